@@ -1,0 +1,191 @@
+# Targets: all (the default), setup, demo, check, install, uninstall, lint, format and clean,
+# with those of the fragments under test/.  O names the output folder and SANITIZE the sanitizers:
+#
+#	make O=build/asan SANITIZE=address,undefined check
+
+O = build
+PACKAGES = autoconf binutils check g++ gcc libbsd-dev libc6-dev libseccomp-dev libstb-dev \
+	libuv1-dev mandoc parallel pkgconf procps zlib1g-dev
+
+.PHONY: all setup demo check test-programs install uninstall lint format clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SUFFIXES:
+.DEFAULT_GOAL = all
+
+setup:
+	@if ! command -v dpkg-query >/dev/null; then \
+		echo "Install your system's equivalents of these Debian packages: $(PACKAGES)"; \
+		exit 0; \
+	fi; \
+	missing=$$(for p in $(PACKAGES); do \
+		dpkg-query -W -f '$${Status}' $$p 2>/dev/null | grep -q 'ok installed' || echo $$p; \
+	done); \
+	[ -n "$$missing" ] || exit 0; \
+	[ "$$(id -u)" = 0 ] || sudo=sudo; \
+	rm -f build/config.mk; \
+	$$sudo apt-get update && $$sudo env DEBIAN_FRONTEND=noninteractive \
+	    apt-get install -y --no-install-recommends $$missing
+
+ifneq ($(filter setup clean,$(MAKECMDGOALS)),)
+
+# make would configure before it ran any goal, so the other goals wait for a second make.
+FIRST_GOALS = $(filter setup clean,$(MAKECMDGOALS))
+LATER_GOALS = $(filter-out setup clean,$(MAKECMDGOALS))
+.PHONY: later $(LATER_GOALS)
+$(LATER_GOALS): later ; @:
+later: $(FIRST_GOALS)
+	@$(MAKE) --no-print-directory $(LATER_GOALS)
+
+clean:
+	rm -rf build
+
+else
+
+include build/config.mk
+
+# A release ships configure; a clone makes its own.
+CONFIGURE = $(firstword $(wildcard configure) build/configure)
+
+build/configure: configure.ac
+	@command -v autoconf >/dev/null || \
+	    { echo 'autoconf is missing: install autoconf, or run "make setup"' >&2; exit 1; }
+	@mkdir -p build
+	autoconf -o $@ && rm -rf autom4te.cache
+
+build/config.mk: $(CONFIGURE)
+	@mkdir -p build
+	sh $< --srcdir=. --quiet; status=$$?; mv config.log build/; exit $$status
+
+WARNINGS = -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla \
+	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings $(if $(WERROR),-Werror)
+SANITIZER_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+ALL_CPPFLAGS = -include build/config.h -Iinclude $(INCLUDES) $(BSD_CFLAGS) $(CPPFLAGS)
+ALL_CFLAGS = -std=c11 -fPIC -fno-semantic-interposition $(WARNINGS) $(SANITIZER_FLAGS) $(CFLAGS)
+# Lazy binding would look each symbol up again in every worker.
+ALL_LDFLAGS = -Wl,-z,now -Wl,--as-needed $(SANITIZER_FLAGS) $(LDFLAGS)
+LIBS = $(SECCOMP_LIBS) $(BSD_LIBS) -pthread
+LINK = $(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(EXTRA_LIBS) $(LIBS)
+
+objects = $(patsubst %.c,$(O)/%.o,$(wildcard $(1)))
+programs = $(patsubst %.c,$(O)/%,$(wildcard $(1)))
+
+SONAME = libweft.so.0
+SHARED = libweft.so.$(VERSION)
+LIB_OBJECTS = $(call objects,lib/*/*.c)
+CMD_OBJECTS = $(call objects,cmd/*.c cmd/*/*.c)
+EXAMPLES = $(filter-out $(if $(HAVE_ZLIB),,%/pgzip) $(if $(HAVE_STB),,%/images), \
+	$(call programs,examples/*.c))
+
+all: $(O)/libweft.a $(O)/$(SHARED) $(O)/weft
+
+$(O)/%.o: %.c build/config.mk
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(O)/lib/%.o: INCLUDES = -Ilib $(SECCOMP_CFLAGS)
+$(O)/cmd/%.o: INCLUDES = -Icmd
+
+# One object with its inner names made local, so that they cannot clash with a program's.
+$(O)/libweft.o: $(LIB_OBJECTS)
+	$(LD) -r -o $@ $^
+	objcopy --wildcard --keep-global-symbol='weft_*' $@
+
+$(O)/libweft.a: $(O)/libweft.o
+	$(AR) rcs $@ $^
+
+$(O)/$(SHARED): $(LIB_OBJECTS) lib/weft.map
+	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,--version-script,lib/weft.map
+	ln -sf $(SHARED) $(O)/$(SONAME)
+	ln -sf $(SONAME) $(O)/libweft.so
+
+$(O)/weft: $(CMD_OBJECTS) $(O)/libweft.a
+	$(LINK)
+
+$(O)/examples/pgzip.o: INCLUDES = $(ZLIB_CFLAGS)
+$(O)/examples/pgzip: EXTRA_LIBS = $(ZLIB_LIBS)
+$(O)/examples/images.o: INCLUDES = $(STB_CFLAGS:-I%=-isystem %)
+$(O)/examples/images: EXTRA_LIBS = $(STB_LIBS) -lm
+$(EXAMPLES): %: %.o $(O)/libweft.a
+	$(LINK)
+
+demo: $(O)/examples/checksums
+	$<
+
+# A page is also installed, as a link, under every other name in its NAME section.
+MAN_PAGES = $(wildcard man/*.[137])
+MAN_NAMES = sed -n '/^\.Sh NAME/,/^\.Nd/s/^\.Nm \([^ ]*\).*/\1/p'
+COMPLETIONS = $(datarootdir)/bash-completion/completions
+
+install: all
+	install -D -m 755 $(O)/weft "$(DESTDIR)$(bindir)/weft"
+	install -D -m 644 cmd/weft.bash "$(DESTDIR)$(COMPLETIONS)/weft"
+	install -D -m 644 include/weft.h "$(DESTDIR)$(includedir)/weft.h"
+	install -d "$(DESTDIR)$(libdir)/pkgconfig"
+	install -m 644 $(O)/libweft.a $(O)/$(SHARED) "$(DESTDIR)$(libdir)"
+	ln -sf $(SHARED) "$(DESTDIR)$(libdir)/$(SONAME)"
+	ln -sf $(SONAME) "$(DESTDIR)$(libdir)/libweft.so"
+	sed -e 's|@libdir@|$(libdir)|' -e 's|@includedir@|$(includedir)|' \
+	    -e 's|@VERSION@|$(VERSION)|' lib/weft.pc.in | \
+	    install -m 644 /dev/stdin "$(DESTDIR)$(libdir)/pkgconfig/weft.pc"
+	@set -e; for page in $(MAN_PAGES:man/%=%); do \
+		section=$${page##*.}; folder="$(DESTDIR)$(mandir)/man$$section"; \
+		install -D -m 644 man/$$page "$$folder/$$page"; \
+		for name in $$($(MAN_NAMES) man/$$page); do \
+			[ $$name.$$section = $$page ] || ln -sf $$page "$$folder/$$name.$$section"; \
+		done; \
+	done
+	@[ -n "$(DESTDIR)" ] || [ "$$(id -u)" != 0 ] || ldconfig
+
+uninstall:
+	rm -f "$(DESTDIR)$(bindir)/weft" "$(DESTDIR)$(COMPLETIONS)/weft" \
+	    "$(DESTDIR)$(includedir)/weft.h" $(foreach file, \
+	    libweft.a libweft.so $(SONAME) $(SHARED) pkgconfig/weft.pc,"$(DESTDIR)$(libdir)/$(file)")
+	@for page in $(MAN_PAGES); do \
+		section=$${page##*.}; \
+		for name in $$($(MAN_NAMES) $$page); do \
+			rm -f "$(DESTDIR)$(mandir)/man$$section/$$name.$$section"; \
+		done; \
+	done
+
+# Each test/*/*_test.c is a Check program and each test/*/*_test.sh a script.  Those in
+# test/unit reach inside the library; the others see what a user sees.
+TEST_SUPPORT = $(call objects,test/support/*.c)
+TEST_PROGRAMS = $(call programs,test/*/*_test.c)
+TESTS = $(TEST_PROGRAMS) $(wildcard test/*/*_test.sh)
+WEFT_FOR_TEST = $(if $(filter $(O)/test/unit/%,$@),$(LIB_OBJECTS),$(O)/libweft.a)
+
+-include $(wildcard test/*/*.mk)
+
+$(O)/test/%.o: INCLUDES = -Itest -Ilib -Icmd $(CHECK_CFLAGS)
+$(O)/test/%.o: WARNINGS = -Wall
+.SECONDEXPANSION:
+$(O)/test/%_test: $(O)/test/%_test.o $(TEST_SUPPORT) $$(WEFT_FOR_TEST)
+	$(LINK) $(CHECK_LIBS)
+
+test-programs: all $(EXAMPLES) $(TEST_PROGRAMS)
+
+ifdef HAVE_CHECK
+check: test-programs
+	@BUILD=$(abspath $(O)) CC='$(CC)' SANITIZE=$(SANITIZE) sh test/run.sh $(TESTS)
+else
+check:
+	@echo 'Check is missing: install check, or run "make setup check"' >&2; exit 1
+endif
+
+SOURCES = $(sort $(shell find cmd examples include lib test -name '*.[ch]' -o -name '*.cc'))
+TIDY_FLAGS = $(ALL_CPPFLAGS) -Ilib -Icmd -Itest $(STB_CFLAGS:-I%=-isystem %)
+
+lint: $(patsubst %,tidy/%,$(filter-out %.h,$(SOURCES)))
+	clang-format --dry-run -Werror $(SOURCES)
+	$(if $(MAN_PAGES),mandoc -T lint -W warning $(MAN_PAGES))
+
+tidy/%: %
+	@clang-tidy --quiet $< -- $(if $(filter %.c,$<),-std=c11) $(TIDY_FLAGS) 2>/dev/null
+
+format:
+	clang-format -i $(SOURCES)
+
+-include $(wildcard $(O)/*/*.d $(O)/*/*/*.d)
+
+endif

@@ -1,0 +1,38 @@
+#!/bin/sh
+# Runs the given test programs and scripts, several at once, and totals their reports.
+# Each prints one line a test: "ok NAME", "skip NAME: why" or "FAIL NAME: why".
+set -u
+
+if [ "$1" = --one ]; then
+	log=$LOGS/$(echo "${2##*test/}" | tr / -)
+	case $2 in
+	*.sh) sh "$2" ;;
+	*) "$2" ;;
+	esac </dev/null >"$log" 2>&1
+	status=$?
+	if ! grep -aq '^FAIL ' "$log"; then
+		[ $status = 0 ] || echo "FAIL $2: exit status $status" >>"$log"
+		grep -aEq '^(ok|skip|FAIL) ' "$log" || echo "FAIL $2: ran no test" >>"$log"
+	fi
+	if grep -aq '^FAIL ' "$log"; then
+		grep -av '^ok ' "$log"
+	else
+		grep -a '^skip ' "$log"
+		echo "${2##*test/}: $(grep -ac '^ok ' "$log") ok"
+	fi
+	exit 0
+fi
+
+LOGS=$(mktemp -d) || exit 1
+trap 'rm -rf "$LOGS"' EXIT
+export LOGS
+printf '%s\n' "$@" | xargs -n 1 -P "${TEST_JOBS:-4}" sh "$0" --one || exit 1
+
+count() {
+	cat "$LOGS"/* | grep -ac "^$1 "
+}
+failed=$(count FAIL)
+skipped=$(count skip)
+[ "$skipped" = 0 ] || echo "$skipped skipped, for the reasons above"
+echo "$(($(count ok))) passed, $failed failed"
+[ "$failed" = 0 ]
