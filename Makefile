@@ -55,7 +55,7 @@ build/configure: configure.ac
 
 build/config.mk: $(CONFIGURE)
 	@mkdir -p build
-	sh $< --srcdir=. --quiet; status=$$?; mv config.log build/; exit $$status
+	sh $< --srcdir=. --quiet; status=$$?; mv config.log build/; rm -f config.status; exit $$status
 
 WARNINGS = -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla \
 	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings $(if $(WERROR),-Werror)

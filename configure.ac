@@ -27,6 +27,7 @@ WEFT_PACKAGE([STB], [stb], [libstb-dev], [the image example])
 
 AC_DEFINE([_GNU_SOURCE])
 AC_DEFINE([_FILE_OFFSET_BITS], [64])
+AC_OUTPUT
 
 test -d build || mkdir build
 cp confdefs.h build/config.h
