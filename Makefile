@@ -173,7 +173,8 @@ check:
 	@echo 'Check is missing: install check, or run "make setup check"' >&2; exit 1
 endif
 
-SOURCES = $(sort $(shell find cmd examples include lib test -name '*.[ch]' -o -name '*.cc'))
+SOURCES = $(sort $(wildcard $(foreach folder,cmd cmd/* examples include lib/* test/*, \
+	$(folder)/*.[ch] $(folder)/*.cc)))
 TIDY_FLAGS = $(ALL_CPPFLAGS) -Ilib -Icmd -Itest $(STB_CFLAGS:-I%=-isystem %)
 
 lint: $(patsubst %,tidy/%,$(filter-out %.h,$(SOURCES)))

@@ -1,0 +1,40 @@
+/* Descriptor numbers: closing, moving and listing them.  -1 stands for none. */
+#ifndef BASE_FD_H
+#define BASE_FD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "weft.h"
+
+/* Distinct numbers in rising order.  All zeros is an empty list. */
+struct fd_list {
+	int *fds;
+	size_t count;
+};
+
+int fd_list_add(struct fd_list *list, int fd);
+bool fd_list_has(const struct fd_list *list, int fd);
+/* Adds every descriptor that is open in this process. */
+int fd_list_open(struct fd_list *list);
+void fd_list_free(struct fd_list *list);
+
+/* These leave errno alone, and -1 in place of the number. */
+void fd_close(int *fd);
+void fd_close_all(int *fds, size_t count);
+
+int fd_close_except(const struct fd_list *keep);
+
+/* A close-on-exec copy under the lowest free number above 2. */
+int fd_copy(int fd);
+/* Moves a new descriptor off 0, 1 and 2, where a caller that closed those would print into it. */
+int fd_lift(int fd);
+int fd_socket_pair(int type, int ends[2]);
+
+/*
+ * Moves each descriptor to its number, open across exec.  Any of the spared that is in the way
+ * is renumbered.  Safe after vfork, where it changes the arrays that it is given.
+ */
+int fd_place(weft_descriptor *moves, size_t count, int *spared, size_t spared_count);
+
+#endif

@@ -1,0 +1,19 @@
+/* What the supervising processes (spawner, scope, keeper) have in common. */
+#ifndef BASE_PROCESS_H
+#define BASE_PROCESS_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+int process_own_pidfd(void);
+int process_signal(int pidfd, int signal);
+
+/* Supervisors block every signal and read them from this descriptor, which never blocks. */
+int process_signal_fd(void);
+/* Empties it.  True if something was sent that would have ended a process that took no care. */
+bool process_told_to_end(int signal_fd);
+
+/* While O_ASYNC is on, an event on fd sends this signal to its owner (F_SETOWN). */
+int process_signal_on_io(int fd, int signal);
+
+#endif
