@@ -1,0 +1,91 @@
+#include "worker/command.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/job.h"
+#include "base/process.h"
+#include "worker/worker.h"
+
+enum { READ_SIZE = 32 << 10 };
+
+/* The scope sends a command's job only as far as its input, which goes to stdin. */
+static bool
+is_whole(const struct buffer *buffer)
+{
+	return buffer_size(buffer) >= sizeof(struct job) &&
+	    buffer_size(buffer) >= ((const struct job *)buffer_data(buffer))->input_offset;
+}
+
+static int
+read_job(struct buffer *buffer, int jobs, struct job_strings *strings)
+{
+	char **pointers;
+
+	while (!is_whole(buffer)) {
+		void *room = buffer_reserve(buffer, READ_SIZE);
+		ssize_t size = room != NULL ? TEMP_FAILURE_RETRY(read(jobs, room, READ_SIZE)) : -1;
+
+		if (size <= 0)
+			return size == 0 ? fail(EPIPE) : -1;
+		buffer_commit(buffer, (size_t)size);
+	}
+	pointers = buffer_reserve(
+	    buffer, job_pointer_count((const struct job *)buffer_data(buffer)) * sizeof(*pointers));
+	if (pointers == NULL)
+		return -1;
+	*strings = job_unpack((const struct job *)buffer_data(buffer), pointers);
+	return 0;
+}
+
+static _Noreturn __attribute__((noinline)) void
+execute(const struct keeper *keeper, const struct launch *launch, const struct job_strings *strings)
+{
+	struct worker worker;
+
+	fcntl(keeper->fds[KEEPER_CONTROL], F_SETOWN, getpid());
+	worker_begin(&worker, keeper, launch);
+	worker_enter(&worker, strings->directory);
+	/* execvp searches the PATH that it finds here. */
+	if (strings->environment != NULL)
+		environ = strings->environment;
+	execvp(strings->argv[0], strings->argv);
+	worker_give_up(&worker);
+}
+
+/*
+ * vfork suspends the keeper until the exec, so a worker that someone stopped before then would
+ * leave it deaf.  For that long, any order and the scope's death send the worker a SIGCONT.
+ */
+static pid_t
+spawn(const struct keeper *keeper, const struct launch *launch, const struct job_strings *strings)
+{
+	int control = keeper->fds[KEEPER_CONTROL];
+	char **own_environment = environ;
+	pid_t worker;
+
+	if (fcntl(control, F_SETOWN, -keeper->pid) == -1 ||
+	    process_signal_on_io(control, SIGCONT) == -1)
+		return -1;
+	if ((worker = vfork()) == 0)
+		execute(
+		    keeper, launch, strings); /* NOLINT(clang-analyzer-unix.Vfork): safe there */
+	environ = own_environment;
+	fcntl(control, F_SETFL, 0);
+	return worker;
+}
+
+pid_t
+command_start(struct keeper *keeper, const struct launch *launch)
+{
+	struct job_strings strings;
+	pid_t worker;
+
+	if (read_job(&keeper->commands, keeper->fds[KEEPER_JOBS], &strings) == -1)
+		return -1;
+	worker = spawn(keeper, launch, &strings);
+	buffer_consume(&keeper->commands, buffer_size(&keeper->commands));
+	return worker;
+}

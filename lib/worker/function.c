@@ -1,0 +1,176 @@
+/* Each page that a new worker writes to costs a fault, so small tasks live on the stack alone. */
+#include "worker/function.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "worker/task.h"
+#include "worker/worker.h"
+
+struct reader {
+	int fd;
+	size_t head, tail;
+	struct job *large; /* the last job, if it did not fit below */
+	alignas(struct job) char bytes[2048];
+};
+
+static ssize_t
+read_at_least(int fd, char *room, size_t least, size_t most)
+{
+	size_t total = 0;
+
+	while (total < least) {
+		ssize_t size = TEMP_FAILURE_RETRY(read(fd, room + total, most - total));
+
+		if (size <= 0)
+			return size == 0 ? fail(EPIPE) : -1;
+		total += (size_t)size;
+	}
+	return (ssize_t)total;
+}
+
+static const struct job *
+peek(struct reader *reader, size_t size)
+{
+	size_t held = reader->tail - reader->head;
+
+	if (held < size) {
+		memmove(reader->bytes, reader->bytes + reader->head, held);
+
+		ssize_t added = read_at_least(
+		    reader->fd, reader->bytes + held, size - held, sizeof(reader->bytes) - held);
+
+		if (added == -1)
+			return NULL;
+		reader->head = 0;
+		reader->tail = held + (size_t)added;
+	}
+	return (const struct job *)(reader->bytes + reader->head);
+}
+
+static const struct job *
+read_large(struct reader *reader, size_t size)
+{
+	size_t held = reader->tail - reader->head;
+
+	if ((reader->large = malloc(size)) == NULL)
+		return NULL;
+	memcpy(reader->large, reader->bytes + reader->head, held);
+	reader->head = reader->tail = 0;
+	if (read_at_least(reader->fd, (char *)reader->large + held, size - held, size - held) == -1)
+		return NULL;
+	return reader->large;
+}
+
+static const struct job *
+read_job(struct reader *reader)
+{
+	const struct job *job = peek(reader, sizeof(*job));
+
+	if (reader->large != NULL) {
+		free(reader->large);
+		reader->large = NULL;
+	}
+	if (job == NULL)
+		return NULL;
+	if (job->size > sizeof(reader->bytes))
+		return read_large(reader, job->size);
+	if ((job = peek(reader, job->size)) != NULL)
+		reader->head += job->size;
+	return job;
+}
+
+static void
+enter(struct worker *worker, const struct job *job)
+{
+	struct job_strings strings = { 0 };
+
+	if (job->flags != 0) {
+		char **pointers = calloc(job_pointer_count(job), sizeof(*pointers));
+
+		if (pointers == NULL)
+			worker_give_up(worker);
+		strings = job_unpack(job, pointers);
+		if (strings.environment != NULL)
+			environ = strings.environment;
+		else
+			free(pointers);
+	}
+	prctl(PR_SET_NAME, worker->keeper->image->name);
+	worker_enter(worker, strings.directory);
+	close(worker->fds[KEEPER_CONTROL]);
+}
+
+/* A copy that the task has forked may return here too.  Only the original goes on. */
+static int
+call(weft_task *task, const struct job *job)
+{
+	int result;
+
+	task_begin(task, job);
+	result = job->fn(task, job->arg);
+	image_flush();
+	if (getpid() != task->worker)
+		_exit(result);
+	return result;
+}
+
+static bool
+has_children(void)
+{
+	siginfo_t info;
+
+	return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+}
+
+/*
+ * As a subreaper, the worker can tell when a task has left a process behind.  It then ends, so that
+ * the keeper sweeps before the outcome is given.
+ */
+static void
+serve(const struct keeper *keeper, weft_task *task, struct reader *reader, const struct job *job)
+{
+	const struct settings *settings = &keeper->image->settings;
+	bool last = prctl(PR_SET_CHILD_SUBREAPER, 1) == -1;
+
+	for (size_t begun = 0; job != NULL && gate_pass(keeper->gate, begun++);) {
+		int64_t started = clock_now();
+		int result = call(task, job);
+
+		last |= begun == settings->reuse || has_children() ||
+		    (result != 0 && settings->policy == WEFT_CANCEL_SIBLINGS);
+		task_return(
+		    task, last ? RECORD_LAST_RETURN : RECORD_RETURN, result, clock_now() - started);
+		job = last ? NULL : read_job(reader);
+	}
+}
+
+void
+function_main(const struct keeper *keeper, const struct launch *launch)
+{
+	struct worker worker;
+	struct reader reader;
+	const struct job *job;
+	weft_task task;
+
+	worker_begin(&worker, keeper, launch);
+	reader.fd = worker.fds[KEEPER_JOBS];
+	reader.head = reader.tail = 0;
+	reader.large = NULL;
+	if ((job = read_job(&reader)) == NULL)
+		worker_give_up(&worker);
+	task_init(&task, keeper->image, worker.fds[KEEPER_RECORDS], launch);
+	enter(&worker, job);
+	if (launch->type == ORDER_FUNCTIONS) {
+		serve(keeper, &task, &reader, job);
+	} else {
+		close(reader.fd);
+		task_return(&task, RECORD_LAST_RETURN, call(&task, job), 0);
+	}
+	_exit(0);
+}

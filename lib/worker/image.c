@@ -1,0 +1,158 @@
+#include "worker/image.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdio_ext.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/*
+ * glibc's chain of open streams, which it exports but declares nowhere.  fflush(NULL) cannot stand
+ * in: it does not discard, it writes to every stream's lock, and newer versions rewind inputs.
+ */
+extern FILE *open_streams __asm__("_IO_list_all");
+
+/* Output would appear twice, and input would be rewound under the caller. */
+static void
+purge_streams(void)
+{
+	for (FILE *stream = open_streams; stream != NULL; stream = stream->_chain)
+		if (stream->_fileno >= 0 || __fwriting(stream))
+			__fpurge(stream);
+}
+
+void
+image_flush(void)
+{
+	for (FILE *stream = open_streams; stream != NULL; stream = stream->_chain)
+		if (__fwriting(stream) && __fpending(stream) > 0)
+			fflush_unlocked(stream);
+}
+
+/* Handlers run newest first: a task's own, then this one, which keeps the caller's from running. */
+static void
+guard_exit(int status, void *unused)
+{
+	(void)unused;
+	image_flush();
+	_exit(status);
+}
+
+static void
+reset_signal_actions(void)
+{
+	const struct sigaction standard = { .sa_handler = SIG_DFL };
+
+	/* It fails for the few that cannot be changed. */
+	for (int number = 1; number < NSIG; number++)
+		sigaction(number, &standard, NULL);
+}
+
+/* The scope needs several descriptors a slot, and a common soft limit is only 1024. */
+static void
+raise_open_files(struct image *image)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max &&
+	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }) == 0)
+		image->open_files = limit;
+}
+
+int
+image_detach(struct image *image, const char *name)
+{
+	/* on_exit hangs if another thread held its lock at the fork.  Do not hang as an orphan. */
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) == -1 || setsid() == -1)
+		return -1;
+	reset_signal_actions();
+	purge_streams();
+	if (on_exit(guard_exit, NULL) != 0) {
+		errno = ENOMEM;
+		return -1;
+	}
+	if (image->name[0] == '\0')
+		prctl(PR_GET_NAME, image->name);
+	prctl(PR_SET_NAME, name);
+	raise_open_files(image);
+	/*
+	 * The parent may be just one thread of the caller, so its end means nothing by itself.  But
+	 * if this process is stopped, it has to wake up and look.
+	 */
+	return prctl(PR_SET_PDEATHSIG, SIGCONT);
+}
+
+static bool
+is_shared(const struct image *image, int fd)
+{
+	if ((fd == STDOUT_FILENO || fd == STDERR_FILENO) &&
+	    route_may_inherit(image->settings.routes[fd - STDOUT_FILENO]))
+		return true;
+	return fd_list_has(&image->kept, fd);
+}
+
+static int
+scrub_standard(const struct image *image)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+		if (is_shared(image, fd) && fcntl(fd, F_SETFD, 0) == 0)
+			continue;
+		close(fd);
+		/* All lower numbers are in use by now. */
+		if (open("/dev/null", O_RDWR) == -1)
+			return -1;
+	}
+	return 0;
+}
+
+static bool
+is_among(int fd, const int *fds, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (fds[i] == fd)
+			return true;
+	return false;
+}
+
+static int
+scrub_one(const struct image *image, int fd, int placeholder)
+{
+	if (fd <= STDERR_FILENO)
+		return 0;
+	if (is_shared(image, fd))
+		return fcntl(fd, F_SETFD, 0);
+	if (fd == image->signal_fd)
+		return fcntl(fd, F_SETFD, FD_CLOEXEC);
+	if (dup3(placeholder, fd, O_CLOEXEC) != -1)
+		return 0;
+	/* Above a limit that was lowered later, where no new file can land either. */
+	return errno == EBADF ? close(fd) : -1;
+}
+
+/*
+ * The caller's memory is full of descriptor numbers.  Were they merely closed, a task's own files
+ * would take them over, and stale code would write there.  An O_PATH placeholder gives EBADF.
+ */
+int
+image_scrub(struct image *image, const int *spared, size_t spared_count)
+{
+	struct fd_list *list = &image->inherited;
+	int placeholder, result = 0;
+	size_t count = 0;
+
+	if (scrub_standard(image) == -1 || fd_list_open(list) == -1 ||
+	    (placeholder = open("/dev/null", O_PATH | O_CLOEXEC)) == -1)
+		return -1;
+	for (size_t i = 0; i < list->count && result != -1; i++) {
+		if (is_among(list->fds[i], spared, spared_count))
+			continue;
+		result = scrub_one(image, list->fds[i], placeholder);
+		list->fds[count++] = list->fds[i];
+	}
+	list->count = count;
+	fd_close(&placeholder);
+	return result;
+}

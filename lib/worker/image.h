@@ -1,0 +1,35 @@
+/* Turning a fresh fork of the caller into a clean image for keepers and workers to come from. */
+#ifndef WORKER_IMAGE_H
+#define WORKER_IMAGE_H
+
+#include <sys/resource.h>
+
+#include "base/fd.h"
+#include "base/wire.h"
+
+/* What every keeper and worker of a run inherits. */
+struct image {
+	struct settings settings;
+	struct fd_list kept;      /* the descriptors named for all tasks */
+	struct fd_list inherited; /* those, and the numbers that placeholders now hold */
+	int signal_fd;            /* the cancel signal, or -1 */
+	struct rlimit open_files; /* the caller's limit, if the scope raised it; else zero */
+	char name[16];            /* the caller's, for ps */
+};
+
+/*
+ * Leaves the caller's session, and disarms its signal handlers, exit handlers and stdio buffers.
+ * Every signal must be blocked already.
+ */
+int image_detach(struct image *image, const char *name);
+
+/*
+ * Closes the caller's descriptors, apart from the kept, the cancel signal and the standard outputs
+ * that tasks inherit.  The library's own, in spared, are left as they are.
+ */
+int image_scrub(struct image *image, const int *spared, size_t spared_count);
+
+/* Writes out what a task has left in stdio buffers. */
+void image_flush(void);
+
+#endif

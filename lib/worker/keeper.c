@@ -1,0 +1,202 @@
+#include "worker/keeper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "worker/command.h"
+#include "worker/function.h"
+#include "worker/tree.h"
+#include "worker/ward.h"
+
+void
+keeper_report(int control, const struct report *report)
+{
+	if (message_send(control, report, sizeof(*report), NULL, 0) == -1)
+		shutdown(control, SHUT_RDWR);
+}
+
+/* Every fork copies the descriptor table up to the highest number in use. */
+static void
+renumber_low(int *fd)
+{
+	int copy = fd_copy(*fd);
+
+	if (copy != -1 && copy < *fd) {
+		close(*fd);
+		*fd = copy;
+	} else {
+		fd_close(&copy);
+	}
+}
+
+static int
+drop_scope_descriptors(struct keeper *keeper)
+{
+	struct fd_list *keep = &keeper->image->inherited;
+
+	if (fd_list_add(keep, keeper->fds[KEEPER_CONTROL]) == -1 ||
+	    fd_list_add(keep, keeper->fds[KEEPER_LIFELINE]) == -1 || fd_close_except(keep) == -1)
+		return -1;
+	renumber_low(&keeper->fds[KEEPER_CONTROL]);
+	return 0;
+}
+
+static int
+build_switch(int *ends)
+{
+	if (pipe2(ends, O_CLOEXEC) == -1 || pipe2(ends + 2, O_CLOEXEC) == -1)
+		return -1;
+	for (int i = 0; i < SWITCH_ENDS; i++)
+		if (process_signal_on_io(ends[i], SIGKILL) == -1)
+			return -1;
+	return 0;
+}
+
+static int
+set_up(struct keeper *keeper)
+{
+	/* SIGCONT, because a stopped keeper would not see the scope go. */
+	if (prctl(PR_SET_PDEATHSIG, SIGCONT) == -1 || prctl(PR_SET_CHILD_SUBREAPER, 1) == -1)
+		return -1;
+	prctl(PR_SET_NAME, "weft-keeper");
+	/* A group of its own, so that one signal cannot take scope and keepers together. */
+	if (setpgid(0, 0) == -1 || drop_scope_descriptors(keeper) == -1)
+		return -1;
+	if ((keeper->fds[KEEPER_SIGNALS] = process_signal_fd()) == -1 ||
+	    (keeper->fds[KEEPER_TREE] = tree_open()) == -1)
+		return -1;
+	return build_switch(&keeper->fds[KEEPER_SWITCH]);
+}
+
+static _Noreturn void
+quit(struct ward *ward)
+{
+	/* Anything but 0 tells the scope that it has inherited processes. */
+	_exit(ward->worker == 0 || ward_sweep(ward) ? 0 : 1);
+}
+
+static void
+replace(int *fd, int replacement)
+{
+	fd_close(fd);
+	*fd = replacement;
+}
+
+static void
+unpack(struct keeper *keeper, const struct order *order, const struct parcel *parcel,
+    struct launch *launch)
+{
+	launch->type = order->type;
+	launch->count = 0;
+	for (size_t i = 0; i < parcel->count; i++) {
+		if (order->as[i] == AS_JOBS)
+			replace(&keeper->fds[KEEPER_JOBS], parcel->fds[i]);
+		else if (order->as[i] == AS_RECORDS)
+			replace(&keeper->fds[KEEPER_RECORDS], parcel->fds[i]);
+		else
+			launch->moves[launch->count++] =
+			    (weft_descriptor){ parcel->fds[i], order->as[i] };
+	}
+}
+
+static pid_t
+start_worker(struct keeper *keeper, const struct order *order, const struct parcel *parcel)
+{
+	struct launch launch;
+	pid_t worker;
+
+	unpack(keeper, order, parcel, &launch);
+	if (keeper->error != 0 || parcel->count != order->count)
+		worker = fail(keeper->error != 0 ? keeper->error : EMFILE);
+	else if (order->type == ORDER_COMMAND)
+		worker = command_start(keeper, &launch);
+	else if ((worker = fork()) == 0)
+		function_main(keeper, &launch);
+	for (size_t i = 0; i < launch.count; i++)
+		fd_close(&launch.moves[i].fd);
+	return worker;
+}
+
+static void
+start(struct keeper *keeper, struct ward *ward, const struct order *order,
+    const struct parcel *parcel)
+{
+	int control = keeper->fds[KEEPER_CONTROL];
+	pid_t worker = start_worker(keeper, order, parcel);
+
+	if (worker == -1) {
+		keeper_report(
+		    control, &(struct report){ .type = REPORT_UNSTARTED, .status = errno });
+		keeper_report(control, &(struct report){ .type = REPORT_DONE, .retiring = true });
+		quit(ward);
+	}
+	ward_begin(ward, worker, order->type == ORDER_COMMAND);
+	if (order->confirm)
+		keeper_report(control, &(struct report){ .type = REPORT_FORKED });
+}
+
+static void
+obey(struct keeper *keeper, struct ward *ward)
+{
+	struct parcel parcel;
+	struct order order;
+
+	if (message_receive(keeper->fds[KEEPER_CONTROL], &order, sizeof(order), &parcel, 0) <= 0)
+		quit(ward);
+	if (order.type <= ORDER_COMMAND)
+		start(keeper, ward, &order, &parcel);
+	else if (ward->worker != 0) /* otherwise the order has crossed REPORT_DONE */
+		ward_obey(ward, order.type);
+}
+
+static void
+tend(const struct keeper *keeper, struct ward *ward)
+{
+	const struct report *report = ward->worker != 0 ? ward_tend(ward) : NULL;
+
+	if (report == NULL)
+		return;
+	keeper_report(keeper->fds[KEEPER_CONTROL], report);
+	if (report->retiring)
+		_exit(1);
+}
+
+void
+keeper_main(struct image *image, int control, int lifeline, gate *slot_gate)
+{
+	struct keeper keeper = { image, slot_gate, getpid(), .commands.hidden = true };
+
+	for (int i = 0; i < KEEPER_FD_COUNT; i++)
+		keeper.fds[i] = -1;
+	keeper.fds[KEEPER_CONTROL] = control;
+	keeper.fds[KEEPER_LIFELINE] = lifeline;
+	if (set_up(&keeper) == -1)
+		keeper.error = errno;
+
+	struct ward ward = { .tree = keeper.fds[KEEPER_TREE],
+		.signals = keeper.fds[KEEPER_SIGNALS] };
+	struct pollfd events[] = {
+		{ .fd = keeper.fds[KEEPER_CONTROL], .events = POLLIN },
+		{ .fd = keeper.fds[KEEPER_SIGNALS], .events = POLLIN },
+	};
+
+	for (;;) {
+		int ready = poll(events, 2, ward_patience(&ward));
+
+		if (ready == -1 && errno == EINTR)
+			continue;
+		if (ready == -1 || (events[1].revents != 0 && process_told_to_end(events[1].fd)))
+			quit(&ward);
+		if (events[0].revents != 0)
+			obey(&keeper, &ward);
+		if (ready == 0 || events[1].revents != 0 || ward.doomed)
+			tend(&keeper, &ward);
+	}
+}

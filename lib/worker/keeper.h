@@ -1,0 +1,48 @@
+/*
+ * A keeper forks one slot's workers, one at a time.  It is their subreaper, so whatever a task
+ * leaves behind becomes its child, and "no children" means that the task is entirely gone.
+ */
+#ifndef WORKER_KEEPER_H
+#define WORKER_KEEPER_H
+
+#include "base/buffer.h"
+#include "worker/image.h"
+#include "worker/protocol.h"
+
+/* Two pipes, both ends of each; see worker.c. */
+enum { SWITCH_ENDS = 4 };
+
+/* A worker still needs the first three after it has placed the task's descriptors. */
+enum keeper_fd {
+	KEEPER_CONTROL,
+	KEEPER_JOBS,
+	KEEPER_RECORDS,
+	KEEPER_LIFELINE,
+	KEEPER_SIGNALS,
+	KEEPER_TREE,
+	KEEPER_SWITCH,
+	KEEPER_FD_COUNT = KEEPER_SWITCH + SWITCH_ENDS
+};
+
+struct keeper {
+	struct image *image;
+	gate *gate; /* NULL unless the run reuses workers */
+	pid_t pid;
+	int fds[KEEPER_FD_COUNT];
+	int error;              /* what kept it from setting up; it then refuses every task */
+	struct buffer commands; /* hidden, so that no later function finds the arguments */
+};
+
+/* An order to start, with the descriptors for the task. */
+struct launch {
+	enum order_type type;
+	size_t count;
+	weft_descriptor moves[PARCEL_MAX];
+};
+
+_Noreturn void keeper_main(struct image *image, int control, int lifeline, gate *slot_gate);
+
+/* If the report cannot be sent, the control socket is shut, which ends the keeper. */
+void keeper_report(int control, const struct report *report);
+
+#endif

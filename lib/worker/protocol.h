@@ -1,0 +1,85 @@
+/*
+ * What the scope says to a slot, and hears back.  Orders and reports are packets on the keeper's
+ * control socket.  Jobs go down one pipe and a function's records come up another; both pipes serve
+ * task after task for as long as each ends cleanly.
+ */
+#ifndef WORKER_PROTOCOL_H
+#define WORKER_PROTOCOL_H
+
+#include "base/message.h"
+#include "base/wire.h"
+
+enum order_type {
+	ORDER_FUNCTION,
+	ORDER_FUNCTIONS, /* a worker that serves several */
+	ORDER_COMMAND,
+	ORDER_TERMINATE,
+	ORDER_KILL,
+	ORDER_PAUSE,
+	ORDER_RESUME,
+};
+
+/* In place of a number: the descriptor is the slot's new pipe. */
+enum { AS_JOBS = -1, AS_RECORDS = -2 };
+
+struct order {
+	enum order_type type;
+	bool confirm; /* answer with REPORT_FORKED */
+	size_t count;
+	int as[PARCEL_MAX]; /* where each descriptor of the parcel belongs */
+};
+
+enum report_type {
+	REPORT_FORKED,
+	REPORT_UNSTARTED, /* status is an errno; REPORT_DONE still follows */
+	REPORT_LINGERING,
+	REPORT_DONE, /* none of the task's processes is left */
+};
+
+struct report {
+	enum report_type type;
+	int status;      /* the worker's, from wait */
+	bool terminated; /* the keeper sent SIGTERM to a live worker */
+	bool killed;     /* the same for SIGKILL */
+	bool retiring;   /* the keeper is about to exit, and takes no more orders */
+	struct usage usage;
+};
+
+/* Unlikely numbers, so that stray bytes do not pass for a record. */
+enum record_type {
+	RECORD_VALUE = 0x77ef7a01, /* number bytes of the value follow */
+	RECORD_OVERFLOW,           /* the value would break the quota */
+	RECORD_RETURN,             /* of number; the worker waits for another job */
+	RECORD_LAST_RETURN,
+};
+
+struct record {
+	uint32_t type;
+	int32_t number;
+	uint64_t index;
+	int64_t wall; /* of the function alone, where a worker serves several */
+};
+
+/*
+ * Shared by the scope and a worker that serves several tasks: how many it has begun, and whether it
+ * may begin another.  Once the scope has closed the gate, it knows which tasks have never run.
+ */
+typedef atomic_size_t gate;
+
+enum { GATE_CLOSED = 1, GATE_STEP = 2 };
+
+static inline bool
+gate_pass(gate *state, size_t begun)
+{
+	size_t open = begun * GATE_STEP;
+
+	return atomic_compare_exchange_strong(state, &open, open + GATE_STEP);
+}
+
+static inline size_t
+gate_close(gate *state)
+{
+	return atomic_fetch_or(state, GATE_CLOSED) / GATE_STEP;
+}
+
+#endif

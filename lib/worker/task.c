@@ -1,0 +1,151 @@
+#include "worker/task.h"
+
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+enum { LARGEST_RECORD = 1 << 30 };
+
+void
+task_init(weft_task *task, const struct image *image, int records, const struct launch *launch)
+{
+	task->worker = getpid();
+	task->records = records;
+	task->quota = image->settings.quota[WEFT_OUTPUT_BYTES];
+	task->signal =
+	    (struct weft_signal){ .references = SIGNAL_BORROWED, .fd = image->signal_fd };
+	for (size_t i = 0; i < launch->count; i++)
+		if (launch->moves[i].as == task->signal.fd)
+			task->signal.fd = -1;
+}
+
+void
+task_begin(weft_task *task, const struct job *job)
+{
+	task->job = job;
+	task->written = task->held = 0;
+}
+
+/* A result with a hole in it must not pass for whole, so a worker that cannot send ends here. */
+static void
+send_all(const weft_task *task, struct iovec *parts, int count)
+{
+	while (count > 0) {
+		ssize_t sent = TEMP_FAILURE_RETRY(writev(task->records, parts, count));
+
+		if (sent == -1) {
+			/* An earlier task may have made the pipe non-blocking. */
+			if (errno != EAGAIN)
+				_exit(EXIT_FAILURE);
+			poll(&(struct pollfd){ .fd = task->records, .events = POLLOUT }, 1, -1);
+			continue;
+		}
+		for (; count > 0 && (size_t)sent >= parts->iov_len; parts++, count--)
+			sent -= (ssize_t)parts->iov_len;
+		if (count > 0) {
+			parts->iov_base = (char *)parts->iov_base + sent;
+			parts->iov_len -= (size_t)sent;
+		}
+	}
+}
+
+/* Sends what is pending, then the record, then its data. */
+static void
+send_record(weft_task *task, struct record record, const void *data, size_t size)
+{
+	struct record pending = { RECORD_VALUE, (int32_t)task->held, task->job->index, 0 };
+	struct iovec parts[] = {
+		{ &pending, sizeof(pending) },
+		{ task->pending, task->held },
+		{ &record, sizeof(record) },
+		{ (void *)data, size },
+	};
+	int first = task->held > 0 ? 0 : 2, end = size > 0 ? 4 : 3;
+
+	record.index = task->job->index;
+	send_all(task, parts + first, end - first);
+	task->held = 0;
+}
+
+void
+task_return(weft_task *task, enum record_type type, int result, int64_t wall)
+{
+	send_record(task, (struct record){ .type = type, .number = result, .wall = wall }, NULL, 0);
+}
+
+static void
+append(weft_task *task, const char *data, size_t size)
+{
+	while (size > sizeof(task->pending) - task->held) {
+		size_t part = MIN(size, LARGEST_RECORD);
+
+		send_record(task, (struct record){ .type = RECORD_VALUE, .number = (int32_t)part },
+		    data, part);
+		data += part;
+		size -= part;
+	}
+	if (size > 0)
+		memcpy(task->pending + task->held, data, size);
+	task->held += size;
+}
+
+int
+weft_write(weft_task *task, const void *data, size_t size)
+{
+	if (task == NULL || (data == NULL && size > 0))
+		return fail(EINVAL);
+	if (getpid() != task->worker)
+		return fail(EPERM);
+	if (size > task->quota - task->written) {
+		image_flush();
+		task_return(task, RECORD_OVERFLOW, 0, 0);
+		_exit(EXIT_FAILURE);
+	}
+	task->written += size;
+	append(task, data, size);
+	return 0;
+}
+
+int
+weft_printf(weft_task *task, const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+	int result;
+
+	if (task == NULL || format == NULL)
+		return fail(EINVAL);
+	va_start(arguments, format);
+	result = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	if (result == -1)
+		return -1;
+	result = weft_write(task, text, (size_t)result);
+	free(text);
+	return result;
+}
+
+size_t
+weft_index(const weft_task *task)
+{
+	return task != NULL ? (size_t)task->job->index : 0;
+}
+
+weft_bytes
+weft_input(const weft_task *task)
+{
+	return task != NULL ? job_input(task->job) : no_bytes;
+}
+
+weft_signal *
+weft_task_signal(weft_task *task)
+{
+	return task != NULL && task->signal.fd != -1 ? &task->signal : NULL;
+}

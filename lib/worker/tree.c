@@ -1,0 +1,202 @@
+/*
+ * A child's pid is safe to signal, because it cannot be reused until it is reaped here.  Deeper
+ * descendants are pinned by their /proc folder, and checked to have the expected parent.
+ */
+#include "worker/tree.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/process.h"
+
+/* Bounds the stack and descriptors of a walk.  Killing does not walk, and has no such bound. */
+enum { MAX_DEPTH = 64 };
+
+struct listing {
+	int fd;
+	bool failed;
+	off_t offset;
+	size_t at, size;
+	char text[256];
+};
+
+struct walk {
+	pid_t group, session;
+	int signal;
+	bool daemons_too;
+};
+
+struct lineage {
+	pid_t parent, group, session;
+};
+
+int
+tree_check(void)
+{
+	char link[16] = "";
+
+	if (readlink("/proc/self", link, sizeof(link) - 1) == -1 ||
+	    strtol(link, NULL, 10) != getpid() || access("/proc/thread-self/children", F_OK) == -1)
+		return fail(ENOSYS);
+	return 0;
+}
+
+int
+tree_open(void)
+{
+	return open("/proc/thread-self/children", O_RDONLY | O_CLOEXEC);
+}
+
+static char
+next_character(struct listing *listing)
+{
+	if (listing->at == listing->size) {
+		ssize_t size =
+		    pread(listing->fd, listing->text, sizeof(listing->text), listing->offset);
+
+		listing->failed = size == -1;
+		if (size <= 0)
+			return '\0';
+		listing->offset += size;
+		listing->size = (size_t)size;
+		listing->at = 0;
+	}
+	return listing->text[listing->at++];
+}
+
+/* Each number is followed by a space.  Returns 0 at the end. */
+static pid_t
+next_child(struct listing *listing)
+{
+	pid_t pid = 0;
+	char digit;
+
+	while ((digit = next_character(listing)) > ' ')
+		pid = pid * 10 + (digit - '0');
+	return digit == ' ' ? pid : 0;
+}
+
+bool
+tree_kill_children(int tree, pid_t group, bool (*spare)(pid_t, void *), void *context)
+{
+	struct listing listing = { .fd = tree };
+	pid_t session = getsid(0), child;
+	bool killed = false;
+
+	while ((child = next_child(&listing)) != 0) {
+		if (spare != NULL && spare(child, context))
+			continue;
+
+		/* Only a signal to the whole group catches a process that keeps forking and
+		 * exiting. */
+		pid_t its_group = getpgid(child);
+
+		if (its_group > 1 && (its_group == group || getsid(its_group) != session))
+			kill(-its_group, SIGKILL);
+		killed |= kill(child, SIGKILL) == 0;
+	}
+	return killed || listing.failed;
+}
+
+bool
+tree_has_child_in_session(int tree)
+{
+	struct listing listing = { .fd = tree };
+	pid_t session = getsid(0), child;
+
+	while ((child = next_child(&listing)) != 0)
+		if (getsid(child) == session)
+			return true;
+	return listing.failed;
+}
+
+static int
+read_lineage(int process, struct lineage *lineage)
+{
+	int fd = openat(process, "stat", O_RDONLY | O_CLOEXEC);
+	char line[192] = "", *field;
+
+	if (fd == -1)
+		return -1;
+	field = read(fd, line, sizeof(line) - 1) > 0 ? strrchr(line, ')') : NULL;
+	fd_close(&fd);
+	if (field == NULL)
+		return -1;
+	lineage->parent = (pid_t)strtol(field + strlen(") S"), &field, 10);
+	lineage->group = (pid_t)strtol(field, &field, 10);
+	lineage->session = (pid_t)strtol(field, NULL, 10);
+	return 0;
+}
+
+static void walk_children(const struct walk *walk, int list, pid_t parent, int depth);
+
+/* Each thread has its own children. */
+static void
+walk_threads(const struct walk *walk, int process, pid_t pid, int depth)
+{
+	int fd = openat(process, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *threads = fd != -1 ? fdopendir(fd) : NULL;
+	const struct dirent *thread;
+
+	if (threads == NULL) {
+		fd_close(&fd);
+		return;
+	}
+	while ((thread = readdir(threads)) != NULL) {
+		char path[32];
+		int list;
+
+		snprintf(path, sizeof(path), "%.16s/children", thread->d_name);
+		if (path[0] != '.' && (list = openat(fd, path, O_RDONLY | O_CLOEXEC)) != -1) {
+			walk_children(walk, list, pid, depth);
+			fd_close(&list);
+		}
+	}
+	closedir(threads);
+}
+
+/* Parents go first, or a nested scope would continue the keepers that a pause has just stopped. */
+static void
+walk_process(const struct walk *walk, pid_t pid, pid_t parent, int depth)
+{
+	struct lineage lineage;
+	char path[32];
+	int process;
+
+	snprintf(path, sizeof(path), "/proc/%d", pid);
+	if ((process = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) == -1)
+		return;
+	if (read_lineage(process, &lineage) == 0 && lineage.parent == parent) {
+		if (lineage.group != walk->group &&
+		    (walk->daemons_too || lineage.session == walk->session))
+			process_signal(process, walk->signal);
+		if (depth < MAX_DEPTH)
+			walk_threads(walk, process, pid, depth + 1);
+	}
+	fd_close(&process);
+}
+
+static void
+walk_children(const struct walk *walk, int list, pid_t parent, int depth)
+{
+	struct listing listing = { .fd = list };
+	pid_t child;
+
+	while ((child = next_child(&listing)) != 0)
+		walk_process(walk, child, parent, depth);
+}
+
+void
+tree_signal_others(int tree, pid_t group, int signal, bool daemons_too)
+{
+	const struct walk walk = { group, getsid(0), signal, daemons_too };
+
+	walk_children(&walk, tree, getpid(), 0);
+}

@@ -1,0 +1,84 @@
+/*
+ * PR_SET_PDEATHSIG covers the worker alone, and only until it changes its credentials.  The dead
+ * man's switch covers its whole group: the keeper holds both ends of a pipe, each set to send
+ * SIGKILL to that group when the other closes, which the keeper's death does.
+ *
+ * There are two such pipes because one signal can miss a child that is being forked at that
+ * instant. The worker aims them itself, so that it cannot fork before they are armed.
+ */
+#include "worker/worker.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+enum { UNSTARTED_STATUS = 127 };
+
+/* The control socket is closed before the task's code runs, so a task cannot forge this. */
+void
+worker_give_up(const struct worker *worker)
+{
+	keeper_report(worker->fds[KEEPER_CONTROL],
+	    &(struct report){ .type = REPORT_UNSTARTED, .status = errno });
+	_exit(UNSTARTED_STATUS);
+}
+
+static int
+tie_to_keeper(const struct keeper *keeper)
+{
+	pid_t group = getpid();
+
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) == -1)
+		return -1;
+	if (getppid() != keeper->pid)
+		_exit(UNSTARTED_STATUS);
+	if (setpgid(0, 0) == -1)
+		return -1;
+	for (int i = 0; i < SWITCH_ENDS; i++)
+		if (fcntl(keeper->fds[KEEPER_SWITCH + i], F_SETOWN, -group) == -1)
+			return -1;
+	return 0;
+}
+
+static int
+place_descriptors(struct worker *worker, const struct launch *launch)
+{
+	weft_descriptor moves[PARCEL_MAX]; /* after vfork, the keeper still needs its own */
+
+	for (int i = WORKER_FD_COUNT; i < KEEPER_FD_COUNT; i++)
+		close(worker->keeper->fds[i]);
+	if (launch->count == 0)
+		return 0;
+	memcpy(moves, launch->moves, launch->count * sizeof(*moves));
+	return fd_place(moves, launch->count, worker->fds, WORKER_FD_COUNT);
+}
+
+void
+worker_begin(struct worker *worker, const struct keeper *keeper, const struct launch *launch)
+{
+	worker->keeper = keeper;
+	for (int i = 0; i < WORKER_FD_COUNT; i++)
+		worker->fds[i] = keeper->fds[i];
+	if (tie_to_keeper(keeper) == -1 || place_descriptors(worker, launch) == -1)
+		worker_give_up(worker);
+}
+
+static int
+restore_open_files(const struct image *image)
+{
+	return image->open_files.rlim_max == 0 ? 0 : setrlimit(RLIMIT_NOFILE, &image->open_files);
+}
+
+void
+worker_enter(const struct worker *worker, const char *directory)
+{
+	static const sigset_t none;
+
+	if ((directory != NULL && chdir(directory) == -1) ||
+	    restore_open_files(worker->keeper->image) == -1 ||
+	    sigprocmask(SIG_SETMASK, &none, NULL) == -1)
+		worker_give_up(worker);
+}
