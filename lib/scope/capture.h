@@ -1,0 +1,15 @@
+/* Reads a task's records, stdout and stderr, and passes them on within its quota. */
+#ifndef SCOPE_CAPTURE_H
+#define SCOPE_CAPTURE_H
+
+#include "scope/scope.h"
+
+void capture_on_ready(struct scope *scope, struct port *port);
+/* Reads what the pipe holds now. */
+void capture_drain(struct scope *scope, struct slot *slot, enum port_name name);
+/* Once the task's processes are gone: drains all three, and closes stdout and stderr. */
+void capture_finish(struct scope *scope, struct slot *slot);
+/* Goes back to reading live output, if the caller has caught up. */
+void capture_unthrottle(struct scope *scope);
+
+#endif

@@ -1,0 +1,151 @@
+/*
+ * A job's descriptors travel with its first byte, and the kernel ends a read there.  So those that
+ * come with a read belong to the job that it leaves unfinished.
+ */
+#include "scope/intake.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+
+#include "scope/relay.h"
+#include "scope/sharing.h"
+
+enum { READ_SIZE = 64 << 10, JOB_OFFSET = roundup(sizeof(struct entry), alignof(struct job)) };
+
+int
+intake_init(struct scope *scope)
+{
+	scope->intake.bytes.hidden = true;
+	return buffer_reserve(&scope->intake.bytes, READ_SIZE * 2) != NULL ? 0 : -1;
+}
+
+static size_t
+entry_size(const struct job *job)
+{
+	return (size_t)JOB_OFFSET + job->size + job->descriptor_count * sizeof(int);
+}
+
+void
+intake_free(struct scope *scope, struct entry *entry)
+{
+	fd_close_all(entry->fds, entry->job->descriptor_count);
+	vault_free(&scope->vault, entry, entry_size(entry->job));
+}
+
+static struct entry *
+entry_new(struct scope *scope, const struct job *job, struct parcel *parcel)
+{
+	struct entry *entry = vault_alloc(&scope->vault, entry_size(job));
+
+	if (entry == NULL)
+		return NULL;
+	*entry = (struct entry){
+		.ticket = { .index = (size_t)job->index, .timeout = job->timeout },
+		.job = (struct job *)((char *)entry + JOB_OFFSET),
+		.fds = (int *)((char *)entry + JOB_OFFSET + job->size),
+	};
+	*entry->job = *job;
+	memcpy(entry->fds, parcel->fds, parcel->count * sizeof(int));
+	parcel->count = 0;
+	return entry;
+}
+
+static void
+abandon(struct scope *scope, size_t index)
+{
+	struct ticket *ticket = scheduler_find(&scope->scheduler, index);
+
+	if (ticket == NULL)
+		return;
+	scheduler_abandon(&scope->scheduler, ticket);
+	if (ticket->phase == PHASE_FOLLOWING)
+		sharing_recall(scope, ((struct entry *)ticket)->slot);
+}
+
+static void
+begin_job(struct scope *scope, const struct job *job)
+{
+	struct intake *intake = &scope->intake;
+	int refusal = job->refusal;
+
+	intake->missing = job->size - sizeof(*job);
+	intake->arriving = NULL;
+	if (job->flags & JOB_ABANDON) {
+		abandon(scope, (size_t)job->index);
+		return;
+	}
+	if (refusal == 0 && intake->parcel.count != job->descriptor_count)
+		refusal = EMFILE;
+	if (refusal == 0 && (intake->arriving = entry_new(scope, job, &intake->parcel)) == NULL)
+		refusal = ENOMEM;
+	if (refusal != 0) {
+		parcel_close(&intake->parcel);
+		relay_refusal(scope, (size_t)job->index, refusal);
+	}
+}
+
+static char *
+missing_part(const struct intake *intake)
+{
+	return (char *)intake->arriving->job + intake->arriving->job->size - intake->missing;
+}
+
+static void
+advance(struct scope *scope, size_t size)
+{
+	struct intake *intake = &scope->intake;
+
+	if ((intake->missing -= size) == 0 && intake->arriving != NULL) {
+		scheduler_enqueue(&scope->scheduler, &intake->arriving->ticket);
+		intake->arriving = NULL;
+	}
+}
+
+static void
+parse(struct scope *scope)
+{
+	struct intake *intake = &scope->intake;
+	struct buffer *bytes = &intake->bytes;
+
+	while (buffer_size(bytes) >= (intake->missing > 0 ? 1 : sizeof(struct job))) {
+		if (intake->missing == 0) {
+			struct job job;
+
+			memcpy(&job, buffer_data(bytes), sizeof(job));
+			buffer_consume(bytes, sizeof(job));
+			begin_job(scope, &job);
+		}
+
+		size_t size = MIN(intake->missing, buffer_size(bytes));
+
+		if (intake->arriving != NULL)
+			memcpy(missing_part(intake), buffer_data(bytes), size);
+		buffer_consume(bytes, size);
+		advance(scope, size);
+	}
+}
+
+int
+intake_read(struct scope *scope)
+{
+	struct intake *intake = &scope->intake;
+	bool is_direct = intake->arriving != NULL && intake->missing > READ_SIZE;
+	char *room = is_direct ? missing_part(intake) : buffer_reserve(&intake->bytes, READ_SIZE);
+	struct parcel parcel;
+	ssize_t size = message_receive(scope->channel.fd, room,
+	    is_direct ? intake->missing : READ_SIZE, &parcel, MSG_DONTWAIT);
+
+	if (size <= 0)
+		return size == -1 && errno == EAGAIN ? 0 : -1;
+	if (is_direct) {
+		advance(scope, (size_t)size);
+		return 0;
+	}
+	buffer_commit(&intake->bytes, (size_t)size);
+	parse(scope);
+	if (parcel.count > 0)
+		intake->parcel = parcel;
+	return 0;
+}

@@ -1,0 +1,105 @@
+#include "scope/relay.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+
+#include "scope/intake.h"
+
+enum { BACKLOG = 256 << 10 };
+
+int
+relay_init(struct scope *scope)
+{
+	scope->outbox.hidden = true;
+	return buffer_reserve(&scope->outbox, BACKLOG) != NULL ? 0 : -1;
+}
+
+bool
+relay_is_backed_up(const struct scope *scope)
+{
+	return buffer_size(&scope->outbox) >= BACKLOG;
+}
+
+static void
+send_some(struct scope *scope)
+{
+	struct buffer *outbox = &scope->outbox;
+	ssize_t sent = message_send(
+	    scope->channel.fd, buffer_data(outbox), buffer_size(outbox), NULL, MSG_DONTWAIT);
+
+	if (sent != -1)
+		buffer_consume(outbox, (size_t)sent);
+	else if (errno == EPIPE) /* the next read says whether the caller is closing or gone */
+		buffer_consume(outbox, buffer_size(outbox));
+	else if (errno != EAGAIN)
+		scope->ending = true;
+}
+
+void
+relay_flush(struct scope *scope)
+{
+	struct buffer *outbox = &scope->outbox;
+
+	if (scope->channel.fd == -1) {
+		buffer_consume(outbox, buffer_size(outbox));
+		return;
+	}
+	if (buffer_size(outbox) > 0)
+		send_some(scope);
+	if (port_watch(scope->epoll, &scope->channel,
+	        buffer_size(outbox) > 0 ? EPOLLIN | EPOLLOUT : EPOLLIN) == -1)
+		scope->ending = true;
+}
+
+int
+relay_frame(struct scope *scope, unsigned type, size_t index, weft_bytes body)
+{
+	const struct frame frame = { type, (uint32_t)body.size, index };
+	char *room = buffer_reserve(&scope->outbox, sizeof(frame) + body.size);
+
+	if (room == NULL)
+		return -1;
+	memcpy(mempcpy(room, &frame, sizeof(frame)), body.data, body.size);
+	buffer_commit(&scope->outbox, sizeof(frame) + body.size);
+	return 0;
+}
+
+/* A scope that cannot deliver an outcome ends, and the caller accounts for the rest. */
+static void
+send_summary(struct scope *scope, size_t index, const struct summary *summary)
+{
+	if (relay_frame(scope, FRAME_OUTCOME, index, (weft_bytes){ summary, sizeof(*summary) }) ==
+	    -1)
+		scope->ending = true;
+}
+
+void
+relay_outcome(struct scope *scope, struct entry *entry, const struct summary *summary)
+{
+	send_summary(scope, entry->ticket.index, summary);
+	scheduler_finish(&scope->scheduler, &entry->ticket, summary->verdict);
+	intake_free(scope, entry);
+}
+
+void
+relay_unstarted(struct scope *scope, struct entry *entry, weft_cause cause, int code)
+{
+	relay_outcome(
+	    scope, entry, &(struct summary){ .verdict = { WEFT_NEVER_STARTED, cause, code } });
+}
+
+void
+relay_refusal(struct scope *scope, size_t index, int error)
+{
+	struct summary summary = { .verdict = { WEFT_NEVER_STARTED, WEFT_CAUSE_CANCELLED, 0 } };
+
+	if (error != ECANCELED) {
+		summary.verdict.cause = WEFT_CAUSE_SYSTEM;
+		summary.verdict.code = error;
+		if (settings_of(scope)->policy == WEFT_CANCEL_SIBLINGS)
+			scheduler_stop(&scope->scheduler, WEFT_CAUSE_SIBLING);
+	}
+	send_summary(scope, index, &summary);
+}

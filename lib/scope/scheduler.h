@@ -1,0 +1,89 @@
+/*
+ * Decides which task starts, and which is stopped, when and why.  It makes no system call and reads
+ * no clock: events go in, and scheduler_next hands out what is to be done about them.
+ */
+#ifndef SCOPE_SCHEDULER_H
+#define SCOPE_SCHEDULER_H
+
+#include <bsd/sys/queue.h>
+
+#include "base/wire.h"
+
+enum phase {
+	PHASE_QUEUED,
+	PHASE_DROPPED,   /* will never start */
+	PHASE_FOLLOWING, /* fed to a worker that is still busy with an earlier task */
+	PHASE_RUNNING,   /* from here on, it takes a slot */
+	PHASE_LINGERING,
+	PHASE_TERMINATING,
+	PHASE_KILLED,
+};
+
+struct ticket {
+	TAILQ_ENTRY(ticket) link, alarm_link;
+	size_t index;
+	int64_t timeout; /* 0 for the run's */
+	int64_t alarm_at;
+	enum phase phase;
+	weft_cause stop_cause; /* 0 until the run wants it stopped */
+	bool suspect;          /* likely to turn out a failure */
+};
+
+TAILQ_HEAD(tickets, ticket);
+
+struct roster {
+	struct tickets tickets;
+	size_t count;
+};
+
+struct scheduler {
+	const struct settings *settings;
+	struct roster queued, dropped, following, running;
+	struct tickets alarms; /* soonest first */
+	size_t ceiling;        /* the limit, or less while the system is short of something */
+	size_t suspects;
+	weft_cause stop_cause;
+	bool hurried, paused;
+	int64_t paused_at;
+};
+
+enum action { ACTION_NONE, ACTION_START, ACTION_DROP, ACTION_TERMINATE, ACTION_KILL };
+
+void scheduler_init(struct scheduler *scheduler, const struct settings *settings);
+
+/* The caller fills in index and timeout.  The ticket is in use until scheduler_finish. */
+void scheduler_enqueue(struct scheduler *scheduler, struct ticket *ticket);
+/* After ACTION_DROP, or once a started task is over. */
+void scheduler_finish(struct scheduler *scheduler, struct ticket *ticket, struct verdict verdict);
+/* None of the task's code has run after all. */
+void scheduler_requeue(struct scheduler *scheduler, struct ticket *ticket);
+/* The same, for want of a resource: start nothing more until another task ends. */
+void scheduler_starve(struct scheduler *scheduler, struct ticket *ticket);
+
+void scheduler_abandon(struct scheduler *scheduler, struct ticket *ticket);
+/* Kill it without grace: its outcome is spoilt. */
+void scheduler_condemn(struct scheduler *scheduler, struct ticket *ticket);
+/* Under cancel-siblings, nothing starts until a suspect has its outcome. */
+void scheduler_suspect(struct scheduler *scheduler, struct ticket *ticket);
+void scheduler_linger(struct scheduler *scheduler, struct ticket *ticket, int64_t now);
+
+/* The next in the queue, if it could be fed ahead to a busy worker now. */
+struct ticket *scheduler_peek(const struct scheduler *scheduler);
+void scheduler_follow(struct scheduler *scheduler, struct ticket *ticket);
+/* Its worker has finished the task before it. */
+void scheduler_promote(struct scheduler *scheduler, struct ticket *ticket, int64_t now);
+
+void scheduler_stop(struct scheduler *scheduler, weft_cause cause);
+void scheduler_hurry(struct scheduler *scheduler);
+void scheduler_pause(struct scheduler *scheduler, int64_t now);
+void scheduler_resume(struct scheduler *scheduler, int64_t now);
+
+enum action scheduler_next(
+    struct scheduler *scheduler, int64_t now, bool may_start, struct ticket **ticket);
+/* When scheduler_next will have something new to say, or NEVER. */
+int64_t scheduler_wake_time(const struct scheduler *scheduler);
+
+struct ticket *scheduler_find(const struct scheduler *scheduler, size_t index);
+bool verdict_is_failure(struct verdict verdict);
+
+#endif
