@@ -1,0 +1,133 @@
+#include "caller/child.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/process.h"
+
+#define STARTUP_TIME (10 * SECOND)
+#define NUDGE_INTERVAL (100 * MILLISECOND)
+
+/* 0 once fd is readable. */
+static int
+await_readable(int fd, int nudge, int64_t until)
+{
+	struct pollfd event = { .fd = fd, .events = POLLIN };
+	int64_t nudge_at = clock_now() + NUDGE_INTERVAL;
+
+	for (;;) {
+		int ready = poll(&event, 1, clock_timeout(MIN(until, nudge_at)));
+		int64_t now = clock_now();
+
+		if (ready == 1)
+			return 0;
+		if (ready == -1 && errno != EINTR)
+			return -1;
+		if (ready == 0 && now >= until)
+			return fail(ETIMEDOUT);
+		if (now < nudge_at)
+			continue;
+		if (nudge != -1)
+			process_signal(nudge, SIGCONT);
+		nudge_at = now + NUDGE_INTERVAL;
+	}
+}
+
+int
+child_await_hello(int channel, int nudge, struct parcel *hello, size_t count)
+{
+	int error = 0;
+	ssize_t size;
+
+	if (await_readable(channel, nudge, clock_now() + STARTUP_TIME) == -1)
+		return -1;
+	if ((size = message_receive(channel, &error, sizeof(error), hello, 0)) != sizeof(error))
+		error = size == -1 && errno != ECONNRESET ? errno : EPIPE;
+	else if (error == 0 && hello->count != count)
+		error = EMFILE;
+	for (size_t i = 0; error == 0 && i < count; i++)
+		if ((hello->fds[i] = fd_lift(hello->fds[i])) == -1)
+			error = errno;
+	if (error == 0)
+		return 0;
+	parcel_close(hello);
+	return fail(error);
+}
+
+/* None of the host's handlers may run in the child before it has reset them. */
+static pid_t
+fork_with_signals_blocked(void)
+{
+	sigset_t all, previous;
+	pid_t pid;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &previous);
+	if ((pid = fork()) != 0)
+		pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	return pid;
+}
+
+/* The host may have reaped it already, so see that the number is still a child's. */
+static void
+discard(pid_t pid)
+{
+	siginfo_t info;
+	int error = errno;
+
+	if (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 || errno != ECHILD) {
+		kill(pid, SIGKILL);
+		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	}
+	errno = error;
+}
+
+int
+child_fork(int type, child_main *body, const void *context, struct parcel *hello, size_t count)
+{
+	int ends[2], self = fd_lift(process_own_pidfd());
+	pid_t pid;
+
+	if (self == -1 || fd_socket_pair(type, ends) == -1) {
+		fd_close(&self);
+		return -1;
+	}
+	if ((pid = fork_with_signals_blocked()) == 0) {
+		close(ends[0]);
+		body(ends[1], self, context);
+	}
+	fd_close(&self);
+	fd_close(&ends[1]);
+	if (pid != -1 && child_await_hello(ends[0], -1, hello, count) == 0)
+		return ends[0];
+	if (pid != -1)
+		discard(pid);
+	fd_close(&ends[0]);
+	return -1;
+}
+
+void
+child_outwait(int fd, int pidfd)
+{
+	char byte;
+
+	if (await_readable(fd, pidfd, NEVER) == -1)
+		TEMP_FAILURE_RETRY(recv(fd, &byte, 1, 0));
+}
+
+void
+child_reap(int pidfd)
+{
+	siginfo_t info;
+
+	await_readable(pidfd, pidfd, NEVER);
+	TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)pidfd, &info, WEXITED));
+}

@@ -1,0 +1,24 @@
+/* Forking a scope or spawner from a host about which nothing is known, and seeing it out. */
+#ifndef CALLER_CHILD_H
+#define CALLER_CHILD_H
+
+#include "base/message.h"
+
+/* Runs in the child, with every signal blocked, and does not return.  caller is a pidfd. */
+typedef void child_main(int channel, int caller, const void *context);
+
+/* Returns a socket of the given type to the child, once it has sent count descriptors; or -1. */
+int child_fork(int type, child_main *body, const void *context, struct parcel *hello, size_t count);
+
+/*
+ * Waits for a child's first message.  EPIPE if it died first.  While it waits, it continues the
+ * process behind the pidfd nudge, unless that is -1.
+ */
+int child_await_hello(int channel, int nudge, struct parcel *hello, size_t count);
+
+/* Waits until fd is readable, continuing the process behind the pidfd in case it is stopped. */
+void child_outwait(int fd, int pidfd);
+/* Waits until the process is gone, and reaps it unless someone else has. */
+void child_reap(int pidfd);
+
+#endif

@@ -1,0 +1,379 @@
+#include "caller/handle.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "caller/outcome.h"
+#include "caller/spawner.h"
+
+enum {
+	QUEUED_AHEAD = 64,
+	QUEUED_AHEAD_PER_SHARED_WORKER = 2048,
+	LARGEST_QUEUED_AHEAD = 16 << 10,
+	READS_PAST_TIME = 8, /* keeps a call that must not block short, whatever is arriving */
+};
+
+static size_t
+limit_for(const weft_run *run, struct manner manner)
+{
+	int limit = run->limit;
+
+	if (!run->has_limit) {
+		limit = manner.default_limit > 0 ? manner.default_limit : weft_default_limit();
+		if (run->buffer != 0)
+			limit = MIN(limit, run->buffer);
+	}
+	return (size_t)MAX(limit, 1);
+}
+
+static void
+set_bounds(weft_scope *scope, const weft_run *run, struct manner manner)
+{
+	scope->limit = limit_for(run, manner);
+	scope->window = run->buffer != 0 ? (size_t)run->buffer : scope->limit;
+	scope->is_eager = manner.is_eager && run->buffer == 0 && run->watcher == NULL;
+	if (scope->is_eager && run->settings.reuse > 1)
+		scope->window += MIN(scope->limit, 64) * QUEUED_AHEAD_PER_SHARED_WORKER;
+	else if (scope->is_eager)
+		scope->window += QUEUED_AHEAD;
+}
+
+weft_scope *
+handle_open(const weft_run *run, struct manner manner)
+{
+	struct settings settings = run->settings;
+	weft_scope *scope = malloc(sizeof(*scope));
+
+	if (scope == NULL)
+		return NULL;
+	*scope = (weft_scope){
+		.owner = getpid(),
+		.submitted = run_count(run),
+		.unsent_count = run_count(run),
+		.watcher = run->watcher,
+		.context = run->context,
+		.epoll = -1,
+		.ready_flag = -1,
+	};
+	set_bounds(scope, run, manner);
+	settings.limit = (int)scope->limit;
+	settings.deadline_at = clock_add(clock_now(), run->deadline);
+	if (manner.keeps_going)
+		settings.policy = WEFT_KEEP_GOING;
+	scope->cancels_siblings = settings.policy == WEFT_CANCEL_SIBLINGS;
+	if (link_open(&scope->link, run, &settings) == -1) {
+		free(scope);
+		return NULL;
+	}
+	ledger_init(&scope->ledger);
+	scope->list = task_list_hold(run->list);
+	scope->spawner = spawner_hold(run->spawner);
+	return scope;
+}
+
+void
+weft_close(weft_scope *scope)
+{
+	int error = errno;
+
+	if (scope == NULL)
+		return;
+	fd_close(&scope->epoll);
+	fd_close(&scope->ready_flag);
+	if (scope->owner == getpid())
+		link_close(&scope->link);
+	else
+		link_disown(&scope->link);
+	ledger_free(&scope->ledger);
+	task_list_release(scope->list);
+	weft_spawner_free(scope->spawner);
+	free(scope->abandoned);
+	free(scope);
+	errno = error;
+}
+
+static const struct job *
+first_unsent(const weft_scope *scope)
+{
+	return (const struct job *)(buffer_data(&scope->list->jobs) + scope->unsent_offset);
+}
+
+static void
+pass_unsent(weft_scope *scope)
+{
+	scope->unsent_offset += first_unsent(scope)->size;
+	scope->unsent_count--;
+}
+
+static bool
+is_abandoned(const weft_scope *scope, size_t index)
+{
+	return scope->abandoned != NULL && isset(scope->abandoned, index);
+}
+
+/* A task that cannot be sent whole goes as a refusal, so that the scope applies the policy. */
+static int
+send_listed(weft_scope *scope)
+{
+	const struct job *job = first_unsent(scope);
+	struct outbox *outbox = &scope->link.outbox;
+	struct job refused = { .index = job->index, .size = sizeof(refused) };
+
+	if (ledger_reserve(&scope->ledger) == -1)
+		return -1;
+	if (is_abandoned(scope, (size_t)job->index)) {
+		refused.refusal = ECANCELED;
+	} else if (buffer_append(&outbox->bytes, job, job->size) == -1) {
+		refused.refusal = ENOMEM;
+	} else if (outbox_attach(outbox, job) == -1) {
+		refused.refusal = (uint16_t)errno;
+		outbox_retract(outbox, job);
+	}
+	/* A shortage may pass when another task ends. */
+	if (refused.refusal != 0 && refused.refusal != ECANCELED && scope->ledger.count > 0)
+		return fail(refused.refusal);
+	if (refused.refusal != 0 && buffer_append(&outbox->bytes, &refused, sizeof(refused)) == -1)
+		return -1;
+	ledger_add(&scope->ledger, job);
+	pass_unsent(scope);
+	return 0;
+}
+
+static bool
+is_over(const weft_scope *scope)
+{
+	return scope->link.is_silent || handle_stop_cause(scope) != 0;
+}
+
+/* Queuing ahead is only for speed, so it must cost no memory or descriptors to speak of. */
+static bool
+may_send_listed(const weft_scope *scope)
+{
+	if (scope->unsent_count == 0 || scope->ledger.count >= scope->window || is_over(scope))
+		return false;
+	return !scope->is_eager || scope->ledger.count < scope->limit ||
+	    (first_unsent(scope)->size <= LARGEST_QUEUED_AHEAD &&
+	        first_unsent(scope)->descriptor_count == 0);
+}
+
+/* A wide window is topped up in batches, when half of its slack has been used. */
+static bool
+wants_refill(const weft_scope *scope)
+{
+	return scope->ledger.count <= scope->limit + (scope->window - scope->limit) / 2 &&
+	    may_send_listed(scope);
+}
+
+void
+handle_refill(weft_scope *scope)
+{
+	if (scope->is_short || !wants_refill(scope))
+		return;
+	while (may_send_listed(scope) && !scope->is_short)
+		scope->is_short = send_listed(scope) == -1;
+	link_flush(&scope->link);
+}
+
+ssize_t
+handle_submit(weft_scope *scope, const weft_spec *spec)
+{
+	struct outbox *outbox = &scope->link.outbox;
+	const struct job *job;
+
+	if (spec != NULL && spec->arg != NULL && scope->spawner != NULL)
+		return fail(EINVAL);
+	if (scope->link.is_silent)
+		return fail(EPIPE);
+	if (scope->submitted - scope->consumed >= scope->window)
+		return fail(EAGAIN);
+	while (scope->unsent_count > 0)
+		if (send_listed(scope) == -1)
+			return -1;
+	if (ledger_reserve(&scope->ledger) == -1 ||
+	    (job = job_pack(&outbox->bytes, spec, scope->submitted)) == NULL)
+		return -1;
+	if (outbox_attach(outbox, job) == -1) {
+		outbox_retract(outbox, job);
+		return -1;
+	}
+	ledger_add(&scope->ledger, job);
+	return (ssize_t)scope->submitted++;
+}
+
+static int
+abandon_unsent(weft_scope *scope, size_t index)
+{
+	if (scope->abandoned == NULL &&
+	    (scope->abandoned = calloc(howmany(scope->list->count, CHAR_BIT), 1)) == NULL)
+		return -1;
+	scope->abandoned[index / CHAR_BIT] |= (unsigned char)(1U << index % CHAR_BIT);
+	return 0;
+}
+
+int
+handle_abandon(weft_scope *scope, size_t index)
+{
+	const struct job request = {
+		.index = index, .size = sizeof(request), .flags = JOB_ABANDON
+	};
+
+	if (ledger_find(&scope->ledger, index) != NULL)
+		return buffer_append(&scope->link.outbox.bytes, &request, sizeof(request));
+	if (scope->unsent_count > 0 && index >= first_unsent(scope)->index &&
+	    index < scope->list->count)
+		return abandon_unsent(scope, index);
+	return fail(ESRCH);
+}
+
+/* For a failure that the scope cannot know of. */
+static void
+note_own_failure(weft_scope *scope)
+{
+	if (scope->cancels_siblings)
+		link_stop(&scope->link, WEFT_CAUSE_SIBLING);
+}
+
+static void
+tell_watcher(weft_scope *scope, const struct claim *claim, unsigned type, weft_bytes piece)
+{
+	const weft_event event = { (weft_event_type)(type - FRAME_EVENT), claim->index, claim->tag,
+		piece };
+
+	if (scope->watcher == NULL)
+		return;
+	scope->is_in_watcher = true;
+	scope->watcher(scope->context, &event);
+	scope->is_in_watcher = false;
+}
+
+/* Returns whether the frame was an outcome. */
+static bool
+take_frame(weft_scope *scope, const struct frame *frame, weft_bytes body, weft_outcome *outcome)
+{
+	struct claim *claim = ledger_find(&scope->ledger, (size_t)frame->index);
+	struct summary summary;
+
+	if (claim == NULL)
+		return false;
+	if (frame->type < FRAME_EVENT) {
+		claim_store(claim, (enum frame_type)frame->type, body);
+		return false;
+	}
+	if (frame->type != FRAME_OUTCOME) {
+		tell_watcher(scope, claim, frame->type, body);
+		return false;
+	}
+	if (claim->is_spoilt)
+		note_own_failure(scope);
+	memcpy(&summary, body.data, sizeof(summary));
+	ledger_settle(&scope->ledger, claim, &summary, outcome);
+	return true;
+}
+
+static bool
+take_from_inbox(weft_scope *scope, weft_outcome *outcome)
+{
+	struct frame frame;
+	weft_bytes body;
+	bool found = false;
+
+	while (!found && link_peek_frame(&scope->link, &frame, &body)) {
+		found = take_frame(scope, &frame, body, outcome);
+		link_skip_frame(&scope->link, &frame);
+	}
+	return found;
+}
+
+static void
+write_off_sent(weft_scope *scope, weft_outcome *outcome)
+{
+	struct claim *claim = TAILQ_FIRST(&scope->ledger.open);
+	bool may_have_started = claim->index < atomic_load(&scope->link.board->started);
+	const struct summary summary = {
+		.verdict = { may_have_started ? WEFT_CRASHED : WEFT_NEVER_STARTED,
+		    WEFT_CAUSE_SCOPE_LOST, 0 },
+	};
+
+	ledger_settle(&scope->ledger, claim, &summary, outcome);
+}
+
+static void
+write_off_unsent(weft_scope *scope, weft_outcome *outcome)
+{
+	const struct job *job = first_unsent(scope);
+	struct verdict verdict = { WEFT_NEVER_STARTED, handle_stop_cause(scope), 0 };
+
+	if (is_abandoned(scope, (size_t)job->index)) {
+		verdict.cause = WEFT_CAUSE_CANCELLED;
+	} else if (verdict.cause == 0 && scope->link.is_lost) {
+		verdict.cause = WEFT_CAUSE_SCOPE_LOST;
+	} else if (verdict.cause == 0) {
+		verdict = (struct verdict){ WEFT_NEVER_STARTED, WEFT_CAUSE_SYSTEM, ENOMEM };
+		note_own_failure(scope);
+	}
+	outcome_init(outcome, (size_t)job->index, verdict);
+	outcome->tag = job->tag;
+	pass_unsent(scope);
+}
+
+/* The outcomes that no scope will send.  The unsent come last, after whatever stopped the run. */
+static bool
+can_write_off(const weft_scope *scope)
+{
+	if (scope->ledger.count > 0)
+		return scope->link.is_lost;
+	return scope->unsent_count > 0 &&
+	    (scope->link.is_lost || scope->is_short || handle_stop_cause(scope) != 0);
+}
+
+static bool
+take_at_hand(weft_scope *scope, weft_outcome *outcome)
+{
+	handle_refill(scope);
+	if (!take_from_inbox(scope, outcome)) {
+		if (!can_write_off(scope))
+			return false;
+		if (scope->ledger.count > 0)
+			write_off_sent(scope, outcome);
+		else
+			write_off_unsent(scope, outcome);
+	}
+	scope->consumed++;
+	scope->is_short = false;
+	return true;
+}
+
+bool
+handle_is_ready(const weft_scope *scope)
+{
+	struct frame frame;
+	weft_bytes body;
+
+	return link_peek_frame(&scope->link, &frame, &body) || can_write_off(scope) ||
+	    (!scope->is_short && wants_refill(scope));
+}
+
+int
+handle_take(weft_scope *scope, weft_outcome *outcome, int64_t until)
+{
+	struct link *link = &scope->link;
+
+	for (int late_reads = 0; !take_at_hand(scope, outcome);) {
+		link_flush(link);
+		if (scope->consumed == scope->submitted) {
+			if (!link->is_lost)
+				link_receive(link, 0);
+			return link->is_lost ? fail(EPIPE) : 0;
+		}
+		if (until != NEVER && clock_now() >= until && late_reads++ == READS_PAST_TIME)
+			return fail(EAGAIN);
+		if (!link_receive(link, until) && clock_now() >= until)
+			return fail(EAGAIN);
+	}
+	return 1;
+}

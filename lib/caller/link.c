@@ -1,0 +1,214 @@
+#include "caller/link.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/signal.h"
+#include "caller/child.h"
+#include "caller/spawner.h"
+#include "scope/birth.h"
+#include "scope/scope.h"
+
+/* With room for a part of a frame besides, the inbox never has to grow. */
+enum { READ_SIZE = 2 * FRAME_MAX, INBOX_SIZE = 3 * READ_SIZE };
+
+struct origin {
+	const weft_run *run;
+	const struct settings *settings;
+};
+
+static void
+become_scope(int channel, int caller, const void *context)
+{
+	const struct origin *origin = context;
+	const weft_run *run = origin->run;
+	struct image image = {
+		.settings = *origin->settings,
+		.kept = run->kept,
+		.signal_fd = run->signal != NULL ? run->signal->fd : -1,
+	};
+
+	task_list_withhold(run->list);
+	if (image_detach(&image, "weft-scope") == -1)
+		birth_fail(channel);
+	scope_main(&image, channel, caller);
+}
+
+static int
+map_board(struct link *link, int fd)
+{
+	void *page = mmap(NULL, sizeof(*link->board), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	fd_close(&fd);
+	if (page == MAP_FAILED)
+		return -1;
+	link->board = page;
+	return madvise(page, sizeof(*link->board), MADV_DONTFORK);
+}
+
+int
+link_open(struct link *link, const weft_run *run, const struct settings *settings)
+{
+	struct parcel hello;
+
+	if (run->spawner != NULL)
+		link->channel = spawner_fork_scope(run, settings, &hello);
+	else
+		link->channel = child_fork(SOCK_STREAM, become_scope,
+		    &(struct origin){ run, settings }, &hello, HELLO_COUNT);
+	if (link->channel == -1)
+		return -1;
+	link->pidfd = hello.fds[HELLO_PIDFD];
+	link->lifeline = hello.fds[HELLO_LIFELINE];
+	link->inbox.hidden = true;
+	outbox_init(&link->outbox);
+	if (map_board(link, hello.fds[HELLO_BOARD]) == 0 &&
+	    buffer_reserve(&link->inbox, INBOX_SIZE) != NULL)
+		return 0;
+	link_close(link);
+	return -1;
+}
+
+void
+link_disown(struct link *link)
+{
+	outbox_drop_descriptors(&link->outbox);
+	fd_close(&link->channel);
+	fd_close(&link->lifeline);
+	fd_close(&link->pidfd);
+}
+
+void
+link_close(struct link *link)
+{
+	int error = errno;
+
+	if (link->board != NULL) {
+		atomic_store(&link->board->closing, true);
+		link_stop(link, WEFT_CAUSE_CANCELLED);
+		munmap(link->board, sizeof(*link->board));
+	}
+	/* Closing would go unnoticed while a forked copy of the caller holds the channel. */
+	shutdown(link->channel, SHUT_RDWR);
+	fd_close(&link->channel);
+	child_outwait(link->lifeline, link->pidfd);
+	child_reap(link->pidfd);
+	link_disown(link);
+	buffer_free(&link->outbox.bytes);
+	buffer_free(&link->inbox);
+	errno = error;
+}
+
+void
+link_ring(const struct link *link)
+{
+	int error = errno;
+
+	/* If there is no room, it has been rung already. */
+	message_send(link->lifeline, "", 1, NULL, MSG_DONTWAIT);
+	errno = error;
+}
+
+void
+link_stop(const struct link *link, weft_cause cause)
+{
+	int none = 0;
+
+	atomic_compare_exchange_strong(&link->board->stop, &none, (int)cause);
+	link_ring(link);
+}
+
+void
+link_break(struct link *link)
+{
+	shutdown(link->channel, SHUT_RDWR);
+	link->is_silent = true;
+}
+
+void
+link_flush(struct link *link)
+{
+	struct outbox *outbox = &link->outbox;
+
+	if (outbox_is_empty(outbox) ||
+	    (!link->is_silent && outbox_send(outbox, link->channel) == 0))
+		return;
+	/* What the scope has sent is still to be read. */
+	shutdown(link->channel, SHUT_WR);
+	outbox_discard(outbox);
+}
+
+void
+link_events(const struct link *link, struct pollfd *events)
+{
+	events[LINK_CHANNEL] = (struct pollfd){
+		.fd = link->is_silent ? -1 : link->channel,
+		.events = outbox_is_empty(&link->outbox) ? POLLIN : POLLIN | POLLOUT,
+	};
+	events[LINK_LIFELINE] = (struct pollfd){ .fd = link->lifeline, .events = POLLIN };
+}
+
+/* Returns whether there may be more to read. */
+static bool
+read_channel(struct link *link)
+{
+	void *room = buffer_reserve(&link->inbox, READ_SIZE);
+	ssize_t size = room != NULL ? recv(link->channel, room, READ_SIZE, MSG_DONTWAIT) : -1;
+
+	if (size > 0)
+		buffer_commit(&link->inbox, (size_t)size);
+	else if (size == -1 && errno == EAGAIN)
+		return false;
+	else if (size == 0 || (errno != EINTR && errno != ECONNRESET))
+		link_break(link);
+	return !link->is_silent;
+}
+
+bool
+link_receive(struct link *link, int64_t until)
+{
+	struct pollfd events[LINK_POLL_COUNT];
+	int ready;
+
+	link_events(link, events);
+	if ((ready = poll(events, LINK_POLL_COUNT, clock_timeout(until))) == 0)
+		return false;
+	if (ready == -1 && errno == EINTR)
+		return true;
+	if (ready == -1) {
+		link_break(link);
+		child_outwait(link->lifeline, link->pidfd);
+		link->is_lost = true;
+		return true;
+	}
+
+	bool is_gone = events[LINK_LIFELINE].revents != 0;
+	bool has_more = !link->is_silent &&
+	    (is_gone || (events[LINK_CHANNEL].revents & ~POLLOUT) != 0) && read_channel(link);
+
+	if (is_gone && !has_more)
+		link->is_lost = link->is_silent = true;
+	return true;
+}
+
+bool
+link_peek_frame(const struct link *link, struct frame *frame, weft_bytes *body)
+{
+	const struct buffer *inbox = &link->inbox;
+
+	if (buffer_size(inbox) < sizeof(*frame))
+		return false;
+	memcpy(frame, buffer_data(inbox), sizeof(*frame));
+	*body = (weft_bytes){ buffer_data(inbox) + sizeof(*frame), frame->size };
+	return buffer_size(inbox) - sizeof(*frame) >= frame->size;
+}
+
+void
+link_skip_frame(struct link *link, const struct frame *frame)
+{
+	buffer_consume(&link->inbox, sizeof(*frame) + frame->size);
+}

@@ -1,0 +1,41 @@
+/* Jobs that the channel has had no room for yet, with copies of their descriptors. */
+#ifndef CALLER_OUTBOX_H
+#define CALLER_OUTBOX_H
+
+#include <bsd/sys/queue.h>
+
+#include "base/job.h"
+#include "base/message.h"
+
+struct attachment {
+	STAILQ_ENTRY(attachment) link;
+	uint64_t position; /* of its job's first byte, counted over all that was ever queued */
+	struct parcel parcel;
+};
+
+struct outbox {
+	struct buffer bytes;
+	uint64_t sent;
+	STAILQ_HEAD(, attachment) attachments;
+};
+
+void outbox_init(struct outbox *outbox);
+
+/* Copies the descriptors of the job that was last put in bytes. */
+int outbox_attach(struct outbox *outbox, const struct job *job);
+/* Takes that job out again, if nothing was attached to it. */
+void outbox_retract(struct outbox *outbox, const struct job *job);
+
+/* Never blocks.  0 even if the channel had no room. */
+int outbox_send(struct outbox *outbox, int channel);
+
+void outbox_drop_descriptors(struct outbox *outbox);
+void outbox_discard(struct outbox *outbox);
+
+static inline bool
+outbox_is_empty(const struct outbox *outbox)
+{
+	return buffer_size(&outbox->bytes) == 0;
+}
+
+#endif

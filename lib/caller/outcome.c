@@ -1,0 +1,137 @@
+#include "caller/outcome.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/job.h"
+
+#define NAME_IN(names, number)                                                                     \
+	((size_t)(number) < sizeof(names) / sizeof(*(names)) ? (names)[number] : NULL)
+
+void
+outcome_init(weft_outcome *outcome, size_t index, struct verdict verdict)
+{
+	*outcome = (weft_outcome){
+		.index = index,
+		.kind = verdict.kind,
+		.cause = verdict.cause,
+		.code = verdict.code,
+		.value = no_bytes,
+		.diagnostics = no_bytes,
+		.output = no_bytes,
+	};
+}
+
+static void
+release(weft_bytes *bytes)
+{
+	if (bytes->data != no_bytes.data)
+		free((void *)bytes->data);
+	*bytes = no_bytes;
+}
+
+void
+outcome_clear(weft_outcome *outcome)
+{
+	if (outcome->output.data == outcome->value.data)
+		outcome->output = no_bytes;
+	release(&outcome->value);
+	release(&outcome->output);
+	release(&outcome->diagnostics);
+}
+
+void
+weft_outcome_free(weft_outcome *outcome)
+{
+	if (outcome != NULL)
+		outcome_clear(outcome);
+	free(outcome);
+}
+
+const char *
+weft_kind_name(weft_kind kind)
+{
+	static const char *const names[] = {
+		[WEFT_COMPLETED] = "completed",
+		[WEFT_FAILED] = "failed",
+		[WEFT_CRASHED] = "crashed",
+		[WEFT_ABANDONED] = "abandoned",
+		[WEFT_NEVER_STARTED] = "never-started",
+	};
+
+	return NAME_IN(names, kind);
+}
+
+const char *
+weft_cause_name(weft_cause cause)
+{
+	static const char *const names[] = {
+		[WEFT_CAUSE_RETURNED] = "returned",
+		[WEFT_CAUSE_SIGNAL] = "signal",
+		[WEFT_CAUSE_EXITED] = "exited",
+		[WEFT_CAUSE_TIMEOUT] = "timeout",
+		[WEFT_CAUSE_DEADLINE] = "deadline",
+		[WEFT_CAUSE_CANCELLED] = "cancelled",
+		[WEFT_CAUSE_SIBLING] = "sibling",
+		[WEFT_CAUSE_SCOPE_LOST] = "scope-lost",
+		[WEFT_CAUSE_SYSTEM] = "system",
+		[WEFT_CAUSE_QUOTA] = "quota",
+		[WEFT_CAUSE_SANDBOX] = "sandbox",
+	};
+
+	return NAME_IN(names, cause);
+}
+
+/* For the causes that need no number. */
+static const char *
+phrase_for(const weft_outcome *outcome, char *room, size_t size)
+{
+	static const char *const causes[] = {
+		[WEFT_CAUSE_TIMEOUT] = "timed out",
+		[WEFT_CAUSE_DEADLINE] = "the deadline passed",
+		[WEFT_CAUSE_CANCELLED] = "cancelled",
+		[WEFT_CAUSE_SIBLING] = "another task failed",
+		[WEFT_CAUSE_SCOPE_LOST] = "its supervisor was lost",
+		[WEFT_CAUSE_SANDBOX] = "stopped by the sandbox",
+	};
+	static const char *const quotas[] = {
+		[WEFT_OUTPUT_BYTES] = "over the output quota",
+		[WEFT_MEMORY_BYTES] = "over the memory quota",
+		[WEFT_CPU_SECONDS] = "over the CPU time quota",
+		[WEFT_FILE_BYTES] = "over the file size quota",
+		[WEFT_OPEN_FILES] = "over the open files quota",
+	};
+
+	if (outcome->cause == WEFT_CAUSE_SYSTEM)
+		return strerror_r(outcome->code, room, size);
+	if (outcome->cause == WEFT_CAUSE_QUOTA)
+		return NAME_IN(quotas, outcome->code);
+	return NAME_IN(causes, outcome->cause);
+}
+
+int
+weft_describe(const weft_outcome *outcome, char *buffer, size_t size)
+{
+	const char *kind, *phrase;
+	char room[128];
+
+	if (outcome == NULL || (buffer == NULL && size > 0) ||
+	    (kind = weft_kind_name(outcome->kind)) == NULL)
+		return fail(EINVAL);
+	if (outcome->kind == WEFT_COMPLETED)
+		return snprintf(buffer, size, "%s", kind);
+	if (outcome->kind == WEFT_NEVER_STARTED)
+		kind = "never started";
+	if (outcome->cause == WEFT_CAUSE_RETURNED)
+		return snprintf(buffer, size, "%s: status %d", kind, outcome->code);
+	if (outcome->cause == WEFT_CAUSE_EXITED)
+		return snprintf(buffer, size, "%s: called exit(%d)", kind, outcome->code);
+	if (outcome->cause == WEFT_CAUSE_SIGNAL)
+		return snprintf(buffer, size, "%s: signal %d (%s)", kind, outcome->code,
+		    strsignal(outcome->code));
+	if ((phrase = phrase_for(outcome, room, sizeof(room))) == NULL)
+		return fail(EINVAL);
+	return snprintf(buffer, size, "%s: %s", kind, phrase);
+}

@@ -1,0 +1,11 @@
+#ifndef CALLER_OUTCOME_H
+#define CALLER_OUTCOME_H
+
+#include "base/wire.h"
+
+/* An outcome with no bytes.  Each that it gets later is either empty or its own, from malloc. */
+void outcome_init(weft_outcome *outcome, size_t index, struct verdict verdict);
+/* Frees its bytes. */
+void outcome_clear(weft_outcome *outcome);
+
+#endif

@@ -1,0 +1,174 @@
+/*
+ * The handle for an event loop.  weft_fd is an epoll descriptor over the link's two sockets and a
+ * flag, which is raised while there is progress to be made that neither socket would announce.
+ */
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "caller/handle.h"
+
+static int
+watch(const weft_scope *scope, int change, int fd, short events)
+{
+	/* POLLIN and POLLOUT have the values of their epoll namesakes. */
+	return epoll_ctl(
+	    scope->epoll, change, fd, &(struct epoll_event){ .events = (uint32_t)events });
+}
+
+static void
+set_flag(weft_scope *scope, bool raised)
+{
+	eventfd_t count;
+
+	if (raised != scope->is_flagged &&
+	    (raised ? eventfd_write(scope->ready_flag, 1) :
+	              eventfd_read(scope->ready_flag, &count)) == 0)
+		scope->is_flagged = raised;
+}
+
+/* Ends each call: sends what can be sent, and makes the descriptor tell the truth again. */
+static void
+settle(weft_scope *scope)
+{
+	struct pollfd events[LINK_POLL_COUNT];
+	int error = errno;
+	short wanted;
+
+	link_flush(&scope->link);
+	link_events(&scope->link, events);
+	wanted = events[LINK_CHANNEL].fd != -1 ? events[LINK_CHANNEL].events : 0;
+	if (wanted != scope->channel_events &&
+	    watch(scope, wanted != 0 ? EPOLL_CTL_MOD : EPOLL_CTL_DEL, scope->link.channel,
+	        wanted) == -1)
+		link_break(&scope->link);
+	else
+		scope->channel_events = wanted;
+	set_flag(scope, handle_is_ready(scope));
+	errno = error;
+}
+
+static int
+open_epoll(weft_scope *scope)
+{
+	scope->channel_events = POLLIN;
+	if ((scope->epoll = fd_lift(epoll_create1(EPOLL_CLOEXEC))) == -1 ||
+	    (scope->ready_flag = fd_lift(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))) == -1 ||
+	    watch(scope, EPOLL_CTL_ADD, scope->ready_flag, POLLIN) == -1 ||
+	    watch(scope, EPOLL_CTL_ADD, scope->link.lifeline, POLLIN) == -1)
+		return -1;
+	return watch(scope, EPOLL_CTL_ADD, scope->link.channel, POLLIN);
+}
+
+weft_scope *
+weft_open(const weft_run *run)
+{
+	weft_scope *scope = run_check(run) == 0 ? handle_open(run, (struct manner){ 0 }) : NULL;
+
+	if (scope == NULL)
+		return NULL;
+	if (open_epoll(scope) == -1) {
+		weft_close(scope);
+		return NULL;
+	}
+	handle_refill(scope);
+	settle(scope);
+	return scope;
+}
+
+static int
+check_handle(const weft_scope *scope)
+{
+	if (scope == NULL)
+		return fail(EINVAL);
+	return scope->owner == getpid() ? 0 : fail(EPERM);
+}
+
+int
+weft_fd(const weft_scope *scope)
+{
+	return check_handle(scope) == -1 ? -1 : scope->epoll;
+}
+
+ssize_t
+weft_submit(weft_scope *scope, const weft_spec *spec)
+{
+	ssize_t index;
+
+	if (check_handle(scope) == -1)
+		return -1;
+	if (spec == NULL || spec->arg != NULL)
+		return fail(EINVAL);
+	index = handle_submit(scope, spec);
+	settle(scope);
+	return index;
+}
+
+int
+weft_abandon(weft_scope *scope, size_t index)
+{
+	if (check_handle(scope) == -1 || handle_abandon(scope, index) == -1)
+		return -1;
+	settle(scope);
+	return 0;
+}
+
+int
+weft_next(weft_scope *scope, weft_outcome **outcome, int64_t wait_ms)
+{
+	int64_t until = wait_ms < 0 ? NEVER : clock_add(clock_now(), clock_span(wait_ms));
+	weft_outcome *taken;
+	int result;
+
+	if (outcome == NULL)
+		return fail(EINVAL);
+	*outcome = NULL;
+	if (check_handle(scope) == -1)
+		return -1;
+	if (scope->is_in_watcher)
+		return fail(EDEADLK);
+	if ((taken = malloc(sizeof(*taken))) == NULL)
+		return -1;
+	if ((result = handle_take(scope, taken, until)) == 1)
+		*outcome = taken;
+	settle(scope);
+	if (result != 1)
+		free(taken);
+	return result;
+}
+
+int
+weft_stop(weft_scope *scope)
+{
+	if (check_handle(scope) == -1)
+		return -1;
+	if (atomic_exchange(&scope->link.board->cancelled, true))
+		atomic_store(&scope->link.board->hurry, true);
+	link_stop(&scope->link, WEFT_CAUSE_CANCELLED);
+	return 0;
+}
+
+static int
+set_paused(weft_scope *scope, bool paused)
+{
+	if (check_handle(scope) == -1)
+		return -1;
+	atomic_store(&scope->link.board->paused, paused);
+	link_ring(&scope->link);
+	return 0;
+}
+
+int
+weft_pause(weft_scope *scope)
+{
+	return set_paused(scope, true);
+}
+
+int
+weft_resume(weft_scope *scope)
+{
+	return set_paused(scope, false);
+}

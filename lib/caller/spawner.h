@@ -1,0 +1,21 @@
+/* The caller's side of a spawner. */
+#ifndef CALLER_SPAWNER_H
+#define CALLER_SPAWNER_H
+
+#include "base/message.h"
+#include "caller/run.h"
+
+struct weft_spawner {
+	atomic_size_t references;
+	int requests, pidfd;
+	pid_t owner;
+	uid_t users[2]; /* real and effective, when it was forked */
+	gid_t groups[2];
+};
+
+weft_spawner *spawner_hold(weft_spawner *spawner); /* accepts NULL */
+
+/* Returns the channel to a new scope that has said hello, or -1. */
+int spawner_fork_scope(const weft_run *run, const struct settings *settings, struct parcel *hello);
+
+#endif

@@ -1,0 +1,75 @@
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "caller/run.h"
+
+struct task_list *
+task_list_hold(struct task_list *list)
+{
+	if (list != NULL)
+		atomic_fetch_add(&list->references, 1);
+	return list;
+}
+
+void
+task_list_release(struct task_list *list)
+{
+	if (list == NULL || atomic_fetch_sub(&list->references, 1) > 1)
+		return;
+	buffer_free(&list->jobs);
+	free(list);
+}
+
+void
+task_list_withhold(struct task_list *list)
+{
+	if (list == NULL)
+		return;
+	buffer_free(&list->jobs);
+	list->withheld = true;
+}
+
+static int
+make_private(weft_run *run)
+{
+	struct task_list *shared = run->list, *list;
+
+	if (shared != NULL && shared->withheld)
+		return fail(EDEADLK);
+	if (shared != NULL && atomic_load(&shared->references) == 1)
+		return 0;
+	if ((list = calloc(1, sizeof(*list))) == NULL)
+		return -1;
+	atomic_init(&list->references, 1);
+	if (shared != NULL) {
+		if (buffer_append(&list->jobs, shared->jobs.memory, buffer_size(&shared->jobs)) ==
+		    -1) {
+			free(list);
+			return -1;
+		}
+		list->count = shared->count;
+		list->has_args = shared->has_args;
+		task_list_release(shared);
+	}
+	run->list = list;
+	return 0;
+}
+
+int
+weft_add_spec(weft_run *run, const weft_spec *spec)
+{
+	if (run == NULL)
+		return fail(EINVAL);
+	if (make_private(run) == -1 || job_pack(&run->list->jobs, spec, run->list->count) == NULL)
+		return run_fail(run, errno);
+	run->list->count++;
+	run->list->has_args |= spec->arg != NULL;
+	return 0;
+}
+
+int
+weft_add(weft_run *run, weft_fn *fn, void *arg)
+{
+	return weft_add_spec(run, &(weft_spec){ .fn = fn, .arg = arg });
+}
