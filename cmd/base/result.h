@@ -1,0 +1,32 @@
+/* How a job ended: the library's outcome, without the bytes. */
+#ifndef CMD_RESULT_H
+#define CMD_RESULT_H
+
+#include <weft.h>
+
+struct result {
+	weft_kind kind;
+	weft_cause cause;
+	int code;
+	int64_t started_ns, wall_ns;
+	size_t leftovers;
+};
+
+enum standing {
+	STANDING_COMPLETED,
+	STANDING_FAILED,    /* it had its chance; --resume-failed gives it another */
+	STANDING_UNFINISHED /* through no fault of its own; --resume runs it */
+};
+
+static inline enum standing
+standing_of(weft_kind kind, weft_cause cause)
+{
+	if (kind == WEFT_COMPLETED)
+		return STANDING_COMPLETED;
+	if (kind == WEFT_FAILED || cause == WEFT_CAUSE_SIGNAL || cause == WEFT_CAUSE_TIMEOUT ||
+	    cause == WEFT_CAUSE_QUOTA || cause == WEFT_CAUSE_SANDBOX)
+		return STANDING_FAILED;
+	return STANDING_UNFINISHED;
+}
+
+#endif

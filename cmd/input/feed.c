@@ -1,0 +1,253 @@
+#include "input/feed.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+/* As in xargs, well short of the kernel's limit, so that a wrapper can still add arguments. */
+enum { MAX_COMMAND_BYTES = 128 << 10, COMMAND_HEADROOM = 4096 };
+
+static size_t
+room_for_values(const struct template *template)
+{
+	size_t room = (size_t)sysconf(_SC_ARG_MAX), used = COMMAND_HEADROOM;
+
+	for (char **variable = environ; *variable != NULL; variable++)
+		used += strlen(*variable) + 1 + sizeof(*variable);
+	room = MIN(room - MIN(room, used), MAX_COMMAND_BYTES);
+	return room - MIN(room, template_base_cost(template));
+}
+
+void
+feed_open(struct feed *feed, const struct options *o, const struct template *template)
+{
+	*feed = (struct feed){ .options = o, .template = template };
+	feed->product = product_open(o->sources, o->source_count, o->format);
+	feed->cost_limit = o->fill ? room_for_values(template) : 0;
+	STAILQ_INIT(&feed->pool);
+}
+
+static void
+add_columns(struct text *values, struct span record, struct span separator)
+{
+	const char *found;
+
+	while (separator.size > 0 &&
+	    (found = memmem(record.data, record.size, separator.data, separator.size)) != NULL) {
+		size_t size = (size_t)(found - record.data);
+
+		text_add(values, record.data, size);
+		text_putc(values, '\0');
+		record =
+		    (struct span){ found + separator.size, record.size - size - separator.size };
+	}
+	text_add(values, record.data, record.size);
+	text_putc(values, '\0');
+}
+
+/* A block is known by its size and hash, which is only worth taking if something asks. */
+static void
+add_block(struct feed *feed, struct span block)
+{
+	bool identify = feed->options->joblog != NULL || feed->options->shards > 0;
+
+	feed->block = block;
+	text_printf(&feed->values, "%zu:%016" PRIx64, block.size, identify ? span_hash(block) : 0);
+	text_putc(&feed->values, '\0');
+}
+
+static bool
+has_ended(const struct feed *feed)
+{
+	return feed->state == PULL_END || feed->state == PULL_ERROR;
+}
+
+static bool
+add_row(struct feed *feed)
+{
+	const struct options *o = feed->options;
+	const struct span *records;
+
+	if (has_ended(feed))
+		return false;
+	feed->state = product_next(feed->product, &records);
+	if (feed->state == PULL_WAIT && feed->cut) {
+		feed->state = PULL_END;
+		feed->unread = true;
+	}
+	if (feed->state != PULL_READY)
+		return false;
+	if (o->pipe)
+		add_block(feed, records[0]);
+	for (size_t i = 0; !o->pipe && i < o->source_count; i++)
+		add_columns(&feed->values, records[i], text_span(&o->column_separator));
+	feed->rows++;
+	return true;
+}
+
+/* With -n alone a job's rows may be a pair such as source and target, so they stay together. */
+static size_t
+rows_per_item(const struct options *o)
+{
+	return o->fill ? 1 : MAX(o->max_items, 1);
+}
+
+static bool
+is_wanted(struct feed *feed, struct span values)
+{
+	const struct options *o = feed->options;
+	enum standing standing;
+
+	if (o->shards > 0 && span_hash(values) % o->shards != o->shard - 1)
+		return false;
+	if (feed->history == NULL)
+		return true;
+	standing = history_claim(feed->history, values, feed->items_seen);
+	if (standing != STANDING_FAILED)
+		return standing == STANDING_UNFINISHED;
+	feed->standing_failures += o->resume != RESUME_FAILED;
+	return o->resume == RESUME_FAILED;
+}
+
+/* NULL if the product has no more for now.  whole is false for a group that an error cut short. */
+static struct item *
+next_item(struct feed *feed, bool *whole)
+{
+	struct item *item = NULL;
+
+	while (item == NULL) {
+		while (feed->rows < rows_per_item(feed->options) && add_row(feed))
+			continue;
+		if (feed->rows == 0 || feed->state == PULL_WAIT)
+			return NULL;
+		*whole = feed->state != PULL_ERROR;
+		feed->items_seen++;
+		if (is_wanted(feed, text_span(&feed->values)))
+			item = item_new(text_span(&feed->values));
+		text_resize(&feed->values, 0);
+		feed->rows = 0;
+	}
+	return item;
+}
+
+static struct job *
+next_single_job(struct feed *feed)
+{
+	bool whole;
+	struct item *item = next_item(feed, &whole);
+	struct job *job;
+
+	if (item == NULL)
+		return NULL;
+	job = job_new(feed->items_seen);
+	job_add_item(job, item);
+	if (!whole)
+		job->refusal = "the rest of its items could not be read";
+	text_add(&job->input, feed->block.data, feed->block.size);
+	job->input_size = feed->block.size;
+	return job;
+}
+
+static size_t
+cost_of(const struct feed *feed, const struct item *item)
+{
+	size_t cost = 0;
+
+	for (size_t at = 0, size; at < item->size; at += size + 1) {
+		size = strlen(item->values + at);
+		cost += MAX(template_value_cost(feed->template, size), size + 1);
+	}
+	return cost;
+}
+
+/* Returns true once the pool holds more than one job can take. */
+static bool
+fill_pool(struct feed *feed)
+{
+	size_t most = feed->options->max_items > 0 ? feed->options->max_items : SIZE_MAX;
+
+	while (feed->pool_cost <= feed->cost_limit && feed->pool_count < most) {
+		bool whole;
+		struct item *item = next_item(feed, &whole);
+
+		if (item == NULL)
+			return false;
+		STAILQ_INSERT_TAIL(&feed->pool, item, link);
+		feed->pool_count++;
+		feed->pool_cost += cost_of(feed, item);
+	}
+	return true;
+}
+
+static struct job *
+job_from_pool(struct feed *feed, size_t most)
+{
+	uint64_t earlier = feed->history != NULL ? history_last_number(feed->history) : 0;
+	struct job *job = job_new(earlier + ++feed->last_number);
+	struct item *item;
+	size_t cost = 0;
+
+	for (size_t count = 0; count < most && (item = STAILQ_FIRST(&feed->pool)) != NULL;
+	     count++) {
+		if (count > 0 && cost + cost_of(feed, item) > feed->cost_limit)
+			break;
+		cost += cost_of(feed, item);
+		STAILQ_REMOVE_HEAD(&feed->pool, link);
+		feed->pool_count--;
+		job_add_item(job, item);
+	}
+	feed->pool_cost -= cost;
+	return job;
+}
+
+/* What is left at the end is shared among the slots, so that a short list still uses them all. */
+static struct job *
+next_filled_job(struct feed *feed)
+{
+	const struct options *o = feed->options;
+
+	if (fill_pool(feed))
+		return job_from_pool(feed, SIZE_MAX);
+	if (!has_ended(feed) || feed->pool_count == 0)
+		return NULL;
+	if (feed->share == 0)
+		feed->share =
+		    o->max_items > 0 ? o->max_items : howmany(feed->pool_count, (size_t)o->slots);
+	return job_from_pool(feed, feed->share);
+}
+
+enum pull
+feed_next(struct feed *feed, struct job **job)
+{
+	*job = feed->options->fill ? next_filled_job(feed) : next_single_job(feed);
+	if (*job == NULL)
+		return feed->state;
+	if ((*job)->value_count < template_facts(feed->template)->highest_column)
+		(*job)->refusal = "it has too few values for the command's placeholders";
+	return PULL_READY;
+}
+
+/* A last look tells an input that has ended from one that has not. */
+void
+feed_cut(struct feed *feed)
+{
+	struct pollfd input = { .fd = product_fd(feed->product), .events = POLLIN };
+
+	if (!feed->cut && !has_ended(feed) && poll(&input, 1, 0) == 1)
+		product_fill(feed->product);
+	feed->cut = true;
+}
+
+void
+feed_close(struct feed *feed)
+{
+	struct item *item, *next;
+
+	STAILQ_FOREACH_SAFE(item, &feed->pool, link, next)
+		free(item);
+	text_free(&feed->values);
+	product_close(feed->product);
+}

@@ -1,0 +1,227 @@
+#include "input/reader.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum { READ_BYTES = 64 << 10 };
+
+void
+reader_init(struct reader *reader, struct format format)
+{
+	*reader = (struct reader){ .format = format };
+}
+
+static void
+drop_what_was_taken(struct reader *reader)
+{
+	size_t left = reader->buffer.size - reader->start;
+
+	if (reader->start == 0)
+		return;
+	memmove(reader->buffer.data, reader->buffer.data + reader->start, left);
+	text_resize(&reader->buffer, left);
+	reader->start = 0;
+}
+
+void
+reader_add(struct reader *reader, const void *data, size_t size)
+{
+	drop_what_was_taken(reader);
+	text_add(&reader->buffer, data, size);
+}
+
+void
+reader_end(struct reader *reader)
+{
+	reader->ended = true;
+}
+
+void
+reader_fill(struct reader *reader, int fd)
+{
+	ssize_t size;
+
+	drop_what_was_taken(reader);
+	size = read(fd, text_reserve(&reader->buffer, READ_BYTES), READ_BYTES);
+	text_resize(&reader->buffer, reader->buffer.size + (size_t)MAX(size, 0));
+	if (size == 0)
+		reader_end(reader);
+	else if (size == -1 && errno != EINTR && errno != EAGAIN && reader->error.size == 0)
+		text_puts(&reader->error, strerror(errno));
+}
+
+static struct span
+unread(const struct reader *reader)
+{
+	return (struct span){ text_string(&reader->buffer) + reader->start,
+		reader->buffer.size - reader->start };
+}
+
+static bool
+in_line_mode(const struct reader *reader)
+{
+	return reader->format.delimiter.size == 0 && reader->format.block == 0;
+}
+
+static struct span
+delimiter_of(const struct reader *reader)
+{
+	return reader->format.delimiter.size > 0 ? reader->format.delimiter : span_of("\n");
+}
+
+static enum pull
+refuse(struct reader *reader, const char *why)
+{
+	if (reader->records > 1)
+		text_printf(&reader->error, "%s %" PRIu64 ": ",
+		    in_line_mode(reader) ? "line" : "record", reader->records);
+	text_puts(&reader->error, why);
+	return PULL_ERROR;
+}
+
+/* The size of the first record with its delimiter, or 0 if that has not come. */
+static size_t
+first_record(struct reader *reader)
+{
+	struct span rest = unread(reader), delimiter = delimiter_of(reader);
+	const char *found = memmem(rest.data + reader->searched, rest.size - reader->searched,
+	    delimiter.data, delimiter.size);
+
+	if (found != NULL)
+		return (size_t)(found - rest.data) + delimiter.size;
+	reader->searched = rest.size - MIN(rest.size, delimiter.size - 1);
+	return 0;
+}
+
+/* As many records as fit, or else one.  How the bytes arrived has no say, so a resume agrees. */
+static size_t
+first_block(struct reader *reader)
+{
+	struct span rest = unread(reader), delimiter = delimiter_of(reader);
+	size_t block = reader->format.block, size;
+	const char *found;
+
+	if (rest.size <= block || (size = first_record(reader)) == 0)
+		return 0;
+	while (size < block &&
+	    (found = memmem(rest.data + size, block - size, delimiter.data, delimiter.size)) !=
+	        NULL)
+		size = (size_t)(found - rest.data) + delimiter.size;
+	return size;
+}
+
+static bool
+begins_with(struct span bytes, const char *prefix)
+{
+	return bytes.size >= strlen(prefix) && memcmp(bytes.data, prefix, strlen(prefix)) == 0;
+}
+
+/* Text in UTF-16 or UTF-32 has a NUL in every other byte, if it has no mark. */
+static bool
+looks_wide(struct span bytes)
+{
+	size_t nuls = 0;
+
+	if (begins_with(bytes, "\xff\xfe") || begins_with(bytes, "\xfe\xff"))
+		return true;
+	for (size_t i = 0; i < bytes.size; i++)
+		nuls += bytes.data[i] == '\0';
+	return bytes.size >= 4 && 2 * nuls >= bytes.size;
+}
+
+/* All that has come is judged before the first line runs, since that may be half a name. */
+static const char *
+wrong_kind_of_list(struct span bytes)
+{
+	if (looks_wide(bytes))
+		return memchr(bytes.data, '\n', bytes.size) != NULL || (bytes.data[0] & 0x80) != 0 ?
+		    "the list looks like UTF-16; convert it with iconv -f UTF-16 -t UTF-8" :
+		    "the list has NUL bytes; use -0 if they end its items, or iconv if it is UTF-16";
+	if (memchr(bytes.data, '\0', bytes.size) != NULL)
+		return "the list has NUL bytes; use -0 if they end its items";
+	return NULL;
+}
+
+static struct span
+trimmed_line(struct span line)
+{
+	if (begins_with(line, "\xef\xbb\xbf"))
+		line = (struct span){ line.data + 3, line.size - 3 };
+	while (line.size > 0 && line.data[line.size - 1] == '\r')
+		line.size--;
+	return line;
+}
+
+static bool
+is_blank(struct span line)
+{
+	return strspn(line.data, " \t") >= line.size;
+}
+
+static enum pull
+check_record(struct reader *reader, struct span *record)
+{
+	if (reader->format.block > 0)
+		return PULL_READY;
+	if (memchr(record->data, '\0', record->size) != NULL)
+		return refuse(
+		    reader, "an argument cannot hold a NUL byte; use -0 if they end items");
+	if (!in_line_mode(reader))
+		return PULL_READY;
+	*record = trimmed_line(*record);
+	if (memchr(record->data, '\r', record->size) != NULL)
+		return refuse(reader,
+		    "bare carriage return (CR); use -d '\\r' if they end lines, or -d '\\n' to keep them");
+	return PULL_READY;
+}
+
+static enum pull
+cut_record(struct reader *reader, struct span *record)
+{
+	struct span rest = unread(reader);
+	size_t block = reader->format.block;
+	size_t size = block > 0 ? first_block(reader) : first_record(reader);
+	size_t taken = size > 0 ? size : rest.size;
+	const char *why = NULL;
+
+	if (taken > block + MAX_RECORD_BYTES)
+		why = "a record is longer than 64 MiB; is the delimiter right?";
+	else if (size == 0 && !reader->ended)
+		return PULL_WAIT;
+	else if (taken == 0)
+		return PULL_END;
+	if (reader->records++ == 0 && in_line_mode(reader) && wrong_kind_of_list(rest) != NULL)
+		why = wrong_kind_of_list(rest);
+	if (why != NULL)
+		return refuse(reader, why);
+	*record = (struct span){ rest.data, taken };
+	if (size > 0 && block == 0)
+		record->size -= delimiter_of(reader).size;
+	reader->start += taken;
+	reader->bytes += taken;
+	reader->searched = 0;
+	return check_record(reader, record);
+}
+
+enum pull
+reader_next(struct reader *reader, struct span *record)
+{
+	enum pull pull;
+
+	if (reader->error.size > 0)
+		return PULL_ERROR;
+	do
+		pull = cut_record(reader, record);
+	while (pull == PULL_READY && in_line_mode(reader) && is_blank(*record));
+	return pull;
+}
+
+void
+reader_free(struct reader *reader)
+{
+	text_free(&reader->buffer);
+	text_free(&reader->error);
+}

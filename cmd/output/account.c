@@ -1,0 +1,148 @@
+#include "output/account.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/quote.h"
+
+enum { BYSTANDERS_NAMED = 20 };
+
+static const char *const KINDS[] = { NULL, "completed", "failed", "crashed", "abandoned",
+	"never started" };
+
+bool
+is_bystander(const struct result *result)
+{
+	return result->cause == WEFT_CAUSE_DEADLINE || result->cause == WEFT_CAUSE_CANCELLED ||
+	    result->cause == WEFT_CAUSE_SIBLING || result->cause == WEFT_CAUSE_SCOPE_LOST;
+}
+
+static void
+put_system_error(struct text *line, const struct account *account, const struct job *job)
+{
+	if (job->refusal != NULL)
+		text_puts(line, job->refusal);
+	else if (job->result.kind == WEFT_NEVER_STARTED)
+		text_printf(line, "cannot run %s: %s",
+		    quoted(job_command(job, account->template)[0]), strerror(job->result.code));
+	else
+		text_printf(line, "its output was lost: %s", strerror(job->result.code));
+}
+
+static const char *
+fixed_reason(const struct result *result)
+{
+	switch (result->cause) {
+	case WEFT_CAUSE_DEADLINE:
+		return "the deadline passed";
+	case WEFT_CAUSE_CANCELLED:
+		return "the run was interrupted";
+	case WEFT_CAUSE_SIBLING:
+		return "the run was halted";
+	case WEFT_CAUSE_SCOPE_LOST:
+		return "its supervising process was killed";
+	case WEFT_CAUSE_SANDBOX:
+		return "it did something that the sandbox forbids";
+	case WEFT_CAUSE_QUOTA:
+		return result->code == WEFT_CPU_SECONDS ? "it used up its --cpu-time" :
+		    result->code == WEFT_MEMORY_BYTES   ? "it used up its --memory" :
+		                                          "it broke a resource limit";
+	default:
+		return weft_cause_name(result->cause);
+	}
+}
+
+static void
+put_reason(struct text *line, const struct account *account, const struct job *job)
+{
+	const struct result *result = &job->result;
+
+	if (result->cause == WEFT_CAUSE_RETURNED)
+		text_printf(line, "exit status %d", result->code);
+	else if (result->cause == WEFT_CAUSE_SIGNAL)
+		text_printf(line, "signal %d (%s)", result->code, strsignal(result->code));
+	else if (result->cause == WEFT_CAUSE_TIMEOUT)
+		text_printf(line, "timeout after %gs", (double)account->options->timeout_ms / 1000);
+	else if (result->cause == WEFT_CAUSE_SYSTEM)
+		put_system_error(line, account, job);
+	else
+		text_puts(line, fixed_reason(result));
+	if (job->tries > 1)
+		text_printf(line, " (try %d)", job->tries);
+}
+
+static const char *
+hint_for(const struct account *account, const struct job *job)
+{
+	const struct options *o = account->options;
+
+	if (job->result.kind != WEFT_NEVER_STARTED || job->result.cause != WEFT_CAUSE_SYSTEM)
+		return NULL;
+	if (job->result.code == ENOENT && strpbrk(o->command[0], " \t\n|<>;=") != NULL && !o->shell)
+		return "the command is run without a shell; for a script, add --shell";
+	if (job->result.code == EACCES && o->sandbox)
+		return "the sandbox runs only the system's programs; add others with --allow-read";
+	return NULL;
+}
+
+static void
+announce_trouble(struct account *account, const struct job *job)
+{
+	const char *hint = account->hinted ? NULL : hint_for(account, job);
+	struct text reason = { 0 };
+
+	put_reason(&reason, account, job);
+	outbox_say("%s: %s: %s", job_name(job), KINDS[job->result.kind], reason.data);
+	text_free(&reason);
+	if (hint != NULL)
+		outbox_say("%s", hint);
+	account->hinted |= hint != NULL;
+}
+
+/* Those who ask for a success or a first finisher expect the others to be dropped. */
+static bool
+is_worth_naming(struct account *account, const struct result *result)
+{
+	if (!is_bystander(result))
+		return result->kind != WEFT_COMPLETED;
+	if (result->cause == WEFT_CAUSE_SIBLING && account->options->halt.on != HALT_ON_FAIL)
+		return false;
+	return ++account->bystanders <= BYSTANDERS_NAMED;
+}
+
+void
+account_announce(struct account *account, const struct job *job)
+{
+	size_t leftovers = job->result.leftovers;
+
+	if (is_worth_naming(account, &job->result))
+		announce_trouble(account, job);
+	if (leftovers > 0 && job->result.kind != WEFT_ABANDONED)
+		outbox_say("%s: killed %zu leftover process%s", job_name(job), leftovers,
+		    leftovers > 1 ? "es" : "");
+}
+
+void
+account_count(struct account *account, const struct job *job)
+{
+	account->jobs++;
+	account->by_kind[job->result.kind]++;
+}
+
+void
+account_sum_up(const struct account *account)
+{
+	struct text line = { 0 };
+
+	if (account->bystanders > BYSTANDERS_NAMED)
+		outbox_say("and %" PRIu64 " more that did not get to finish",
+		    account->bystanders - BYSTANDERS_NAMED);
+	text_printf(&line, "%" PRIu64 " job%s: %" PRIu64 " completed", account->jobs,
+	    account->jobs == 1 ? "" : "s", account->by_kind[WEFT_COMPLETED]);
+	for (int kind = WEFT_FAILED; kind <= WEFT_NEVER_STARTED; kind++)
+		if (account->by_kind[kind] > 0)
+			text_printf(&line, ", %" PRIu64 " %s", account->by_kind[kind], KINDS[kind]);
+	outbox_say("%s", line.data);
+	text_free(&line);
+}

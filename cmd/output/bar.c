@@ -1,0 +1,138 @@
+#include "output/bar.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "output/outbox.h"
+
+/* The margin leaves room for an echoed ^C, since a line that wraps cannot be erased. */
+enum { REDRAW_MS = 200, MARGIN = 3, DEFAULT_COLUMNS = 80, MIN_GAUGE = 8, MAX_GAUGE = 60 };
+enum { ROOM_FOR_COUNTS = 62 };
+
+void
+bar_init(struct bar *bar, bool wanted)
+{
+	const char *terminal = getenv("TERM");
+
+	bar->enabled =
+	    wanted && isatty(STDERR_FILENO) && (terminal == NULL || strcmp(terminal, "dumb") != 0);
+	bar->started_ms = now_ms();
+	bar->due_ms = bar->enabled ? bar->started_ms : NEVER;
+}
+
+static size_t
+usable_columns(void)
+{
+	struct winsize size = { 0 };
+
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+	return size.ws_col == 0 ? DEFAULT_COLUMNS - MARGIN : (size_t)MAX(size.ws_col - MARGIN, 0);
+}
+
+static bool
+in_background(void)
+{
+	pid_t foreground = tcgetpgrp(STDERR_FILENO);
+
+	return foreground != -1 && foreground != getpgrp();
+}
+
+static double
+expected_total(struct progress progress)
+{
+	return progress.part > 0 ? (double)progress.total / MIN(progress.part, 1) : 0;
+}
+
+static void
+put_time(struct text *line, double ms)
+{
+	int64_t seconds = (int64_t)MIN(ms / 1000 + 0.5, 1e9);
+
+	if (seconds >= 3600)
+		text_printf(line, "%" PRId64 "h%02" PRId64 "m", seconds / 3600, seconds / 60 % 60);
+	else if (seconds >= 60)
+		text_printf(line, "%" PRId64 "m%02" PRId64 "s", seconds / 60, seconds % 60);
+	else
+		text_printf(line, "%" PRId64 "s", seconds);
+}
+
+static void
+put_counts(struct text *line, struct progress p, double elapsed_ms, bool terse)
+{
+	double total = expected_total(p), done = (double)p.done;
+
+	text_printf(line, "%" PRIu64 "/%s%.0f%s", p.done, p.part > 0 && p.part < 1 ? "~" : "",
+	    MAX(total, (double)p.total), p.part > 0 ? "" : "+");
+	text_printf(line,
+	    terse ? " F%" PRIu64 " R%" PRIu64 : " done, %" PRIu64 " failed, %" PRIu64 " running",
+	    p.failed, p.running);
+	if (p.done == 0 || total == 0)
+		return;
+	text_puts(line, terse ? " " : ", ");
+	put_time(line, total > done ? elapsed_ms * (total - done) / done : elapsed_ms);
+	text_puts(line, terse ? "" : total > done ? " left" : " in all");
+}
+
+/* Its width depends on the terminal's alone, so that it does not jitter as the counts grow. */
+static void
+put_gauge(struct text *line, struct progress progress, size_t width)
+{
+	double share = (double)progress.done / expected_total(progress);
+
+	text_printf(line, "%3d%% [", (int)(100 * share));
+	for (size_t i = 0; i < width; i++)
+		text_putc(line, (double)i + 1 <= share * (double)width ? '#' : '.');
+	text_puts(line, "] ");
+}
+
+static void
+compose(struct text *line, const struct bar *bar, struct progress progress)
+{
+	size_t columns = usable_columns();
+	size_t gauge = MIN(columns - MIN(columns, ROOM_FOR_COUNTS), MAX_GAUGE);
+	bool with_gauge = gauge >= MIN_GAUGE && expected_total(progress) > 0;
+
+	for (int detail = with_gauge ? 2 : 1; detail >= 0; detail--) {
+		text_resize(line, 0);
+		if (detail == 2)
+			put_gauge(line, progress, gauge);
+		put_counts(line, progress, (double)(now_ms() - bar->started_ms), detail == 0);
+		if (line->size <= columns)
+			return;
+	}
+	text_resize(line, columns);
+}
+
+void
+bar_update(struct bar *bar, struct progress progress)
+{
+	struct text line = { 0 };
+
+	if (!bar->enabled || (now_ms() < bar->due_ms && outbox_status_shown()))
+		return;
+	bar->due_ms = now_ms() + REDRAW_MS;
+	if (in_background())
+		return;
+	compose(&line, bar, progress);
+	outbox_show_status(line.data);
+	text_free(&line);
+}
+
+void
+bar_finish(struct bar *bar, struct progress progress)
+{
+	struct text line = { 0 };
+
+	if (!bar->enabled || in_background())
+		return;
+	compose(&line, bar, progress);
+	outbox_end_line();
+	text_putc(&line, '\n');
+	outbox_write(STREAM_ERR, text_span(&line));
+	text_free(&line);
+}

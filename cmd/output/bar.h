@@ -1,0 +1,22 @@
+/* The progress line of --bar. */
+#ifndef CMD_BAR_H
+#define CMD_BAR_H
+
+#include "base/text.h"
+
+struct progress {
+	uint64_t done, failed, running;
+	uint64_t total; /* the jobs that are known of */
+	double part;    /* what share of the input they are: 1 if all, 0 if that is unknown */
+};
+
+struct bar {
+	bool enabled;
+	int64_t started_ms, due_ms; /* NEVER unless it is enabled */
+};
+
+void bar_init(struct bar *bar, bool wanted);
+void bar_update(struct bar *bar, struct progress progress);
+void bar_finish(struct bar *bar, struct progress progress); /* leaves the last state in view */
+
+#endif

@@ -1,0 +1,178 @@
+#include "output/relay.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/quote.h"
+
+enum { TAGGED_BYTES = 64 << 10 };
+
+void
+relay_init(struct relay *relay, const struct options *o)
+{
+	*relay = (struct relay){ .options = o, .in_order = o->keep_order || o->slots == 1 };
+	TAILQ_INIT(&relay->jobs);
+}
+
+void
+relay_admit(struct relay *relay, struct job *job)
+{
+	TAILQ_INSERT_TAIL(&relay->jobs, job, link);
+}
+
+bool
+relay_is_race(const struct relay *relay)
+{
+	const struct options *o = relay->options;
+
+	return o->halt.when == HALT_NOW && o->halt.on != HALT_ON_FAIL && o->slots > 1 &&
+	    o->grouping == GROUP_BY_JOB;
+}
+
+/* Output that may yet be dropped, for another try or a lost race, cannot be shown early. */
+static bool
+is_live(const struct relay *relay, const struct job *job)
+{
+	const struct options *o = relay->options;
+
+	if (relay->in_order && job != TAILQ_FIRST(&relay->jobs))
+		return false;
+	if (o->grouping != GROUP_BY_JOB)
+		return true;
+	return relay->in_order && job->tries == o->tries && !relay_is_race(relay);
+}
+
+static void
+hold(struct job *job, enum stream stream, struct span bytes)
+{
+	if (job->spool_error == 0 &&
+	    spool_add(&job->streams[stream].held, bytes, SPOOL_FOR_LATER) == -1)
+		job->spool_error = errno;
+}
+
+/* How many of the bytes can be shown now, after what is held. */
+static size_t
+showable(const struct relay *relay, const struct job *job, struct span bytes)
+{
+	const char *newline;
+
+	if (!is_live(relay, job))
+		return 0;
+	if (relay->options->grouping == GROUP_NOT || relay->in_order)
+		return bytes.size;
+	newline = memrchr(bytes.data, '\n', bytes.size);
+	return newline != NULL ? (size_t)(newline + 1 - bytes.data) : 0;
+}
+
+static void
+pass_on(struct relay *relay, struct job *job, enum stream stream, struct span bytes)
+{
+	size_t now = showable(relay, job, bytes);
+
+	if (now > 0) {
+		outbox_move(stream, &job->streams[stream].held);
+		outbox_write(stream, (struct span){ bytes.data, now });
+	}
+	hold(job, stream, (struct span){ bytes.data + now, bytes.size - now });
+}
+
+static bool
+has_control_byte(const char *value)
+{
+	for (; *value != '\0'; value++)
+		if ((unsigned char)*value < ' ' || *value == '\177')
+			return true;
+	return false;
+}
+
+static void
+make_tag(struct text *tag, const struct job *job)
+{
+	const char *const *values = job_values(job);
+
+	text_resize(tag, 0);
+	if (job->input_size > 0)
+		text_printf(tag, "%" PRIu64, job->number);
+	for (size_t i = 0; job->input_size == 0 && i < job->value_count; i++) {
+		text_puts(tag, i > 0 ? " " : "");
+		if (has_control_byte(values[i]))
+			escape(tag, span_of(values[i]));
+		else
+			text_puts(tag, values[i]);
+	}
+	text_putc(tag, '\t');
+}
+
+static void
+pass_on_tagged(struct relay *relay, struct job *job, enum stream stream, struct span bytes)
+{
+	bool *mid_line = &job->streams[stream].mid_line;
+
+	make_tag(&relay->tag, job);
+	while (bytes.size > 0) {
+		const char *newline = memchr(bytes.data, '\n', bytes.size);
+		size_t size = newline != NULL ? (size_t)(newline + 1 - bytes.data) : bytes.size;
+
+		text_add(&relay->tagged, relay->tag.data, *mid_line ? 0 : relay->tag.size);
+		text_add(&relay->tagged, bytes.data, size);
+		*mid_line = newline == NULL;
+		bytes = (struct span){ bytes.data + size, bytes.size - size };
+		if (bytes.size == 0 || relay->tagged.size >= TAGGED_BYTES) {
+			pass_on(relay, job, stream, text_span(&relay->tagged));
+			text_resize(&relay->tagged, 0);
+		}
+	}
+}
+
+void
+relay_piece(struct relay *relay, struct job *job, enum stream stream, struct span bytes)
+{
+	job->streams[stream].received += bytes.size;
+	(relay->options->tag ? pass_on_tagged : pass_on)(relay, job, stream, bytes);
+}
+
+void
+relay_forget(struct job *job)
+{
+	for (int i = 0; i < STREAMS; i++) {
+		spool_clear(&job->streams[i].held);
+		job->streams[i] = (struct job_stream){ 0 };
+	}
+}
+
+void
+relay_finish(struct relay *relay, struct job *job)
+{
+	/* The next job's tag must start a line. */
+	for (int i = 0; i < STREAMS; i++)
+		if (job->streams[i].mid_line)
+			hold(job, (enum stream)i, span_of("\n"));
+	job->finished = true;
+	if (!relay->in_order) {
+		TAILQ_REMOVE(&relay->jobs, job, link);
+		TAILQ_INSERT_HEAD(&relay->jobs, job, link);
+	}
+}
+
+struct job *
+relay_release(struct relay *relay)
+{
+	struct job *job = TAILQ_FIRST(&relay->jobs);
+
+	if (job == NULL || !(job->finished || (relay->in_order && is_live(relay, job))))
+		return NULL;
+	for (int i = 0; i < STREAMS; i++)
+		outbox_move((enum stream)i, &job->streams[i].held);
+	if (!job->finished)
+		return NULL;
+	TAILQ_REMOVE(&relay->jobs, job, link);
+	return job;
+}
+
+void
+relay_free(struct relay *relay)
+{
+	text_free(&relay->tag);
+	text_free(&relay->tagged);
+}

@@ -1,0 +1,27 @@
+/* Decides when a job's output may go to the outbox, and holds it until then. */
+#ifndef CMD_RELAY_H
+#define CMD_RELAY_H
+
+#include "job.h"
+#include "options.h"
+
+struct relay {
+	const struct options *options;
+	bool in_order;
+	struct job_queue jobs; /* in input order, or else with the finished first */
+	struct text tag, tagged;
+};
+
+void relay_init(struct relay *relay, const struct options *options);
+void relay_admit(struct relay *relay, struct job *job);
+/* If the bytes cannot be held, the job's spool_error says why. */
+void relay_piece(struct relay *relay, struct job *job, enum stream stream, struct span bytes);
+void relay_forget(struct job *job); /* drops what it holds of a try that failed */
+void relay_finish(struct relay *relay, struct job *job);
+/* A finished job whose turn has come, now that all its output is in the outbox; or NULL. */
+struct job *relay_release(struct relay *relay);
+/* Is it a race, in which only the winners' output may be seen? */
+bool relay_is_race(const struct relay *relay);
+void relay_free(struct relay *relay);
+
+#endif

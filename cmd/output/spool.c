@@ -1,0 +1,204 @@
+/*
+ * A spool is a list of chunks, each in memory or a stretch of a temporary file.  Spools share
+ * those files, so that thousands of waiting jobs need no descriptor each.  Chunks double in size,
+ * which keeps the list short, and a stretch is a hole until it is written and after it is read.
+ */
+#include "output/spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum {
+	MEMORY_FOR_LATER = 6 << 20,
+	MEMORY_FOR_NOW = 12 << 20,
+	MAX_MEMORY_CHUNK = 64 << 10,
+	MAX_DISK_CHUNK = 64 << 20,
+	MAX_FILE_BYTES = 1 << 30,
+	READ_BYTES = 128 << 10
+};
+
+struct spill_file {
+	int fd;
+	off_t end;
+	size_t chunks;
+};
+
+struct chunk {
+	struct chunk *next;
+	size_t capacity, size, dropped;
+	struct spill_file *file; /* NULL if the bytes follow */
+	off_t offset;
+	char bytes[];
+};
+
+static size_t memory_in_use;
+static struct spill_file *newest_file;
+
+const char *
+spool_directory(void)
+{
+	const char *directory = getenv("TMPDIR");
+
+	return directory != NULL && *directory != '\0' ? directory : "/tmp";
+}
+
+static int
+open_spill_file(void)
+{
+	struct text path = { 0 };
+	int fd;
+
+	text_printf(&path, "%s/weft-XXXXXX", spool_directory());
+	if ((fd = mkostemp(path.data, O_CLOEXEC)) != -1) {
+		unlink(path.data);
+		newest_file = allocate(sizeof(*newest_file));
+		newest_file->fd = fd;
+	}
+	text_free(&path);
+	return fd;
+}
+
+static struct chunk *
+disk_chunk(size_t capacity)
+{
+	struct chunk *chunk;
+
+	if ((newest_file == NULL || newest_file->end >= MAX_FILE_BYTES) && open_spill_file() == -1)
+		return NULL;
+	chunk = allocate(sizeof(*chunk));
+	*chunk =
+	    (struct chunk){ .capacity = capacity, .file = newest_file, .offset = newest_file->end };
+	newest_file->end += (off_t)capacity;
+	newest_file->chunks++;
+	return chunk;
+}
+
+static struct chunk *
+new_chunk(const struct spool *spool, size_t needed, enum urgency urgency)
+{
+	size_t capacity = MAX(needed, MIN(spool->size, MAX_MEMORY_CHUNK));
+	size_t budget = urgency == SPOOL_FOR_NOW ? MEMORY_FOR_NOW : MEMORY_FOR_LATER;
+	struct chunk *chunk;
+
+	if (memory_in_use + capacity > budget)
+		return disk_chunk(MAX(needed, MIN(spool->size, MAX_DISK_CHUNK)));
+	chunk = allocate(sizeof(*chunk) + capacity);
+	chunk->capacity = capacity;
+	memory_in_use += sizeof(*chunk) + capacity;
+	return chunk;
+}
+
+static void
+free_first_chunk(struct spool *spool)
+{
+	struct chunk *chunk = spool->first;
+	struct spill_file *file = chunk->file;
+
+	if (file == NULL) {
+		memory_in_use -= sizeof(*chunk) + chunk->capacity;
+	} else if (--file->chunks > 0) {
+		fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, chunk->offset,
+		    (off_t)chunk->capacity);
+	} else {
+		if (file == newest_file)
+			newest_file = NULL;
+		close(file->fd);
+		free(file);
+	}
+	if ((spool->first = chunk->next) == NULL)
+		spool->last = NULL;
+	free(chunk);
+}
+
+static void
+link_chunks(struct spool *spool, struct chunk *first, struct chunk *last)
+{
+	*(spool->last != NULL ? &spool->last->next : &spool->first) = first;
+	spool->last = last;
+}
+
+static ssize_t
+store(struct chunk *chunk, struct span bytes)
+{
+	size_t size = MIN(bytes.size, chunk->capacity - chunk->size);
+
+	if (chunk->file != NULL)
+		return pwrite(
+		    chunk->file->fd, bytes.data, size, chunk->offset + (off_t)chunk->size);
+	memcpy(chunk->bytes + chunk->size, bytes.data, size);
+	return (ssize_t)size;
+}
+
+int
+spool_add(struct spool *spool, struct span bytes, enum urgency urgency)
+{
+	while (bytes.size > 0) {
+		struct chunk *chunk = spool->last;
+		ssize_t stored;
+
+		if (chunk == NULL || chunk->size == chunk->capacity) {
+			if ((chunk = new_chunk(spool, bytes.size, urgency)) == NULL)
+				return -1;
+			link_chunks(spool, chunk, chunk);
+		}
+		if ((stored = store(chunk, bytes)) <= 0)
+			return -1;
+		chunk->size += (size_t)stored;
+		spool->size += (size_t)stored;
+		spool->last_byte = bytes.data[stored - 1];
+		bytes = (struct span){ bytes.data + stored, bytes.size - (size_t)stored };
+	}
+	return 0;
+}
+
+void
+spool_move(struct spool *to, struct spool *from)
+{
+	if (from->size == 0) {
+		spool_clear(from);
+		return;
+	}
+	link_chunks(to, from->first, from->last);
+	to->size += from->size;
+	to->last_byte = from->last_byte;
+	*from = (struct spool){ 0 };
+}
+
+int
+spool_peek(const struct spool *spool, struct span *bytes)
+{
+	static char buffer[READ_BYTES];
+	const struct chunk *chunk = spool->first;
+	size_t left = chunk->size - chunk->dropped;
+	ssize_t size;
+
+	if (chunk->file == NULL || left == 0) {
+		*bytes = (struct span){ chunk->bytes + chunk->dropped, left };
+		return 0;
+	}
+	errno = EIO; /* if the file has shrunk */
+	size = pread(chunk->file->fd, buffer, MIN(left, sizeof(buffer)),
+	    chunk->offset + (off_t)chunk->dropped);
+	*bytes = (struct span){ buffer, (size_t)MAX(size, 0) };
+	return size > 0 ? 0 : -1;
+}
+
+void
+spool_drop(struct spool *spool, size_t size)
+{
+	spool->size -= size;
+	if ((spool->first->dropped += size) == spool->first->size)
+		free_first_chunk(spool);
+}
+
+void
+spool_clear(struct spool *spool)
+{
+	while (spool->first != NULL)
+		free_first_chunk(spool);
+	spool->size = 0;
+}

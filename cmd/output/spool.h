@@ -1,0 +1,25 @@
+/* A queue of bytes of any size: in memory while all spools together are small, then on disk. */
+#ifndef CMD_SPOOL_H
+#define CMD_SPOOL_H
+
+#include "base/text.h"
+
+/* Bytes that are about to be written may still use memory when those that must wait may not. */
+enum urgency { SPOOL_FOR_LATER, SPOOL_FOR_NOW };
+
+/* All zeros is empty. */
+struct spool {
+	struct chunk *first, *last;
+	uint64_t size;
+	char last_byte;
+};
+
+int spool_add(struct spool *spool, struct span bytes, enum urgency urgency); /* -1 with errno */
+void spool_move(struct spool *to, struct spool *from);
+/* Some of the first bytes of a spool that has any, valid until the next call; or -1 with errno. */
+int spool_peek(const struct spool *spool, struct span *bytes);
+void spool_drop(struct spool *spool, size_t size); /* no more than the last peek gave */
+void spool_clear(struct spool *spool);
+const char *spool_directory(void);
+
+#endif

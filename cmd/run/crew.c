@@ -1,0 +1,288 @@
+#include "run/crew.h"
+
+#include <err.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "output/account.h"
+#include "run/settings.h"
+
+enum { LINGER_NOTICE_MS = 3000, JOBS_AHEAD = 8 };
+
+static void
+watch(void *context, const weft_event *event)
+{
+	struct crew *crew = context;
+	struct job *job = event->tag;
+
+	crew->heard = true;
+	if (event->type != WEFT_EVENT_LINGERING) {
+		relay_piece(crew->relay, job,
+		    event->type == WEFT_EVENT_STDOUT ? STREAM_OUT : STREAM_ERR,
+		    (struct span){ event->piece.data, event->piece.size });
+		crew->spool_error = MAX(crew->spool_error, job->spool_error);
+	} else if (job->linger_notice_ms == 0) {
+		job->linger_notice_ms = now_ms() + LINGER_NOTICE_MS;
+		TAILQ_INSERT_TAIL(&crew->lingering, job, side_link);
+	}
+}
+
+/*
+ * Jobs that are queued in the library start without a round trip through weft.  That will not do
+ * where a start depends on how the last job ended, or on its row being in the log.
+ */
+static bool
+may_queue_ahead(const struct options *o, const struct template *template)
+{
+	return o->halt.when == HALT_NEVER && o->tries == 1 && o->joblog == NULL && !o->pipe &&
+	    !template_facts(template)->uses_slot;
+}
+
+void
+crew_open(
+    struct crew *crew, const struct options *o, struct template *template, struct relay *relay)
+{
+	int capacity = o->slots + (may_queue_ahead(o, template) ? MAX(o->slots, JOBS_AHEAD) : 0);
+
+	*crew = (struct crew){ .options = o, .template = template, .relay = relay };
+	TAILQ_INIT(&crew->lingering);
+	TAILQ_INIT(&crew->retrying);
+	crew->capacity = (size_t)capacity;
+	crew->scope = settings_open_scope(o, capacity, watch, crew);
+	crew->environment = settings_environment(o);
+	if (template_facts(template)->uses_slot)
+		crew->slot_taken = allocate((size_t)o->slots + 1);
+}
+
+bool
+crew_has_room(const struct crew *crew)
+{
+	return crew->submitted < crew->capacity && TAILQ_EMPTY(&crew->retrying);
+}
+
+void
+crew_pause(struct crew *crew, bool paused)
+{
+	if (paused != crew->paused)
+		(paused ? weft_pause : weft_resume)(crew->scope);
+	crew->paused = paused;
+}
+
+void
+crew_wind_down(struct crew *crew, weft_cause cause)
+{
+	if (crew->ending == 0)
+		crew->ending = cause;
+}
+
+void
+crew_stop(struct crew *crew, weft_cause cause)
+{
+	if (crew->killing)
+		return;
+	crew->ending = cause;
+	crew->killing = true;
+	weft_stop(crew->scope);
+	crew_pause(crew, false);
+}
+
+void
+crew_kill(struct crew *crew)
+{
+	weft_stop(crew->scope);
+}
+
+static void
+weigh_halt(struct crew *crew, const struct result *result)
+{
+	const struct halt *halt = &crew->options->halt;
+	uint64_t count;
+
+	if (crew->ending != 0 || is_bystander(result))
+		return;
+	crew->successes += result->kind == WEFT_COMPLETED;
+	crew->failures += result->kind != WEFT_COMPLETED;
+	count = (halt->on != HALT_ON_FAIL ? crew->successes : 0) +
+	    (halt->on != HALT_ON_SUCCESS ? crew->failures : 0);
+	if (halt->when == HALT_NEVER || count < halt->count)
+		return;
+	crew->goal_reached = halt->on == HALT_ON_SUCCESS || crew->failures == 0;
+	(halt->when == HALT_NOW ? crew_stop : crew_wind_down)(crew, WEFT_CAUSE_SIBLING);
+}
+
+/* Every other job would fail in the same way. */
+static bool
+program_is_missing(const struct crew *crew, const struct result *result)
+{
+	return result->kind == WEFT_NEVER_STARTED && result->cause == WEFT_CAUSE_SYSTEM &&
+	    result->code == ENOENT && template_facts(crew->template)->fixed_program;
+}
+
+static void
+finish(struct crew *crew, struct job *job)
+{
+	weigh_halt(crew, &job->result);
+	if (program_is_missing(crew, &job->result))
+		crew_wind_down(crew, WEFT_CAUSE_SIBLING);
+	if (job->result.cause == WEFT_CAUSE_DEADLINE)
+		crew_wind_down(crew, WEFT_CAUSE_DEADLINE);
+	if (!is_bystander(&job->result)) {
+		crew->done++;
+		crew->failed += job->result.kind != WEFT_COMPLETED;
+	}
+	text_free(&job->input);
+	relay_finish(crew->relay, job);
+}
+
+static void
+finish_unstarted(struct crew *crew, struct job *job, weft_cause cause, int code)
+{
+	job->result = (struct result){ .kind = WEFT_NEVER_STARTED, .cause = cause, .code = code };
+	finish(crew, job);
+}
+
+static void
+mark_slot(struct crew *crew, const struct job *job, bool taken)
+{
+	if (crew->slot_taken != NULL)
+		crew->slot_taken[job->slot] = taken;
+}
+
+static void
+submit(struct crew *crew, struct job *job)
+{
+	weft_spec spec = { .tag = job, .environment = crew->environment };
+
+	for (job->slot = 1; crew->slot_taken != NULL && crew->slot_taken[job->slot];)
+		job->slot++;
+	spec.argv = job_command(job, crew->template);
+	spec.input = (weft_bytes){ job->input.data, job->input.size };
+	if (weft_submit(crew->scope, &spec) != -1) {
+		crew->submitted++;
+		mark_slot(crew, job, true);
+		if (++job->tries == crew->options->tries)
+			text_free(&job->input);
+	} else if (errno == EPIPE) {
+		crew_wind_down(crew, WEFT_CAUSE_SCOPE_LOST);
+		finish_unstarted(crew, job, WEFT_CAUSE_SCOPE_LOST, 0);
+	} else {
+		finish_unstarted(crew, job, WEFT_CAUSE_SYSTEM, errno);
+	}
+}
+
+void
+crew_start(struct crew *crew, struct job *job)
+{
+	relay_admit(crew->relay, job);
+	if (job->refusal != NULL)
+		finish_unstarted(crew, job, WEFT_CAUSE_SYSTEM, EINVAL);
+	else if (crew->ending != 0)
+		finish_unstarted(crew, job, crew->ending, 0);
+	else
+		submit(crew, job);
+}
+
+void
+crew_retry(struct crew *crew)
+{
+	struct job *job;
+
+	while ((job = TAILQ_FIRST(&crew->retrying)) != NULL) {
+		TAILQ_REMOVE(&crew->retrying, job, side_link);
+		if (crew->ending != 0) {
+			finish(crew, job);
+			continue;
+		}
+		relay_forget(job);
+		submit(crew, job);
+	}
+}
+
+static void
+disown(struct result *result, weft_cause cause)
+{
+	result->kind = WEFT_ABANDONED;
+	result->cause = cause;
+	result->code = 0;
+}
+
+/* Says in the run's terms what the library could only call cancelled, or took for finished. */
+static void
+reinterpret(const struct crew *crew, struct job *job)
+{
+	struct result *result = &job->result;
+	bool cut_short = job->linger_notice_ms != 0 && result->leftovers > 0;
+
+	if (result->cause == WEFT_CAUSE_CANCELLED && crew->ending != 0)
+		result->cause = crew->ending;
+	if (cut_short && result->kind == WEFT_COMPLETED &&
+	    (crew->killing || crew->ending == WEFT_CAUSE_DEADLINE))
+		disown(result, crew->ending);
+	if (crew->killing && crew->ending == WEFT_CAUSE_SIBLING && relay_is_race(crew->relay)) {
+		relay_forget(job);
+		if (result->kind != WEFT_NEVER_STARTED)
+			disown(result, WEFT_CAUSE_SIBLING);
+	}
+}
+
+static void
+take_outcome(struct crew *crew, const weft_outcome *outcome)
+{
+	struct job *job = outcome->tag;
+
+	crew->submitted--;
+	mark_slot(crew, job, false);
+	job->result = (struct result){ outcome->kind, outcome->cause, outcome->code,
+		outcome->started_ns, outcome->wall_ns, outcome->leftovers };
+	reinterpret(crew, job);
+	if (job->linger_notice_ms != 0 && job->linger_notice_ms != NEVER)
+		TAILQ_REMOVE(&crew->lingering, job, side_link);
+	job->linger_notice_ms = 0;
+	if (job->tries < crew->options->tries &&
+	    standing_of(job->result.kind, job->result.cause) == STANDING_FAILED)
+		TAILQ_INSERT_TAIL(&crew->retrying, job, side_link);
+	else
+		finish(crew, job);
+}
+
+bool
+crew_listen(struct crew *crew)
+{
+	weft_outcome *outcome;
+	int status;
+
+	crew->heard = false;
+	if ((status = weft_next(crew->scope, &outcome, 0)) == 1) {
+		take_outcome(crew, outcome);
+		weft_outcome_free(outcome);
+	} else if (status == -1 && errno == EPIPE) {
+		crew_wind_down(crew, WEFT_CAUSE_SCOPE_LOST);
+	} else if (status == -1 && errno != EAGAIN) {
+		err(EXIT_TROUBLE, "cannot follow the jobs");
+	}
+	return status == 1 || crew->heard;
+}
+
+int64_t
+crew_report_lingering(struct crew *crew)
+{
+	struct job *job;
+
+	while ((job = TAILQ_FIRST(&crew->lingering)) != NULL && job->linger_notice_ms <= now_ms()) {
+		TAILQ_REMOVE(&crew->lingering, job, side_link);
+		job->linger_notice_ms = NEVER;
+		outbox_say("%s: has exited; waiting for its background processes%s", job_name(job),
+		    crew->options->linger_ms == UNSET ? " (--linger limits this)" : "");
+	}
+	return job != NULL ? job->linger_notice_ms : NEVER;
+}
+
+void
+crew_close(struct crew *crew)
+{
+	weft_close(crew->scope);
+	free(crew->environment);
+	free(crew->slot_taken);
+}

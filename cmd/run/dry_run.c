@@ -1,0 +1,81 @@
+#include <err.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/quote.h"
+#include "input/feed.h"
+#include "log/joblog.h"
+#include "run/batch.h"
+
+static void
+flush(void)
+{
+	if (fflush(stdout) == EOF || ferror(stdout))
+		err(EXIT_TROUBLE, "standard output");
+}
+
+static struct job *
+await_job(struct feed *feed)
+{
+	struct pollfd input = { .fd = product_fd(feed->product), .events = POLLIN };
+	struct job *job;
+
+	while (feed_next(feed, &job) == PULL_WAIT) {
+		flush();
+		if (poll(&input, 1, -1) == 1)
+			product_fill(feed->product);
+	}
+	return job;
+}
+
+static void
+print_job(const struct job *job, struct template *template, enum quoting quoting)
+{
+	struct text line = { 0 };
+
+	quote_command(&line, job_command(job, template), quoting);
+	if (puts(line.data) == EOF)
+		flush();
+	text_free(&line);
+}
+
+static int
+print_jobs(struct feed *feed, struct template *template)
+{
+	enum quoting quoting = isatty(STDOUT_FILENO) ? QUOTE_VISIBLE : QUOTE_PORTABLE;
+	int status = EXIT_SUCCESS, slot = 0;
+
+	for (struct job *job; (job = await_job(feed)) != NULL; job_free(job)) {
+		job->slot = slot = slot % feed->options->slots + 1;
+		if (job->refusal == NULL) {
+			print_job(job, template, quoting);
+			continue;
+		}
+		warnx("%s: %s", job_name(job), job->refusal);
+		status = EXIT_FAILURE;
+	}
+	flush();
+	return status;
+}
+
+int
+batch_print(const struct options *options, struct template *template)
+{
+	struct joblog log;
+	struct feed feed;
+	int status;
+
+	feed_open(&feed, options, template);
+	joblog_open(&log, options, template);
+	feed.history = log.history;
+	status = print_jobs(&feed, template);
+	if (feed.state == PULL_ERROR) {
+		warnx("%s", product_error(feed.product));
+		status = EXIT_TROUBLE;
+	}
+	joblog_close(&log);
+	feed_close(&feed);
+	return status;
+}

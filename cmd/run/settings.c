@@ -1,0 +1,101 @@
+#include "run/settings.h"
+
+#include <err.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/quote.h"
+
+static void
+set_limits(weft_run *run, const struct options *o)
+{
+	weft_limit(run, o->slots);
+	weft_grace(run, o->grace_ms);
+	if (o->timeout_ms != UNSET)
+		weft_timeout(run, o->timeout_ms);
+	if (o->deadline_ms != UNSET)
+		weft_deadline(run, o->deadline_ms);
+	if (o->linger_ms != UNSET)
+		weft_linger(run, o->linger_ms);
+	if (o->cpu_ms != UNSET)
+		weft_quota(run, WEFT_CPU_SECONDS, (uint64_t)howmany(o->cpu_ms, 1000));
+	if (o->memory > 0)
+		weft_quota(run, WEFT_MEMORY_BYTES, o->memory);
+}
+
+/* The run remembers a setter that failed, and then does not open. */
+weft_scope *
+settings_open_scope(const struct options *o, int buffer, weft_watcher *watcher, void *context)
+{
+	weft_run *run = checked(weft_new());
+	weft_scope *scope;
+
+	set_limits(run, o);
+	weft_buffer(run, buffer);
+	weft_route_output(run, WEFT_ROUTE_LIVE, WEFT_ROUTE_LIVE);
+	weft_watch(run, watcher, context);
+	if (o->sandbox || o->contain)
+		errx(EXIT_TROUBLE, "cannot confine jobs: the library has no sandbox");
+	if ((scope = weft_open(run)) == NULL)
+		err(EXIT_TROUBLE, "cannot start the run");
+	weft_free(run);
+	return scope;
+}
+
+static bool
+same_name(const char *a, const char *b)
+{
+	size_t length = strcspn(a, "=");
+
+	return length == strcspn(b, "=") && memcmp(a, b, length) == 0;
+}
+
+/* The last --env from a position on that names the same variable, or NULL. */
+static const char *
+find_named(struct strings named, size_t from, const char *variable)
+{
+	for (size_t i = named.count; i-- > from;)
+		if (same_name(named.at[i], variable))
+			return named.at[i];
+	return NULL;
+}
+
+/* The sandbox keeps out all but the variables that ordinary tools need, as any may be a secret. */
+static bool
+is_passed_on(const struct options *o, const char *variable)
+{
+	static const char *const harmless[] = { "PATH", "LANG", "LANGUAGE", "TZ", "TERM" };
+	const char *named = find_named(o->variables, 0, variable);
+
+	if (named != NULL)
+		return strchr(named, '=') == NULL;
+	for (size_t i = 0; i < LENGTH(harmless); i++)
+		if (same_name(harmless[i], variable))
+			return true;
+	return !o->sandbox || strncmp(variable, "LC_", 3) == 0;
+}
+
+const char **
+settings_environment(const struct options *o)
+{
+	const char **environment;
+	size_t count = 0;
+
+	if (!o->sandbox && o->variables.count == 0)
+		return NULL;
+	while (environ[count] != NULL)
+		count++;
+	environment = allocate((count + o->variables.count + 1) * sizeof(*environment));
+	count = 0;
+	for (char **variable = environ; *variable != NULL; variable++)
+		if (is_passed_on(o, *variable))
+			environment[count++] = *variable;
+	for (size_t i = 0; i < o->variables.count; i++)
+		if (strchr(o->variables.at[i], '=') != NULL &&
+		    find_named(o->variables, i + 1, o->variables.at[i]) == NULL)
+			environment[count++] = o->variables.at[i];
+	return environment;
+}

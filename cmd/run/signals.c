@@ -1,0 +1,51 @@
+#include "run/signals.h"
+
+#include <err.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+static const int TAKEN[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP };
+
+int
+signals_open(void)
+{
+	struct sigaction action;
+	sigset_t set;
+	int fd;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < LENGTH(TAKEN); i++)
+		if (sigaction(TAKEN[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+			sigaddset(&set, TAKEN[i]);
+	if ((fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC)) == -1)
+		err(EXIT_TROUBLE, "signalfd");
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	/* These come as errors from write instead, so that the jobs can still be logged. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	return fd;
+}
+
+int
+signals_take(int fd)
+{
+	struct signalfd_siginfo info;
+
+	return read(fd, &info, sizeof(info)) == sizeof(info) ? (int)info.ssi_signo : 0;
+}
+
+void
+signals_yield_to(int number)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, number);
+	signal(number, SIG_DFL);
+	raise(number);
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+}

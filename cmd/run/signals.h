@@ -1,0 +1,11 @@
+/* The signals that end or suspend a run, taken through a descriptor. */
+#ifndef CMD_SIGNALS_H
+#define CMD_SIGNALS_H
+
+/* A signal that was ignored at the start, as under nohup, stays so. */
+int signals_open(void);
+int signals_take(int fd); /* the next one, or 0 */
+/* Does to weft what the signal would have done.  It returns once a stopped weft is continued. */
+void signals_yield_to(int signal);
+
+#endif

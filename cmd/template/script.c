@@ -1,0 +1,580 @@
+/*
+ * A scanner that knows as much of the shell's grammar as it takes to tell which quotes are open.
+ * It copies the script, one function for each context.  Items never enter the text, only the
+ * names of variables do, so a script that is misread here can split a value but cannot run it.
+ *
+ * Two forms are rewritten when they hold a placeholder: `...` becomes $(...), and a quoted
+ * here-document becomes an unquoted one with its special characters escaped.
+ */
+#include "template/script.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "template/hazard.h"
+
+#define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#define WORD_ENDS " \t\n;&|<>()"
+
+enum { MAX_DEPTH = 100 };
+
+struct here_document {
+	struct text delimiter;
+	size_t at, size; /* of the delimiter as it was written, in the output */
+	bool quoted, strips_tabs;
+};
+
+/* The shell word that is being copied. */
+struct token {
+	struct text bare; /* without quotes, for the hazard watch */
+	bool repeats;
+};
+
+/* A list of commands: the whole script, or what a substitution holds. */
+struct list {
+	struct hazard_watch watch;
+	unsigned parentheses, cases;
+	bool redirecting, in_array, in_comment;
+	struct here_document *documents; /* whose bodies follow the next newline */
+	size_t document_count;
+};
+
+struct scanner {
+	const char *in;
+	struct word *out;
+	struct syntax syntax;
+	struct token *token; /* NULL in a here-document */
+	bool in_arithmetic, uses_arguments, defines_function, takes_argument, unclosed;
+	unsigned depth;
+	struct text *error;
+};
+
+static void scan_list(struct scanner *s, bool nested);
+static bool scan_expansion(struct scanner *s, bool in_quotes);
+static void scan_unquoted(struct scanner *s);
+
+static bool
+more(const struct scanner *s)
+{
+	return *s->in != '\0' && s->error->size == 0;
+}
+
+static void
+refuse(struct scanner *s, const char *context)
+{
+	if (s->error->size == 0)
+		text_printf(s->error,
+		    "a placeholder stands in %s, where the shell could run an item as code",
+		    context);
+}
+
+static void
+emit(struct scanner *s, const char *text)
+{
+	text_puts(&s->out->text, text);
+}
+
+static void
+copy(struct scanner *s, size_t size)
+{
+	size = strnlen(s->in, size);
+	text_add(&s->out->text, s->in, size);
+	s->in += size;
+}
+
+static bool
+copy_if(struct scanner *s, const char *prefix)
+{
+	if (strncmp(s->in, prefix, strlen(prefix)) != 0)
+		return false;
+	copy(s, strlen(prefix));
+	return true;
+}
+
+static void
+note(struct scanner *s, char byte)
+{
+	if (s->token != NULL && byte != '\0')
+		text_putc(&s->token->bare, byte);
+}
+
+static void
+copy_literal(struct scanner *s)
+{
+	note(s, *s->in);
+	copy(s, 1);
+}
+
+static void
+copy_closing(struct scanner *s, const char *closing)
+{
+	s->unclosed |= !copy_if(s, closing);
+}
+
+static bool
+placeholder_ahead(const struct scanner *s, size_t skip)
+{
+	struct placeholder placeholder;
+
+	return placeholder_at(s->in + skip, s->syntax, &placeholder) > 0;
+}
+
+/* before and after lead from the quotes that are open into double quotes, and back. */
+static bool
+scan_placeholder(struct scanner *s, const char *before, const char *after)
+{
+	struct placeholder placeholder;
+	size_t length = placeholder_at(s->in, s->syntax, &placeholder);
+
+	if (length == 0)
+		return false;
+	if (placeholder_is_item(placeholder) && s->in_arithmetic)
+		refuse(s, "arithmetic");
+	note(s, placeholder_is_item(placeholder) ? ITEM_MARK : '0');
+	emit(s, before);
+	word_add_hole(s->out, placeholder);
+	if (placeholder_is_every_value(placeholder) && s->token != NULL)
+		s->token->repeats = true;
+	else if (placeholder_is_every_value(placeholder))
+		word_repeat(s->out, s->out->text.size, s->out->count - 1);
+	emit(s, after);
+	s->in += length;
+	return true;
+}
+
+/* ${1} and ${#} are the shell's, although a placeholder seems to follow the dollar. */
+static bool
+at_parameter(const struct scanner *s)
+{
+	return s->in[0] == '$' && s->in[1] == '{' && is_in(s->in[2], NAME_BYTES "#!@*?$-");
+}
+
+static void
+scan_single_quotes(struct scanner *s, bool escapes)
+{
+	while (more(s) && *s->in != '\'') {
+		if (scan_placeholder(s, "'\"", escapes ? "\"$'" : "\"'"))
+			continue;
+		if (at_parameter(s) || (escapes && *s->in == '\\' && !placeholder_ahead(s, 1)))
+			copy_literal(s);
+		copy_literal(s);
+	}
+	copy_closing(s, "'");
+}
+
+/* One step between double quotes or in a here-document. */
+static void
+scan_quoted(struct scanner *s)
+{
+	if (scan_placeholder(s, "", "") || scan_expansion(s, true))
+		return;
+	if (*s->in == '\\' && placeholder_ahead(s, 1))
+		emit(s, "\\");
+	else if (*s->in == '\\')
+		copy(s, 1);
+	copy_literal(s);
+}
+
+static void
+scan_double_quotes(struct scanner *s)
+{
+	while (more(s) && *s->in != '"')
+		scan_quoted(s);
+	copy_closing(s, "\"");
+}
+
+/* Stops before the closing byte that matches an opening one which was just copied. */
+static void
+scan_arithmetic(struct scanner *s, char opening, char closing)
+{
+	bool was_arithmetic = s->in_arithmetic;
+	size_t open = 0;
+
+	s->in_arithmetic = true;
+	while (more(s) && (*s->in != closing || open > 0)) {
+		open += *s->in == opening;
+		open -= *s->in == closing;
+		scan_quoted(s);
+	}
+	s->in_arithmetic = was_arithmetic;
+}
+
+static void
+scan_brackets(struct scanner *s)
+{
+	scan_arithmetic(s, '[', ']');
+	copy_closing(s, "]");
+}
+
+static void
+scan_double_parentheses(struct scanner *s)
+{
+	scan_arithmetic(s, '(', ')');
+	copy_closing(s, ")");
+	scan_arithmetic(s, '(', ')'); /* empty, unless they were two subshells after all */
+	copy_closing(s, ")");
+}
+
+/* What follows the operator in ${name...}.  In a pattern, single quotes always quote. */
+static void
+scan_operand(struct scanner *s, bool in_quotes)
+{
+	bool plain_apostrophes = in_quotes && !is_in(*s->in, "#%/^,");
+
+	while (more(s) && *s->in != '}')
+		if (plain_apostrophes && *s->in == '\'')
+			copy_literal(s);
+		else
+			scan_unquoted(s);
+}
+
+static void
+scan_parameter(struct scanner *s, bool in_quotes)
+{
+	s->uses_arguments |= is_in(*s->in, "123456789@*");
+	if (is_in(*s->in, "#!@*?$-"))
+		copy(s, 1);
+	copy(s, strspn(s->in, NAME_BYTES));
+	if (copy_if(s, "["))
+		scan_brackets(s);
+	if (*s->in == '{' && placeholder_ahead(s, 0))
+		refuse(s, "the name of a variable");
+	else if (s->in[0] == ':' && !is_in(s->in[1], "-=?+"))
+		scan_arithmetic(s, '{', '}');
+	else
+		scan_operand(s, in_quotes);
+	copy_closing(s, "}");
+}
+
+static void
+scan_substitution(struct scanner *s)
+{
+	scan_list(s, true);
+	copy_closing(s, ")");
+}
+
+static void
+scan_dollar(struct scanner *s, bool in_quotes)
+{
+	if (copy_if(s, "$((")) {
+		scan_double_parentheses(s);
+	} else if (copy_if(s, "$(")) {
+		scan_substitution(s);
+	} else if (copy_if(s, "$[")) {
+		scan_brackets(s);
+	} else if (at_parameter(s) || (s->in[1] == '{' && !placeholder_ahead(s, 1))) {
+		copy(s, 2);
+		scan_parameter(s, in_quotes);
+	} else if (!in_quotes && copy_if(s, "$'")) {
+		scan_single_quotes(s, true);
+	} else if (!copy_if(s, "$$") && !copy_if(s, "$#")) {
+		s->uses_arguments |= is_in(s->in[1], "123456789@*");
+		emit(s, placeholder_ahead(s, 1) ? "\\" : "");
+		copy_literal(s);
+	}
+}
+
+/* Undoes the escapes of backquotes, and returns where the closing one stands. */
+static const char *
+read_backquotes(const char *in, bool in_quotes, struct text *commands)
+{
+	for (in++; *in != '\0' && *in != '`'; in++) {
+		if (*in == '\\' && is_in(in[1], in_quotes ? "$`\\\"" : "$`\\"))
+			in++;
+		text_putc(commands, *in);
+	}
+	return in;
+}
+
+static void
+scan_backquotes(struct scanner *s, bool in_quotes)
+{
+	struct text commands = { 0 };
+	const char *end = read_backquotes(s->in, in_quotes && s->token != NULL, &commands);
+
+	if (*end == '`' && placeholder_within(text_string(&commands), s->syntax)) {
+		s->in = text_string(&commands);
+		emit(s, "$( ");
+		scan_list(s, false);
+		emit(s, strpbrk(text_string(&commands), "#\n") != NULL ? "\n)" : ")");
+		s->in = end + 1;
+	} else {
+		copy(s, (size_t)(end - s->in));
+		copy_closing(s, "`");
+	}
+	text_free(&commands);
+}
+
+static bool
+scan_expansion(struct scanner *s, bool in_quotes)
+{
+	bool substitutes_process = !in_quotes && is_in(s->in[0], "<>") && s->in[1] == '(';
+
+	if (!is_in(*s->in, "$`") && !substitutes_process)
+		return false;
+	if (s->depth++ == MAX_DEPTH) {
+		text_printf(s->error, "the script nests more than %d levels deep", MAX_DEPTH);
+	} else if (substitutes_process) {
+		copy(s, 2);
+		scan_substitution(s);
+	} else if (*s->in == '$') {
+		scan_dollar(s, in_quotes);
+	} else {
+		scan_backquotes(s, in_quotes);
+	}
+	s->depth--;
+	return true;
+}
+
+/* One step outside quotes.  Here a backslash keeps a placeholder as it is. */
+static void
+scan_unquoted(struct scanner *s)
+{
+	const char *quote = s->in_arithmetic ? "" : "\"";
+
+	if (scan_placeholder(s, quote, quote) || scan_expansion(s, false) || copy_if(s, "\\\n"))
+		return;
+	if (copy_if(s, "'")) {
+		scan_single_quotes(s, false);
+	} else if (copy_if(s, "\"")) {
+		scan_double_quotes(s);
+	} else {
+		s->unclosed |= copy_if(s, "\\") && *s->in == '\0';
+		copy_literal(s);
+	}
+}
+
+/* The subscript in name[...]=value and in name=([...]=value) is arithmetic. */
+static void
+scan_subscript(struct scanner *s, const struct list *list)
+{
+	size_t name = strspn(s->in, NAME_BYTES);
+
+	if (s->in[name] != '[' || list->redirecting || placeholder_ahead(s, 0))
+		return;
+	if (name > 0 ? !hazard_before_name(&list->watch) : !list->in_array)
+		return;
+	if (strstr(s->in, "]=") == NULL && strstr(s->in, "]+=") == NULL)
+		return;
+	while (name-- > 0)
+		copy_literal(s);
+	copy_literal(s);
+	scan_brackets(s);
+}
+
+static void
+judge_word(struct scanner *s, struct list *list, const char *word)
+{
+	const char *hazard;
+
+	if (hazard_before_name(&list->watch)) {
+		list->cases += strcmp(word, "case") == 0;
+		list->cases -= strcmp(word, "esac") == 0 && list->cases > 0;
+		s->defines_function |= strcmp(word, "function") == 0;
+	}
+	if ((hazard = hazard_watch_word(&list->watch, word)) != NULL)
+		refuse(s, hazard);
+}
+
+static bool
+in_word(const struct scanner *s)
+{
+	return !is_in(*s->in, WORD_ENDS) || (is_in(s->in[0], "<>") && s->in[1] == '(') ||
+	    placeholder_ahead(s, 0);
+}
+
+static void
+scan_word(struct scanner *s, struct list *list)
+{
+	size_t from = s->out->text.size, first_hole = s->out->count;
+	bool is_descriptor = is_in(s->in[strspn(s->in, "0123456789")], "<>");
+	struct token token = { 0 };
+
+	s->token = &token;
+	scan_subscript(s, list);
+	while (more(s) && in_word(s))
+		scan_unquoted(s);
+	s->token = NULL;
+	if (token.repeats)
+		word_repeat(s->out, from, first_hole);
+	if (!list->redirecting && !list->in_array && !is_descriptor)
+		judge_word(s, list, text_string(&token.bare));
+	list->redirecting = false;
+	text_free(&token.bare);
+}
+
+static void
+scan_delimiter(struct scanner *s, struct list *list)
+{
+	struct here_document document = { .strips_tabs = copy_if(s, "-") };
+	char quote = '\0';
+
+	copy(s, strspn(s->in, " \t"));
+	document.at = s->out->text.size;
+	for (; more(s) && (quote != '\0' || !is_in(*s->in, WORD_ENDS)); copy(s, 1)) {
+		if (quote != '\0' ? *s->in == quote : is_in(*s->in, "'\"")) {
+			quote ^= *s->in;
+			continue;
+		}
+		if (quote == '\0' && s->in[0] == '\\' && s->in[1] != '\0')
+			copy(s, 1);
+		text_putc(&document.delimiter, *s->in);
+	}
+	document.size = s->out->text.size - document.at;
+	document.quoted = document.size != document.delimiter.size;
+	list->documents = grow(list->documents, list->document_count, sizeof(document));
+	list->documents[list->document_count++] = document;
+}
+
+/* Where the line that ends a here-document begins. */
+static const char *
+body_end(const char *line, const struct here_document *document)
+{
+	const struct span delimiter = text_span(&document->delimiter);
+
+	while (*line != '\0') {
+		const char *start = line + (document->strips_tabs ? strspn(line, "\t") : 0);
+		size_t length = strcspn(start, "\n");
+
+		if (length == delimiter.size && memcmp(start, delimiter.data, length) == 0)
+			break;
+		line = start + length + (start[length] == '\n');
+	}
+	return line;
+}
+
+static void
+scan_quoted_body(struct scanner *s, const struct here_document *document)
+{
+	const struct span delimiter = text_span(&document->delimiter);
+	char *written = s->out->text.data + document->at;
+
+	if (delimiter.size == 0 || strspn(delimiter.data, NAME_BYTES) != delimiter.size) {
+		text_puts(s->error, "a here-document with a placeholder must end in a plain name");
+		return;
+	}
+	memset(written, ' ', document->size);
+	memcpy(written, delimiter.data, delimiter.size);
+	while (more(s)) {
+		if (scan_placeholder(s, "", ""))
+			continue;
+		emit(s, is_in(*s->in, "$`\\") ? "\\" : "");
+		copy(s, at_parameter(s) ? 2 : 1);
+	}
+}
+
+static void
+scan_body(struct scanner *s, const struct here_document *document)
+{
+	const char *end = body_end(s->in, document);
+	struct text body = { 0 };
+
+	text_add(&body, s->in, (size_t)(end - s->in));
+	s->in = text_string(&body);
+	if (!placeholder_within(s->in, s->syntax))
+		copy(s, body.size);
+	else if (document->quoted)
+		scan_quoted_body(s, document);
+	while (more(s))
+		scan_quoted(s);
+	s->in = end;
+	copy(s, strcspn(s->in, "\n") + 1);
+	text_free(&body);
+}
+
+static void
+scan_bodies(struct scanner *s, struct list *list)
+{
+	for (size_t i = 0; i < list->document_count; i++) {
+		if (more(s))
+			scan_body(s, &list->documents[i]);
+		text_free(&list->documents[i].delimiter);
+	}
+	list->document_count = 0;
+}
+
+static void
+scan_redirection(struct scanner *s, struct list *list)
+{
+	if (!copy_if(s, "<<<") && copy_if(s, "<<")) {
+		scan_delimiter(s, list);
+		return;
+	}
+	if (is_in(*s->in, "<>&") && s->in[1] != '(') {
+		copy(s, 1);
+		copy(s, is_in(*s->in, "&|>"));
+	}
+	list->redirecting = true;
+}
+
+static void
+scan_separator(struct scanner *s, struct list *list)
+{
+	const struct text *out = &s->out->text;
+	char separator = *s->in;
+
+	if (separator == '(') {
+		list->parentheses++;
+		list->in_array = out->size > 0 && out->data[out->size - 1] == '=';
+		s->defines_function |= !list->in_array && s->in[1 + strspn(s->in + 1, " ")] == ')';
+	} else if (separator == ')') {
+		list->parentheses -= list->parentheses > 0;
+		list->in_array = false;
+	}
+	copy(s, 1);
+	if (separator == '\n')
+		scan_bodies(s, list);
+	if (!hazard_in_condition(&list->watch))
+		list->watch = (struct hazard_watch){ 0 };
+}
+
+static void
+scan_token(struct scanner *s, struct list *list)
+{
+	list->in_comment = *s->in == '#' && !placeholder_ahead(s, 0);
+	if (copy_if(s, " ") || copy_if(s, "\t") || copy_if(s, "\\\n"))
+		return;
+	if (list->in_comment)
+		copy(s, strcspn(s->in, "\n"));
+	else if (in_word(s))
+		scan_word(s, list);
+	else if (is_in(*s->in, "<>") || strncmp(s->in, "&>", 2) == 0)
+		scan_redirection(s, list);
+	else if (!hazard_in_condition(&list->watch) && copy_if(s, "(("))
+		scan_double_parentheses(s);
+	else
+		scan_separator(s, list);
+}
+
+/* A nested list stops before its closing parenthesis, which a case pattern's is not. */
+static void
+scan_list(struct scanner *s, bool nested)
+{
+	struct token *token = s->token;
+	bool in_arithmetic = s->in_arithmetic;
+	struct list list = { 0 };
+
+	s->token = NULL;
+	s->in_arithmetic = false;
+	while (more(s) && !(nested && *s->in == ')' && list.parentheses + list.cases == 0))
+		scan_token(s, &list);
+	s->takes_argument =
+	    list.redirecting || (!list.in_comment && !hazard_before_name(&list.watch));
+	for (size_t i = 0; i < list.document_count; i++)
+		text_free(&list.documents[i].delimiter);
+	free(list.documents);
+	s->token = token;
+	s->in_arithmetic = in_arithmetic;
+}
+
+bool
+script_parse(struct word *word, const char *script, struct syntax syntax,
+    struct script_facts *facts, struct text *error)
+{
+	struct scanner s = { .in = script, .out = word, .syntax = syntax, .error = error };
+
+	scan_list(&s, false);
+	facts->uses_arguments = s.uses_arguments && !s.defines_function;
+	facts->takes_argument = s.takes_argument && !s.unclosed;
+	return error->size == 0;
+}

@@ -1,0 +1,63 @@
+/*
+ * A shell's name counts wherever it stands, because the programs that run another one (env, nice,
+ * sudo, timeout, docker) are too many to list, and missing one would let an item run as code.
+ */
+#include "template/shell.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+static const char POSIX_SHELLS[] =
+    "sh ash bash dash hush ksh ksh93 lksh mksh oksh posh rbash yash zsh";
+static const char FOREIGN_SHELLS[] = "csh tcsh fish rc nu elvish xonsh pwsh";
+/* "grep bash -c file" has no script in it. */
+static const char INERT_PROGRAMS[] = "echo printf grep egrep fgrep zgrep pgrep rg";
+
+static enum script_kind
+shell_named(const char *path)
+{
+	if (is_one_of(basename(path), POSIX_SHELLS))
+		return POSIX_SCRIPT;
+	return is_one_of(basename(path), FOREIGN_SHELLS) ? FOREIGN_SCRIPT : NO_SCRIPT;
+}
+
+static void
+note_option(struct shell_watch *watch, const char *word)
+{
+	if (is_one_of(word, "- --")) {
+		watch->options_ended = true;
+	} else if (word[1] == '-') {
+		watch->values = is_one_of(word, "--rcfile --init-file --emulate");
+		watch->saw_c |= strcmp(word, "--command") == 0;
+	} else {
+		for (word++; *word != '\0'; word++) {
+			watch->saw_c |= *word == 'c';
+			watch->values += *word == 'o' || *word == 'O';
+		}
+	}
+}
+
+enum script_kind
+shell_watch_word(struct shell_watch *watch, const char *word)
+{
+	enum script_kind found;
+
+	watch->inert |= !watch->begun && is_one_of(basename(word), INERT_PROGRAMS);
+	watch->begun = true;
+	if (watch->inert)
+		return NO_SCRIPT;
+	if (watch->values > 0) {
+		watch->values--;
+		return NO_SCRIPT;
+	}
+	if (watch->shell != NO_SCRIPT && !watch->options_ended && is_in(*word, "-+")) {
+		note_option(watch, word);
+		return NO_SCRIPT;
+	}
+	found = watch->saw_c ? watch->shell : NO_SCRIPT;
+	*watch = (struct shell_watch){ .begun = true };
+	if (found == NO_SCRIPT)
+		watch->shell = shell_named(word);
+	return found;
+}

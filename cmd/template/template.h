@@ -1,0 +1,40 @@
+/* Turns the command's words and a job's values into an argument vector. */
+#ifndef CMD_TEMPLATE_H
+#define CMD_TEMPLATE_H
+
+#include "template/word.h"
+
+struct template_options {
+	struct syntax syntax;
+	size_t columns; /* the most values that a job can have */
+	bool shell;     /* the words make up one script for sh */
+	bool no_items;  /* jobs have no values, so none is appended or may be asked for */
+};
+
+struct template_facts {
+	size_t highest_column;
+	bool uses_number, uses_slot;
+	bool fixed_program; /* every job runs the same one */
+};
+
+struct substitution {
+	const char *const *values; /* at least highest_column of them */
+	size_t count;
+	uint64_t number;
+	int slot;
+};
+
+struct template;
+
+/* There is at least one word.  Returns NULL with the reason in error, which must be empty. */
+struct template *template_compile(
+    char *const *words, size_t count, struct template_options options, struct text *error);
+const struct template_facts *template_facts(const struct template *template);
+/* The vector ends in NULL and is valid until the next call. */
+const char *const *template_expand(struct template *template, const struct substitution *with);
+/* No fewer bytes than exec needs for the fixed words, and than one more value adds to that. */
+size_t template_base_cost(const struct template *template);
+size_t template_value_cost(const struct template *template, size_t size);
+void template_free(struct template *template);
+
+#endif

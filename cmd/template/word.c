@@ -1,0 +1,169 @@
+#include "template/word.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_COLUMN_DIGITS = 6 };
+
+static const char *const ENDINGS[] = { "}", ".}", "/}", "//}", "/.}", "#}", "%}" };
+
+static size_t
+braces_at(const char *string, struct placeholder *placeholder)
+{
+	size_t digits;
+
+	if (string[0] != '{' || string[1] == '0')
+		return 0;
+	if ((digits = strspn(string + 1, "0123456789")) > MAX_COLUMN_DIGITS)
+		return 0;
+	for (size_t i = 0; i < (digits > 0 ? PART_NUMBER : LENGTH(ENDINGS)); i++)
+		if (strncmp(string + 1 + digits, ENDINGS[i], strlen(ENDINGS[i])) == 0) {
+			placeholder->part = (enum part)i;
+			placeholder->column = digits > 0 ? strtoul(string + 1, NULL, 10) : 0;
+			return 1 + digits + strlen(ENDINGS[i]);
+		}
+	return 0;
+}
+
+size_t
+placeholder_at(const char *string, struct syntax syntax, struct placeholder *placeholder)
+{
+	size_t length;
+
+	*placeholder = (struct placeholder){ PART_WHOLE, 0 };
+	if (syntax.whole == NULL)
+		return braces_at(string, placeholder);
+	if (strncmp(string, syntax.whole, strlen(syntax.whole)) == 0)
+		return strlen(syntax.whole);
+	length = braces_at(string, placeholder);
+	return placeholder->part == PART_WHOLE ? 0 : length;
+}
+
+bool
+placeholder_within(const char *string, struct syntax syntax)
+{
+	struct placeholder placeholder;
+
+	for (; *string != '\0'; string++)
+		if (placeholder_at(string, syntax, &placeholder) > 0)
+			return true;
+	return false;
+}
+
+bool
+placeholder_is_item(struct placeholder placeholder)
+{
+	return placeholder.part < PART_NUMBER;
+}
+
+bool
+placeholder_is_every_value(struct placeholder placeholder)
+{
+	return placeholder_is_item(placeholder) && placeholder.column == 0;
+}
+
+static struct span
+without_end_slashes(struct span path)
+{
+	while (path.size > 1 && path.data[path.size - 1] == '/')
+		path.size--;
+	return path;
+}
+
+static struct span
+last_component(struct span path)
+{
+	const char *slash = memrchr(path.data, '/', path.size);
+
+	if (slash == NULL || path.size == 1)
+		return path;
+	return (struct span){ slash + 1, path.size - (size_t)(slash + 1 - path.data) };
+}
+
+/* Leading dots belong to the name, or out/{.} would turn into out/ for .cache. */
+static struct span
+without_extension(struct span path)
+{
+	struct span name = last_component(path);
+	const char *dot = memrchr(name.data, '.', name.size);
+
+	if (dot != NULL && dot > name.data + strspn(name.data, "."))
+		path.size = (size_t)(dot - path.data);
+	return path;
+}
+
+static struct span
+directory_of(struct span path)
+{
+	if (memchr(path.data, '/', path.size) == NULL)
+		return span_of(".");
+	if (path.size > 1)
+		path.size -= last_component(path).size;
+	return without_end_slashes(path);
+}
+
+struct span
+placeholder_cut(enum part part, const char *value)
+{
+	struct span path = span_of(value);
+
+	switch (part) {
+	case PART_STEM:
+		return without_extension(path);
+	case PART_BASE:
+		return last_component(without_end_slashes(path));
+	case PART_DIRECTORY:
+		return directory_of(without_end_slashes(path));
+	case PART_BASE_STEM:
+		return without_extension(last_component(without_end_slashes(path)));
+	default:
+		return path;
+	}
+}
+
+void
+word_parse(struct word *word, const char *string, struct syntax syntax)
+{
+	struct placeholder placeholder;
+	bool repeats = false;
+
+	while (*string != '\0') {
+		size_t length = placeholder_at(string, syntax, &placeholder);
+
+		if (length == 0) {
+			text_putc(&word->text, *string++);
+			continue;
+		}
+		word_add_hole(word, placeholder);
+		repeats |= placeholder_is_every_value(placeholder);
+		string += length;
+	}
+	if (repeats)
+		word_repeat(word, 0, 0);
+}
+
+void
+word_add_hole(struct word *word, struct placeholder placeholder)
+{
+	word->holes = grow(word->holes, word->count, sizeof(*word->holes));
+	word->holes[word->count++] =
+	    (struct hole){ .at = word->text.size, .placeholder = placeholder };
+}
+
+void
+word_repeat(struct word *word, size_t from, size_t first_hole)
+{
+	for (size_t i = first_hole; i < word->count; i++) {
+		word->holes[i].repeats = true;
+		word->holes[i].from = from;
+		word->holes[i].to = word->text.size;
+	}
+}
+
+void
+word_free(struct word *word)
+{
+	text_free(&word->text);
+	free(word->holes);
+	*word = (struct word){ 0 };
+}

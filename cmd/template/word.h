@@ -1,0 +1,55 @@
+/* A word of the command: fixed text, with holes where its placeholders stood. */
+#ifndef CMD_WORD_H
+#define CMD_WORD_H
+
+#include "base/text.h"
+
+/* In the order of their spellings: {} {.} {/} {//} {/.} {#} {%} */
+enum part {
+	PART_WHOLE,
+	PART_STEM,
+	PART_BASE,
+	PART_DIRECTORY,
+	PART_BASE_STEM,
+	PART_NUMBER,
+	PART_SLOT
+};
+
+struct placeholder {
+	enum part part;
+	size_t column; /* from 1; 0 for every value in turn */
+};
+
+/* Which strings are placeholders. */
+struct syntax {
+	const char *whole; /* if set, it stands for the item, and {} and {N} are plain text */
+};
+
+struct hole {
+	size_t at;
+	struct placeholder placeholder;
+	bool repeats;    /* the text around it is written once for every value */
+	size_t from, to; /* that text */
+};
+
+struct word {
+	struct text text;
+	struct hole *holes;
+	size_t count;
+};
+
+/* The length of the placeholder at the start of a string, or 0 if there is none. */
+size_t placeholder_at(const char *string, struct syntax syntax, struct placeholder *placeholder);
+bool placeholder_within(const char *string, struct syntax syntax);
+bool placeholder_is_item(struct placeholder placeholder); /* the others are weft's own numbers */
+bool placeholder_is_every_value(struct placeholder placeholder);
+/* The part of a path that a placeholder for an item stands for. */
+struct span placeholder_cut(enum part part, const char *value);
+
+void word_parse(struct word *word, const char *string, struct syntax syntax);
+void word_add_hole(struct word *word, struct placeholder placeholder);
+/* Makes the text from an offset on repeat, with the holes from the given one on. */
+void word_repeat(struct word *word, size_t from, size_t first_hole);
+void word_free(struct word *word);
+
+#endif
