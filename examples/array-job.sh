@@ -1,0 +1,23 @@
+#!/bin/sh
+# Runs a command for every line of a list, spread over the tasks of a Slurm array:
+#
+#	find "$PWD/data" -name '*.csv' >files.txt
+#	sbatch array-job.sh files.txt gzip
+#
+# Each task takes one shard and keeps its own log.  After a time limit, a lost node or a failure,
+# submit the same line again, or just one shard with --array=3; only what is left will run.
+#
+#SBATCH --job-name=weft
+#SBATCH --array=1-4
+#SBATCH --cpus-per-task=2
+#SBATCH --output=weft-%A-%a.out
+set -eu
+
+# The size of the whole array, which Slurm does not know when only a part is submitted again.
+shards=${SHARDS:-4}
+shard=${SLURM_ARRAY_TASK_ID:?submit this script with sbatch}
+list=${1:?usage: sbatch array-job.sh LIST COMMAND [ARG...]}
+shift
+
+# With exec, Slurm's SIGTERM reaches weft, which logs the running jobs as unfinished.
+exec weft --shard "$shard/$shards" --joblog "$list.log.$shard" --resume-failed -a "$list" "$@"

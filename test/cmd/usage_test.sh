@@ -1,0 +1,137 @@
+# The command line, its help and completion, and the examples in the manual.
+. "$(dirname "$0")/common.sh"
+
+bad_usage_is_named() {
+	refuses 'no command' weft ::: a
+	refuses 'needs a value' weft --timeout
+	refuses 'not supported' weft echo ::: a :::+ b
+	while IFS='|' read -r flags message; do
+		refuses "$message" weft $flags echo ::: a
+	done <<'END'
+--frobnicate|'--frobnicate': unknown
+-j x|-j 'x': expected
+-j 2%%|-j '2%%': expected
+-n 0|-n '0': expected
+--timeout 0|at least 1ms
+--timeout 5x|expected a time
+--deadline -1|expected a time
+--grace nan|expected a time
+--linger 99999999d|expected a time
+--memory 1.5G|expected a size
+--pipe --block 1G|the most is 512M
+--halt now|expected now or soon
+--halt now,fail=10%|expected now or soon
+--shard 0/4|K from 1 to N
+--shard 5/4|K from 1 to N
+--colsep \s+|a literal string
+--resume|needs a --joblog
+--joblog -|name of a file
+--block 1M|needs --pipe
+--pipe|reads stdin
+--pipe -X|cannot go with
+-k -u|cannot go with
+END
+}
+
+options_end_at_the_command() {
+	gives '-k --help a' weft printf '%s\n' -k --help ::: a
+}
+
+times_have_units() {
+	for case in 20ms=0.02s 0.001m=0.06s .01s10ms=0.02s; do
+		exits 1 weft --timeout "${case%=*}" sleep ::: 99
+		has err "timeout after ${case#*=}"
+	done
+}
+
+help_and_manual_cover_the_same_options() {
+	weft --version | grep -Eqx 'weft [0-9]+\.[0-9]+\.[0-9]+'
+	weft --help | grep -o -e '--[a-z][a-z-]*' | sort -u >help
+	grep -oE '(Fl|\|) -[a-z][a-z-]*' "$SOURCE/man/weft.1" | sed 's/.* /-/' | sort -u >manual
+	comm -3 help manual | tr -d '\t' >unmatched
+	holds unmatched '--max-procs --no-run-if-empty'
+}
+
+# The last word is the one being completed.
+completions() {
+	bash -c '. "$0"; COMP_WORDS=(weft "$@"); COMP_CWORD=$#; _weft weft; echo "${COMPREPLY[*]}"' \
+	    "$SOURCE/cmd/weft.bash" "$@"
+}
+
+bash_completes() {
+	command -v bash >/dev/null || skip 'no bash'
+	same '--resume --resume-failed' "$(completions -j 2 --res)"
+	same 'soon,fail= soon,success= soon,done=' "$(completions --halt so)"
+	same '--keep-order' "$(completions --halt = now,fail = 1 --kee)"
+	completions -k --timeout 5 sha256su | grep -q sha256sum
+	same '' "$(completions echo --res)"
+}
+
+# Runs the example that has the given text, and strikes it off the list.
+example() {
+	file=$(grep -lF -e "$1" example.*)
+	exits 0 sh -e "$file"
+	rm "$file"
+}
+
+extract_examples() {
+	sed -n '/^\.Sh EXAMPLES/,/^\.Sh [^E]/{ s/\\(aq/'\''/g; s/\\e/\\/g; p; }' "$SOURCE"/man/weft.1 \
+	    "$SOURCE"/man/weft-joblog.7 |
+	    awk '/^\.Ed/ { file = "" } file { print >file } /^\.Bd/ { file = "example." ++count }'
+}
+
+examples_on_files() {
+	mkdir logs src obj data
+	echo text >'logs/a b.log'
+	example 'find logs'
+	same text "$(gzip -dc 'logs/a b.log.gz')"
+	echo 'int a;' | tee src/a.c >src/b.c
+	example 'cc -c'
+	same 'obj/a.o obj/b.o' "$(echo obj/*)"
+	printf 'b\na\nb\n' >data/x.txt
+	example 'uniq -c'
+	has data/x.counts '2 b'
+	printf 'src/a.c\t-new name\n' >renames.tsv
+	example renames.tsv
+	holds './-new name' 'int a;'
+	example 'gzip -{1}'
+	has out "$(printf '9 data/x.txt\t')$(gzip -9 <data/x.txt | wc -c)"
+}
+
+examples_on_streams() {
+	seq 50000 >big.csv
+	example big.csv
+	gzip -dc big.csv.gz | cmp - big.csv
+	mkdir mirror2
+	echo text >mirror2/index
+	example mirror1
+	holds index text
+}
+
+examples_with_logs() {
+	ls src/* obj/* data/* >files.txt
+	example sums.log
+	same 5 "$(sha256sum -c sums | grep -c OK)"
+	example share2.log
+	[ -s out ]
+	same "$(sed 1d share2.log | wc -l)" "$(wc -l <out)"
+	exits 1 weft --joblog jobs.log test a = ::: a b
+	example jobs.log
+	holds out b
+}
+
+the_examples_work() {
+	extract_examples
+	examples_on_files
+	examples_on_streams
+	examples_with_logs
+	same 1 "$(ls example.* | wc -l)"
+	needs_sandbox
+	mkdir uploads unpacked
+	cp big.csv.gz uploads
+	example uploads
+	cmp unpacked/big.csv big.csv
+}
+
+suite bad_usage_is_named options_end_at_the_command times_have_units \
+    help_and_manual_cover_the_same_options bash_completes the_examples_work
