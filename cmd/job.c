@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/quote.h"
+#include "common/quote.h"
 
 enum { VALUES_IN_NAME = 4, ALLOCATION_OVERHEAD = 16 };
 

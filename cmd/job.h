@@ -4,7 +4,7 @@
 
 #include <bsd/sys/queue.h>
 
-#include "base/result.h"
+#include "common/result.h"
 #include "output/outbox.h"
 #include "template/template.h"
 

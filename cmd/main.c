@@ -1,6 +1,6 @@
 /*
  * weft(1).  input/ makes jobs, template/ their commands, run/ drives the library, output/ prints
- * and log/ keeps the job log; base/ serves them all.
+ * and log/ keeps the job log; common/ serves them all.
  */
 #include <err.h>
 #include <fcntl.h>

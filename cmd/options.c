@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "about.h"
-#include "base/quote.h"
+#include "common/quote.h"
 #include "values.h"
 
 enum { DEFAULT_BLOCK = 1 << 20, DEFAULT_GRACE_MS = 1000 };

@@ -10,7 +10,7 @@
 #include <sys/param.h>
 #include <weft.h>
 
-#include "base/quote.h"
+#include "common/quote.h"
 
 enum { MANY_SLOTS = 1024 };
 

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/quote.h"
+#include "common/quote.h"
 
 /* A source that is held whole. */
 struct wheel {

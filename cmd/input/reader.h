@@ -2,7 +2,7 @@
 #ifndef CMD_READER_H
 #define CMD_READER_H
 
-#include "base/text.h"
+#include "common/text.h"
 
 enum { MAX_RECORD_BYTES = 64 << 20, MAX_BLOCK_BYTES = 512 << 20 };
 

@@ -8,7 +8,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "base/quote.h"
+#include "common/quote.h"
 
 /* The longest row has a record of the greatest size in it twice, with every byte escaped. */
 enum { MAX_ROW_BYTES = 1 << 30, READ_BYTES = 64 << 10 };

@@ -2,8 +2,8 @@
 #ifndef CMD_HISTORY_H
 #define CMD_HISTORY_H
 
-#include "base/result.h"
-#include "base/text.h"
+#include "common/result.h"
+#include "common/text.h"
 
 #define LOG_COLUMNS                                                                                \
 	"Seq\tHost\tStarttime\tJobRuntime\tSend\tReceive\tExitval\tSignal\tCommand\tKind\tCause\tItem"

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/quote.h"
+#include "common/quote.h"
 
 enum { NS_PER_MS = 1000000 };
 

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "common/clock.h"
 #include "output/outbox.h"
 
 /* The margin leaves room for an echoed ^C, since a line that wraps cannot be erased. */

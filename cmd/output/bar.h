@@ -2,7 +2,7 @@
 #ifndef CMD_BAR_H
 #define CMD_BAR_H
 
-#include "base/text.h"
+#include "common/text.h"
 
 struct progress {
 	uint64_t done, failed, running;

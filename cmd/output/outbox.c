@@ -14,7 +14,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "common/clock.h"
 
 enum { FLUSH_MS = 5, PARCEL_WEIGHT = 128 };
 

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/quote.h"
+#include "common/quote.h"
 
 enum { TAGGED_BYTES = 64 << 10 };
 

@@ -2,7 +2,7 @@
 #ifndef CMD_SPOOL_H
 #define CMD_SPOOL_H
 
-#include "base/text.h"
+#include "common/text.h"
 
 /* Bytes that are about to be written may still use memory when those that must wait may not. */
 enum urgency { SPOOL_FOR_LATER, SPOOL_FOR_NOW };

@@ -18,8 +18,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/quote.h"
+#include "common/clock.h"
+#include "common/quote.h"
 #include "input/feed.h"
 #include "log/joblog.h"
 #include "output/account.h"

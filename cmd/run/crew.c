@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "base/clock.h"
+#include "common/clock.h"
 #include "output/account.h"
 #include "run/settings.h"
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/quote.h"
+#include "common/quote.h"
 #include "input/feed.h"
 #include "log/joblog.h"
 #include "run/batch.h"

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "base/quote.h"
+#include "common/quote.h"
 
 static void
 set_limits(weft_run *run, const struct options *o)

@@ -5,7 +5,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "common/text.h"
 
 static const int TAKEN[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP };
 

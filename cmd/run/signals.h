@@ -6,6 +6,6 @@
 int signals_open(void);
 int signals_take(int fd); /* the next one, or 0 */
 /* Does to weft what the signal would have done.  It returns once a stopped weft is continued. */
-void signals_yield_to(int signal);
+void signals_yield_to(int number);
 
 #endif

@@ -3,7 +3,7 @@
 #include <bsd/string.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "common/text.h"
 
 static const char PREFIXES[] =
     "! { if then else elif while until do time command builtin coproc -p --";

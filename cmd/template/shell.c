@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "common/text.h"
 
 static const char POSIX_SHELLS[] =
     "sh ash bash dash hush ksh ksh93 lksh mksh oksh posh rbash yash zsh";

@@ -2,7 +2,7 @@
 #ifndef CMD_WORD_H
 #define CMD_WORD_H
 
-#include "base/text.h"
+#include "common/text.h"
 
 /* In the order of their spellings: {} {.} {/} {//} {/.} {#} {%} */
 enum part {

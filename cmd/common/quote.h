@@ -2,7 +2,7 @@
 #ifndef CMD_QUOTE_H
 #define CMD_QUOTE_H
 
-#include "base/text.h"
+#include "common/text.h"
 
 enum quoting {
 	QUOTE_PORTABLE, /* any sh reads it back; unprintable bytes stay as they are */

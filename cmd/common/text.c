@@ -1,4 +1,4 @@
-#include "base/text.h"
+#include "common/text.h"
 
 #include <err.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "base/quote.h"
+#include "common/quote.h"
 
 #include <limits.h>
 #include <stdlib.h>
