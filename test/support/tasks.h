@@ -22,6 +22,7 @@ enum {
 
 struct roll_entry {
 	atomic_int starts, pid, keeper;
+	atomic_int offspring; /* for a task that forks to fill in */
 	atomic_bool released;
 };
 

@@ -1,0 +1,273 @@
+/* Too few descriptors, processes or memory, and system calls that a container refuses. */
+#include <seccomp.h>
+#include <sys/prctl.h>
+
+#include "engine/fixture.h"
+
+static int
+overlap_briefly(weft_task *task, void *arg)
+{
+	usleep(5000);
+	return task_index(task, arg);
+}
+
+static void
+assert_all_complete_once(weft_run *run, size_t count)
+{
+	weft_account *account = start_run(run);
+
+	ASSERT_RANGE(account, 0, count, COMPLETED);
+	for (size_t i = 0; i < count; i++)
+		ck_assert_int_le(roll->task[i].starts, 1);
+	weft_account_free(account);
+}
+
+static weft_run *
+crowded_run(void)
+{
+	weft_run *run = new_run(100);
+
+	for (int i = 0; i < 30; i++) {
+		add_tasks(run, overlap_briefly, 1);
+		add_spec(run, SPEC(.argv = STRINGS("cat"), .input = TEXT("text")));
+	}
+	return run;
+}
+
+static void
+set_hard_limit(int resource, rlim_t value)
+{
+	ASSERT_OK(setrlimit(resource, &(struct rlimit){ value, value }));
+}
+
+START_TEST(with_few_descriptors_tasks_wait_and_none_is_lost)
+{
+	set_hard_limit(RLIMIT_NOFILE, 32 + _i);
+	assert_all_complete_once(crowded_run(), 60);
+}
+END_TEST
+
+static int
+print_descriptor_limit(weft_task *task, void *arg)
+{
+	return weft_printf(task, "%ld", sysconf(_SC_OPEN_MAX)) == -1;
+}
+
+START_TEST(a_task_has_the_callers_descriptor_limit)
+{
+	set_limit(RLIMIT_NOFILE, 100);
+	ASSERT_ONE(new_run(1), SPEC(.fn = print_descriptor_limit), COMPLETED, "100");
+	ASSERT_ONE(new_run(1), SPEC(.argv = SH("ulimit -n")), COMPLETED, "100\n");
+}
+END_TEST
+
+/* The run may be refused, or its one task not set up, but only for this reason. */
+static bool
+is_refused(int reason)
+{
+	weft_run *run = new_run(1);
+	weft_account *account;
+	int error;
+
+	add_tasks(run, task_index, 1);
+	account = weft_start(run);
+	error = account == NULL ? errno : weft_at(account, 0)->code;
+	if (account != NULL)
+		ASSERT_ENDING(weft_at(account, 0), error == 0 ? COMPLETED : NOT_SET_UP(error));
+	ck_assert_msg(error == 0 || error == reason, "%s", strerror(error));
+	ck_assert_int_eq(roll->starts, error == 0);
+	weft_account_free(account);
+	weft_free(run);
+	return error != 0;
+}
+
+static rlim_t descriptor_limit;
+
+static int
+start_under_the_descriptor_limit(void)
+{
+	set_hard_limit(RLIMIT_NOFILE, descriptor_limit);
+	return is_refused(EMFILE) ? EMFILE : 0;
+}
+
+START_TEST(any_descriptor_limit_gives_emfile_or_a_result)
+{
+	int status = EMFILE;
+
+	for (descriptor_limit = 3; status == EMFILE; descriptor_limit++)
+		status = exit_status(fork_caller(start_under_the_descriptor_limit));
+	ck_assert_msg(status == 0, "with a limit of %d", (int)descriptor_limit - 1);
+	ck_assert_uint_le(descriptor_limit, 33);
+}
+END_TEST
+
+START_TEST(a_refused_start_leaks_no_descriptor)
+{
+	size_t before = process_descriptors(getpid());
+	rlim_t limit = 3;
+
+	do
+		set_limit(RLIMIT_NOFILE, limit++);
+	while (is_refused(EMFILE));
+	set_limit(RLIMIT_NOFILE, 256);
+	ck_assert_uint_eq(process_descriptors(getpid()), before);
+	ASSERT_NO_CHILDREN();
+}
+END_TEST
+
+START_TEST(a_submit_that_cannot_duplicate_its_descriptors_loses_nothing)
+{
+	const weft_descriptor map = { STDERR_FILENO, 9 };
+	weft_scope *scope = open_run(new_run(1));
+	ssize_t index;
+
+	set_limit(RLIMIT_NOFILE, 64);
+	while (dup(STDERR_FILENO) != -1)
+		continue;
+	index =
+	    weft_submit(scope, SPEC(.fn = task_index, .descriptors = &map, .descriptor_count = 1));
+	if (index == -1) {
+		ASSERT_ERRNO(index, EMFILE);
+		index = submit_spec(scope, SPEC(.fn = task_index));
+	}
+	ck_assert_int_eq(index, 0);
+	ASSERT_NEXT(scope, 0, COMPLETED);
+	weft_close(scope);
+	set_limit(RLIMIT_NOFILE, 256);
+}
+END_TEST
+
+/* The limit counts all of a user's processes, so the test needs a user of its own. */
+static void
+allow_processes(rlim_t count)
+{
+	if (geteuid() != 0 || setuid(40000 + getpid() % 20000) == -1)
+		skip("only root can take an unused user ID");
+	ASSERT_OK(prctl(PR_SET_DUMPABLE, 1));
+	set_limit(RLIMIT_NPROC, count);
+}
+
+/* A sanitizer needs one more to look for leaks at exit. */
+static void
+allow_processes_again(void)
+{
+	set_limit(RLIMIT_NPROC, 100);
+}
+
+/* The caller, the scope, a keeper and a worker make four. */
+static const rlim_t enough_processes[] = { 4, 5, 6, 9 };
+
+START_TEST(with_few_processes_tasks_wait_and_none_is_lost)
+{
+	allow_processes(enough_processes[_i]);
+	assert_all_complete_once(crowded_run(), 60);
+	allow_processes_again();
+}
+END_TEST
+
+START_TEST(with_no_process_to_wait_for_a_task_is_not_set_up)
+{
+	allow_processes(1 + _i);
+	ck_assert(is_refused(EAGAIN));
+	ASSERT_NO_CHILDREN();
+	allow_processes_again();
+}
+END_TEST
+
+static int
+write_64_mib(weft_task *task, void *arg)
+{
+	static const char block[64 * KIB];
+
+	for (int i = 0; i < 1024; i++)
+		weft_write(task, block, sizeof(block));
+	return 0;
+}
+
+START_TEST(a_result_that_cannot_be_stored_is_a_crash_of_that_task_alone)
+{
+	weft_run *run = new_run(1);
+	weft_account *account;
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+	skip("a sanitizer cannot work under an address-space limit");
+#endif
+	add_tasks(run, write_64_mib, 1);
+	add_tasks(run, task_index, 1);
+	set_limit(RLIMIT_AS, KIB * status_field(getpid(), "VmSize:") + 24 * MIB);
+	account = start_run(run);
+	ASSERT_ENDING(weft_at(account, 0), CRASHED(SYSTEM, ENOMEM));
+	ASSERT_TEXT(weft_at(account, 0)->value, "");
+	ASSERT_ENDING(weft_at(account, 1), COMPLETED);
+	weft_account_free(account);
+}
+END_TEST
+
+static void
+refuse(const char *call, int error)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	int number = seccomp_syscall_resolve_name(call);
+
+	ck_assert_int_eq(seccomp_rule_add(filter, SCMP_ACT_ERRNO(error), number, 0), 0);
+	if (seccomp_load(filter) != 0)
+		skip("no seccomp filters");
+	seccomp_release(filter);
+}
+
+static const struct refusal {
+	const char *call;
+	int error;
+} optional_calls[] = { { "clone3", ENOSYS }, { "clone3", EPERM }, { "close_range", ENOSYS },
+	{ "close_range", EPERM }, { "epoll_pwait2", ENOSYS }, { "pidfd_getfd", EPERM } },
+  needed_calls[] = { { "pidfd_open", ENOSYS }, { "pidfd_open", EPERM },
+	  { "pidfd_send_signal", ENOSYS }, { "memfd_create", ENOSYS } };
+
+static void
+assert_the_engine_works(void)
+{
+	weft_scope *scope = open_run(new_run(1));
+
+	submit_spec(scope, SPEC(.fn = task_leaving_daemon));
+	await_start(0);
+	ASSERT_OK(weft_stop(scope));
+	ASSERT_NEXT(scope, 0, ABANDONED(CANCELLED));
+	ASSERT_DEAD(roll->task[0].offspring);
+	weft_close(scope);
+	create_file("file", "");
+	ASSERT_ONE(new_run(1), SPEC(.argv = SH("cat; ls /proc/self/fd"), .input = TEXT("in\n")),
+	    COMPLETED, "in\n0\n1\n2\n3\n");
+}
+
+START_TEST(it_works_without_the_newer_system_calls)
+{
+	refuse(optional_calls[_i].call, optional_calls[_i].error);
+	assert_the_engine_works();
+}
+END_TEST
+
+START_TEST(without_a_basic_system_call_it_works_or_fails_up_front)
+{
+	weft_run *run = new_run(1);
+	weft_scope *scope;
+
+	refuse(needed_calls[_i].call, needed_calls[_i].error);
+	if ((scope = weft_open(run)) == NULL)
+		ASSERT_NULL_ERRNO(scope, needed_calls[_i].error);
+	else
+		assert_the_engine_works();
+	weft_close(scope);
+	weft_free(run);
+	ASSERT_NO_CHILDREN();
+}
+END_TEST
+
+SUITE(LOOP(with_few_descriptors_tasks_wait_and_none_is_lost, 5),
+    ONCE(a_task_has_the_callers_descriptor_limit),
+    ONCE(any_descriptor_limit_gives_emfile_or_a_result), ONCE(a_refused_start_leaks_no_descriptor),
+    ONCE(a_submit_that_cannot_duplicate_its_descriptors_loses_nothing),
+    LOOP(with_few_processes_tasks_wait_and_none_is_lost, COUNT(enough_processes)),
+    LOOP(with_no_process_to_wait_for_a_task_is_not_set_up, 3),
+    ONCE(a_result_that_cannot_be_stored_is_a_crash_of_that_task_alone),
+    LOOP(it_works_without_the_newer_system_calls, COUNT(optional_calls)),
+    LOOP(without_a_basic_system_call_it_works_or_fails_up_front, COUNT(needed_calls)))

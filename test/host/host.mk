@@ -1,0 +1,26 @@
+# Rules for the tests under test/engine and test/host.
+
+$(filter $(O)/test/engine/% $(O)/test/host/%,$(TEST_PROGRAMS)): $(O)/test/engine/fixture.o
+
+ifdef HAVE_UV
+$(O)/test/host/uv_test.o tidy/test/host/uv_test.c: ALL_CPPFLAGS += -DHAVE_UV $(UV_CFLAGS)
+$(O)/test/host/uv_test: EXTRA_LIBS = $(UV_LIBS)
+endif
+
+# The C compiler's own driver, so that the sanitizers' runtime matches the library's.
+$(O)/test/host/cxx_host.o: test/host/cxx_host.cc include/weft.h
+	@mkdir -p $(@D)
+	$(CC) -std=c++11 -Iinclude -Wall -Wextra -Wpedantic $(if $(WERROR),-Werror) \
+	    $(SANITIZER_FLAGS) $(CFLAGS) -c -o $@ $<
+
+$(O)/test/host/cxx_host: $(O)/test/host/cxx_host.o $(O)/libweft.a
+	$(LINK) -lstdc++
+
+test-programs: $(if $(shell command -v $(CXX)),$(O)/test/host/cxx_host)
+
+# ThreadSanitizer checks the caller's side.  It stops checking in the child of a threaded process.
+.PHONY: check-threads
+check-threads:
+	@$(MAKE) --no-print-directory O=build/tsan SANITIZE=thread build/tsan/test/host/threads_test
+	@TSAN_OPTIONS='halt_on_error=1 die_after_fork=0' sh test/run.sh \
+	    build/tsan/test/host/threads_test
