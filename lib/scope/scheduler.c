@@ -99,7 +99,7 @@ void
 scheduler_enqueue(struct scheduler *scheduler, struct ticket *ticket)
 {
 	ticket->alarm_at = NEVER;
-	ticket->suspect = false;
+	ticket->suspect = ticket->abandoned = false;
 	ticket->stop_cause = scheduler->stop_cause;
 	join(scheduler, ticket, ticket->stop_cause != 0 ? PHASE_DROPPED : PHASE_QUEUED, NULL);
 }
@@ -110,7 +110,8 @@ scheduler_requeue(struct scheduler *scheduler, struct ticket *ticket)
 	struct ticket *next = TAILQ_FIRST(&scheduler->queued.tickets);
 
 	if (ticket->stop_cause == WEFT_CAUSE_TIMEOUT) /* time that it did not get to use */
-		ticket->stop_cause = scheduler->stop_cause;
+		ticket->stop_cause =
+		    ticket->abandoned ? WEFT_CAUSE_CANCELLED : scheduler->stop_cause;
 	if (ticket->stop_cause != 0) {
 		move(scheduler, ticket, PHASE_DROPPED);
 		return;
@@ -181,6 +182,7 @@ scheduler_stop(struct scheduler *scheduler, weft_cause cause)
 void
 scheduler_abandon(struct scheduler *scheduler, struct ticket *ticket)
 {
+	ticket->abandoned = true;
 	stop_one(scheduler, ticket, WEFT_CAUSE_CANCELLED);
 }
 

@@ -26,7 +26,8 @@ struct ticket {
 	int64_t alarm_at;
 	enum phase phase;
 	weft_cause stop_cause; /* 0 until the run wants it stopped */
-	bool suspect;          /* likely to turn out a failure */
+	bool abandoned;
+	bool suspect; /* likely to turn out a failure */
 };
 
 TAILQ_HEAD(tickets, ticket);
