@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "worker/image.h"
+#include "worker/placement.h"
 #include "worker/protocol.h"
 
 /* Two pipes, both ends of each; see worker.c. */
@@ -29,7 +30,8 @@ struct keeper {
 	gate *gate; /* NULL unless the run reuses workers */
 	pid_t pid;
 	int fds[KEEPER_FD_COUNT];
-	int error;              /* what kept it from setting up; it then refuses every task */
+	int error; /* what kept it from setting up; it then refuses every task */
+	struct placement placement;
 	struct buffer commands; /* hidden, so that no later function finds the arguments */
 };
 
