@@ -46,6 +46,9 @@ relay_flush(struct scope *scope)
 		buffer_consume(outbox, buffer_size(outbox));
 		return;
 	}
+	if (!scope->has_news && buffer_size(outbox) < FRAME_MAX && scope->channel.events == EPOLLIN)
+		return;
+	scope->has_news = false;
 	if (buffer_size(outbox) > 0)
 		send_some(scope);
 	if (port_watch(scope->epoll, &scope->channel,
@@ -63,6 +66,7 @@ relay_frame(struct scope *scope, unsigned type, size_t index, weft_bytes body)
 		return -1;
 	memcpy(mempcpy(room, &frame, sizeof(frame)), body.data, body.size);
 	buffer_commit(&scope->outbox, sizeof(frame) + body.size);
+	scope->has_news |= type != FRAME_VALUE;
 	return 0;
 }
 

@@ -92,6 +92,7 @@ struct scope {
 	struct intake intake;
 	struct buffer outbox;
 	char *scratch;  /* FRAME_MAX bytes */
+	bool has_news;  /* the outbox holds more than values, which are no use without an outcome */
 	bool throttled; /* some live output is not being read until the outbox drains */
 
 	struct slots slots, idle;
