@@ -84,6 +84,9 @@ $(O)/%.o: %.c build/config.mk
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 $(O)/lib/%.o: INCLUDES = -Ilib $(SECCOMP_CFLAGS)
+# A worker's stack still holds the caller's frames.  A task's C++ exception must not reach them.
+$(O)/lib/worker/function.o: ALL_CFLAGS += -fno-exceptions -fno-unwind-tables \
+	-fno-asynchronous-unwind-tables
 $(O)/cmd/%.o: INCLUDES = -Icmd
 
 # One object with its inner names made local, so that they cannot clash with a program's.
