@@ -1,7 +1,9 @@
 #include "worker/command.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -77,6 +79,15 @@ spawn(const struct keeper *keeper, const struct launch *launch, const struct job
 	return worker;
 }
 
+/* execvp has put the program's path together on the stack, which later functions would inherit. */
+static __attribute__((noinline)) void
+wipe_stack(void)
+{
+	char used[2 * PATH_MAX];
+
+	explicit_bzero(used, sizeof(used));
+}
+
 pid_t
 command_start(struct keeper *keeper, const struct launch *launch)
 {
@@ -86,6 +97,7 @@ command_start(struct keeper *keeper, const struct launch *launch)
 	if (read_job(&keeper->commands, keeper->fds[KEEPER_JOBS], &strings) == -1)
 		return -1;
 	worker = spawn(keeper, launch, &strings);
+	wipe_stack();
 	buffer_consume(&keeper->commands, buffer_size(&keeper->commands));
 	return worker;
 }
