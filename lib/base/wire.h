@@ -11,6 +11,19 @@
 
 enum { RESOURCE_COUNT = WEFT_OPEN_FILES + 1 };
 
+/* A sandbox but for its paths, which travel as a Landlock ruleset. */
+struct confinement {
+	bool is_on;
+	unsigned permissions;
+	int landlock_abi;
+};
+
+static inline bool
+permits(unsigned permissions, weft_permission permission)
+{
+	return (permissions >> permission & 1) != 0;
+}
+
 /* A run's settings as the scope needs them.  Spans and times are NEVER where there is no bound. */
 struct settings {
 	int64_t deadline_at, timeout, grace, linger;
@@ -19,6 +32,8 @@ struct settings {
 	int limit;
 	weft_policy policy;
 	weft_route routes[2]; /* of stdout and stderr */
+	struct confinement sandbox;
+	bool is_contained;
 };
 
 static inline bool
@@ -87,7 +102,13 @@ struct request {
 	size_t descriptor_count;
 };
 
-enum handover_role { HANDOVER_CALLER, HANDOVER_DIRECTORY, HANDOVER_SIGNAL, HANDOVER_KEPT };
+enum handover_role {
+	HANDOVER_CALLER,
+	HANDOVER_DIRECTORY,
+	HANDOVER_RULESET,
+	HANDOVER_SIGNAL,
+	HANDOVER_KEPT
+};
 
 struct handover {
 	enum handover_role role;

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "caller/outcome.h"
 #include "caller/spawner.h"
+#include "sandbox/sandbox.h"
 
 enum {
 	QUEUED_AHEAD = 64,
@@ -55,6 +56,7 @@ handle_open(const weft_run *run, struct manner manner)
 		.owner = getpid(),
 		.submitted = run_count(run),
 		.unsent_count = run_count(run),
+		.admits_functions = sandbox_admits_functions(run),
 		.watcher = run->watcher,
 		.context = run->context,
 		.epoll = -1,
@@ -187,6 +189,8 @@ handle_submit(weft_scope *scope, const weft_spec *spec)
 
 	if (spec != NULL && spec->arg != NULL && scope->spawner != NULL)
 		return fail(EINVAL);
+	if (spec != NULL && spec->fn != NULL && !scope->admits_functions)
+		return fail(EPERM);
 	if (scope->link.is_silent)
 		return fail(EPIPE);
 	if (scope->submitted - scope->consumed >= scope->window)

@@ -23,7 +23,7 @@ struct weft_scope {
 	struct ledger ledger;
 	pid_t owner;
 	size_t limit, window;
-	bool is_eager, cancels_siblings;
+	bool is_eager, cancels_siblings, admits_functions;
 	size_t submitted, consumed;
 	weft_spawner *spawner;
 	weft_watcher *watcher;

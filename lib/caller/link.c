@@ -10,6 +10,7 @@
 #include "base/signal.h"
 #include "caller/child.h"
 #include "caller/spawner.h"
+#include "sandbox/sandbox.h"
 #include "scope/birth.h"
 #include "scope/scope.h"
 
@@ -18,7 +19,8 @@ enum { READ_SIZE = 2 * FRAME_MAX, INBOX_SIZE = 3 * READ_SIZE };
 
 struct origin {
 	const weft_run *run;
-	const struct settings *settings;
+	struct settings settings;
+	int ruleset;
 };
 
 static void
@@ -27,7 +29,8 @@ become_scope(int channel, int caller, const void *context)
 	const struct origin *origin = context;
 	const weft_run *run = origin->run;
 	struct image image = {
-		.settings = *origin->settings,
+		.settings = origin->settings,
+		.ruleset = origin->ruleset,
 		.kept = run->kept,
 		.signal_fd = run->signal != NULL ? run->signal->fd : -1,
 	};
@@ -36,6 +39,23 @@ become_scope(int channel, int caller, const void *context)
 	if (image_detach(&image, "weft-scope") == -1)
 		birth_fail(channel);
 	scope_main(&image, channel, caller);
+}
+
+static int
+fork_scope(const weft_run *run, const struct settings *settings, struct parcel *hello)
+{
+	struct origin origin = { run, *settings, -1 };
+	int channel;
+
+	if (run->sandbox != NULL &&
+	    (origin.ruleset = sandbox_prepare(run->sandbox, &origin.settings)) == -1)
+		return -1;
+	if (run->spawner != NULL)
+		channel = spawner_fork_scope(run, &origin.settings, origin.ruleset, hello);
+	else
+		channel = child_fork(SOCK_STREAM, become_scope, &origin, hello, HELLO_COUNT);
+	fd_close(&origin.ruleset);
+	return channel;
 }
 
 static int
@@ -55,12 +75,7 @@ link_open(struct link *link, const weft_run *run, const struct settings *setting
 {
 	struct parcel hello;
 
-	if (run->spawner != NULL)
-		link->channel = spawner_fork_scope(run, settings, &hello);
-	else
-		link->channel = child_fork(SOCK_STREAM, become_scope,
-		    &(struct origin){ run, settings }, &hello, HELLO_COUNT);
-	if (link->channel == -1)
+	if ((link->channel = fork_scope(run, settings, &hello)) == -1)
 		return -1;
 	link->pidfd = hello.fds[HELLO_PIDFD];
 	link->lifeline = hello.fds[HELLO_LIFELINE];

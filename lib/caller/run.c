@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/signal.h"
 #include "caller/spawner.h"
+#include "sandbox/sandbox.h"
 
 weft_run *
 weft_new(void)
@@ -37,6 +38,7 @@ weft_free(weft_run *run)
 	fd_list_free(&run->kept);
 	weft_signal_free(run->signal);
 	weft_spawner_free(run->spawner);
+	weft_sandbox_free(run->sandbox);
 	task_list_release(run->list);
 	free(run);
 	errno = error;
@@ -54,6 +56,10 @@ run_copy_settings(const weft_run *run)
 	copy->list = NULL;
 	signal_hold(copy->signal);
 	spawner_hold(copy->spawner);
+	if (run->sandbox != NULL && (copy->sandbox = sandbox_copy(run->sandbox)) == NULL) {
+		weft_free(copy);
+		return NULL;
+	}
 	for (size_t i = 0; i < run->kept.count; i++) {
 		if (fd_list_add(&copy->kept, run->kept.fds[i]) == -1) {
 			weft_free(copy);
@@ -92,7 +98,7 @@ run_check(const weft_run *run)
 	for (size_t i = 0; i < run->kept.count; i++)
 		if (fcntl(run->kept.fds[i], F_GETFD) == -1)
 			return -1;
-	return 0;
+	return run->sandbox != NULL ? sandbox_check(run) : 0;
 }
 
 int

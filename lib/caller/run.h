@@ -10,7 +10,7 @@ struct task_list {
 	atomic_size_t references;
 	struct buffer jobs;
 	size_t count;
-	bool has_args;
+	bool has_args, has_functions;
 	bool withheld; /* this process is one of these tasks, and is not shown the others */
 };
 
@@ -24,6 +24,7 @@ struct weft_run {
 	struct fd_list kept;
 	weft_signal *signal;
 	weft_spawner *spawner;
+	weft_sandbox *sandbox;
 	weft_watcher *watcher;
 	void *context;
 	struct task_list *list; /* NULL if there are no tasks */

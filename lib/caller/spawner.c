@@ -98,26 +98,26 @@ hand_over_new(int channel, enum handover_role role, int fd)
 }
 
 static bool
-is_inherited_output(const weft_run *run, int fd)
+is_inherited_output(const struct settings *settings, int fd)
 {
-	return route_may_inherit(run->settings.routes[fd - STDOUT_FILENO]) &&
-	    fcntl(fd, F_GETFD) != -1;
+	return route_may_inherit(settings->routes[fd - STDOUT_FILENO]) && fcntl(fd, F_GETFD) != -1;
 }
 
 static int
-send_request(int channel, const weft_run *run, const struct settings *settings)
+send_request(int channel, const weft_run *run, const struct settings *settings, int ruleset)
 {
-	bool out = is_inherited_output(run, STDOUT_FILENO);
-	bool err = is_inherited_output(run, STDERR_FILENO);
+	bool out = is_inherited_output(settings, STDOUT_FILENO);
+	bool err = is_inherited_output(settings, STDERR_FILENO);
 	const struct request request = {
 		*settings,
-		(size_t)(2 + out + err + (run->signal != NULL)) + run->kept.count,
+		(size_t)(2 + (ruleset != -1) + out + err + (run->signal != NULL)) + run->kept.count,
 	};
 
 	if (message_send(channel, &request, sizeof(request), NULL, 0) == -1 ||
 	    hand_over_new(channel, HANDOVER_CALLER, process_own_pidfd()) == -1 ||
 	    hand_over_new(channel, HANDOVER_DIRECTORY,
 	        open("/proc/thread-self/cwd", O_PATH | O_CLOEXEC)) == -1 ||
+	    (ruleset != -1 && hand_over(channel, HANDOVER_RULESET, ruleset) == -1) ||
 	    (out && hand_over(channel, HANDOVER_KEPT, STDOUT_FILENO) == -1) ||
 	    (err && hand_over(channel, HANDOVER_KEPT, STDERR_FILENO) == -1) ||
 	    (run->signal != NULL && hand_over(channel, HANDOVER_SIGNAL, run->signal->fd) == -1))
@@ -150,7 +150,8 @@ explain_failure(const weft_spawner *spawner)
 }
 
 int
-spawner_fork_scope(const weft_run *run, const struct settings *settings, struct parcel *hello)
+spawner_fork_scope(
+    const weft_run *run, const struct settings *settings, int ruleset, struct parcel *hello)
 {
 	const weft_spawner *spawner = run->spawner;
 	int ends[2], result;
@@ -163,7 +164,7 @@ spawner_fork_scope(const weft_run *run, const struct settings *settings, struct 
 	result = send_with(spawner->requests, "", 1, ends[1]);
 	fd_close(&ends[1]);
 	/* A scope that hangs up in mid-request has left its reason to be read. */
-	if (result == 0 && (send_request(ends[0], run, settings) == 0 || errno == EPIPE) &&
+	if (result == 0 && (send_request(ends[0], run, settings, ruleset) == 0 || errno == EPIPE) &&
 	    child_await_hello(ends[0], spawner->pidfd, hello, HELLO_COUNT) == 0)
 		return ends[0];
 	fd_close(&ends[0]);

@@ -15,7 +15,8 @@ struct weft_spawner {
 
 weft_spawner *spawner_hold(weft_spawner *spawner); /* accepts NULL */
 
-/* Returns the channel to a new scope that has said hello, or -1. */
-int spawner_fork_scope(const weft_run *run, const struct settings *settings, struct parcel *hello);
+/* Returns the channel to a new scope that has said hello, or -1.  ruleset may be -1. */
+int spawner_fork_scope(
+    const weft_run *run, const struct settings *settings, int ruleset, struct parcel *hello);
 
 #endif

@@ -50,6 +50,7 @@ make_private(weft_run *run)
 		}
 		list->count = shared->count;
 		list->has_args = shared->has_args;
+		list->has_functions = shared->has_functions;
 		task_list_release(shared);
 	}
 	run->list = list;
@@ -65,6 +66,7 @@ weft_add_spec(weft_run *run, const weft_spec *spec)
 		return run_fail(run, errno);
 	run->list->count++;
 	run->list->has_args |= spec->arg != NULL;
+	run->list->has_functions |= spec->fn != NULL;
 	return 0;
 }
 

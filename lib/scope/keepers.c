@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/process.h"
+#include "sandbox/contain.h"
 #include "scope/capture.h"
 #include "scope/feed.h"
 #include "scope/slot.h"
@@ -73,17 +74,17 @@ static int
 fork_keeper(struct scope *scope, struct slot *slot)
 {
 	gate *slot_gate = slot->gate; /* the slot itself is not inherited */
-	int ends[2];
+	int ends[2], error = 0;
 	pid_t keeper = -1;
 
 	if (fd_socket_pair(SOCK_SEQPACKET, ends) == -1)
 		return -1;
 	slot->ports[PORT_CONTROL].fd = ends[0];
 	if (port_watch(scope->epoll, &slot->ports[PORT_CONTROL], EPOLLIN) == 0 &&
-	    (keeper = fork()) == 0) {
+	    (keeper = settings_of(scope)->is_contained ? contain_fork(&error) : fork()) == 0) {
 		close(ends[0]);
 		close(scope->epoll); /* it may need a free number to find the rest */
-		keeper_main(scope->image, ends[1], scope->lifeline.fd, slot_gate);
+		keeper_main(scope->image, ends[1], scope->lifeline.fd, slot_gate, error);
 	}
 	fd_close(&ends[1]);
 	if (keeper == -1)

@@ -13,6 +13,8 @@
 #include "base/clock.h"
 #include "base/process.h"
 #include "base/signal.h"
+#include "sandbox/confine.h"
+#include "sandbox/contain.h"
 #include "scope/birth.h"
 #include "scope/capture.h"
 #include "scope/intake.h"
@@ -108,11 +110,14 @@ set_up(struct scope *scope, int channel, int caller, struct parcel *hello)
 {
 	struct image *image = scope->image;
 
-	if (image_scrub(image, (int[]){ channel, caller }, 2) == -1 || tree_check() == -1 ||
-	    prctl(PR_SET_CHILD_SUBREAPER, 1) == -1 || (scope->tree = tree_open()) == -1 ||
+	if (image_scrub(image, (int[]){ channel, caller, image->ruleset }, 3) == -1 ||
+	    tree_check() == -1 || prctl(PR_SET_CHILD_SUBREAPER, 1) == -1 ||
+	    (scope->tree = tree_open()) == -1 ||
 	    (scope->epoll = epoll_create1(EPOLL_CLOEXEC)) == -1 ||
 	    (scope->scratch = vault_alloc(&scope->vault, FRAME_MAX)) == NULL ||
 	    intake_init(scope) == -1 || relay_init(scope) == -1)
+		return -1;
+	if (confine_prepare(image) == -1 || (image->settings.is_contained && contain_check() == -1))
 		return -1;
 	if (watch(scope, &scope->channel, channel, on_channel) == -1 ||
 	    watch(scope, &scope->caller, caller, on_caller_death) == -1 ||

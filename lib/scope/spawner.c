@@ -11,7 +11,7 @@
 #include "scope/scope.h"
 
 /* The descriptors that a new scope holds for itself while it places the caller's. */
-enum { OWN_CHANNEL, OWN_CALLER, OWN_COUNT };
+enum { OWN_CHANNEL, OWN_CALLER, OWN_RULESET, OWN_COUNT };
 
 static int
 receive(int channel, void *data, size_t size, struct parcel *parcel)
@@ -37,6 +37,9 @@ take_over(struct image *image, int *own)
 	case HANDOVER_CALLER:
 		own[OWN_CALLER] = parcel.fds[0];
 		return 0;
+	case HANDOVER_RULESET:
+		own[OWN_RULESET] = parcel.fds[0];
+		return 0;
 	case HANDOVER_DIRECTORY:
 		if (fchdir(parcel.fds[0]) == -1)
 			return -1;
@@ -57,7 +60,7 @@ take_over(struct image *image, int *own)
 static _Noreturn void
 become_scope(struct image *image, int channel)
 {
-	int own[OWN_COUNT] = { channel, -1 };
+	int own[OWN_COUNT] = { channel, -1, -1 };
 	struct request request;
 	struct parcel none;
 
@@ -69,6 +72,7 @@ become_scope(struct image *image, int channel)
 	for (size_t i = 0; i < request.descriptor_count; i++)
 		if (take_over(image, own) == -1)
 			birth_fail(own[OWN_CHANNEL]);
+	image->ruleset = own[OWN_RULESET];
 	scope_main(image, own[OWN_CHANNEL], own[OWN_CALLER]);
 }
 

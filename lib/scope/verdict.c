@@ -3,6 +3,8 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
+
 static struct verdict
 returned(int code)
 {
@@ -34,12 +36,40 @@ was_interrupted(const struct evidence *evidence)
 	    !died_of_other_signal(report);
 }
 
+/*
+ * Anyone can send these signals, so the time used must bear them out.  The kernel holds the limit
+ * against a count of clock ticks, which on a busy machine can be well ahead of the exact time.
+ */
+static bool
+ran_out_of_cpu(const struct report *report, uint64_t quota)
+{
+	uint64_t used = (uint64_t)report->usage.cpu;
+
+	if (WTERMSIG(report->status) == SIGXCPU)
+		return quota != 0 && 2 * used / SECOND >= quota;
+	return WTERMSIG(report->status) == SIGKILL && quota != 0 && used / SECOND >= quota;
+}
+
+/* A refused allocation or open leaves no trace, so those quotas are never named. */
+static struct verdict
+signalled(const struct report *report, const struct settings *settings)
+{
+	int signal = WTERMSIG(report->status);
+
+	if (signal == SIGSYS && settings->sandbox.is_on)
+		return crashed(WEFT_CAUSE_SANDBOX, 0);
+	if (signal == SIGXFSZ && settings->quota[WEFT_FILE_BYTES] != 0)
+		return crashed(WEFT_CAUSE_QUOTA, WEFT_FILE_BYTES);
+	if (ran_out_of_cpu(report, settings->quota[WEFT_CPU_SECONDS]))
+		return crashed(WEFT_CAUSE_QUOTA, WEFT_CPU_SECONDS);
+	return crashed(WEFT_CAUSE_SIGNAL, signal);
+}
+
 struct verdict
 verdict_from(const struct evidence *evidence, const struct settings *settings)
 {
 	int status = evidence->report.status;
 
-	(void)settings;
 	if (evidence->setup_error != 0)
 		return (
 		    struct verdict){ WEFT_NEVER_STARTED, WEFT_CAUSE_SYSTEM, evidence->setup_error };
@@ -52,7 +82,7 @@ verdict_from(const struct evidence *evidence, const struct settings *settings)
 	if (evidence->returned)
 		return returned(evidence->result);
 	if (WIFSIGNALED(status))
-		return crashed(WEFT_CAUSE_SIGNAL, WTERMSIG(status));
+		return signalled(&evidence->report, settings);
 	if (evidence->is_function)
 		return crashed(WEFT_CAUSE_EXITED, WEXITSTATUS(status));
 	return returned(WEXITSTATUS(status));

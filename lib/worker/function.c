@@ -102,6 +102,7 @@ enter(struct worker *worker, const struct job *job)
 			free(pointers);
 	}
 	prctl(PR_SET_NAME, worker->keeper->image->name);
+	worker->job_size = job->size;
 	worker_enter(worker, strings.directory);
 	close(worker->fds[KEEPER_CONTROL]);
 }

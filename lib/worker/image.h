@@ -2,6 +2,7 @@
 #ifndef WORKER_IMAGE_H
 #define WORKER_IMAGE_H
 
+#include <linux/filter.h>
 #include <sys/resource.h>
 
 #include "base/fd.h"
@@ -13,6 +14,8 @@ struct image {
 	struct fd_list kept;      /* the descriptors named for all tasks */
 	struct fd_list inherited; /* those, and the numbers that placeholders now hold */
 	int signal_fd;            /* the cancel signal, or -1 */
+	int ruleset;              /* the sandbox's paths, or -1 */
+	struct sock_fprog filter; /* and its system calls */
 	struct rlimit open_files; /* the caller's limit, if the scope raised it; else zero */
 	char name[16];            /* the caller's, for ps */
 };

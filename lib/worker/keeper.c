@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/process.h"
+#include "sandbox/confine.h"
 #include "worker/command.h"
 #include "worker/function.h"
 #include "worker/tree.h"
@@ -41,6 +42,9 @@ drop_scope_descriptors(struct keeper *keeper)
 {
 	struct fd_list *keep = &keeper->image->inherited;
 
+	if (keeper->fds[KEEPER_RULESET] != -1 &&
+	    fd_list_add(keep, keeper->fds[KEEPER_RULESET]) == -1)
+		return -1;
 	if (fd_list_add(keep, keeper->fds[KEEPER_CONTROL]) == -1 ||
 	    fd_list_add(keep, keeper->fds[KEEPER_LIFELINE]) == -1 || fd_close_except(keep) == -1)
 		return -1;
@@ -73,7 +77,9 @@ set_up(struct keeper *keeper)
 	if ((keeper->fds[KEEPER_SIGNALS] = process_signal_fd()) == -1 ||
 	    (keeper->fds[KEEPER_TREE] = tree_open()) == -1)
 		return -1;
-	return build_switch(&keeper->fds[KEEPER_SWITCH]);
+	if (build_switch(&keeper->fds[KEEPER_SWITCH]) == -1 || confine_keeper(keeper->image) == -1)
+		return -1;
+	return quota_measure(&keeper->image->settings, &keeper->footprint);
 }
 
 static _Noreturn void
@@ -172,15 +178,17 @@ tend(const struct keeper *keeper, struct ward *ward)
 }
 
 void
-keeper_main(struct image *image, int control, int lifeline, gate *slot_gate)
+keeper_main(struct image *image, int control, int lifeline, gate *slot_gate, int error)
 {
-	struct keeper keeper = { image, slot_gate, getpid(), .commands.hidden = true };
+	struct keeper keeper = { image, slot_gate, getpid(), .error = error,
+		.commands.hidden = true };
 
 	for (int i = 0; i < KEEPER_FD_COUNT; i++)
 		keeper.fds[i] = -1;
 	keeper.fds[KEEPER_CONTROL] = control;
 	keeper.fds[KEEPER_LIFELINE] = lifeline;
-	if (set_up(&keeper) == -1)
+	keeper.fds[KEEPER_RULESET] = image->ruleset;
+	if (set_up(&keeper) == -1 && error == 0)
 		keeper.error = errno;
 
 	struct ward ward = { .tree = keeper.fds[KEEPER_TREE],

@@ -9,14 +9,16 @@
 #include "worker/image.h"
 #include "worker/placement.h"
 #include "worker/protocol.h"
+#include "worker/quota.h"
 
 /* Two pipes, both ends of each; see worker.c. */
 enum { SWITCH_ENDS = 4 };
 
-/* A worker still needs the first three after it has placed the task's descriptors. */
+/* A worker still needs the first four after it has placed the task's descriptors. */
 enum keeper_fd {
 	KEEPER_CONTROL,
 	KEEPER_JOBS,
+	KEEPER_RULESET,
 	KEEPER_RECORDS,
 	KEEPER_LIFELINE,
 	KEEPER_SIGNALS,
@@ -32,6 +34,7 @@ struct keeper {
 	int fds[KEEPER_FD_COUNT];
 	int error; /* what kept it from setting up; it then refuses every task */
 	struct placement placement;
+	struct footprint footprint;
 	struct buffer commands; /* hidden, so that no later function finds the arguments */
 };
 
@@ -42,7 +45,9 @@ struct launch {
 	weft_descriptor moves[PARCEL_MAX];
 };
 
-_Noreturn void keeper_main(struct image *image, int control, int lifeline, gate *slot_gate);
+/* error is an errno if its set-up has gone wrong already. */
+_Noreturn void keeper_main(
+    struct image *image, int control, int lifeline, gate *slot_gate, int error);
 
 /* If the report cannot be sent, the control socket is shut, which ends the keeper. */
 void keeper_report(int control, const struct report *report);

@@ -15,6 +15,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "sandbox/confine.h"
+
 enum { UNSTARTED_STATUS = 127 };
 
 /* The control socket is closed before the task's code runs, so a task cannot forge this. */
@@ -59,7 +61,7 @@ place_descriptors(struct worker *worker, const struct launch *launch)
 void
 worker_begin(struct worker *worker, const struct keeper *keeper, const struct launch *launch)
 {
-	worker->keeper = keeper;
+	*worker = (struct worker){ .keeper = keeper, .launch = launch };
 	for (int i = 0; i < WORKER_FD_COUNT; i++)
 		worker->fds[i] = keeper->fds[i];
 	if (tie_to_keeper(keeper) == -1 || placement_untie(&keeper->placement) == -1 ||
@@ -79,7 +81,8 @@ worker_enter(const struct worker *worker, const char *directory)
 	static const sigset_t none;
 
 	if ((directory != NULL && chdir(directory) == -1) ||
-	    restore_open_files(worker->keeper->image) == -1 ||
+	    restore_open_files(worker->keeper->image) == -1 || quota_impose(worker) == -1 ||
+	    confine_worker(worker->keeper->image, worker->fds[KEEPER_RULESET]) == -1 ||
 	    sigprocmask(SIG_SETMASK, &none, NULL) == -1)
 		worker_give_up(worker);
 }

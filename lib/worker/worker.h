@@ -9,6 +9,8 @@ enum { WORKER_FD_COUNT = KEEPER_RECORDS + 1 };
 
 struct worker {
 	const struct keeper *keeper;
+	const struct launch *launch;
+	size_t job_size; /* of a function's, which its memory quota leaves out */
 	int fds[WORKER_FD_COUNT];
 };
 

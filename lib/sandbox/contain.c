@@ -1,0 +1,115 @@
+#include "sandbox/contain.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "sandbox/confine.h"
+
+static int
+write_text(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	ssize_t size = fd != -1 ? write(fd, text, strlen(text)) : -1;
+
+	fd_close(&fd);
+	return size == -1 ? -1 : 0;
+}
+
+static int
+map_to_itself(const char *path, unsigned id)
+{
+	char line[32];
+
+	snprintf(line, sizeof(line), "%u %u 1", id, id);
+	return write_text(path, line);
+}
+
+/* The old one is made a slave first, or the new one would cover the caller's too. */
+static int
+mount_proc(void)
+{
+	if (mount(NULL, "/proc", NULL, MS_REC | MS_SLAVE, NULL) == -1)
+		return -1;
+	return mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL);
+}
+
+/* A new user namespace comes with every capability, and functions would inherit them. */
+static int
+furnish_unprivileged(uid_t user, gid_t group)
+{
+	if (write_text("/proc/self/setgroups", "deny") == -1 ||
+	    map_to_itself("/proc/self/uid_map", user) == -1 ||
+	    map_to_itself("/proc/self/gid_map", group) == -1 || mount_proc() == -1)
+		return -1;
+	return confine_drop_capabilities();
+}
+
+/* unshare and fork would do once only: without privilege there is no way back for the next. */
+static pid_t
+clone_first_process(unsigned long flags)
+{
+	return (pid_t)syscall(
+	    SYS_clone, CLONE_NEWPID | CLONE_NEWNS | flags, NULL, NULL, NULL, NULL);
+}
+
+static pid_t
+fork_contained(unsigned long exit_signal, int *error)
+{
+	uid_t user = geteuid();
+	gid_t group = getegid();
+	pid_t pid = clone_first_process(exit_signal);
+	bool is_privileged = pid != -1 || errno != EPERM;
+
+	if (!is_privileged)
+		pid = clone_first_process(CLONE_NEWUSER | exit_signal);
+	if (pid == 0)
+		*error = (is_privileged ? mount_proc() : furnish_unprivileged(user, group)) == 0 ?
+		    0 :
+		    errno;
+	return pid;
+}
+
+pid_t
+contain_fork(int *error)
+{
+	return fork_contained(SIGCHLD, error);
+}
+
+/* Returns an errno or 0.  The child sends no SIGCHLD, so a host neither sees nor reaps it. */
+static int
+try_out(void)
+{
+	int error, status;
+	pid_t pid = fork_contained(0, &error);
+
+	if (pid == 0)
+		_exit(error);
+	if (pid == -1 || TEMP_FAILURE_RETRY(waitpid(pid, &status, __WALL)) == -1)
+		return errno;
+	return WIFEXITED(status) ? WEXITSTATUS(status) : ENOTSUP;
+}
+
+int
+contain_check(void)
+{
+	sigset_t all, previous;
+	int error;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &previous);
+	error = try_out();
+	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	if (error == EAGAIN || error == ENOMEM || error == EMFILE || error == ENFILE)
+		return fail(error);
+	return error == 0 ? 0 : fail(ENOTSUP);
+}

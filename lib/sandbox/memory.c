@@ -1,0 +1,80 @@
+#include "sandbox/memory.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "worker/self.h"
+
+static int
+unshare_mapping(void *start, size_t size)
+{
+	/* It is of a file that was opened for reading, such as libc's character set tables. */
+	if (mprotect(start, size, PROT_READ | PROT_WRITE) == -1 && errno == EACCES)
+		return 0;
+	/* The addresses stay taken, so that a stale pointer faults. */
+	if (mmap(start, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
+	    MAP_FAILED)
+		return -1;
+	return 0;
+}
+
+static int
+unshare_listed(FILE *maps)
+{
+	char *start, *end, sharing;
+
+	while (fscanf(maps, "%p-%p %*3c%c%*[^\n]", (void **)&start, (void **)&end, &sharing) == 3)
+		if (sharing == 's' && unshare_mapping(start, (size_t)(end - start)) == -1)
+			return -1;
+	return feof(maps) && !ferror(maps) ? 0 : fail(EIO);
+}
+
+int
+memory_unshare(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	int error;
+
+	if (maps == NULL)
+		return -1;
+	error = unshare_listed(maps) == 0 ? 0 : errno;
+	fclose(maps);
+	return error == 0 ? 0 : fail(error);
+}
+
+/* The kernel does the writing, because a string from putenv may be a constant. */
+static int
+wipe_strings(char **strings)
+{
+	int zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC), result = 0;
+
+	if (zeros == -1)
+		return -1;
+	for (; strings != NULL && *strings != NULL && result == 0; strings++)
+		if (read(zeros, *strings, strlen(*strings)) == -1 && errno != EFAULT)
+			result = -1;
+	fd_close(&zeros);
+	return result;
+}
+
+int
+memory_wipe_environment(void)
+{
+	static char *empty[] = { NULL };
+	uint64_t start, end;
+
+	if (self_number("/proc/self/stat", STAT_ENVIRONMENT_START, &start) == -1 ||
+	    self_number("/proc/self/stat", STAT_ENVIRONMENT_END, &end) == -1 ||
+	    wipe_strings(environ) == -1)
+		return -1;
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives it as a number */
+	explicit_bzero((void *)(uintptr_t)start, (size_t)(end - start));
+	environ = empty;
+	return 0;
+}

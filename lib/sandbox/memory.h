@@ -1,0 +1,11 @@
+/* What a confined function must not find in the memory that it inherits. */
+#ifndef SANDBOX_MEMORY_H
+#define SANDBOX_MEMORY_H
+
+/* Puts dead pages in place of every shared mapping that could be written to. */
+int memory_unshare(void);
+
+/* Empties the environment, and overwrites its strings and the block that exec left them in. */
+int memory_wipe_environment(void);
+
+#endif

@@ -1,0 +1,20 @@
+/* The quotas that the kernel enforces, as resource limits on each of a task's processes. */
+#ifndef WORKER_QUOTA_H
+#define WORKER_QUOTA_H
+
+#include "base/wire.h"
+
+struct worker;
+
+/* Memory that a worker has before its task begins, in bytes. */
+struct footprint {
+	uint64_t mapped, writable;
+};
+
+/* In a new keeper: what its functions will inherit.  Only a memory quota needs it. */
+int quota_measure(const struct settings *settings, struct footprint *footprint);
+
+/* In a worker that has its descriptors in place.  Safe after vfork. */
+int quota_impose(const struct worker *worker);
+
+#endif
