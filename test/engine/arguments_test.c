@@ -59,6 +59,7 @@ START_TEST(a_run_remembers_a_failed_setter)
 	ASSERT_SPOILS_RUN(weft_watch(run, NULL, NULL), EINVAL);
 	ASSERT_SPOILS_RUN(weft_spawn_from(run, NULL), EINVAL);
 	ASSERT_SPOILS_RUN(weft_reuse(run, 0), EINVAL);
+	ASSERT_SPOILS_RUN(weft_confine(run, NULL), EINVAL);
 }
 END_TEST
 
@@ -152,6 +153,7 @@ START_TEST(a_null_run_is_refused)
 	ASSERT_ERRNO(weft_quota(NULL, WEFT_OUTPUT_BYTES, 1), EINVAL);
 	ASSERT_ERRNO(weft_route_output(NULL, WEFT_ROUTE_DEFAULT, WEFT_ROUTE_DEFAULT), EINVAL);
 	ASSERT_ERRNO(weft_reuse(NULL, 1), EINVAL);
+	ASSERT_ERRNO(weft_contain(NULL), EINVAL);
 	assert_every_verb_refuses(NULL, EINVAL);
 }
 END_TEST
@@ -194,6 +196,7 @@ START_TEST(every_destructor_accepts_null_and_keeps_errno)
 	weft_account_free(NULL);
 	weft_signal_free(NULL);
 	weft_spawner_free(NULL);
+	weft_sandbox_free(NULL);
 	ASSERT_ERRNO(-1, EDOM);
 }
 END_TEST

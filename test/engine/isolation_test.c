@@ -1,4 +1,5 @@
 /* What a task sees of its caller, and what the caller is spared. */
+#include <pthread.h>
 #include <pty.h>
 #include <sys/file.h>
 #include <sys/socket.h>
@@ -281,6 +282,29 @@ START_TEST(only_the_original_of_a_forked_task_reports)
 END_TEST
 
 static int
+end_the_thread(weft_task *task, void *arg)
+{
+	pthread_exit(NULL);
+}
+
+static void
+count_cleanup(void *count)
+{
+	++*(int *)count;
+}
+
+START_TEST(a_task_that_ends_its_thread_does_not_unwind_into_the_caller)
+{
+	int *cleanups = shared_memory(sizeof(int));
+
+	pthread_cleanup_push(count_cleanup, cleanups);
+	ASSERT_ONE(new_run(1), SPEC(.fn = end_the_thread), CRASHED(EXITED, 0), "");
+	pthread_cleanup_pop(false);
+	ck_assert_int_eq(*cleanups, 0);
+}
+END_TEST
+
+static int
 open_terminal(weft_task *task, void *arg)
 {
 	return open("/dev/tty", O_RDWR) == -1 ? errno : 0;
@@ -385,6 +409,8 @@ SUITE(ONCE(a_function_sees_memory_as_it_was_when_the_scope_was_forked),
     ONCE(no_process_of_the_run_holds_the_callers_locks_or_sockets),
     ONCE(each_text_is_printed_once_and_the_callers_exit_handlers_do_not_run),
     ONCE(the_callers_read_offset_does_not_move_when_tasks_exit),
-    ONCE(only_the_original_of_a_forked_task_reports), ONCE(a_task_has_no_controlling_terminal),
+    ONCE(only_the_original_of_a_forked_task_reports),
+    ONCE(a_task_that_ends_its_thread_does_not_unwind_into_the_caller),
+    ONCE(a_task_has_no_controlling_terminal),
     LOOP(garbage_on_a_channel_spoils_that_outcome_and_no_other, COUNT(scribbles)),
     ONCE(a_task_that_closes_its_channel_is_crashed), ONCE(the_library_prints_nothing))

@@ -1,4 +1,6 @@
 /* Workers that serve many tasks: each mishap is charged to exactly one of them. */
+#include <pthread.h>
+
 #include "engine/fixture.h"
 
 static weft_run *
@@ -149,6 +151,37 @@ START_TEST(abandoning_a_task_that_was_fed_ahead_spares_the_running_one)
 }
 END_TEST
 
+/* The third fork in line makes a worker: the scope and a keeper come before it. */
+static void
+hold_up_the_first_worker(void)
+{
+	static int generation;
+
+	if (++generation != 3)
+		return;
+	roll->waiting++;
+	while (!roll->task[0].released)
+		usleep(1000);
+}
+
+START_TEST(taking_back_a_follower_spares_a_first_task_that_has_yet_to_begin)
+{
+	weft_run *run = reusing_run(1, 100);
+	weft_scope *scope;
+
+	pthread_atfork(NULL, NULL, hold_up_the_first_worker);
+	ASSERT_OK(weft_buffer(run, 2));
+	add_tasks(run, task_index, 2);
+	scope = open_run(run);
+	EVENTUALLY(roll->waiting > 0);
+	ASSERT_OK(weft_abandon(scope, 1));
+	ASSERT_NEXT(scope, 1, NEVER_STARTED(CANCELLED));
+	release_task(0);
+	ASSERT_NEXT(scope, 0, COMPLETED);
+	weft_close(scope);
+}
+END_TEST
+
 START_TEST(finished_results_do_not_wait_behind_a_slow_task)
 {
 	weft_scope *scope = open_run(run_around(SPEC(.fn = task_hang)));
@@ -261,6 +294,7 @@ START_TEST(inputs_and_results_of_mixed_sizes_stay_apart)
 		add_spec(
 		    run, SPEC(.fn = task_echo, .input = { pattern.data, sizes[i % COUNT(sizes)] }));
 	account = start_run(run);
+	ASSERT_RANGE(account, 0, 3 * COUNT(sizes), COMPLETED);
 	for (size_t i = 0; i < 3 * COUNT(sizes); i++)
 		ck_assert(is_pattern(weft_at(account, i)->value, sizes[i % COUNT(sizes)]));
 	weft_account_free(account);
@@ -300,11 +334,97 @@ START_TEST(an_idle_worker_that_was_killed_costs_no_task)
 }
 END_TEST
 
+START_TEST(reuse_with_a_sandbox_is_refused)
+{
+	weft_sandbox *sandbox = weft_sandbox_new();
+	weft_run *run = reusing_run(1, 100);
+
+	ASSERT_OK(weft_allow(sandbox, WEFT_CALLER_MEMORY));
+	weft_confine(run, sandbox);
+	ASSERT_NULL_ERRNO(weft_open(run), EINVAL);
+	weft_free(run);
+	weft_sandbox_free(sandbox);
+}
+END_TEST
+
+START_TEST(a_lost_scope_never_calls_a_task_that_ran_never_started)
+{
+	weft_scope *scope = open_run(run_around(SPEC(.fn = task_hang)));
+
+	ASSERT_OK(kill(scope_of(4), SIGKILL));
+	for (int i = 0; i < 10; i++) {
+		weft_outcome *outcome = next_outcome(scope);
+
+		if (outcome->kind == WEFT_COMPLETED)
+			assert_completed_once(outcome);
+		else if (outcome->index <= 4)
+			ASSERT_ENDING(outcome, CRASHED(SCOPE_LOST, 0));
+		else
+			ck_assert_int_eq(outcome->cause, WEFT_CAUSE_SCOPE_LOST);
+		weft_outcome_free(outcome);
+	}
+	ASSERT_DEAD(roll->task[4].pid);
+	ck_assert_int_eq(roll->starts, 5);
+	weft_close(scope);
+}
+END_TEST
+
+START_TEST(a_pause_holds_a_shared_worker_and_loses_nothing)
+{
+	weft_scope *scope = open_run(run_around(SPEC(.fn = task_gated)));
+	pid_t worker = await_start(4);
+
+	ASSERT_OK(weft_pause(scope));
+	EVENTUALLY(process_state(worker) == 'T');
+	release_task(4);
+	settle();
+	ck_assert_int_eq(roll->starts, 5);
+	ASSERT_OK(weft_resume(scope));
+	assert_only_the_fifth_is_charged(scope, COMPLETED);
+}
+END_TEST
+
+static void
+assert_honest(const weft_outcome *outcome, bool was_abandoned)
+{
+	if (!was_abandoned || outcome->kind == WEFT_COMPLETED) {
+		assert_completed_once(outcome);
+		return;
+	}
+	ck_assert_int_eq(outcome->cause, WEFT_CAUSE_CANCELLED);
+	ck_assert_int_le(roll->task[outcome->index].starts, outcome->kind == WEFT_ABANDONED);
+}
+
+/* Each abandon races with its task's start, its end and its neighbours'. */
+START_TEST(abandons_at_full_speed_harm_no_other_task)
+{
+	enum { TASKS = 2000, AHEAD = 8 };
+	weft_run *run = reusing_run(2, lifespans[_i]);
+	static bool abandoned[TASKS + AHEAD];
+	weft_scope *scope;
+
+	ASSERT_OK(weft_buffer(run, AHEAD));
+	add_tasks(run, task_index, TASKS);
+	scope = open_run(run);
+	for (size_t i = 0; i < TASKS; i++) {
+		weft_outcome *outcome = next_outcome(scope);
+		size_t victim = i + i % AHEAD;
+
+		assert_honest(outcome, abandoned[outcome->index]);
+		weft_outcome_free(outcome);
+		if (i % 5 == 0)
+			abandoned[victim] |= weft_abandon(scope, victim) == 0;
+	}
+	weft_close(scope);
+}
+END_TEST
+
 SUITE(LOOP(a_worker_keeps_its_memory_and_is_replaced_after_its_share, COUNT(lifespans)),
     LOOP(a_mishap_is_charged_to_one_task_and_the_rest_run_once, COUNT(mishaps)),
     ONCE(abandoning_the_running_task_spares_those_behind_it),
     LOOP(an_outside_kill_spares_the_tasks_behind, 2),
     ONCE(abandoning_a_task_that_was_fed_ahead_spares_the_running_one),
+    ONCE(taking_back_a_follower_spares_a_first_task_that_has_yet_to_begin),
     ONCE(finished_results_do_not_wait_behind_a_slow_task),
     LOOP(cancel_siblings_stops_tasks_that_were_fed_ahead, COUNT(mishaps)),
     ONCE(a_timeout_does_not_run_while_its_task_waits_in_line),
@@ -313,4 +433,7 @@ SUITE(LOOP(a_worker_keeps_its_memory_and_is_replaced_after_its_share, COUNT(life
     LOOP(a_task_with_surroundings_of_its_own_gets_a_fresh_worker, 3),
     ONCE(inputs_and_results_of_mixed_sizes_stay_apart),
     ONCE(thousands_of_tasks_with_crashes_among_them_each_run_once),
-    ONCE(an_idle_worker_that_was_killed_costs_no_task))
+    ONCE(an_idle_worker_that_was_killed_costs_no_task), ONCE(reuse_with_a_sandbox_is_refused),
+    ONCE(a_lost_scope_never_calls_a_task_that_ran_never_started),
+    ONCE(a_pause_holds_a_shared_worker_and_loses_nothing),
+    LOOP(abandons_at_full_speed_harm_no_other_task, COUNT(lifespans)))

@@ -262,6 +262,33 @@ START_TEST(without_a_basic_system_call_it_works_or_fails_up_front)
 }
 END_TEST
 
+static int
+use_four_descriptors(weft_task *task, void *arg)
+{
+	for (int fd = 3; fd < 7; fd++)
+		if (write(fd, "x", 1) != 1)
+			return errno;
+	return overlap_briefly(task, arg);
+}
+
+/* An ordinary user's limit also counts the descriptors that are on their way through a socket. */
+START_TEST(queued_tasks_may_name_more_descriptors_than_the_limit)
+{
+	int file = create_file("file", "");
+	const weft_descriptor map[] = { { file, 3 }, { file, 4 }, { file, 5 }, { file, 6 } };
+	weft_run *run = new_run(_i == 0 ? 2 : 100);
+
+	become_ordinary_user();
+	set_hard_limit(RLIMIT_NOFILE, 64);
+	for (int i = 0; i < 60; i++)
+		add_spec(run,
+		    SPEC(.fn = use_four_descriptors, .descriptors = map,
+		        .descriptor_count = COUNT(map)));
+	assert_all_complete_once(run, 60);
+	ck_assert_uint_eq(file_text("file").size, 60 * COUNT(map));
+}
+END_TEST
+
 SUITE(LOOP(with_few_descriptors_tasks_wait_and_none_is_lost, 5),
     ONCE(a_task_has_the_callers_descriptor_limit),
     ONCE(any_descriptor_limit_gives_emfile_or_a_result), ONCE(a_refused_start_leaks_no_descriptor),
@@ -270,4 +297,5 @@ SUITE(LOOP(with_few_descriptors_tasks_wait_and_none_is_lost, 5),
     LOOP(with_no_process_to_wait_for_a_task_is_not_set_up, 3),
     ONCE(a_result_that_cannot_be_stored_is_a_crash_of_that_task_alone),
     LOOP(it_works_without_the_newer_system_calls, COUNT(optional_calls)),
-    LOOP(without_a_basic_system_call_it_works_or_fails_up_front, COUNT(needed_calls)))
+    LOOP(without_a_basic_system_call_it_works_or_fails_up_front, COUNT(needed_calls)),
+    LOOP(queued_tasks_may_name_more_descriptors_than_the_limit, 2))

@@ -461,6 +461,40 @@ START_TEST(ending_a_run_does_not_fire_its_signal)
 }
 END_TEST
 
+static int
+has_a_signal(weft_task *task, void *arg)
+{
+	return weft_task_signal(task) != NULL;
+}
+
+START_TEST(a_task_of_a_run_without_a_signal_has_none)
+{
+	ASSERT_ONE(new_run(1), SPEC(.fn = has_a_signal), COMPLETED, "");
+}
+END_TEST
+
+static int
+wait_for_child_in_own_group(weft_task *task, void *arg)
+{
+	signal(SIGTERM, SIG_IGN);
+	if (fork() == 0) {
+		signal(SIGTERM, SIG_DFL);
+		setpgid(0, 0);
+		task_hang(task, arg);
+	}
+	return wait(NULL);
+}
+
+START_TEST(the_graces_sigterm_reaches_a_child_in_another_group)
+{
+	weft_scope *scope = open_with_grace(LONG_MS, wait_for_child_in_own_group, 1);
+
+	ASSERT_OK(weft_stop(scope));
+	ASSERT_NEXT(scope, 0, ABANDONED(CANCELLED));
+	weft_close(scope);
+}
+END_TEST
+
 SUITE(ONCE(a_run_keeps_going_by_default),
     LOOP(cancel_siblings_stops_the_run_before_another_task_starts, COUNT(failures)),
     ONCE(cancel_siblings_abandons_running_tasks_without_the_consumer),
@@ -474,4 +508,6 @@ SUITE(ONCE(a_run_keeps_going_by_default),
     ONCE(a_result_that_is_already_in_survives_a_stop), ONCE(a_second_stop_skips_the_grace),
     ONCE(close_honours_the_grace), ONCE(cancellation_signals_every_task_before_it_waits_for_any),
     LOOP(any_holder_of_a_signal_cancels_every_run_that_has_it, COUNT(firings)),
-    ONCE(a_signal_is_a_latch_that_outlives_its_owner), ONCE(ending_a_run_does_not_fire_its_signal))
+    ONCE(a_signal_is_a_latch_that_outlives_its_owner), ONCE(ending_a_run_does_not_fire_its_signal),
+    ONCE(a_task_of_a_run_without_a_signal_has_none),
+    ONCE(the_graces_sigterm_reaches_a_child_in_another_group))

@@ -2,6 +2,9 @@
 
 $(filter $(O)/test/engine/% $(O)/test/host/%,$(TEST_PROGRAMS)): $(O)/test/engine/fixture.o
 
+# As most programs are linked.  Lazy binding saves registers to the stack, with whatever they hold.
+$(O)/test/engine/secrecy_test: private ALL_LDFLAGS += -Wl,-z,lazy
+
 ifdef HAVE_UV
 $(O)/test/host/uv_test.o tidy/test/host/uv_test.c: ALL_CPPFLAGS += -DHAVE_UV $(UV_CFLAGS)
 $(O)/test/host/uv_test: EXTRA_LIBS = $(UV_LIBS)

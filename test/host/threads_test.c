@@ -23,7 +23,6 @@ join_thread(pthread_t thread)
 	return result;
 }
 
-/* Each thread returns NULL for success. */
 static void
 in_every_thread(void *(*body)(void *), void *arg)
 {
@@ -32,7 +31,7 @@ in_every_thread(void *(*body)(void *), void *arg)
 	for (int i = 0; i < THREADS; i++)
 		threads[i] = start_thread(body, arg);
 	for (int i = 0; i < THREADS; i++)
-		ck_assert_ptr_null(join_thread(threads[i]));
+		join_thread(threads[i]);
 }
 
 static void
@@ -50,8 +49,8 @@ start_repeatedly(void *run)
 	for (int round = 0; round < ROUNDS; round++) {
 		weft_account *account = weft_start(run);
 
-		if (account == NULL || range_problem(account, 0, TASKS, COMPLETED) != NULL)
-			return "a run went wrong";
+		ck_assert_msg(account != NULL, "weft_start: %s", strerror(errno));
+		ASSERT_RANGE(account, 0, TASKS, COMPLETED);
 		weft_account_free(account);
 	}
 	return NULL;
@@ -150,10 +149,13 @@ END_TEST
 static void *
 pause_resume_and_stop(void *scope)
 {
+	int failures = 0;
+
 	for (int i = 0; i < 100; i++)
-		if (weft_pause(scope) == -1 || weft_resume(scope) == -1)
-			return "refused";
-	return weft_stop(scope) == -1 ? "refused" : NULL;
+		failures += weft_pause(scope) == -1 || weft_resume(scope) == -1;
+	ck_assert_int_eq(failures, 0);
+	ASSERT_OK(weft_stop(scope));
+	return NULL;
 }
 
 static void *
