@@ -30,6 +30,7 @@ typedef struct weft_account weft_account; /* outcomes, in input order */
 typedef struct weft_signal weft_signal;   /* a cancel signal, which fires once */
 typedef struct weft_scope weft_scope;     /* a live run, driven without blocking */
 typedef struct weft_spawner weft_spawner; /* a small process, forked early, that forks scopes */
+typedef struct weft_stream weft_stream;   /* a lazy sequence of outcomes */
 typedef struct weft_sandbox weft_sandbox; /* what a confined task may still do */
 
 /* In an outcome and from weft_input: never NULL, aligned for any type, and followed by a NUL. */
@@ -237,6 +238,47 @@ void weft_close(weft_scope *scope);
 /* Call it early in main.  Runs fail with EOWNERDEAD once it has died. */
 weft_spawner *weft_spawner_new(void);
 void weft_spawner_free(weft_spawner *spawner);
+
+/* ---- Streams.  Each element is an outcome, and nothing happens before the first pull. ---- */
+
+#define WEFT_DEFAULT_MAX_WORKERS 4
+#define WEFT_DEFAULT_MAX_BUFFER 16
+#define WEFT_DEFAULT_RECORD_BYTES (UINT64_C(64) << 20)
+
+/* 1 and *item, which must last until the next pull; 0 at the end; or -1 and errno. */
+typedef int weft_pull_fn(void *state, weft_bytes *item);
+
+/* close may be NULL.  It is called once, even if this fails. */
+weft_stream *weft_stream_new(weft_pull_fn *pull, void (*close)(void *state), void *state);
+/* Names a descriptor that pull uses, so that it still has it in a merge or race. */
+int weft_stream_keep_fd(weft_stream *stream, int fd);
+/* The items are not copied. */
+weft_stream *weft_stream_array(const void *items, size_t count, size_t size);
+/* These read a copy of fd.  A record over max bytes (0 for the default) gives EMSGSIZE. */
+weft_stream *weft_stream_records(int fd, char delimiter, size_t max);
+weft_stream *weft_stream_blocks(int fd, size_t size);
+/* The records of its stdout and then, unless it completed, its outcome. */
+weft_stream *weft_stream_command(
+    const char *const *argv, char delimiter, size_t max, const weft_run *settings);
+
+/* 1 and *outcome, which the caller frees; 0 at the end; or -1, as when the run was stopped. */
+int weft_stream_next(weft_stream *stream, weft_outcome **outcome);
+/* Stops what is left, waits until its processes are gone, and closes the sources. */
+void weft_stream_close(weft_stream *stream);
+
+/*
+ * These take over their inputs, even when they fail, and pass on the errno of one that is NULL.
+ * settings is NULL or a run without tasks, of which they take a snapshot.
+ */
+weft_stream *weft_map_ordered(weft_stream *over, weft_fn *fn, void *arg, const weft_run *settings);
+weft_stream *weft_map_unordered(
+    weft_stream *over, weft_fn *fn, void *arg, const weft_run *settings);
+/* The number of elements that did not complete, or -1. */
+ssize_t weft_each_ordered(weft_stream *over, weft_fn *fn, void *arg, const weft_run *settings);
+ssize_t weft_each_unordered(weft_stream *over, weft_fn *fn, void *arg, const weft_run *settings);
+/* Each input is pulled in a worker of its own. */
+weft_stream *weft_merge(weft_stream *const *streams, size_t count, const weft_run *settings);
+weft_stream *weft_race_streams(weft_stream *const *streams, size_t count, const weft_run *settings);
 
 /* ---- Sandbox: starts with nothing allowed ---- */
 

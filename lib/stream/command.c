@@ -1,0 +1,220 @@
+/*
+ * The source over a command's records.  Its stdout is a pipe that the caller reads, so the command
+ * waits for a slow consumer.  Of its stderr only the end is kept: it may run for months.
+ */
+#include <argz.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "stream/crew.h"
+#include "stream/cutter.h"
+
+enum { DIAGNOSTICS_KEPT = 64 << 10 };
+
+struct command {
+	weft_stream stream;
+	struct crew crew;
+	struct cutter cutter;
+	char *words; /* as argz_create joins them */
+	size_t words_size;
+	struct buffer diagnostics;
+	bool has_outcome; /* in outcome, until that is delivered */
+	bool is_told;
+	weft_outcome outcome;
+};
+
+static bool
+keeps_diagnostics(const struct command *command)
+{
+	return command->crew.run->settings.routes[1] == WEFT_ROUTE_DEFAULT;
+}
+
+static void
+on_event(void *context, const weft_event *event)
+{
+	struct command *command = context;
+	struct buffer *kept = &command->diagnostics;
+	const weft_run *run = command->crew.run;
+
+	if (event->type == WEFT_EVENT_STDERR && keeps_diagnostics(command)) {
+		if (buffer_append(kept, event->piece.data, event->piece.size) == -1)
+			crew_fail(&command->crew, errno);
+		if (buffer_size(kept) > DIAGNOSTICS_KEPT)
+			buffer_consume(kept, buffer_size(kept) - DIAGNOSTICS_KEPT);
+	} else if (run->watcher != NULL) {
+		run->watcher(run->context, event);
+	}
+}
+
+static int
+submit(struct command *command, int output)
+{
+	char **argv = calloc(argz_count(command->words, command->words_size) + 1, sizeof(*argv));
+	const weft_spec spec = {
+		.argv = (const char *const *)argv,
+		.descriptors = &(weft_descriptor){ output, STDOUT_FILENO },
+		.descriptor_count = 1,
+	};
+	ssize_t index;
+
+	if (argv == NULL)
+		return -1;
+	argz_extract(command->words, command->words_size, argv);
+	index = handle_submit(command->crew.scope, &spec);
+	free(argv);
+	return index == -1 ? -1 : 0;
+}
+
+static int
+start(struct command *command)
+{
+	weft_run run = *command->crew.run;
+	int ends[2], result;
+
+	run.watcher = on_event;
+	run.context = command;
+	if (keeps_diagnostics(command))
+		run.settings.routes[1] = WEFT_ROUTE_LIVE;
+	if (crew_open(&command->crew, &run, (struct manner){ .default_limit = 1 }) == -1 ||
+	    pipe2(ends, O_CLOEXEC) == -1)
+		return -1;
+	result = (command->cutter.fd = fd_lift(ends[0])) != -1 ? submit(command, ends[1]) : -1;
+	fd_close(&ends[1]);
+	return result;
+}
+
+static void
+look_for_outcome(struct command *command)
+{
+	if (command->has_outcome || !crew_take(&command->crew, &command->outcome))
+		return;
+	command->has_outcome = true;
+	crew_heed_outcome(&command->crew, &command->outcome);
+	/* A stop that only cut its background jobs short leaves the command its exit status. */
+	if (command->outcome.leftovers > 0)
+		crew_heed_stop(&command->crew);
+}
+
+/* torn is what a command that was killed had written of a record. */
+static enum step
+tell_failure(struct command *command, struct element *element, weft_bytes torn)
+{
+	const struct buffer *kept = &command->diagnostics;
+	weft_outcome *outcome = &command->outcome;
+
+	if (bytes_copy(&outcome->value, torn) == -1 ||
+	    bytes_copy(
+	        &outcome->diagnostics, (weft_bytes){ buffer_data(kept), buffer_size(kept) }) == -1)
+		return STEP_ERROR;
+	outcome->output = outcome->value;
+	outcome->index = command->cutter.position - (torn.size > 0);
+	*element = (struct element){ .outcome = *outcome, .is_last = true };
+	command->has_outcome = false;
+	command->is_told = true;
+	return crew_deliver(&command->crew, element);
+}
+
+static enum step
+finish(struct command *command, struct element *element)
+{
+	bool has_rest = cutter_finish(&command->cutter, element) == STEP_ELEMENT;
+
+	if (has_rest && command->outcome.cause == WEFT_CAUSE_RETURNED)
+		return STEP_ELEMENT;
+	if (command->outcome.kind == WEFT_COMPLETED)
+		return crew_end(&command->crew);
+	return tell_failure(command, element, has_rest ? element->outcome.value : no_bytes);
+}
+
+static enum step
+command_pull(weft_stream *stream, struct element *element)
+{
+	struct command *command = (struct command *)stream;
+	enum step step;
+	int was_read;
+
+	if (command->is_told)
+		return crew_end(&command->crew);
+	if (command->crew.scope == NULL && start(command) == -1)
+		return STEP_ERROR;
+	do {
+		if ((step = cutter_cut(&command->cutter, element)) != STEP_WAIT)
+			return step;
+		look_for_outcome(command);
+		if ((was_read = cutter_read(&command->cutter)) == -1)
+			return STEP_ERROR;
+	} while (was_read && command->has_outcome);
+	/* Its writers are dead by the outcome, so an empty pipe is the end, whoever holds it. */
+	if (command->has_outcome)
+		return finish(command, element);
+	return cutter_cut(&command->cutter, element);
+}
+
+static void
+command_watch(const weft_stream *stream, struct wait *wait)
+{
+	const struct command *command = (const struct command *)stream;
+
+	crew_watch(&command->crew, wait);
+	if (!command->cutter.is_at_end)
+		wait_for(wait, command->cutter.fd);
+}
+
+static void
+command_travel(weft_stream *stream, struct recipe *recipe)
+{
+	struct command *command = (struct command *)stream;
+
+	crew_travel(&command->crew, recipe);
+	command->words = recipe_block(recipe, command->words, command->words_size);
+}
+
+static void
+command_halt(weft_stream *stream)
+{
+	struct command *command = (struct command *)stream;
+
+	crew_halt(&command->crew);
+	cutter_close(&command->cutter);
+	buffer_free(&command->diagnostics);
+	if (command->has_outcome)
+		outcome_clear(&command->outcome);
+}
+
+static void
+command_close(weft_stream *stream)
+{
+	struct command *command = (struct command *)stream;
+
+	weft_free(command->crew.run);
+	free(command->words);
+}
+
+static const struct stream_type command_type = {
+	.size = sizeof(struct command),
+	.pull = command_pull,
+	.watch = command_watch,
+	.travel = command_travel,
+	.halt = command_halt,
+	.close = command_close,
+};
+
+weft_stream *
+weft_stream_command(const char *const *argv, char delimiter, size_t max, const weft_run *settings)
+{
+	struct command *command;
+
+	if (argv == NULL || argv[0] == NULL)
+		return fail_null(EINVAL);
+	if ((command = stream_new(&command_type)) == NULL)
+		return NULL;
+	command->stream.most_events = LINK_POLL_COUNT + 1;
+	if (cutter_for_records(&command->cutter, delimiter, max) == 0 &&
+	    crew_init(&command->crew, settings) == 0 &&
+	    argz_create((char *const *)argv, &command->words, &command->words_size) == 0)
+		return &command->stream;
+	stream_free(&command->stream);
+	return NULL;
+}

@@ -1,0 +1,354 @@
+/*
+ * A map reads its source in the caller, and gives each element a place that it keeps until the
+ * consumer has it.  Bounding the places bounds the reading, the tasks and the finished results at
+ * once.  A task's tag is its place.
+ */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/error.h"
+#include "stream/crew.h"
+
+struct map {
+	weft_stream stream;
+	struct crew crew;
+	weft_stream *source;
+	weft_fn *fn;
+	void *arg;
+	bool is_ordered;
+	size_t workers, window;
+	size_t read, delivered;
+	bool is_source_idle, has_read_all;
+	struct places waiting; /* for their task or their turn, in input order */
+	struct places ready;
+};
+
+static void
+forward_event(void *context, const weft_event *event)
+{
+	const weft_run *run = context;
+	weft_event untagged = *event;
+
+	untagged.tag = NULL;
+	run->watcher(run->context, &untagged);
+}
+
+static int
+start(struct map *map)
+{
+	weft_run run = *map->crew.run;
+
+	TAILQ_INIT(&map->waiting);
+	TAILQ_INIT(&map->ready);
+	run.buffer = (int)map->window;
+	if (run.watcher != NULL)
+		weft_watch(&run, forward_event, map->crew.run);
+	return crew_open(&map->crew, &run, (struct manner){ .default_limit = (int)map->workers });
+}
+
+static void
+make_ready(struct map *map, struct place *place)
+{
+	TAILQ_REMOVE(&map->waiting, place, link);
+	TAILQ_INSERT_TAIL(&map->ready, place, link);
+}
+
+static void
+fill(struct map *map, struct place *place)
+{
+	place->is_filled = true;
+	if (crew_is_fatal(&map->crew, &place->element.outcome))
+		crew_fail(&map->crew, ECANCELED);
+	if (!map->is_ordered && !place->element.is_last)
+		make_ready(map, place);
+	while ((place = TAILQ_FIRST(&map->waiting)) != NULL && place->is_filled)
+		make_ready(map, place);
+}
+
+/* The outcome takes the place of the input, and comes from where that did. */
+static void
+settle(struct map *map, struct place *place, weft_outcome outcome)
+{
+	crew_heed_outcome(&map->crew, &outcome);
+	outcome.tag = NULL;
+	outcome.source = place->element.outcome.source;
+	place->element.outcome = outcome;
+	fill(map, place);
+}
+
+/* Uses up an index without a task, so that weft_index stays the position in the input. */
+static void
+skip_index(weft_scope *scope)
+{
+	scope->submitted++;
+	scope->consumed++;
+}
+
+static void
+refuse(struct map *map, struct place *place, int error)
+{
+	struct verdict verdict = { WEFT_NEVER_STARTED, WEFT_CAUSE_SYSTEM, error };
+	weft_outcome outcome;
+
+	if (error == EPIPE)
+		verdict = (struct verdict){ WEFT_NEVER_STARTED, WEFT_CAUSE_SCOPE_LOST, 0 };
+	skip_index(map->crew.scope);
+	outcome_init(&outcome, place->element.outcome.index, verdict);
+	settle(map, place, outcome);
+}
+
+static void
+submit(struct map *map, struct place *place)
+{
+	const weft_spec spec = {
+		.fn = map->fn, .arg = map->arg, .input = place->element.outcome.value, .tag = place
+	};
+	int error = handle_submit(map->crew.scope, &spec) == -1 ? errno : 0;
+
+	element_clear(&place->element);
+	if (error != 0)
+		refuse(map, place, error);
+}
+
+static void
+admit(struct map *map, struct place *place)
+{
+	TAILQ_INSERT_TAIL(&map->waiting, place, link);
+	place->element.outcome.index = map->read++;
+	if (place->element.outcome.kind == WEFT_COMPLETED) {
+		submit(map, place);
+	} else {
+		skip_index(map->crew.scope);
+		fill(map, place);
+	}
+}
+
+static void
+read_one(struct map *map)
+{
+	struct place *place = place_new();
+	enum step step = place != NULL ? stream_pull(map->source, &place->element) : STEP_ERROR;
+
+	if (step == STEP_ELEMENT) {
+		admit(map, place);
+		return;
+	}
+	if (step == STEP_ERROR)
+		crew_fail(&map->crew, errno);
+	map->is_source_idle = step == STEP_WAIT;
+	map->has_read_all = step == STEP_END;
+	free(place);
+}
+
+static bool
+is_reading(const struct map *map)
+{
+	return !map->has_read_all && map->crew.error == 0;
+}
+
+static bool
+has_room(const struct map *map)
+{
+	return is_reading(map) && map->read - map->delivered < map->window;
+}
+
+/* What has been read must be on its way before a pull that may block, and the run not stopped. */
+static bool
+may_pull(struct map *map)
+{
+	struct link *link = &map->crew.scope->link;
+
+	if (!map->source->may_block)
+		return true;
+	link_flush(link);
+	crew_heed_stop(&map->crew);
+	return outbox_is_empty(&link->outbox) && is_reading(map);
+}
+
+static void
+refill(struct map *map)
+{
+	map->is_source_idle = false;
+	if (has_room(map))
+		crew_heed_stop(&map->crew);
+	while (has_room(map) && !map->is_source_idle && may_pull(map))
+		read_one(map);
+	link_flush(&map->crew.scope->link);
+}
+
+/* Returns whether an element is ready. */
+static bool
+collect(struct map *map)
+{
+	weft_outcome outcome;
+
+	while (TAILQ_EMPTY(&map->ready) && crew_take(&map->crew, &outcome))
+		settle(map, outcome.tag, outcome);
+	return !TAILQ_EMPTY(&map->ready);
+}
+
+/* Reused workers are fed in batches, when half of the window's slack has been used. */
+static bool
+is_well_stocked(const struct map *map)
+{
+	return map->crew.run->settings.reuse > 1 &&
+	    map->read - map->delivered > map->workers + (map->window - map->workers) / 2;
+}
+
+static enum step
+map_pull(weft_stream *stream, struct element *element)
+{
+	struct map *map = (struct map *)stream;
+
+	if (map->crew.is_cut)
+		return crew_end(&map->crew);
+	if (map->crew.scope == NULL && start(map) == -1)
+		return STEP_ERROR;
+	if (!is_well_stocked(map) || !collect(map))
+		refill(map);
+	if (!collect(map))
+		return is_reading(map) || map->delivered < map->read ? STEP_WAIT :
+		                                                       crew_end(&map->crew);
+	places_pop(&map->ready, element);
+	map->delivered++;
+	return crew_deliver(&map->crew, element);
+}
+
+static void
+map_watch(const weft_stream *stream, struct wait *wait)
+{
+	const struct map *map = (const struct map *)stream;
+
+	crew_watch(&map->crew, wait);
+	if (!has_room(map))
+		return;
+	if (map->is_source_idle) {
+		crew_watch_stop(&map->crew, wait);
+		map->source->type->watch(map->source, wait);
+	} else if (outbox_is_empty(&map->crew.scope->link.outbox)) {
+		wait->until = 0;
+	}
+}
+
+static void
+map_travel(weft_stream *stream, struct recipe *recipe)
+{
+	struct map *map = (struct map *)stream;
+
+	crew_travel(&map->crew, recipe);
+	recipe_opaque(recipe, map->arg);
+	map->source = recipe_stream(recipe, map->source);
+}
+
+static void
+map_halt(weft_stream *stream)
+{
+	struct map *map = (struct map *)stream;
+
+	crew_stop(&map->crew);
+	stream_halt(map->source, ECANCELED);
+	crew_halt(&map->crew);
+	places_clear(&map->waiting);
+	places_clear(&map->ready);
+}
+
+static void
+map_close(weft_stream *stream)
+{
+	struct map *map = (struct map *)stream;
+
+	stream_free(map->source);
+	weft_free(map->crew.run);
+}
+
+static const struct stream_type map_type = {
+	.size = sizeof(struct map),
+	.pull = map_pull,
+	.watch = map_watch,
+	.travel = map_travel,
+	.halt = map_halt,
+	.close = map_close,
+};
+
+static int
+configure(struct map *map, const weft_run *settings)
+{
+	const weft_run *run;
+
+	if (crew_init_for_functions(&map->crew, settings) == -1)
+		return -1;
+	run = map->crew.run;
+	map->workers = run->has_limit ? (size_t)run->limit : WEFT_DEFAULT_MAX_WORKERS;
+	map->window = crew_buffer(&map->crew, map->workers);
+	if (map->fn == NULL || map->window < map->workers ||
+	    (map->arg != NULL && run->spawner != NULL))
+		return fail(EINVAL);
+	/* Order is what needs a buffer, unless one was asked for to feed reused workers ahead. */
+	if (!map->is_ordered && (run->settings.reuse == 1 || run->buffer == 0))
+		map->window = map->workers;
+	return 0;
+}
+
+static weft_stream *
+map_new(weft_stream *over, weft_fn *fn, void *arg, const weft_run *settings, bool is_ordered)
+{
+	struct map *map;
+
+	if (stream_take(over) == -1)
+		return NULL;
+	if ((map = stream_new(&map_type)) == NULL) {
+		stream_free(over);
+		return NULL;
+	}
+	map->stream.most_events = LINK_POLL_COUNT + 1 + over->most_events;
+	map->stream.may_block = over->may_block;
+	map->source = over;
+	map->fn = fn;
+	map->arg = arg;
+	map->is_ordered = is_ordered;
+	if (configure(map, settings) == 0)
+		return &map->stream;
+	stream_free(&map->stream);
+	return NULL;
+}
+
+weft_stream *
+weft_map_ordered(weft_stream *over, weft_fn *fn, void *arg, const weft_run *settings)
+{
+	return map_new(over, fn, arg, settings, true);
+}
+
+weft_stream *
+weft_map_unordered(weft_stream *over, weft_fn *fn, void *arg, const weft_run *settings)
+{
+	return map_new(over, fn, arg, settings, false);
+}
+
+static ssize_t
+drain(weft_stream *stream)
+{
+	struct element element;
+	ssize_t incomplete = 0;
+	int result;
+
+	if (stream == NULL)
+		return -1;
+	while ((result = stream_next(stream, &element)) == 1) {
+		incomplete += element.outcome.kind != WEFT_COMPLETED;
+		element_clear(&element);
+	}
+	stream_free(stream);
+	return result == 0 ? incomplete : -1;
+}
+
+ssize_t
+weft_each_ordered(weft_stream *over, weft_fn *fn, void *arg, const weft_run *settings)
+{
+	return drain(weft_map_ordered(over, fn, arg, settings));
+}
+
+ssize_t
+weft_each_unordered(weft_stream *over, weft_fn *fn, void *arg, const weft_run *settings)
+{
+	return drain(weft_map_unordered(over, fn, arg, settings));
+}

@@ -1,0 +1,459 @@
+/*
+ * A merge has a task for each source, and queues the elements as they come up the tasks' channels.
+ * A task's outcome comes only when its worker is dead, so by then its channel holds all that it
+ * will.  That outcome is how a source ends: well, with an error, or with one more element.
+ *
+ * A race is a merge that gives each source a single pull, and keeps the first to make use of it.
+ */
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/error.h"
+#include "stream/strand.h"
+
+#define NOBODY SIZE_MAX
+
+struct merge {
+	weft_stream stream;
+	struct crew crew;
+	weft_stream **sources; /* each is closed, and NULL, once its worker is gone */
+	size_t count;
+	bool is_race;
+
+	struct strand *strands;
+	struct pollfd *channels; /* -1 for a strand that is no longer heard */
+	size_t opened, running;
+	struct bank bank;
+	struct places arrived;
+	size_t winner;
+	int racer_error;   /* of the first source that failed before any had won */
+	bool is_giving_up; /* it has stopped the run itself */
+};
+
+static bool
+is_undecided(const struct merge *merge)
+{
+	return merge->is_race && merge->winner == NOBODY;
+}
+
+static bool
+has_lost(const struct merge *merge, size_t source)
+{
+	return merge->winner != NOBODY && merge->winner != source;
+}
+
+static int
+open_strands(struct merge *merge)
+{
+	bool is_scarce = merge->bank.capital < merge->count;
+
+	for (size_t i = 0; i < merge->count; i++) {
+		struct strand *strand = &merge->strands[merge->opened++];
+
+		if (strand_open(strand, &merge->crew, merge->sources[i], is_scarce) == -1)
+			return -1;
+		merge->channels[i] = (struct pollfd){ .fd = strand->channel, .events = POLLIN };
+		bank_join(&merge->bank, &strand->borrower);
+	}
+	merge->running = merge->count;
+	bank_divide(&merge->bank);
+	return 0;
+}
+
+static int
+start(struct merge *merge)
+{
+	weft_run run = *merge->crew.run;
+
+	TAILQ_INIT(&merge->arrived);
+	bank_init(
+	    &merge->bank, merge->is_race ? merge->count : crew_buffer(&merge->crew, merge->count));
+	run.buffer = 0;
+	weft_limit(&run, (int)merge->count);
+	/* The policy is applied to the elements, as they are delivered. */
+	if (crew_open(&merge->crew, &run, (struct manner){ .keeps_going = true }) == -1 ||
+	    (merge->strands = calloc(merge->count, sizeof(*merge->strands))) == NULL ||
+	    (merge->channels = calloc(merge->count, sizeof(*merge->channels))) == NULL)
+		return -1;
+	return open_strands(merge);
+}
+
+/* What the workers have sent by now is still delivered. */
+static void
+give_up(struct merge *merge, int error)
+{
+	crew_fail(&merge->crew, error);
+	crew_stop(&merge->crew);
+	merge->is_giving_up = true;
+}
+
+static void
+grant(struct merge *merge)
+{
+	struct borrower *next;
+	size_t amount;
+
+	while (merge->crew.error == 0 && (next = bank_next(&merge->bank, &amount)) != NULL) {
+		if (strand_grant((struct strand *)next, amount) == 0)
+			bank_lend(&merge->bank, next, amount);
+		else if (errno != EAGAIN && errno != EPIPE)
+			give_up(merge, errno);
+	}
+}
+
+static void
+dismiss(struct merge *merge, size_t source)
+{
+	merge->channels[source].fd = -1;
+	if (handle_abandon(merge->crew.scope, source) == -1 && errno != ESRCH)
+		give_up(merge, errno);
+}
+
+/* Only news of deaths has been queued so far, and it goes with the losers and their credits. */
+static void
+crown(struct merge *merge, size_t winner)
+{
+	struct borrower *borrower = &merge->strands[winner].borrower;
+
+	merge->winner = winner;
+	places_clear(&merge->arrived);
+	for (size_t i = 0; i < merge->count; i++)
+		if (i != winner)
+			dismiss(merge, i);
+	bank_init(&merge->bank, crew_buffer(&merge->crew, merge->count));
+	*borrower = (struct borrower){ 0 };
+	bank_join(&merge->bank, borrower);
+	bank_lend(&merge->bank, borrower, 1);
+	bank_divide(&merge->bank);
+}
+
+/* Returns an empty element at the back of the queue, or NULL. */
+static struct element *
+queue_element(struct merge *merge)
+{
+	struct place *place = place_new();
+
+	if (place == NULL)
+		return NULL;
+	TAILQ_INSERT_TAIL(&merge->arrived, place, link);
+	return &place->element;
+}
+
+static int
+take_element(struct merge *merge, size_t source, const struct notice *notice)
+{
+	struct element *element;
+
+	if (is_undecided(merge) && notice->type == NOTICE_ELEMENT)
+		crown(merge, source);
+	if ((element = queue_element(merge)) == NULL)
+		return -1;
+	strand_accept(&merge->strands[source], notice, element);
+	element->outcome.source = source;
+	return 0;
+}
+
+static int
+take_notice(struct merge *merge, size_t source, const struct notice *notice)
+{
+	struct strand *strand = &merge->strands[source];
+
+	if (notice_is_element(notice))
+		return take_element(merge, source, notice);
+	strand_accept(strand, notice, NULL);
+	bank_set_resting(&merge->bank, &strand->borrower, notice->type == NOTICE_IDLE);
+	if (notice->type == NOTICE_IDLE)
+		bank_repay(&merge->bank, &strand->borrower, (size_t)notice->number);
+	return 0;
+}
+
+static int
+take_notices(struct merge *merge, size_t source)
+{
+	uint64_t quota = merge->crew.run->settings.quota[WEFT_OUTPUT_BYTES];
+	struct strand *strand = &merge->strands[source];
+	struct notice notice;
+	int result;
+
+	while ((result = strand_peek(strand, quota, &notice)) == 1)
+		if (take_notice(merge, source, &notice) == -1)
+			return -1;
+	if (result == -1) {
+		strand->is_garbled = true;
+		dismiss(merge, source);
+	}
+	return 0;
+}
+
+/* Returns whether there may be more to hear. */
+static bool
+hear(struct merge *merge, size_t source)
+{
+	int result = merge->channels[source].fd != -1 ? strand_read(&merge->strands[source]) : 0;
+
+	if (result == 0 || (result == 1 && take_notices(merge, source) == 0))
+		return result == 1;
+	if (errno != EPIPE)
+		give_up(merge, errno);
+	merge->channels[source].fd = -1;
+	return false;
+}
+
+static void
+hear_all(struct merge *merge)
+{
+	if (TEMP_FAILURE_RETRY(poll(merge->channels, merge->count, 0)) == -1) {
+		give_up(merge, errno);
+		return;
+	}
+	for (size_t i = 0; i < merge->count; i++)
+		if (merge->channels[i].revents != 0)
+			hear(merge, i);
+}
+
+/* Takes over the outcome's bytes. */
+static void
+tell_death(struct merge *merge, size_t source, weft_outcome *outcome)
+{
+	struct strand *strand = &merge->strands[source];
+	struct element *element = queue_element(merge);
+
+	if (element == NULL) {
+		outcome_clear(outcome);
+		give_up(merge, ENOMEM);
+		return;
+	}
+	*element = (struct element){ .outcome = *outcome, .is_last = true };
+	if (strand->is_garbled)
+		element_spoil(element, WEFT_CAUSE_SYSTEM, EPROTO);
+	crew_heed_outcome(&merge->crew, &element->outcome);
+	element->outcome.index = strand->received;
+	element->outcome.source = source;
+	bank_lend(&merge->bank, &strand->borrower, 1);
+}
+
+static void
+note_source_error(struct merge *merge, int error)
+{
+	if (!is_undecided(merge))
+		give_up(merge, error);
+	else if (merge->racer_error == 0)
+		merge->racer_error = error;
+}
+
+static bool
+has_died(const struct merge *merge, const weft_outcome *outcome)
+{
+	if (merge->strands[outcome->index].is_garbled)
+		return true;
+	return outcome->cause != WEFT_CAUSE_RETURNED &&
+	    !(merge->is_giving_up && outcome->cause == WEFT_CAUSE_CANCELLED);
+}
+
+static void
+judge(struct merge *merge, size_t source, weft_outcome *outcome)
+{
+	struct strand *strand = &merge->strands[source];
+
+	bank_leave(&merge->bank, &strand->borrower);
+	bank_repay(&merge->bank, &strand->borrower, strand->unused);
+	/* The credit of a racer that drops out is no use to the others. */
+	if (!is_undecided(merge))
+		bank_divide(&merge->bank);
+	if (outcome->cause == WEFT_CAUSE_RETURNED && !merge->is_giving_up)
+		strand->is_garbled |= buffer_size(&strand->inbox) > 0;
+	if (has_died(merge, outcome)) {
+		tell_death(merge, source, outcome);
+		return;
+	}
+	if (outcome->kind == WEFT_FAILED)
+		note_source_error(merge, outcome->code > 0 ? outcome->code : EPROTO);
+	outcome_clear(outcome);
+}
+
+static void
+retire(struct merge *merge, weft_outcome *outcome)
+{
+	size_t source = outcome->index;
+
+	while (hear(merge, source))
+		continue;
+	if (has_lost(merge, source))
+		outcome_clear(outcome);
+	else
+		judge(merge, source, outcome);
+	merge->channels[source].fd = -1;
+	strand_close(&merge->strands[source]);
+	stream_free(merge->sources[source]);
+	merge->sources[source] = NULL;
+	merge->running--;
+}
+
+/* A race delivers nothing until its losers are gone. */
+static bool
+may_deliver(const struct merge *merge)
+{
+	bool has_winner_left = merge->winner != NOBODY && merge->sources[merge->winner] != NULL;
+
+	return !TAILQ_EMPTY(&merge->arrived) &&
+	    (!merge->is_race || merge->running == (has_winner_left ? 1 : 0));
+}
+
+static void
+gather(struct merge *merge)
+{
+	weft_outcome outcome;
+
+	hear_all(merge);
+	while (merge->running > 0 && crew_take(&merge->crew, &outcome))
+		retire(merge, &outcome);
+	grant(merge);
+}
+
+static enum step
+deliver(struct merge *merge, struct element *element)
+{
+	places_pop(&merge->arrived, element);
+	bank_repay(&merge->bank, &merge->strands[element->outcome.source].borrower, 1);
+	/* The last of one source may not be the last of all. */
+	element->is_last &= merge->is_race ? !is_undecided(merge) || TAILQ_EMPTY(&merge->arrived) :
+	                                     merge->count == 1;
+	return crew_deliver(&merge->crew, element);
+}
+
+static enum step
+merge_pull(weft_stream *stream, struct element *element)
+{
+	struct merge *merge = (struct merge *)stream;
+
+	if (merge->crew.is_cut || merge->count == 0)
+		return crew_end(&merge->crew);
+	if (merge->crew.scope == NULL && start(merge) == -1)
+		return STEP_ERROR;
+	grant(merge);
+	if (!may_deliver(merge))
+		gather(merge);
+	if (may_deliver(merge))
+		return deliver(merge, element);
+	if (merge->running > 0)
+		return STEP_WAIT;
+	if (is_undecided(merge))
+		crew_fail(&merge->crew, merge->racer_error);
+	return crew_end(&merge->crew);
+}
+
+static void
+merge_watch(const weft_stream *stream, struct wait *wait)
+{
+	const struct merge *merge = (const struct merge *)stream;
+
+	crew_watch(&merge->crew, wait);
+	for (size_t i = 0; i < merge->count; i++)
+		if (merge->channels[i].fd != -1)
+			wait_for(wait, merge->channels[i].fd);
+}
+
+static void
+merge_travel(weft_stream *stream, struct recipe *recipe)
+{
+	struct merge *merge = (struct merge *)stream;
+
+	crew_travel(&merge->crew, recipe);
+	if (merge->crew.scope != NULL)
+		return;
+	merge->sources = recipe_block(recipe, merge->sources, merge->count * sizeof(weft_stream *));
+	for (size_t i = 0; i < merge->count; i++)
+		merge->sources[i] = recipe_stream(recipe, merge->sources[i]);
+}
+
+static void
+merge_halt(weft_stream *stream)
+{
+	struct merge *merge = (struct merge *)stream;
+
+	crew_halt(&merge->crew);
+	for (size_t i = 0; i < merge->opened; i++)
+		strand_close(&merge->strands[i]);
+	free(merge->strands);
+	free(merge->channels);
+	places_clear(&merge->arrived);
+}
+
+static void
+merge_close(weft_stream *stream)
+{
+	struct merge *merge = (struct merge *)stream;
+
+	for (size_t i = 0; i < merge->count; i++)
+		stream_free(merge->sources[i]);
+	free(merge->sources);
+	weft_free(merge->crew.run);
+}
+
+static const struct stream_type merge_type = {
+	.size = sizeof(struct merge),
+	.pull = merge_pull,
+	.watch = merge_watch,
+	.travel = merge_travel,
+	.halt = merge_halt,
+	.close = merge_close,
+};
+
+/* Only on success do the sources become the merge's. */
+static int
+configure(struct merge *merge, weft_stream *const *streams, size_t count, const weft_run *settings)
+{
+	weft_run run;
+
+	/* A merge has a worker for each source, so its buffer may well be below the limit. */
+	if (settings != NULL) {
+		run = *settings;
+		run.limit = MIN(run.limit, 1);
+		settings = &run;
+	}
+	if (count > INT_MAX)
+		return fail(EINVAL);
+	if (crew_init_for_functions(&merge->crew, settings) == -1 ||
+	    (merge->sources = calloc(MAX(count, 1), sizeof(weft_stream *))) == NULL)
+		return -1;
+	for (size_t i = 0; i < count; i++) {
+		if (strand_check(streams[i], merge->crew.run) == -1)
+			return -1;
+		merge->sources[i] = streams[i];
+	}
+	merge->count = count;
+	merge->stream.most_events = LINK_POLL_COUNT + count;
+	merge->winner = NOBODY;
+	return 0;
+}
+
+static weft_stream *
+merge_new(weft_stream *const *streams, size_t count, const weft_run *settings, bool is_race)
+{
+	struct merge *merge;
+
+	if (stream_take_all(streams, count) == -1)
+		return NULL;
+	if ((merge = stream_new(&merge_type)) != NULL &&
+	    configure(merge, streams, count, settings) == 0) {
+		merge->is_race = is_race;
+		return &merge->stream;
+	}
+	stream_free((weft_stream *)merge);
+	for (size_t i = 0; i < count; i++)
+		stream_free(streams[i]);
+	return NULL;
+}
+
+weft_stream *
+weft_merge(weft_stream *const *streams, size_t count, const weft_run *settings)
+{
+	return merge_new(streams, count, settings, false);
+}
+
+weft_stream *
+weft_race_streams(weft_stream *const *streams, size_t count, const weft_run *settings)
+{
+	return merge_new(streams, count, settings, true);
+}
