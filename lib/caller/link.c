@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/process.h"
 #include "base/signal.h"
 #include "caller/child.h"
 #include "caller/spawner.h"
@@ -123,8 +124,9 @@ link_ring(const struct link *link)
 {
 	int error = errno;
 
-	/* If there is no room, it has been rung already. */
-	message_send(link->lifeline, "", 1, NULL, MSG_DONTWAIT);
+	/* If there is no room, it has been rung already.  A signal makes it look, too. */
+	if (message_send(link->lifeline, "", 1, NULL, MSG_DONTWAIT) == -1 && errno != EAGAIN)
+		process_signal(link->pidfd, SIGCONT);
 	errno = error;
 }
 
