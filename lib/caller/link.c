@@ -1,5 +1,6 @@
 #include "caller/link.h"
 
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
