@@ -6,6 +6,7 @@
 
 #include <bsd/sys/queue.h>
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -37,6 +38,7 @@ static STAILQ_HEAD(, parcel) parcels = STAILQ_HEAD_INITIALIZER(parcels);
 static struct outlet outlets[STREAMS] = { { .fd = STDOUT_FILENO }, { .fd = STDERR_FILENO } };
 static uint64_t queued, retired; /* bytes so far; the retired were written or dropped */
 static size_t parcel_count;
+static bool stalled;                /* the last write had to wait */
 static bool mid_line, status_shown; /* where stderr leads, once the queue is written */
 
 static void
@@ -230,14 +232,23 @@ first_to_write(void)
 	return parcel;
 }
 
+static bool
+has_room(const struct outlet *outlet)
+{
+	return poll(&(struct pollfd){ .fd = outlet->fd, .events = POLLOUT }, 1, 0) != 0;
+}
+
 void
 outbox_flush(void)
 {
 	int64_t until = now_ms() + FLUSH_MS;
-	struct parcel *parcel;
+	struct parcel *parcel = first_to_write();
 
-	while ((parcel = first_to_write()) != NULL && now_ms() <= until && write_some(parcel))
-		continue;
+	if (parcel != NULL && stalled && !has_room(&outlets[parcel->stream]))
+		return;
+	stalled = false;
+	while ((parcel = first_to_write()) != NULL && now_ms() <= until && !stalled)
+		stalled = !write_some(parcel);
 }
 
 int

@@ -170,7 +170,7 @@ can_start(const struct batch *b)
 	return b->crew.ending != 0 || (crew_has_room(&b->crew) && !b->congested);
 }
 
-/* The bar reads ahead, to learn how much there is to do. */
+/* One job is kept ready for the next free slot.  The bar reads on, to learn the total. */
 static bool
 wants_job(const struct batch *b)
 {
@@ -180,7 +180,7 @@ wants_job(const struct batch *b)
 		return false;
 	if (b->bar.enabled && !b->options->pipe && b->weight < MAX_WEIGHT)
 		return true;
-	return TAILQ_EMPTY(&b->waiting) && can_start(b);
+	return TAILQ_EMPTY(&b->waiting);
 }
 
 static bool
@@ -213,14 +213,21 @@ start_job(struct batch *b)
 	return true;
 }
 
+/* The library stops the running jobs at the deadline; the input is weft's to stop. */
+static void
+check_deadline(struct batch *b)
+{
+	if (now_ms() < b->deadline_ms)
+		return;
+	crew_wind_down(&b->crew, WEFT_CAUSE_DEADLINE);
+	b->deadline_ms = NEVER;
+}
+
 /* Returns true if there is more to do without waiting. */
 static bool
 start_jobs(struct batch *b)
 {
-	if (now_ms() >= b->deadline_ms) {
-		crew_wind_down(&b->crew, WEFT_CAUSE_DEADLINE);
-		b->deadline_ms = NEVER;
-	}
+	check_deadline(b);
 	crew_retry(&b->crew);
 	release_finished(b);
 	for (int step = 0; step < STEPS_PER_ROUND; step++) {
@@ -235,6 +242,7 @@ start_jobs(struct batch *b)
 static void
 listen_to_jobs(struct batch *b)
 {
+	check_deadline(b);
 	for (int step = 0; step < STEPS_PER_ROUND && crew_listen(&b->crew); step++) {
 		release_finished(b);
 		if (outbox_backlog() > HIGH_BACKLOG)

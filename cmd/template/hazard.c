@@ -33,8 +33,8 @@ names_a_variable(const struct hazard_watch *watch, const char *word)
 static const char *
 hazard_of_item(const struct hazard_watch *watch, const char *word)
 {
-	if (is_one_of(watch->name, "eval trap alias"))
-		return "an argument of eval, trap or alias";
+	if (is_one_of(watch->name, "eval trap alias compgen"))
+		return "an argument of eval or its like";
 	if (is_one_of(watch->name, "let integer") || watch->typed ||
 	    (hazard_in_condition(watch) && is_one_of(watch->previous, COMPARISONS)))
 		return "arithmetic";

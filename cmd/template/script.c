@@ -34,7 +34,7 @@ struct token {
 struct list {
 	struct hazard_watch watch;
 	unsigned parentheses, cases;
-	bool redirecting, in_array, in_comment;
+	bool redirecting, duplicating, in_array, in_comment;
 	struct here_document *documents; /* whose bodies follow the next newline */
 	size_t document_count;
 };
@@ -399,7 +399,9 @@ scan_word(struct scanner *s, struct list *list)
 		word_repeat(s->out, from, first_hole);
 	if (!list->redirecting && !list->in_array && !is_descriptor)
 		judge_word(s, list, text_string(&token.bare));
-	list->redirecting = false;
+	if (list->duplicating && strchr(text_string(&token.bare), ITEM_MARK) != NULL)
+		refuse(s, "the target of >&"); /* bash expands it twice */
+	list->redirecting = list->duplicating = false;
 	text_free(&token.bare);
 }
 
@@ -501,6 +503,7 @@ scan_redirection(struct scanner *s, struct list *list)
 		return;
 	}
 	if (is_in(*s->in, "<>&") && s->in[1] != '(') {
+		list->duplicating = strncmp(s->in, ">&", 2) == 0;
 		copy(s, 1);
 		copy(s, is_in(*s->in, "&|>"));
 	}

@@ -4,22 +4,28 @@
  */
 #include "template/shell.h"
 
+#include <bsd/string.h>
 #include <string.h>
 
 #include "common/text.h"
 
-static const char POSIX_SHELLS[] =
-    "sh ash bash dash hush ksh ksh93 lksh mksh oksh posh rbash yash zsh";
+static const char POSIX_SHELLS[] = "sh ash bash dash hush ksh lksh mksh oksh posh rbash yash zsh";
 static const char FOREIGN_SHELLS[] = "csh tcsh fish rc nu elvish xonsh pwsh";
 /* "grep bash -c file" has no script in it. */
 static const char INERT_PROGRAMS[] = "echo printf grep egrep fgrep zgrep pgrep rg";
 
+/* A version may follow the name, as in ksh93 and zsh-5.9. */
 static enum script_kind
 shell_named(const char *path)
 {
-	if (is_one_of(basename(path), POSIX_SHELLS))
+	char name[16];
+	size_t length = strlcpy(name, basename(path), sizeof(name));
+
+	while (length > 0 && length < sizeof(name) && is_in(name[length - 1], "0123456789.-"))
+		name[--length] = '\0';
+	if (is_one_of(name, POSIX_SHELLS))
 		return POSIX_SCRIPT;
-	return is_one_of(basename(path), FOREIGN_SHELLS) ? FOREIGN_SCRIPT : NO_SCRIPT;
+	return is_one_of(name, FOREIGN_SHELLS) ? FOREIGN_SCRIPT : NO_SCRIPT;
 }
 
 static void

@@ -96,6 +96,8 @@ shells_are_found_behind_other_programs() {
 	hostile_items
 	prints_items /bin/sh -ec 'printf "<%s>\n" "{}"'
 	prints_items env X=1 nice sh -c -u 'printf "<%s>\n" "{}"'
+	ln -s /bin/sh ash-0.5
+	prints_items ./ash-0.5 -c 'printf "<%s>\n" "{}"'
 	echo bash >file
 	gives 1 weft grep bash -c {} ::: file
 }
@@ -131,6 +133,7 @@ true && X=1 command 'eval' "echo {}"
 if true; then 2>/dev/null eval {}; fi
 echo `eval {}`
 trap 'rm {}' EXIT
+echo >& {}
 echo | xargs sh -ec "echo {}"
 END
 	refuses 'POSIX shell' weft fish -c 'echo {}' ::: 1
