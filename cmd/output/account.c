@@ -108,7 +108,10 @@ is_worth_naming(struct account *account, const struct result *result)
 		return result->kind != WEFT_COMPLETED;
 	if (result->cause == WEFT_CAUSE_SIBLING && account->options->halt.on != HALT_ON_FAIL)
 		return false;
-	return ++account->bystanders <= BYSTANDERS_NAMED;
+	if (account->named[result->kind]++ < BYSTANDERS_NAMED)
+		return true;
+	account->unnamed++;
+	return false;
 }
 
 void
@@ -135,9 +138,8 @@ account_sum_up(const struct account *account)
 {
 	struct text line = { 0 };
 
-	if (account->bystanders > BYSTANDERS_NAMED)
-		outbox_say("and %" PRIu64 " more that did not get to finish",
-		    account->bystanders - BYSTANDERS_NAMED);
+	if (account->unnamed > 0)
+		outbox_say("and %" PRIu64 " more that did not get to finish", account->unnamed);
 	text_printf(&line, "%" PRIu64 " job%s: %" PRIu64 " completed", account->jobs,
 	    account->jobs == 1 ? "" : "s", account->by_kind[WEFT_COMPLETED]);
 	for (int kind = WEFT_FAILED; kind <= WEFT_NEVER_STARTED; kind++)

@@ -9,7 +9,7 @@ struct account {
 	const struct options *options;
 	struct template *template;
 	uint64_t jobs, by_kind[WEFT_NEVER_STARTED + 1];
-	uint64_t bystanders; /* jobs that the end of the run caught */
+	uint64_t named[WEFT_NEVER_STARTED + 1], unnamed; /* of the bystanders */
 	bool hinted;
 };
 

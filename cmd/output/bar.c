@@ -71,11 +71,11 @@ put_counts(struct text *line, struct progress p, double elapsed_ms, bool terse)
 	text_printf(line,
 	    terse ? " F%" PRIu64 " R%" PRIu64 : " done, %" PRIu64 " failed, %" PRIu64 " running",
 	    p.failed, p.running);
-	if (p.done == 0 || total == 0)
+	if (!p.over && (p.done == 0 || total <= done))
 		return;
 	text_puts(line, terse ? " " : ", ");
-	put_time(line, total > done ? elapsed_ms * (total - done) / done : elapsed_ms);
-	text_puts(line, terse ? "" : total > done ? " left" : " in all");
+	put_time(line, p.over ? elapsed_ms : elapsed_ms * (total - done) / done);
+	text_puts(line, terse ? "" : p.over ? " in all" : " left");
 }
 
 /* Its width depends on the terminal's alone, so that it does not jitter as the counts grow. */
@@ -130,6 +130,7 @@ bar_finish(struct bar *bar, struct progress progress)
 
 	if (!bar->enabled || in_background())
 		return;
+	progress.over = true;
 	compose(&line, bar, progress);
 	outbox_end_line();
 	text_putc(&line, '\n');

@@ -8,6 +8,7 @@ struct progress {
 	uint64_t done, failed, running;
 	uint64_t total; /* the jobs that are known of */
 	double part;    /* what share of the input they are: 1 if all, 0 if that is unknown */
+	bool over;
 };
 
 struct bar {
