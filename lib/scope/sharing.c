@@ -36,7 +36,7 @@ sharing_reset(struct slot *slot, bool is_shared)
 	slot->is_closed = false;
 	slot->served = 0;
 	if (is_shared)
-		atomic_store(slot->gate, 0);
+		atomic_store(slot->gate, GATE_STEP);
 }
 
 static bool
@@ -138,14 +138,12 @@ sharing_recall(struct scope *scope, struct slot *slot)
 	}
 }
 
-/* A worker's first task is always charged, or one that keeps dying early would be tried for ever.
- */
 bool
 sharing_take_back(struct scope *scope, struct slot *slot)
 {
 	struct entry *entry = running_in(slot);
 
-	if (!slot->is_shared || slot->served == 0 || slot->turn.evidence.returned ||
+	if (!slot->is_shared || slot->turn.evidence.returned ||
 	    gate_close(slot->gate) != slot->served)
 		return false;
 	slot_unassign(slot, entry);

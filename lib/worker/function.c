@@ -139,7 +139,7 @@ serve(const struct keeper *keeper, weft_task *task, struct reader *reader, const
 	const struct settings *settings = &keeper->image->settings;
 	bool last = prctl(PR_SET_CHILD_SUBREAPER, 1) == -1;
 
-	for (size_t begun = 0; job != NULL && gate_pass(keeper->gate, begun++);) {
+	for (size_t begun = 1;; begun++) {
 		int64_t started = clock_now();
 		int result = call(task, job);
 
@@ -147,7 +147,8 @@ serve(const struct keeper *keeper, weft_task *task, struct reader *reader, const
 		    (result != 0 && settings->policy == WEFT_CANCEL_SIBLINGS);
 		task_return(
 		    task, last ? RECORD_LAST_RETURN : RECORD_RETURN, result, clock_now() - started);
-		job = last ? NULL : read_job(reader);
+		if (last || (job = read_job(reader)) == NULL || !gate_pass(keeper->gate, begun))
+			return;
 	}
 }
 

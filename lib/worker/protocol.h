@@ -63,6 +63,8 @@ struct record {
 /*
  * Shared by the scope and a worker that serves several tasks: how many it has begun, and whether it
  * may begin another.  Once the scope has closed the gate, it knows which tasks have never run.
+ * The first counts as begun from the start, or a worker that kept dying early would be replaced for
+ * ever.
  */
 typedef atomic_size_t gate;
 
