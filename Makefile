@@ -85,8 +85,9 @@ $(O)/%.o: %.c build/config.mk
 
 $(O)/lib/%.o: INCLUDES = -Ilib $(SECCOMP_CFLAGS)
 # A worker's stack still holds the caller's frames.  A task's C++ exception must not reach them.
-$(O)/lib/worker/function.o: ALL_CFLAGS += -fno-exceptions -fno-unwind-tables \
-	-fno-asynchronous-unwind-tables
+$(O)/lib/worker/function.o: ALL_CFLAGS += -fno-unwind-tables -fno-asynchronous-unwind-tables
+# No lazy binding, even in a program that asks for it: it would spill a task's data on the stack.
+$(O)/lib/%.o: ALL_CFLAGS += -fno-plt -fno-exceptions
 $(O)/cmd/%.o: INCLUDES = -Icmd
 
 # One object with its inner names made local, so that they cannot clash with a program's.

@@ -1,7 +1,6 @@
 #include "worker/command.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include "base/error.h"
 #include "base/job.h"
 #include "base/process.h"
+#include "worker/residue.h"
 #include "worker/worker.h"
 
 enum { READ_SIZE = 32 << 10 };
@@ -72,20 +72,11 @@ spawn(const struct keeper *keeper, const struct launch *launch, const struct job
 	    process_signal_on_io(control, SIGCONT) == -1)
 		return -1;
 	if ((worker = vfork()) == 0)
-		execute(
-		    keeper, launch, strings); /* NOLINT(clang-analyzer-unix.Vfork): safe there */
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Vfork): it is written for this */
+		execute(keeper, launch, strings);
 	environ = own_environment;
 	fcntl(control, F_SETFL, 0);
 	return worker;
-}
-
-/* execvp has put the program's path together on the stack, which later functions would inherit. */
-static __attribute__((noinline)) void
-wipe_stack(void)
-{
-	char used[2 * PATH_MAX];
-
-	explicit_bzero(used, sizeof(used));
 }
 
 pid_t
@@ -97,7 +88,8 @@ command_start(struct keeper *keeper, const struct launch *launch)
 	if (read_job(&keeper->commands, keeper->fds[KEEPER_JOBS], &strings) == -1)
 		return -1;
 	worker = spawn(keeper, launch, &strings);
-	wipe_stack();
+	explicit_bzero(buffer_data(&keeper->commands), buffer_size(&keeper->commands));
+	residue_wipe();
 	buffer_consume(&keeper->commands, buffer_size(&keeper->commands));
 	return worker;
 }

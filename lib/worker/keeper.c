@@ -13,6 +13,7 @@
 #include "sandbox/confine.h"
 #include "worker/command.h"
 #include "worker/function.h"
+#include "worker/residue.h"
 #include "worker/tree.h"
 #include "worker/ward.h"
 
@@ -70,6 +71,7 @@ set_up(struct keeper *keeper)
 	if (prctl(PR_SET_PDEATHSIG, SIGCONT) == -1 || prctl(PR_SET_CHILD_SUBREAPER, 1) == -1)
 		return -1;
 	prctl(PR_SET_NAME, "weft-keeper");
+	residue_wipe();
 	placement_init(&keeper->placement);
 	/* A group of its own, so that one signal cannot take scope and keepers together. */
 	if (setpgid(0, 0) == -1 || drop_scope_descriptors(keeper) == -1)
@@ -180,8 +182,9 @@ tend(const struct keeper *keeper, struct ward *ward)
 void
 keeper_main(struct image *image, int control, int lifeline, gate *slot_gate, int error)
 {
-	struct keeper keeper = { image, slot_gate, getpid(), .error = error,
-		.commands.hidden = true };
+	struct keeper keeper = {
+		.image = image, .gate = slot_gate, .pid = getpid(), .error = error
+	};
 
 	for (int i = 0; i < KEEPER_FD_COUNT; i++)
 		keeper.fds[i] = -1;

@@ -35,7 +35,7 @@ struct keeper {
 	int error; /* what kept it from setting up; it then refuses every task */
 	struct placement placement;
 	struct footprint footprint;
-	struct buffer commands; /* hidden, so that no later function finds the arguments */
+	struct buffer commands; /* wiped after each, so that no later function finds them */
 };
 
 /* An order to start, with the descriptors for the task. */
