@@ -81,7 +81,7 @@ lay_out(struct job *job, const weft_spec *spec)
 static char *
 put_strings(char *end, const char *const *strings, size_t count)
 {
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; strings != NULL && i < count; i++)
 		end = mempcpy(end, strings[i], strlen(strings[i]) + 1);
 	return end;
 }

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -179,6 +181,37 @@ tend(const struct keeper *keeper, struct ward *ward)
 		_exit(1);
 }
 
+static _Noreturn void
+serve(struct keeper *keeper)
+{
+	struct ward ward = { .tree = keeper->fds[KEEPER_TREE],
+		.signals = keeper->fds[KEEPER_SIGNALS] };
+	struct pollfd events[] = {
+		{ .fd = keeper->fds[KEEPER_CONTROL], .events = POLLIN },
+		{ .fd = keeper->fds[KEEPER_SIGNALS], .events = POLLIN },
+	};
+
+	for (;;) {
+		int ready = poll(events, 2, ward_patience(&ward));
+
+		if (ready == -1 && errno == EINTR)
+			continue;
+		if (ready == -1 || (events[1].revents != 0 && process_told_to_end(events[1].fd)))
+			quit(&ward);
+		if (events[0].revents != 0)
+			obey(keeper, &ward);
+		if (ready == 0 || events[1].revents != 0 || ward.doomed)
+			tend(keeper, &ward);
+	}
+}
+
+static void
+exit_instead(void *unused)
+{
+	(void)unused;
+	exit(0);
+}
+
 void
 keeper_main(struct image *image, int control, int lifeline, gate *slot_gate, int error)
 {
@@ -194,23 +227,9 @@ keeper_main(struct image *image, int control, int lifeline, gate *slot_gate, int
 	if (set_up(&keeper) == -1 && error == 0)
 		keeper.error = errno;
 
-	struct ward ward = { .tree = keeper.fds[KEEPER_TREE],
-		.signals = keeper.fds[KEEPER_SIGNALS] };
-	struct pollfd events[] = {
-		{ .fd = keeper.fds[KEEPER_CONTROL], .events = POLLIN },
-		{ .fd = keeper.fds[KEEPER_SIGNALS], .events = POLLIN },
-	};
-
-	for (;;) {
-		int ready = poll(events, 2, ward_patience(&ward));
-
-		if (ready == -1 && errno == EINTR)
-			continue;
-		if (ready == -1 || (events[1].revents != 0 && process_told_to_end(events[1].fd)))
-			quit(&ward);
-		if (events[0].revents != 0)
-			obey(&keeper, &ward);
-		if (ready == 0 || events[1].revents != 0 || ward.doomed)
-			tend(&keeper, &ward);
-	}
+	/* Workers inherit this.  It keeps a task's pthread_exit from reaching the caller's
+	 * handlers. */
+	pthread_cleanup_push(exit_instead, NULL);
+	serve(&keeper);
+	pthread_cleanup_pop(0);
 }
