@@ -47,6 +47,7 @@ message_receive(int socket, void *data, size_t size, struct parcel *parcel, int 
 	ssize_t received = TEMP_FAILURE_RETRY(recvmsg(socket, &message, flags | MSG_CMSG_CLOEXEC));
 
 	parcel->count = 0;
+	parcel->is_short = received > 0 && (message.msg_flags & MSG_CTRUNC) != 0;
 	if (received > 0 && CMSG_FIRSTHDR(&message) != NULL) {
 		parcel->count = (rights.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
 		memcpy(parcel->fds, CMSG_DATA(&rights.header), parcel->count * sizeof(int));

@@ -12,13 +12,13 @@ enum { PARCEL_MAX = WEFT_MAX_DESCRIPTORS + 5 };
 
 struct parcel {
 	size_t count;
+	bool is_short; /* the receiver had no room for them all */
 	int fds[PARCEL_MAX];
 };
 
 /* parcel may be NULL.  The sender's descriptors stay open. */
 ssize_t message_send(
     int socket, const void *data, size_t size, const struct parcel *parcel, int flags);
-/* The parcel comes up short if this process is out of descriptors. */
 ssize_t message_receive(int socket, void *data, size_t size, struct parcel *parcel, int flags);
 
 void parcel_close(struct parcel *parcel);

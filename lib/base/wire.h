@@ -60,6 +60,8 @@ struct board {
 
 	atomic_int stop; /* the weft_cause for which the caller wants it stopped */
 	atomic_bool cancelled, hurry, paused, closing;
+	atomic_bool sends_descriptors; /* some job has had its own */
+	atomic_size_t abandons;        /* queued for the channel so far */
 };
 
 enum frame_type {

@@ -152,6 +152,8 @@ link_flush(struct link *link)
 {
 	struct outbox *outbox = &link->outbox;
 
+	if (!STAILQ_EMPTY(&outbox->attachments))
+		atomic_store(&link->board->sends_descriptors, true);
 	if (outbox_is_empty(outbox) ||
 	    (!link->is_silent && outbox_send(outbox, link->channel) == 0))
 		return;

@@ -75,7 +75,7 @@ weft_spawner_free(weft_spawner *spawner)
 static int
 send_with(int socket, const void *data, size_t size, int fd)
 {
-	const struct parcel parcel = { 1, { fd } };
+	const struct parcel parcel = { .count = 1, .fds = { fd } };
 
 	return message_send(socket, data, size, &parcel, 0) == -1 ? -1 : 0;
 }

@@ -9,10 +9,14 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 
+#include "scope/keepers.h"
 #include "scope/relay.h"
 #include "scope/sharing.h"
 
 enum { READ_SIZE = 64 << 10, JOB_OFFSET = roundup(sizeof(struct entry), alignof(struct job)) };
+
+/* For a new slot with all its pipes. */
+enum { DESCRIPTORS_TO_START = 2 * PORT_COUNT };
 
 int
 intake_init(struct scope *scope)
@@ -32,6 +36,7 @@ intake_free(struct scope *scope, struct entry *entry)
 {
 	fd_close_all(entry->fds, entry->job->descriptor_count);
 	vault_free(&scope->vault, entry, entry_size(entry->job));
+	scope->intake.is_stalled = false;
 }
 
 static struct entry *
@@ -73,6 +78,7 @@ begin_job(struct scope *scope, const struct job *job)
 	intake->missing = job->size - sizeof(*job);
 	intake->arriving = NULL;
 	if (job->flags & JOB_ABANDON) {
+		intake->abandons++;
 		abandon(scope, (size_t)job->index);
 		return;
 	}
@@ -127,16 +133,62 @@ parse(struct scope *scope)
 	}
 }
 
+static bool
+has_room_to_start(const struct scope *scope)
+{
+	struct parcel spare = { 0 };
+	bool has_room;
+	int fd;
+
+	while (spare.count < DESCRIPTORS_TO_START && (fd = fd_copy(scope->epoll)) != -1)
+		parcel_add(&spare, fd);
+	has_room = spare.count == DESCRIPTORS_TO_START;
+	parcel_close(&spare);
+	return has_room;
+}
+
+/* Not if an abandon is in the channel: the task that it names may never end without it. */
+static bool
+can_wait_for_room(const struct scope *scope)
+{
+	const struct scheduler *scheduler = &scope->scheduler;
+
+	return scheduler->queued.count + scheduler->running.count + scope->retired > 0 &&
+	    scope->intake.abandons == atomic_load(&scope->board->abandons);
+}
+
+/* Descriptors that find no room are lost, so look first.  Returns how much may be read now. */
+static size_t
+safe_read_size(struct scope *scope, char *room)
+{
+	struct parcel parcel;
+	ssize_t size;
+	bool fits;
+
+	if (!atomic_load(&scope->board->sends_descriptors))
+		return READ_SIZE;
+	size =
+	    message_receive(scope->channel.fd, room, READ_SIZE, &parcel, MSG_DONTWAIT | MSG_PEEK);
+	fits = !parcel.is_short && (parcel.count == 0 || has_room_to_start(scope));
+	parcel_close(&parcel);
+	if (!fits)
+		keepers_make_room(scope);
+	return fits || !can_wait_for_room(scope) ? (size_t)MAX(size, 1) : 0;
+}
+
 int
 intake_read(struct scope *scope)
 {
 	struct intake *intake = &scope->intake;
 	bool is_direct = intake->arriving != NULL && intake->missing > READ_SIZE;
 	char *room = is_direct ? missing_part(intake) : buffer_reserve(&intake->bytes, READ_SIZE);
+	size_t most = is_direct ? intake->missing : safe_read_size(scope, room);
 	struct parcel parcel;
-	ssize_t size = message_receive(scope->channel.fd, room,
-	    is_direct ? intake->missing : READ_SIZE, &parcel, MSG_DONTWAIT);
+	ssize_t size;
 
+	if ((intake->is_stalled = most == 0))
+		return 0;
+	size = message_receive(scope->channel.fd, room, most, &parcel, MSG_DONTWAIT);
 	if (size <= 0)
 		return size == -1 && errno == EAGAIN ? 0 : -1;
 	if (is_direct) {

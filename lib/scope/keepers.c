@@ -184,6 +184,7 @@ bury(struct scope *scope, struct slot *slot, int status)
 	slot->keeper = 0;
 	scope->keepers--;
 	scope->retired--;
+	scope->intake.is_stalled = false;
 	if (status != 0 || running_in(slot) != NULL)
 		scope->has_strays = true;
 	if (running_in(slot) == NULL)

@@ -46,13 +46,12 @@ relay_flush(struct scope *scope)
 		buffer_consume(outbox, buffer_size(outbox));
 		return;
 	}
-	if (!scope->has_news && buffer_size(outbox) < FRAME_MAX && scope->channel.events == EPOLLIN)
-		return;
-	scope->has_news = false;
-	if (buffer_size(outbox) > 0)
+	if (scope->has_news || buffer_size(outbox) >= FRAME_MAX) {
 		send_some(scope);
+		scope->has_news = buffer_size(outbox) > 0;
+	}
 	if (port_watch(scope->epoll, &scope->channel,
-	        buffer_size(outbox) > 0 ? EPOLLIN | EPOLLOUT : EPOLLIN) == -1)
+	        (scope->intake.is_stalled ? 0 : EPOLLIN) | (scope->has_news ? EPOLLOUT : 0)) == -1)
 		scope->ending = true;
 }
 

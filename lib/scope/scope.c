@@ -226,6 +226,7 @@ await_events(struct scope *scope, int64_t until)
 		scope->ending = true;
 	scope->now = clock_now();
 	scope->epoch = clock_read(CLOCK_REALTIME) - scope->now;
+	scope->intake.is_stalled = false;
 	for (int i = 0; i < count; i++) {
 		struct port *port = events[i].data.ptr;
 

@@ -78,6 +78,8 @@ struct intake {
 	struct parcel parcel;   /* for the next job */
 	struct entry *arriving; /* its job is not all here yet; NULL if it is being skipped */
 	size_t missing;
+	size_t abandons; /* read so far */
+	bool is_stalled; /* descriptors wait in the channel until some may have come free */
 };
 
 struct scope {
