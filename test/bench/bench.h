@@ -1,0 +1,54 @@
+/* Every measurement runs in a fork of its own, and exits if any result is wrong. */
+#ifndef BENCH_H
+#define BENCH_H
+
+#include <weft.h>
+
+#define SKIPPED (-1.0)
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+enum { SLOTS = 2, MAX_CONTENDERS = 8 };
+
+struct contender {
+	const char *name;
+	double (*run)(size_t count); /* the seconds that count units of work took, or SKIPPED */
+	size_t count;
+};
+
+/* The first contender is the baseline.  Each of the others is also compared with the rival. */
+struct contest {
+	const char *name, *title;
+	const char *rival;
+	int most_rounds; /* 0 for no bound */
+	struct contender contenders[MAX_CONTENDERS];
+};
+
+struct gauge {
+	const char *name, *title;
+	void (*print)(void);
+};
+
+extern const struct contest functions, reused, one_task, many_tasks, many_slots, cancel;
+extern const struct contest commands, results, spawner, confined, confined_commands;
+extern const struct gauge footprint, idle, scope_time, stream_memory, longest_call;
+
+double now(void);
+void require(bool condition, const char *what);
+void *touched_memory(size_t size);
+
+/* Runs a shell script with count as $1.  Returns what it printed as a number, or SKIPPED. */
+double script_figure(const char *needs, const char *script, size_t count);
+double python_pool(const char *work, size_t count);
+
+/* The empty function: its value is its index. */
+int write_index(weft_task *task, void *arg);
+void require_index(const weft_outcome *outcome);
+weft_run *run_of(weft_fn *fn, size_t count, int limit);
+/* Times weft_start, checks each index, and frees the run. */
+double time_start(weft_run *run);
+/* Returns once they all run. */
+weft_scope *open_waiting_tasks(size_t count);
+double bare_fork_loop(size_t count);
+double start_plain(size_t count);
+
+#endif

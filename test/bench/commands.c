@@ -1,0 +1,115 @@
+/* One command per item: weft(1) and its peers. */
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "bench/bench.h"
+
+#define BUBBLEWRAP                                                                                 \
+	"bwrap --ro-bind /usr /usr --ro-bind /bin /bin --ro-bind /lib /lib "                       \
+	"--ro-bind-try /lib64 /lib64 --unshare-all --die-with-parent"
+
+static void
+collect(void)
+{
+	int status;
+
+	require(wait(&status) != -1 && status == 0, "the command succeeds");
+}
+
+static double
+spawn_loop(size_t count)
+{
+	double start = now();
+	char item[32], *argv[] = { "/bin/true", item, NULL };
+	pid_t pid;
+
+	for (size_t i = 0; i < count + SLOTS; i++) {
+		if (i >= SLOTS)
+			collect();
+		snprintf(item, sizeof(item), "%zu", i);
+		require(i >= count || posix_spawn(&pid, argv[0], NULL, NULL, argv, environ) == 0,
+		    "posix_spawn");
+	}
+	return now() - start;
+}
+
+/* /bin/true leaves nothing to check, so the same command line first has to echo some items. */
+static double
+time_tool(const char *needs, const char *tool, size_t count)
+{
+	char script[512];
+	double start, sum;
+
+	snprintf(script, sizeof(script),
+	    "seq \"$1\" | %s /bin/echo | awk '{ s += $1 } END { print s }'", tool);
+	if ((sum = script_figure(needs, script, 10)) == SKIPPED)
+		return SKIPPED;
+	require(sum == 55, tool);
+	snprintf(script, sizeof(script), "seq \"$1\" | %s /bin/true", tool);
+	start = now();
+	script_figure("true", script, count);
+	return now() - start;
+}
+
+static double
+with_weft(size_t count)
+{
+	return time_tool("true", "weft -j2", count);
+}
+
+static double
+with_xargs(size_t count)
+{
+	return time_tool("command -v xargs", "xargs -P2 -n1", count);
+}
+
+static double
+with_xe(size_t count)
+{
+	return time_tool("command -v xe", "xe -j2", count);
+}
+
+static double
+with_parallel(size_t count)
+{
+	return time_tool("parallel --version | grep GNU", "parallel -j2", count);
+}
+
+const struct contest commands = { "commands", "/bin/true for each item", "xargs",
+	.contenders = {
+	    { "posix_spawn loop", spawn_loop, 2000 },
+	    { "weft", with_weft, 2000 },
+	    { "xargs", with_xargs, 2000 },
+	    { "xe", with_xe, 2000 },
+	    { "GNU parallel", with_parallel, 300 },
+	} };
+
+static double
+with_sandbox(size_t count)
+{
+	return time_tool("weft --sandbox true ::: 1", "weft -j2 --sandbox", count);
+}
+
+static double
+with_containment(size_t count)
+{
+	return time_tool(
+	    "weft --sandbox --contain true ::: 1", "weft -j2 --sandbox --contain", count);
+}
+
+static double
+with_bubblewrap(size_t count)
+{
+	return time_tool(BUBBLEWRAP " /bin/true", "xargs -P2 -n1 " BUBBLEWRAP, count);
+}
+
+const struct contest confined_commands = { "confined-commands", "/bin/true in a sandbox",
+	"xargs and bubblewrap",
+	.contenders = {
+	    { "weft", with_weft, 1000 },
+	    { "weft --sandbox", with_sandbox, 1000 },
+	    { "weft --sandbox --contain", with_containment, 1000 },
+	    { "xargs and bubblewrap", with_bubblewrap, 200 },
+	} };

@@ -1,0 +1,291 @@
+/* Empty functions: the cost of supervision itself. */
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "bench/bench.h"
+
+struct child {
+	pid_t pid;
+	int pipe;
+	size_t index;
+};
+
+static struct child
+fork_child(size_t index)
+{
+	int ends[2];
+	pid_t pid;
+
+	require(pipe(ends) == 0 && (pid = fork()) != -1, "fork");
+	if (pid == 0)
+		_exit(write(ends[1], &index, sizeof(index)) != sizeof(index));
+	close(ends[1]);
+	return (struct child){ pid, ends[0], index };
+}
+
+/* Returns the place that has come free. */
+static struct child *
+collect_child(struct child *children)
+{
+	int status;
+	pid_t pid = wait(&status);
+	size_t value;
+
+	require(pid != -1 && status == 0, "wait");
+	while (children->pid != pid)
+		children++;
+	require(read(children->pipe, &value, sizeof(value)) == sizeof(value) &&
+	        value == children->index,
+	    "a child's value is its index");
+	close(children->pipe);
+	return children;
+}
+
+/* What one would write by hand: no timeout, and no care for orphans. */
+double
+bare_fork_loop(size_t count)
+{
+	struct child children[SLOTS] = { { 0 } };
+	double start = now();
+
+	for (size_t i = 0; i < count; i++) {
+		struct child *place = i < SLOTS ? &children[i] : collect_child(children);
+
+		*place = fork_child(i);
+	}
+	for (size_t i = 0; i < SLOTS && i < count; i++)
+		collect_child(children);
+	return now() - start;
+}
+
+static weft_step
+count_right(void *seen, const weft_outcome *outcome)
+{
+	require_index(outcome);
+	++*(size_t *)seen;
+	return WEFT_CONTINUE;
+}
+
+static double
+time_fold(weft_run *run, size_t count)
+{
+	double start = now();
+	size_t seen = 0;
+
+	require(weft_fold(run, &seen, count_right) == 0 && seen == count, "weft_fold");
+	return now() - start;
+}
+
+static double
+fold_plain(size_t count)
+{
+	return time_fold(run_of(write_index, count, SLOTS), count);
+}
+
+static int
+pull_nothing(void *left, weft_bytes *item)
+{
+	*item = (weft_bytes){ "", 0 };
+	return (*(size_t *)left)-- > 0;
+}
+
+static double
+time_stream(weft_stream *(*map)(weft_stream *, weft_fn *, void *, const weft_run *),
+    weft_run *settings, size_t count)
+{
+	double start = now();
+	size_t left = count, seen = 0;
+	weft_stream *stream =
+	    map(weft_stream_new(pull_nothing, NULL, &left), write_index, NULL, settings);
+	weft_outcome *outcome;
+
+	for (; weft_stream_next(stream, &outcome) == 1; weft_outcome_free(outcome))
+		count_right(&seen, outcome);
+	weft_stream_close(stream);
+	require(seen == count, "every element arrives");
+	return now() - start;
+}
+
+static double
+stream_ordered(size_t count)
+{
+	return time_stream(weft_map_ordered, run_of(NULL, 0, SLOTS), count);
+}
+
+static double
+stream_unordered(size_t count)
+{
+	return time_stream(weft_map_unordered, run_of(NULL, 0, SLOTS), count);
+}
+
+static double
+pool_fresh(size_t count)
+{
+	return python_pool("fresh", count);
+}
+
+const struct contest functions = { "functions", "an empty function, in a fresh process each",
+	.contenders = {
+	    { "bare fork and pipe", bare_fork_loop, 3000 },
+	    { "weft_start", start_plain, 3000 },
+	    { "weft_fold", fold_plain, 3000 },
+	    { "weft_map_ordered", stream_ordered, 3000 },
+	    { "weft_map_unordered", stream_unordered, 3000 },
+	    { "Pool, one task a child", pool_fresh, 100 },
+	} };
+
+static weft_run *
+reusing_run(size_t count, int buffer)
+{
+	weft_run *run = run_of(write_index, count, SLOTS);
+
+	weft_reuse(run, SIZE_MAX);
+	if (buffer > 0)
+		weft_buffer(run, buffer);
+	return run;
+}
+
+static double
+start_reused(size_t count)
+{
+	return time_start(reusing_run(count, 0));
+}
+
+static double
+fold_reused(size_t count)
+{
+	return time_fold(reusing_run(count, 1024), count);
+}
+
+static double
+stream_reused(size_t count)
+{
+	return time_stream(weft_map_ordered, reusing_run(0, 1024), count);
+}
+
+static double
+pool_reused(size_t count)
+{
+	return python_pool("reused", count);
+}
+
+const struct contest reused = { "reused", "an empty function, in reused workers", "Pool",
+	.contenders = {
+	    { "bare fork and pipe", bare_fork_loop, 3000 },
+	    { "weft_start", start_reused, 300000 },
+	    { "weft_fold, buffer 1024", fold_reused, 300000 },
+	    { "ordered map, buffer 1024", stream_reused, 300000 },
+	    { "Pool", pool_reused, 10000 },
+	} };
+
+static double
+bare_singly(size_t count)
+{
+	double total = 0;
+
+	while (count-- > 0)
+		total += bare_fork_loop(1);
+	return total;
+}
+
+static double
+start_singly(size_t count)
+{
+	double total = 0;
+
+	while (count-- > 0)
+		total += start_plain(1);
+	return total;
+}
+
+const struct contest one_task = { "one-task", "a whole run of one empty function",
+	.contenders = {
+	    { "bare fork and pipe", bare_singly, 300 },
+	    { "weft_start", start_singly, 300 },
+	} };
+
+const struct contest many_tasks = { "many-tasks", "an empty function, by the length of the run",
+	.most_rounds = 1,
+	.contenders = {
+	    { "10,000 tasks", start_plain, 10000 },
+	    { "100,000 tasks", start_plain, 100000 },
+	    { "1,000,000 tasks", start_plain, 1000000 },
+	} };
+
+static double
+start_in_32_slots(size_t count)
+{
+	return time_start(run_of(write_index, count, 32));
+}
+
+static double
+start_in_1000_slots(size_t count)
+{
+	return time_start(run_of(write_index, count, 1000));
+}
+
+const struct contest many_slots = { "many-slots", "an empty function, by the limit",
+	.most_rounds = 3,
+	.contenders = {
+	    { "2 slots", start_plain, 20000 },
+	    { "32 slots", start_in_32_slots, 20000 },
+	    { "1,000 slots", start_in_1000_slots, 20000 },
+	} };
+
+#define LARGE_HEAP ((size_t)1 << 30)
+
+static double
+start_through_spawner(size_t count, size_t heap)
+{
+	weft_spawner *early = weft_spawner_new();
+	weft_run *run = run_of(write_index, count, SLOTS);
+
+	if (heap > 0)
+		touched_memory(heap);
+	weft_spawn_from(run, early);
+	return time_start(run);
+}
+
+static double
+spawner_of_tiny_host(size_t count)
+{
+	return start_through_spawner(count, 0);
+}
+
+static double
+spawner_of_large_host(size_t count)
+{
+	return start_through_spawner(count, LARGE_HEAP);
+}
+
+static double
+bare_from_large_host(size_t count)
+{
+	touched_memory(LARGE_HEAP);
+	return bare_fork_loop(count);
+}
+
+const struct contest spawner = { "spawner", "an empty function, by the size of the host",
+	.contenders = {
+	    { "tiny host, no spawner", start_plain, 3000 },
+	    { "tiny host, spawner", spawner_of_tiny_host, 3000 },
+	    { "1 GiB host, spawner", spawner_of_large_host, 3000 },
+	    { "1 GiB host, bare fork", bare_from_large_host, 20 },
+	} };
+
+static double
+start_confined(size_t count)
+{
+	weft_sandbox *sandbox = weft_sandbox_new();
+	weft_run *run = run_of(write_index, count, SLOTS);
+
+	weft_allow(sandbox, WEFT_CALLER_MEMORY);
+	weft_confine(run, sandbox);
+	return weft_missing(run) == NULL ? time_start(run) : SKIPPED;
+}
+
+const struct contest confined = { "confined", "an empty function in the sandbox",
+	.contenders = {
+	    { "unconfined", start_plain, 3000 },
+	    { "confined", start_confined, 3000 },
+	} };

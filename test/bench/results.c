@@ -1,0 +1,127 @@
+/* Large results.  Each contender sends memory that it already has, into memory that is new. */
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "bench/bench.h"
+
+enum { SIZE = 64 << 20, SAMPLE_STEP = 4093 };
+
+static char *payload;
+
+static void
+make_payload(void)
+{
+	payload = touched_memory(SIZE);
+	for (size_t i = 0; i < SIZE; i += SAMPLE_STEP)
+		payload[i] = (char)(i / SAMPLE_STEP);
+}
+
+static void
+require_payload(const char *data, size_t size)
+{
+	require(size == SIZE, "the result is whole");
+	for (size_t i = 0; i < SIZE; i += SAMPLE_STEP)
+		require(data[i] == payload[i], "the result is right");
+}
+
+struct transfer {
+	char *data;
+	size_t size;
+};
+
+static int
+begin_transfer(struct transfer *transfer)
+{
+	int ends[2];
+	pid_t pid;
+
+	require(pipe(ends) == 0 && (pid = fork()) != -1, "fork");
+	if (pid == 0)
+		_exit(write(ends[1], payload, SIZE) != SIZE);
+	close(ends[1]);
+	*transfer = (struct transfer){ malloc(SIZE + 1), 0 };
+	return ends[0];
+}
+
+/* Returns whether it is finished. */
+static bool
+continue_transfer(struct transfer *transfer, int fd)
+{
+	ssize_t size = read(fd, transfer->data + transfer->size, SIZE + 1 - transfer->size);
+
+	require(size != -1, "read");
+	transfer->size += (size_t)size;
+	if (size > 0)
+		return false;
+	require_payload(transfer->data, transfer->size);
+	free(transfer->data);
+	close(fd);
+	wait(NULL);
+	return true;
+}
+
+static double
+direct_pipes(size_t count)
+{
+	struct transfer transfers[SLOTS];
+	struct pollfd pipes[SLOTS];
+	size_t begun = 0, finished = 0;
+	double start;
+
+	make_payload();
+	start = now();
+	for (; begun < SLOTS; begun++)
+		pipes[begun] = (struct pollfd){ begin_transfer(&transfers[begun]), POLLIN };
+	while (finished < count && poll(pipes, SLOTS, -1) > 0) {
+		for (size_t i = 0; i < SLOTS; i++) {
+			if (pipes[i].revents == 0 || !continue_transfer(&transfers[i], pipes[i].fd))
+				continue;
+			finished++;
+			pipes[i].fd = begun++ < count ? begin_transfer(&transfers[i]) : -1;
+		}
+	}
+	return now() - start;
+}
+
+static int
+write_payload(weft_task *task, void *arg)
+{
+	return weft_write(task, payload, SIZE);
+}
+
+static weft_step
+check_payload(void *seen, const weft_outcome *outcome)
+{
+	require_payload(outcome->value.data, outcome->value.size);
+	++*(size_t *)seen;
+	return WEFT_CONTINUE;
+}
+
+static double
+through_weft(size_t count)
+{
+	weft_run *run = run_of(write_payload, count, SLOTS);
+	size_t seen = 0;
+	double start;
+
+	make_payload();
+	start = now();
+	require(weft_fold(run, &seen, check_payload) == 0 && seen == count, "weft_fold");
+	return now() - start;
+}
+
+static double
+through_pool(size_t count)
+{
+	return python_pool("large", count);
+}
+
+const struct contest results = { "results", "a result of 64 MiB", "Pool",
+	.contenders = {
+	    { "one direct pipe each", direct_pipes, 8 },
+	    { "weft_fold", through_weft, 8 },
+	    { "Pool", through_pool, 4 },
+	} };
