@@ -19,9 +19,12 @@ extern FILE *open_streams __asm__("_IO_list_all");
 static void
 purge_streams(void)
 {
-	for (FILE *stream = open_streams; stream != NULL; stream = stream->_chain)
-		if (stream->_fileno >= 0 || __fwriting(stream))
+	for (FILE *stream = open_streams; stream != NULL; stream = stream->_chain) {
+		if (stream->_fileno >= 0 || __fwriting(stream)) {
 			__fpurge(stream);
+			clearerr_unlocked(stream);
+		}
+	}
 }
 
 void
@@ -44,11 +47,18 @@ guard_exit(int status, void *unused)
 static void
 reset_signal_actions(void)
 {
-	const struct sigaction standard = { .sa_handler = SIG_DFL };
+	const struct sigaction ignore = { .sa_handler = SIG_IGN },
+	                       standard = { .sa_handler = SIG_DFL };
+	sigset_t pending;
 
-	/* It fails for the few that cannot be changed. */
-	for (int number = 1; number < NSIG; number++)
-		sigaction(number, &standard, NULL);
+	sigpending(&pending);
+	for (int number = 1; number < NSIG; number++) {
+		/* One that was sent to the caller's group since the fork is not meant for this
+		 * process. */
+		if (sigismember(&pending, number) == 1)
+			sigaction(number, &ignore, NULL);
+		sigaction(number, &standard, NULL); /* a few cannot be changed */
+	}
 }
 
 /* The scope needs several descriptors a slot, and a common soft limit is only 1024. */
