@@ -50,6 +50,12 @@ struct job *job_pack(struct buffer *buffer, const weft_spec *spec, size_t index)
 struct job_strings job_unpack(const struct job *job, char **pointers);
 weft_bytes job_input(const struct job *job);
 
+static inline bool
+job_has_surroundings(const struct job *job)
+{
+	return (job->flags & (JOB_DIRECTORY | JOB_ENVIRONMENT)) != 0;
+}
+
 static inline size_t
 job_pointer_count(const struct job *job)
 {

@@ -45,13 +45,7 @@ take_record(struct scope *scope, struct slot *slot, const struct record *record)
 	evidence->result = record->number;
 	if (record->number != 0)
 		scheduler_suspect(&scope->scheduler, &running_in(slot)->ticket);
-	if (!slot->is_shared)
-		return;
-	slot->turn.wall = record->wall;
-	if (record->type == RECORD_RETURN && evidence->stopped_by == 0)
-		sharing_advance(scope, slot);
-	else
-		sharing_recall(scope, slot);
+	sharing_on_return(scope, slot, record);
 }
 
 static void

@@ -20,7 +20,7 @@ sharing_suits(const struct scope *scope, const struct job *job)
 	const struct settings *settings = settings_of(scope);
 
 	if (settings->reuse <= 1 || settings->quota[WEFT_CPU_SECONDS] != 0 || job->fn == NULL ||
-	    job->flags != 0 || job->descriptor_count > 0)
+	    job_has_surroundings(job) || job->descriptor_count > 0)
 		return false;
 	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
 		if (order_route(scope, job, fd) != WEFT_ROUTE_INHERIT &&
@@ -108,17 +108,39 @@ promote_next(struct scope *scope, struct slot *slot)
 	slot_begin_turn(scope, slot);
 }
 
-void
-sharing_advance(struct scope *scope, struct slot *slot)
+/* It would wait for a job that is not coming. */
+static void
+dismiss_worker(struct scope *scope, struct slot *slot)
+{
+	if (slot->has_worker)
+		order_signal(scope, slot, ORDER_KILL);
+}
+
+static void
+advance(struct scope *scope, struct slot *slot)
 {
 	slot_end_turn(scope, slot);
 	slot->served++;
 	if (running_in(slot) != NULL)
 		promote_next(scope, slot);
-	else if (!slot->is_closed)
+	else if (slot->is_closed)
+		dismiss_worker(scope, slot);
+	else
 		keepers_set_idle(scope, slot, true);
-	else if (slot->has_worker) /* it may be waiting for the rest of a job that was taken back */
-		order_signal(scope, slot, ORDER_KILL);
+}
+
+void
+sharing_on_return(struct scope *scope, struct slot *slot, const struct record *record)
+{
+	if (!slot->is_shared)
+		return;
+	slot->turn.wall = record->wall;
+	if (record->type == RECORD_LAST_RETURN)
+		sharing_recall(scope, slot);
+	else if (slot->turn.evidence.stopped_by != 0)
+		dismiss_worker(scope, slot);
+	else
+		advance(scope, slot);
 }
 
 void

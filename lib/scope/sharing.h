@@ -18,8 +18,8 @@ void sharing_feed(struct scope *scope);
 /* Frees tasks that wait behind a slow one while slots stand idle.  Returns when to look again. */
 int64_t sharing_rebalance(struct scope *scope);
 
-/* The running task has returned, and the worker goes on. */
-void sharing_advance(struct scope *scope, struct slot *slot);
+/* Gives the outcome at once, unless the worker has to be gone first. */
+void sharing_on_return(struct scope *scope, struct slot *slot, const struct record *record);
 void sharing_recall(struct scope *scope, struct slot *slot);
 
 /* The worker is gone.  Requeues the slot's task, and returns true, if it was never begun. */

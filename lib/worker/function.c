@@ -90,7 +90,7 @@ enter(struct worker *worker, const struct job *job)
 {
 	struct job_strings strings = { 0 };
 
-	if (job->flags != 0) {
+	if (job_has_surroundings(job)) {
 		char **pointers = calloc(job_pointer_count(job), sizeof(*pointers));
 
 		if (pointers == NULL)
