@@ -64,7 +64,7 @@ slot_end_turn(struct scope *scope, struct slot *slot)
 	relay_outcome(scope, entry, &summary);
 }
 
-/* The last two come from a keeper that was killed while idle. */
+/* The last two come from a new keeper that has died at once. */
 static bool
 may_pass(int error)
 {
@@ -107,6 +107,7 @@ void
 slot_start(struct scope *scope, struct entry *entry)
 {
 	bool is_last_try = scope->keepers == 0 && scope->scheduler.ceiling == 1;
+	bool was_idle = !TAILQ_EMPTY(&scope->idle);
 	bool is_shareable = sharing_suits(scope, entry->job);
 	struct slot *slot = take_slot(scope, is_shareable);
 	int error;
@@ -127,7 +128,13 @@ slot_start(struct scope *scope, struct entry *entry)
 		return;
 	error = errno;
 	keepers_retire(scope, slot);
-	fail_to_start(scope, entry, error, is_last_try);
+	if (was_idle &&
+	    (error == EPIPE || error == ECONNRESET)) { /* someone has killed its keeper */
+		slot_unassign(slot, entry);
+		scheduler_requeue(&scope->scheduler, &entry->ticket);
+	} else {
+		fail_to_start(scope, entry, error, is_last_try);
+	}
 }
 
 void
