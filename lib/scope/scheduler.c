@@ -10,6 +10,14 @@
 
 #define AT_ONCE INT64_MIN
 
+static int
+compare_indexes(const struct ticket *a, const struct ticket *b)
+{
+	return (a->index > b->index) - (a->index < b->index);
+}
+
+RB_GENERATE_INTERNAL(ticket_tree, ticket, node, compare_indexes, __attribute__((unused)) static)
+
 static void
 roster_init(struct roster *roster)
 {
@@ -101,6 +109,7 @@ scheduler_enqueue(struct scheduler *scheduler, struct ticket *ticket)
 	ticket->alarm_at = NEVER;
 	ticket->suspect = ticket->abandoned = false;
 	ticket->stop_cause = scheduler->stop_cause;
+	RB_INSERT(ticket_tree, &scheduler->by_index, ticket);
 	join(scheduler, ticket, ticket->stop_cause != 0 ? PHASE_DROPPED : PHASE_QUEUED, NULL);
 }
 
@@ -142,6 +151,7 @@ scheduler_finish(struct scheduler *scheduler, struct ticket *ticket, struct verd
 	if (ticket->phase >= PHASE_RUNNING &&
 	    scheduler->ceiling < (size_t)scheduler->settings->limit)
 		scheduler->ceiling++;
+	RB_REMOVE(ticket_tree, &scheduler->by_index, ticket);
 	leave(scheduler, ticket);
 	if (scheduler->settings->policy == WEFT_CANCEL_SIBLINGS && verdict_is_failure(verdict))
 		scheduler_stop(scheduler, WEFT_CAUSE_SIBLING);
@@ -347,15 +357,10 @@ scheduler_wake_time(const struct scheduler *scheduler)
 }
 
 struct ticket *
-scheduler_find(const struct scheduler *scheduler, size_t index)
+scheduler_find(struct scheduler *scheduler, size_t index)
 {
-	const struct roster *rosters[] = { &scheduler->running, &scheduler->following,
-		&scheduler->queued };
-	struct ticket *ticket;
+	struct ticket key = { .index = index };
+	struct ticket *ticket = RB_FIND(ticket_tree, &scheduler->by_index, &key);
 
-	for (size_t i = 0; i < sizeof(rosters) / sizeof(rosters[0]); i++)
-		TAILQ_FOREACH(ticket, &rosters[i]->tickets, link)
-			if (ticket->index == index)
-				return ticket;
-	return NULL;
+	return ticket != NULL && ticket->phase != PHASE_DROPPED ? ticket : NULL;
 }

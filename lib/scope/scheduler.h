@@ -6,6 +6,7 @@
 #define SCOPE_SCHEDULER_H
 
 #include <bsd/sys/queue.h>
+#include <bsd/sys/tree.h>
 
 #include "base/wire.h"
 
@@ -21,6 +22,7 @@ enum phase {
 
 struct ticket {
 	TAILQ_ENTRY(ticket) link, alarm_link;
+	RB_ENTRY(ticket) node;
 	size_t index;
 	int64_t timeout; /* 0 for the run's */
 	int64_t alarm_at;
@@ -31,6 +33,7 @@ struct ticket {
 };
 
 TAILQ_HEAD(tickets, ticket);
+RB_HEAD(ticket_tree, ticket);
 
 struct roster {
 	struct tickets tickets;
@@ -40,6 +43,7 @@ struct roster {
 struct scheduler {
 	const struct settings *settings;
 	struct roster queued, dropped, following, running;
+	struct ticket_tree by_index;
 	struct tickets alarms; /* soonest first */
 	size_t ceiling;        /* the limit, or less while the system is short of something */
 	size_t suspects;
@@ -84,7 +88,7 @@ enum action scheduler_next(
 /* When scheduler_next will have something new to say, or NEVER. */
 int64_t scheduler_wake_time(const struct scheduler *scheduler);
 
-struct ticket *scheduler_find(const struct scheduler *scheduler, size_t index);
+struct ticket *scheduler_find(struct scheduler *scheduler, size_t index);
 bool verdict_is_failure(struct verdict verdict);
 
 #endif
