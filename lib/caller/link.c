@@ -1,5 +1,6 @@
 #include "caller/link.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -72,8 +73,8 @@ map_board(struct link *link, int fd)
 	return madvise(page, sizeof(*link->board), MADV_DONTFORK);
 }
 
-int
-link_open(struct link *link, const weft_run *run, const struct settings *settings)
+static int
+connect_scope(struct link *link, const weft_run *run, const struct settings *settings)
 {
 	struct parcel hello;
 
@@ -90,6 +91,18 @@ link_open(struct link *link, const weft_run *run, const struct settings *setting
 	return -1;
 }
 
+/* A thread that is cancelled in here, or in link_close, would leave the scope to nobody. */
+int
+link_open(struct link *link, const weft_run *run, const struct settings *settings)
+{
+	int cancellable, result;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
+	result = connect_scope(link, run, settings);
+	pthread_setcancelstate(cancellable, NULL);
+	return result;
+}
+
 void
 link_disown(struct link *link)
 {
@@ -102,8 +115,9 @@ link_disown(struct link *link)
 void
 link_close(struct link *link)
 {
-	int error = errno;
+	int error = errno, cancellable;
 
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
 	if (link->board != NULL) {
 		atomic_store(&link->board->closing, true);
 		link_stop(link, WEFT_CAUSE_CANCELLED);
@@ -117,6 +131,7 @@ link_close(struct link *link)
 	link_disown(link);
 	buffer_free(&link->outbox.bytes);
 	buffer_free(&link->inbox);
+	pthread_setcancelstate(cancellable, NULL);
 	errno = error;
 }
 

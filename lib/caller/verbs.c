@@ -1,5 +1,6 @@
 /* Whatever a verb needs is allocated before the run starts: after that it must not fail. */
 #include <limits.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -12,22 +13,37 @@
 /* Takes over the outcome's bytes. */
 typedef weft_step consumer(void *state, weft_outcome *outcome);
 
-/* 1 if the consumer halted, 0 if it saw every outcome, or -1. */
+static weft_step
+consume_all(weft_scope *scope, size_t count, consumer *consume, void *state)
+{
+	weft_step step = WEFT_CONTINUE;
+	weft_outcome outcome;
+
+	for (; count > 0 && step != WEFT_HALT && handle_take(scope, &outcome, NEVER) == 1; count--)
+		step = consume(state, &outcome);
+	return step;
+}
+
+static void
+close_scope(void *scope)
+{
+	weft_close(scope);
+}
+
+/* 1 if the consumer halted, 0 if it saw every outcome, or -1.  A cancelled thread ends the run. */
 static int
 drive(const weft_run *run, struct manner manner, consumer *consume, void *state)
 {
-	size_t left = run_count(run);
-	weft_step step = WEFT_CONTINUE;
-	weft_outcome outcome;
 	weft_scope *scope;
+	weft_step step;
 
-	if (left == 0)
+	if (run_count(run) == 0)
 		return 0;
 	if ((scope = handle_open(run, manner)) == NULL)
 		return -1;
-	for (; left > 0 && step != WEFT_HALT && handle_take(scope, &outcome, NEVER) == 1; left--)
-		step = consume(state, &outcome);
-	weft_close(scope);
+	pthread_cleanup_push(close_scope, scope);
+	step = consume_all(scope, run_count(run), consume, state);
+	pthread_cleanup_pop(1);
 	return step == WEFT_HALT;
 }
 
