@@ -81,6 +81,8 @@ verdict_from(const struct evidence *evidence, const struct settings *settings)
 		return crashed(evidence->fault, evidence->fault_code);
 	if (evidence->returned)
 		return returned(evidence->result);
+	if (evidence->is_function && evidence->report.send_error > 0)
+		return crashed(WEFT_CAUSE_SYSTEM, evidence->report.send_error);
 	if (WIFSIGNALED(status))
 		return signalled(&evidence->report, settings);
 	if (evidence->is_function)

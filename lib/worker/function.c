@@ -164,9 +164,9 @@ function_main(const struct keeper *keeper, const struct launch *launch)
 	reader.fd = worker.fds[KEEPER_JOBS];
 	reader.head = reader.tail = 0;
 	reader.large = NULL;
-	if ((job = read_job(&reader)) == NULL)
+	if ((job = read_job(&reader)) == NULL ||
+	    task_init(&task, keeper, worker.fds[KEEPER_RECORDS], launch) == -1)
 		worker_give_up(&worker);
-	task_init(&task, keeper->image, worker.fds[KEEPER_RECORDS], launch);
 	enter(&worker, job);
 	if (launch->type == ORDER_FUNCTIONS) {
 		serve(keeper, &task, &reader, job);

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -67,6 +68,16 @@ build_switch(int *ends)
 }
 
 static int
+share_send_error(struct keeper *keeper)
+{
+	void *page =
+	    mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	keeper->send_error = page;
+	return page == MAP_FAILED ? -1 : 0;
+}
+
+static int
 set_up(struct keeper *keeper)
 {
 	/* SIGCONT, because a stopped keeper would not see the scope go. */
@@ -81,7 +92,8 @@ set_up(struct keeper *keeper)
 	if ((keeper->fds[KEEPER_SIGNALS] = process_signal_fd()) == -1 ||
 	    (keeper->fds[KEEPER_TREE] = tree_open()) == -1)
 		return -1;
-	if (build_switch(&keeper->fds[KEEPER_SWITCH]) == -1 || confine_keeper(keeper->image) == -1)
+	if (build_switch(&keeper->fds[KEEPER_SWITCH]) == -1 ||
+	    confine_keeper(keeper->image) == -1 || share_send_error(keeper) == -1)
 		return -1;
 	return quota_measure(&keeper->image->settings, &keeper->footprint);
 }
@@ -172,10 +184,12 @@ obey(struct keeper *keeper, struct ward *ward)
 static void
 tend(const struct keeper *keeper, struct ward *ward)
 {
-	const struct report *report = ward->worker != 0 ? ward_tend(ward) : NULL;
+	struct report *report = ward->worker != 0 ? ward_tend(ward) : NULL;
 
 	if (report == NULL)
 		return;
+	report->send_error = *keeper->send_error;
+	*keeper->send_error = 0;
 	keeper_report(keeper->fds[KEEPER_CONTROL], report);
 	if (report->retiring)
 		_exit(1);

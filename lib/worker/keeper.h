@@ -32,7 +32,8 @@ struct keeper {
 	gate *gate; /* NULL unless the run reuses workers */
 	pid_t pid;
 	int fds[KEEPER_FD_COUNT];
-	int error; /* what kept it from setting up; it then refuses every task */
+	int error;       /* what kept it from setting up; it then refuses every task */
+	int *send_error; /* shared with workers, for when their pipe fails them */
 	struct placement placement;
 	struct footprint footprint;
 	struct buffer commands; /* wiped after each, so that no later function finds them */

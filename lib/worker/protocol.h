@@ -42,6 +42,7 @@ struct report {
 	bool terminated; /* the keeper sent SIGTERM to a live worker */
 	bool killed;     /* the same for SIGKILL */
 	bool retiring;   /* the keeper is about to exit, and takes no more orders */
+	int send_error;  /* the errno with which a function failed to send its result */
 	struct usage usage;
 };
 

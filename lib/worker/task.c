@@ -13,9 +13,12 @@
 
 enum { LARGEST_RECORD = 1 << 30 };
 
-void
-task_init(weft_task *task, const struct image *image, int records, const struct launch *launch)
+int
+task_init(weft_task *task, const struct keeper *keeper, int records, const struct launch *launch)
 {
+	const struct image *image = keeper->image;
+
+	task->send_error = keeper->send_error;
 	task->worker = getpid();
 	task->records = records;
 	task->quota = image->settings.quota[WEFT_OUTPUT_BYTES];
@@ -24,6 +27,7 @@ task_init(weft_task *task, const struct image *image, int records, const struct 
 	for (size_t i = 0; i < launch->count; i++)
 		if (launch->moves[i].as == task->signal.fd)
 			task->signal.fd = -1;
+	return fstat(records, &task->pipe);
 }
 
 void
@@ -34,16 +38,35 @@ task_begin(weft_task *task, const struct job *job)
 }
 
 /* A result with a hole in it must not pass for whole, so a worker that cannot send ends here. */
+static _Noreturn void
+give_up(const weft_task *task, int error)
+{
+	*task->send_error = error;
+	_exit(EXIT_FAILURE);
+}
+
+static void
+check_pipe(const weft_task *task)
+{
+	struct stat found;
+
+	if (fstat(task->records, &found) == -1)
+		give_up(task, errno);
+	if (found.st_ino != task->pipe.st_ino || found.st_dev != task->pipe.st_dev)
+		give_up(task, EBADF);
+}
+
 static void
 send_all(const weft_task *task, struct iovec *parts, int count)
 {
+	check_pipe(task);
 	while (count > 0) {
 		ssize_t sent = TEMP_FAILURE_RETRY(writev(task->records, parts, count));
 
 		if (sent == -1) {
 			/* An earlier task may have made the pipe non-blocking. */
 			if (errno != EAGAIN)
-				_exit(EXIT_FAILURE);
+				give_up(task, errno);
 			poll(&(struct pollfd){ .fd = task->records, .events = POLLOUT }, 1, -1);
 			continue;
 		}

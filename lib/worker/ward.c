@@ -129,7 +129,7 @@ should_linger(const struct ward *ward)
 }
 
 /* A job that turns into a daemon sends no signal, so look again, ever less often. */
-static const struct report *
+static struct report *
 linger(struct ward *ward)
 {
 	bool is_news = ward->patience == 0 && !ward->report.terminated;
@@ -139,7 +139,7 @@ linger(struct ward *ward)
 	return is_news ? &ward->report : NULL;
 }
 
-const struct report *
+struct report *
 ward_tend(struct ward *ward)
 {
 	if (reap(ward)) {

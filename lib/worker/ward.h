@@ -19,7 +19,7 @@ void ward_begin(struct ward *ward, pid_t worker, bool is_command);
 void ward_obey(struct ward *ward, enum order_type order);
 
 /* Reaps what has ended, and returns what the scope should now be told, if anything. */
-const struct report *ward_tend(struct ward *ward);
+struct report *ward_tend(struct ward *ward);
 
 /* How long the keeper may sleep, as a timeout for poll. */
 int ward_patience(const struct ward *ward);
