@@ -70,6 +70,7 @@ enum frame_type {
 	FRAME_STDERR,
 	FRAME_EVENT, /* plus a weft_event_type */
 	FRAME_OUTCOME = FRAME_EVENT + WEFT_EVENT_LINGERING + 1,
+	FRAME_RECEIPT, /* for a job's descriptors; their number stands in place of the index */
 };
 
 enum { STORED_COUNT = FRAME_EVENT, FRAME_MAX = 64 << 10 };

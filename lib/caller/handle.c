@@ -299,7 +299,10 @@ take_from_inbox(weft_scope *scope, weft_outcome *outcome)
 	bool found = false;
 
 	while (!found && link_peek_frame(&scope->link, &frame, &body)) {
-		found = take_frame(scope, &frame, body, outcome);
+		if (frame.type == FRAME_RECEIPT)
+			scope->link.outbox.in_flight -= (size_t)frame.index;
+		else
+			found = take_frame(scope, &frame, body, outcome);
 		link_skip_frame(&scope->link, &frame);
 	}
 	return found;

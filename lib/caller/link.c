@@ -182,7 +182,7 @@ link_events(const struct link *link, struct pollfd *events)
 {
 	events[LINK_CHANNEL] = (struct pollfd){
 		.fd = link->is_silent ? -1 : link->channel,
-		.events = outbox_is_empty(&link->outbox) ? POLLIN : POLLIN | POLLOUT,
+		.events = outbox_is_sendable(&link->outbox) ? POLLIN | POLLOUT : POLLIN,
 	};
 	events[LINK_LIFELINE] = (struct pollfd){ .fd = link->lifeline, .events = POLLIN };
 }

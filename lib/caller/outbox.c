@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "base/fd.h"
@@ -10,10 +11,15 @@
 /* A scope that reads as fast as this writes must not keep an event loop here for long. */
 enum { MOST_PER_CALL = 1 << 20 };
 
+/* The descriptor limit also caps how many a user has in sockets, and the scope needs its share. */
 void
 outbox_init(struct outbox *outbox)
 {
-	*outbox = (struct outbox){ .bytes.hidden = true };
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	*outbox =
+	    (struct outbox){ .bytes.hidden = true, .most_in_flight = (size_t)limit.rlim_cur / 4 };
 	STAILQ_INIT(&outbox->attachments);
 }
 
@@ -79,9 +85,21 @@ send_piece(struct outbox *outbox, int channel)
 	if ((sent = message_send(channel, data, 1, &next->parcel, MSG_DONTWAIT)) == -1 &&
 	    errno != EAGAIN)
 		sent = message_send(channel, data, 1, NULL, MSG_DONTWAIT);
-	if (sent != -1)
+	if (sent != -1) {
+		outbox->in_flight += next->parcel.count;
 		drop_first(outbox);
+	}
 	return sent;
+}
+
+bool
+outbox_is_sendable(const struct outbox *outbox)
+{
+	const struct attachment *next = STAILQ_FIRST(&outbox->attachments);
+
+	if (next == NULL || next->position > outbox->sent)
+		return !outbox_is_empty(outbox);
+	return outbox->in_flight <= outbox->most_in_flight;
 }
 
 int
@@ -89,7 +107,7 @@ outbox_send(struct outbox *outbox, int channel)
 {
 	uint64_t enough = outbox->sent + MOST_PER_CALL;
 
-	while (!outbox_is_empty(outbox) && outbox->sent < enough) {
+	while (outbox_is_sendable(outbox) && outbox->sent < enough) {
 		ssize_t sent = send_piece(outbox, channel);
 
 		if (sent == -1)

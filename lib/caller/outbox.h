@@ -16,6 +16,7 @@ struct attachment {
 struct outbox {
 	struct buffer bytes;
 	uint64_t sent;
+	size_t in_flight, most_in_flight; /* descriptors for which the scope has sent no receipt */
 	STAILQ_HEAD(, attachment) attachments;
 };
 
@@ -26,6 +27,8 @@ int outbox_attach(struct outbox *outbox, const struct job *job);
 /* Takes that job out again, if nothing was attached to it. */
 void outbox_retract(struct outbox *outbox, const struct job *job);
 
+/* Whether there is something to send that waits for nothing but room in the channel. */
+bool outbox_is_sendable(const struct outbox *outbox);
 /* Never blocks.  0 even if the channel had no room. */
 int outbox_send(struct outbox *outbox, int channel);
 

@@ -82,6 +82,9 @@ begin_job(struct scope *scope, const struct job *job)
 		abandon(scope, (size_t)job->index);
 		return;
 	}
+	if (job->descriptor_count > 0 &&
+	    relay_frame(scope, FRAME_RECEIPT, job->descriptor_count, no_bytes) == -1)
+		scope->ending = true;
 	if (refusal == 0 && intake->parcel.count != job->descriptor_count)
 		refusal = EMFILE;
 	if (refusal == 0 && (intake->arriving = entry_new(scope, job, &intake->parcel)) == NULL)
