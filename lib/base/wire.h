@@ -34,6 +34,8 @@ struct settings {
 	weft_route routes[2]; /* of stdout and stderr */
 	struct confinement sandbox;
 	bool is_contained;
+	bool never_waits; /* its tasks need each other, so a shortage fails one instead of queuing
+	                     it */
 };
 
 static inline bool

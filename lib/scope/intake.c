@@ -156,7 +156,8 @@ can_wait_for_room(const struct scope *scope)
 {
 	const struct scheduler *scheduler = &scope->scheduler;
 
-	return scheduler->queued.count + scheduler->running.count + scope->retired > 0 &&
+	return !settings_of(scope)->never_waits &&
+	    scheduler->queued.count + scheduler->running.count + scope->retired > 0 &&
 	    scope->intake.abandons == atomic_load(&scope->board->abandons);
 }
 

@@ -106,7 +106,8 @@ take_slot(struct scope *scope, bool is_shareable)
 void
 slot_start(struct scope *scope, struct entry *entry)
 {
-	bool is_last_try = scope->keepers == 0 && scope->scheduler.ceiling == 1;
+	bool is_last_try = settings_of(scope)->never_waits ||
+	    (scope->keepers == 0 && scope->scheduler.ceiling == 1);
 	bool was_idle = !TAILQ_EMPTY(&scope->idle);
 	bool is_shareable = sharing_suits(scope, entry->job);
 	struct slot *slot = take_slot(scope, is_shareable);

@@ -71,6 +71,7 @@ start(struct merge *merge)
 	    &merge->bank, merge->is_race ? merge->count : crew_buffer(&merge->crew, merge->count));
 	run.buffer = 0;
 	weft_limit(&run, (int)merge->count);
+	run.settings.never_waits = true;
 	/* The policy is applied to the elements, as they are delivered. */
 	if (crew_open(&merge->crew, &run, (struct manner){ .keeps_going = true }) == -1 ||
 	    (merge->strands = calloc(merge->count, sizeof(*merge->strands))) == NULL ||
