@@ -86,9 +86,23 @@ show_version(void)
 	finish();
 }
 
+static const char *
+yes_or_no(int answer)
+{
+	return answer > 0 ? "yes" : "no";
+}
+
 void
 show_features(void)
 {
+	int landlock = weft_probe(WEFT_FEATURE_LANDLOCK);
+
+	printf("seccomp: %s\n", yes_or_no(weft_probe(WEFT_FEATURE_SECCOMP)));
+	if (landlock > 0)
+		printf("landlock: yes, ABI %d\n", landlock);
+	else
+		puts("landlock: no");
+	printf("containment: %s\n", yes_or_no(weft_probe(WEFT_FEATURE_CONTAINMENT)));
 	printf("slots: %d\n", default_slots());
 	finish();
 }

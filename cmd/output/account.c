@@ -89,15 +89,13 @@ hint_for(const struct account *account, const struct job *job)
 static void
 announce_trouble(struct account *account, const struct job *job)
 {
-	const char *hint = account->hinted ? NULL : hint_for(account, job);
 	struct text reason = { 0 };
 
 	put_reason(&reason, account, job);
 	outbox_say("%s: %s: %s", job_name(job), KINDS[job->result.kind], reason.data);
 	text_free(&reason);
-	if (hint != NULL)
-		outbox_say("%s", hint);
-	account->hinted |= hint != NULL;
+	if (account->hint == NULL)
+		account->hint = hint_for(account, job);
 }
 
 /* Those who ask for a success or a first finisher expect the others to be dropped. */
@@ -140,6 +138,8 @@ account_sum_up(const struct account *account)
 
 	if (account->unnamed > 0)
 		outbox_say("and %" PRIu64 " more that did not get to finish", account->unnamed);
+	if (account->hint != NULL)
+		outbox_say("%s", account->hint);
 	text_printf(&line, "%" PRIu64 " job%s: %" PRIu64 " completed", account->jobs,
 	    account->jobs == 1 ? "" : "s", account->by_kind[WEFT_COMPLETED]);
 	for (int kind = WEFT_FAILED; kind <= WEFT_NEVER_STARTED; kind++)

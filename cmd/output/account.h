@@ -10,7 +10,7 @@ struct account {
 	struct template *template;
 	uint64_t jobs, by_kind[WEFT_NEVER_STARTED + 1];
 	uint64_t named[WEFT_NEVER_STARTED + 1], unnamed; /* of the bystanders */
-	bool hinted;
+	const char *hint; /* kept for the end, where it cannot scroll away */
 };
 
 /* Did a job end only because the run did? */

@@ -114,17 +114,18 @@ weigh_halt(struct crew *crew, const struct result *result)
 
 /* Every other job would fail in the same way. */
 static bool
-program_is_missing(const struct crew *crew, const struct result *result)
+program_is_unusable(const struct crew *crew, const struct result *result)
 {
 	return result->kind == WEFT_NEVER_STARTED && result->cause == WEFT_CAUSE_SYSTEM &&
-	    result->code == ENOENT && template_facts(crew->template)->fixed_program;
+	    (result->code == ENOENT || result->code == EACCES) &&
+	    template_facts(crew->template)->fixed_program;
 }
 
 static void
 finish(struct crew *crew, struct job *job)
 {
 	weigh_halt(crew, &job->result);
-	if (program_is_missing(crew, &job->result))
+	if (program_is_unusable(crew, &job->result))
 		crew_wind_down(crew, WEFT_CAUSE_SIBLING);
 	if (job->result.cause == WEFT_CAUSE_DEADLINE)
 		crew_wind_down(crew, WEFT_CAUSE_DEADLINE);

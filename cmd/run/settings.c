@@ -10,6 +10,28 @@
 #include "common/quote.h"
 
 static void
+allow_paths(weft_sandbox *sandbox, struct strings paths, unsigned access)
+{
+	for (size_t i = 0; i < paths.count; i++)
+		if (weft_allow_path(sandbox, paths.at[i], access) == -1)
+			err(EXIT_TROUBLE, "cannot allow %s", quoted(paths.at[i]));
+}
+
+static void
+confine(weft_run *run, const struct options *o)
+{
+	weft_sandbox *sandbox = checked(weft_sandbox_new());
+
+	allow_paths(sandbox, o->readable, WEFT_READ | WEFT_EXECUTE);
+	allow_paths(sandbox, o->writable, WEFT_READ | WEFT_WRITE);
+	if (weft_allow_system(sandbox) == -1 || weft_allow(sandbox, WEFT_PROCESSES) == -1 ||
+	    (o->allow_net && weft_allow(sandbox, WEFT_NETWORK) == -1) ||
+	    weft_confine(run, sandbox) == -1)
+		err(EXIT_TROUBLE, "cannot set up the sandbox");
+	weft_sandbox_free(sandbox);
+}
+
+static void
 set_limits(weft_run *run, const struct options *o)
 {
 	weft_limit(run, o->slots);
@@ -37,9 +59,13 @@ settings_open_scope(const struct options *o, int buffer, weft_watcher *watcher, 
 	weft_buffer(run, buffer);
 	weft_route_output(run, WEFT_ROUTE_LIVE, WEFT_ROUTE_LIVE);
 	weft_watch(run, watcher, context);
-	if (o->sandbox || o->contain)
-		errx(EXIT_TROUBLE, "cannot confine jobs: the library has no sandbox");
-	if ((scope = weft_open(run)) == NULL)
+	if (o->sandbox)
+		confine(run, o);
+	if (o->contain)
+		weft_contain(run);
+	if ((scope = weft_open(run)) == NULL && errno == ENOTSUP && weft_missing(run) != NULL)
+		errx(EXIT_TROUBLE, "cannot confine jobs on this system: %s", weft_missing(run));
+	if (scope == NULL)
 		err(EXIT_TROUBLE, "cannot start the run");
 	weft_free(run);
 	return scope;
