@@ -274,7 +274,8 @@ kill_ancestors_after_fork(void)
 	if (orphaning->ancestors_killed == 2)
 		kill(grandparent, SIGKILL);
 	kill(parent, SIGKILL);
-	while (getppid() == parent)
+	while (process_alive(parent) ||
+	    (orphaning->ancestors_killed == 2 && process_alive(grandparent)))
 		usleep(1000);
 }
 
