@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "stream/recipe.h"
+#include "stream/unread.h"
 
 struct custom {
 	weft_stream stream;
@@ -38,6 +39,8 @@ custom_travel(weft_stream *stream, struct recipe *recipe)
 
 	recipe_opaque(recipe, custom->state);
 	recipe_fds(recipe, &custom->kept);
+	if (recipe->stage != RECIPE_UNPACK && unread_in_stdio(&custom->kept))
+		recipe_refuse(recipe, EBUSY);
 }
 
 static void

@@ -108,6 +108,17 @@ pipe_lines(int *writer)
 	return lines;
 }
 
+int
+pull_line(void *file, weft_bytes *item)
+{
+	static char line[32];
+
+	if (fgets(line, sizeof(line), file) == NULL)
+		return 0;
+	*item = TEXT(line);
+	return 1;
+}
+
 void
 write_text(int fd, const char *text)
 {

@@ -30,6 +30,7 @@ weft_stream *letters(const char *text);
 weft_stream *shell_lines(const char *script, const weft_run *settings);
 /* The lines of a new pipe, whose other end is left in *writer. */
 weft_stream *pipe_lines(int *writer);
+weft_pull_fn pull_line; /* its state is a FILE */
 void write_text(int fd, const char *text);
 
 /* Settings that are kept until the test ends.  A 0 leaves that one unset. */

@@ -172,17 +172,6 @@ START_TEST(reused_workers_pass_many_elements_through_flat_memory)
 }
 END_TEST
 
-static int
-pull_line(void *file, weft_bytes *item)
-{
-	static char line[32];
-
-	if (fgets(line, sizeof(line), file) == NULL)
-		return 0;
-	*item = TEXT(line);
-	return 1;
-}
-
 START_TEST(tasks_that_exit_do_not_rewind_the_callers_file)
 {
 	FILE *file = fopen("lines", "w+");

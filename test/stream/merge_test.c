@@ -263,6 +263,27 @@ START_TEST(a_custom_source_has_the_descriptors_named_for_it_alone)
 }
 END_TEST
 
+static weft_stream *
+lines_of(FILE *file)
+{
+	weft_stream *lines = weft_stream_new(pull_line, NULL, file);
+
+	ASSERT_OK(weft_stream_keep_fd(lines, fileno(file)));
+	return lines;
+}
+
+START_TEST(input_that_stdio_has_buffered_is_not_skipped)
+{
+	FILE *file = fdopen(create_file("input", "#a\nb\n"), "r");
+
+	ck_assert_int_eq(getc(file), '#');
+	ASSERT_NULL_ERRNO(weft_merge(STREAMS(lines_of(file)), NULL), EBUSY);
+	ASSERT_OK(fflush(file));
+	ASSERT_REST(weft_merge(STREAMS(lines_of(file)), NULL), "a\n b\n end");
+	fclose(file);
+}
+END_TEST
+
 /* Scribbles on its worker's only stream socket, as a source with a stray descriptor might. */
 static int
 pull_scribbling(void *size, weft_bytes *item)
@@ -408,6 +429,7 @@ SUITE(LOOP(every_element_arrives_in_its_sources_order, 4),
     ONCE(a_lost_scope_is_no_clean_end), LOOP(empty_inputs_give_an_empty_stream, 2),
     ONCE(the_quota_bounds_each_element_and_not_the_stream), ONCE(large_elements_arrive_whole),
     ONCE(a_custom_source_has_the_descriptors_named_for_it_alone),
+    ONCE(input_that_stdio_has_buffered_is_not_skipped),
     LOOP(garbage_spoils_its_own_source_and_no_other, 2),
     ONCE(only_the_original_of_a_pull_that_forks_reports),
     LOOP(bad_arguments_are_refused_and_each_source_is_closed_once, 2),
