@@ -29,11 +29,11 @@
 
 enum {
 	MAX_WEIGHT = 8 << 20,
-	WEIGHT_PER_SLOT = 512 << 10, /* room for the largest jobs of -X */
 	HIGH_BACKLOG = 4 << 20,
 	LOW_BACKLOG = 1 << 20,
+	ECHO_MS = 200,         /* timeout(1) and a lost terminal each send their signal twice */
 	STEPS_PER_ROUND = 256, /* between looks at the signals */
-	PATIENCE_MS = 1000     /* with a reader, after an interrupt */
+	PATIENCE_MS = 500
 };
 
 enum { POLL_SIGNALS, POLL_CREW, POLL_INPUT, POLL_OUTPUT, POLL_COUNT };
@@ -54,7 +54,7 @@ struct batch {
 	bool congested;
 	bool broken; /* by an error of weft's own */
 	int signal_fd, interrupt;
-	int64_t deadline_ms, patience_ends_ms;
+	int64_t deadline_ms, interrupted_ms, patience_ends_ms;
 };
 
 static void
@@ -129,17 +129,29 @@ release_finished(struct batch *b)
 	}
 }
 
+/* After an interrupt, once the jobs are gone, a reader gets only a moment to take the rest. */
+static void
+lose_patience(struct batch *b)
+{
+	if (outbox_waiting_fd() == -1) {
+		b->patience_ends_ms = NEVER;
+	} else if (b->patience_ends_ms == NEVER) {
+		b->patience_ends_ms = now_ms() + PATIENCE_MS;
+	} else if (now_ms() >= b->patience_ends_ms) {
+		outbox_give_up();
+		b->patience_ends_ms = now_ms() + PATIENCE_MS; /* for the other stream */
+		outbox_flush();
+	}
+}
+
 static void
 write_out(struct batch *b)
 {
 	struct job *job;
 
 	outbox_flush();
-	if (now_ms() >= b->patience_ends_ms && outbox_waiting_fd() != -1) {
-		outbox_give_up();
-		b->patience_ends_ms = now_ms() + PATIENCE_MS / 4; /* for the other stream */
-		outbox_flush();
-	}
+	if (b->interrupt != 0 && b->crew.submitted == 0)
+		lose_patience(b);
 	notice_errors(b);
 	while ((job = TAILQ_FIRST(&b->leaving)) != NULL && outbox_passed(job->mark)) {
 		TAILQ_REMOVE(&b->leaving, job, link);
@@ -174,13 +186,11 @@ can_start(const struct batch *b)
 static bool
 wants_job(const struct batch *b)
 {
-	size_t limit = MAX_WEIGHT + (size_t)b->options->slots * WEIGHT_PER_SLOT;
+	bool enough_for_all_slots = b->jobs_made - b->account.jobs > b->crew.capacity;
 
-	if (supply_is_over(b) || b->weight >= limit)
+	if (supply_is_over(b) || (b->weight >= MAX_WEIGHT && enough_for_all_slots))
 		return false;
-	if (b->bar.enabled && !b->options->pipe && b->weight < MAX_WEIGHT)
-		return true;
-	return TAILQ_EMPTY(&b->waiting);
+	return TAILQ_EMPTY(&b->waiting) || (b->bar.enabled && !b->options->pipe);
 }
 
 static bool
@@ -280,10 +290,9 @@ interrupt(struct batch *b, int signal)
 	crew_stop(&b->crew, WEFT_CAUSE_CANCELLED);
 	if (b->interrupt == 0) {
 		b->interrupt = signal;
-		b->patience_ends_ms = now_ms() + b->options->grace_ms + PATIENCE_MS;
-	} else if (signal != SIGHUP) { /* a lost terminal sends it twice */
+		b->interrupted_ms = now_ms();
+	} else if (signal == SIGINT || now_ms() > b->interrupted_ms + ECHO_MS) {
 		crew_kill(&b->crew);
-		b->patience_ends_ms = MIN(b->patience_ends_ms, now_ms() + PATIENCE_MS / 4);
 		b->supply = PULL_END;
 	}
 }
@@ -379,8 +388,6 @@ sum_up(struct batch *b)
 static void
 write_last_words(struct batch *b)
 {
-	if (b->interrupt != 0)
-		b->patience_ends_ms = now_ms() + PATIENCE_MS / 4;
 	crew_wind_down(&b->crew, WEFT_CAUSE_CANCELLED);
 	for (write_out(b); outbox_waiting_fd() != -1; write_out(b))
 		await_news(b, NEVER);

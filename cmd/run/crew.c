@@ -2,6 +2,7 @@
 
 #include <err.h>
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -209,6 +210,14 @@ disown(struct result *result, weft_cause cause)
 	result->code = 0;
 }
 
+/* Slurm and systemd signal every process at once, and may reach a job before weft does. */
+static bool
+died_of_a_shutdown(const struct result *result)
+{
+	return result->cause == WEFT_CAUSE_SIGNAL &&
+	    (result->code == SIGTERM || result->code == SIGINT || result->code == SIGHUP);
+}
+
 /* Says in the run's terms what the library could only call cancelled, or took for finished. */
 static void
 reinterpret(const struct crew *crew, struct job *job)
@@ -220,6 +229,8 @@ reinterpret(const struct crew *crew, struct job *job)
 		result->cause = crew->ending;
 	if (cut_short && result->kind == WEFT_COMPLETED &&
 	    (crew->killing || crew->ending == WEFT_CAUSE_DEADLINE))
+		disown(result, crew->ending);
+	if (crew->ending == WEFT_CAUSE_CANCELLED && died_of_a_shutdown(result))
 		disown(result, crew->ending);
 	if (crew->killing && crew->ending == WEFT_CAUSE_SIBLING && relay_is_race(crew->relay)) {
 		relay_forget(job);

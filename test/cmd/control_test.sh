@@ -134,6 +134,27 @@ a_lost_scope_is_accounted_for() {
 	same 'crashed:scope-lost never-started:scope-lost' "$(logged 10,11)"
 }
 
+a_shutdown_is_no_failure_of_the_job() {
+	weft --joblog log --shell 'echo $$ >pid; exec sleep' ::: 99 2>err &
+	eventually test -s pid
+	kill -STOP $!
+	eventually grep -q '^State:.T' /proc/$!/status
+	kill -TERM $! "$(cat pid)"
+	eventually test ! -e "/proc/$(cat pid)"
+	kill -CONT $!
+	ends 143 $!
+	same abandoned:cancelled "$(logged 10,11)"
+}
+
+an_interrupted_background_job_is_unfinished() {
+	weft --joblog log --shell 'echo $$ >pid; sleep {} &' ::: 99 2>err &
+	eventually test -s pid
+	eventually test ! -e "/proc/$(cat pid)"
+	kill -TERM $!
+	ends 143 $!
+	same abandoned:cancelled "$(logged 10,11)"
+}
+
 nohup_is_honoured() {
 	nohup weft --shell "$AWAIT"' touch up; await go; echo {}' ::: a >out 2>err &
 	eventually test -e up
@@ -148,4 +169,5 @@ suite slots_are_reached_and_kept default_slots_follow_the_allocation every_kind_
     retries_show_the_last_try halting_now_shows_the_failure_behind_a_slow_job \
     halting_soon_lets_jobs_finish a_race_shows_only_its_winner a_halt_ends_an_endless_input \
     background_jobs_are_waited_for leftovers_are_killed_and_reported killing_weft_leaves_nothing \
-    a_lost_scope_is_accounted_for nohup_is_honoured
+    a_lost_scope_is_accounted_for a_shutdown_is_no_failure_of_the_job \
+    an_interrupted_background_job_is_unfinished nohup_is_honoured
