@@ -1,0 +1,42 @@
+#!/bin/busybox sh
+# The first process of the machine that qemu.sh boots.  /arguments holds a directory and a command.
+# shellcheck shell=dash source=/dev/null
+set -e
+. /arguments
+directory=$1
+shift
+
+/bin/busybox --install -s /bin
+depmod
+modprobe -a virtio_pci 9pnet_virtio 9p
+ip link set lo up
+
+mkdir /host /directory
+mount -t 9p -o ro,trans=virtio,cache=loose,msize=512000 host /host
+mount --bind "/host$directory" /directory
+mount -t proc proc /host/proc
+mount -t sysfs sysfs /host/sys
+mount -t cgroup2 cgroup2 /host/sys/fs/cgroup
+mount -t devtmpfs devtmpfs /host/dev
+mkdir /host/dev/pts /host/dev/shm
+mount -t devpts -o ptmxmode=666 devpts /host/dev/pts
+for folder in dev/shm run tmp var/tmp; do
+	mount -t tmpfs tmpfs /host/$folder
+done
+ln -s /proc/self/fd /host/dev/fd
+ln -s fd/0 /host/dev/stdin
+ln -s fd/1 /host/dev/stdout
+ln -s fd/2 /host/dev/stderr
+
+# The directory may lie under one of the folders that were just covered.
+mkdir -p "/host$directory"
+mount --move /directory "/host$directory"
+
+# A chroot would not do: the kernel refuses user namespaces there.
+export HOME=/tmp PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin
+stty -onlcr
+# shellcheck disable=SC2016
+exec switch_root /host /bin/sh -c '
+	uname -srv
+	cd "$0" && "$@" && echo "The command succeeded"
+	busybox poweroff -f' "$directory" "$@"
