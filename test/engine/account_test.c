@@ -44,7 +44,8 @@ static const struct {
 	{ { .argv = SH("exit 137") }, FAILED(137), "" },
 	{ { .argv = SH("echo out; kill -KILL $$") }, CRASHED(SIGNAL, SIGKILL), "out\n" },
 	{ { .argv = SH("kill -TERM 0") }, CRASHED(SIGNAL, SIGTERM), "" },
-	{ { .argv = STRINGS("weft-no-such-program") }, NOT_SET_UP(ENOENT), "" },
+	{ { .argv = STRINGS("missing"), .environment = STRINGS("PATH=.") }, NOT_SET_UP(ENOENT),
+	    "" },
 	{ { .argv = STRINGS("/dev/null") }, NOT_SET_UP(EACCES), "" },
 };
 

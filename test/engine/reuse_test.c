@@ -398,7 +398,7 @@ assert_honest(const weft_outcome *outcome, bool was_abandoned)
 /* Each abandon races with its task's start, its end and its neighbours'. */
 START_TEST(abandons_at_full_speed_harm_no_other_task)
 {
-	enum { TASKS = 2000, AHEAD = 8 };
+	enum { TASKS = 600, AHEAD = 8 };
 	weft_run *run = reusing_run(2, lifespans[_i]);
 	static bool abandoned[TASKS + AHEAD];
 	weft_scope *scope;

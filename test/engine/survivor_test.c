@@ -271,6 +271,7 @@ kill_ancestors_after_fork(void)
 	if (++generation != orphaning->generation)
 		return;
 	roll->task[0].offspring = getpid();
+	settle(); /* the parent's orders are then on their way */
 	if (orphaning->ancestors_killed == 2)
 		kill(grandparent, SIGKILL);
 	kill(parent, SIGKILL);
