@@ -262,10 +262,11 @@ static const struct orphaning {
 	int generation, ancestors_killed;
 } orphanings[] = { { 1, 1 }, { 2, 1 }, { 3, 1 }, { 3, 2 } }, *orphaning;
 
+static int generation;
+
 static void
 kill_ancestors_after_fork(void)
 {
-	static int generation;
 	pid_t parent = getppid(), grandparent = process_parent(parent);
 
 	if (++generation != orphaning->generation)
@@ -280,12 +281,20 @@ kill_ancestors_after_fork(void)
 		usleep(1000);
 }
 
+/* Should an orphan fork a worker after all, the worker gets the time to run. */
+static void
+give_the_child_a_head_start(void)
+{
+	if (generation >= orphaning->generation)
+		settle();
+}
+
 static int
 start_with_a_fatal_fork(void)
 {
 	weft_run *run = new_run(1);
 
-	pthread_atfork(NULL, NULL, kill_ancestors_after_fork);
+	pthread_atfork(NULL, give_the_child_a_head_start, kill_ancestors_after_fork);
 	add_tasks(run, task_index, 1);
 	return weft_start(run) == NULL;
 }
