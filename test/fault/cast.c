@@ -1,0 +1,432 @@
+#include "fault/cast.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+enum { SMALL = 16, LARGE = 300 << 10, HANG_MS = 30, PATIENCE_SECONDS = 20, WRITE_REFUSED = 99 };
+
+static struct docket {
+	struct entry {
+		atomic_int runs;
+		int outcomes;
+		bool must_not_run;
+	} tasks[CAST_SIZE];
+	atomic_bool has_stragglers;
+	atomic_flag has_complaint;
+	char complaint[512];
+} * docket;
+
+static const struct cast *current;
+static excuse *excused;
+static int fifos[CAST_SIZE];
+static char names[CAST_SIZE][2], inputs[LARGE + CAST_SIZE];
+
+void
+complain(const char *format, ...)
+{
+	va_list arguments;
+
+	if (atomic_flag_test_and_set(&docket->has_complaint))
+		return;
+	va_start(arguments, format);
+	vsnprintf(docket->complaint, sizeof(docket->complaint), format, arguments);
+	va_end(arguments);
+}
+
+/* ---- The parts ---- */
+
+/* A task's input starts with its number. */
+static size_t
+task_of(weft_bytes input)
+{
+	return (size_t)(*(const char *)input.data - '0');
+}
+
+static void
+leave_child(int (*detach)(void))
+{
+	int ends[2];
+	char byte;
+
+	if (pipe(ends) == -1)
+		_exit(1);
+	if (fork() == 0) {
+		detach();
+		close(ends[1]);
+		hang();
+	}
+	close(ends[1]);
+	read(ends[0], &byte, 1);
+	close(ends[0]);
+}
+
+static void
+breed(void)
+{
+	if (fork() != 0)
+		return;
+	for (int generation = 0; generation < 3; generation++)
+		fork();
+	hang();
+}
+
+static void
+perform(weft_task *task, enum part part)
+{
+	if (current->is_in_place != NULL && !current->is_in_place())
+		_exit(1);
+	if (part == CRASH)
+		raise(CRASH_SIGNAL);
+	for (int i = 0; part == NOISY && i < 4; i++)
+		write(STDERR_FILENO, inputs, LARGE);
+	if (part == BREED)
+		breed();
+	if (part == DAEMON || part == HANG)
+		leave_child(part == DAEMON ? setsid : setpgrp);
+	if (part == CANCEL)
+		weft_cancel(weft_task_signal(task));
+	if (part == HANG || part == CANCEL || part == STAY)
+		hang();
+	if (part == LODGER && (getenv("LODGER") == NULL || write(PART_DESCRIPTOR, "", 0) == -1))
+		_exit(1);
+}
+
+int
+cast_function(weft_task *task, void *arg)
+{
+	weft_bytes input = weft_input(task);
+	enum part part = current->parts[task_of(input)];
+	int fifo = open(names[task_of(input)], O_WRONLY);
+
+	write(fifo, "x", 1);
+	perform(task, part);
+	close(fifo);
+	if (weft_printf(task, "%.1s", (const char *)input.data) == -1 ||
+	    weft_write(task, (const char *)input.data + 1, input.size - 1) == -1)
+		return WRITE_REFUSED;
+	return part == FAIL ? FAILURE_CODE : 0;
+}
+
+#define SCRIPT(text) "exec 9>$0; printf x >&9; " text
+
+static const char *const scripts[] = {
+	[CAT] = SCRIPT("exec cat"),
+	[BULK_CAT] = SCRIPT("exec cat"),
+	[LODGER_CAT] = SCRIPT(": >&7 && [ $LODGER ] && exec cat"),
+	[BACKGROUND] = SCRIPT("exec 8<&0; sleep 0.005 && cat <&8 &"),
+	[SLEEP] = SCRIPT("sleep 100; exit 1"),
+	[MISSING] = "",
+};
+
+static weft_bytes
+input_of(size_t task)
+{
+	enum part part = current->parts[task];
+
+	return (weft_bytes){ inputs + task, part == BULK || part == BULK_CAT ? LARGE : SMALL };
+}
+
+weft_spec
+cast_spec(size_t task)
+{
+	static const char *const environment[] = { "LODGER=1", "PATH=/usr/bin:/bin", NULL };
+	static const weft_descriptor descriptor = { STDERR_FILENO, PART_DESCRIPTOR };
+	static const char *argv[CAST_SIZE][5];
+	enum part part = current->parts[task];
+	weft_spec spec = { .input = input_of(task) };
+
+	if (part >= CAT)
+		spec.argv = memcpy(argv[task],
+		    STRINGS(part == MISSING ? "./missing" : "sh", "-c", scripts[part], names[task]),
+		    sizeof(argv[task]));
+	else
+		spec.fn = cast_function;
+	if (part == HANG || part == CANCEL || part == SLEEP)
+		spec.timeout_ms = current->timeout_ms != 0 ? current->timeout_ms : HANG_MS;
+	if (part == LODGER || part == LODGER_CAT) {
+		spec.directory = ".";
+		spec.environment = environment;
+		spec.descriptors = &descriptor;
+		spec.descriptor_count = 1;
+	}
+	return spec;
+}
+
+size_t
+cast_count(void)
+{
+	size_t count = 0;
+
+	while (current->parts[count] != 0)
+		count++;
+	return count;
+}
+
+void
+cast_add(weft_run *run)
+{
+	for (size_t task = 0; task < cast_count(); task++) {
+		const weft_spec spec = cast_spec(task);
+
+		weft_add_spec(run, &spec);
+	}
+}
+
+const void *
+cast_items(void)
+{
+	static char items[CAST_SIZE][SMALL];
+
+	for (size_t task = 0; task < CAST_SIZE; task++)
+		memcpy(items[task], inputs + task, SMALL);
+	return items;
+}
+
+static struct ending
+ending_of(enum part part)
+{
+	switch (part) {
+	case FAIL:
+		return FAILED(FAILURE_CODE);
+	case CRASH:
+		return CRASHED(SIGNAL, CRASH_SIGNAL);
+	case HANG:
+	case CANCEL:
+	case STAY:
+	case SLEEP:
+		return ABANDONED(TIMEOUT);
+	case MISSING:
+		return NOT_SET_UP(ENOENT);
+	default:
+		return COMPLETED;
+	}
+}
+
+/* ---- The judge ---- */
+
+bool
+has_processes(size_t task)
+{
+	ssize_t size;
+	char byte;
+
+	while ((size = read(fifos[task], &byte, 1)) == 1)
+		docket->tasks[task].runs++;
+	return size == -1;
+}
+
+bool
+has_run(size_t task)
+{
+	has_processes(task);
+	return docket->tasks[task].runs > 0;
+}
+
+void
+allow_stragglers(void)
+{
+	docket->has_stragglers = true;
+}
+
+static bool
+is_honest(const weft_outcome *outcome, size_t task)
+{
+	struct ending ending = { outcome->kind, outcome->cause, outcome->code };
+
+	if (ending_problem(outcome, ending_of(current->parts[task])) == NULL)
+		return true;
+	if (outcome->cause == current->stop)
+		return outcome->kind == WEFT_ABANDONED || outcome->kind == WEFT_NEVER_STARTED;
+	if (ending_problem(outcome, FAILED(WRITE_REFUSED)) == NULL)
+		return excused(CRASHED(SYSTEM, ENOMEM));
+	return excused(ending);
+}
+
+/* A command that is cut short keeps what it had printed, and a function shows nothing. */
+static bool
+has_right_value(const weft_outcome *outcome, size_t task)
+{
+	weft_bytes input = input_of(task), value = outcome->value;
+
+	if (value.size > input.size || memcmp(value.data, input.data, value.size) != 0)
+		return false;
+	if (current->parts[task] == BACKGROUND && outcome->leftovers > 0 && current->stop != 0)
+		return true;
+	if (outcome->cause == WEFT_CAUSE_RETURNED && outcome->code % FAILURE_CODE == 0)
+		return value.size == input.size;
+	return value.size == 0 || current->parts[task] >= CAT;
+}
+
+static const char *
+flaw_in(const weft_outcome *outcome, size_t task)
+{
+	if (docket->tasks[task].outcomes++ > 0)
+		return "is its second outcome";
+	if (has_processes(task) && !docket->has_stragglers)
+		return "came while it had processes";
+	if (!is_honest(outcome, task))
+		return "has no excuse";
+	if (!has_right_value(outcome, task))
+		return "has a wrong value";
+	if (outcome->kind == WEFT_COMPLETED && !has_run(task))
+		return "came though it never ran";
+	return NULL;
+}
+
+void
+judge_outcome(const weft_outcome *outcome, size_t task)
+{
+	const char *flaw;
+	char text[128] = "";
+
+	if (task >= cast_count()) {
+		complain("an outcome for task %zu, which does not exist", task);
+		return;
+	}
+	docket->tasks[task].must_not_run = outcome->kind == WEFT_NEVER_STARTED;
+	if ((flaw = flaw_in(outcome, task)) == NULL)
+		return;
+	weft_describe(outcome, text, sizeof(text));
+	complain("task %zu: \"%s\" %s", task, text, flaw);
+}
+
+void
+judge_all_accounted(size_t count)
+{
+	for (size_t task = 0; task < count; task++)
+		if (docket->tasks[task].outcomes == 0)
+			complain("task %zu has no outcome", task);
+}
+
+void
+judge_account(const weft_account *account)
+{
+	for (size_t i = 0; i < weft_count(account); i++) {
+		if (weft_at(account, i)->index != i)
+			complain("the account is out of order at %zu", i);
+		judge_outcome(weft_at(account, i), i);
+	}
+	judge_all_accounted(cast_count());
+}
+
+void
+judge_mishap(const weft_outcome *outcome)
+{
+	char text[128] = "";
+
+	weft_describe(outcome, text, sizeof(text));
+	if (!excused((struct ending){ outcome->kind, outcome->cause, outcome->code }))
+		complain("\"%s\" has no excuse", text);
+}
+
+void
+judge_error(const char *call)
+{
+	int error = errno;
+
+	if (!excused(NOT_SET_UP(error)))
+		complain("%s: \"%s\" has no excuse", call, strerror(error));
+}
+
+void
+judge_refusal(const char *call)
+{
+	judge_error(call);
+	for (size_t task = 0; task < CAST_SIZE; task++)
+		docket->tasks[task].must_not_run = true;
+}
+
+/* ---- The test's process ---- */
+
+void
+cast_open(excuse *is_excused)
+{
+	excused = is_excused;
+	docket = shared_memory(sizeof(*docket));
+	for (size_t i = 0; i < sizeof(inputs); i++)
+		inputs[i] = (char)('0' + i % 73);
+	for (size_t task = 0; task < CAST_SIZE; task++) {
+		names[task][0] = inputs[task];
+		ASSERT_OK(mkfifo(names[task], 0600));
+		ASSERT_OK(fifos[task] = open(names[task], O_RDONLY | O_NONBLOCK));
+	}
+	ASSERT_OK(prctl(PR_SET_CHILD_SUBREAPER, 1));
+	/* In a caller, Check's handler would pass it on to the whole group. */
+	signal(SIGTERM, SIG_DFL);
+}
+
+static sigset_t
+mask_children(int how)
+{
+	sigset_t children;
+
+	sigemptyset(&children);
+	sigaddset(&children, SIGCHLD);
+	sigprocmask(how, &children, NULL);
+	return children;
+}
+
+pid_t
+cast_begin(const struct cast *cast, void (*play)(void))
+{
+	pid_t caller;
+
+	current = cast;
+	memset(docket, 0, sizeof(*docket));
+	if ((caller = fork()) == -1)
+		ck_abort_msg("fork: %s", strerror(errno));
+	if (caller != 0)
+		return caller;
+	mask_children(SIG_UNBLOCK);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	play();
+	_exit(0);
+}
+
+bool
+cast_outwait(pid_t pid, int *status)
+{
+	const sigset_t children = mask_children(SIG_BLOCK);
+	pid_t reaped;
+
+	while ((reaped = waitpid(-1, status, WNOHANG)) != pid && reaped != -1)
+		if (reaped == 0 &&
+		    sigtimedwait(&children, NULL, &(struct timespec){ PATIENCE_SECONDS }) == -1 &&
+		    errno == EAGAIN)
+			return false;
+	return true;
+}
+
+/* A child's number is safe to signal, and each death hands its own children over. */
+void
+cast_kill_all(void)
+{
+	pid_t child;
+
+	while (process_children(getpid(), &child, 1) > 0) {
+		kill(child, SIGKILL);
+		waitpid(child, NULL, 0);
+	}
+}
+
+const char *
+cast_end(void)
+{
+	if (docket->complaint[0] == '\0' && !cast_outwait(-1, NULL))
+		complain("a process outlived the caller");
+	if (docket->complaint[0] != '\0')
+		cast_kill_all();
+	for (size_t task = 0; task < CAST_SIZE; task++) {
+		const struct entry *entry = &docket->tasks[task];
+
+		if (has_run(task) && (entry->runs > 1 || entry->must_not_run))
+			complain("task %zu ran %d times, and %s", task, entry->runs,
+			    entry->must_not_run ? "is said never to have" : "may run once");
+	}
+	return docket->complaint[0] != '\0' ? docket->complaint : NULL;
+}

@@ -1,0 +1,152 @@
+/* Whichever step fails, a task either finds everything in place or does not run. */
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "fault/sweep.h"
+
+#define CAST_IN(place, ...) (&(const struct cast){ { __VA_ARGS__ }, .is_in_place = place })
+
+enum { CPU_SECONDS = 1000, FILE_BYTES = 1 << 20, OPEN_FILES = 10 };
+
+static char *shared_page;
+
+static rlim_t
+soft_limit(int resource)
+{
+	struct rlimit limit = { RLIM_INFINITY };
+
+	getrlimit(resource, &limit);
+	return limit.rlim_cur;
+}
+
+static bool
+has_quotas(void)
+{
+	return soft_limit(RLIMIT_AS) != RLIM_INFINITY && soft_limit(RLIMIT_DATA) != RLIM_INFINITY &&
+	    soft_limit(RLIMIT_CPU) == CPU_SECONDS && soft_limit(RLIMIT_FSIZE) == FILE_BYTES &&
+	    soft_limit(RLIMIT_NOFILE) < 4 * OPEN_FILES;
+}
+
+static void
+play_quotas(void)
+{
+	weft_run *run = sweep_run_of_cast(1);
+
+	weft_quota(run, WEFT_MEMORY_BYTES, 1 << 30);
+	weft_quota(run, WEFT_CPU_SECONDS, CPU_SECONDS);
+	weft_quota(run, WEFT_FILE_BYTES, FILE_BYTES);
+	weft_quota(run, WEFT_OPEN_FILES, OPEN_FILES);
+	sweep_start(run);
+}
+
+START_TEST(quotas)
+{
+	sweep(CAST_IN(has_quotas, ECHO, CAT), play_quotas);
+}
+END_TEST
+
+static bool
+has_capabilities(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	syscall(SYS_capget, &header, held);
+	return held[0].permitted != 0;
+}
+
+/* One sign of each step: paths, both filters, mappings, environment, cores and privileges. */
+static bool
+is_confined(void)
+{
+	return open("/", O_RDONLY) == -1 && setpgid(0, 0) == -1 && setsid() == -1 &&
+	    syscall(SYS_memfd_create, "", 0) == -1 && access(shared_page, F_OK) == -1 &&
+	    errno == EFAULT && getenv("PATH") == NULL && prctl(PR_GET_DUMPABLE) == 0 &&
+	    soft_limit(RLIMIT_CORE) <= 1 && !has_capabilities() &&
+	    prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1;
+}
+
+static void
+start_confined(weft_run *run, weft_permission permission)
+{
+	weft_sandbox *sandbox = weft_sandbox_new();
+
+	if (sandbox == NULL) {
+		judge_refusal("weft_sandbox_new");
+		weft_free(run);
+		return;
+	}
+	weft_allow_system(sandbox);
+	weft_allow_path(sandbox, ".", WEFT_WRITE);
+	weft_allow(sandbox, permission);
+	weft_confine(run, sandbox);
+	weft_sandbox_free(sandbox);
+	sweep_start(run);
+}
+
+static void
+sweep_confined(const struct cast *cast, void (*play)(void))
+{
+	if (!weft_probe(WEFT_FEATURE_SECCOMP) || !weft_probe(WEFT_FEATURE_LANDLOCK))
+		skip("this kernel has no seccomp or no Landlock");
+	shared_page = shared_memory(1);
+	sweep(cast, play);
+}
+
+static void
+play_confined(void)
+{
+	start_confined(sweep_with_signal(sweep_run_of_cast(1)), WEFT_CALLER_MEMORY);
+}
+
+START_TEST(confined)
+{
+	sweep_confined(CAST_IN(is_confined, ECHO, CAT), play_confined);
+}
+END_TEST
+
+static void
+play_confined_from_spawner(void)
+{
+	start_confined(sweep_with_spawner(sweep_run_of_cast(1)), WEFT_NETWORK);
+}
+
+START_TEST(confined_from_spawner)
+{
+	sweep_confined(CAST_IN(is_confined, ECHO), play_confined_from_spawner);
+}
+END_TEST
+
+static bool
+is_contained(void)
+{
+	char link[16] = "";
+
+	return readlink("/proc/self", link, sizeof(link) - 1) > 0 && getppid() == 1 &&
+	    strtol(link, NULL, 10) == getpid() && (getuid() == 0 || !has_capabilities());
+}
+
+static void
+play_contained(void)
+{
+	weft_run *run = sweep_run_of_cast(1);
+
+	weft_contain(run);
+	sweep_start(run);
+}
+
+START_TEST(contained)
+{
+	if (_i == 1)
+		become_ordinary_user();
+	if (!weft_probe(WEFT_FEATURE_CONTAINMENT))
+		skip("PID namespaces are not available");
+	sweep(CAST_IN(is_contained, DAEMON), play_contained);
+}
+END_TEST
+
+SUITE(ONCE(quotas), ONCE(confined), ONCE(confined_from_spawner), LOOP(contained, 2))
