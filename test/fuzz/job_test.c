@@ -1,0 +1,127 @@
+/* A spec must come out of its block as it went in, with nothing of what the buffer held before. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/job.h"
+#include "fuzz/target.h"
+
+enum { MOST = 3, DIRT = 4096 };
+enum { IS_COMMAND = 1, HAS_ENVIRONMENT = 2, HAS_DIRECTORY = 4 };
+
+/* Flags, then counts of arguments, variables and descriptors, then those, then the input. */
+const struct input seeds[] = { SEED("\0\0\0\0input of a function"),
+	SEED("\7\3\2\2\1\5sh\0-c\0\0A=1\0B=\0/tmp\0stdin\0too"), SEED("\2\0\0\1\0"), { 0 } };
+
+struct draft {
+	weft_spec spec;
+	char *argv[MOST + 1], *environment[MOST + 1], *directory;
+	weft_descriptor descriptors[MOST];
+	bool is_valid;
+};
+
+static int
+nothing(weft_task *task, void *arg)
+{
+	return 0;
+}
+
+static void
+take_descriptors(struct draft *draft, struct input *input, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		draft->descriptors[i] = (weft_descriptor){ STDERR_FILENO, take_byte(input) - 1 };
+		draft->is_valid &= draft->descriptors[i].as >= 0;
+		for (size_t j = 0; j < i; j++)
+			draft->is_valid &= draft->descriptors[j].as != draft->descriptors[i].as;
+	}
+	draft->spec.descriptors = draft->descriptors;
+	draft->spec.descriptor_count = count;
+}
+
+static void
+take_draft(struct draft *draft, struct input input)
+{
+	unsigned flags = take_byte(&input), arguments = take_byte(&input) % (MOST + 1);
+	unsigned variables = take_byte(&input) % (MOST + 1);
+
+	*draft = (struct draft){ .is_valid = !(flags & IS_COMMAND) || arguments > 0 };
+	take_descriptors(draft, &input, take_byte(&input) % (MOST + 1));
+	for (unsigned i = 0; i < arguments; i++)
+		draft->argv[i] = take_string(&input);
+	for (unsigned i = 0; i < variables; i++)
+		draft->environment[i] = take_string(&input);
+	if (flags & IS_COMMAND)
+		draft->spec.argv = (const char *const *)draft->argv;
+	else
+		draft->spec.fn = nothing;
+	if (flags & HAS_ENVIRONMENT)
+		draft->spec.environment = (const char *const *)draft->environment;
+	if (flags & HAS_DIRECTORY)
+		draft->spec.directory = draft->directory = take_string(&input);
+	draft->spec.input = (weft_bytes){ input.data, input.size };
+}
+
+static void
+check_strings(char *const *found, const char *const *given)
+{
+	for (; given != NULL && *given != NULL; found++, given++)
+		REQUIRE(*found != NULL && strcmp(*found, *given) == 0);
+	REQUIRE(found == NULL || *found == NULL);
+}
+
+static void
+check_job(const struct job *job, const weft_spec *spec)
+{
+	char **pointers = calloc(job_pointer_count(job), sizeof(*pointers));
+	struct job_strings strings = job_unpack(job, pointers);
+	weft_bytes input = job_input(job);
+
+	REQUIRE(job->fn == spec->fn && job->descriptor_count == spec->descriptor_count);
+	REQUIRE(memcmp(job_descriptors(job), spec->descriptors,
+	            spec->descriptor_count * sizeof(weft_descriptor)) == 0);
+	REQUIRE((strings.environment == NULL) == (spec->environment == NULL));
+	REQUIRE(spec->directory != NULL ? strcmp(strings.directory, spec->directory) == 0 :
+	                                  strings.directory == NULL);
+	check_strings(strings.argv, spec->argv);
+	check_strings(strings.environment, spec->environment);
+	REQUIRE(
+	    input.size == spec->input.size && (uintptr_t)input.data % alignof(max_align_t) == 0);
+	REQUIRE(memcmp(input.data, spec->input.data, input.size) == 0);
+	REQUIRE(((const char *)input.data)[input.size] == '\0');
+	free(pointers);
+}
+
+static const struct job *
+pack_over(struct buffer *buffer, int dirt, const weft_spec *spec)
+{
+	const struct job *job;
+
+	buffer_consume(buffer, buffer_size(buffer));
+	memset(buffer_reserve(buffer, DIRT), dirt, DIRT);
+	job = job_pack(buffer, spec, 0);
+	REQUIRE(buffer_size(buffer) == (job != NULL ? job->size : 0));
+	REQUIRE(buffer_size(buffer) % alignof(struct job) == 0);
+	return job;
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static struct buffer buffers[2];
+	const struct job *job;
+	struct draft draft;
+
+	take_draft(&draft, (struct input){ (const char *)data, size });
+	job = pack_over(&buffers[0], 0xaa, &draft.spec);
+	REQUIRE(draft.is_valid ? job != NULL : job == NULL && errno == EINVAL);
+	if (job != NULL) {
+		check_job(job, &draft.spec);
+		REQUIRE(memcmp(job, pack_over(&buffers[1], 0x55, &draft.spec), job->size) == 0);
+	}
+	for (int i = 0; i < MOST; i++) {
+		free(draft.argv[i]);
+		free(draft.environment[i]);
+	}
+	free(draft.directory);
+	return 0;
+}

@@ -1,0 +1,150 @@
+/*
+ * The job log.  Rows of any items, torn off anywhere, give back the standing of each job whose row
+ * is whole and of no other.  Any bytes at all are read alike in pieces of any size.
+ */
+#include <locale.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "fuzz/target.h"
+#include "log/joblog.h"
+
+#define SIGNATURE "echo"
+#define HEADER LOG_HEADER SIGNATURE "\n"
+#define ROW(number, rest) number "\t:\t0.000\t0.000\t0\t0\t0\t0\techo\t" rest
+
+enum { MOST_JOBS = 8 };
+enum { IS_RAW = 1, BY_NUMBER = 2, IS_UTF8 = 4 };
+
+/* Flags and the size of a piece; then a log, or how much is torn off and a list of jobs. */
+const struct input seeds[] = {
+	SEED("\0\5\0\0plain\0\1tab\tand\nnewline\\\0\2\\,\\;\r\0\0plain\0"),
+	SEED("\6\77\11\20\xc3\xa9\0\xfe\0\41\0\1\1same\0\0same\0\3cut"),
+	SEED("\1\3" HEADER ROW("1", "failed\treturned\ta\\,b\\;\\x41\\101\r\n\n")
+	        ROW("1", "completed\treturned\ta\\,b\n") ROW("2", "abandoned\tdeadl")),
+	SEED("\3\0" LOG_COLUMNS LOG_FORMAT "2 other\n"),
+	{ 0 },
+};
+
+static struct history *
+read_in_pieces(struct input log, size_t most, bool by_number)
+{
+	struct history *history = history_new(SIGNATURE, by_number);
+	bool is_sound = true;
+
+	while (is_sound && log.size > 0) {
+		struct input piece = take_bytes(&log, most);
+
+		is_sound = history_add(history, piece.data, piece.size);
+	}
+	REQUIRE(is_sound == (*history_error(history) == '\0'));
+	return history;
+}
+
+static void
+check_raw(struct input log, size_t most, bool by_number)
+{
+	struct history *whole = read_in_pieces(log, SIZE_MAX, by_number);
+	struct history *pieced = read_in_pieces(log, most, by_number);
+	const char *last_end = memrchr(log.data, '\n', log.size);
+	bool is_sound = *history_error(whole) == '\0';
+
+	REQUIRE(is_sound == (*history_error(pieced) == '\0'));
+	REQUIRE(history_last_number(whole) == history_last_number(pieced));
+	REQUIRE(!is_sound ||
+	    history_sound_bytes(pieced) == (last_end != NULL ? last_end + 1 - log.data : 0));
+	history_free(whole);
+	history_free(pieced);
+}
+
+/* A byte gives its ending and how many values it has; those follow. */
+static struct job *
+take_job(struct input *input, uint64_t number)
+{
+	static const struct result results[] = { { WEFT_COMPLETED, WEFT_CAUSE_RETURNED },
+		{ WEFT_FAILED, WEFT_CAUSE_RETURNED, 1 }, { WEFT_CRASHED, WEFT_CAUSE_SIGNAL, 9 },
+		{ WEFT_NEVER_STARTED, WEFT_CAUSE_DEADLINE } };
+	unsigned shape = take_byte(input);
+	struct job *job = job_new(number);
+	struct text values = { 0 };
+
+	job->result = results[shape % LENGTH(results)];
+	for (unsigned i = 0; i <= shape / 16 % 3; i++) {
+		char *value = take_string(input);
+
+		text_add(&values, value, strlen(value) + 1);
+		free(value);
+	}
+	job_add_item(job, item_new(text_span(&values)));
+	text_free(&values);
+	return job;
+}
+
+/* Notes where each row ends. */
+static struct text
+write_log(struct job **jobs, size_t count, size_t *ends)
+{
+	struct text error = { 0 }, bytes = { 0 };
+	struct joblog log = {
+		.fd = memfd_create("joblog", 0),
+		.template = template_compile(
+		    (char *[]){ SIGNATURE }, 1, (struct template_options){ .columns = 3 }, &error),
+	};
+	size_t size = (size_t)write(log.fd, HEADER, strlen(HEADER));
+
+	for (size_t i = 0; i < count; i++) {
+		REQUIRE(joblog_write(&log, jobs[i]) == 0);
+		size = ends[i] = (size_t)lseek(log.fd, 0, SEEK_CUR);
+	}
+	REQUIRE(pread(log.fd, text_reserve(&bytes, size), size, 0) == (ssize_t)size);
+	text_resize(&bytes, size);
+	template_free(log.template);
+	joblog_close(&log);
+	return bytes;
+}
+
+/* Without numbers, equal items may swap their standings, so only the totals have to agree. */
+static void
+check_round_trip(struct input input, size_t most, bool by_number)
+{
+	size_t torn = take_byte(&input), ends[MOST_JOBS], count = 0;
+	int balance[STANDING_UNFINISHED + 1] = { 0 };
+	struct job *jobs[MOST_JOBS];
+	struct history *history;
+	struct text log;
+
+	for (; count < MOST_JOBS && input.size > 0; count++)
+		jobs[count] = take_job(&input, count + 1);
+	log = write_log(jobs, count, ends);
+	log.size -= MIN(torn, log.size);
+	history = read_in_pieces((struct input){ log.data, log.size }, most, by_number);
+	REQUIRE(*history_error(history) == '\0');
+	for (size_t i = 0; i < count; i++) {
+		const struct item *item = STAILQ_FIRST(&jobs[i]->items);
+		enum standing logged = ends[i] > log.size ?
+		    STANDING_UNFINISHED :
+		    standing_of(jobs[i]->result.kind, jobs[i]->result.cause);
+		enum standing claimed =
+		    history_claim(history, (struct span){ item->values, item->size }, i + 1);
+
+		REQUIRE(claimed == logged || !by_number);
+		balance[logged]++;
+		balance[claimed]--;
+		job_free(jobs[i]);
+	}
+	REQUIRE(balance[STANDING_COMPLETED] == 0 && balance[STANDING_FAILED] == 0);
+	history_free(history);
+	text_free(&log);
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct input input = { (const char *)data, size };
+	unsigned flags = take_byte(&input);
+	size_t most = 1U + take_byte(&input);
+
+	setlocale(LC_CTYPE, flags & IS_UTF8 ? "C.UTF-8" : "C");
+	(flags & IS_RAW ? check_raw : check_round_trip)(input, most, flags & BY_NUMBER);
+	return 0;
+}
