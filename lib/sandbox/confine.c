@@ -13,6 +13,7 @@
 #include "sandbox/latch.h"
 #include "sandbox/memory.h"
 #include "sandbox/ruleset.h"
+#include "worker/protocol.h"
 #include "worker/self.h"
 
 /* A fork handler that started a thread here will start one in each worker, ahead of the sandbox. */
@@ -73,8 +74,21 @@ confine_drop_capabilities(void)
 	return (int)syscall(SYS_capset, &header, none);
 }
 
+static int
+share_latch(struct image *image, int control)
+{
+	static const struct report report = { .type = REPORT_LATCHED };
+	struct parcel listener = { 1, { latch_share() } };
+
+	if (listener.fds[0] == -1)
+		return errno == EBUSY ? 0 : -1;
+	image->has_latch = message_send(control, &report, sizeof(report), &listener, 0) != -1;
+	parcel_close(&listener);
+	return image->has_latch ? 0 : -1;
+}
+
 int
-confine_keeper(struct image *image)
+confine_keeper(struct image *image, int control)
 {
 	if (!image->settings.sandbox.is_on)
 		return 0;
@@ -86,8 +100,10 @@ confine_keeper(struct image *image)
 	/* With no_new_privs, not even root gets its capabilities back by exec. */
 	if (confine_drop_capabilities() == -1 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == -1)
 		return -1;
+	if (latch_can_be_shared(&image->settings.sandbox) && share_latch(image, control) == -1)
+		return -1;
 	/* Last, because it forbids most of the above. */
-	return filter_load(&image->filter);
+	return filter_load(&image->filter, 0);
 }
 
 int
@@ -98,5 +114,5 @@ confine_worker(const struct image *image, int ruleset)
 	/* Here and not in the keeper, or the task would share its domain with its keeper. */
 	if (ruleset_enforce(ruleset) == -1 || close(ruleset) == -1)
 		return -1;
-	return latch_close(&image->settings.sandbox);
+	return image->has_latch ? 0 : latch_close(&image->settings.sandbox);
 }

@@ -8,7 +8,7 @@
 int confine_prepare(struct image *image);
 
 /* The last step of a keeper's set-up: all that its workers can inherit. */
-int confine_keeper(struct image *image);
+int confine_keeper(struct image *image, int control);
 
 /* The last step before a task's code.  It closes the ruleset, and is safe after vfork. */
 int confine_worker(const struct image *image, int ruleset);

@@ -17,6 +17,7 @@
 #include <seccomp.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -219,6 +220,7 @@ allow_changing_itself(struct rules *rules)
 	ALLOW_VALUES(rules, CALL(prctl), 0, PR_SET_NAME, PR_GET_NAME, PR_GET_DUMPABLE,
 	    PR_CAPBSET_READ, PR_SET_NO_NEW_PRIVS, PR_GET_NO_NEW_PRIVS, PR_GET_SECCOMP);
 	ALLOW_IF(rules, CALL(prctl), IS(0, PR_SET_PDEATHSIG), IS(1, SIGKILL));
+	/* With a listener of its own, a task could overrule the referee. */
 	ALLOW_IF(rules, CALL(seccomp), IS(0, SECCOMP_SET_MODE_FILTER), IS(1, 0));
 	ALLOW(rules, CALL(landlock_create_ruleset), CALL(landlock_add_rule),
 	    CALL(landlock_restrict_self));
@@ -246,7 +248,8 @@ allow_keeping(struct rules *rules)
 	    CLONE_NEWPID | CLONE_NEWUSER | CLONE_NEWUTS | CLONE_PARENT;
 
 	ALLOW_IF(rules, CALL(clone), LACKS(0, escapes));
-	ALLOW(rules, CALL(fork), CALL(vfork), CALL(wait4), CALL(waitid), CALL(setpgid));
+	ALLOW(rules, CALL(fork), CALL(vfork), CALL(wait4), CALL(waitid));
+	ALLOW_IF(rules, CALL(setpgid), IS(0, 0), IS(1, 0));
 	ALLOW_VALUES(rules, CALL(fcntl), 1, F_SETOWN, F_SETSIG);
 }
 
@@ -299,17 +302,25 @@ add_all(struct rules *rules, const struct confinement *sandbox)
 	punish_attacks(rules);
 }
 
+/* libc falls back from a new call only after ENOSYS, and libseccomp has no rule for a range. */
+static const struct sock_filter no_newer_calls[] = {
+	BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+	BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, CALL(futex_waitv), 0, 1),
+	BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+};
+
 static int
 read_program(int fd, struct sock_fprog *program)
 {
-	size_t most = BPF_MAXINSNS * sizeof(*program->filter);
-	ssize_t size;
+	off_t size = lseek(fd, 0, SEEK_END);
+	size_t total = sizeof(no_newer_calls) + (size_t)size;
+	void *rest;
 
-	if ((program->filter = malloc(most)) == NULL ||
-	    (size = pread(fd, program->filter, most, 0)) == -1)
+	if (size == -1 || (program->filter = malloc(total)) == NULL)
 		return -1;
-	program->len = (unsigned short)((size_t)size / sizeof(*program->filter));
-	return 0;
+	program->len = (unsigned short)(total / sizeof(*program->filter));
+	rest = mempcpy(program->filter, no_newer_calls, sizeof(no_newer_calls));
+	return pread(fd, rest, (size_t)size, 0) == size ? 0 : fail(EIO);
 }
 
 /* libseccomp hands out a program only through a descriptor. */
@@ -341,14 +352,14 @@ filter_build(const struct confinement *sandbox, struct sock_fprog *program)
 }
 
 int
-filter_load(const struct sock_fprog *program)
+filter_load(const struct sock_fprog *program, unsigned flags)
 {
-	return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, program);
+	return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, program);
 }
 
 bool
 filter_is_available(void)
 {
 	/* Only a kernel that has filters gets as far as reading the program. */
-	return filter_load(NULL) == -1 && errno == EFAULT;
+	return filter_load(NULL, 0) == -1 && errno == EFAULT;
 }

@@ -10,6 +10,6 @@ bool filter_is_available(void);
 
 /* The program's instructions come from malloc. */
 int filter_build(const struct confinement *sandbox, struct sock_fprog *program);
-int filter_load(const struct sock_fprog *program);
+int filter_load(const struct sock_fprog *program, unsigned flags);
 
 #endif

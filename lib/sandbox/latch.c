@@ -1,6 +1,6 @@
 /*
- * Every worker pays for loading this, by the instruction, and it has the worker's pid in it.  So it
- * is put together by hand.  The inherited filter has already dealt with foreign architectures.
+ * Loading costs by the instruction, and one piece has the worker's pid in it, so this is put
+ * together by hand.  The allow-list deals with foreign architectures.
  *
  * Each piece expects the call's number in the accumulator, and passes other calls on to the next.
  */
@@ -27,87 +27,124 @@
 #define IF_CALL(name, yes, no) IF_EQUAL(SCMP_SYS(name), yes, no)
 #define IF_ANY_BIT(bits, yes, no) JUMP(BPF_JSET, bits, yes, no)
 
-#define ALLOW BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
-#define REFUSE(error) BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | (error))
+#define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
+#define ALLOW RETURN(SECCOMP_RET_ALLOW)
+#define REFUSAL (SECCOMP_RET_ERRNO | EPERM)
 
-#define APPEND(end, piece) mempcpy(end, piece, sizeof(piece))
+#define APPEND(program, ...)                                                                       \
+	append(program, (const struct sock_filter[]){ __VA_ARGS__ },                               \
+	    sizeof((const struct sock_filter[]){ __VA_ARGS__ }))
 
 enum { MOST_INSTRUCTIONS = 48 };
 
-/*
- * On loading a filter, the kernel runs it for each call that exists, to cache the answers that do
- * not depend on arguments.  That takes longer than a fork, and a look at an argument cuts it short.
- */
-static const struct sock_filter start[] = {
-	LOAD_ARGUMENT(0),
-	LOAD_CALL,
-};
+static void
+append(struct sock_fprog *program, const struct sock_filter *piece, size_t size)
+{
+	memcpy(program->filter + program->len, piece, size);
+	program->len += (unsigned short)(size / sizeof(*piece));
+}
 
-/* Calls newer than the allow-list.  libc falls back to an older one only after this error. */
-static const struct sock_filter no_newer_calls[] = {
-	JUMP(BPF_JGT, SCMP_SYS(futex_waitv), 0, 1),
-	REFUSE(ENOSYS),
-};
+/* clang-format off */
+static void
+stop_processes(struct sock_fprog *program, uint32_t action)
+{
+	APPEND(program,
+	    IF_CALL(fork, 4, 0),
+	    IF_CALL(vfork, 3, 0),
+	    IF_CALL(clone, 0, 4),
+	    LOAD_ARGUMENT(0),
+	    IF_ANY_BIT(CLONE_THREAD, 1, 0),
+	    RETURN(action),
+	    ALLOW);
+}
 
-/* Leaving the group, and having a descriptor send signals. */
-static const struct sock_filter no_keeping[] = {
-	IF_CALL(setpgid, 7, 0),
-	IF_CALL(fcntl, 0, 8),
-	LOAD_ARGUMENT(1),
-	IF_EQUAL(F_SETOWN, 4, 0),
-	IF_EQUAL(F_SETSIG, 3, 0),
-	IF_EQUAL(F_SETFL, 0, 3),
-	LOAD_ARGUMENT(2),
-	IF_ANY_BIT(O_ASYNC, 0, 1),
-	REFUSE(EPERM),
-	ALLOW,
-};
+/* A descriptor that the task shares with the caller may already be aimed at the caller. */
+static void
+stop_signals_on_io(struct sock_fprog *program, uint32_t action)
+{
+	APPEND(program,
+	    IF_CALL(fcntl, 0, 7),
+	    LOAD_ARGUMENT(1),
+	    IF_EQUAL(F_SETSIG, 3, 0),
+	    IF_EQUAL(F_SETFL, 0, 3),
+	    LOAD_ARGUMENT(2),
+	    IF_ANY_BIT(O_ASYNC, 0, 1),
+	    RETURN(action),
+	    ALLOW);
+}
 
-static const struct sock_filter only_threads[] = {
-	IF_CALL(fork, 4, 0),
-	IF_CALL(vfork, 3, 0),
-	IF_CALL(clone, 0, 4),
-	LOAD_ARGUMENT(0),
-	IF_ANY_BIT(CLONE_THREAD, 1, 0),
-	REFUSE(EPERM),
-	ALLOW,
-};
-
-static const struct sock_filter finish[] = { ALLOW };
+/* The worker leads the group, so only its children could leave. */
+static void
+stop_leaving_group(struct sock_fprog *program)
+{
+	APPEND(program,
+	    IF_CALL(setpgid, 0, 1),
+	    RETURN(REFUSAL));
+}
 
 /* The worker's number cannot pass to another process while anything is left in its group. */
-static struct sock_filter *
-append_only_own_signals(struct sock_filter *end, pid_t worker)
+static void
+stop_signals_to_others(struct sock_fprog *program, pid_t worker)
 {
-	const struct sock_filter piece[] = {
-		IF_CALL(kill, 4, 0),
-		IF_CALL(tkill, 3, 0),
-		IF_CALL(tgkill, 2, 0),
-		IF_CALL(rt_sigqueueinfo, 1, 0),
-		IF_CALL(rt_tgsigqueueinfo, 0, 6),
-		LOAD_ARGUMENT(0),
-		IF_EQUAL(worker, 3, 0),
-		IF_EQUAL(-worker, 2, 0),
-		IF_EQUAL(0, 1, 0),
-		REFUSE(EPERM),
-		ALLOW,
-	};
+	APPEND(program,
+	    IF_CALL(fcntl, 0, 4),
+	    LOAD_ARGUMENT(1),
+	    IF_EQUAL(F_SETOWN, 0, 1),
+	    RETURN(REFUSAL),
+	    LOAD_CALL);
+	APPEND(program,
+	    IF_CALL(kill, 4, 0),
+	    IF_CALL(tkill, 3, 0),
+	    IF_CALL(tgkill, 2, 0),
+	    IF_CALL(rt_sigqueueinfo, 1, 0),
+	    IF_CALL(rt_tgsigqueueinfo, 0, 6),
+	    LOAD_ARGUMENT(0),
+	    IF_EQUAL(worker, 3, 0),
+	    IF_EQUAL(-worker, 2, 0),
+	    IF_EQUAL(0, 1, 0),
+	    RETURN(REFUSAL),
+	    ALLOW);
+}
+/* clang-format on */
 
-	return APPEND(end, piece);
+bool
+latch_can_be_shared(const struct confinement *sandbox)
+{
+	return sandbox->landlock_abi >= ABI_SCOPES &&
+	    !permits(sandbox->permissions, WEFT_PROCESSES);
+}
+
+int
+latch_share(void)
+{
+	struct sock_filter code[MOST_INSTRUCTIONS];
+	struct sock_fprog program = { 0, code };
+
+	APPEND(&program, LOAD_CALL);
+	stop_processes(&program, SECCOMP_RET_USER_NOTIF);
+	stop_signals_on_io(&program, SECCOMP_RET_USER_NOTIF);
+	APPEND(&program, ALLOW);
+	return filter_load(&program, SECCOMP_FILTER_FLAG_NEW_LISTENER);
 }
 
 int
 latch_close(const struct confinement *sandbox)
 {
-	struct sock_filter code[MOST_INSTRUCTIONS], *end = code;
+	struct sock_filter code[MOST_INSTRUCTIONS];
+	struct sock_fprog program = { 0, code };
 
-	end = APPEND(end, start);
-	end = APPEND(end, no_newer_calls);
-	end = APPEND(end, no_keeping);
-	if (!permits(sandbox->permissions, WEFT_PROCESSES))
-		end = APPEND(end, only_threads);
+	/*
+	 * The kernel runs a new filter for each call that exists, to cache the answers that depend
+	 * on no argument.  That takes longer than a fork, and a look at an argument cuts it short.
+	 */
+	APPEND(&program, LOAD_ARGUMENT(0), LOAD_CALL);
 	if (sandbox->landlock_abi < ABI_SCOPES)
-		end = append_only_own_signals(end, getpid());
-	end = APPEND(end, finish);
-	return filter_load(&(struct sock_fprog){ (unsigned short)(end - code), code });
+		stop_signals_to_others(&program, getpid());
+	if (permits(sandbox->permissions, WEFT_PROCESSES))
+		stop_leaving_group(&program);
+	else
+		stop_processes(&program, REFUSAL);
+	stop_signals_on_io(&program, REFUSAL);
+	APPEND(&program, ALLOW);
+	return filter_load(&program, 0);
 }

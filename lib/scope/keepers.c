@@ -14,6 +14,7 @@
 #include "sandbox/contain.h"
 #include "scope/capture.h"
 #include "scope/feed.h"
+#include "scope/referee.h"
 #include "scope/slot.h"
 #include "worker/keeper.h"
 #include "worker/tree.h"
@@ -26,6 +27,7 @@ slot_new(struct scope *scope)
 {
 	static void (*const handlers[PORT_COUNT])(struct scope *, struct port *) = {
 		[PORT_CONTROL] = slot_on_report,
+		[PORT_REFEREE] = referee_on_call,
 		[PORT_JOBS] = feed_on_jobs,
 		[PORT_RECORDS] = capture_on_ready,
 		[PORT_STDIN] = feed_on_stdin,
@@ -135,6 +137,7 @@ keepers_retire(struct scope *scope, struct slot *slot)
 	/* A keeper that was forked a moment ago may still hold a copy. */
 	shutdown(slot->ports[PORT_CONTROL].fd, SHUT_RDWR);
 	port_close(scope->epoll, &slot->ports[PORT_CONTROL]);
+	port_close(scope->epoll, &slot->ports[PORT_REFEREE]);
 	feed_close(scope, slot);
 	keepers_set_idle(scope, slot, false);
 	scope->retired++;

@@ -34,6 +34,7 @@ TAILQ_HEAD(entries, entry);
 
 enum port_name {
 	PORT_CONTROL,
+	PORT_REFEREE,
 	PORT_JOBS,
 	PORT_RECORDS,
 	PORT_STDIN,

@@ -9,6 +9,7 @@
 #include "scope/feed.h"
 #include "scope/keepers.h"
 #include "scope/order.h"
+#include "scope/referee.h"
 #include "scope/relay.h"
 #include "scope/sharing.h"
 
@@ -238,7 +239,9 @@ slot_hear(struct scope *scope, struct slot *slot)
 {
 	struct entry *entry = running_in(slot);
 	struct report report;
-	ssize_t size = recv(slot->ports[PORT_CONTROL].fd, &report, sizeof(report), MSG_DONTWAIT);
+	struct parcel parcel;
+	ssize_t size = message_receive(
+	    slot->ports[PORT_CONTROL].fd, &report, sizeof(report), &parcel, MSG_DONTWAIT);
 
 	/* A keeper that exits with an order unread causes ECONNRESET, ahead of its last reports. */
 	if (size == -1 && (errno == EAGAIN || errno == EINTR || errno == ECONNRESET))
@@ -247,7 +250,9 @@ slot_hear(struct scope *scope, struct slot *slot)
 		keepers_retire(scope, slot);
 	else if (report.type == REPORT_DONE)
 		slot_conclude(scope, slot, &report);
-	else if (report.type == REPORT_UNSTARTED)
+	else if (report.type == REPORT_LATCHED)
+		referee_begin(scope, slot, &parcel);
+	else if (report.type == REPORT_UNSTARTED && slot->turn.evidence.setup_error == 0)
 		slot->turn.evidence.setup_error = report.status;
 	else if (report.type == REPORT_LINGERING && entry != NULL)
 		note_lingering(scope, entry, report.status);

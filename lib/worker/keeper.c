@@ -93,7 +93,8 @@ set_up(struct keeper *keeper)
 	    (keeper->fds[KEEPER_TREE] = tree_open()) == -1)
 		return -1;
 	if (build_switch(&keeper->fds[KEEPER_SWITCH]) == -1 ||
-	    confine_keeper(keeper->image) == -1 || share_send_error(keeper) == -1)
+	    confine_keeper(keeper->image, keeper->fds[KEEPER_CONTROL]) == -1 ||
+	    share_send_error(keeper) == -1)
 		return -1;
 	return quota_measure(&keeper->image->settings, &keeper->footprint);
 }

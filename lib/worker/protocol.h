@@ -30,6 +30,7 @@ struct order {
 };
 
 enum report_type {
+	REPORT_LATCHED, /* comes with the listener for the referee */
 	REPORT_FORKED,
 	REPORT_UNSTARTED, /* status is an errno; REPORT_DONE still follows */
 	REPORT_LINGERING,

@@ -1,0 +1,12 @@
+/* Rules on the calls that a keeper's latch holds up (sandbox/latch.h): only the keeper's go ahead.
+ */
+#ifndef SCOPE_REFEREE_H
+#define SCOPE_REFEREE_H
+
+#include "scope/scope.h"
+
+/* Takes over the listener in the parcel. */
+void referee_begin(struct scope *scope, struct slot *slot, const struct parcel *parcel);
+void referee_on_call(struct scope *scope, struct port *port);
+
+#endif
