@@ -1,0 +1,239 @@
+/* Code that means no harm works in the sandbox as it is. */
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+#ifdef HAVE_ZLIB
+#include <zlib.h>
+#endif
+
+#include "sandbox/fixture.h"
+
+enum { THREADS = 4, LARGE = 4 << 20, FUTURE_CALL = 900 };
+
+static void *
+use_heap(void *arg)
+{
+	char *volatile block = calloc(1, LARGE);
+
+	pthread_setname_np(pthread_self(), "helper");
+	block = realloc(block, 2 * LARGE); /* NOLINT(bugprone-suspicious-realloc-usage): it ends */
+	free(block);
+	return block != NULL ? arg : NULL;
+}
+
+static int
+task_use_threads(weft_task *task, void *arg)
+{
+	pthread_t threads[THREADS];
+	void *result = task;
+
+	for (int i = 0; i < THREADS; i++)
+		if (pthread_create(&threads[i], NULL, use_heap, task) != 0)
+			return 1;
+	for (int i = 0; i < THREADS && result != NULL; i++)
+		pthread_join(threads[i], &result);
+	return result == NULL;
+}
+
+static int
+task_use_libc(weft_task *task, void *arg)
+{
+	time_t now = time(NULL);
+	char byte;
+
+	return localtime(&now) == NULL || clock() == -1 || usleep(1) == -1 ||
+	    getrandom(&byte, 1, 0) != 1 || sysconf(_SC_NPROCESSORS_ONLN) < 1 || isatty(1) ||
+	    getchar() != EOF || syscall(FUTURE_CALL) != -1 || errno != ENOSYS;
+}
+
+static int
+task_write_much(weft_task *task, void *arg)
+{
+	static char zeros[LARGE];
+
+	return weft_write(task, zeros, sizeof(zeros));
+}
+
+static int
+task_print(weft_task *task, void *arg)
+{
+	printf("out");
+	fprintf(stderr, "err");
+	return weft_write(task, weft_input(task).data, weft_input(task).size);
+}
+
+static int
+task_abort(weft_task *task, void *arg)
+{
+	abort();
+}
+
+static int
+task_exit(weft_task *task, void *arg)
+{
+	exit(3);
+}
+
+START_TEST(functions_just_work)
+{
+	weft_account *account;
+	weft_run *run;
+
+	enter_setting(_i);
+	run = confined_run(function_sandbox());
+	add_spec(run, SPEC(.fn = task_print, .input = TEXT("in")));
+	weft_add(run, task_write_much, NULL);
+	weft_add(run, task_use_threads, NULL);
+	weft_add(run, task_use_libc, NULL);
+	weft_add(run, task_abort, NULL);
+	weft_add(run, task_exit, NULL);
+	account = start_run(run);
+	ASSERT_RANGE(account, 0, 4, COMPLETED);
+	ASSERT_TEXT(weft_at(account, 0)->value, "in");
+	ASSERT_TEXT(weft_at(account, 0)->output, "out");
+	ASSERT_TEXT(weft_at(account, 0)->diagnostics, "err");
+	ck_assert_uint_eq(weft_at(account, 1)->value.size, LARGE);
+	ASSERT_ENDING(weft_at(account, 4), CRASHED(SIGNAL, SIGABRT));
+	ASSERT_ENDING(weft_at(account, 5), CRASHED(EXITED, 3));
+	weft_account_free(account);
+}
+
+#ifdef HAVE_ZLIB
+static int
+task_round_trip(weft_task *task, void *arg)
+{
+	Bytef packed[256], plain[256];
+	uLongf packed_size = sizeof(packed), plain_size = sizeof(plain);
+
+	return compress(packed, &packed_size, weft_input(task).data, weft_input(task).size) ||
+	    uncompress(plain, &plain_size, packed, packed_size) ||
+	    weft_write(task, plain, plain_size);
+}
+#endif
+
+START_TEST(zlib_just_works)
+{
+#ifdef HAVE_ZLIB
+	ASSERT_ONE(confined_run(function_sandbox()),
+	    SPEC(.fn = task_round_trip, .input = TEXT("abcabcabc")), COMPLETED, "abcabcabc");
+#else
+	skip("zlib is not installed");
+#endif
+}
+
+START_TEST(scripts_just_work)
+{
+	static const char script[] =
+	    "set -e; mkdir a b; sort >a/sorted; gzip <a/sorted >a/z; mv a/z b; ln -s z b/link;"
+	    "cp b/link copy; mkfifo fifo; echo >a/sorted; rm -r a; ls -l >/dev/null;"
+	    "head -c 1 /dev/urandom >/dev/null; (gzip -d <copy) & wait";
+
+	enter_setting(_i);
+	ASSERT_ONE(confined_run(with_path(command_sandbox(), ".", WEFT_READ | WEFT_WRITE)),
+	    SPEC(.argv = SH(script), .input = TEXT("b\na\n")), COMPLETED, "a\nb\n");
+}
+
+START_TEST(lone_program_needs_no_processes)
+{
+	weft_sandbox *sandbox;
+
+	enter_setting(_i);
+	sandbox = weft_sandbox_new();
+	ASSERT_OK(weft_allow_system(sandbox));
+	ASSERT_ONE(confined_run(sandbox), SPEC(.argv = STRINGS("cat"), .input = TEXT("hello")),
+	    COMPLETED, "hello");
+	ASSERT_ONE(confined_run(weft_sandbox_new()), SPEC(.argv = STRINGS("true")),
+	    NOT_SET_UP(EACCES), "");
+}
+
+START_TEST(task_may_signal_its_own_group)
+{
+	enter_setting(_i);
+	ASSERT_ONE(confined_run(command_sandbox()), SPEC(.argv = SH("sleep 100 & kill 0; wait")),
+	    CRASHED(SIGNAL, SIGTERM), "");
+}
+
+static int
+task_answer(weft_task *task, void *fd)
+{
+	char word[4];
+
+	return recv(*(int *)fd, word, sizeof(word), 0) != sizeof(word) ||
+	    send(*(int *)fd, "pong", 4, 0) == -1;
+}
+
+/* The numbers cover those that the library is using for itself at the time. */
+START_TEST(named_descriptors_work_under_any_number)
+{
+	char word[5] = "";
+	int ends[2];
+
+	ASSERT_OK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+	for (int number = 0; number < 24; number++) {
+		ASSERT_OK(write(ends[0], "ping", 4));
+		ASSERT_ONE(confined_run(function_sandbox()),
+		    SPEC(.fn = task_answer, .arg = &number, .descriptor_count = 1,
+		        .descriptors = &(weft_descriptor){ ends[1], number }),
+		    COMPLETED, "");
+		ASSERT_OK(read(ends[0], word, 4));
+		ck_assert_str_eq(word, "pong");
+	}
+}
+
+START_TEST(explicit_route_is_kept)
+{
+	weft_run *run = confined_run(function_sandbox());
+	int saved = dup(STDOUT_FILENO);
+
+	ASSERT_OK(dup2(open("out", O_WRONLY | O_CREAT, 0600), STDOUT_FILENO));
+	weft_route_output(run, WEFT_ROUTE_INHERIT, WEFT_ROUTE_DISCARD);
+	ASSERT_ONE(run, SPEC(.fn = task_print), COMPLETED, "");
+	ASSERT_OK(dup2(saved, STDOUT_FILENO));
+	ck_assert_str_eq(file_text("out"), "out");
+}
+
+START_TEST(grace_reaches_a_confined_task)
+{
+	weft_run *run;
+	weft_scope *scope;
+	weft_outcome *outcome;
+
+	enter_setting(_i);
+	run = confined_run(with_path(command_sandbox(), ".", WEFT_WRITE));
+	weft_grace(run, LONG_MS);
+	add_spec(run,
+	    SPEC(.argv = SH("trap 'echo bye; exit' TERM; : >ready; while :; do sleep 0.01; done")));
+	scope = open_run(run);
+	ASSERT_ERRNO(weft_next(scope, &outcome, 0), EAGAIN);
+	EVENTUALLY(access("ready", F_OK) == 0);
+	weft_stop(scope);
+	outcome = next_outcome(scope);
+	ASSERT_ENDING(outcome, ABANDONED(CANCELLED));
+	ASSERT_TEXT(outcome->value, "bye\n");
+	weft_outcome_free(outcome);
+	weft_close(scope);
+}
+
+START_TEST(many_slots_work_at_once)
+{
+	enum { TASKS = 200 };
+	weft_run *run = confined_run(function_sandbox());
+	weft_account *account;
+
+	weft_limit(run, 20);
+	add_tasks(run, task_nothing, TASKS);
+	account = start_run(run);
+	ASSERT_RANGE(account, 0, TASKS, COMPLETED);
+	weft_account_free(account);
+}
+
+SUITE(LOOP(functions_just_work, SETTINGS), ONCE(zlib_just_works), LOOP(scripts_just_work, SETTINGS),
+    LOOP(lone_program_needs_no_processes, SETTINGS), LOOP(task_may_signal_its_own_group, SETTINGS),
+    ONCE(named_descriptors_work_under_any_number), ONCE(explicit_route_is_kept),
+    LOOP(grace_reaches_a_confined_task, SETTINGS), ONCE(many_slots_work_at_once))
