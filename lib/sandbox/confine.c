@@ -78,7 +78,7 @@ static int
 share_latch(struct image *image, int control)
 {
 	static const struct report report = { .type = REPORT_LATCHED };
-	struct parcel listener = { 1, { latch_share() } };
+	struct parcel listener = { .count = 1, .fds = { latch_share() } };
 
 	if (listener.fds[0] == -1)
 		return errno == EBUSY ? 0 : -1;

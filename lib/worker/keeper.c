@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -190,7 +191,8 @@ tend(const struct keeper *keeper, struct ward *ward)
 	if (report == NULL)
 		return;
 	report->send_error = *keeper->send_error;
-	*keeper->send_error = 0;
+	/* The whole page, or one confined task could leave a message there for the next. */
+	memset(keeper->send_error, 0, (size_t)getpagesize());
 	keeper_report(keeper->fds[KEEPER_CONTROL], report);
 	if (report->retiring)
 		_exit(1);

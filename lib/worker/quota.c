@@ -51,12 +51,13 @@ static int
 limit_memory(const struct worker *worker, uint64_t quota)
 {
 	const struct footprint *inherited = &worker->keeper->footprint;
+	uint64_t buffers = worker->job_size + worker->keeper->commands.capacity;
 
 	if (worker->launch->type == ORDER_COMMAND)
 		return limit_bytes(RLIMIT_AS, 0, quota);
-	if (limit_bytes(RLIMIT_AS, inherited->mapped + worker->job_size, quota) == -1)
+	if (limit_bytes(RLIMIT_AS, inherited->mapped + buffers, quota) == -1)
 		return -1;
-	return limit_bytes(RLIMIT_DATA, inherited->writable + worker->job_size, quota);
+	return limit_bytes(RLIMIT_DATA, inherited->writable + buffers, quota);
 }
 
 /* SIGXCPU comes first, and SIGKILL a second later. */
