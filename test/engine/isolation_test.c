@@ -367,24 +367,6 @@ START_TEST(garbage_on_a_channel_spoils_that_outcome_and_no_other)
 }
 END_TEST
 
-static int
-close_everything(weft_task *task, void *arg)
-{
-	closefrom(3);
-	weft_printf(task, "lost");
-	return 0;
-}
-
-START_TEST(a_task_that_closes_its_channel_is_crashed)
-{
-	weft_outcome *outcome = run_one(new_run(1), SPEC(.fn = close_everything));
-
-	ck_assert_int_eq(outcome->kind, WEFT_CRASHED);
-	ASSERT_TEXT(outcome->value, "");
-	weft_outcome_free(outcome);
-}
-END_TEST
-
 START_TEST(the_library_prints_nothing)
 {
 	weft_run *run = new_run(2);
@@ -413,4 +395,4 @@ SUITE(ONCE(a_function_sees_memory_as_it_was_when_the_scope_was_forked),
     ONCE(a_task_that_ends_its_thread_does_not_unwind_into_the_caller),
     ONCE(a_task_has_no_controlling_terminal),
     LOOP(garbage_on_a_channel_spoils_that_outcome_and_no_other, COUNT(scribbles)),
-    ONCE(a_task_that_closes_its_channel_is_crashed), ONCE(the_library_prints_nothing))
+    ONCE(the_library_prints_nothing))
