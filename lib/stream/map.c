@@ -323,32 +323,3 @@ weft_map_unordered(weft_stream *over, weft_fn *fn, void *arg, const weft_run *se
 {
 	return map_new(over, fn, arg, settings, false);
 }
-
-static ssize_t
-drain(weft_stream *stream)
-{
-	struct element element;
-	ssize_t incomplete = 0;
-	int result;
-
-	if (stream == NULL)
-		return -1;
-	while ((result = stream_next(stream, &element)) == 1) {
-		incomplete += element.outcome.kind != WEFT_COMPLETED;
-		element_clear(&element);
-	}
-	stream_free(stream);
-	return result == 0 ? incomplete : -1;
-}
-
-ssize_t
-weft_each_ordered(weft_stream *over, weft_fn *fn, void *arg, const weft_run *settings)
-{
-	return drain(weft_map_ordered(over, fn, arg, settings));
-}
-
-ssize_t
-weft_each_unordered(weft_stream *over, weft_fn *fn, void *arg, const weft_run *settings)
-{
-	return drain(weft_map_unordered(over, fn, arg, settings));
-}

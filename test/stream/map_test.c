@@ -1,4 +1,5 @@
 /* Maps: their bounds, their order and how they end. */
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -201,6 +202,29 @@ START_TEST(each_counts_what_did_not_complete)
 	ASSERT_ERRNO(
 	    each(letters("abc"), task_crash_on_b, NULL, cancelling_siblings(1)), ECANCELED);
 	ASSERT_NO_CHILDREN();
+}
+END_TEST
+
+static void *
+each_hanging(void *source)
+{
+	weft_each_ordered(source, task_hang, NULL, NULL);
+	return NULL;
+}
+
+START_TEST(a_cancelled_thread_ends_its_each)
+{
+	struct counter *counter = new_counter(1, THEN_END);
+	pthread_t thread;
+
+	roll_open();
+	ck_assert_int_eq(pthread_create(&thread, NULL, each_hanging, stream_of(counter)), 0);
+	await_start(0);
+	ck_assert_int_eq(pthread_cancel(thread), 0);
+	ck_assert_int_eq(pthread_join(thread, NULL), 0);
+	ASSERT_DEAD(roll->task[0].pid);
+	ASSERT_NO_CHILDREN();
+	assert_closed_once(counter);
 }
 END_TEST
 
@@ -499,8 +523,8 @@ SUITE(LOOP(workers_and_read_ahead_are_reached_and_kept, COUNT(shapes)),
     ONCE(each_element_has_a_fresh_process_unless_reuse_is_set),
     LOOP(reused_workers_pass_many_elements_through_flat_memory, 2),
     ONCE(tasks_that_exit_do_not_rewind_the_callers_file),
-    LOOP(each_counts_what_did_not_complete, 2), LOOP(a_timeout_is_an_element, 2),
-    LOOP(work_under_way_comes_before_a_sources_error, 2),
+    LOOP(each_counts_what_did_not_complete, 2), ONCE(a_cancelled_thread_ends_its_each),
+    LOOP(a_timeout_is_an_element, 2), LOOP(work_under_way_comes_before_a_sources_error, 2),
     LOOP(cancel_siblings_never_ends_cleanly, 2),
     ONCE(a_failure_stops_an_earlier_element_that_hangs),
     LOOP(results_flow_while_the_source_is_idle, 4),
