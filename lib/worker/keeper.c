@@ -217,7 +217,8 @@ serve(struct keeper *keeper)
 			quit(&ward);
 		if (events[0].revents != 0)
 			obey(keeper, &ward);
-		if (ready == 0 || events[1].revents != 0 || ward.doomed)
+		if (ready == 0 || events[1].revents != 0 ||
+		    (ward.doomed && (ward.reaped || ward.patience == 0)))
 			tend(keeper, &ward);
 	}
 }

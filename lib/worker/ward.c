@@ -86,7 +86,8 @@ doom(struct ward *ward)
 	if (ward->reaped)
 		return;
 	ward->report.killed = true;
-	kill(-ward->worker, SIGKILL);
+	/* Mostly that is all of it, and its SIGCHLD spares a search for the rest. */
+	ward->patience = kill(-ward->worker, SIGKILL) == 0 ? SWEEP_PATIENCE_MS : 0;
 	/* Were the worker out of reach, its status would never be known. */
 	ward->report.status = W_EXITCODE(0, SIGKILL);
 }
