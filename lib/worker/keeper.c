@@ -215,6 +215,9 @@ serve(struct keeper *keeper)
 			continue;
 		if (ready == -1 || (events[1].revents != 0 && process_told_to_end(events[1].fd)))
 			quit(&ward);
+		if (events[0].revents &
+		    POLLHUP) /* an order that a dead scope left behind is void */
+			quit(&ward);
 		if (events[0].revents != 0)
 			obey(keeper, &ward);
 		if (ready == 0 || events[1].revents != 0 ||
