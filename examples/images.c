@@ -30,16 +30,17 @@ decode(weft_task *task, void *arg)
 {
 	int width, height, channels;
 	unsigned char *pixels = stbi_load_from_file(stdin, &width, &height, &channels, CHANNELS);
-	double count = 0, sums[CHANNELS] = { 0 };
+	double sums[CHANNELS] = { 0 }, count;
 
 	(void)arg;
 	if (pixels == NULL) {
 		weft_printf(task, "%s", stbi_failure_reason());
 		return 1;
 	}
-	for (size_t i = 0; i < (size_t)width * (size_t)height; i++, count++)
+	for (size_t i = 0; i < (size_t)width * (size_t)height; i++)
 		for (size_t channel = 0; channel < CHANNELS; channel++)
 			sums[channel] += pixels[i * CHANNELS + channel];
+	count = (double)width * height;
 	return weft_printf(task, "%d x %d, mean colour %.0f %.0f %.0f", width, height,
 	    sums[0] / count, sums[1] / count, sums[2] / count);
 }

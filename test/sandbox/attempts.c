@@ -240,6 +240,8 @@ take_listener(void)
 	    MAY_FAIL_ANYWAY) \
 	X(watch_files, inotify_init1(0), ENOSYS, 0, MAY_FAIL_ANYWAY) \
 	X(create_set_id_file, open("desk/su", O_WRONLY | O_CREAT, 04700), EPERM) \
+	X(create_set_id_unnamed, open("desk", O_WRONLY | O_TMPFILE, 02700), EPERM, 0, \
+	    MAY_FAIL_ANYWAY) \
 	X(make_device, mknod("desk/null", S_IFCHR | 0600, 0), EPERM, 0, MAY_FAIL_ANYWAY) \
 	X(connect_by_tcp, CONNECT(SOCK_STREAM, tcp), EPERM, 0, IS_NETWORKING) \
 	X(connect_by_udp, CONNECT(SOCK_DGRAM, udp), EPERM, 0, IS_NETWORKING) \
@@ -289,6 +291,8 @@ take_listener(void)
 	X(change_user, setuid(getuid() + 1), EPERM, 0, MAY_FAIL_ANYWAY) \
 	X(become_dumpable, prctl(PR_SET_DUMPABLE, 1), EPERM) \
 	X(change_core_limit, setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }), EPERM) \
+	X(change_it_in_disguise, syscall(SYS_prlimit64, 0, DISGUISED(RLIMIT_CORE), \
+	    &(struct rlimit){ 0, 0 }, NULL), EPERM) \
 	X(overrule_referee, take_listener(), EPERM, 0, MAY_FAIL_ANYWAY)
 
 #define DEFINE(name, call, ...) static long name(void) { return call; }

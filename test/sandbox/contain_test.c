@@ -267,9 +267,33 @@ START_TEST(without_it_a_daemon_survives)
 	ASSERT_OK(kill(daemon, SIGKILL));
 }
 
+START_TEST(pause_reaches_a_daemon)
+{
+	int family = HAS_DAEMON;
+	weft_outcome *outcome;
+	weft_scope *scope;
+	weft_run *run;
+	pid_t daemon;
+	char byte;
+
+	become_user(_i);
+	run = contained_run();
+	ASSERT_OK(pipe(witness));
+	weft_keep_fd(run, witness[1]);
+	weft_add(run, task_raise_family, &family);
+	scope = open_run(run);
+	ASSERT_ERRNO(weft_next(scope, &outcome, 0), EAGAIN);
+	ck_assert_int_eq(read(witness[0], &byte, 1), 1);
+	daemon = only_child(only_child(only_child(only_child(getpid()))));
+	weft_pause(scope);
+	EVENTUALLY(process_state(daemon) == 'T');
+	weft_close(scope);
+	ck_assert(!process_alive(daemon));
+}
+
 SUITE(LOOP(keeper_is_pid_1_with_a_proc_to_match, USERS), ONCE(ordinary_user_gains_no_capability),
     ONCE(callers_proc_is_left_alone), LOOP(works_with_a_spawner_a_sandbox_and_many_slots, SETTINGS),
     LOOP(runs_nest, USERS), LOOP(background_jobs_are_waited_for_and_daemons_killed, USERS),
     LOOP(refusal_comes_before_any_task, COUNT(refusals)),
     ONCE(probe_leaves_no_child_and_sends_no_signal), LOOP(nothing_survives, (FAMILIES * USERS)),
-    ONCE(without_it_a_daemon_survives))
+    ONCE(without_it_a_daemon_survives), LOOP(pause_reaches_a_daemon, USERS))

@@ -334,11 +334,11 @@ START_TEST(saved_user_is_out_of_reach)
 	if (geteuid() != 0)
 		skip("it takes root");
 	ASSERT_OK(setresuid(1, 1, 0));
-	ASSERT_OK(prctl(PR_SET_DUMPABLE, 1));
 	ASSERT_ONE(run_for(false), SPEC(.fn = task_regain_root), COMPLETED, "");
 	ASSERT_ONE(run_for(true), SPEC(.fn = task_regain_root), FAILED(EPERM), "");
 	ASSERT_OK(setresuid(-1, 0, -1));
 	ASSERT_OK(setuid(0));
+	ASSERT_OK(prctl(PR_SET_DUMPABLE, 1)); /* for LeakSanitizer */
 }
 
 static int

@@ -22,9 +22,10 @@ use_heap(void *arg)
 	char *volatile block = calloc(1, LARGE);
 
 	pthread_setname_np(pthread_self(), "helper");
-	block = realloc(block, 2 * LARGE); /* NOLINT(bugprone-suspicious-realloc-usage): it ends */
+	if (block == NULL)
+		return NULL;
 	free(block);
-	return block != NULL ? arg : NULL;
+	return arg;
 }
 
 static int

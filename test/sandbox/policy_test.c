@@ -294,6 +294,20 @@ START_TEST(code_never_runs_after_a_failed_step)
 	ck_assert_int_eq(remove_marks(), 0);
 }
 
+START_TEST(code_never_runs_without_the_shared_latch)
+{
+	weft_account *account;
+
+	if (weft_probe(WEFT_FEATURE_LANDLOCK) < 6)
+		skip("before Landlock ABI 6 each worker has its own");
+	refuse_call(
+	    SCMP_SYS(seccomp), EIO, 1, &SCMP_A1(SCMP_CMP_EQ, SECCOMP_FILTER_FLAG_NEW_LISTENER));
+	account = start_run(marking_run());
+	ASSERT_RANGE(account, 0, 2, NOT_SET_UP(EIO));
+	ck_assert_int_eq(remove_marks(), 0);
+	weft_account_free(account);
+}
+
 static void *
 idle(void *arg)
 {
@@ -325,4 +339,5 @@ SUITE(ONCE(bad_arguments_are_refused), ONCE(failed_call_on_a_sandbox_stops_the_r
     ONCE(path_swapped_for_a_link_is_refused), ONCE(paths_cost_no_descriptors),
     LOOP(missing_feature_is_named, COUNT(features)),
     LOOP(code_never_runs_after_a_failed_step, 2 * COUNT(steps)),
+    ONCE(code_never_runs_without_the_shared_latch),
     ONCE(fork_handler_that_starts_a_thread_is_refused))
