@@ -80,10 +80,15 @@ send_piece(struct outbox *outbox, int channel)
 		size = MIN(size, next->position - outbox->sent);
 	if (next == NULL || size > 0)
 		return message_send(channel, data, (size_t)size, NULL, MSG_DONTWAIT);
+	sent = message_send(channel, data, 1, &next->parcel, MSG_DONTWAIT);
+	if (sent == -1 && errno == ETOOMANYREFS && outbox->in_flight > 0) {
+		/* The user's other processes have some in flight too.  Wait for a receipt. */
+		outbox->most_in_flight = outbox->in_flight - 1;
+		return 0;
+	}
 	/* If the descriptors cannot go, the job goes without, and the scope refuses that one alone.
 	 */
-	if ((sent = message_send(channel, data, 1, &next->parcel, MSG_DONTWAIT)) == -1 &&
-	    errno != EAGAIN)
+	if (sent == -1 && errno != EAGAIN)
 		sent = message_send(channel, data, 1, NULL, MSG_DONTWAIT);
 	if (sent != -1) {
 		outbox->in_flight += next->parcel.count;
