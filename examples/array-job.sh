@@ -10,6 +10,7 @@
 #SBATCH --job-name=weft
 #SBATCH --array=1-4
 #SBATCH --cpus-per-task=2
+#SBATCH --signal=B:TERM@60
 #SBATCH --output=weft-%A-%a.out
 set -eu
 
@@ -19,5 +20,7 @@ shard=${SLURM_ARRAY_TASK_ID:?submit this script with sbatch}
 list=${1:?usage: sbatch array-job.sh LIST COMMAND [ARG...]}
 shift
 
-# With exec, Slurm's SIGTERM reaches weft, which logs the running jobs as unfinished.
+# Slurm ends a job by signalling all its processes, and a command that answers by exiting 0 looks
+# complete.  So --signal stops weft alone ahead of the time limit, which needs this exec.  To
+# cancel in the same way, use: scancel --batch --signal=TERM JOB
 exec weft --shard "$shard/$shards" --joblog "$list.log.$shard" --resume-failed -a "$list" "$@"
