@@ -22,7 +22,7 @@ enum { FLUSH_MS = 5, PARCEL_WEIGHT = 128 };
 static const char ERASE_LINE[] = "\r\033[K";
 
 struct parcel {
-	STAILQ_ENTRY(parcel) link;
+	TAILQ_ENTRY(parcel) link;
 	enum stream stream;
 	struct spool spool;
 };
@@ -34,7 +34,7 @@ struct outlet {
 	uint64_t lost_from;  /* the position of the first byte that was dropped */
 };
 
-static STAILQ_HEAD(, parcel) parcels = STAILQ_HEAD_INITIALIZER(parcels);
+static TAILQ_HEAD(parcel_queue, parcel) parcels = TAILQ_HEAD_INITIALIZER(parcels);
 static struct outlet outlets[STREAMS] = { { .fd = STDOUT_FILENO }, { .fd = STDERR_FILENO } };
 static uint64_t queued, retired; /* bytes so far; the retired were written or dropped */
 static size_t parcel_count;
@@ -81,12 +81,12 @@ break_stream(enum stream stream, int error)
 static struct spool *
 last_spool(enum stream stream)
 {
-	struct parcel *parcel = STAILQ_LAST(&parcels, parcel, link);
+	struct parcel *parcel = TAILQ_LAST(&parcels, parcel_queue);
 
 	if (parcel == NULL || parcel->stream != stream) {
 		parcel = allocate(sizeof(*parcel));
 		parcel->stream = stream;
-		STAILQ_INSERT_TAIL(&parcels, parcel, link);
+		TAILQ_INSERT_TAIL(&parcels, parcel, link);
 		parcel_count++;
 	}
 	return &parcel->spool;
@@ -168,7 +168,7 @@ outbox_say(const char *format, ...)
 void
 outbox_show_status(const char *line)
 {
-	if (mid_line || !STAILQ_EMPTY(&parcels))
+	if (mid_line || !TAILQ_EMPTY(&parcels))
 		return;
 	enqueue(STREAM_ERR, span_of(ERASE_LINE));
 	enqueue(STREAM_ERR, span_of(line));
@@ -221,11 +221,11 @@ first_to_write(void)
 {
 	struct parcel *parcel;
 
-	while ((parcel = STAILQ_FIRST(&parcels)) != NULL &&
+	while ((parcel = TAILQ_FIRST(&parcels)) != NULL &&
 	    (parcel->spool.size == 0 || outlets[parcel->stream].error != 0)) {
 		retired += parcel->spool.size;
 		spool_clear(&parcel->spool);
-		STAILQ_REMOVE_HEAD(&parcels, link);
+		TAILQ_REMOVE(&parcels, parcel, link);
 		parcel_count--;
 		free(parcel);
 	}

@@ -127,6 +127,8 @@ compile_shell(struct template *template, char *const *words, size_t count,
 	struct text script = { 0 };
 	bool wants_arguments;
 
+	if (is_in(*words[0], "-+"))
+		text_putc(&script, ' '); /* or sh would take it for options */
 	for (size_t i = 0; i < count; i++)
 		text_printf(&script, "%s%s", i > 0 ? " " : "", words[i]);
 	while (script.size > 0 && script.data[script.size - 1] == '\n')

@@ -2,9 +2,10 @@
 . "$(dirname "$0")/common.sh"
 
 slots_are_reached_and_kept() {
-	script="$AWAIT"' mkdir on/{}; ls on | wc -l; [ {} != 3 ] || touch full; await full; rmdir on/{}'
+	script="$AWAIT"' [ {} != 3 ] || { await on/1; await on/2; }
+	    mkdir on/{}; ls on | wc -l; [ {} != 3 ] || touch full; await full; rmdir on/{}'
 	mkdir on
-	seq 12 | weft -j 3 --shell "$AWAIT"' [ {} != 3 ] || { await on/1; await on/2; };'"$script" >counts
+	seq 12 | weft -j 3 --shell "$script" >counts
 	same 3 "$(sort -n counts | tail -n 1)"
 }
 
@@ -30,7 +31,8 @@ every_kind_is_reported() {
 	has err "'sleep 99': abandoned: timeout after 1s"
 	exits 1 weft --shell 'kill -{} $$' ::: KILL
 	holds err "weft: 'KILL': crashed: signal 9 (Killed) weft: 1 job: 0 completed, 1 crashed"
-	same '0:completed:returned 1:failed:returned -1:abandoned:timeout 127:failed:returned' "$(logged 7,10,11)"
+	same '0:completed:returned 1:failed:returned -1:abandoned:timeout 127:failed:returned' \
+	    "$(logged 7,10,11)"
 }
 
 a_stopped_job_gets_its_grace() {
@@ -72,23 +74,26 @@ retries_show_the_last_try() {
 }
 
 halting_now_shows_the_failure_behind_a_slow_job() {
-	script="$AWAIT"' case {} in slow) touch up; sleep 99 ;; bad) await up; echo why; exit 3 ;; *) touch ran ;; esac'
+	script="$AWAIT"' case {} in slow) touch up; sleep 99 ;;
+	    bad) await up; echo why; exit 3 ;; *) touch ran ;; esac'
 	exits 1 weft -k -j 2 --halt now,fail=1 --joblog log --shell "$script" ::: slow bad c d
 	holds out why
-	same 'abandoned:sibling failed:returned never-started:sibling never-started:sibling' "$(logged 10,11)"
+	same 'abandoned:sibling failed:returned never-started:sibling never-started:sibling' \
+	    "$(logged 10,11)"
 	has err "'d': never started: the run was halted"
 	has err '4 jobs: 0 completed, 1 failed, 1 abandoned, 2 never started'
 	[ ! -e ran ]
 }
 
 halting_soon_lets_jobs_finish() {
-	script='if [ {} = slow ]; then until cut -f 10 log | grep -q never; do sleep 0.01; done; else false; fi'
+	script='[ {} = slow ] && until cut -f 10 log | grep -q never; do sleep 0.01; done'
 	exits 1 weft -j 2 --halt soon,fail=2 --joblog log --shell "$script" ::: slow a b c
 	same 'completed failed failed never-started' "$(logged 10)"
 }
 
 a_race_shows_only_its_winner() {
-	script="$AWAIT"' echo {}; case {} in slow) touch up; sleep 99 ;; bad) exit 1 ;; *) await up ;; esac'
+	script="$AWAIT"' echo {}; case {} in slow) touch up; sleep 99 ;;
+	    bad) exit 1 ;; *) await up ;; esac'
 	exits 0 weft -j 2 --halt now,success=1 --shell "$script" ::: slow bad good late
 	holds out 'bad good'
 	exits 0 weft -j 8 --halt now,done=1 echo ::: a a a a a a a a

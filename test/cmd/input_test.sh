@@ -10,11 +10,13 @@ saved_lists_give_the_same_jobs() {
 }
 
 other_bytes_are_kept() {
-	printf ' a\t\n"b\\\n#c\n\376\n' | gives "$(printf '< a\t> <"b\\> <#c> <\376>')" weft -k printf "$SHOW"
+	printf ' a\t\n"b\\\n#c\n\376\n' |
+	    gives "$(printf '< a\t> <"b\\> <#c> <\376>')" weft -k printf "$SHOW"
 }
 
 delimiters_alter_nothing() {
-	printf '\357\273\277a\r\0\0b' | gives "$(printf '<\357\273\277a\r> <> <b>')" weft -k0 printf "$SHOW"
+	printf '\357\273\277a\r\0\0b' |
+	    gives "$(printf '<\357\273\277a\r> <> <b>')" weft -k0 printf "$SHOW"
 	printf 'a\r\n\n' | gives "$(printf '<a\r> <>')" weft -k -d '\n' printf "$SHOW"
 	printf 'a--b-c--' | gives '<a> <b-c>' weft -k -d -- printf "$SHOW"
 	printf 'a,b' | gives '<a> <b>' weft -k -d '\x2c' printf "$SHOW"

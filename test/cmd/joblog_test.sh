@@ -8,8 +8,8 @@ try() {
 
 rows_have_twelve_columns() {
 	weft --joblog log echo ::: 'a b' >/dev/null
-	same "Seq Host Starttime JobRuntime Send Receive Exitval Signal Command Kind Cause Item weft-joblog/1 echo" \
-	    "$(head -n 1 log | tr '\t' ' ')"
+	theirs='Seq Host Starttime JobRuntime Send Receive Exitval Signal Command'
+	same "$theirs Kind Cause Item weft-joblog/1 echo" "$(head -n 1 log | tr '\t' ' ')"
 	same "1:::0:4:0:0:echo 'a b':completed:returned:a b" "$(logged 1,2,5-)"
 	logged 3,4 | grep -Eqx '[0-9]{10}\.[0-9]{3}:[0-9]+\.[0-9]{3}'
 }

@@ -116,7 +116,8 @@ a_slow_reader_times_no_job_out() {
 a_stuck_reader_does_not_stop_a_signal() {
 	mkfifo pipe
 	exec 3<>pipe
-	weft -j 1 --grace 1h --joblog log --shell 'head -c 1M /dev/zero; echo $$ >pid; yes' ::: a >pipe 2>&1 &
+	weft -j 1 --grace 1h --joblog log \
+	    --shell 'head -c 1M /dev/zero; echo $$ >pid; yes' ::: a >pipe 2>&1 &
 	eventually test -s pid
 	kill -TERM $!
 	ends 143 $!

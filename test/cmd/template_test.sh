@@ -146,13 +146,19 @@ nearby_safe_places_are_allowed() {
 	gives 6 weft --shell 'echo $(($(wc -c <{}) + {#}))' ::: file
 	gives text weft --shell 'read -r v <{}; echo "$v"' ::: file
 	gives file weft --shell "sh -c 'echo \"\$1\"' sh {}" ::: file
-	gives 'eval a[file] {} $file \file' weft --shell 'printf "%s\n" eval a[{}] \{} "${}" "\{}"' ::: file
+	gives 'eval a[file] {} $file \file' \
+	    weft --shell 'printf "%s\n" eval a[{}] \{} "${}" "\{}"' ::: file
 }
 
 an_item_is_not_appended_as_a_command() {
 	for script in 'echo;' 'echo |' 'echo # note' 'echo "' 'v=1'; do
 		refuses 'cannot be appended' weft --shell "$script" ::: true
 	done
+}
+
+a_script_is_never_taken_for_options() {
+	echo 'touch x' | exits 1 weft --pipe --shell -- -e
+	[ ! -e x ]
 }
 
 parts_of_a_path() {
@@ -212,4 +218,4 @@ suite items_are_single_arguments items_are_data_in_sh items_are_data_in_bash \
     evaluated_places_are_refused nearby_safe_places_are_allowed \
     an_item_is_not_appended_as_a_command parts_of_a_path a_word_repeats_for_each_value \
     numbers_and_slots another_placeholder_frees_the_braces a_dry_run_can_be_pasted \
-    a_script_without_shell_gets_a_hint
+    a_script_without_shell_gets_a_hint a_script_is_never_taken_for_options
