@@ -94,8 +94,8 @@ crew_fail(struct crew *crew, int error)
 		crew->error = error;
 }
 
-static void
-heed_cause(struct crew *crew, weft_cause cause)
+void
+crew_heed_cause(struct crew *crew, weft_cause cause)
 {
 	if (cause == WEFT_CAUSE_DEADLINE)
 		crew_fail(crew, ETIMEDOUT);
@@ -108,20 +108,14 @@ heed_cause(struct crew *crew, weft_cause cause)
 void
 crew_heed_stop(struct crew *crew)
 {
-	heed_cause(crew, handle_stop_cause(crew->scope));
+	crew_heed_cause(crew, handle_stop_cause(crew->scope));
 	/* The scope may not have noticed yet. */
 	if (weft_cancelled(crew->run->signal))
-		heed_cause(crew, WEFT_CAUSE_CANCELLED);
+		crew_heed_cause(crew, WEFT_CAUSE_CANCELLED);
 	if (crew->deadline_at != NEVER && clock_now() >= crew->deadline_at)
-		heed_cause(crew, WEFT_CAUSE_DEADLINE);
+		crew_heed_cause(crew, WEFT_CAUSE_DEADLINE);
 	if (crew->scope->link.is_silent)
-		heed_cause(crew, WEFT_CAUSE_SCOPE_LOST);
-}
-
-void
-crew_heed_outcome(struct crew *crew, const weft_outcome *outcome)
-{
-	heed_cause(crew, outcome->cause);
+		crew_heed_cause(crew, WEFT_CAUSE_SCOPE_LOST);
 }
 
 bool

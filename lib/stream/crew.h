@@ -36,9 +36,9 @@ void crew_watch_stop(const struct crew *crew, struct wait *wait);
 
 /* The first error stands. */
 void crew_fail(struct crew *crew, int error);
-/* These fail the crew if the run has been stopped, or if the outcome says that it was. */
+/* These fail the crew if the run has been stopped, or if an outcome's cause says that it was. */
 void crew_heed_stop(struct crew *crew);
-void crew_heed_outcome(struct crew *crew, const weft_outcome *outcome);
+void crew_heed_cause(struct crew *crew, weft_cause cause);
 
 /* Whether cancel-siblings makes this the stream's last element. */
 bool crew_is_fatal(const struct crew *crew, const weft_outcome *outcome);

@@ -69,7 +69,7 @@ fill(struct map *map, struct place *place)
 static void
 settle(struct map *map, struct place *place, weft_outcome outcome)
 {
-	crew_heed_outcome(&map->crew, &outcome);
+	crew_heed_cause(&map->crew, outcome.cause);
 	outcome.tag = NULL;
 	outcome.source = place->element.outcome.source;
 	place->element.outcome = outcome;

@@ -228,7 +228,7 @@ tell_death(struct merge *merge, size_t source, weft_outcome *outcome)
 	*element = (struct element){ .outcome = *outcome, .is_last = true };
 	if (strand->is_garbled)
 		element_spoil(element, WEFT_CAUSE_SYSTEM, EPROTO);
-	crew_heed_outcome(&merge->crew, &element->outcome);
+	crew_heed_cause(&merge->crew, element->outcome.cause);
 	element->outcome.index = strand->received;
 	element->outcome.source = source;
 	bank_lend(&merge->bank, &strand->borrower, 1);

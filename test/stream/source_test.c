@@ -220,16 +220,39 @@ START_TEST(a_command_follows_its_settings)
 }
 END_TEST
 
+/* Its background job writes a record and a half once the command itself has exited 0. */
+static weft_stream *
+outlived_command(const weft_run *settings)
+{
+	return shell_lines(
+	    "(while kill -0 $$ 2>&-; do sleep 0.01; done; printf 'late\\nhal'; exec sleep 100) &",
+	    settings);
+}
+
 START_TEST(a_stop_that_cuts_a_background_job_short_is_no_clean_end)
 {
 	weft_run *settings = bounds(0, 0);
 	weft_signal *signal = add_signal(settings);
-	weft_stream *stream = shell_lines(
-	    "(while kill -0 $$ 2>&-; do sleep 0.01; done; echo late; exec sleep 100) &", settings);
+	weft_stream *stream;
 
-	ASSERT_READS(stream, 1, "late");
+	weft_grace(settings, _i * LONG_MS);
+	ASSERT_READS(stream = outlived_command(settings), 1, "late");
 	weft_cancel(signal);
-	ASSERT_ENDS(stream, "ECANCELED");
+	ASSERT_REST(stream, "<abandoned cancelled> ECANCELED");
+}
+END_TEST
+
+START_TEST(a_timeout_that_cuts_a_background_job_short_is_told)
+{
+	weft_run *settings = bounds(0, 0);
+	const char *text;
+
+	weft_grace(settings, _i * LONG_MS);
+	weft_timeout(settings, 300);
+	text = final_transcript(outlived_command(settings), ANY_SOURCE);
+	/* On a busy machine the timeout may come before the record. */
+	ck_assert_str_eq(
+	    text + (strncmp(text, "late ", 5) == 0 ? 5 : 0), "<abandoned timeout> end");
 }
 END_TEST
 
@@ -282,5 +305,6 @@ SUITE(ONCE(an_array_yields_each_item_as_an_outcome_of_its_own),
     ONCE(a_command_starts_at_the_first_pull_and_dies_at_the_close),
     ONCE(a_failed_command_says_so_last_with_the_end_of_its_stderr),
     ONCE(a_torn_record_is_not_passed_off_as_whole), ONCE(a_command_follows_its_settings),
-    ONCE(a_stop_that_cuts_a_background_job_short_is_no_clean_end),
+    LOOP(a_stop_that_cuts_a_background_job_short_is_no_clean_end, 2),
+    LOOP(a_timeout_that_cuts_a_background_job_short_is_told, 2),
     ONCE(a_command_works_with_the_standard_descriptors_closed), ONCE(bad_arguments_are_refused))
