@@ -302,6 +302,7 @@ map_new(weft_stream *over, weft_fn *fn, void *arg, const weft_run *settings, boo
 	}
 	map->stream.most_events = LINK_POLL_COUNT + 1 + over->most_events;
 	map->stream.may_block = over->may_block;
+	map->stream.owner = over->owner;
 	map->source = over;
 	map->fn = fn;
 	map->arg = arg;
