@@ -9,7 +9,7 @@
 struct element {
 	weft_outcome outcome;
 	bool is_borrowed; /* its value is the source's, until the next pull */
-	bool is_last;     /* it tells how its stream died, and only the end follows */
+	bool is_last;     /* it tells how its stream died, and only more such news can follow */
 };
 
 struct place {

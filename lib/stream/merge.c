@@ -46,12 +46,14 @@ has_lost(const struct merge *merge, size_t source)
 static int
 open_strands(struct merge *merge)
 {
-	bool is_scarce = merge->bank.capital < merge->count;
+	enum pump_mode mode = merge->is_race ? PUMP_RACING : PUMP_STEADY;
 
+	if (merge->bank.capital < merge->count)
+		mode = PUMP_TAKING_TURNS;
 	for (size_t i = 0; i < merge->count; i++) {
 		struct strand *strand = &merge->strands[merge->opened++];
 
-		if (strand_open(strand, &merge->crew, merge->sources[i], is_scarce) == -1)
+		if (strand_open(strand, &merge->crew, merge->sources[i], mode) == -1)
 			return -1;
 		merge->channels[i] = (struct pollfd){ .fd = strand->channel, .events = POLLIN };
 		bank_join(&merge->bank, &strand->borrower);
@@ -318,8 +320,7 @@ deliver(struct merge *merge, struct element *element)
 	places_pop(&merge->arrived, element);
 	bank_repay(&merge->bank, &merge->strands[element->outcome.source].borrower, 1);
 	/* The last of one source may not be the last of all. */
-	element->is_last &= merge->is_race ? !is_undecided(merge) || TAILQ_EMPTY(&merge->arrived) :
-	                                     merge->count == 1;
+	element->is_last &= merge->is_race || merge->count == 1;
 	return crew_deliver(&merge->crew, element);
 }
 

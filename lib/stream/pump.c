@@ -12,6 +12,7 @@ struct pump {
 	const struct pump_orders *orders;
 	weft_stream *source;
 	pid_t worker;
+	enum pump_mode mode;
 	uint64_t credits;
 };
 
@@ -96,7 +97,7 @@ await_credit(struct pump *pump)
 static int
 await_source(struct pump *pump)
 {
-	if (!pump->orders->is_credit_scarce) {
+	if (pump->mode != PUMP_TAKING_TURNS) {
 		stream_wait(pump->source);
 		return 0;
 	}
@@ -107,7 +108,7 @@ await_source(struct pump *pump)
 	return send_news(pump, NOTICE_READY, 0);
 }
 
-/* After the news of its death a source can only end, well or not, and that needs no credit. */
+/* A racer that has died gets no more credit, but how it ends is still to be told. */
 static int
 await_end(const struct pump *pump)
 {
@@ -135,7 +136,12 @@ pump_once(struct pump *pump)
 		return step;
 	if (send_element(pump, &element) == -1)
 		return -1;
-	return element.is_last ? await_end(pump) : 1;
+	if (pump->mode == PUMP_RACING) {
+		if (element.is_last)
+			return await_end(pump);
+		pump->mode = PUMP_STEADY;
+	}
+	return 1;
 }
 
 int
@@ -148,7 +154,12 @@ pump_main(weft_task *task, void *unused)
 		.spawner = orders->spawner,
 		.cursor = (char *)(orders + 1),
 	};
-	struct pump pump = { orders, recipe_stream(&recipe, orders->source), getpid(), 0 };
+	struct pump pump = {
+		.orders = orders,
+		.source = recipe_stream(&recipe, orders->source),
+		.worker = getpid(),
+		.mode = orders->mode,
+	};
 	int result;
 
 	(void)unused;

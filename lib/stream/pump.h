@@ -10,13 +10,19 @@
 
 #include "base/wire.h"
 
+enum pump_mode {
+	PUMP_STEADY,
+	PUMP_TAKING_TURNS, /* credits are scarce, so an idle source gives its own back */
+	PUMP_RACING,       /* until its first element, which is all that it has credit for */
+};
+
 /* The task's input.  Under a spawner, the source's recipe follows. */
 struct pump_orders {
 	alignas(max_align_t) weft_stream *source;
 	const weft_spawner *spawner;
 	uint64_t quota; /* for the bytes of one element */
 	int channel;
-	bool is_credit_scarce; /* so an idle source gives its credits back */
+	enum pump_mode mode;
 };
 
 enum notice_type {

@@ -59,7 +59,7 @@ submit(struct crew *crew, const struct pump_orders *orders)
 }
 
 int
-strand_open(struct strand *strand, struct crew *crew, weft_stream *source, bool is_scarce)
+strand_open(struct strand *strand, struct crew *crew, weft_stream *source, enum pump_mode mode)
 {
 	int ends[2], result;
 
@@ -73,7 +73,7 @@ strand_open(struct strand *strand, struct crew *crew, weft_stream *source, bool 
 	        .quota = crew->run->settings.quota[WEFT_OUTPUT_BYTES],
 	        .channel = ends[1],
 	        .spawner = crew->run->spawner,
-	        .is_credit_scarce = is_scarce,
+	        .mode = mode,
 	    });
 	fd_close(&ends[1]);
 	return result;

@@ -18,7 +18,7 @@ struct strand {
 /* Whether a merge with these settings could take the source to a worker. */
 int strand_check(weft_stream *source, const weft_run *run);
 /* Submits the task.  On failure too, the strand is to be closed. */
-int strand_open(struct strand *strand, struct crew *crew, weft_stream *source, bool is_scarce);
+int strand_open(struct strand *strand, struct crew *crew, weft_stream *source, enum pump_mode mode);
 void strand_close(struct strand *strand);
 
 /* Never blocks.  It fails with EAGAIN or EPIPE if the worker has no use for them now. */

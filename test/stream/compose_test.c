@@ -107,6 +107,25 @@ START_TEST(merges_and_races_nest)
 }
 END_TEST
 
+static weft_stream *
+race_of_failures(void)
+{
+	return weft_race_streams(
+	    STREAMS(shell_lines("false", NULL), shell_lines("false", NULL)), NULL);
+}
+
+START_TEST(a_race_without_a_winner_cannot_win_another)
+{
+	ASSERT_REST(weft_race_streams(STREAMS(race_of_failures(), letters("")), NULL),
+	    "<failed returned> end");
+	ASSERT_REST(weft_race_streams(
+	                STREAMS(race_of_failures(), shell_lines("sleep 0.3; seq 2", NULL)), NULL),
+	    "1 2 end");
+	ASSERT_REST(weft_merge(STREAMS(race_of_failures()), bounds(0, 1)),
+	    "<failed returned> <failed returned> end");
+}
+END_TEST
+
 START_TEST(a_source_deep_in_a_merge_is_closed_once_in_the_caller)
 {
 	struct counter *counter = new_counter(2, THEN_END);
@@ -292,6 +311,7 @@ SUITE(LOOP(a_crash_in_the_first_map_passes_through_the_second, ORIGINS),
     LOOP(a_failed_command_stays_last_in_an_unordered_map, ORIGINS),
     LOOP(a_map_over_a_merge_keeps_the_sources_apart, ORIGINS),
     LOOP(a_merge_of_maps_carries_whole_outcomes, ORIGINS), LOOP(merges_and_races_nest, ORIGINS),
+    ONCE(a_race_without_a_winner_cannot_win_another),
     ONCE(a_source_deep_in_a_merge_is_closed_once_in_the_caller),
     LOOP(a_partly_read_source_brings_what_it_has_buffered, ORIGINS),
     LOOP(an_early_close_reaches_the_tasks_of_a_map_in_a_merge, ORIGINS),
