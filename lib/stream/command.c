@@ -21,7 +21,6 @@ struct command {
 	size_t words_size;
 	struct buffer diagnostics;
 	bool has_outcome; /* in outcome, until that is delivered */
-	bool is_told;
 	weft_outcome outcome;
 };
 
@@ -131,7 +130,7 @@ tell_failure(struct command *command, struct element *element, weft_bytes torn)
 	outcome->index = command->cutter.position - (torn.size > 0);
 	*element = (struct element){ .outcome = *outcome, .is_last = true };
 	command->has_outcome = false;
-	command->is_told = true;
+	command->crew.is_done = true;
 	return crew_deliver(&command->crew, element);
 }
 
@@ -154,7 +153,7 @@ command_pull(weft_stream *stream, struct element *element)
 	enum step step;
 	int was_read;
 
-	if (command->is_told)
+	if (command->crew.is_done)
 		return crew_end(&command->crew);
 	if (command->crew.scope == NULL && start(command) == -1)
 		return STEP_ERROR;

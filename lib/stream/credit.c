@@ -84,10 +84,3 @@ bank_repay(struct bank *bank, struct borrower *borrower, size_t amount)
 	borrower->held -= amount;
 	line_up(bank, borrower);
 }
-
-void
-bank_set_resting(struct bank *bank, struct borrower *borrower, bool is_resting)
-{
-	borrower->is_resting = is_resting;
-	line_up(bank, borrower);
-}

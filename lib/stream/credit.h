@@ -28,14 +28,13 @@ void bank_init(struct bank *bank, size_t capital);
 void bank_join(struct bank *bank, struct borrower *borrower);
 /* What it holds is still to be repaid. */
 void bank_leave(struct bank *bank, struct borrower *borrower);
-/* Call it after those, and after a change of capital. */
+/* Works out the shares anew, after those. */
 void bank_divide(struct bank *bank);
 
 /* Takes the next in line, and says how much it may have; or NULL. */
 struct borrower *bank_next(struct bank *bank, size_t *amount);
 void bank_lend(struct bank *bank, struct borrower *borrower, size_t amount);
-/* It goes to the back of the line, if it is not there yet. */
+/* If it then wants credit, even after an amount of 0, it goes to the back of the line. */
 void bank_repay(struct bank *bank, struct borrower *borrower, size_t amount);
-void bank_set_resting(struct bank *bank, struct borrower *borrower, bool is_resting);
 
 #endif

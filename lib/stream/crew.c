@@ -130,7 +130,7 @@ crew_deliver(struct crew *crew, const struct element *element)
 {
 	if (crew_is_fatal(crew, &element->outcome)) {
 		link_stop(&crew->scope->link, WEFT_CAUSE_SIBLING);
-		crew->is_cut = true;
+		crew->is_done = true;
 		crew->error = ECANCELED;
 	}
 	return STEP_ELEMENT;

@@ -9,8 +9,8 @@ struct crew {
 	weft_run *run;
 	weft_scope *scope; /* from the first pull until the halt */
 	int64_t deadline_at;
-	int error;   /* follows the work that is under way */
-	bool is_cut; /* by cancel-siblings: the error comes next, whatever is under way */
+	int error;    /* follows the work that is under way */
+	bool is_done; /* the end or the error comes next, whatever is under way */
 };
 
 /* Takes a snapshot of the settings, which may be NULL. */

@@ -1,9 +1,14 @@
 /* The source that calls the user's own function. */
 #include <fcntl.h>
+#include <stdio.h>
 
 #include "base/error.h"
 #include "stream/recipe.h"
-#include "stream/unread.h"
+
+/* glibc exports its chain of open streams and the lock on that, but declares neither. */
+extern FILE *first_file __asm__("_IO_list_all");
+void lock_files(void) __asm__("_IO_list_lock");
+void unlock_files(void) __asm__("_IO_list_unlock");
 
 struct custom {
 	weft_stream stream;
@@ -30,6 +35,22 @@ custom_pull(weft_stream *stream, struct element *element)
 		return fail(EINVAL);
 	element_lend(element, custom->position++, item);
 	return STEP_ELEMENT;
+}
+
+/* Whether stdio has read ahead on one of them.  A worker's copy of the FILE loses those bytes. */
+static bool
+unread_in_stdio(const struct fd_list *descriptors)
+{
+	bool found = false;
+
+	if (descriptors->count == 0)
+		return false;
+	lock_files();
+	for (const FILE *file = first_file; file != NULL && !found; file = file->_chain)
+		found = fd_list_has(descriptors, file->_fileno) &&
+		    file->_IO_read_ptr < file->_IO_read_end;
+	unlock_files();
+	return found;
 }
 
 static void

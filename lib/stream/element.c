@@ -72,6 +72,17 @@ place_new(void)
 	return place;
 }
 
+struct element *
+places_push(struct places *places)
+{
+	struct place *place = place_new();
+
+	if (place == NULL)
+		return NULL;
+	TAILQ_INSERT_TAIL(places, place, link);
+	return &place->element;
+}
+
 void
 places_pop(struct places *places, struct element *element)
 {

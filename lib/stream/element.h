@@ -33,6 +33,8 @@ int bytes_copy(weft_bytes *field, weft_bytes bytes);
 
 /* An empty one that is in no queue yet, or NULL. */
 struct place *place_new(void);
+/* A new, empty element at the back, or NULL. */
+struct element *places_push(struct places *places);
 void places_pop(struct places *places, struct element *element);
 void places_clear(struct places *places);
 

@@ -200,7 +200,7 @@ map_pull(weft_stream *stream, struct element *element)
 {
 	struct map *map = (struct map *)stream;
 
-	if (map->crew.is_cut)
+	if (map->crew.is_done)
 		return crew_end(&map->crew);
 	if (map->crew.scope == NULL && start(map) == -1)
 		return STEP_ERROR;

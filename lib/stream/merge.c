@@ -131,18 +131,6 @@ crown(struct merge *merge, size_t winner)
 	bank_divide(&merge->bank);
 }
 
-/* Returns an empty element at the back of the queue, or NULL. */
-static struct element *
-queue_element(struct merge *merge)
-{
-	struct place *place = place_new();
-
-	if (place == NULL)
-		return NULL;
-	TAILQ_INSERT_TAIL(&merge->arrived, place, link);
-	return &place->element;
-}
-
 static int
 take_element(struct merge *merge, size_t source, const struct notice *notice)
 {
@@ -150,25 +138,21 @@ take_element(struct merge *merge, size_t source, const struct notice *notice)
 
 	if (is_undecided(merge) && notice->type == NOTICE_ELEMENT)
 		crown(merge, source);
-	if ((element = queue_element(merge)) == NULL)
+	if ((element = places_push(&merge->arrived)) == NULL)
 		return -1;
 	strand_accept(&merge->strands[source], notice, element);
 	element->outcome.source = source;
 	return 0;
 }
 
-static int
-take_notice(struct merge *merge, size_t source, const struct notice *notice)
+static void
+take_news(struct merge *merge, struct strand *strand, const struct notice *notice)
 {
-	struct strand *strand = &merge->strands[source];
+	bool is_idle = notice->type == NOTICE_IDLE;
 
-	if (notice_is_element(notice))
-		return take_element(merge, source, notice);
 	strand_accept(strand, notice, NULL);
-	bank_set_resting(&merge->bank, &strand->borrower, notice->type == NOTICE_IDLE);
-	if (notice->type == NOTICE_IDLE)
-		bank_repay(&merge->bank, &strand->borrower, (size_t)notice->number);
-	return 0;
+	strand->borrower.is_resting = is_idle;
+	bank_repay(&merge->bank, &strand->borrower, is_idle ? (size_t)notice->number : 0);
 }
 
 static int
@@ -179,9 +163,12 @@ take_notices(struct merge *merge, size_t source)
 	struct notice notice;
 	int result;
 
-	while ((result = strand_peek(strand, quota, &notice)) == 1)
-		if (take_notice(merge, source, &notice) == -1)
+	while ((result = strand_peek(strand, quota, &notice)) == 1) {
+		if (!notice_is_element(&notice))
+			take_news(merge, strand, &notice);
+		else if (take_element(merge, source, &notice) == -1)
 			return -1;
+	}
 	if (result == -1) {
 		strand->is_garbled = true;
 		dismiss(merge, source);
@@ -220,7 +207,7 @@ static void
 tell_death(struct merge *merge, size_t source, weft_outcome *outcome)
 {
 	struct strand *strand = &merge->strands[source];
-	struct element *element = queue_element(merge);
+	struct element *element = places_push(&merge->arrived);
 
 	if (element == NULL) {
 		outcome_clear(outcome);
@@ -329,7 +316,7 @@ merge_pull(weft_stream *stream, struct element *element)
 {
 	struct merge *merge = (struct merge *)stream;
 
-	if (merge->crew.is_cut || merge->count == 0)
+	if (merge->crew.is_done)
 		return crew_end(&merge->crew);
 	if (merge->crew.scope == NULL && start(merge) == -1)
 		return STEP_ERROR;
@@ -425,6 +412,7 @@ configure(struct merge *merge, weft_stream *const *streams, size_t count, const 
 		merge->sources[i] = streams[i];
 	}
 	merge->count = count;
+	merge->crew.is_done = count == 0;
 	merge->stream.most_events = LINK_POLL_COUNT + count;
 	merge->winner = NOBODY;
 	return 0;

@@ -106,8 +106,7 @@ strand_read(struct strand *strand)
 	if (room == NULL)
 		return -1;
 	size = TEMP_FAILURE_RETRY(recv(strand->channel, room, READ_SIZE, MSG_DONTWAIT));
-	/* A worker that leaves credits unread resets the channel, but only after all that it sent.
-	 */
+	/* A worker that leaves credits unread resets the channel, after all that it sent. */
 	if (size == 0 || (size == -1 && errno == ECONNRESET))
 		return fail(EPIPE);
 	if (size == -1)
