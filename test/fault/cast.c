@@ -135,7 +135,10 @@ weft_spec
 cast_spec(size_t task)
 {
 	static const char *const environment[] = { "LODGER=1", "PATH=/usr/bin:/bin", NULL };
-	static const weft_descriptor descriptor = { STDERR_FILENO, PART_DESCRIPTOR };
+	/* The later numbers are likely to be in use in a keeper, or by each other. */
+	static const weft_descriptor descriptors[] = { { STDERR_FILENO, PART_DESCRIPTOR },
+		{ STDERR_FILENO, 24 }, { STDERR_FILENO, 26 }, { STDERR_FILENO, 15 },
+		{ STDERR_FILENO, 13 } };
 	static const char *argv[CAST_SIZE][5];
 	enum part part = current->parts[task];
 	weft_spec spec = { .input = input_of(task) };
@@ -151,8 +154,8 @@ cast_spec(size_t task)
 	if (part == LODGER || part == LODGER_CAT) {
 		spec.directory = ".";
 		spec.environment = environment;
-		spec.descriptors = &descriptor;
-		spec.descriptor_count = 1;
+		spec.descriptors = descriptors;
+		spec.descriptor_count = COUNT(descriptors);
 	}
 	return spec;
 }
@@ -228,6 +231,12 @@ has_run(size_t task)
 }
 
 void
+forbid_run(size_t task)
+{
+	docket->tasks[task].must_not_run = true;
+}
+
+void
 allow_stragglers(void)
 {
 	docket->has_stragglers = true;
@@ -288,7 +297,8 @@ judge_outcome(const weft_outcome *outcome, size_t task)
 		complain("an outcome for task %zu, which does not exist", task);
 		return;
 	}
-	docket->tasks[task].must_not_run = outcome->kind == WEFT_NEVER_STARTED;
+	if (outcome->kind == WEFT_NEVER_STARTED)
+		forbid_run(task);
 	if ((flaw = flaw_in(outcome, task)) == NULL)
 		return;
 	weft_describe(outcome, text, sizeof(text));
@@ -338,7 +348,7 @@ judge_refusal(const char *call)
 {
 	judge_error(call);
 	for (size_t task = 0; task < CAST_SIZE; task++)
-		docket->tasks[task].must_not_run = true;
+		forbid_run(task);
 }
 
 /* ---- The test's process ---- */

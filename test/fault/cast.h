@@ -70,6 +70,7 @@ weft_fn cast_function;
 void judge_outcome(const weft_outcome *outcome, size_t task);
 void judge_account(const weft_account *account);
 void judge_all_accounted(size_t count);
+void forbid_run(size_t task);
 /* For an outcome that only the test's trouble could have caused. */
 void judge_mishap(const weft_outcome *outcome);
 /* After a call has failed with errno, and after a verb has. */

@@ -33,6 +33,24 @@ START_TEST(demanding_commands)
 END_TEST
 
 static void
+play_without_stdin(void)
+{
+	int saved = dup(STDIN_FILENO);
+
+	close(STDIN_FILENO);
+	play_start();
+	if (dup(saved) != STDIN_FILENO)
+		complain("a descriptor was left in the place of stdin");
+	close(saved);
+}
+
+START_TEST(caller_without_stdin)
+{
+	sweep(CAST(LEFT_ALONE, ECHO), play_without_stdin);
+}
+END_TEST
+
+static void
 play_grace(void)
 {
 	weft_run *run = sweep_run_of_cast(2);
@@ -59,6 +77,12 @@ play_siblings(void)
 START_TEST(siblings)
 {
 	sweep(CAST(WEFT_CAUSE_SIBLING, FAIL, HANG, HANG), play_siblings);
+}
+END_TEST
+
+START_TEST(siblings_of_a_task_that_cannot_be_carried)
+{
+	sweep(CAST(WEFT_CAUSE_SIBLING, BULK, LODGER, ECHO), play_siblings);
 }
 END_TEST
 
@@ -348,6 +372,34 @@ START_TEST(handle_abandon)
 }
 END_TEST
 
+/* The handle keeps the list that it was opened with, so adding to the run has to copy that. */
+static void
+play_listed(void)
+{
+	weft_run *run = sweep_run_of_cast(1);
+	weft_scope *scope = weft_open(run);
+	size_t last = cast_count() - 1;
+
+	if (scope == NULL && run != NULL)
+		judge_refusal("weft_open");
+	if (scope != NULL && weft_add(run, task_hang, NULL) == -1)
+		judge_error("weft_add");
+	if (scope != NULL && weft_abandon(scope, last) == 0)
+		forbid_run(last);
+	else if (scope != NULL)
+		judge_error("weft_abandon");
+	while (scope != NULL && turn(scope, cast_count(), -1))
+		continue;
+	weft_close(scope);
+	weft_free(run);
+}
+
+START_TEST(handle_with_listed_tasks)
+{
+	sweep(CAST(WEFT_CAUSE_CANCELLED, ECHO, LODGER, ECHO), play_listed);
+}
+END_TEST
+
 static void
 ignore_event(void *context, const weft_event *event)
 {
@@ -370,6 +422,8 @@ START_TEST(handle_with_live_output)
 END_TEST
 
 SUITE(ONCE(functions), ONCE(demanding_functions), ONCE(commands), ONCE(demanding_commands),
-    ONCE(timeouts), ONCE(siblings), ONCE(cancel_signal), ONCE(reuse), ONCE(spawner), ONCE(fold),
-    ONCE(race), ONCE(first_ok), ONCE(map_and_views), ONCE(handle), ONCE(handle_stop),
-    ONCE(handle_pause), ONCE(handle_abandon), ONCE(handle_with_live_output))
+    ONCE(caller_without_stdin), ONCE(timeouts), ONCE(siblings),
+    ONCE(siblings_of_a_task_that_cannot_be_carried), ONCE(cancel_signal), ONCE(reuse),
+    ONCE(spawner), ONCE(fold), ONCE(race), ONCE(first_ok), ONCE(map_and_views), ONCE(handle),
+    ONCE(handle_stop), ONCE(handle_pause), ONCE(handle_abandon), ONCE(handle_with_listed_tasks),
+    ONCE(handle_with_live_output))

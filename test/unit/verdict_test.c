@@ -6,16 +6,18 @@
 
 #define EXITED(code) .report.status = W_EXITCODE(code, 0)
 #define DIED(signal) .report.status = W_EXITCODE(0, signal)
+#define USED(seconds) .report.usage.cpu = (SECOND * (seconds))
 #define FUNCTION .is_function = true
 #define RETURNED(code) FUNCTION, .returned = true, .result = (code)
 #define TERMINATED(cause) .stopped_by = WEFT_CAUSE_##cause, .report.terminated = true
 #define KILLED(cause) .stopped_by = WEFT_CAUSE_##cause, .report.killed = true
 #define FAULT(cause, code) .fault = WEFT_CAUSE_##cause, .fault_code = (code)
 
+static struct settings settings;
+
 static void
 assert_verdict(const char *what, struct evidence evidence, struct ending expected)
 {
-	const struct settings settings = { .timeout = NEVER };
 	struct verdict verdict = verdict_from(&evidence, &settings);
 	const weft_outcome outcome = {
 		.kind = verdict.kind,
@@ -77,5 +79,24 @@ START_TEST(trouble_in_the_run)
 }
 END_TEST
 
+START_TEST(quotas_and_the_sandbox_are_named_only_on_evidence)
+{
+	ROW(CRASHED(SIGNAL, SIGSYS), DIED(SIGSYS));
+	ROW(CRASHED(SIGNAL, SIGXFSZ), DIED(SIGXFSZ));
+	ROW(CRASHED(SIGNAL, SIGXCPU), DIED(SIGXCPU), USED(9));
+
+	settings.sandbox.is_on = true;
+	settings.quota[WEFT_FILE_BYTES] = settings.quota[WEFT_CPU_SECONDS] = 4;
+	ROW(CRASHED(SANDBOX, 0), DIED(SIGSYS));
+	ROW(CRASHED(QUOTA, WEFT_FILE_BYTES), DIED(SIGXFSZ));
+	ROW(CRASHED(QUOTA, WEFT_CPU_SECONDS), DIED(SIGXCPU), USED(4));
+	ROW(CRASHED(QUOTA, WEFT_CPU_SECONDS), DIED(SIGKILL), USED(5));
+	ROW(CRASHED(SIGNAL, SIGXCPU), DIED(SIGXCPU), USED(0));
+	ROW(CRASHED(SIGNAL, SIGKILL), DIED(SIGKILL), USED(1));
+	ROW(CRASHED(SIGNAL, SIGSEGV), DIED(SIGSEGV), USED(5));
+}
+END_TEST
+
 SUITE(ONCE(tasks_left_alone), ONCE(tasks_that_the_run_signalled),
-    ONCE(tasks_that_ended_ahead_of_the_signal), ONCE(trouble_in_the_run))
+    ONCE(tasks_that_ended_ahead_of_the_signal), ONCE(trouble_in_the_run),
+    ONCE(quotas_and_the_sandbox_are_named_only_on_evidence))
