@@ -284,12 +284,12 @@ long
 faulty_syscall(long number, ...)
 {
 	const struct call *call;
-	long words[6], result;
+	long words[5], result; /* a sixth would be on the stack, and no call here has one */
 
 	NEXT_ARGUMENTS(number, words);
 	if ((call = raw_call(number, words)) != NULL && inject(call, __builtin_return_address(0)))
 		return -1;
-	result = syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+	result = syscall(number, words[0], words[1], words[2], words[3], words[4]);
 	return number == SYS_clone ? descend((pid_t)result) : result;
 }
 

@@ -10,7 +10,7 @@
 #include "fault/cast.h"
 #include "soak/family.h"
 
-enum { SHORT_SOAK = 300, MOST_STRIKES = 4, LONGEST_GAP_US = 400 };
+enum { SHORT_SOAK = 300, MOST_STRIKES = 4, LONGEST_GAP_US = 400, ESCAPING_PARTS = 4 };
 
 struct strike {
 	enum rank rank;
@@ -23,9 +23,10 @@ static struct plan {
 	struct strike strikes[MOST_STRIKES];
 	int strike_count, limit, grace_ms;
 	size_t reuse;
-	bool has_spawner, folds;
+	bool has_spawner, is_contained, folds;
 } plan;
 
+static bool can_contain;
 static unsigned killed[RANK_COUNT], stopped[RANK_COUNT], full_accounts;
 
 static int
@@ -82,10 +83,11 @@ plan_strikes(void)
 static void
 plan_cast(void)
 {
-	/* The last ones leave their group. */
+	/* The last ones escape from their group. */
 	static const enum part parts[] = { ECHO, ECHO, ECHO, BULK, LODGER, FAIL, CRASH, BREED,
 		BREED, BREED, CAT, BACKGROUND, SLEEP, MISSING, DAEMON, DAEMON, HANG, HANG };
-	int choice = (int)COUNT(parts) - (leaves_no_sweeper() ? 4 : 0);
+	int choice =
+	    (int)COUNT(parts) - (leaves_no_sweeper() && !plan.is_contained ? ESCAPING_PARTS : 0);
 
 	for (int task = 1 + below(CAST_SIZE - 1); task >= 0; task--)
 		plan.cast.parts[task] = parts[below(choice)];
@@ -101,6 +103,7 @@ make_plan(unsigned seed)
 	plan.grace_ms = below(3);
 	plan.reuse = below(3) == 0 ? 2 + (size_t)below(CAST_SIZE) : 1;
 	plan.has_spawner = below(3) == 0;
+	plan.is_contained = below(8) == 0 && can_contain;
 	plan.folds = below(3) == 0;
 	plan_strikes();
 	plan_cast();
@@ -115,6 +118,9 @@ is_excused(struct ending ending)
 		return false;
 	if (ending.cause == WEFT_CAUSE_SIGNAL)
 		return plans(WORKER, ending.code);
+	/* The process that tries out a namespace passes for a keeper. */
+	if (ending.cause == WEFT_CAUSE_SYSTEM && ending.code == ENOTSUP)
+		return plan.is_contained && plans_death(KEEPER);
 	if (ending.cause == WEFT_CAUSE_SYSTEM && ending.code == EOWNERDEAD)
 		return plans_death(SPAWNER);
 	if (ending.cause == WEFT_CAUSE_SYSTEM &&
@@ -161,6 +167,8 @@ play(void)
 	weft_grace(run, plan.grace_ms);
 	weft_reuse(run, plan.reuse);
 	weft_on_failure(run, plan.cast.stop != 0 ? WEFT_CANCEL_SIBLINGS : WEFT_KEEP_GOING);
+	if (plan.is_contained)
+		weft_contain(run);
 	if (spawner != NULL)
 		weft_spawn_from(run, spawner);
 	cast_add(run);
@@ -275,6 +283,7 @@ START_TEST(nothing_survives_and_nothing_is_lost)
 	unsigned first = setting("WEFT_SEED", 1), rounds = setting("WEFT_ROUNDS", SHORT_SOAK);
 	unsigned bad_rounds = 0, strikes = 0;
 
+	can_contain = weft_probe(WEFT_FEATURE_CONTAINMENT);
 	cast_open(is_excused);
 	for (unsigned seed = first; seed < first + rounds; seed++) {
 		const char *complaint = play_round(seed);
