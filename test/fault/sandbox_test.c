@@ -63,7 +63,7 @@ has_capabilities(void)
 static bool
 is_confined(void)
 {
-	return open("/", O_RDONLY) == -1 && setpgid(0, 0) == -1 && setsid() == -1 &&
+	return open("/", O_RDONLY) == -1 && fork() == -1 &&
 	    syscall(SYS_memfd_create, "", 0) == -1 && access(shared_page, F_OK) == -1 &&
 	    errno == EFAULT && getenv("PATH") == NULL && prctl(PR_GET_DUMPABLE) == 0 &&
 	    soft_limit(RLIMIT_CORE) <= 1 && !has_capabilities() &&

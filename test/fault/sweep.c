@@ -38,6 +38,8 @@ is_explained(int error)
 		return fault->site->role != ROLE_KEEPER;
 	case EPROTO: /* a reused worker's later results lie behind one that could not be read */
 		return is_call("read");
+	case EIO: /* stands for any read of the compiled filter that falls short */
+		return fault->error == EIO || is_call("pread");
 	case ENOSYS: /* a probe cannot tell a refusal from an absence */
 		return fault->error == ENOSYS || is_call("readlink") || is_call("access") ||
 		    fault->mode == MODE_FAMINE;

@@ -112,20 +112,32 @@ make_plan(unsigned seed)
 /* ---- The caller ---- */
 
 static bool
+is_explained(int error)
+{
+	switch (error) {
+	case EPIPE:
+	case ECONNRESET:
+		return plans_death(SPAWNER) || plans_death(SCOPE) || plans_death(KEEPER);
+	case EOWNERDEAD:
+		return plans_death(SPAWNER);
+	case ETIMEDOUT: /* nobody wakes one that is stopped before its hello */
+		return plans(SPAWNER, SIGSTOP);
+	case ENOTSUP: /* the process that tries out a namespace passes for a keeper */
+		return plan.is_contained && plans_death(KEEPER);
+	default:
+		return false;
+	}
+}
+
+static bool
 is_excused(struct ending ending)
 {
 	if (ending.kind != WEFT_CRASHED && ending.kind != WEFT_NEVER_STARTED)
 		return false;
 	if (ending.cause == WEFT_CAUSE_SIGNAL)
 		return plans(WORKER, ending.code);
-	/* The process that tries out a namespace passes for a keeper. */
-	if (ending.cause == WEFT_CAUSE_SYSTEM && ending.code == ENOTSUP)
-		return plan.is_contained && plans_death(KEEPER);
-	if (ending.cause == WEFT_CAUSE_SYSTEM && ending.code == EOWNERDEAD)
-		return plans_death(SPAWNER);
-	if (ending.cause == WEFT_CAUSE_SYSTEM &&
-	    (ending.code == EPIPE || ending.code == ECONNRESET))
-		return plans_death(SPAWNER) || plans_death(SCOPE) || plans_death(KEEPER);
+	if (ending.cause == WEFT_CAUSE_SYSTEM)
+		return is_explained(ending.code);
 	return ending.cause == WEFT_CAUSE_SCOPE_LOST && (plans_death(SCOPE) || plans_death(KEEPER));
 }
 
