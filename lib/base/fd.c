@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -90,6 +91,28 @@ fd_close_all(int *fds, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		fd_close(&fds[i]);
+}
+
+int
+fd_write_all(int fd, struct iovec *parts, int count)
+{
+	while (count > 0) {
+		ssize_t sent = TEMP_FAILURE_RETRY(writev(fd, parts, count));
+
+		if (sent == -1) {
+			if (errno != EAGAIN)
+				return -1;
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+			continue;
+		}
+		for (; count > 0 && (size_t)sent >= parts->iov_len; parts++, count--)
+			sent -= (ssize_t)parts->iov_len;
+		if (count > 0) {
+			parts->iov_base = (char *)parts->iov_base + sent;
+			parts->iov_len -= (size_t)sent;
+		}
+	}
+	return 0;
 }
 
 static int

@@ -1,9 +1,10 @@
-/* Descriptor numbers: closing, moving and listing them.  -1 stands for none. */
+/* Descriptors: closing, moving, listing and writing to them.  -1 stands for none. */
 #ifndef BASE_FD_H
 #define BASE_FD_H
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/uio.h>
 
 #include "weft.h"
 
@@ -22,6 +23,9 @@ void fd_list_free(struct fd_list *list);
 /* These leave errno alone, and -1 in place of the number. */
 void fd_close(int *fd);
 void fd_close_all(int *fds, size_t count);
+
+/* Waits for room even if someone has made fd non-blocking.  It uses up parts. */
+int fd_write_all(int fd, struct iovec *parts, int count);
 
 int fd_close_except(const struct fd_list *keep);
 

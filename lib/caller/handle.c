@@ -209,6 +209,13 @@ handle_submit(weft_scope *scope, const weft_spec *spec)
 	return (ssize_t)scope->submitted++;
 }
 
+void
+handle_skip_index(weft_scope *scope)
+{
+	scope->submitted++;
+	scope->consumed++;
+}
+
 static int
 abandon_unsent(weft_scope *scope, size_t index)
 {

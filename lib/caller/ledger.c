@@ -156,32 +156,25 @@ take_bytes(struct store *store)
 }
 
 static void
-fill(weft_outcome *outcome, struct claim *claim, const struct summary *summary)
+fill(weft_outcome *outcome, struct claim *claim, struct summary summary)
 {
-	struct verdict verdict = summary->verdict;
-
-	if (claim->is_spoilt && verdict.cause == WEFT_CAUSE_RETURNED)
-		verdict = (struct verdict){ WEFT_CRASHED, WEFT_CAUSE_SYSTEM, ENOMEM };
-	outcome_init(outcome, claim->index, verdict);
+	if (claim->is_spoilt && summary.verdict.cause == WEFT_CAUSE_RETURNED)
+		summary.verdict = (struct verdict){ WEFT_CRASHED, WEFT_CAUSE_SYSTEM, ENOMEM };
+	outcome_from_summary(outcome, claim->index, &summary);
 	outcome->tag = claim->tag;
 	outcome->output = take_bytes(&claim->stores[FRAME_STDOUT]);
 	outcome->diagnostics = take_bytes(&claim->stores[FRAME_STDERR]);
 	if (claim->is_command)
 		outcome->value = outcome->output;
-	else if (verdict.cause == WEFT_CAUSE_RETURNED)
+	else if (outcome->cause == WEFT_CAUSE_RETURNED)
 		outcome->value = take_bytes(&claim->stores[FRAME_VALUE]);
-	outcome->started_ns = summary->started;
-	outcome->wall_ns = summary->wall;
-	outcome->cpu_ns = summary->usage.cpu;
-	outcome->peak_rss = summary->usage.peak_rss;
-	outcome->leftovers = (size_t)summary->usage.leftovers;
 }
 
 void
 ledger_settle(struct ledger *ledger, struct claim *claim, const struct summary *summary,
     weft_outcome *outcome)
 {
-	fill(outcome, claim, summary);
+	fill(outcome, claim, *summary);
 	empty_stores(claim);
 	*place_of(ledger, claim->index) = claim->next_in_bucket;
 	TAILQ_REMOVE(&ledger->open, claim, link);

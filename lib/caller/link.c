@@ -7,10 +7,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/process.h"
-#include "base/signal.h"
 #include "caller/child.h"
 #include "caller/spawner.h"
 #include "sandbox/sandbox.h"

@@ -24,6 +24,17 @@ outcome_init(weft_outcome *outcome, size_t index, struct verdict verdict)
 	};
 }
 
+void
+outcome_from_summary(weft_outcome *outcome, size_t index, const struct summary *summary)
+{
+	outcome_init(outcome, index, summary->verdict);
+	outcome->started_ns = summary->started;
+	outcome->wall_ns = summary->wall;
+	outcome->cpu_ns = summary->usage.cpu;
+	outcome->peak_rss = summary->usage.peak_rss;
+	outcome->leftovers = (size_t)summary->usage.leftovers;
+}
+
 static void
 release(weft_bytes *bytes)
 {

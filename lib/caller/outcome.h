@@ -5,6 +5,8 @@
 
 /* An outcome with no bytes.  Each that it gets later is either empty or its own, from malloc. */
 void outcome_init(weft_outcome *outcome, size_t index, struct verdict verdict);
+/* The same, with times and usage. */
+void outcome_from_summary(weft_outcome *outcome, size_t index, const struct summary *summary);
 /* Frees its bytes. */
 void outcome_clear(weft_outcome *outcome);
 

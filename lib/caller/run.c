@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/signal.h"
 #include "caller/spawner.h"
 #include "sandbox/sandbox.h"
 

@@ -7,9 +7,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/cancel.h"
 #include "base/error.h"
 #include "base/process.h"
-#include "base/signal.h"
 #include "caller/child.h"
 #include "scope/spawner.h"
 

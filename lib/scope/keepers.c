@@ -19,9 +19,6 @@
 #include "worker/keeper.h"
 #include "worker/tree.h"
 
-/* A stray can be handed over without any SIGCHLD, so a sweep does not rely on one. */
-enum { SWEEP_PATIENCE_MS = 50 };
-
 static struct slot *
 slot_new(struct scope *scope)
 {

@@ -10,9 +10,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/process.h"
-#include "base/signal.h"
 #include "sandbox/confine.h"
 #include "sandbox/contain.h"
 #include "scope/birth.h"

@@ -76,14 +76,6 @@ settle(struct map *map, struct place *place, weft_outcome outcome)
 	fill(map, place);
 }
 
-/* Uses up an index without a task, so that weft_index stays the position in the input. */
-static void
-skip_index(weft_scope *scope)
-{
-	scope->submitted++;
-	scope->consumed++;
-}
-
 static void
 refuse(struct map *map, struct place *place, int error)
 {
@@ -92,7 +84,7 @@ refuse(struct map *map, struct place *place, int error)
 
 	if (error == EPIPE)
 		verdict = (struct verdict){ WEFT_NEVER_STARTED, WEFT_CAUSE_SCOPE_LOST, 0 };
-	skip_index(map->crew.scope);
+	handle_skip_index(map->crew.scope);
 	outcome_init(&outcome, place->element.outcome.index, verdict);
 	settle(map, place, outcome);
 }
@@ -118,7 +110,7 @@ admit(struct map *map, struct place *place)
 	if (place->element.outcome.kind == WEFT_COMPLETED) {
 		submit(map, place);
 	} else {
-		skip_index(map->crew.scope);
+		handle_skip_index(map->crew.scope);
 		fill(map, place);
 	}
 }

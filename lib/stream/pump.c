@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "stream/recipe.h"
 
 struct pump {
@@ -17,28 +18,11 @@ struct pump {
 };
 
 static int
-write_parts(int fd, struct iovec *parts, int count)
-{
-	while (count > 0) {
-		ssize_t sent = TEMP_FAILURE_RETRY(writev(fd, parts, count));
-
-		if (sent == -1)
-			return -1;
-		for (; count > 0 && (size_t)sent >= parts->iov_len; parts++, count--)
-			sent -= (ssize_t)parts->iov_len;
-		if (count > 0)
-			*parts = (struct iovec){ (char *)parts->iov_base + sent,
-				parts->iov_len - (size_t)sent };
-	}
-	return 0;
-}
-
-static int
 send_news(const struct pump *pump, enum notice_type type, uint64_t number)
 {
 	struct notice notice = { .type = type, .number = number };
 
-	return write_parts(pump->orders->channel, &(struct iovec){ &notice, sizeof(notice) }, 1);
+	return fd_write_all(pump->orders->channel, &(struct iovec){ &notice, sizeof(notice) }, 1);
 }
 
 static int
@@ -58,7 +42,7 @@ send_outcome(const struct pump *pump, enum notice_type type, const weft_outcome 
 		{ (void *)outcome->diagnostics.data, outcome->diagnostics.size },
 	};
 
-	return write_parts(pump->orders->channel, parts, 1 + PART_COUNT);
+	return fd_write_all(pump->orders->channel, parts, 1 + PART_COUNT);
 }
 
 static int

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/signal.h"
+#include "base/cancel.h"
 #include "caller/spawner.h"
 #include "sandbox/sandbox.h"
 

@@ -164,14 +164,8 @@ static int
 unpack(const struct notice *notice, const char *body, weft_outcome *outcome)
 {
 	weft_bytes *parts[] = { &outcome->value, &outcome->output, &outcome->diagnostics };
-	const struct summary *summary = &notice->summary;
 
-	outcome_init(outcome, (size_t)notice->number, summary->verdict);
-	outcome->started_ns = summary->started;
-	outcome->wall_ns = summary->wall;
-	outcome->cpu_ns = summary->usage.cpu;
-	outcome->peak_rss = summary->usage.peak_rss;
-	outcome->leftovers = (size_t)summary->usage.leftovers;
+	outcome_from_summary(outcome, (size_t)notice->number, &notice->summary);
 	for (int i = 0; i < PART_COUNT; body += notice->sizes[i++])
 		if (bytes_copy(parts[i], (weft_bytes){ body, (size_t)notice->sizes[i] }) == -1)
 			return -1;

@@ -1,6 +1,5 @@
 #include "worker/task.h"
 
-#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,29 +55,6 @@ check_pipe(const weft_task *task)
 		give_up(task, EBADF);
 }
 
-static void
-send_all(const weft_task *task, struct iovec *parts, int count)
-{
-	check_pipe(task);
-	while (count > 0) {
-		ssize_t sent = TEMP_FAILURE_RETRY(writev(task->records, parts, count));
-
-		if (sent == -1) {
-			/* An earlier task may have made the pipe non-blocking. */
-			if (errno != EAGAIN)
-				give_up(task, errno);
-			poll(&(struct pollfd){ .fd = task->records, .events = POLLOUT }, 1, -1);
-			continue;
-		}
-		for (; count > 0 && (size_t)sent >= parts->iov_len; parts++, count--)
-			sent -= (ssize_t)parts->iov_len;
-		if (count > 0) {
-			parts->iov_base = (char *)parts->iov_base + sent;
-			parts->iov_len -= (size_t)sent;
-		}
-	}
-}
-
 /* Sends what is pending, then the record, then its data. */
 static void
 send_record(weft_task *task, struct record record, const void *data, size_t size)
@@ -93,7 +69,9 @@ send_record(weft_task *task, struct record record, const void *data, size_t size
 	int first = task->held > 0 ? 0 : 2, end = size > 0 ? 4 : 3;
 
 	record.index = task->job->index;
-	send_all(task, parts + first, end - first);
+	check_pipe(task);
+	if (fd_write_all(task->records, parts + first, end - first) == -1)
+		give_up(task, errno);
 	task->held = 0;
 }
 

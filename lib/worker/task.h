@@ -4,8 +4,8 @@
 
 #include <sys/stat.h>
 
+#include "base/cancel.h"
 #include "base/job.h"
-#include "base/signal.h"
 #include "worker/keeper.h"
 
 struct weft_task {

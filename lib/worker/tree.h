@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+/* An orphan can be handed over without any SIGCHLD, so a sweep waits no longer than this for one.
+ */
+enum { SWEEP_PATIENCE_MS = 50 };
+
 /* ENOSYS unless /proc shows this PID namespace and lists children. */
 int tree_check(void);
 

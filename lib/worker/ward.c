@@ -12,7 +12,7 @@
 #include "base/process.h"
 #include "worker/tree.h"
 
-enum { LONGEST_PATIENCE_MS = 500, SWEEP_PATIENCE_MS = 50 };
+enum { LONGEST_PATIENCE_MS = 500 };
 
 void
 ward_begin(struct ward *ward, pid_t worker, bool is_command)
@@ -112,7 +112,6 @@ ward_sweep(struct ward *ward)
 	while (reap(ward)) {
 		if (!tree_kill_children(ward->tree, ward->worker, NULL, NULL))
 			return !reap(ward);
-		/* Bounded, because a grandchild can be handed over without any SIGCHLD. */
 		poll(&signals, 1, SWEEP_PATIENCE_MS);
 		ward->report.retiring |= process_told_to_end(ward->signals);
 	}

@@ -2,8 +2,8 @@
  * A cancel signal is an unbound socket, fired by shutdown.  That makes it readable for good in
  * every process that holds it, whereas any holder could reset an eventfd.
  */
-#ifndef BASE_SIGNAL_H
-#define BASE_SIGNAL_H
+#ifndef BASE_CANCEL_H
+#define BASE_CANCEL_H
 
 #include <stdatomic.h>
 

@@ -1,4 +1,4 @@
-#include "base/signal.h"
+#include "base/cancel.h"
 
 #include <poll.h>
 #include <stdlib.h>
