@@ -141,9 +141,9 @@ END_TEST
 static void
 allow_processes(rlim_t count)
 {
-	if (geteuid() != 0 || setuid(40000 + getpid() % 20000) == -1)
+	if (geteuid() != 0)
 		skip("only root can take an unused user ID");
-	ASSERT_OK(prctl(PR_SET_DUMPABLE, 1));
+	become_ordinary_user();
 	set_limit(RLIMIT_NPROC, count);
 }
 

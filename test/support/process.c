@@ -8,7 +8,9 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-enum { NOBODY = 65534 };
+/* Nobody has these.  Limits on processes and descriptors in flight are per user, so each test gets
+ * its own. */
+enum { FIRST_SPARE_ID = 40000, SPARE_IDS = 20000 };
 
 void *
 shared_memory(size_t size)
@@ -101,11 +103,13 @@ process_descriptors(pid_t pid)
 void
 become_ordinary_user(void)
 {
+	uid_t id = FIRST_SPARE_ID + getpid() % SPARE_IDS;
+
 	if (geteuid() != 0)
 		return;
 	ck_assert_int_eq(setgroups(0, NULL), 0);
-	ck_assert_int_eq(setgid(NOBODY), 0);
-	ck_assert_int_eq(setuid(NOBODY), 0);
+	ck_assert_int_eq(setgid(id), 0);
+	ck_assert_int_eq(setuid(id), 0);
 	/* Changing user hides /proc/self from its owner, unlike in a process started by that user.
 	 */
 	ck_assert_int_eq(prctl(PR_SET_DUMPABLE, 1), 0);

@@ -25,7 +25,7 @@ pid_t process_parent(pid_t pid);
 size_t process_children(pid_t pid, pid_t *children, size_t max);
 size_t process_descriptors(pid_t pid);
 
-/* Under root, turns this process into the user nobody. */
+/* Under root, turns this process into an ordinary user that no other test is. */
 void become_ordinary_user(void);
 
 #endif
