@@ -243,22 +243,24 @@ START_TEST(command_source)
 }
 END_TEST
 
+static bool is_failure_told;
+
 static void
 judge_failure(const weft_outcome *element)
 {
-	if (ending_problem(element, FAILED(3)) != NULL)
+	bool is_own = ending_problem(element, FAILED(3)) == NULL;
+
+	if (!is_own)
 		judge_mishap(element);
-	else if (text_problem(element->diagnostics, "why\n") != NULL)
-		complain("a failed command lost its stderr");
-	progress[0].has_died = true;
+	is_failure_told = !is_own || text_problem(element->diagnostics, "why\n") == NULL;
 }
 
 static void
 play_failing_command(void)
 {
 	if (drain(weft_stream_command(SH("echo why >&2; exit 3"), '\n', 0, NULL), judge_failure) &&
-	    !progress[0].has_died)
-		complain("the stream of a failed command ended cleanly");
+	    !is_failure_told)
+		complain("the stream ended cleanly, without the command's failure and its stderr");
 }
 
 START_TEST(failing_command_source)
