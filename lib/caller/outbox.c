@@ -86,8 +86,7 @@ send_piece(struct outbox *outbox, int channel)
 		outbox->most_in_flight = outbox->in_flight - 1;
 		return 0;
 	}
-	/* If the descriptors cannot go, the job goes without, and the scope refuses that one alone.
-	 */
+	/* Sent without its descriptors, this job alone is refused by the scope. */
 	if (sent == -1 && errno != EAGAIN)
 		sent = message_send(channel, data, 1, NULL, MSG_DONTWAIT);
 	if (sent != -1) {

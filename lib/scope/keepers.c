@@ -205,8 +205,7 @@ collect(struct scope *scope)
 		else if (slot != NULL)
 			bury(scope, slot, status);
 	}
-	/* Without wait, nothing can be vouched for.  The keepers still sweep when the scope is
-	 * gone. */
+	/* Without wait nothing can be vouched for.  The keepers sweep when the scope is gone. */
 	if (pid == -1 && errno != ECHILD && errno != EINTR)
 		_exit(1);
 }

@@ -1,5 +1,4 @@
-/* The scope's children: forking keepers, retiring them, and clearing up after one that is killed.
- */
+/* The scope's children: forking and retiring keepers, and clearing up after a killed one. */
 #ifndef SCOPE_KEEPERS_H
 #define SCOPE_KEEPERS_H
 

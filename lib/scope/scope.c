@@ -110,9 +110,9 @@ set_up(struct scope *scope, int channel, int caller, struct parcel *hello)
 {
 	struct image *image = scope->image;
 
-	if (image_scrub(image, (int[]){ channel, caller, image->ruleset }, 3) == -1 ||
-	    tree_check() == -1 || prctl(PR_SET_CHILD_SUBREAPER, 1) == -1 ||
-	    (scope->tree = tree_open()) == -1 ||
+	if (tree_check() == -1 ||
+	    image_scrub(image, (int[]){ channel, caller, image->ruleset }, 3) == -1 ||
+	    prctl(PR_SET_CHILD_SUBREAPER, 1) == -1 || (scope->tree = tree_open()) == -1 ||
 	    (scope->epoll = epoll_create1(EPOLL_CLOEXEC)) == -1 ||
 	    (scope->scratch = vault_alloc(&scope->vault, FRAME_MAX)) == NULL ||
 	    intake_init(scope) == -1 || relay_init(scope) == -1)
@@ -251,8 +251,7 @@ scope_main(struct image *image, int channel, int caller)
 
 	while (!scope.ending) {
 		await_events(&scope, wake_at);
-		/* Only here are slots freed, so that no fetched event points at one that is gone.
-		 */
+		/* Slots are freed only here, where no fetched event can point at one. */
 		wake_at = keepers_reap(&scope);
 		if (!scope.ending) {
 			int64_t due_at = act(&scope);

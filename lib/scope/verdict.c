@@ -8,8 +8,15 @@
 static struct verdict
 returned(int code)
 {
-	return (
-	    struct verdict){ code == 0 ? WEFT_COMPLETED : WEFT_FAILED, WEFT_CAUSE_RETURNED, code };
+	weft_kind kind = code == 0 ? WEFT_COMPLETED : WEFT_FAILED;
+
+	return (struct verdict){ kind, WEFT_CAUSE_RETURNED, code };
+}
+
+static struct verdict
+not_set_up(int error)
+{
+	return (struct verdict){ WEFT_NEVER_STARTED, WEFT_CAUSE_SYSTEM, error };
 }
 
 static struct verdict
@@ -71,8 +78,7 @@ verdict_from(const struct evidence *evidence, const struct settings *settings)
 	int status = evidence->report.status;
 
 	if (evidence->setup_error != 0)
-		return (
-		    struct verdict){ WEFT_NEVER_STARTED, WEFT_CAUSE_SYSTEM, evidence->setup_error };
+		return not_set_up(evidence->setup_error);
 	if (evidence->keeper_lost)
 		return crashed(WEFT_CAUSE_SCOPE_LOST, 0);
 	if (was_interrupted(evidence))

@@ -53,8 +53,7 @@ reset_signal_actions(void)
 
 	sigpending(&pending);
 	for (int number = 1; number < NSIG; number++) {
-		/* One that was sent to the caller's group since the fork is not meant for this
-		 * process. */
+		/* One sent to the caller's group since the fork is not meant for us. */
 		if (sigismember(&pending, number) == 1)
 			sigaction(number, &ignore, NULL);
 		sigaction(number, &standard, NULL); /* a few cannot be changed */

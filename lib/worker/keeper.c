@@ -215,13 +215,12 @@ serve(struct keeper *keeper)
 			continue;
 		if (ready == -1 || (events[1].revents != 0 && process_told_to_end(events[1].fd)))
 			quit(&ward);
-		if (events[0].revents &
-		    POLLHUP) /* an order that a dead scope left behind is void */
+		/* An order that a dead scope has left behind is void. */
+		if (events[0].revents & POLLHUP)
 			quit(&ward);
 		if (events[0].revents != 0)
 			obey(keeper, &ward);
-		if (ready == 0 || events[1].revents != 0 ||
-		    (ward.doomed && (ward.reaped || ward.patience == 0)))
+		if (ready == 0 || events[1].revents != 0 || ward_is_due(&ward))
 			tend(keeper, &ward);
 	}
 }
@@ -248,8 +247,7 @@ keeper_main(struct image *image, int control, int lifeline, gate *slot_gate, int
 	if (set_up(&keeper) == -1 && error == 0)
 		keeper.error = errno;
 
-	/* Workers inherit this.  It keeps a task's pthread_exit from reaching the caller's
-	 * handlers. */
+	/* Workers inherit this, so a task's pthread_exit stops short of the caller's handlers. */
 	pthread_cleanup_push(exit_instead, NULL);
 	serve(&keeper);
 	pthread_cleanup_pop(0);

@@ -43,9 +43,9 @@ tree_check(void)
 	char link[16] = "";
 
 	if (readlink("/proc/self", link, sizeof(link) - 1) == -1 ||
-	    strtol(link, NULL, 10) != getpid() || access("/proc/thread-self/children", F_OK) == -1)
-		return fail(ENOSYS);
-	return 0;
+	    access("/proc/thread-self/children", F_OK) == -1)
+		return fail(errno == ENOENT ? ENOSYS : errno);
+	return strtol(link, NULL, 10) == getpid() ? 0 : fail(ENOSYS);
 }
 
 int
@@ -94,8 +94,7 @@ tree_kill_children(int tree, pid_t group, bool (*spare)(pid_t, void *), void *co
 		if (spare != NULL && spare(child, context))
 			continue;
 
-		/* Only a signal to the whole group catches a process that keeps forking and
-		 * exiting. */
+		/* Only a group signal catches a process that keeps forking and exiting. */
 		pid_t its_group = getpgid(child);
 
 		if (its_group > 1 && (its_group == group || getsid(its_group) != session))

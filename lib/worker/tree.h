@@ -5,8 +5,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* An orphan can be handed over without any SIGCHLD, so a sweep waits no longer than this for one.
- */
+/* An orphan can be handed over without any SIGCHLD, so a sweep looks again this often. */
 enum { SWEEP_PATIENCE_MS = 50 };
 
 /* ENOSYS unless /proc shows this PID namespace and lists children. */

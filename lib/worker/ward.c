@@ -155,6 +155,12 @@ ward_tend(struct ward *ward)
 	return &ward->report;
 }
 
+bool
+ward_is_due(const struct ward *ward)
+{
+	return ward->doomed && (ward->reaped || ward->patience == 0);
+}
+
 int
 ward_patience(const struct ward *ward)
 {

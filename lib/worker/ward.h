@@ -11,7 +11,7 @@ struct ward {
 	bool reaped;     /* the worker has been */
 	bool terminated; /* the task has had its SIGTERM */
 	bool doomed;     /* nothing of it is waited for any longer */
-	int patience;    /* in ms, until the next look at its background jobs; 0 if not lingering */
+	int patience;    /* in ms, until the next look if no signal comes; 0 for no bound */
 	struct report report;
 };
 
@@ -21,6 +21,8 @@ void ward_obey(struct ward *ward, enum order_type order);
 /* Reaps what has ended, and returns what the scope should now be told, if anything. */
 struct report *ward_tend(struct ward *ward);
 
+/* Whether it must be tended now, because no SIGCHLD is to be expected. */
+bool ward_is_due(const struct ward *ward);
 /* How long the keeper may sleep, as a timeout for poll. */
 int ward_patience(const struct ward *ward);
 

@@ -8,8 +8,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-/* Nobody has these.  Limits on processes and descriptors in flight are per user, so each test gets
- * its own. */
+/* Some limits count all that a user has, so each test takes an ID of its own from these. */
 enum { FIRST_SPARE_ID = 40000, SPARE_IDS = 20000 };
 
 void *
@@ -110,7 +109,6 @@ become_ordinary_user(void)
 	ck_assert_int_eq(setgroups(0, NULL), 0);
 	ck_assert_int_eq(setgid(id), 0);
 	ck_assert_int_eq(setuid(id), 0);
-	/* Changing user hides /proc/self from its owner, unlike in a process started by that user.
-	 */
+	/* A change of user hides /proc/self from its owner. */
 	ck_assert_int_eq(prctl(PR_SET_DUMPABLE, 1), 0);
 }

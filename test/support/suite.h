@@ -20,8 +20,7 @@ struct suite_entry {
 		return suite_run(entries, COUNT(entries), argc > 1 ? argv[1] : NULL);              \
 	}
 
-/* Each test gets a process and an empty working directory.  only, if given, names the one to run.
- */
+/* Each test gets a process and an empty folder.  only, if given, names the one to run. */
 int suite_run(const struct suite_entry *entries, size_t count, const char *only);
 
 /* Ends a test that this system cannot run, and reports it as skipped. */
