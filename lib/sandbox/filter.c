@@ -33,7 +33,7 @@
 
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 #define CALL(name) SCMP_SYS(name)
-#define IS(argument, value) SCMP_CMP64(argument, SCMP_CMP_EQ, value)
+#define IS(argument, value) SCMP_CMP64(argument, SCMP_CMP_EQ, value, 0)
 #define MASKED(argument, mask, value) SCMP_CMP64(argument, SCMP_CMP_MASKED_EQ, mask, value)
 #define LACKS(argument, bits) MASKED(argument, bits, 0)
 #define LIST(type, ...) (const type[]){ __VA_ARGS__ }, COUNT(((const type[]){ __VA_ARGS__ }))

@@ -28,7 +28,7 @@ quota_measure(const struct settings *settings, struct footprint *footprint)
 }
 
 static int
-tighten(int resource, uint64_t soft, uint64_t hard)
+tighten(unsigned resource, uint64_t soft, uint64_t hard)
 {
 	struct rlimit limit;
 
@@ -39,7 +39,7 @@ tighten(int resource, uint64_t soft, uint64_t hard)
 }
 
 static int
-limit_bytes(int resource, uint64_t given, uint64_t quota)
+limit_bytes(unsigned resource, uint64_t given, uint64_t quota)
 {
 	uint64_t most = given + MIN(quota, MOST_BYTES);
 

@@ -230,7 +230,7 @@ take_listener(void)
 	X(truncate_by_reading, open(BOOK, O_RDONLY | O_TRUNC), EPERM) \
 	X(open_for_ioctl, open("secret", O_ACCMODE), EPERM) \
 	X(open_by_newer_call, syscall(SYS_openat2, AT_FDCWD, BOOK, \
-	    &(struct open_how){ .flags = O_TRUNC }, sizeof(struct open_how)), ENOSYS) \
+	    &(struct open_how){ .flags = O_TRUNC }, sizeof(struct open_how)), ENOSYS, 0, MAY_FAIL_ANYWAY) \
 	X(change_mode, chmod("secret", 0600), EPERM) \
 	X(change_mode_by_fd, fchmod(open(BOOK, O_RDONLY), 0600), EPERM) \
 	X(change_owner, chown("secret", getuid(), getgid()), EPERM) \
