@@ -20,6 +20,7 @@ const struct input seeds[] = {
 	SEED("\1-1\0f() { x={}; }; a=( {} ); [[ {} -eq $((1 + {#})) ]] || eval {}"),
 	SEED("\1a\0for i in 1; do declare -i n; read -p {} v; done; wc -l \"$@\""),
 	SEED("\5\0sort >{#}.txt"),
+	SEED("\1a\0-o $@"),
 	{ 0 },
 };
 
