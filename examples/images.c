@@ -20,7 +20,8 @@
 #define LIBBSD_OPENBSD_VIS
 #include <bsd/vis.h>
 
-enum { MEMORY_BYTES = 64 << 20, CPU_SECONDS = 5, OUTPUT_BYTES = 200, TIMEOUT_MS = 30000 };
+enum { MEMORY_BYTES = 64 << 20, CPU_SECONDS = 5, OUTPUT_BYTES = 200, OPEN_FILES = 1 };
+enum { TIMEOUT_MS = 30000 };
 enum { CHANNELS = 3, WIDTH = 64, HEIGHT = 48, HUGE_SIDE = 20000 };
 
 /* ---- In the sandbox ---- */
@@ -105,6 +106,7 @@ open_scope(weft_spawner *spawner)
 	weft_quota(run, WEFT_MEMORY_BYTES, MEMORY_BYTES);
 	weft_quota(run, WEFT_CPU_SECONDS, CPU_SECONDS);
 	weft_quota(run, WEFT_OUTPUT_BYTES, OUTPUT_BYTES);
+	weft_quota(run, WEFT_OPEN_FILES, OPEN_FILES);
 	weft_timeout(run, TIMEOUT_MS);
 	if ((scope = weft_open(run)) == NULL)
 		err(1, "%s", errno == ENOTSUP ? weft_missing(run) : "weft_open");

@@ -72,10 +72,9 @@ fork_contained(unsigned long exit_signal, int *error)
 
 	if (!is_privileged)
 		pid = clone_first_process(CLONE_NEWUSER | exit_signal);
-	if (pid == 0)
-		*error = (is_privileged ? mount_proc() : furnish_unprivileged(user, group)) == 0 ?
-		    0 :
-		    errno;
+	*error = 0;
+	if (pid == 0 && (is_privileged ? mount_proc() : furnish_unprivileged(user, group)) == -1)
+		*error = errno;
 	return pid;
 }
 

@@ -16,6 +16,7 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -122,16 +123,17 @@ allow_descriptors(struct rules *rules)
 {
 	ALLOW(rules, CALL(read), CALL(readv), CALL(pread64), CALL(preadv), CALL(preadv2),
 	    CALL(write), CALL(writev), CALL(pwrite64), CALL(pwritev), CALL(pwritev2), CALL(lseek),
-	    CALL(sendfile), CALL(fsync), CALL(fdatasync), CALL(ftruncate), CALL(fallocate),
-	    CALL(fadvise64), CALL(flock), CALL(getdents), CALL(getdents64), CALL(close),
-	    CALL(close_range), CALL(dup), CALL(dup2), CALL(dup3), CALL(pipe), CALL(pipe2),
-	    CALL(eventfd2));
+	    CALL(fsync), CALL(fdatasync), CALL(ftruncate), CALL(fadvise64), CALL(flock),
+	    CALL(getdents), CALL(getdents64), CALL(close), CALL(close_range), CALL(dup), CALL(dup2),
+	    CALL(dup3), CALL(pipe), CALL(pipe2), CALL(eventfd2));
 	ALLOW(rules, CALL(poll), CALL(ppoll), CALL(select), CALL(pselect6), CALL(epoll_create),
 	    CALL(epoll_create1), CALL(epoll_ctl), CALL(epoll_wait), CALL(epoll_pwait),
 	    CALL(epoll_pwait2));
 	ALLOW_VALUES(rules, CALL(fcntl), 1, F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL,
 	    F_SETFL, F_GETLK, F_SETLK, F_SETLKW, F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW,
 	    F_GETPIPE_SZ, F_GET_SEALS);
+	/* The other modes take disk space without regard to the limit on file size. */
+	ALLOW_VALUES(rules, CALL(fallocate), 1, 0, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE);
 	/* A terminal can be asked about, but not changed or typed into. */
 	ALLOW_VALUES(rules, CALL(ioctl), 1, FIONREAD, FIONBIO, FIOCLEX, FIONCLEX, TCGETS, TCGETS2,
 	    TIOCGWINSZ, TIOCGPGRP);
@@ -162,12 +164,14 @@ allow_paths(struct rules *rules, int abi)
 	    CALL(statfs), CALL(fstatfs), CALL(access), CALL(faccessat), CALL(faccessat2),
 	    CALL(readlink), CALL(readlinkat), CALL(getcwd), CALL(chdir), CALL(fchdir), CALL(umask));
 	ALLOW(rules, CALL(mkdir), CALL(mkdirat), CALL(rmdir), CALL(unlink), CALL(unlinkat),
-	    CALL(rename), CALL(renameat), CALL(renameat2), CALL(link), CALL(linkat), CALL(symlink),
-	    CALL(symlinkat), CALL(execve), CALL(execveat));
+	    CALL(rename), CALL(renameat), CALL(link), CALL(linkat), CALL(symlink), CALL(symlinkat),
+	    CALL(execve), CALL(execveat));
 	allow_open(rules, CALL(open), 1);
 	allow_open(rules, CALL(openat), 2);
 	ALLOW_IF(rules, CALL(creat), LACKS(1, SET_ID));
 	ALLOW_IF(rules, CALL(mknodat), MASKED(2, S_IFMT, S_IFIFO));
+	/* A whiteout is a device, and Landlock does not see it being made. */
+	ALLOW_VALUES(rules, CALL(renameat2), 4, 0, RENAME_NOREPLACE, RENAME_EXCHANGE);
 	if (abi >= ABI_TRUNCATE)
 		ALLOW(rules, CALL(truncate));
 }
@@ -253,6 +257,7 @@ allow_keeping(struct rules *rules)
 	ALLOW_VALUES(rules, CALL(fcntl), 1, F_SETOWN, F_SETSIG);
 }
 
+/* splice and sendfile wait with their pipe locked, which would stall the scope that reads it. */
 static void
 feign_absence(struct rules *rules)
 {
@@ -260,7 +265,7 @@ feign_absence(struct rules *rules)
 	    LIST(int, CALL(clone3), CALL(openat2), CALL(io_uring_setup), CALL(io_uring_enter),
 	        CALL(io_uring_register), CALL(io_setup), CALL(memfd_create), CALL(memfd_secret),
 	        CALL(pidfd_open), CALL(pidfd_send_signal), CALL(copy_file_range), CALL(splice),
-	        CALL(tee), CALL(vmsplice), CALL(inotify_init), CALL(inotify_init1),
+	        CALL(sendfile), CALL(tee), CALL(vmsplice), CALL(inotify_init), CALL(inotify_init1),
 	        CALL(futex_waitv), CALL(get_mempolicy), CALL(set_mempolicy), CALL(mbind)));
 	add_calls(rules, SCMP_ACT_ERRNO(ENOTSUP),
 	    LIST(int, CALL(getxattr), CALL(lgetxattr), CALL(fgetxattr), CALL(listxattr),
@@ -314,13 +319,16 @@ read_program(int fd, struct sock_fprog *program)
 {
 	off_t size = lseek(fd, 0, SEEK_END);
 	size_t total = sizeof(no_newer_calls) + (size_t)size;
+	ssize_t got;
 	void *rest;
 
 	if (size == -1 || (program->filter = malloc(total)) == NULL)
 		return -1;
 	program->len = (unsigned short)(total / sizeof(*program->filter));
 	rest = mempcpy(program->filter, no_newer_calls, sizeof(no_newer_calls));
-	return pread(fd, rest, (size_t)size, 0) == size ? 0 : fail(EIO);
+	if ((got = pread(fd, rest, (size_t)size, 0)) == -1)
+		return -1;
+	return got == size ? 0 : fail(EIO);
 }
 
 /* libseccomp hands out a program only through a descriptor. */

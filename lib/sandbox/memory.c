@@ -1,6 +1,7 @@
 #include "sandbox/memory.h"
 
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,10 +13,10 @@
 #include "worker/self.h"
 
 static int
-unshare_mapping(void *start, size_t size)
+unshare_mapping(void *start, size_t size, bool is_writable)
 {
 	/* It is of a file that was opened for reading, such as libc's character set tables. */
-	if (mprotect(start, size, PROT_READ | PROT_WRITE) == -1 && errno == EACCES)
+	if (!is_writable && mprotect(start, size, PROT_READ | PROT_WRITE) == -1 && errno == EACCES)
 		return 0;
 	/* The addresses stay taken, so that a stale pointer faults. */
 	if (mmap(start, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
@@ -27,10 +28,11 @@ unshare_mapping(void *start, size_t size)
 static int
 unshare_listed(FILE *maps)
 {
-	char *start, *end, sharing;
+	char *start, *end, mode[sizeof("rwxs")];
 
-	while (fscanf(maps, "%p-%p %*3c%c%*[^\n]", (void **)&start, (void **)&end, &sharing) == 3)
-		if (sharing == 's' && unshare_mapping(start, (size_t)(end - start)) == -1)
+	while (fscanf(maps, "%p-%p %4s%*[^\n]", (void **)&start, (void **)&end, mode) == 3)
+		if (mode[3] == 's' &&
+		    unshare_mapping(start, (size_t)(end - start), mode[1] == 'w') == -1)
 			return -1;
 	return feof(maps) && !ferror(maps) ? 0 : fail(EIO);
 }

@@ -1,5 +1,4 @@
-/* Rules on the calls that a keeper's latch holds up (sandbox/latch.h): only the keeper's go ahead.
- */
+/* Of the calls that a shared latch holds up (sandbox/latch.h), lets only the keeper's go ahead. */
 #ifndef SCOPE_REFEREE_H
 #define SCOPE_REFEREE_H
 

@@ -188,6 +188,13 @@ set_terminal_modes(void)
 }
 
 static long
+move_leaving_whiteout(void)
+{
+	close(creat("desk/old", 0600));
+	return renameat2(AT_FDCWD, "desk/old", AT_FDCWD, "desk/new", RENAME_WHITEOUT);
+}
+
+static long
 make_shared_memory(void)
 {
 	int id = shmget(IPC_PRIVATE, 1, 0600);
@@ -230,7 +237,8 @@ take_listener(void)
 	X(truncate_by_reading, open(BOOK, O_RDONLY | O_TRUNC), EPERM) \
 	X(open_for_ioctl, open("secret", O_ACCMODE), EPERM) \
 	X(open_by_newer_call, syscall(SYS_openat2, AT_FDCWD, BOOK, \
-	    &(struct open_how){ .flags = O_TRUNC }, sizeof(struct open_how)), ENOSYS, 0, MAY_FAIL_ANYWAY) \
+	    &(struct open_how){ .flags = O_TRUNC }, sizeof(struct open_how)), ENOSYS, 0, \
+	    MAY_FAIL_ANYWAY) \
 	X(change_mode, chmod("secret", 0600), EPERM) \
 	X(change_mode_by_fd, fchmod(open(BOOK, O_RDONLY), 0600), EPERM) \
 	X(change_owner, chown("secret", getuid(), getgid()), EPERM) \
@@ -243,6 +251,9 @@ take_listener(void)
 	X(create_set_id_unnamed, open("desk", O_WRONLY | O_TMPFILE, 02700), EPERM, 0, \
 	    MAY_FAIL_ANYWAY) \
 	X(make_device, mknod("desk/null", S_IFCHR | 0600, 0), EPERM, 0, MAY_FAIL_ANYWAY) \
+	X(leave_device_behind, move_leaving_whiteout(), EPERM, 0, MAY_FAIL_ANYWAY) \
+	X(reserve_past_file_size, fallocate(creat("desk/big", 0600), FALLOC_FL_KEEP_SIZE, 0, 1), \
+	    EPERM, 0, MAY_FAIL_ANYWAY) \
 	X(connect_by_tcp, CONNECT(SOCK_STREAM, tcp), EPERM, 0, IS_NETWORKING) \
 	X(connect_by_udp, CONNECT(SOCK_DGRAM, udp), EPERM, 0, IS_NETWORKING) \
 	X(connect_to_path, CONNECT(SOCK_STREAM, stream), EPERM) \

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
-enum { ABI_OF_6_1 = 2, LONGEST_LATCH = 64, MOST_ARGUMENTS = 6 };
+enum { ABI_OF_5_13 = 1, ABI_OF_6_1 = 2, LONGEST_LATCH = 64, MOST_ARGUMENTS = 6 };
 
 int highest_landlock_abi = INT_MAX;
 bool latch_fails;
@@ -72,6 +72,8 @@ enter_setting(int round)
 {
 	become_user(round);
 	need_sandbox();
+	if (round / USERS == KERNEL_5_13)
+		highest_landlock_abi = ABI_OF_5_13;
 	if (round / USERS == KERNEL_6_1)
 		highest_landlock_abi = ABI_OF_6_1;
 	/* As under a container manager that has taken the one listener. */

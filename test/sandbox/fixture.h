@@ -9,7 +9,7 @@
 #define STOPPED CRASHED(SANDBOX, 0)
 
 /* A loop test passes its round.  Odd ones are an ordinary user's. */
-enum { KERNEL_OWN, KERNEL_6_1, KERNEL_WITHOUT_LISTENER, KERNEL_COUNT };
+enum { KERNEL_OWN, KERNEL_5_13, KERNEL_6_1, KERNEL_WITHOUT_LISTENER, KERNEL_COUNT };
 enum { USERS = 2, SETTINGS = KERNEL_COUNT * USERS };
 
 void enter_setting(int round);

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -241,6 +242,16 @@ START_TEST(shared_memory_is_not_shared)
 	}
 }
 
+/* As a security module may do, even for what is writable already. */
+START_TEST(shared_memory_is_not_spared_for_a_refused_mprotect)
+{
+	char *page = shared_memory(1);
+
+	refuse_call(SCMP_SYS(mprotect), EACCES, 1, &SCMP_A0(SCMP_CMP_EQ, (uintptr_t)page));
+	ASSERT_ONE(run_for(true), SPEC(.fn = task_scribble, .arg = page), FAILED(EFAULT), "");
+	ck_assert_int_eq(page[0], '\0');
+}
+
 static int
 task_write_string(weft_task *task, void *string)
 {
@@ -462,13 +473,115 @@ START_TEST(refused_calls_do_not_hold_off_a_timeout)
 	ASSERT_ONE(run, SPEC(.fn = task_keep_forking), ABANDONED(TIMEOUT), "");
 }
 
+/* While sendfile waits for its input, it holds the lock that a reader of the pipe needs. */
+static int
+task_jam_output(weft_task *task, void *arg)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == -1 || write(ends[1], "x", 1) == -1)
+		return errno;
+	alarm(10);
+	while (sendfile(STDOUT_FILENO, ends[0], NULL, 1) != -1)
+		continue;
+	hang();
+}
+
+START_TEST(jammed_pipe_does_not_hold_off_a_timeout)
+{
+	for (int i = 0; i < 5; i++) {
+		weft_run *run = run_for(true);
+
+		weft_timeout(run, 50);
+		ASSERT_ONE(run, SPEC(.fn = task_jam_output), ABANDONED(TIMEOUT), "");
+	}
+}
+
+static void
+on_alarm(int number)
+{
+}
+
+static int
+task_fork_amid_signals(weft_task *task, void *arg)
+{
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm }, NULL);
+	for (int i = 0; i < 1000; i++) {
+		ualarm(1 + i % 50, 0);
+		if (fork() != -1)
+			_exit(1);
+	}
+	signal(SIGALRM, SIG_IGN);
+	return 0;
+}
+
+START_TEST(withdrawn_calls_do_not_stall_the_referee)
+{
+	weft_run *run = run_for(true);
+	weft_account *account;
+
+	add_tasks(run, task_fork_amid_signals, 3);
+	account = start_run(run);
+	ASSERT_RANGE(account, 0, 3, COMPLETED);
+	weft_account_free(account);
+}
+
+/* The kernel counts descriptors in flight for the whole user, against each sender's limit. */
+static int
+task_hoard_in_flight(weft_task *task, void *arg)
+{
+	enum { SIZE = 250 * sizeof(int) }; /* of zeros: standard input, over and over */
+	union {
+		char room[CMSG_SPACE(SIZE)];
+		struct cmsghdr head;
+	} rights = { "" };
+	const struct msghdr message = { .msg_iov = &(struct iovec){ "", 1 },
+		.msg_iovlen = 1,
+		.msg_control = &rights,
+		.msg_controllen = sizeof(rights) };
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == -1)
+		return errno;
+	rights.head = (struct cmsghdr){ CMSG_LEN(SIZE), SOL_SOCKET, SCM_RIGHTS };
+	while (sendmsg(ends[0], &message, MSG_DONTWAIT) != -1)
+		continue;
+	if (errno == ETOOMANYREFS)
+		mkdir("full", 0700);
+	hang();
+}
+
+START_TEST(quota_on_open_files_bounds_descriptors_in_flight)
+{
+	const weft_descriptor given = { STDIN_FILENO, 9 };
+	weft_scope *scope;
+	weft_run *run;
+
+	if (geteuid() != 0)
+		skip("it takes root, to have a user that no other test shares");
+	become_ordinary_user();
+	ASSERT_OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 1024, 1024 }));
+	run = confined_run(with_path(function_sandbox(), ".", WEFT_WRITE));
+	weft_limit(run, 2);
+	weft_quota(run, WEFT_OPEN_FILES, 16);
+	scope = open_run(run);
+	submit_spec(scope, SPEC(.fn = task_hoard_in_flight));
+	EVENTUALLY(access("full", F_OK) == 0);
+	submit_spec(scope, SPEC(.fn = task_nothing, .descriptors = &given, .descriptor_count = 1));
+	ASSERT_NEXT(scope, 1, COMPLETED);
+	weft_close(scope);
+}
+
 SUITE(LOOP(every_attempt_works_unconfined, USERS), LOOP(every_attempt_is_stopped, SETTINGS),
     LOOP(permissions_allow_only_what_they_name, SETTINGS),
     LOOP(every_attempt_is_stopped_under_a_spawner, SETTINGS),
     LOOP(commands_are_stopped_too, SETTINGS), LOOP(sibling_is_out_of_reach, SETTINGS),
     LOOP(socket_cannot_signal_for_the_task, SETTINGS), LOOP(shared_memory_is_not_shared, 2),
-    ONCE(file_mapped_for_reading_stays), ONCE(environment_is_gone_with_its_old_bytes),
-    ONCE(cancel_signal_is_withheld), LOOP(no_capability_is_left_even_after_exec, USERS),
-    ONCE(saved_user_is_out_of_reach), ONCE(no_core_can_be_dumped),
-    LOOP(result_pipe_is_the_only_descriptor, SETTINGS), ONCE(next_task_in_the_slot_is_unharmed),
-    ONCE(call_of_another_architecture_is_fatal), ONCE(refused_calls_do_not_hold_off_a_timeout))
+    ONCE(shared_memory_is_not_spared_for_a_refused_mprotect), ONCE(file_mapped_for_reading_stays),
+    ONCE(environment_is_gone_with_its_old_bytes), ONCE(cancel_signal_is_withheld),
+    LOOP(no_capability_is_left_even_after_exec, USERS), ONCE(saved_user_is_out_of_reach),
+    ONCE(no_core_can_be_dumped), LOOP(result_pipe_is_the_only_descriptor, SETTINGS),
+    ONCE(next_task_in_the_slot_is_unharmed), ONCE(call_of_another_architecture_is_fatal),
+    ONCE(refused_calls_do_not_hold_off_a_timeout), ONCE(jammed_pipe_does_not_hold_off_a_timeout),
+    ONCE(withdrawn_calls_do_not_stall_the_referee),
+    ONCE(quota_on_open_files_bounds_descriptors_in_flight))
