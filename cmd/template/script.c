@@ -234,7 +234,9 @@ scan_parameter(struct scanner *s, bool in_quotes)
 	s->uses_arguments |= is_in(*s->in, "123456789@*");
 	if (is_in(*s->in, "#!@*?$-"))
 		copy(s, 1);
-	copy(s, strspn(s->in, NAME_BYTES));
+	note(s, '$');
+	while (is_in(*s->in, NAME_BYTES))
+		copy_literal(s);
 	if (copy_if(s, "["))
 		scan_brackets(s);
 	if (*s->in == '{' && placeholder_ahead(s, 0))

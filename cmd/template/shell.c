@@ -14,6 +14,14 @@ static const char FOREIGN_SHELLS[] = "csh tcsh fish rc nu elvish xonsh pwsh";
 /* "grep bash -c file" has no script in it. */
 static const char INERT_PROGRAMS[] = "echo printf grep egrep fgrep zgrep pgrep rg";
 
+/* Within a script, as in "$SHELL" -c or ${BASH:-sh} -c. */
+static bool
+is_shell_variable(const char *word)
+{
+	return strncmp(word, "$SHELL", strlen("$SHELL")) == 0 ||
+	    strncmp(word, "$BASH", strlen("$BASH")) == 0;
+}
+
 /* A version may follow the name, as in ksh93 and zsh-5.9. */
 static enum script_kind
 shell_named(const char *path)
@@ -23,7 +31,7 @@ shell_named(const char *path)
 
 	while (length > 0 && length < sizeof(name) && is_in(name[length - 1], "0123456789.-"))
 		name[--length] = '\0';
-	if (is_one_of(name, POSIX_SHELLS))
+	if (is_one_of(name, POSIX_SHELLS) || is_shell_variable(path))
 		return POSIX_SCRIPT;
 	return is_one_of(name, FOREIGN_SHELLS) ? FOREIGN_SCRIPT : NO_SCRIPT;
 }

@@ -135,6 +135,8 @@ echo `eval {}`
 trap 'rm {}' EXIT
 echo >& {}
 echo | xargs sh -ec "echo {}"
+"$SHELL" -c "echo {}"
+${BASH:-sh} -c "echo {}"
 END
 	refuses 'POSIX shell' weft fish -c 'echo {}' ::: 1
 	refuses 'has no script' weft sh -c ::: 'touch x'
