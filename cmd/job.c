@@ -19,6 +19,12 @@ item_new(struct span values)
 	return item;
 }
 
+struct span
+item_values(const struct item *item)
+{
+	return (struct span){ item->values, item->size };
+}
+
 struct job *
 job_new(uint64_t number)
 {
@@ -36,7 +42,7 @@ job_add_item(struct job *job, struct item *item)
 {
 	STAILQ_INSERT_TAIL(&job->items, item, link);
 	job->weight += sizeof(*item) + item->size + ALLOCATION_OVERHEAD;
-	for (size_t at = 0; at < item->size; at += strlen(item->values + at) + 1)
+	for (const char *value = NULL; next_string(item_values(item), &value);)
 		job->value_count++;
 }
 
@@ -48,9 +54,9 @@ job_values(const struct job *job)
 	size_t count = 0;
 
 	STAILQ_FOREACH(item, &job->items, link)
-		for (size_t at = 0; at < item->size; at += strlen(item->values + at) + 1) {
+		for (const char *value = NULL; next_string(item_values(item), &value);) {
 			values = grow(values, count, sizeof(*values));
-			values[count++] = item->values + at;
+			values[count++] = value;
 		}
 	return values;
 }

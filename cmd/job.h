@@ -45,6 +45,7 @@ struct job {
 TAILQ_HEAD(job_queue, job);
 
 struct item *item_new(struct span values);
+struct span item_values(const struct item *item);
 
 struct job *job_new(uint64_t number);
 void job_add_item(struct job *job, struct item *item);

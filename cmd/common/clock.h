@@ -6,13 +6,15 @@
 
 #define NEVER INT64_MAX
 
+enum { NS_PER_MS = 1000000 };
+
 static inline int64_t
 now_ms(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / NS_PER_MS;
 }
 
 #endif

@@ -111,6 +111,13 @@ span_of(const char *string)
 	return (struct span){ string, strlen(string) };
 }
 
+bool
+next_string(struct span strings, const char **string)
+{
+	*string = *string == NULL ? strings.data : strchr(*string, '\0') + 1;
+	return *string < strings.data + strings.size;
+}
+
 /* FNV-1a, stirred once more because its low bits mix poorly. */
 uint64_t
 span_hash(struct span span)

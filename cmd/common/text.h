@@ -41,6 +41,8 @@ struct span text_span(const struct text *text);
 void text_free(struct text *text);
 
 struct span span_of(const char *string);
+/* Steps from NULL through strings that each end in a NUL.  Returns false after the last. */
+bool next_string(struct span strings, const char **string);
 /* The same on every machine, because shards and job logs depend on it. */
 uint64_t span_hash(struct span span);
 

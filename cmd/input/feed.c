@@ -28,6 +28,27 @@ feed_open(struct feed *feed, const struct options *o, const struct template *tem
 	feed->product = product_open(o->sources, o->source_count, o->format);
 	feed->cost_limit = o->fill ? room_for_values(template) : 0;
 	STAILQ_INIT(&feed->pool);
+	TAILQ_INIT(&feed->regrouped);
+}
+
+/* With -n alone a job's rows may be a pair such as source and target, so they stay together. */
+static size_t
+rows_per_item(const struct options *o)
+{
+	return o->fill ? 1 : MAX(o->max_items, 1);
+}
+
+/* Columns and numbered placeholders show that a value's place in its group matters. */
+void
+feed_resume(struct feed *feed, struct history *history)
+{
+	const struct options *o = feed->options;
+	const struct template_facts *facts = template_facts(feed->template);
+
+	feed->history = history;
+	if (history != NULL && rows_per_item(o) > 1 && o->source_count == 1 &&
+	    o->column_separator.size == 0 && facts->highest_column == 0 && !facts->uses_number)
+		feed->regroup = regroup_new(history, o->resume != RESUME_FAILED);
 }
 
 static void
@@ -60,18 +81,12 @@ add_block(struct feed *feed, struct span block)
 }
 
 static bool
-has_ended(const struct feed *feed)
-{
-	return feed->state == PULL_END || feed->state == PULL_ERROR;
-}
-
-static bool
 add_row(struct feed *feed)
 {
 	const struct options *o = feed->options;
 	const struct span *records;
 
-	if (has_ended(feed))
+	if (is_final(feed->state))
 		return false;
 	feed->state = product_next(feed->product, &records);
 	if (feed->state == PULL_WAIT && feed->cut) {
@@ -86,13 +101,6 @@ add_row(struct feed *feed)
 		add_columns(&feed->values, records[i], text_span(&o->column_separator));
 	feed->rows++;
 	return true;
-}
-
-/* With -n alone a job's rows may be a pair such as source and target, so they stay together. */
-static size_t
-rows_per_item(const struct options *o)
-{
-	return o->fill ? 1 : MAX(o->max_items, 1);
 }
 
 static bool
@@ -151,15 +159,41 @@ next_single_job(struct feed *feed)
 	return job;
 }
 
+static void
+end_regrouping(struct feed *feed)
+{
+	if (feed->regroup != NULL)
+		feed->standing_failures += regroup_finish(feed->regroup, &feed->regrouped);
+	feed->regroup = NULL;
+}
+
+static struct job *
+next_regrouped_job(struct feed *feed)
+{
+	struct job *job;
+
+	while (feed->regroup != NULL) {
+		job = next_single_job(feed);
+		if (job != NULL && !regroup_hold(feed->regroup, job))
+			return job;
+		if (is_final(feed->state) || regroup_is_due(feed->regroup))
+			end_regrouping(feed);
+		else if (job == NULL)
+			return NULL;
+	}
+	if ((job = TAILQ_FIRST(&feed->regrouped)) == NULL)
+		return next_single_job(feed);
+	TAILQ_REMOVE(&feed->regrouped, job, link);
+	return job;
+}
+
 static size_t
 cost_of(const struct feed *feed, const struct item *item)
 {
 	size_t cost = 0;
 
-	for (size_t at = 0, size; at < item->size; at += size + 1) {
-		size = strlen(item->values + at);
-		cost += MAX(template_value_cost(feed->template, size), size + 1);
-	}
+	for (const char *value = NULL; next_string(item_values(item), &value);)
+		cost += MAX(template_value_cost(feed->template, strlen(value)), strlen(value) + 1);
 	return cost;
 }
 
@@ -211,7 +245,7 @@ next_filled_job(struct feed *feed)
 
 	if (fill_pool(feed))
 		return job_from_pool(feed, SIZE_MAX);
-	if (!has_ended(feed) || feed->pool_count == 0)
+	if (!is_final(feed->state) || feed->pool_count == 0)
 		return NULL;
 	if (feed->share == 0)
 		feed->share =
@@ -222,7 +256,7 @@ next_filled_job(struct feed *feed)
 enum pull
 feed_next(struct feed *feed, struct job **job)
 {
-	*job = feed->options->fill ? next_filled_job(feed) : next_single_job(feed);
+	*job = feed->options->fill ? next_filled_job(feed) : next_regrouped_job(feed);
 	if (*job == NULL)
 		return feed->state;
 	if ((*job)->value_count < template_facts(feed->template)->highest_column)
@@ -236,7 +270,7 @@ feed_cut(struct feed *feed)
 {
 	struct pollfd input = { .fd = product_fd(feed->product), .events = POLLIN };
 
-	if (!feed->cut && !has_ended(feed) && poll(&input, 1, 0) == 1)
+	if (!feed->cut && !is_final(feed->state) && poll(&input, 1, 0) == 1)
 		product_fill(feed->product);
 	feed->cut = true;
 }
@@ -245,7 +279,11 @@ void
 feed_close(struct feed *feed)
 {
 	struct item *item, *next;
+	struct job *job, *next_job;
 
+	end_regrouping(feed);
+	TAILQ_FOREACH_SAFE(job, &feed->regrouped, link, next_job)
+		job_free(job);
 	STAILQ_FOREACH_SAFE(item, &feed->pool, link, next)
 		free(item);
 	text_free(&feed->values);

@@ -8,6 +8,12 @@ enum { MAX_RECORD_BYTES = 64 << 20, MAX_BLOCK_BYTES = 512 << 20 };
 
 enum pull { PULL_READY, PULL_WAIT, PULL_END, PULL_ERROR };
 
+static inline bool
+is_final(enum pull pull)
+{
+	return pull == PULL_END || pull == PULL_ERROR;
+}
+
 /* All zeros means a list of lines, as people save them. */
 struct format {
 	struct span delimiter; /* if set, it ends each record and no byte is altered */

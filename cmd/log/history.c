@@ -25,7 +25,7 @@ struct history {
 	void *tallies; /* a tsearch(3) tree */
 	struct text signature, line, key, error;
 	bool by_number;
-	uint64_t rows, sound_bytes, last_number;
+	uint64_t rows, sound_bytes, last_number, unclaimed;
 };
 
 struct history *
@@ -80,12 +80,14 @@ record_item(struct history *history, uint64_t number, enum standing standing)
 
 	if (tally != NULL && tally->failed_number == number && tally->failed_row < history->rows) {
 		tally->failed--;
+		history->unclaimed--;
 		tally->failed_number = 0;
 	}
 	if (standing == STANDING_UNFINISHED)
 		return;
 	if (tally == NULL)
 		tally = add_tally(history);
+	history->unclaimed++;
 	if (standing == STANDING_COMPLETED) {
 		tally->completed++;
 		return;
@@ -269,14 +271,50 @@ history_claim(struct history *history, struct span values, uint64_t number)
 	tally = find_tally(history, number);
 	if (tally == NULL || (tally->completed == 0 && tally->failed == 0))
 		return STANDING_UNFINISHED;
-	/* Among equal items, the one that failed keeps its number, so that its next row replaces
-	 * it. */
-	if (tally->completed == 0 || (tally->failed > 0 && tally->failed_number == number)) {
+	history->unclaimed--;
+	/* Successes go first: a failure may have been mended since, under another number. */
+	if (tally->completed == 0) {
 		tally->failed--;
 		return STANDING_FAILED;
 	}
 	tally->completed--;
 	return STANDING_COMPLETED;
+}
+
+uint64_t
+history_unclaimed(const struct history *history)
+{
+	return history->unclaimed;
+}
+
+struct offer {
+	enum standing standing;
+	history_taker *taker;
+	void *context;
+	uint64_t taken;
+};
+
+static void
+offer_tally(const void *node, VISIT visit, void *closure)
+{
+	struct tally *tally = *(struct tally *const *)node;
+	struct offer *offer = closure;
+	uint32_t *count = offer->standing == STANDING_FAILED ? &tally->failed : &tally->completed;
+
+	if (visit != postorder && visit != leaf)
+		return;
+	for (; *count > 0 && offer->taker(offer->context, tally->key); --*count)
+		offer->taken++;
+}
+
+uint64_t
+history_offer(struct history *history, enum standing standing, history_taker *taker, void *context)
+{
+	struct offer offer = { standing, taker, context, 0 };
+
+	twalk_r(history->tallies, offer_tally, &offer);
+	history->unclaimed -= offer.taken;
+	return offer.taken;
 }
 
 void

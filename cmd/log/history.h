@@ -28,6 +28,14 @@ uint64_t history_sound_bytes(const struct history *history); /* without a torn l
 uint64_t history_last_number(const struct history *history);
 /* Accounts for one occurrence of an item, whose values each end in a NUL. */
 enum standing history_claim(struct history *history, struct span values, uint64_t number);
+uint64_t history_unclaimed(const struct history *history); /* finished items, with repeats */
+/*
+ * Shows the values of each unclaimed item that completed, or that failed; they last as long as the
+ * history, which must not be by number.  The taker claims one by returning true.  Counts those.
+ */
+typedef bool history_taker(void *context, struct span values);
+uint64_t history_offer(
+    struct history *history, enum standing standing, history_taker *taker, void *context);
 void history_free(struct history *history);
 
 #endif

@@ -10,9 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/quote.h"
-
-enum { NS_PER_MS = 1000000 };
 
 static void
 sign_string(struct text *signature, const char *option, struct span value)
@@ -167,9 +166,9 @@ put_items(struct text *row, const struct job *job)
 
 	STAILQ_FOREACH(item, &job->items, link) {
 		text_puts(row, item != STAILQ_FIRST(&job->items) ? LOG_NEXT_ITEM : "");
-		for (size_t at = 0; at < item->size; at += strlen(item->values + at) + 1) {
-			text_puts(row, at > 0 ? LOG_NEXT_VALUE : "");
-			escape(row, span_of(item->values + at));
+		for (const char *value = NULL; next_string(item_values(item), &value);) {
+			text_puts(row, value != item->values ? LOG_NEXT_VALUE : "");
+			escape(row, span_of(value));
 		}
 	}
 }
@@ -198,7 +197,6 @@ joblog_write(struct joblog *log, const struct job *job)
 int
 joblog_close(struct joblog *log)
 {
-	history_free(log->history);
 	text_free(&log->row);
 	return log->fd != -1 ? close(log->fd) : 0;
 }

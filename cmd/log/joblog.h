@@ -8,7 +8,7 @@
 
 struct joblog {
 	int fd;                  /* -1 if none is written */
-	struct history *history; /* NULL unless the run resumes */
+	struct history *history; /* NULL unless the run resumes; the caller frees it */
 	struct template *template;
 	struct text row;
 };

@@ -77,11 +77,12 @@ pass_on(struct relay *relay, struct job *job, enum stream stream, struct span by
 	hold(job, stream, (struct span){ bytes.data + now, bytes.size - now });
 }
 
+/* Terminals obey the C1 controls too, which UTF-8 spells C2 80 to C2 9F. */
 static bool
 has_control_byte(const char *value)
 {
-	for (; *value != '\0'; value++)
-		if ((unsigned char)*value < ' ' || *value == '\177')
+	for (const unsigned char *at = (const unsigned char *)value; *at != '\0'; at++)
+		if (*at < ' ' || *at == 0x7f || (*at == 0xc2 && at[1] >= 0x80 && at[1] <= 0x9f))
 			return true;
 	return false;
 }
@@ -136,6 +137,8 @@ void
 relay_forget(struct job *job)
 {
 	for (int i = 0; i < STREAMS; i++) {
+		if (job->streams[i].mid_line && job->streams[i].held.size == 0)
+			outbox_write((enum stream)i, span_of("\n")); /* its tag has been shown */
 		spool_clear(&job->streams[i].held);
 		job->streams[i] = (struct job_stream){ 0 };
 	}

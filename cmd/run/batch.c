@@ -54,7 +54,7 @@ struct batch {
 	bool congested;
 	bool broken; /* by an error of weft's own */
 	int signal_fd, interrupt;
-	int64_t deadline_ms, interrupted_ms, patience_ends_ms;
+	int64_t interrupted_ms, patience_ends_ms;
 };
 
 static void
@@ -82,6 +82,8 @@ notice_errors(struct batch *b)
 			crew_stop(&b->crew, WEFT_CAUSE_CANCELLED);
 		else if (outbox_error((enum stream)i) != 0 && b->interrupt == 0)
 			break_down(b, names[i], outbox_error((enum stream)i));
+	if (reader_has_left() && b->options->joblog == NULL)
+		b->supply = PULL_END; /* nobody would hear of the items that are left */
 	if (b->crew.spool_error != 0 && !b->broken) {
 		outbox_say("cannot hold output in %s; set TMPDIR", quoted(spool_directory()));
 		break_down(b, "temporary file", b->crew.spool_error);
@@ -101,11 +103,12 @@ static void
 settle(struct batch *b, struct job *job)
 {
 	struct result *result = &job->result;
+	int error = output_error(job);
 
-	if (output_error(job) != 0 && result->kind == WEFT_COMPLETED) {
+	if (error != 0 && result->kind == WEFT_COMPLETED) {
 		result->kind = WEFT_CRASHED;
 		result->cause = WEFT_CAUSE_SYSTEM;
-		result->code = output_error(job);
+		result->code = error;
 		if (!reader_has_left())
 			account_announce(&b->account, job);
 	}
@@ -171,12 +174,6 @@ regulate(struct batch *b)
 }
 
 static bool
-supply_is_over(const struct batch *b)
-{
-	return b->supply == PULL_END || b->supply == PULL_ERROR;
-}
-
-static bool
 can_start(const struct batch *b)
 {
 	return b->crew.ending != 0 || (crew_has_room(&b->crew) && !b->congested);
@@ -188,7 +185,7 @@ wants_job(const struct batch *b)
 {
 	bool enough_for_all_slots = b->jobs_made - b->account.jobs > b->crew.capacity;
 
-	if (supply_is_over(b) || (b->weight >= MAX_WEIGHT && enough_for_all_slots))
+	if (is_final(b->supply) || (b->weight >= MAX_WEIGHT && enough_for_all_slots))
 		return false;
 	return TAILQ_EMPTY(&b->waiting) || (b->bar.enabled && !b->options->pipe);
 }
@@ -223,21 +220,11 @@ start_job(struct batch *b)
 	return true;
 }
 
-/* The library stops the running jobs at the deadline; the input is weft's to stop. */
-static void
-check_deadline(struct batch *b)
-{
-	if (now_ms() < b->deadline_ms)
-		return;
-	crew_wind_down(&b->crew, WEFT_CAUSE_DEADLINE);
-	b->deadline_ms = NEVER;
-}
-
 /* Returns true if there is more to do without waiting. */
 static bool
 start_jobs(struct batch *b)
 {
-	check_deadline(b);
+	crew_check_deadline(&b->crew);
 	crew_retry(&b->crew);
 	release_finished(b);
 	for (int step = 0; step < STEPS_PER_ROUND; step++) {
@@ -252,7 +239,6 @@ start_jobs(struct batch *b)
 static void
 listen_to_jobs(struct batch *b)
 {
-	check_deadline(b);
 	for (int step = 0; step < STEPS_PER_ROUND && crew_listen(&b->crew); step++) {
 		release_finished(b);
 		if (outbox_backlog() > HIGH_BACKLOG)
@@ -267,8 +253,9 @@ progress_of(const struct batch *b)
 		.failed = b->crew.failed,
 		.running = MIN(b->crew.submitted, (size_t)b->options->slots),
 		.total = b->jobs_made,
-		.part =
-		    supply_is_over(b) && !b->feed.unread ? 1 : product_progress(b->feed.product) };
+		.part = is_final(b->supply) && !b->feed.unread ?
+		    1 :
+		    product_progress(b->feed.product) };
 }
 
 static void
@@ -337,7 +324,7 @@ await_news(struct batch *b, int64_t until_ms)
 static bool
 is_over(const struct batch *b)
 {
-	return supply_is_over(b) && b->weight == 0;
+	return is_final(b->supply) && b->weight == 0;
 }
 
 static void
@@ -355,7 +342,7 @@ run_jobs(struct batch *b)
 		busy |= !TAILQ_EMPTY(&b->leaving) && outbox_passed(TAILQ_FIRST(&b->leaving)->mark);
 		until_ms = crew_report_lingering(&b->crew);
 		bar_update(&b->bar, progress_of(b));
-		await_news(b, busy ? 0 : MIN(until_ms, MIN(b->deadline_ms, b->bar.due_ms)));
+		await_news(b, busy ? 0 : MIN(until_ms, MIN(b->crew.deadline_ms, b->bar.due_ms)));
 	}
 }
 
@@ -415,12 +402,11 @@ open_batch(struct batch *b, const struct options *o, struct template *template)
 	TAILQ_INIT(&b->waiting);
 	TAILQ_INIT(&b->leaving);
 	b->account = (struct account){ .options = o, .template = template };
-	b->deadline_ms = o->deadline_ms != UNSET ? now_ms() + o->deadline_ms : NEVER;
 	relay_init(&b->relay, o);
 	crew_open(&b->crew, o, template, &b->relay);
 	feed_open(&b->feed, o, template);
 	joblog_open(&b->log, o, template);
-	b->feed.history = b->log.history;
+	feed_resume(&b->feed, b->log.history);
 	b->signal_fd = signals_open();
 	outbox_open();
 	bar_init(&b->bar, o->bar);
@@ -441,6 +427,7 @@ batch_run(const struct options *options, struct template *template)
 	verdict = verdict_of(&b);
 	crew_close(&b.crew);
 	feed_close(&b.feed);
+	history_free(b.log.history);
 	relay_free(&b.relay);
 	close(b.signal_fd);
 	return verdict;

@@ -51,6 +51,7 @@ crew_open(
 	TAILQ_INIT(&crew->lingering);
 	TAILQ_INIT(&crew->retrying);
 	crew->capacity = (size_t)capacity;
+	crew->deadline_ms = o->deadline_ms != UNSET ? now_ms() + o->deadline_ms : NEVER;
 	crew->scope = settings_open_scope(o, capacity, watch, crew);
 	crew->environment = settings_environment(o);
 	if (template_facts(template)->uses_slot)
@@ -76,6 +77,17 @@ crew_wind_down(struct crew *crew, weft_cause cause)
 {
 	if (crew->ending == 0)
 		crew->ending = cause;
+}
+
+/* The library stops the running jobs, even those that a halt would have let finish. */
+void
+crew_check_deadline(struct crew *crew)
+{
+	if (crew->deadline_ms == NEVER || now_ms() < crew->deadline_ms)
+		return;
+	crew->deadline_ms = NEVER;
+	if (!crew->killing)
+		crew->ending = WEFT_CAUSE_DEADLINE;
 }
 
 void
@@ -128,8 +140,6 @@ finish(struct crew *crew, struct job *job)
 	weigh_halt(crew, &job->result);
 	if (program_is_unusable(crew, &job->result))
 		crew_wind_down(crew, WEFT_CAUSE_SIBLING);
-	if (job->result.cause == WEFT_CAUSE_DEADLINE)
-		crew_wind_down(crew, WEFT_CAUSE_DEADLINE);
 	if (!is_bystander(&job->result)) {
 		crew->done++;
 		crew->failed += job->result.kind != WEFT_COMPLETED;
@@ -218,18 +228,31 @@ died_of_a_shutdown(const struct result *result)
 	    (result->code == SIGTERM || result->code == SIGINT || result->code == SIGHUP);
 }
 
+/* What killed the background work of a job that had exited; 0 for nothing, or --linger. */
+static weft_cause
+cut_short_by(const struct crew *crew, const struct job *job)
+{
+	int64_t timeout_ms = crew->options->timeout_ms;
+
+	if (job->linger_notice_ms == 0 || job->result.leftovers == 0)
+		return 0;
+	if (crew->killing || crew->ending == WEFT_CAUSE_DEADLINE)
+		return crew->ending;
+	return timeout_ms != UNSET && howmany(job->result.wall_ns, NS_PER_MS) >= timeout_ms ?
+	    WEFT_CAUSE_TIMEOUT :
+	    0;
+}
+
 /* Says in the run's terms what the library could only call cancelled, or took for finished. */
 static void
 reinterpret(const struct crew *crew, struct job *job)
 {
 	struct result *result = &job->result;
-	bool cut_short = job->linger_notice_ms != 0 && result->leftovers > 0;
 
 	if (result->cause == WEFT_CAUSE_CANCELLED && crew->ending != 0)
 		result->cause = crew->ending;
-	if (cut_short && result->kind == WEFT_COMPLETED &&
-	    (crew->killing || crew->ending == WEFT_CAUSE_DEADLINE))
-		disown(result, crew->ending);
+	if (result->kind == WEFT_COMPLETED && cut_short_by(crew, job) != 0)
+		disown(result, cut_short_by(crew, job));
 	if (crew->ending == WEFT_CAUSE_CANCELLED && died_of_a_shutdown(result))
 		disown(result, crew->ending);
 	if (crew->killing && crew->ending == WEFT_CAUSE_SIBLING && relay_is_race(crew->relay)) {
@@ -248,6 +271,7 @@ take_outcome(struct crew *crew, const weft_outcome *outcome)
 	mark_slot(crew, job, false);
 	job->result = (struct result){ outcome->kind, outcome->cause, outcome->code,
 		outcome->started_ns, outcome->wall_ns, outcome->leftovers };
+	crew_check_deadline(crew);
 	reinterpret(crew, job);
 	if (job->linger_notice_ms != 0 && job->linger_notice_ms != NEVER)
 		TAILQ_REMOVE(&crew->lingering, job, side_link);

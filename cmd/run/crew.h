@@ -18,6 +18,7 @@ struct crew {
 	uint64_t successes, failures; /* until the run began to end */
 	uint64_t done, failed;        /* all along */
 	weft_cause ending;            /* why no job starts any more, or 0 */
+	int64_t deadline_ms;          /* NEVER if there is none, or it has passed */
 	bool killing, goal_reached;
 	int spool_error;
 };
@@ -32,6 +33,7 @@ void crew_retry(struct crew *crew); /* starts the jobs that are due another try 
 bool crew_listen(struct crew *crew);
 /* Says which jobs have only background processes left.  Returns when to call again. */
 int64_t crew_report_lingering(struct crew *crew);
+void crew_check_deadline(struct crew *crew);
 void crew_pause(struct crew *crew, bool paused);
 void crew_wind_down(struct crew *crew, weft_cause cause); /* the running jobs may finish */
 void crew_stop(struct crew *crew, weft_cause cause);      /* they are stopped, with the grace */

@@ -69,13 +69,14 @@ batch_print(const struct options *options, struct template *template)
 
 	feed_open(&feed, options, template);
 	joblog_open(&log, options, template);
-	feed.history = log.history;
+	feed_resume(&feed, log.history);
 	status = print_jobs(&feed, template);
 	if (feed.state == PULL_ERROR) {
 		warnx("%s", product_error(feed.product));
 		status = EXIT_TROUBLE;
 	}
-	joblog_close(&log);
 	feed_close(&feed);
+	joblog_close(&log);
+	history_free(log.history);
 	return status;
 }

@@ -160,6 +160,15 @@ an_interrupted_background_job_is_unfinished() {
 	same abandoned:cancelled "$(logged 10,11)"
 }
 
+a_background_job_that_runs_out_of_time_is_not_completed() {
+	exits 1 weft --timeout 1 --joblog log --shell 'sleep {} &' ::: 99
+	same abandoned:timeout "$(logged 10,11)"
+	rm log
+	exits 1 weft -j 2 --halt soon,fail=1 --deadline 1 --joblog log \
+	    --shell '[ {} != bad ] || exit 1; sleep {} &' ::: 99 bad
+	same 'abandoned:deadline failed:returned' "$(logged 10,11)"
+}
+
 nohup_is_honoured() {
 	nohup weft --shell "$AWAIT"' touch up; await go; echo {}' ::: a >out 2>err &
 	eventually test -e up
@@ -175,4 +184,5 @@ suite slots_are_reached_and_kept default_slots_follow_the_allocation every_kind_
     halting_soon_lets_jobs_finish a_race_shows_only_its_winner a_halt_ends_an_endless_input \
     background_jobs_are_waited_for leftovers_are_killed_and_reported killing_weft_leaves_nothing \
     a_lost_scope_is_accounted_for a_shutdown_is_no_failure_of_the_job \
-    an_interrupted_background_job_is_unfinished nohup_is_honoured
+    an_interrupted_background_job_is_unfinished \
+    a_background_job_that_runs_out_of_time_is_not_completed nohup_is_honoured

@@ -101,6 +101,58 @@ groups_resume() {
 	gives 'a x' weft -n 2 --joblog log --resume echo ::: a x b x
 }
 
+a_mended_failure_stands_no_longer() {
+	touch a
+	echo a | exits 1 try -X
+	rm a
+	echo a | gives a try -X --resume-failed
+	echo a | gives '' try -X --resume-failed
+	rm log
+	touch a
+	echo a | exits 1 try
+	rm a
+	printf '%s\n' new a | gives 'new a' try --resume-failed
+	echo a | gives '' try --resume
+}
+
+in_twos() {
+	weft -k -n 2 --joblog log "$@" sh -c 'echo "$*" | tr " " +; [ "$1" != bad ]' sh
+}
+
+items_are_found_in_shifted_groups() {
+	seq 5 | in_twos >/dev/null
+	seq 8 | gives '6 7+8' in_twos --resume
+	printf '%s\n' 0 5 4 3 3 2 1 8 7 6 9 | gives '0 3 9' in_twos --resume
+	printf '%s\n' 0 5 4 3 3 2 1 8 7 6 9 | gives '' in_twos --resume
+	rm log
+	printf '%s\n' bad b c d | exits 1 in_twos
+	printf '%s\n' a b bad c d | exits 1 in_twos --resume
+	holds out a
+	has err '1 failure stands'
+	printf '%s\n' a b c bad d | exits 1 in_twos --resume-failed
+	holds out 'b bad'
+}
+
+pairs_stay_pairs() {
+	printf '%s\n' a b c d b c | in_twos >/dev/null
+	sed -i 2,3d log
+	printf '%s\n' a b c d b c | gives 'a+b c+d' in_twos --resume
+	printf '%s\n' e b b c a b c d | gives e+b in_twos --resume
+	printf '%s\n' f b g d | gives 'f+b g+d' in_twos --resume
+	rm log
+	weft -n 2 --joblog log echo {1}+{2} ::: a b >/dev/null
+	gives b+a weft -n 2 --joblog log --resume echo {1}+{2} ::: b a
+}
+
+resumed_groups_do_not_wait_for_the_input_to_end() {
+	printf '%s\n' a x gone too | in_twos >/dev/null
+	{ printf '%s\n' b c; eventually grep -q b+c out && touch seen; } | gives b+c in_twos --resume
+	rm log seen
+	printf '%s\n' a x | in_twos >/dev/null
+	{ printf '%s\n' b x a x; eventually grep -q b+x out && touch seen; } | gives b+x in_twos --resume
+	[ -e seen ]
+}
+
 numbered_jobs_keep_their_numbers() {
 	yes | head -n 3 >list
 	weft -k -a list --pipe --block 2 --joblog log sh -c 'echo {#}$(cat)' >/dev/null
@@ -133,4 +185,6 @@ suite rows_have_twelve_columns odd_names_stay_intact a_log_is_never_overwritten 
     a_log_has_one_writer a_log_that_cannot_be_written_stops_the_run \
     resuming_matches_content_and_count a_missing_or_torn_header_starts_afresh \
     failures_stand_until_they_are_run_again a_dry_run_shows_what_is_left groups_resume \
+    a_mended_failure_stands_no_longer items_are_found_in_shifted_groups pairs_stay_pairs \
+    resumed_groups_do_not_wait_for_the_input_to_end \
     numbered_jobs_keep_their_numbers a_killed_batch_misses_nothing the_array_job_covers_its_list

@@ -58,6 +58,10 @@ tags_begin_every_line() {
 	exits 0 weft -k --tag --shell 'printf "1\n2"; echo e >&2; : {}' ::: a "$(printf 'b\nc')" ::: x
 	holds out "$(printf 'a x\t1 a x\t2 b\\nc x\t1 b\\nc x\t2')"
 	holds err "$(printf 'a x\te b\\nc x\te')"
+	exits 0 weft -k --tag sh -c echo ::: "$(printf '\302\2332J')" "$(printf '\302\251')"
+	holds out "$(printf '\\302\\2332J\t \302\251\t')"
+	exits 1 weft -u --tag --retries 2 --shell 'printf x; false' ::: a
+	holds out "$(printf 'a\tx a\tx')"
 	weft -j 2 --tag seq ::: 50000 | cut -f 1 | uniq -c >counts
 	same '50000 50000' "$(sed 's/^ *//' counts)"
 }
@@ -100,6 +104,9 @@ a_full_disk_fails_the_run() {
 }
 
 a_reader_that_leaves_ends_the_run_quietly() {
+	many=$(seq 1000)
+	{ timeout -s KILL 30 weft echo ::: $many ::: $many ::: $many ::: $many || echo $? >status; } | head -n 1
+	holds status 141
 	yes | { weft echo 2>err || echo $? >status; } | head -n 1 >out
 	holds out y
 	holds err ''

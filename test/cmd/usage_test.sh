@@ -106,6 +106,9 @@ examples_on_streams() {
 	echo text >mirror2/index
 	example mirror1
 	holds index text
+	echo 'echo "a  b" | tr a c' >commands.txt
+	example commands.txt
+	holds out 'c  b'
 }
 
 examples_with_logs() {
