@@ -20,6 +20,7 @@ $(LIB_OBJECTS): | $(COUNTERS)
 .PHONY: coverage-report
 coverage-report: test-programs
 	@find $(O) -name '*.gcda' -delete
+	@rm -f $(filter-out $(LIB_OBJECTS:.o=.gcno),$(wildcard $(O)/lib/*/*.gcno)) # of files that are gone
 	@BUILD=$(abspath $(O)) GCOV_ERROR_FILE=/dev/null sh test/run.sh \
 	    $(filter-out $(UNCOUNTED),$(TESTS)); passed=$$?; \
 	gcovr --root . --filter lib/ $(O)/lib --print-summary --html-details $(O)/index.html \
