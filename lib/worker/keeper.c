@@ -206,17 +206,19 @@ serve(struct keeper *keeper)
 	struct pollfd events[] = {
 		{ .fd = keeper->fds[KEEPER_CONTROL], .events = POLLIN },
 		{ .fd = keeper->fds[KEEPER_SIGNALS], .events = POLLIN },
+		{ .fd = keeper->fds[KEEPER_LIFELINE] }, /* the scope may be stuck when the caller
+		                                           dies */
 	};
 
 	for (;;) {
-		int ready = poll(events, 2, ward_patience(&ward));
+		int ready = poll(events, 3, ward_patience(&ward));
 
 		if (ready == -1 && errno == EINTR)
 			continue;
 		if (ready == -1 || (events[1].revents != 0 && process_told_to_end(events[1].fd)))
 			quit(&ward);
-		/* An order that a dead scope has left behind is void. */
-		if (events[0].revents & POLLHUP)
+		/* Any order that is still waiting is void. */
+		if ((events[0].revents | events[2].revents) & POLLHUP)
 			quit(&ward);
 		if (events[0].revents != 0)
 			obey(keeper, &ward);

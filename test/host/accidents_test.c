@@ -1,5 +1,6 @@
 /* What a host or a task may do by accident, at the worst moment. */
 #include <pthread.h>
+#include <sys/socket.h>
 
 #include "engine/fixture.h"
 
@@ -127,7 +128,44 @@ START_TEST(a_reused_worker_does_not_sit_out_the_grace)
 }
 END_TEST
 
-SUITE(ONCE(a_signal_for_the_hosts_group_does_not_end_a_new_scope),
+/* splice holds the pipe's lock while it waits, and the scope may be caught waiting for that. */
+static int
+jam_stdout(weft_task *task, void *arg)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == -1 ||
+	    kill(process_parent(getppid()), SIGSTOP) == -1 || write(STDOUT_FILENO, "x", 1) != 1)
+		return errno;
+	alarm(HANG_SECONDS);
+	sign_in(task);
+	return (int)splice(ends[0], NULL, STDOUT_FILENO, NULL, 1, 0);
+}
+
+static int
+run_jamming_task(void)
+{
+	weft_run *run = weft_new();
+
+	weft_route_output(run, WEFT_ROUTE_CAPTURE, WEFT_ROUTE_DEFAULT);
+	weft_add(run, jam_stdout, NULL);
+	return weft_start(run) == NULL;
+}
+
+START_TEST(a_task_dies_with_its_caller_even_if_the_scope_is_stuck)
+{
+	pid_t caller = fork_caller(run_jamming_task), worker = await_start(0), scope = scope_of(0);
+
+	EVENTUALLY(process_state(worker) == 'S');
+	ASSERT_OK(kill(scope, SIGCONT));
+	settle();
+	ASSERT_OK(kill(caller, SIGKILL));
+	EVENTUALLY(!process_alive(worker) && !process_alive(scope));
+}
+END_TEST
+
+SUITE(ONCE(a_task_dies_with_its_caller_even_if_the_scope_is_stuck),
+    ONCE(a_signal_for_the_hosts_group_does_not_end_a_new_scope),
     ONCE(the_hosts_end_of_file_is_not_the_tasks),
     LOOP(a_task_that_closes_its_result_pipe_is_told_so_and_keeps_its_files, 2),
     ONCE(cancelling_the_thread_in_a_verb_ends_the_run),
