@@ -27,8 +27,10 @@ permits(unsigned permissions, weft_permission permission)
 /* A run's settings as the scope needs them.  Spans and times are NEVER where there is no bound. */
 struct settings {
 	int64_t deadline_at, timeout, grace, linger;
-	uint64_t quota[RESOURCE_COUNT]; /* 0 for none */
-	uint64_t reuse;                 /* tasks per worker */
+	uint64_t quota[RESOURCE_COUNT];   /* 0 for none */
+	bool is_undercut[RESOURCE_COUNT]; /* by a limit of the caller's, which sends the same signal
+	                                   */
+	uint64_t reuse;                   /* tasks per worker */
 	int limit;
 	weft_policy policy;
 	weft_route routes[2]; /* of stdout and stderr */

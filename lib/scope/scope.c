@@ -22,6 +22,7 @@
 #include "scope/relay.h"
 #include "scope/sharing.h"
 #include "scope/slot.h"
+#include "worker/quota.h"
 #include "worker/tree.h"
 
 /* Starting hundreds of tasks takes a while, and news of the first must not wait for the last. */
@@ -117,6 +118,7 @@ set_up(struct scope *scope, int channel, int caller, struct parcel *hello)
 	    (scope->scratch = vault_alloc(&scope->vault, FRAME_MAX)) == NULL ||
 	    intake_init(scope) == -1 || relay_init(scope) == -1)
 		return -1;
+	quota_compare(&image->settings);
 	if (confine_prepare(image) == -1 || (image->settings.is_contained && contain_check() == -1))
 		return -1;
 	if (watch(scope, &scope->channel, channel, on_channel) == -1 ||

@@ -57,6 +57,12 @@ ran_out_of_cpu(const struct report *report, uint64_t quota)
 	return WTERMSIG(report->status) == SIGKILL && quota != 0 && used / SECOND >= quota;
 }
 
+static uint64_t
+binding_quota(const struct settings *settings, weft_resource resource)
+{
+	return settings->is_undercut[resource] ? 0 : settings->quota[resource];
+}
+
 /* A refused allocation or open leaves no trace, so those quotas are never named. */
 static struct verdict
 signalled(const struct report *report, const struct settings *settings)
@@ -65,9 +71,9 @@ signalled(const struct report *report, const struct settings *settings)
 
 	if (signal == SIGSYS && settings->sandbox.is_on)
 		return crashed(WEFT_CAUSE_SANDBOX, 0);
-	if (signal == SIGXFSZ && settings->quota[WEFT_FILE_BYTES] != 0)
+	if (signal == SIGXFSZ && binding_quota(settings, WEFT_FILE_BYTES) != 0)
 		return crashed(WEFT_CAUSE_QUOTA, WEFT_FILE_BYTES);
-	if (ran_out_of_cpu(report, settings->quota[WEFT_CPU_SECONDS]))
+	if (ran_out_of_cpu(report, binding_quota(settings, WEFT_CPU_SECONDS)))
 		return crashed(WEFT_CAUSE_QUOTA, WEFT_CPU_SECONDS);
 	return crashed(WEFT_CAUSE_SIGNAL, signal);
 }

@@ -12,6 +12,23 @@
 #define MOST_BYTES (UINT64_C(1) << 62)
 #define MOST_SECONDS (UINT64_C(1) << 31)
 
+static bool
+is_below(unsigned resource, uint64_t quota)
+{
+	struct rlimit limit;
+
+	return quota != 0 && getrlimit(resource, &limit) == 0 && limit.rlim_cur < quota;
+}
+
+void
+quota_compare(struct settings *settings)
+{
+	const uint64_t *quota = settings->quota;
+
+	settings->is_undercut[WEFT_CPU_SECONDS] = is_below(RLIMIT_CPU, quota[WEFT_CPU_SECONDS]);
+	settings->is_undercut[WEFT_FILE_BYTES] = is_below(RLIMIT_FSIZE, quota[WEFT_FILE_BYTES]);
+}
+
 int
 quota_measure(const struct settings *settings, struct footprint *footprint)
 {

@@ -11,6 +11,9 @@ struct footprint {
 	uint64_t mapped, writable;
 };
 
+/* In a new scope: fills in is_undercut. */
+void quota_compare(struct settings *settings);
+
 /* In a new keeper: what its functions will inherit.  Only a memory quota needs it. */
 int quota_measure(const struct settings *settings, struct footprint *footprint);
 

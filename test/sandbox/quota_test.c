@@ -165,6 +165,15 @@ START_TEST(file_size_is_named)
 	    CRASHED(QUOTA, WEFT_FILE_BYTES), "");
 }
 
+START_TEST(callers_limit_is_not_taken_for_the_quota)
+{
+	ASSERT_OK(setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }));
+	ASSERT_OK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 1 << 20, 1 << 20 }));
+	ASSERT_ONE(limited_run(PLAIN, WEFT_FILE_BYTES, 1 << 30),
+	    SPEC(.argv = STRINGS("dd", "if=/dev/zero", "of=file", "bs=1M", "count=2")),
+	    CRASHED(SIGNAL, SIGXFSZ), "");
+}
+
 static int
 task_open_all(weft_task *task, void *arg)
 {
@@ -238,4 +247,4 @@ SUITE(LOOP(memory_counts_growth_alone, WAYS), ONCE(inherited_reserve_counts_once
     LOOP(open_files_are_on_top_of_what_a_function_starts_with, WAYS),
     LOOP(open_files_are_on_top_of_what_a_command_starts_with, WAYS),
     ONCE(reused_worker_keeps_its_quota), ONCE(confined_task_cannot_raise_a_quota),
-    ONCE(callers_tighter_limit_stands))
+    ONCE(callers_tighter_limit_stands), ONCE(callers_limit_is_not_taken_for_the_quota))
