@@ -26,9 +26,9 @@ default_slots_follow_the_allocation() {
 }
 
 every_kind_is_reported() {
-	exits 1 weft -k -j 4 --timeout 1s --joblog log sh -c 'exec $0' ::: true false 'sleep 99' ./none
+	exits 1 weft -k -j 4 --timeout "${CK_TIMEOUT_MULTIPLIER:-1}s" --joblog log sh -c 'exec $0' ::: true false 'sleep 99' ./none
 	has err "'false': failed: exit status 1"
-	has err "'sleep 99': abandoned: timeout after 1s"
+	has err "'sleep 99': abandoned: timeout after ${CK_TIMEOUT_MULTIPLIER:-1}s"
 	exits 1 weft --shell 'kill -{} $$' ::: KILL
 	holds err "weft: 'KILL': crashed: signal 9 (Killed) weft: 1 job: 0 completed, 1 crashed"
 	same '0:completed:returned 1:failed:returned -1:abandoned:timeout 127:failed:returned' \
