@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "scope/relay.h"
 #include "scope/sharing.h"
 #include "scope/slot.h"
@@ -116,7 +117,7 @@ read_some(struct scope *scope, struct port *port)
 void
 capture_on_ready(struct scope *scope, struct port *port)
 {
-	if (is_live(scope, port) && relay_is_backed_up(scope) &&
+	if (relay_is_backed_up(scope, is_live(scope, port)) &&
 	    port_watch(scope->epoll, port, 0) == 0)
 		scope->throttled = true;
 	else
@@ -151,20 +152,31 @@ capture_finish(struct scope *scope, struct slot *slot)
 	}
 }
 
-void
+static void
+unthrottle(struct scope *scope, struct port *port)
+{
+	if (port->fd == -1 || port->events != 0)
+		return;
+	if (relay_is_backed_up(scope, is_live(scope, port)))
+		scope->throttled = true;
+	else if (port_watch(scope->epoll, port, EPOLLIN) == -1)
+		slot_fault(scope, port->slot, WEFT_CAUSE_SYSTEM, errno);
+}
+
+int64_t
 capture_unthrottle(struct scope *scope)
 {
 	struct slot *slot;
 
-	if (!scope->throttled || relay_is_backed_up(scope))
-		return;
+	if (!scope->throttled)
+		return NEVER;
+	if (relay_is_backed_up(scope, false))
+		return relay_patience(scope);
 	scope->throttled = false;
 	TAILQ_FOREACH(slot, &scope->slots, link) {
-		for (enum port_name name = PORT_STDOUT; name <= PORT_STDERR; name++) {
-			struct port *port = &slot->ports[name];
-
-			if (port->fd != -1 && port_watch(scope->epoll, port, EPOLLIN) == -1)
-				slot_fault(scope, slot, WEFT_CAUSE_SYSTEM, errno);
-		}
+		unthrottle(scope, &slot->ports[PORT_RECORDS]);
+		unthrottle(scope, &slot->ports[PORT_STDOUT]);
+		unthrottle(scope, &slot->ports[PORT_STDERR]);
 	}
+	return NEVER;
 }

@@ -9,7 +9,7 @@ void capture_on_ready(struct scope *scope, struct port *port);
 void capture_drain(struct scope *scope, struct slot *slot, enum port_name name);
 /* Once the task's processes are gone: drains all three, and closes stdout and stderr. */
 void capture_finish(struct scope *scope, struct slot *slot);
-/* Goes back to reading live output, if the caller has caught up. */
-void capture_unthrottle(struct scope *scope);
+/* Goes back to reading what no longer has to wait.  Returns when to look again, or NEVER. */
+int64_t capture_unthrottle(struct scope *scope);
 
 #endif

@@ -5,6 +5,7 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
+#include "base/clock.h"
 #include "scope/intake.h"
 
 enum { BACKLOG = 256 << 10 };
@@ -16,10 +17,23 @@ relay_init(struct scope *scope)
 	return buffer_reserve(&scope->outbox, BACKLOG) != NULL ? 0 : -1;
 }
 
-bool
-relay_is_backed_up(const struct scope *scope)
+/*
+ * Stored output must not wait for a busy caller, or a healthy task could time out.  But one that is
+ * reading at full speed is worth a moment, since queuing the bytes here costs more than sending
+ * them.
+ */
+int64_t
+relay_patience(const struct scope *scope)
 {
-	return buffer_size(&scope->outbox) >= BACKLOG;
+	int64_t end = scope->sent_at + MILLISECOND;
+
+	return buffer_size(&scope->outbox) >= BACKLOG && scope->now < end ? end : NEVER;
+}
+
+bool
+relay_is_backed_up(const struct scope *scope, bool is_live)
+{
+	return is_live ? buffer_size(&scope->outbox) >= BACKLOG : relay_patience(scope) != NEVER;
 }
 
 static void
@@ -29,6 +43,8 @@ send_some(struct scope *scope)
 	ssize_t sent = message_send(
 	    scope->channel.fd, buffer_data(outbox), buffer_size(outbox), NULL, MSG_DONTWAIT);
 
+	if (sent != -1)
+		scope->sent_at = scope->now;
 	if (sent != -1)
 		buffer_consume(outbox, (size_t)sent);
 	else if (errno == EPIPE) /* the next read says whether the caller is closing or gone */

@@ -6,8 +6,10 @@
 
 int relay_init(struct scope *scope);
 void relay_flush(struct scope *scope);
-/* Whether live output should wait. */
-bool relay_is_backed_up(const struct scope *scope);
+/* Whether a task's output should wait for the outbox to drain. */
+bool relay_is_backed_up(const struct scope *scope, bool is_live);
+/* When output that is not live has waited long enough, or NEVER if none has to. */
+int64_t relay_patience(const struct scope *scope);
 
 int relay_frame(struct scope *scope, unsigned type, size_t index, weft_bytes body);
 

@@ -202,7 +202,7 @@ static int64_t
 act(struct scope *scope)
 {
 	struct scheduler *scheduler = &scope->scheduler;
-	int64_t rebalance_at;
+	int64_t rebalance_at, unthrottle_at;
 	bool is_behind;
 
 	heed_board(scope);
@@ -212,10 +212,11 @@ act(struct scope *scope)
 	rebalance_at = sharing_rebalance(scope);
 	atomic_store(&scope->board->stopped, (int)scheduler->stop_cause);
 	relay_flush(scope);
-	capture_unthrottle(scope);
+	unthrottle_at = capture_unthrottle(scope);
 	if (scope->channel.fd == -1 && scheduler->running.count == 0)
 		scope->ending = true;
-	return is_behind ? 0 : MIN(scheduler_wake_time(scheduler), rebalance_at);
+	return is_behind ? 0 :
+	                   MIN(scheduler_wake_time(scheduler), MIN(rebalance_at, unthrottle_at));
 }
 
 static void

@@ -94,9 +94,10 @@ struct scope {
 	struct port channel, lifeline, caller, signals, cancel;
 	struct intake intake;
 	struct buffer outbox;
-	char *scratch;  /* FRAME_MAX bytes */
-	bool has_news;  /* the outbox holds more than values, which are no use without an outcome */
-	bool throttled; /* some live output is not being read until the outbox drains */
+	char *scratch; /* FRAME_MAX bytes */
+	bool has_news; /* the outbox holds more than values, which are no use without an outcome */
+	int64_t sent_at; /* when the caller last took something */
+	bool throttled;  /* some output is not being read until the outbox drains */
 
 	struct slots slots, idle;
 	size_t keepers, retired; /* not reaped yet, and how many of those are on their way out */
