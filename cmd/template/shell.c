@@ -70,8 +70,7 @@ shell_watch_word(struct shell_watch *watch, const char *word)
 		return NO_SCRIPT;
 	}
 	found = watch->saw_c ? watch->shell : NO_SCRIPT;
-	*watch = (struct shell_watch){ .begun = true };
-	if (found == NO_SCRIPT)
-		watch->shell = shell_named(word);
+	/* What looks like a script may be an outer one's argument, and itself name a shell. */
+	*watch = (struct shell_watch){ .begun = true, .shell = shell_named(word) };
 	return found;
 }

@@ -96,6 +96,7 @@ shells_are_found_behind_other_programs() {
 	hostile_items
 	prints_items /bin/sh -ec 'printf "<%s>\n" "{}"'
 	prints_items env X=1 nice sh -c -u 'printf "<%s>\n" "{}"'
+	prints_items sh -c 'shift; "$@"' sh -c sh -c 'printf "<%s>\n" "{}"'
 	ln -s /bin/sh ash-0.5
 	prints_items ./ash-0.5 -c 'printf "<%s>\n" "{}"'
 	echo bash >file

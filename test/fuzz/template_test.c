@@ -11,6 +11,7 @@ enum { SHELL = 1, REPLACES = 2, NO_ITEMS = 4 };
 
 /* Flags, an item, and the words. */
 const struct input seeds[] = {
+	SEED("\0a\0sh\0-c\0x {}\0sh\0-c\0sh\0-c\0echo {}"),
 	SEED("\0dir/a b.tar.gz\0cp\0{}\0out/{/.}-{#}.{%}\0{//}\0{2.}"),
 	SEED("\0$(touch x)\0env\0bash\0-eo\0pipefail\0-c\0echo \"{}\" '{.}' a{/}b >{1}\0name"),
 	SEED("\0'\0fish\0-c\0echo $argv\0{}"),
