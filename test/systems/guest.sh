@@ -1,6 +1,6 @@
 #!/bin/busybox sh
 # The first process of the machine that qemu.sh boots.  /arguments holds a directory and a command.
-# shellcheck shell=dash source=/dev/null
+# shellcheck shell=bash source=/dev/null
 set -e
 . /arguments
 directory=$1
@@ -10,6 +10,7 @@ shift
 depmod
 modprobe -a virtio_pci 9pnet_virtio 9p
 ip link set lo up
+ulimit -H -n 524288 # as systemd would
 
 mkdir /host /directory
 mount -t 9p -o ro,trans=virtio,cache=loose,msize=512000 host /host
