@@ -155,13 +155,13 @@ is_wanted(const char *name, char **wanted)
 static int
 rounds_wanted(void)
 {
-	const char *text = getenv("ROUNDS"), *problem = NULL;
+	const char *text = getenv("BENCH_ROUNDS"), *problem = NULL;
 	int rounds = DEFAULT_ROUNDS;
 
 	if (text != NULL && *text != '\0')
 		rounds = (int)strtonum(text, 1, MAX_ROUNDS, &problem);
 	if (problem != NULL)
-		errx(2, "ROUNDS is %s", problem);
+		errx(2, "BENCH_ROUNDS is %s", problem);
 	return rounds;
 }
 
