@@ -106,6 +106,7 @@ keepers_add(struct scope *scope)
 		slot_free(scope, slot);
 		return NULL;
 	}
+	placement_advance(&scope->image->placement);
 	scope->keepers++;
 	return slot;
 }

@@ -118,6 +118,7 @@ set_up(struct scope *scope, int channel, int caller, struct parcel *hello)
 	    (scope->scratch = vault_alloc(&scope->vault, FRAME_MAX)) == NULL ||
 	    intake_init(scope) == -1 || relay_init(scope) == -1)
 		return -1;
+	placement_init(&image->placement, image->settings.limit);
 	quota_compare(&image->settings);
 	if (confine_prepare(image) == -1 || (image->settings.is_contained && contain_check() == -1))
 		return -1;

@@ -7,6 +7,7 @@
 
 #include "base/fd.h"
 #include "base/wire.h"
+#include "worker/placement.h"
 
 /* What every keeper and worker of a run inherits. */
 struct image {
@@ -18,7 +19,8 @@ struct image {
 	struct sock_fprog filter; /* and its system calls */
 	bool has_latch;           /* the keeper has loaded one for all its workers */
 	struct rlimit open_files; /* the caller's limit, if the scope raised it; else zero */
-	char name[16];            /* the caller's, for ps */
+	struct placement placement;
+	char name[16]; /* the caller's, for ps */
 };
 
 /*

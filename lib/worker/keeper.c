@@ -86,7 +86,7 @@ set_up(struct keeper *keeper)
 		return -1;
 	prctl(PR_SET_NAME, "weft-keeper");
 	residue_wipe();
-	placement_init(&keeper->placement);
+	placement_settle(&keeper->image->placement);
 	/* A group of its own, so that one signal cannot take scope and keepers together. */
 	if (setpgid(0, 0) == -1 || drop_scope_descriptors(keeper) == -1)
 		return -1;
@@ -138,14 +138,12 @@ start_worker(struct keeper *keeper, const struct order *order, const struct parc
 	pid_t worker;
 
 	unpack(keeper, order, parcel, &launch);
-	placement_tie(&keeper->placement);
 	if (keeper->error != 0 || parcel->count != order->count)
 		worker = fail(keeper->error != 0 ? keeper->error : EMFILE);
 	else if (order->type == ORDER_COMMAND)
 		worker = command_start(keeper, &launch);
 	else if ((worker = fork()) == 0)
 		function_main(keeper, &launch);
-	placement_untie(&keeper->placement);
 	for (size_t i = 0; i < launch.count; i++)
 		fd_close(&launch.moves[i].fd);
 	return worker;

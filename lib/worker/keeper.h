@@ -7,7 +7,6 @@
 
 #include "base/buffer.h"
 #include "worker/image.h"
-#include "worker/placement.h"
 #include "worker/protocol.h"
 #include "worker/quota.h"
 
@@ -34,7 +33,6 @@ struct keeper {
 	int fds[KEEPER_FD_COUNT];
 	int error;       /* what kept it from setting up; it then refuses every task */
 	int *send_error; /* shared with workers, for when their pipe fails them */
-	struct placement placement;
 	struct footprint footprint;
 	struct buffer commands; /* wiped after each, so that no later function finds them */
 };

@@ -1,40 +1,53 @@
 #include "worker/placement.h"
 
+#include <errno.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 void
-placement_init(struct placement *placement)
+placement_init(struct placement *placement, int limit)
 {
-	cpu_set_t caller, widest, *allowed = &placement->allowed;
+	cpu_set_t *homes = &placement->homes;
 
-	placement->is_useful = false;
-	memset(allowed, 0xff, sizeof(*allowed));
-	if (sched_getaffinity(0, sizeof(caller), &caller) == -1 || CPU_COUNT(&caller) == 1 ||
-	    sched_setaffinity(0, sizeof(*allowed), allowed) == -1)
-		return;
-	/* If the caller had set no mask, set none, so that tasks follow a cpuset that grows. */
-	if (sched_getaffinity(0, sizeof(widest), &widest) == -1 || !CPU_EQUAL(&caller, &widest))
-		*allowed = caller;
-	placement->is_useful = true;
+	placement->is_on = sched_getaffinity(0, sizeof(*homes), homes) == 0 &&
+	    CPU_COUNT(homes) > 1 && CPU_COUNT(homes) <= limit;
+	placement->allowed = *homes;
+	placement->home = sched_getcpu();
+	placement_advance(placement);
 }
 
 void
-placement_tie(const struct placement *placement)
+placement_advance(struct placement *placement)
 {
-	cpu_set_t here;
-	int cpu = placement->is_useful ? sched_getcpu() : -1;
+	do
+		placement->home = (placement->home + 1) % CPU_SETSIZE;
+	while (placement->is_on && !CPU_ISSET((size_t)placement->home, &placement->homes));
+}
 
-	if (cpu == -1)
+void
+placement_settle(struct placement *placement)
+{
+	cpu_set_t all, set;
+
+	if (!placement->is_on)
 		return;
-	CPU_ZERO(&here);
-	CPU_SET((size_t)cpu, &here);
-	sched_setaffinity(0, sizeof(here), &here);
+	/* If the caller had set no mask, its tasks get none, and so follow a cpuset that grows. */
+	memset(&all, 0xff, sizeof(all));
+	if (sched_setaffinity(0, sizeof(all), &all) == 0 &&
+	    sched_getaffinity(0, sizeof(set), &set) == 0 && CPU_EQUAL(&set, &placement->homes))
+		placement->allowed = all;
+	CPU_ZERO(&set);
+	CPU_SET((size_t)placement->home, &set);
+	/* Where affinity cannot be set at all, nothing has changed. */
+	placement->is_on = sched_setaffinity(0, sizeof(set), &set) == 0 || errno != EPERM;
 }
 
 int
-placement_untie(const struct placement *placement)
+placement_let_go(const struct placement *placement)
 {
-	if (!placement->is_useful)
+	if (!placement->is_on)
 		return 0;
-	return sched_setaffinity(0, sizeof(placement->allowed), &placement->allowed);
+	return (int)syscall(
+	    SYS_sched_setaffinity, 0, sizeof(placement->allowed), &placement->allowed);
 }

@@ -1,7 +1,7 @@
 /*
- * The kernel starts a new process on another CPU, although its keeper is about to sleep on this one
- * and has the page tables in its cache.  That makes a short task half as slow again.  So the keeper
- * ties itself to its CPU for the fork alone, and both sides untie themselves straight after.
+ * A fork and an exit are mostly work on page tables, which is far cheaper while they are in one
+ * CPU's cache.  So in a run that wants every CPU anyway, each keeper settles on its own.  Its
+ * workers start there, and are let go before the task's code runs.
  */
 #ifndef WORKER_PLACEMENT_H
 #define WORKER_PLACEMENT_H
@@ -10,12 +10,16 @@
 #include <stdbool.h>
 
 struct placement {
-	bool is_useful;
-	cpu_set_t allowed;
+	bool is_on;
+	int home; /* the CPU of the keeper that is forked next */
+	cpu_set_t homes, allowed;
 };
 
-void placement_init(struct placement *placement);
-void placement_tie(const struct placement *placement);
-int placement_untie(const struct placement *placement);
+/* In the scope: once, and after forking each keeper. */
+void placement_init(struct placement *placement, int limit);
+void placement_advance(struct placement *placement);
+
+void placement_settle(struct placement *placement);      /* in a keeper */
+int placement_let_go(const struct placement *placement); /* in a worker */
 
 #endif

@@ -64,7 +64,7 @@ worker_begin(struct worker *worker, const struct keeper *keeper, const struct la
 	*worker = (struct worker){ .keeper = keeper, .launch = launch };
 	for (int i = 0; i < WORKER_FD_COUNT; i++)
 		worker->fds[i] = keeper->fds[i];
-	if (tie_to_keeper(keeper) == -1 || placement_untie(&keeper->placement) == -1 ||
+	if (tie_to_keeper(keeper) == -1 || placement_let_go(&keeper->image->placement) == -1 ||
 	    place_descriptors(worker, launch) == -1)
 		worker_give_up(worker);
 }
