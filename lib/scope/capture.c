@@ -143,9 +143,10 @@ capture_drain(struct scope *scope, struct slot *slot, enum port_name name)
 }
 
 void
-capture_finish(struct scope *scope, struct slot *slot)
+capture_finish(struct scope *scope, struct slot *slot, weft_bytes last_records)
 {
 	capture_drain(scope, slot, PORT_RECORDS);
+	take_records(scope, slot, last_records);
 	for (enum port_name name = PORT_STDOUT; name <= PORT_STDERR; name++) {
 		capture_drain(scope, slot, name);
 		port_close(scope->epoll, &slot->ports[name]);

@@ -8,7 +8,7 @@ void capture_on_ready(struct scope *scope, struct port *port);
 /* Reads what the pipe holds now. */
 void capture_drain(struct scope *scope, struct slot *slot, enum port_name name);
 /* Once the task's processes are gone: drains all three, and closes stdout and stderr. */
-void capture_finish(struct scope *scope, struct slot *slot);
+void capture_finish(struct scope *scope, struct slot *slot, weft_bytes last_records);
 /* Goes back to reading what no longer has to wait.  Returns when to look again, or NEVER. */
 int64_t capture_unthrottle(struct scope *scope);
 

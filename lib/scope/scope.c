@@ -116,6 +116,7 @@ set_up(struct scope *scope, int channel, int caller, struct parcel *hello)
 	    prctl(PR_SET_CHILD_SUBREAPER, 1) == -1 || (scope->tree = tree_open()) == -1 ||
 	    (scope->epoll = epoll_create1(EPOLL_CLOEXEC)) == -1 ||
 	    (scope->scratch = vault_alloc(&scope->vault, FRAME_MAX)) == NULL ||
+	    (scope->mail = vault_alloc(&scope->vault, sizeof(*scope->mail))) == NULL ||
 	    intake_init(scope) == -1 || relay_init(scope) == -1)
 		return -1;
 	placement_init(&image->placement, image->settings.limit);

@@ -94,7 +94,8 @@ struct scope {
 	struct port channel, lifeline, caller, signals, cancel;
 	struct intake intake;
 	struct buffer outbox;
-	char *scratch; /* FRAME_MAX bytes */
+	char *scratch;        /* FRAME_MAX bytes */
+	struct mailbox *mail; /* a report, with the records that came behind it */
 	bool has_news; /* the outbox holds more than values, which are no use without an outcome */
 	int64_t sent_at; /* when the caller last took something */
 	bool throttled;  /* some output is not being read until the outbox drains */

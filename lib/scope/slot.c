@@ -201,7 +201,8 @@ slot_conclude(struct scope *scope, struct slot *slot, const struct report *repor
 
 	slot->has_worker = false;
 	sharing_recall(scope, slot);
-	capture_finish(scope, slot);
+	capture_finish(scope, slot,
+	    report != NULL ? (weft_bytes){ scope->mail->records, scope->mail->size } : no_bytes);
 	port_close(scope->epoll, &slot->ports[PORT_STDIN]);
 	if (!ended_cleanly(slot)) {
 		feed_close(scope, slot);
@@ -234,31 +235,42 @@ note_lingering(struct scope *scope, struct entry *entry, int status)
 	relay_frame(scope, FRAME_EVENT + WEFT_EVENT_LINGERING, entry->ticket.index, no_bytes);
 }
 
+static void
+heed(struct scope *scope, struct slot *slot, const struct report *report,
+    const struct parcel *parcel)
+{
+	struct entry *entry = running_in(slot);
+
+	if (report->type == REPORT_DONE)
+		slot_conclude(scope, slot, report);
+	else if (report->type == REPORT_LATCHED)
+		referee_begin(scope, slot, parcel);
+	else if (report->type == REPORT_UNSTARTED && slot->turn.evidence.setup_error == 0)
+		slot->turn.evidence.setup_error = report->status;
+	else if (report->type == REPORT_LINGERING && entry != NULL)
+		note_lingering(scope, entry, report->status);
+	else if (report->type == REPORT_FORKED && entry != NULL)
+		fd_close_all(entry->fds, entry->job->descriptor_count);
+}
+
 bool
 slot_hear(struct scope *scope, struct slot *slot)
 {
-	struct entry *entry = running_in(slot);
-	struct report report;
+	struct mailbox *mail = scope->mail;
 	struct parcel parcel;
-	ssize_t size = message_receive(
-	    slot->ports[PORT_CONTROL].fd, &report, sizeof(report), &parcel, MSG_DONTWAIT);
+	ssize_t size = message_receive(slot->ports[PORT_CONTROL].fd, &mail->report,
+	    sizeof(mail->report) + sizeof(mail->records), &parcel, MSG_DONTWAIT);
 
 	/* A keeper that exits with an order unread causes ECONNRESET, ahead of its last reports. */
 	if (size == -1 && (errno == EAGAIN || errno == EINTR || errno == ECONNRESET))
 		return errno != EAGAIN;
-	if (size != sizeof(report))
+	if (size < (ssize_t)sizeof(mail->report)) {
 		keepers_retire(scope, slot);
-	else if (report.type == REPORT_DONE)
-		slot_conclude(scope, slot, &report);
-	else if (report.type == REPORT_LATCHED)
-		referee_begin(scope, slot, &parcel);
-	else if (report.type == REPORT_UNSTARTED && slot->turn.evidence.setup_error == 0)
-		slot->turn.evidence.setup_error = report.status;
-	else if (report.type == REPORT_LINGERING && entry != NULL)
-		note_lingering(scope, entry, report.status);
-	else if (report.type == REPORT_FORKED && entry != NULL)
-		fd_close_all(entry->fds, entry->job->descriptor_count);
-	return size == sizeof(report);
+		return false;
+	}
+	atomic_store(&mail->size, (unsigned)((size_t)size - sizeof(mail->report)));
+	heed(scope, slot, &mail->report, &parcel);
+	return true;
 }
 
 void

@@ -40,7 +40,7 @@ was_interrupted(const struct evidence *evidence)
 	const struct report *report = &evidence->report;
 
 	return evidence->stopped_by != 0 && (report->terminated || report->killed) &&
-	    !died_of_other_signal(report);
+	    !report->had_returned && !died_of_other_signal(report);
 }
 
 /*

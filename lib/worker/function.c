@@ -164,15 +164,15 @@ function_main(const struct keeper *keeper, const struct launch *launch)
 	reader.fd = worker.fds[KEEPER_JOBS];
 	reader.head = reader.tail = 0;
 	reader.large = NULL;
-	if ((job = read_job(&reader)) == NULL ||
-	    task_init(&task, keeper, worker.fds[KEEPER_RECORDS], launch) == -1)
+	if ((job = read_job(&reader)) == NULL)
 		worker_give_up(&worker);
+	task_init(&task, keeper, worker.fds[KEEPER_RECORDS], launch);
 	enter(&worker, job);
 	if (launch->type == ORDER_FUNCTIONS) {
 		serve(keeper, &task, &reader, job);
 	} else {
 		close(reader.fd);
-		task_return(&task, RECORD_LAST_RETURN, call(&task, job), 0);
+		task_post_return(&task, call(&task, job));
 	}
 	_exit(0);
 }

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -21,11 +22,17 @@
 #include "worker/tree.h"
 #include "worker/ward.h"
 
+static void
+send_report(int control, const void *report, size_t size)
+{
+	if (message_send(control, report, size, NULL, 0) == -1)
+		shutdown(control, SHUT_RDWR);
+}
+
 void
 keeper_report(int control, const struct report *report)
 {
-	if (message_send(control, report, sizeof(*report), NULL, 0) == -1)
-		shutdown(control, SHUT_RDWR);
+	send_report(control, report, sizeof(*report));
 }
 
 /* Every fork copies the descriptor table up to the highest number in use. */
@@ -69,12 +76,12 @@ build_switch(int *ends)
 }
 
 static int
-share_send_error(struct keeper *keeper)
+open_mailbox(struct keeper *keeper)
 {
-	void *page =
-	    mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	void *page = mmap(NULL, sizeof(struct mailbox), PROT_READ | PROT_WRITE,
+	    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-	keeper->send_error = page;
+	keeper->mailbox = page;
 	return page == MAP_FAILED ? -1 : 0;
 }
 
@@ -95,7 +102,7 @@ set_up(struct keeper *keeper)
 		return -1;
 	if (build_switch(&keeper->fds[KEEPER_SWITCH]) == -1 ||
 	    confine_keeper(keeper->image, keeper->fds[KEEPER_CONTROL]) == -1 ||
-	    share_send_error(keeper) == -1)
+	    open_mailbox(keeper) == -1)
 		return -1;
 	return quota_measure(&keeper->image->settings, &keeper->footprint);
 }
@@ -115,6 +122,14 @@ replace(int *fd, int replacement)
 }
 
 static void
+replace_records(struct keeper *keeper, int fd)
+{
+	replace(&keeper->fds[KEEPER_RECORDS], fd);
+	if (fstat(fd, &keeper->records_pipe) == -1)
+		keeper->error = errno;
+}
+
+static void
 unpack(struct keeper *keeper, const struct order *order, const struct parcel *parcel,
     struct launch *launch)
 {
@@ -124,7 +139,7 @@ unpack(struct keeper *keeper, const struct order *order, const struct parcel *pa
 		if (order->as[i] == AS_JOBS)
 			replace(&keeper->fds[KEEPER_JOBS], parcel->fds[i]);
 		else if (order->as[i] == AS_RECORDS)
-			replace(&keeper->fds[KEEPER_RECORDS], parcel->fds[i]);
+			replace_records(keeper, parcel->fds[i]);
 		else
 			launch->moves[launch->count++] =
 			    (weft_descriptor){ parcel->fds[i], order->as[i] };
@@ -178,20 +193,34 @@ obey(struct keeper *keeper, struct ward *ward)
 	if (order.type <= ORDER_COMMAND)
 		start(keeper, ward, &order, &parcel);
 	else if (ward->worker != 0) /* otherwise the order has crossed REPORT_DONE */
-		ward_obey(ward, order.type);
+		ward_obey(ward, order.type, atomic_load(&keeper->mailbox->size) > 0);
+}
+
+static void
+report_done(const struct keeper *keeper, const struct report *report)
+{
+	struct mailbox *mailbox = keeper->mailbox;
+	size_t size = atomic_load(&mailbox->size);
+
+	mailbox->report = *report;
+	mailbox->report.send_error = mailbox->send_error;
+	send_report(keeper->fds[KEEPER_CONTROL], &mailbox->report,
+	    sizeof(*report) + MIN(size, sizeof(mailbox->records)));
+	/* The whole page, or one confined task could leave a message there for the next. */
+	memset(mailbox, 0, (size_t)getpagesize());
 }
 
 static void
 tend(const struct keeper *keeper, struct ward *ward)
 {
-	struct report *report = ward->worker != 0 ? ward_tend(ward) : NULL;
+	const struct report *report = ward->worker != 0 ? ward_tend(ward) : NULL;
 
 	if (report == NULL)
 		return;
-	report->send_error = *keeper->send_error;
-	/* The whole page, or one confined task could leave a message there for the next. */
-	memset(keeper->send_error, 0, (size_t)getpagesize());
-	keeper_report(keeper->fds[KEEPER_CONTROL], report);
+	if (report->type == REPORT_DONE)
+		report_done(keeper, report);
+	else
+		keeper_report(keeper->fds[KEEPER_CONTROL], report);
 	if (report->retiring)
 		_exit(1);
 }

@@ -5,6 +5,8 @@
 #ifndef WORKER_KEEPER_H
 #define WORKER_KEEPER_H
 
+#include <sys/stat.h>
+
 #include "base/buffer.h"
 #include "worker/image.h"
 #include "worker/protocol.h"
@@ -31,8 +33,9 @@ struct keeper {
 	gate *gate; /* NULL unless the run reuses workers */
 	pid_t pid;
 	int fds[KEEPER_FD_COUNT];
-	int error;       /* what kept it from setting up; it then refuses every task */
-	int *send_error; /* shared with workers, for when their pipe fails them */
+	int error; /* what kept it from setting up; it then refuses every task */
+	struct mailbox *mailbox;
+	struct stat records_pipe;
 	struct footprint footprint;
 	struct buffer commands; /* wiped after each, so that no later function finds them */
 };

@@ -39,11 +39,12 @@ enum report_type {
 
 struct report {
 	enum report_type type;
-	int status;      /* the worker's, from wait */
-	bool terminated; /* the keeper sent SIGTERM to a live worker */
-	bool killed;     /* the same for SIGKILL */
-	bool retiring;   /* the keeper is about to exit, and takes no more orders */
-	int send_error;  /* the errno with which a function failed to send its result */
+	int status;        /* the worker's, from wait */
+	bool terminated;   /* the keeper sent SIGTERM to a live worker */
+	bool killed;       /* the same for SIGKILL */
+	bool retiring;     /* the keeper is about to exit, and takes no more orders */
+	int send_error;    /* the errno with which a function failed to send its result */
+	bool had_returned; /* the result was in the mailbox before either */
 	struct usage usage;
 };
 
@@ -60,6 +61,19 @@ struct record {
 	int32_t number;
 	uint64_t index;
 	int64_t wall; /* of the function alone, where a worker serves several */
+};
+
+enum { PENDING_MAX = 1024 };
+
+/*
+ * A page that a keeper shares with its workers.  A function's last records are left here, and go to
+ * the scope behind REPORT_DONE: in the pipe they would wake it a second time for every task.
+ */
+struct mailbox {
+	int send_error;
+	atomic_uint size; /* of records, set when they are all there */
+	struct report report;
+	char records[PENDING_MAX + 2 * sizeof(struct record)];
 };
 
 /*

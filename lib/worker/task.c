@@ -12,12 +12,12 @@
 
 enum { LARGEST_RECORD = 1 << 30 };
 
-int
+void
 task_init(weft_task *task, const struct keeper *keeper, int records, const struct launch *launch)
 {
 	const struct image *image = keeper->image;
 
-	task->send_error = keeper->send_error;
+	task->keeper = keeper;
 	task->worker = getpid();
 	task->records = records;
 	task->quota = image->settings.quota[WEFT_OUTPUT_BYTES];
@@ -26,7 +26,6 @@ task_init(weft_task *task, const struct keeper *keeper, int records, const struc
 	for (size_t i = 0; i < launch->count; i++)
 		if (launch->moves[i].as == task->signal.fd)
 			task->signal.fd = -1;
-	return fstat(records, &task->pipe);
 }
 
 void
@@ -40,18 +39,20 @@ task_begin(weft_task *task, const struct job *job)
 static _Noreturn void
 give_up(const weft_task *task, int error)
 {
-	*task->send_error = error;
+	task->keeper->mailbox->send_error = error;
 	_exit(EXIT_FAILURE);
 }
 
+/* The task may have closed it, and opened a file under the same number. */
 static void
 check_pipe(const weft_task *task)
 {
+	const struct stat *pipe = &task->keeper->records_pipe;
 	struct stat found;
 
 	if (fstat(task->records, &found) == -1)
 		give_up(task, errno);
-	if (found.st_ino != task->pipe.st_ino || found.st_dev != task->pipe.st_dev)
+	if (found.st_ino != pipe->st_ino || found.st_dev != pipe->st_dev)
 		give_up(task, EBADF);
 }
 
@@ -73,6 +74,20 @@ send_record(weft_task *task, struct record record, const void *data, size_t size
 	if (fd_write_all(task->records, parts + first, end - first) == -1)
 		give_up(task, errno);
 	task->held = 0;
+}
+
+void
+task_post_return(weft_task *task, int result)
+{
+	const struct record value = { RECORD_VALUE, (int32_t)task->held, task->job->index, 0 };
+	const struct record last = { RECORD_LAST_RETURN, result, task->job->index, 0 };
+	struct mailbox *mailbox = task->keeper->mailbox;
+	char *end = mailbox->records;
+
+	if (task->held > 0)
+		end = mempcpy(mempcpy(end, &value, sizeof(value)), task->pending, task->held);
+	end = mempcpy(end, &last, sizeof(last));
+	atomic_store(&mailbox->size, (unsigned)(end - mailbox->records));
 }
 
 void

@@ -93,8 +93,10 @@ doom(struct ward *ward)
 }
 
 void
-ward_obey(struct ward *ward, enum order_type order)
+ward_obey(struct ward *ward, enum order_type order, bool has_returned)
 {
+	if (!ward->terminated && !ward->doomed)
+		ward->report.had_returned = has_returned;
 	if (order == ORDER_TERMINATE)
 		terminate(ward);
 	else if (order == ORDER_KILL)
@@ -129,7 +131,7 @@ should_linger(const struct ward *ward)
 }
 
 /* A job that turns into a daemon sends no signal, so look again, ever less often. */
-static struct report *
+static const struct report *
 linger(struct ward *ward)
 {
 	bool is_news = ward->patience == 0 && !ward->report.terminated;
@@ -139,7 +141,7 @@ linger(struct ward *ward)
 	return is_news ? &ward->report : NULL;
 }
 
-struct report *
+const struct report *
 ward_tend(struct ward *ward)
 {
 	if (reap(ward)) {

@@ -16,10 +16,10 @@ struct ward {
 };
 
 void ward_begin(struct ward *ward, pid_t worker, bool is_command);
-void ward_obey(struct ward *ward, enum order_type order);
+void ward_obey(struct ward *ward, enum order_type order, bool has_returned);
 
 /* Reaps what has ended, and returns what the scope should now be told, if anything. */
-struct report *ward_tend(struct ward *ward);
+const struct report *ward_tend(struct ward *ward);
 
 /* Whether it must be tended now, because no SIGCHLD is to be expected. */
 bool ward_is_due(const struct ward *ward);
