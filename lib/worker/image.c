@@ -27,11 +27,12 @@ purge_streams(void)
 	}
 }
 
+/* A stream that was never used has no mode yet, and looking at that takes no page fault. */
 void
 image_flush(void)
 {
 	for (FILE *stream = open_streams; stream != NULL; stream = stream->_chain)
-		if (__fwriting(stream) && __fpending(stream) > 0)
+		if (stream->_mode != 0 && __fwriting(stream) && __fpending(stream) > 0)
 			fflush_unlocked(stream);
 }
 

@@ -13,6 +13,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "sandbox/confine.h"
@@ -78,11 +79,11 @@ restore_open_files(const struct image *image)
 void
 worker_enter(const struct worker *worker, const char *directory)
 {
-	static const sigset_t none;
+	const uint64_t none[2] = { 0 }; /* sigprocmask would cost two more page faults */
 
 	if ((directory != NULL && chdir(directory) == -1) ||
 	    restore_open_files(worker->keeper->image) == -1 || quota_impose(worker) == -1 ||
 	    confine_worker(worker->keeper->image, worker->fds[KEEPER_RULESET]) == -1 ||
-	    sigprocmask(SIG_SETMASK, &none, NULL) == -1)
+	    syscall(SYS_rt_sigprocmask, SIG_SETMASK, none, NULL, NSIG / 8) == -1)
 		worker_give_up(worker);
 }
