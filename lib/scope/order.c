@@ -104,7 +104,7 @@ send_start(struct scope *scope, struct slot *slot, struct packet *packet)
 	else
 		packet->order.type = slot->is_shared ? ORDER_FUNCTIONS : ORDER_FUNCTION;
 	/* The scope keeps the task's own descriptors for another try, until the fork has worked. */
-	packet->order.confirm = job->descriptor_count > 0;
+	packet->order.own_count = job->descriptor_count;
 	for (size_t i = 0; i < job->descriptor_count; i++)
 		enclose(packet, entry->fds[i], job_descriptors(job)[i].as);
 	/* The job goes first, so that the worker does not have to sleep for it. */

@@ -159,8 +159,12 @@ start_worker(struct keeper *keeper, const struct order *order, const struct parc
 		worker = command_start(keeper, &launch);
 	else if ((worker = fork()) == 0)
 		function_main(keeper, &launch);
-	for (size_t i = 0; i < launch.count; i++)
-		fd_close(&launch.moves[i].fd);
+	for (size_t i = 0; i < launch.count; i++) {
+		if (worker != -1 && i + order->own_count < launch.count)
+			keeper->standard[launch.moves[i].as] = launch.moves[i].fd;
+		else
+			fd_close(&launch.moves[i].fd);
+	}
 	return worker;
 }
 
@@ -178,7 +182,7 @@ start(struct keeper *keeper, struct ward *ward, const struct order *order,
 		quit(ward);
 	}
 	ward_begin(ward, worker, order->type == ORDER_COMMAND);
-	if (order->confirm)
+	if (order->own_count > 0)
 		keeper_report(control, &(struct report){ .type = REPORT_FORKED });
 }
 
@@ -197,7 +201,7 @@ obey(struct keeper *keeper, struct ward *ward)
 }
 
 static void
-report_done(const struct keeper *keeper, const struct report *report)
+report_done(struct keeper *keeper, const struct report *report)
 {
 	struct mailbox *mailbox = keeper->mailbox;
 	size_t size = atomic_load(&mailbox->size);
@@ -206,12 +210,13 @@ report_done(const struct keeper *keeper, const struct report *report)
 	mailbox->report.send_error = mailbox->send_error;
 	send_report(keeper->fds[KEEPER_CONTROL], &mailbox->report,
 	    sizeof(*report) + MIN(size, sizeof(mailbox->records)));
+	fd_close_all(keeper->standard, 3);
 	/* The whole page, or one confined task could leave a message there for the next. */
 	memset(mailbox, 0, (size_t)getpagesize());
 }
 
 static void
-tend(const struct keeper *keeper, struct ward *ward)
+tend(struct keeper *keeper, struct ward *ward)
 {
 	const struct report *report = ward->worker != 0 ? ward_tend(ward) : NULL;
 
@@ -265,7 +270,7 @@ void
 keeper_main(struct image *image, int control, int lifeline, gate *slot_gate, int error)
 {
 	struct keeper keeper = {
-		.image = image, .gate = slot_gate, .pid = getpid(), .error = error
+		.image = image, .gate = slot_gate, .pid = getpid(), .error = error, .standard = { -1, -1, -1 }
 	};
 
 	for (int i = 0; i < KEEPER_FD_COUNT; i++)

@@ -36,6 +36,7 @@ struct keeper {
 	int error; /* what kept it from setting up; it then refuses every task */
 	struct mailbox *mailbox;
 	struct stat records_pipe;
+	int standard[3]; /* its task's pipes, kept so that their closing does not wake the scope */
 	struct footprint footprint;
 	struct buffer commands; /* wiped after each, so that no later function finds them */
 };
