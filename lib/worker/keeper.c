@@ -108,8 +108,9 @@ set_up(struct keeper *keeper)
 }
 
 static _Noreturn void
-quit(struct ward *ward)
+quit(struct keeper *keeper, struct ward *ward)
 {
+	standby_dismiss(&keeper->standby);
 	/* Anything but 0 tells the scope that it has inherited processes. */
 	_exit(ward->worker == 0 || ward_sweep(ward) ? 0 : 1);
 }
@@ -144,6 +145,21 @@ unpack(struct keeper *keeper, const struct order *order, const struct parcel *pa
 			launch->moves[launch->count++] =
 			    (weft_descriptor){ parcel->fds[i], order->as[i] };
 	}
+	launch->has_new_pipes = launch->count < parcel->count;
+}
+
+static pid_t
+launch_worker(struct keeper *keeper, const struct launch *launch)
+{
+	pid_t worker = standby_launch(&keeper->standby, launch);
+
+	if (worker != 0)
+		return worker;
+	if (launch->type == ORDER_COMMAND)
+		return command_start(keeper, launch);
+	if ((worker = fork()) == 0)
+		function_main(keeper, launch);
+	return worker;
 }
 
 static pid_t
@@ -155,10 +171,8 @@ start_worker(struct keeper *keeper, const struct order *order, const struct parc
 	unpack(keeper, order, parcel, &launch);
 	if (keeper->error != 0 || parcel->count != order->count)
 		worker = fail(keeper->error != 0 ? keeper->error : EMFILE);
-	else if (order->type == ORDER_COMMAND)
-		worker = command_start(keeper, &launch);
-	else if ((worker = fork()) == 0)
-		function_main(keeper, &launch);
+	else
+		worker = launch_worker(keeper, &launch);
 	for (size_t i = 0; i < launch.count; i++) {
 		if (worker != -1 && i + order->own_count < launch.count)
 			keeper->standard[launch.moves[i].as] = launch.moves[i].fd;
@@ -179,7 +193,7 @@ start(struct keeper *keeper, struct ward *ward, const struct order *order,
 		keeper_report(
 		    control, &(struct report){ .type = REPORT_UNSTARTED, .status = errno });
 		keeper_report(control, &(struct report){ .type = REPORT_DONE, .retiring = true });
-		quit(ward);
+		quit(keeper, ward);
 	}
 	ward_begin(ward, worker, order->type == ORDER_COMMAND);
 	if (order->own_count > 0)
@@ -193,7 +207,7 @@ obey(struct keeper *keeper, struct ward *ward)
 	struct order order;
 
 	if (message_receive(keeper->fds[KEEPER_CONTROL], &order, sizeof(order), &parcel, 0) <= 0)
-		quit(ward);
+		quit(keeper, ward);
 	if (order.type <= ORDER_COMMAND)
 		start(keeper, ward, &order, &parcel);
 	else if (ward->worker != 0) /* otherwise the order has crossed REPORT_DONE */
@@ -228,6 +242,8 @@ tend(struct keeper *keeper, struct ward *ward)
 		keeper_report(keeper->fds[KEEPER_CONTROL], report);
 	if (report->retiring)
 		_exit(1);
+	if (report->type == REPORT_DONE)
+		standby_prepare(keeper);
 }
 
 static _Noreturn void
@@ -243,15 +259,18 @@ serve(struct keeper *keeper)
 	};
 
 	for (;;) {
-		int ready = poll(events, 3, ward_patience(&ward));
+		int ready = poll(events, 3,
+		    keeper->standby.pid != 0 ? STANDBY_PATIENCE_MS : ward_patience(&ward));
 
 		if (ready == -1 && errno == EINTR)
 			continue;
 		if (ready == -1 || (events[1].revents != 0 && process_told_to_end(events[1].fd)))
-			quit(&ward);
+			quit(keeper, &ward);
 		/* Any order that is still waiting is void. */
 		if ((events[0].revents | events[2].revents) & POLLHUP)
-			quit(&ward);
+			quit(keeper, &ward);
+		if (ready == 0)
+			standby_dismiss(&keeper->standby);
 		if (events[0].revents != 0)
 			obey(keeper, &ward);
 		if (ready == 0 || events[1].revents != 0 || ward_is_due(&ward))
@@ -269,9 +288,11 @@ exit_instead(void *unused)
 void
 keeper_main(struct image *image, int control, int lifeline, gate *slot_gate, int error)
 {
-	struct keeper keeper = {
-		.image = image, .gate = slot_gate, .pid = getpid(), .error = error, .standard = { -1, -1, -1 }
-	};
+	struct keeper keeper = { .image = image,
+		.gate = slot_gate,
+		.pid = getpid(),
+		.error = error,
+		.standard = { -1, -1, -1 } };
 
 	for (int i = 0; i < KEEPER_FD_COUNT; i++)
 		keeper.fds[i] = -1;

@@ -11,6 +11,7 @@
 #include "worker/image.h"
 #include "worker/protocol.h"
 #include "worker/quota.h"
+#include "worker/standby.h"
 
 /* Two pipes, both ends of each; see worker.c. */
 enum { SWITCH_ENDS = 4 };
@@ -37,6 +38,7 @@ struct keeper {
 	struct mailbox *mailbox;
 	struct stat records_pipe;
 	int standard[3]; /* its task's pipes, kept so that their closing does not wake the scope */
+	struct standby standby;
 	struct footprint footprint;
 	struct buffer commands; /* wiped after each, so that no later function finds them */
 };
@@ -44,6 +46,7 @@ struct keeper {
 /* An order to start, with the descriptors for the task. */
 struct launch {
 	enum order_type type;
+	bool has_new_pipes; /* for jobs or records */
 	size_t count;
 	weft_descriptor moves[PARCEL_MAX];
 };
