@@ -60,7 +60,7 @@ close_all_and_open(weft_task *task, void *count)
 	for (int i = 0; i < *(int *)count; i++)
 		if (open("own", O_WRONLY | O_APPEND) == -1)
 			abort();
-	return task_index(task, NULL);
+	return write_pattern(task, 4 * KIB);
 }
 
 START_TEST(a_task_that_closes_its_result_pipe_is_told_so_and_keeps_its_files)
