@@ -12,6 +12,7 @@ placement_init(struct placement *placement, int limit)
 
 	placement->is_on = sched_getaffinity(0, sizeof(*homes), homes) == 0 &&
 	    CPU_COUNT(homes) > 1 && CPU_COUNT(homes) <= limit;
+	placement->is_crowded = CPU_COUNT(homes) < limit;
 	placement->allowed = *homes;
 	placement->home = sched_getcpu();
 	placement_advance(placement);

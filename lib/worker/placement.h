@@ -11,7 +11,8 @@
 
 struct placement {
 	bool is_on;
-	int home; /* the CPU of the keeper that is forked next */
+	bool is_crowded; /* there are more slots than CPUs */
+	int home;        /* the CPU of the keeper that is forked next */
 	cpu_set_t homes, allowed;
 };
 

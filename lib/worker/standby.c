@@ -31,7 +31,8 @@ standby_prepare(struct keeper *keeper)
 	int ends[2];
 	pid_t pid;
 
-	if (standby->is_wanted && fd_socket_pair(SOCK_SEQPACKET, ends) == 0) {
+	if (standby->is_wanted && !keeper->image->placement.is_crowded &&
+	    fd_socket_pair(SOCK_SEQPACKET, ends) == 0) {
 		if ((pid = fork()) == 0) {
 			close(ends[0]);
 			stand_by(keeper, ends[1]);

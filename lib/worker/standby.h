@@ -22,7 +22,7 @@ struct standby {
 	bool is_wanted; /* the last order could have used one */
 };
 
-/* After each task. */
+/* After each task.  With more slots than CPUs nothing idles, and it would only spoil the caches. */
 void standby_prepare(struct keeper *keeper);
 
 /* Returns the worker that now has the launch, or 0 if one has to be forked after all. */
