@@ -1,5 +1,6 @@
 # Targets: all (the default), setup, demo, check, install, uninstall, lint, format and clean,
-# with those of the fragments under test/.  O names the output folder and SANITIZE the sanitizers:
+# with those of the fragments under test/, which weft(7) lists.
+# O names the output folder and SANITIZE the sanitizers:
 #
 #	make O=build/asan SANITIZE=address,undefined check
 

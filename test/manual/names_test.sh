@@ -28,6 +28,14 @@ no_name_has_two_pages() {
 	same '' "$(documented | uniq -d)"
 }
 
+every_reference_leads_to_a_page() {
+	documented >documented
+	sed -n 's/^\.\(It \)\{0,1\}Xr \(weft[^ ]* [0-9]\).*/\2/p' "$SOURCE"/man/*.[137] |
+	    sort -u >referenced
+	grep -qx 'weft 7' referenced
+	same '' "$(comm -23 referenced documented)"
+}
+
 # A prototype that differs from the header's is a conflicting declaration.
 synopses_match_the_header() {
 	for page in "$SOURCE"/man/*.3; do
@@ -38,5 +46,5 @@ synopses_match_the_header() {
 	${CC:-cc} -std=c11 -Werror -fsyntax-only -I"$SOURCE/include" synopses.c
 }
 
-suite every_function_has_a_page no_name_has_two_pages \
+suite every_function_has_a_page no_name_has_two_pages every_reference_leads_to_a_page \
     synopses_match_the_header
