@@ -152,6 +152,18 @@ serve(const struct keeper *keeper, weft_task *task, struct reader *reader, const
 	}
 }
 
+/* A failure that stops the run cannot wait for the exit: other tasks would start meanwhile. */
+static void
+serve_one(const struct keeper *keeper, weft_task *task, const struct job *job)
+{
+	int result = call(task, job);
+
+	if (result != 0 && keeper->image->settings.policy == WEFT_CANCEL_SIBLINGS)
+		task_return(task, RECORD_LAST_RETURN, result, 0);
+	else
+		task_post_return(task, result);
+}
+
 void
 function_main(const struct keeper *keeper, const struct launch *launch)
 {
@@ -172,7 +184,7 @@ function_main(const struct keeper *keeper, const struct launch *launch)
 		serve(keeper, &task, &reader, job);
 	} else {
 		close(reader.fd);
-		task_post_return(&task, call(&task, job));
+		serve_one(keeper, &task, job);
 	}
 	_exit(0);
 }

@@ -495,7 +495,46 @@ START_TEST(the_graces_sigterm_reaches_a_child_in_another_group)
 }
 END_TEST
 
-SUITE(ONCE(a_run_keeps_going_by_default),
+static int
+fail_and_exit_slowly(weft_task *task, void *arg)
+{
+	while (atomic_load(&roll->task[1].pid) == 0)
+		usleep(1000);
+	sign_in(task);
+	return new_pattern(64 * MIB).size > 0;
+}
+
+/* The link goes as the exit begins, ahead of the memory. */
+static int
+end_while_the_first_exits(weft_task *task, void *arg)
+{
+	char path[32];
+
+	sign_in(task);
+	while (atomic_load(&roll->task[0].pid) == 0)
+		usleep(1000);
+	snprintf(path, sizeof(path), "/proc/%d/exe", atomic_load(&roll->task[0].pid));
+	while (access(path, F_OK) == 0)
+		usleep(100);
+	return 0;
+}
+
+START_TEST(nothing_starts_while_a_failed_task_is_still_exiting)
+{
+	weft_run *run = new_run(2);
+	weft_account *account;
+
+	weft_on_failure(run, WEFT_CANCEL_SIBLINGS);
+	add_tasks(run, fail_and_exit_slowly, 1);
+	add_tasks(run, end_while_the_first_exits, 1);
+	add_tasks(run, task_index, 3);
+	account = start_run(run);
+	ASSERT_RANGE(account, 2, 5, NEVER_STARTED(SIBLING));
+	weft_account_free(account);
+}
+END_TEST
+
+SUITE(ONCE(nothing_starts_while_a_failed_task_is_still_exiting), ONCE(a_run_keeps_going_by_default),
     LOOP(cancel_siblings_stops_the_run_before_another_task_starts, COUNT(failures)),
     ONCE(cancel_siblings_abandons_running_tasks_without_the_consumer),
     ONCE(abandoning_a_task_is_no_failure),
