@@ -2,8 +2,24 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "worker/self.h"
+
+/*
+ * A seccomp filter, such as a service manager's, may punish the call with death.  And a thread that
+ * a fork handler starts would never be let go.
+ */
+static bool
+is_safe(void)
+{
+	uint64_t threads;
+
+	return prctl(PR_GET_SECCOMP) == 0 &&
+	    self_number("/proc/self/stat", STAT_THREADS, &threads) == 0 && threads == 1;
+}
 
 void
 placement_init(struct placement *placement, int limit)
@@ -11,7 +27,7 @@ placement_init(struct placement *placement, int limit)
 	cpu_set_t *homes = &placement->homes;
 
 	placement->is_on = sched_getaffinity(0, sizeof(*homes), homes) == 0 &&
-	    CPU_COUNT(homes) > 1 && CPU_COUNT(homes) <= limit;
+	    CPU_COUNT(homes) > 1 && CPU_COUNT(homes) <= limit && is_safe();
 	placement->is_crowded = CPU_COUNT(homes) < limit;
 	placement->allowed = *homes;
 	placement->home = sched_getcpu();

@@ -25,12 +25,12 @@ enum { AS_JOBS = -1, AS_RECORDS = -2 };
 struct order {
 	enum order_type type;
 	size_t count, own_count; /* the last ones are the task's own, and the rest are pipes */
-	int as[PARCEL_MAX]; /* where each descriptor of the parcel belongs */
+	int as[PARCEL_MAX];      /* where each descriptor of the parcel belongs */
 };
 
 enum report_type {
-	REPORT_LATCHED, /* comes with the listener for the referee */
-	REPORT_FORKED, /* only for a task with descriptors of its own */
+	REPORT_LATCHED,   /* comes with the listener for the referee */
+	REPORT_FORKED,    /* only for a task with descriptors of its own */
 	REPORT_UNSTARTED, /* status is an errno; REPORT_DONE still follows */
 	REPORT_LINGERING,
 	REPORT_DONE, /* none of the task's processes is left */

@@ -15,8 +15,14 @@ stand_by(const struct keeper *keeper, int socket)
 	struct launch launch;
 	struct parcel parcel;
 
-	if (message_receive(socket, &launch, sizeof(launch), &parcel, 0) <= 0)
+	/* After a failure it waits for the launch, so that the report is about the right task. */
+	if (message_receive(socket, &launch, sizeof(launch), &parcel, 0) <= 0) {
+		const struct report report = { .type = REPORT_UNSTARTED, .status = errno };
+
+		if (recv(socket, &launch, sizeof(launch), 0) > 0)
+			keeper_report(keeper->fds[KEEPER_CONTROL], &report);
 		_exit(0);
+	}
 	close(socket);
 	/* It has at least the free numbers that the keeper had for the same descriptors. */
 	for (size_t i = 0; i < launch.count; i++)

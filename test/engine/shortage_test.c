@@ -1,4 +1,5 @@
 /* Too few descriptors, processes or memory, and system calls that a container refuses. */
+#include <sched.h>
 #include <seccomp.h>
 #include <sys/prctl.h>
 
@@ -219,14 +220,15 @@ static const struct refusal {
 	const char *call;
 	int error;
 } optional_calls[] = { { "clone3", ENOSYS }, { "clone3", EPERM }, { "close_range", ENOSYS },
-	{ "close_range", EPERM }, { "epoll_pwait2", ENOSYS }, { "pidfd_getfd", EPERM } },
+	{ "close_range", EPERM }, { "epoll_pwait2", ENOSYS }, { "pidfd_getfd", EPERM },
+	{ "sched_setaffinity", ENOSYS } },
   needed_calls[] = { { "pidfd_open", ENOSYS }, { "pidfd_open", EPERM },
 	  { "pidfd_send_signal", ENOSYS }, { "memfd_create", ENOSYS } };
 
 static void
 assert_the_engine_works(void)
 {
-	weft_scope *scope = open_run(new_run(1));
+	weft_scope *scope = open_run(new_run(CPU_SETSIZE));
 
 	submit_spec(scope, SPEC(.fn = task_leaving_daemon));
 	await_start(0);
