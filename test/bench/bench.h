@@ -4,6 +4,7 @@
 
 #include <weft.h>
 
+#define require(condition, what) ((condition) ? (void)0 : give_up(what))
 #define SKIPPED (-1.0)
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -33,7 +34,7 @@ extern const struct contest commands, results, spawner, confined, confined_comma
 extern const struct gauge footprint, idle, scope_time, stream_memory, longest_call;
 
 double now(void);
-void require(bool condition, const char *what);
+_Noreturn void give_up(const char *what);
 void *touched_memory(size_t size);
 
 /* Runs a shell script with count as $1.  Returns what it printed as a number, or SKIPPED. */

@@ -22,12 +22,10 @@ now(void)
 }
 
 void
-require(bool condition, const char *what)
+give_up(const char *what)
 {
-	if (!condition) {
-		warnx("failed: %s (last error: %s)", what, strerror(errno));
-		_exit(1);
-	}
+	warnx("failed: %s (last error: %s)", what, strerror(errno));
+	_exit(1);
 }
 
 void *
