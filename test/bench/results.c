@@ -1,7 +1,6 @@
 /* Large results.  Each contender sends memory that it already has, into memory that is new. */
 #include <poll.h>
-#include <stdlib.h>
-#include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,7 +41,10 @@ begin_transfer(struct transfer *transfer)
 	if (pid == 0)
 		_exit(write(ends[1], payload, SIZE) != SIZE);
 	close(ends[1]);
-	*transfer = (struct transfer){ malloc(SIZE + 1), 0 };
+	transfer->size = 0;
+	transfer->data =
+	    mmap(NULL, SIZE + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	require(transfer->data != MAP_FAILED, "mmap");
 	return ends[0];
 }
 
@@ -57,7 +59,7 @@ continue_transfer(struct transfer *transfer, int fd)
 	if (size > 0)
 		return false;
 	require_payload(transfer->data, transfer->size);
-	free(transfer->data);
+	munmap(transfer->data, SIZE + 1);
 	close(fd);
 	wait(NULL);
 	return true;
@@ -75,7 +77,8 @@ direct_pipes(size_t count)
 	start = now();
 	for (; begun < SLOTS; begun++)
 		pipes[begun] = (struct pollfd){ begin_transfer(&transfers[begun]), POLLIN };
-	while (finished < count && poll(pipes, SLOTS, -1) > 0) {
+	while (finished < count) {
+		require(poll(pipes, SLOTS, -1) > 0, "poll");
 		for (size_t i = 0; i < SLOTS; i++) {
 			if (pipes[i].revents == 0 || !continue_transfer(&transfers[i], pipes[i].fd))
 				continue;
