@@ -87,6 +87,7 @@ command_start(struct keeper *keeper, const struct launch *launch)
 
 	if (read_job(&keeper->commands, keeper->fds[KEEPER_JOBS], &strings) == -1)
 		return -1;
+	placement_give_way(&keeper->image->placement);
 	worker = spawn(keeper, launch, &strings);
 	explicit_bzero(buffer_data(&keeper->commands), buffer_size(&keeper->commands));
 	residue_wipe();

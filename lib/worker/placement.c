@@ -6,7 +6,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "worker/self.h"
+
+/* A slow yield went to some busy process, so the next waits for this many times as long. */
+enum { SLOW_YIELD_MS = 1, REST_FACTOR = 100 };
 
 /*
  * A seccomp filter, such as a service manager's, may punish the call with death.  And a thread that
@@ -58,6 +62,22 @@ placement_settle(struct placement *placement)
 	CPU_SET((size_t)placement->home, &set);
 	/* Where affinity cannot be set at all, nothing has changed. */
 	placement->is_on = sched_setaffinity(0, sizeof(set), &set) == 0 || errno != EPERM;
+}
+
+/*
+ * A keeper tends to preempt the scope that woke it.  Were it to go straight on, the scope would
+ * wait behind the new worker, and the next slot to fall free would stand idle for that long.
+ */
+void
+placement_give_way(struct placement *placement)
+{
+	int64_t before = clock_now(), spent;
+
+	if (!placement->is_on || before < placement->yield_after)
+		return;
+	sched_yield();
+	if ((spent = clock_now() - before) > SLOW_YIELD_MS * MILLISECOND)
+		placement->yield_after = before + spent * REST_FACTOR;
 }
 
 int

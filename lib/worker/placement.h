@@ -8,11 +8,13 @@
 
 #include <sched.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct placement {
 	bool is_on;
 	bool is_crowded; /* there are more slots than CPUs */
 	int home;        /* the CPU of the keeper that is forked next */
+	int64_t yield_after;
 	cpu_set_t homes, allowed;
 };
 
@@ -20,7 +22,10 @@ struct placement {
 void placement_init(struct placement *placement, int limit);
 void placement_advance(struct placement *placement);
 
-void placement_settle(struct placement *placement);      /* in a keeper */
+/* In a keeper: once, and before starting each command. */
+void placement_settle(struct placement *placement);
+void placement_give_way(struct placement *placement);
+
 int placement_let_go(const struct placement *placement); /* in a worker */
 
 #endif
