@@ -27,13 +27,13 @@ download_kernel() {
 	for KERNEL_DEB in "$work/$package"_*.deb; do :; done
 }
 
-# Only the image, and the modules that it takes to mount the host's files.
+# Only the image, and the kinds of module that it takes to mount the host's files.
 unpack_kernel() {
 	kernel=$work/$(basename "$KERNEL_DEB" .deb)
 	[ ! -d "$kernel" ] || return 0
 	mkdir -p "$kernel.part"
 	dpkg-deb --fsys-tarfile "$KERNEL_DEB" | tar -x -C "$kernel.part" --wildcards './boot/vmlinuz-*' \
-	    '*/kernel/drivers/virtio/*' '*/kernel/*/9p/*' '*/kernel/fs/netfs/*' '*/kernel/fs/fscache/*'
+	    '*/kernel/drivers/virtio/*' '*/kernel/net/9p/*' '*/kernel/fs/*'
 	mv "$kernel.part" "$kernel"
 }
 
