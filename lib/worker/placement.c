@@ -9,6 +9,9 @@
 #include "base/clock.h"
 #include "worker/self.h"
 
+/* Commands further apart than this gain too little from a yield to risk a slow one. */
+enum { BRISK_PACE_MS = 10 };
+
 /* A slow yield went to some busy process, so the next waits for this many times as long. */
 enum { SLOW_YIELD_MS = 1, REST_FACTOR = 100 };
 
@@ -72,8 +75,10 @@ void
 placement_give_way(struct placement *placement)
 {
 	int64_t before = clock_now(), spent;
+	bool is_brisk = before - placement->last_command_at < BRISK_PACE_MS * MILLISECOND;
 
-	if (!placement->is_on || before < placement->yield_after)
+	placement->last_command_at = before;
+	if (!placement->is_on || !is_brisk || before < placement->yield_after)
 		return;
 	sched_yield();
 	if ((spent = clock_now() - before) > SLOW_YIELD_MS * MILLISECOND)

@@ -14,7 +14,7 @@ struct placement {
 	bool is_on;
 	bool is_crowded; /* there are more slots than CPUs */
 	int home;        /* the CPU of the keeper that is forked next */
-	int64_t yield_after;
+	int64_t last_command_at, yield_after;
 	cpu_set_t homes, allowed;
 };
 
