@@ -92,7 +92,9 @@ typedef struct weft_outcome {
 	int64_t wall_ns;
 	int64_t cpu_ns;    /* user and system, over all the task's processes */
 	uint64_t peak_rss; /* bytes, in its largest process, inherited pages included */
-	size_t leftovers;  /* other processes of the task that had to be killed */
+	size_t leftovers;  /* other processes of the task that had to be ended */
+	/* The timeout or stop that ended the wait for a command's background jobs; otherwise 0. */
+	weft_cause cut_short;
 } weft_outcome;
 
 void weft_outcome_free(weft_outcome *outcome);
@@ -150,7 +152,8 @@ typedef enum {
 	WEFT_ROUTE_CAPTURE,
 	WEFT_ROUTE_INHERIT,
 	WEFT_ROUTE_DISCARD,
-	WEFT_ROUTE_LIVE /* to the watcher, piece by piece; the task waits for a slow caller */
+	WEFT_ROUTE_LIVE,  /* to the watcher, piece by piece; the task waits for a slow caller */
+	WEFT_ROUTE_STDOUT /* for stderr: the task's own stdout, as with 2>&1 */
 } weft_route;
 
 typedef enum {

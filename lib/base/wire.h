@@ -101,6 +101,7 @@ struct summary {
 	struct verdict verdict;
 	int64_t started, wall;
 	struct usage usage;
+	weft_cause cut_short;
 };
 
 /* The request to a spawner's new scope.  Each of the descriptors follows as a struct handover. */

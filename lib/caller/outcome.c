@@ -33,6 +33,7 @@ outcome_from_summary(weft_outcome *outcome, size_t index, const struct summary *
 	outcome->cpu_ns = summary->usage.cpu;
 	outcome->peak_rss = summary->usage.peak_rss;
 	outcome->leftovers = (size_t)summary->usage.leftovers;
+	outcome->cut_short = summary->cut_short;
 }
 
 static void

@@ -209,7 +209,7 @@ weft_quota(weft_run *run, weft_resource resource, uint64_t max)
 int
 weft_route_output(weft_run *run, weft_route out, weft_route err)
 {
-	if (run == NULL || (unsigned)out > WEFT_ROUTE_LIVE || (unsigned)err > WEFT_ROUTE_LIVE)
+	if (run == NULL || (unsigned)out > WEFT_ROUTE_LIVE || (unsigned)err > WEFT_ROUTE_STDOUT)
 		return run_fail(run, EINVAL);
 	run->settings.routes[0] = out;
 	run->settings.routes[1] = err;

@@ -107,7 +107,7 @@ void
 scheduler_enqueue(struct scheduler *scheduler, struct ticket *ticket)
 {
 	ticket->alarm_at = NEVER;
-	ticket->suspect = ticket->abandoned = false;
+	ticket->suspect = ticket->abandoned = ticket->has_outstayed = false;
 	ticket->stop_cause = scheduler->stop_cause;
 	RB_INSERT(ticket_tree, &scheduler->by_index, ticket);
 	join(scheduler, ticket, ticket->stop_cause != 0 ? PHASE_DROPPED : PHASE_QUEUED, NULL);
@@ -163,6 +163,7 @@ stop_one(struct scheduler *scheduler, struct ticket *ticket, weft_cause cause)
 	if (ticket->stop_cause != 0)
 		return;
 	ticket->stop_cause = cause;
+	ticket->has_outstayed = false;
 	if (ticket->phase == PHASE_QUEUED)
 		move(scheduler, ticket, PHASE_DROPPED);
 	else if (ticket->phase == PHASE_RUNNING || ticket->phase == PHASE_LINGERING)
@@ -249,6 +250,7 @@ scheduler_linger(struct scheduler *scheduler, struct ticket *ticket, int64_t now
 	if (ticket->phase != PHASE_RUNNING)
 		return;
 	ticket->phase = PHASE_LINGERING;
+	ticket->has_outstayed = end < ticket->alarm_at;
 	set_alarm(scheduler, ticket, MIN(ticket->alarm_at, end));
 }
 

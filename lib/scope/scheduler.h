@@ -29,7 +29,8 @@ struct ticket {
 	enum phase phase;
 	weft_cause stop_cause; /* 0 until the run wants it stopped */
 	bool abandoned;
-	bool suspect; /* likely to turn out a failure */
+	bool has_outstayed; /* its alarm is, or was, that of the linger time */
+	bool suspect;       /* likely to turn out a failure */
 };
 
 TAILQ_HEAD(tickets, ticket);

@@ -23,8 +23,8 @@ sharing_suits(const struct scope *scope, const struct job *job)
 	    job_has_surroundings(job) || job->descriptor_count > 0)
 		return false;
 	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
-		if (order_route(scope, job, fd) != WEFT_ROUTE_INHERIT &&
-		    order_route(scope, job, fd) != WEFT_ROUTE_DISCARD)
+		if (order_route(scope, job, fd) == WEFT_ROUTE_CAPTURE ||
+		    order_route(scope, job, fd) == WEFT_ROUTE_LIVE)
 			return false;
 	return true;
 }

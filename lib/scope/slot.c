@@ -59,6 +59,9 @@ slot_end_turn(struct scope *scope, struct slot *slot)
 		summary.started = scope->epoch + scope->now - summary.wall;
 		summary.usage = turn->evidence.report.usage;
 	}
+	if (summary.verdict.cause == WEFT_CAUSE_RETURNED && turn->evidence.report.cut_short &&
+	    !entry->ticket.has_outstayed)
+		summary.cut_short = turn->evidence.stopped_by;
 	if (slot->is_shared) /* the kernel's figures are for all of the worker's tasks together */
 		summary.usage = (struct usage){ .leftovers = summary.usage.leftovers };
 	slot_unassign(slot, entry);

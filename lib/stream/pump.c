@@ -33,7 +33,8 @@ send_outcome(const struct pump *pump, enum notice_type type, const weft_outcome 
 		outcome->index,
 		{ outcome->value.size, outcome->output.size, outcome->diagnostics.size },
 		{ { outcome->kind, outcome->cause, outcome->code }, outcome->started_ns,
-		    outcome->wall_ns, { outcome->cpu_ns, outcome->peak_rss, outcome->leftovers } },
+		    outcome->wall_ns, { outcome->cpu_ns, outcome->peak_rss, outcome->leftovers },
+		    outcome->cut_short },
 	};
 	struct iovec parts[] = {
 		{ &notice, sizeof(notice) },

@@ -38,11 +38,12 @@ enum report_type {
 
 struct report {
 	enum report_type type;
-	int status;        /* the worker's, from wait */
-	bool terminated;   /* the keeper sent SIGTERM to a live worker */
-	bool killed;       /* the same for SIGKILL */
-	bool retiring;     /* the keeper is about to exit, and takes no more orders */
-	int send_error;    /* the errno with which a function failed to send its result */
+	int status;      /* the worker's, from wait */
+	bool terminated; /* the keeper sent SIGTERM to a live worker */
+	bool killed;     /* the same for SIGKILL */
+	bool cut_short; /* either came when a command had exited, and its background jobs had not */
+	bool retiring;  /* the keeper is about to exit, and takes no more orders */
+	int send_error; /* the errno with which a function failed to send its result */
 	bool had_returned; /* the result was in the mailbox before either */
 	struct usage usage;
 };

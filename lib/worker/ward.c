@@ -95,8 +95,11 @@ doom(struct ward *ward)
 void
 ward_obey(struct ward *ward, enum order_type order, bool has_returned)
 {
-	if (!ward->terminated && !ward->doomed)
+	if (!ward->terminated && !ward->doomed && order <= ORDER_KILL) {
 		ward->report.had_returned = has_returned;
+		ward->report.cut_short = reap(ward) && ward->reaped && ward->is_command &&
+		    tree_has_child_in_session(ward->tree);
+	}
 	if (order == ORDER_TERMINATE)
 		terminate(ward);
 	else if (order == ORDER_KILL)

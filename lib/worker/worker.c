@@ -59,6 +59,18 @@ place_descriptors(struct worker *worker, const struct launch *launch)
 	return fd_place(moves, launch->count, worker->fds, WORKER_FD_COUNT);
 }
 
+/* A stderr that the spec names goes before the run's route. */
+static int
+join_outputs(const struct image *image, const struct launch *launch)
+{
+	if (image->settings.routes[1] != WEFT_ROUTE_STDOUT)
+		return 0;
+	for (size_t i = 0; i < launch->count; i++)
+		if (launch->moves[i].as == STDERR_FILENO)
+			return 0;
+	return dup2(STDOUT_FILENO, STDERR_FILENO);
+}
+
 void
 worker_begin(struct worker *worker, const struct keeper *keeper, const struct launch *launch)
 {
@@ -66,7 +78,7 @@ worker_begin(struct worker *worker, const struct keeper *keeper, const struct la
 	for (int i = 0; i < WORKER_FD_COUNT; i++)
 		worker->fds[i] = keeper->fds[i];
 	if (tie_to_keeper(keeper) == -1 || placement_let_go(&keeper->image->placement) == -1 ||
-	    place_descriptors(worker, launch) == -1)
+	    place_descriptors(worker, launch) == -1 || join_outputs(keeper->image, launch) == -1)
 		worker_give_up(worker);
 }
 
