@@ -41,7 +41,7 @@ enum {
 };
 
 /* -r is xargs's "no input runs nothing", which always holds. */
-static const char SHORT_OPTIONS[] = "+:0a:C:d:hI:j:kn:P:ruVX";
+static const char SHORT_OPTIONS[] = "+:0a:C:d:hI:j:kn:P:qruVX";
 
 static const struct option LONG_OPTIONS[] = {
 	{ "allow-net", no_argument, NULL, ALLOW_NET },
@@ -72,12 +72,13 @@ static const struct option LONG_OPTIONS[] = {
 	{ "no-run-if-empty", no_argument, NULL, 'r' },
 	{ "null", no_argument, NULL, '0' },
 	{ "pipe", no_argument, NULL, PIPE },
+	{ "quote", no_argument, NULL, 'q' },
 	{ "resume", no_argument, NULL, RESUME },
 	{ "resume-failed", no_argument, NULL, RESUME_FAILED_TOO },
 	{ "retries", required_argument, NULL, RETRIES },
 	{ "sandbox", no_argument, NULL, SANDBOX },
 	{ "shard", required_argument, NULL, SHARD },
-	{ "shell", no_argument, NULL, SHELL },
+	{ "shell", optional_argument, NULL, SHELL },
 	{ "tag", no_argument, NULL, TAG },
 	{ "timeout", required_argument, NULL, TIMEOUT },
 	{ "ungroup", no_argument, NULL, 'u' },
@@ -122,6 +123,9 @@ set_input_option(struct options *o, int option, const char *name, const char *va
 		if (*value == '\0')
 			usage_error("-I needs at least one character");
 		o->replace = strcmp(value, "{}") != 0 ? value : NULL;
+		break;
+	case SHELL:
+		o->shell_program = value;
 		break;
 	case BLOCK:
 		o->format.block = parse_size(name, value, MAX_BLOCK_BYTES);
@@ -194,6 +198,7 @@ set_switch(struct options *o, int option)
 	o->fill |= option == 'X';
 	o->pipe |= option == PIPE;
 	o->shell |= option == SHELL;
+	o->quote |= option == 'q';
 	o->dry_run |= option == DRY_RUN;
 	o->keep_order |= option == 'k';
 	o->tag |= option == TAG;

@@ -23,8 +23,10 @@ struct strings {
 struct options {
 	char **command;
 	size_t command_size;
-	const char *replace; /* -I */
+	const char *replace;       /* -I */
+	const char *shell_program; /* --shell=PROGRAM, or NULL */
 	bool shell, dry_run;
+	bool quote; /* -q */
 
 	struct source *sources; /* at least one */
 	size_t source_count;

@@ -7,6 +7,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "input/columns.h"
+
 /* As in xargs, well short of the kernel's limit, so that a wrapper can still add arguments. */
 enum { MAX_COMMAND_BYTES = 128 << 10, COMMAND_HEADROOM = 4096 };
 
@@ -51,24 +53,6 @@ feed_resume(struct feed *feed, struct history *history)
 		feed->regroup = regroup_new(history, o->resume != RESUME_FAILED);
 }
 
-static void
-add_columns(struct text *values, struct span record, struct span separator)
-{
-	const char *found;
-
-	while (separator.size > 0 &&
-	    (found = memmem(record.data, record.size, separator.data, separator.size)) != NULL) {
-		size_t size = (size_t)(found - record.data);
-
-		text_add(values, record.data, size);
-		text_putc(values, '\0');
-		record =
-		    (struct span){ found + separator.size, record.size - size - separator.size };
-	}
-	text_add(values, record.data, record.size);
-	text_putc(values, '\0');
-}
-
 /* A block is known by its size and hash, which is only worth taking if something asks. */
 static void
 add_block(struct feed *feed, struct span block)
@@ -97,8 +81,12 @@ add_row(struct feed *feed)
 		return false;
 	if (o->pipe)
 		add_block(feed, records[0]);
-	for (size_t i = 0; !o->pipe && i < o->source_count; i++)
-		add_columns(&feed->values, records[i], text_span(&o->column_separator));
+	for (size_t i = 0; !o->pipe && i < o->source_count; i++) {
+		const char *refusal = columns_add(&feed->values, records[i], o);
+
+		if (refusal != NULL)
+			feed->refusal = refusal;
+	}
 	feed->rows++;
 	return true;
 }
@@ -135,6 +123,8 @@ next_item(struct feed *feed, bool *whole)
 		feed->items_seen++;
 		if (is_wanted(feed, text_span(&feed->values)))
 			item = item_new(text_span(&feed->values));
+		else
+			feed->refusal = NULL;
 		text_resize(&feed->values, 0);
 		feed->rows = 0;
 	}
@@ -152,6 +142,8 @@ next_single_job(struct feed *feed)
 		return NULL;
 	job = job_new(feed->items_seen);
 	job_add_item(job, item);
+	job->refusal = feed->refusal;
+	feed->refusal = NULL;
 	if (!whole)
 		job->refusal = "the rest of its items could not be read";
 	text_add(&job->input, feed->block.data, feed->block.size);

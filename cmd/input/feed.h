@@ -13,8 +13,9 @@ struct feed {
 	enum pull state; /* of the product */
 	bool cut, unread;
 
-	struct text values; /* of the item that is being gathered */
-	size_t rows;        /* in it */
+	struct text values;  /* of the item that is being gathered */
+	size_t rows;         /* in it */
+	const char *refusal; /* why its job cannot be started */
 	struct span block;
 	uint64_t items_seen, last_number;
 	uint64_t standing_failures; /* items that failed in an earlier run and are not run again */
