@@ -12,6 +12,8 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/process.h"
+#include "caller/holes.h"
+#include "scope/birth.h"
 
 #define STARTUP_TIME (10 * SECOND)
 #define NUDGE_INTERVAL (100 * MILLISECOND)
@@ -76,6 +78,21 @@ fork_with_signals_blocked(void)
 	return pid;
 }
 
+/* A child that cannot plug its holes says so on channel, and ends. */
+static pid_t
+fork_and_plug(int channel)
+{
+	struct layout layout;
+	pid_t pid;
+
+	if (layout_open(&layout) == -1)
+		return -1;
+	if ((pid = fork_with_signals_blocked()) == 0 && layout_plug_holes(&layout) == -1)
+		birth_fail(channel);
+	layout_close(&layout);
+	return pid;
+}
+
 /* The host may have reaped it already, so see that the number is still a child's. */
 static void
 discard(pid_t pid)
@@ -100,7 +117,7 @@ child_fork(int type, child_main *body, const void *context, struct parcel *hello
 		fd_close(&self);
 		return -1;
 	}
-	if ((pid = fork_with_signals_blocked()) == 0) {
+	if ((pid = fork_and_plug(ends[1])) == 0) {
 		close(ends[0]);
 		body(ends[1], self, context);
 	}
