@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "worker/streams.h"
 #include "worker/task.h"
 #include "worker/worker.h"
 
@@ -90,6 +91,8 @@ enter(struct worker *worker, const struct job *job)
 {
 	struct job_strings strings = { 0 };
 
+	if (worker->keeper->image->confined_environment != NULL)
+		environ = worker->keeper->image->confined_environment;
 	if (job_has_surroundings(job)) {
 		char **pointers = calloc(job_pointer_count(job), sizeof(*pointers));
 
@@ -115,9 +118,11 @@ call(weft_task *task, const struct job *job)
 
 	task_begin(task, job);
 	result = job->fn(task, job->arg);
-	image_flush();
+	task->output_error = streams_flush();
 	if (getpid() != task->worker)
-		_exit(result);
+		_exit(result == 0 && task->output_error != 0 ? EXIT_FAILURE : result);
+	if (result == 0 && task->output_error != 0)
+		task_give_up(task, task->output_error);
 	return result;
 }
 
@@ -131,7 +136,7 @@ has_children(void)
 
 /*
  * As a subreaper, the worker can tell when a task has left a process behind.  It then ends, so that
- * the keeper sweeps before the outcome is given.
+ * the keeper sweeps before the outcome is given.  It also ends rather than hand on a failed stream.
  */
 static void
 serve(const struct keeper *keeper, weft_task *task, struct reader *reader, const struct job *job)
@@ -143,7 +148,7 @@ serve(const struct keeper *keeper, weft_task *task, struct reader *reader, const
 		int64_t started = clock_now();
 		int result = call(task, job);
 
-		last |= begun == settings->reuse || has_children() ||
+		last |= begun == settings->reuse || task->output_error != 0 || has_children() ||
 		    (result != 0 && settings->policy == WEFT_CANCEL_SIBLINGS);
 		task_return(
 		    task, last ? RECORD_LAST_RETURN : RECORD_RETURN, result, clock_now() - started);

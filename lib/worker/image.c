@@ -3,45 +3,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdio_ext.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-/*
- * glibc's chain of open streams, which it exports but declares nowhere.  fflush(NULL) cannot stand
- * in: it does not discard, it writes to every stream's lock, and newer versions rewind inputs.
- */
-extern FILE *open_streams __asm__("_IO_list_all");
-
-/* Output would appear twice, and input would be rewound under the caller. */
-static void
-purge_streams(void)
-{
-	for (FILE *stream = open_streams; stream != NULL; stream = stream->_chain) {
-		if (stream->_fileno >= 0 || __fwriting(stream)) {
-			__fpurge(stream);
-			clearerr_unlocked(stream);
-		}
-	}
-}
-
-/* A stream that was never used has no mode yet, and looking at that takes no page fault. */
-void
-image_flush(void)
-{
-	for (FILE *stream = open_streams; stream != NULL; stream = stream->_chain)
-		if (stream->_mode != 0 && __fwriting(stream) && __fpending(stream) > 0)
-			fflush_unlocked(stream);
-}
+#include "worker/streams.h"
 
 /* Handlers run newest first: a task's own, then this one, which keeps the caller's from running. */
 static void
 guard_exit(int status, void *unused)
 {
 	(void)unused;
-	image_flush();
+	streams_flush();
 	_exit(status);
 }
 
@@ -79,7 +52,7 @@ image_detach(struct image *image, const char *name)
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) == -1 || setsid() == -1)
 		return -1;
 	reset_signal_actions();
-	purge_streams();
+	streams_purge();
 	if (on_exit(guard_exit, NULL) != 0) {
 		errno = ENOMEM;
 		return -1;
@@ -116,6 +89,20 @@ scrub_standard(const struct image *image)
 			return -1;
 	}
 	return 0;
+}
+
+/* Once here, so that it costs workers nothing. */
+static void
+pass_lines_to_scope(const weft_route *routes)
+{
+	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+		weft_route route = routes[fd - STDOUT_FILENO];
+
+		if (route == WEFT_ROUTE_STDOUT)
+			route = routes[0];
+		if (route == WEFT_ROUTE_CAPTURE || route == WEFT_ROUTE_LIVE)
+			streams_pass_lines(fd);
+	}
 }
 
 static bool
@@ -163,6 +150,7 @@ image_scrub(struct image *image, const int *spared, size_t spared_count)
 		list->fds[count++] = list->fds[i];
 	}
 	list->count = count;
+	pass_lines_to_scope(image->settings.routes);
 	fd_close(&placeholder);
 	return result;
 }

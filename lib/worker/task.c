@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "worker/streams.h"
 
 enum { LARGEST_RECORD = 1 << 30 };
 
@@ -35,9 +36,8 @@ task_begin(weft_task *task, const struct job *job)
 	task->written = task->held = 0;
 }
 
-/* A result with a hole in it must not pass for whole, so a worker that cannot send ends here. */
-static _Noreturn void
-give_up(const weft_task *task, int error)
+void
+task_give_up(const weft_task *task, int error)
 {
 	task->keeper->mailbox->send_error = error;
 	_exit(EXIT_FAILURE);
@@ -51,9 +51,9 @@ check_pipe(const weft_task *task)
 	struct stat found;
 
 	if (fstat(task->records, &found) == -1)
-		give_up(task, errno);
+		task_give_up(task, errno);
 	if (found.st_ino != pipe->st_ino || found.st_dev != pipe->st_dev)
-		give_up(task, EBADF);
+		task_give_up(task, EBADF);
 }
 
 /* Sends what is pending, then the record, then its data. */
@@ -72,7 +72,7 @@ send_record(weft_task *task, struct record record, const void *data, size_t size
 	record.index = task->job->index;
 	check_pipe(task);
 	if (fd_write_all(task->records, parts + first, end - first) == -1)
-		give_up(task, errno);
+		task_give_up(task, errno);
 	task->held = 0;
 }
 
@@ -120,7 +120,7 @@ weft_write(weft_task *task, const void *data, size_t size)
 	if (getpid() != task->worker)
 		return fail(EPERM);
 	if (size > task->quota - task->written) {
-		image_flush();
+		streams_flush();
 		task_return(task, RECORD_OVERFLOW, 0, 0);
 		_exit(EXIT_FAILURE);
 	}

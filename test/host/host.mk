@@ -11,15 +11,19 @@ $(O)/test/host/uv_test: EXTRA_LIBS = $(UV_LIBS)
 endif
 
 # The C compiler's own driver, so that the sanitizers' runtime matches the library's.
-$(O)/test/host/cxx_host.o: test/host/cxx_host.cc include/weft.h
+$(O)/test/host/%.o: test/host/%.cc include/weft.h
 	@mkdir -p $(@D)
 	$(CC) -std=c++11 -Iinclude -Wall -Wextra -Wpedantic $(if $(WERROR),-Werror) \
 	    $(SANITIZER_FLAGS) $(CFLAGS) -c -o $@ $<
 
-$(O)/test/host/cxx_host: $(O)/test/host/cxx_host.o $(O)/libweft.a
+CXX_HOSTS = $(O)/test/host/cxx_host $(O)/test/host/cxx_streams
+$(CXX_HOSTS): %: %.o $(O)/libweft.a
 	$(LINK) -lstdc++
 
-test-programs: $(if $(shell command -v $(CXX)),$(O)/test/host/cxx_host)
+$(O)/test/host/cxx_streams_static: $(O)/test/host/cxx_streams.o $(O)/libweft.a
+	$(LINK) -l:libstdc++.a -lm
+
+test-programs: $(if $(shell command -v $(CXX)),$(CXX_HOSTS) $(O)/test/host/cxx_streams_static)
 
 # ThreadSanitizer checks the caller's side.  It stops checking in the child of a threaded process.
 .PHONY: check-threads
