@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "sandbox/filter.h"
 #include "sandbox/latch.h"
+#include "sandbox/locale.h"
 #include "sandbox/memory.h"
 #include "sandbox/ruleset.h"
 #include "worker/protocol.h"
@@ -32,8 +33,10 @@ confine_prepare(struct image *image)
 {
 	if (!image->settings.sandbox.is_on)
 		return 0;
-	if (check_single_thread() == -1)
+	if (check_single_thread() == -1 ||
+	    (image->confined_environment = locale_copy_variables()) == NULL)
 		return -1;
+	locale_preload();
 	return filter_build(&image->settings.sandbox, &image->filter);
 }
 

@@ -17,6 +17,8 @@ static const char *const programs[] = { "/usr", "/bin", "/sbin", "/lib", "/lib32
 static const char *const public_files[] = { "/etc/ld.so.cache", "/etc/localtime",
 	"/etc/locale.alias", "/etc/ssl/openssl.cnf", "/dev/zero", "/dev/random", "/dev/urandom",
 	NULL };
+static const char *const locale_files[] = { "/etc/localtime", "/usr/share/zoneinfo",
+	"/usr/lib/locale", "/usr/share/locale", NULL };
 static const char *const sinks[] = { "/dev/null", NULL };
 static const char *const network_files[] = { "/etc/hosts", "/etc/host.conf", "/etc/resolv.conf",
 	"/etc/nsswitch.conf", "/etc/gai.conf", "/etc/services", "/etc/protocols", "/etc/ssl/certs",
@@ -147,6 +149,8 @@ weft_confine(weft_run *run, const weft_sandbox *sandbox)
 		return run_fail(run, errno);
 	weft_sandbox_free(run->sandbox);
 	run->sandbox = copy;
+	if (!copy->has_system && add_present(copy, locale_files, WEFT_READ) == -1)
+		return run_fail(run, errno);
 	if (copy->has_system && permits(copy->permissions, WEFT_NETWORK) &&
 	    add_present(copy, network_files, WEFT_READ) == -1)
 		return run_fail(run, errno);

@@ -292,6 +292,8 @@ START_TEST(environment_is_gone_with_its_old_bytes)
 		ASSERT_ONE(run_for(is_confined), SPEC(.fn = task_write_string, .arg = from_exec),
 		    COMPLETED, is_confined ? "" : from_exec);
 	}
+	ASSERT_OK(clearenv()); /* of any variable that names a locale */
+	ASSERT_OK(setenv("TOKEN", "hunter2", 1));
 	ASSERT_ONE(run_for(true), SPEC(.fn = task_count_variables), COMPLETED, "");
 	ASSERT_ONE(confined_run(command_sandbox()), SPEC(.argv = STRINGS("env")), COMPLETED, "");
 	ASSERT_ONE(confined_run(command_sandbox()),
