@@ -54,5 +54,5 @@ locale_preload(void)
 	if (find_variable("TZ=") != NULL)
 		tzset();
 	if (find_variable("LOCPATH=") != NULL)
-		newlocale(LC_ALL_MASK, "", (locale_t)0);
+		(void)newlocale(LC_ALL_MASK, "", (locale_t)0);
 }
