@@ -32,7 +32,12 @@ most_values(const struct options *o)
 static struct template *
 compile_command(const struct options *o)
 {
-	struct template_options how = { { o->replace }, most_values(o), o->shell, o->pipe };
+	struct template_options how = { .syntax.whole = o->replace,
+		.columns = most_values(o),
+		.shell = o->shell,
+		.shell_program = o->shell_program,
+		.quote = o->quote,
+		.no_items = o->pipe };
 	struct text error = { 0 };
 	struct template *template = template_compile(o->command, o->command_size, how, &error);
 

@@ -253,6 +253,9 @@ feed_next(struct feed *feed, struct job **job)
 		return feed->state;
 	if ((*job)->value_count < template_facts(feed->template)->highest_column)
 		(*job)->refusal = "it has too few values for the command's placeholders";
+	else if ((*job)->refusal == NULL)
+		(*job)->refusal =
+		    template_refusal(feed->template, job_values(*job), (*job)->value_count);
 	return PULL_READY;
 }
 

@@ -1,79 +1,386 @@
+/*
+ * A program gets its arguments as data.  A builtin may do anything with them, so each one of bash,
+ * dash, ksh, mksh, yash and zsh has a rule here, which names the operands that are surely data and
+ * leaves the rest to the guard.  test/cmd/builtins_test.sh holds this against the installed shells.
+ */
 #include "template/hazard.h"
 
 #include <bsd/string.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "common/text.h"
-
-static const char PREFIXES[] =
-    "! { if then else elif while until do time command builtin coproc -p --";
-static const char DECLARATIONS[] = "declare typeset local export readonly";
+static const char PREFIXES[] = "! { } if then else elif while until do always time command builtin "
+                               "exec coproc noglob nocorrect - -- -p -c -l";
 static const char COMPARISONS[] = "-eq -ne -lt -le -gt -ge";
 
-static bool
-is_assignment(const char *word)
-{
-	size_t name = strcspn(word, "=/\001");
+/* Variables whose values are commands, and those that are expanded when they are used. */
+static const char CODE_VARIABLES[] =
+    "BASH_ALIASES BASH_CMDS FCEDIT HISTEDIT NULLCMD PROMPT_COMMAND READNULLCMD STTY "
+    "COMMAND_NOT_FOUND_HANDLER YASH_AFTER_CD aliases galiases saliases functions "
+    "chpwd_functions zshexit_functions";
+static const char PROMPT_VARIABLES[] =
+    "BASH_ENV ENV MAILPATH PS0 PS1 PS2 PS3 PS4 PROMPT PROMPT2 PROMPT3 PROMPT4";
 
-	return name > 0 && word[name] == '=';
-}
+/* One operand of a command. */
+struct step {
+	struct hazard_watch *watch;
+	struct hazards *hazards;
+	const struct operand *word;
+	const char *text;
+};
 
-/* bash evaluates the subscript in a variable's name, so a name is as good as code. */
-static bool
-names_a_variable(const struct hazard_watch *watch, const char *word)
-{
-	if (is_one_of(watch->name, DECLARATIONS))
-		return !is_assignment(word);
-	if (strcmp(watch->previous, "-v") == 0)
-		return is_one_of(watch->name, "test [ [[ printf");
-	return is_one_of(watch->name, "read unset mapfile readarray") &&
-	    !is_one_of(watch->previous, "-p -d -i");
-}
+struct builtin {
+	void (*judge)(const struct step *step);
+	const char *names;
+};
 
-static const char *
-hazard_of_item(const struct hazard_watch *watch, const char *word)
+static void
+refuse_items(const struct step *step, const char *place)
 {
-	if (is_one_of(watch->name, "eval trap alias compgen"))
-		return "an argument of eval or its like";
-	if (is_one_of(watch->name, "let integer") || watch->typed ||
-	    (hazard_in_condition(watch) && is_one_of(watch->previous, COMPARISONS)))
-		return "arithmetic";
-	return names_a_variable(watch, word) ? "the name of a variable" : NULL;
+	if (step->word->bare.count > 0)
+		step->hazards->refusal = place;
 }
 
 static void
-remember(struct hazard_watch *watch, const char *word)
+expose(const struct step *step)
 {
-	if (hazard_before_name(watch))
-		strlcpy(watch->name, *word != '\0' ? word : "?", sizeof(watch->name));
-	else if (hazard_in_condition(watch) && strcmp(word, "]]") == 0)
-		strlcpy(watch->name, word, sizeof(watch->name));
-	else if (is_one_of(watch->name, DECLARATIONS) && *word == '-')
-		watch->typed |= strpbrk(word, "inaA") != NULL;
-	strlcpy(watch->previous, word, sizeof(watch->previous));
-	watch->previous_item = strchr(word, ITEM_MARK) != NULL;
+	guard_expose(step->hazards->guard, EXPOSED_TO_ARITHMETIC);
+}
+
+static void
+add_holes(struct word *to, const struct word *from)
+{
+	for (size_t i = 0; i < from->count; i++)
+		word_add_hole(to, from->holes[i].placeholder);
+}
+
+static bool
+consists_of(const char *text, const char *bytes)
+{
+	return text[strspn(text, bytes)] == '\0';
+}
+
+/* In arithmetic even a bare word is a variable, whose value is evaluated in turn. */
+static bool
+is_constant(const char *text)
+{
+	return consists_of(text, "0123456789+-.%$?#!");
+}
+
+static bool
+is_assignment(const char *text)
+{
+	size_t name = strcspn(text, "=/\001");
+
+	return name > 0 && text[name] == '=';
+}
+
+/* Shells spell their own variables in capitals, and many of those are integers. */
+static bool
+may_be_special(const char *name)
+{
+	return strlen(name) > 2 && consists_of(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
+}
+
+static void
+add_name(struct text *list, const char *name)
+{
+	if (*name != '\0' && !is_one_of(name, text_string(list)))
+		text_printf(list, "%s%s", list->size > 0 ? " " : "", name);
+}
+
+void
+hazard_assign(struct hazards *hazards, const char *name, const struct operand *value)
+{
+	char *variable = checked(strndup(name, strspn(name, NAME_BYTES)));
+
+	if (value->carries)
+		add_name(&hazards->carriers, variable);
+	if (value->carries && (value->has_text || value->blends))
+		add_name(&hazards->blends, variable);
+	if (may_be_special(variable) && value->expands)
+		guard_expose(hazards->guard, EXPOSED_TO_ARITHMETIC);
+	if (is_one_of(variable, PROMPT_VARIABLES))
+		guard_expose(hazards->guard, EXPOSED_TO_EXPANSION);
+	if (is_one_of(variable, CODE_VARIABLES) && value->carries)
+		guard_parse(hazards->guard, '\0');
+	if (is_one_of(variable, CODE_VARIABLES) && may_be_special(variable) &&
+	    value->bare.count > 0)
+		hazards->refusal = "a variable that holds a command";
+	free(variable);
+}
+
+static void
+judge_assignment(const struct step *step)
+{
+	const char *text = strchr(step->text, '=') + 1;
+	struct operand value = *step->word;
+
+	/* An expansion is written as a dollar and a name. */
+	text += *text == '$' ? 1 + strspn(text + 1, NAME_BYTES "@*") : 0;
+	value.has_text = !consists_of(text, "\001\002");
+	hazard_assign(step->hazards, step->text, &value);
+	step->hazards->has_arrays |= step->text[strspn(step->text, NAME_BYTES)] == '[';
+}
+
+static void
+judge_unknown(const struct step *step)
+{
+	if (step->word->expands || !is_constant(step->text))
+		expose(step);
+}
+
+static void
+judge_number(const struct step *step)
+{
+	add_holes(&step->hazards->guard->numbers, &step->word->bare);
+	judge_unknown(step);
+}
+
+static void
+judge_code(const struct step *step)
+{
+	refuse_items(step, "an argument of eval or its like");
+	if (step->watch->operands > 0 || (step->word->expands && !step->word->carries))
+		expose(step);
+}
+
+static void
+judge_name(const struct step *step)
+{
+	const struct operand input = { .expands = true, .carries = true };
+
+	if (!is_one_of(step->watch->previous, "-p -d -i -n -N -t -u -s -O -c"))
+		refuse_items(step, "the name of a variable");
+	if (step->word->expands ||
+	    !(consists_of(step->text, NAME_BYTES) || is_one_of(step->text, "-r -a -d -f -v")))
+		expose(step);
+	else if (strcmp(step->watch->name, "unset") != 0)
+		hazard_assign(step->hazards, step->text, &input);
+}
+
+static void
+judge_declaration(const struct step *step)
+{
+	char after_name = step->text[strspn(step->text, NAME_BYTES "+")];
+
+	step->watch->typed |= is_one_of(step->watch->name, "integer float nameref compound");
+	if (is_in(*step->text, "-+") && !step->word->expands) {
+		step->hazards->has_arrays |= strpbrk(step->text, "aA") != NULL;
+		step->watch->typed |= !consists_of(step->text, "-+aAfglrux");
+	} else if (is_assignment(step->text)) {
+		step->hazards->declares |= step->word->expands;
+		judge_assignment(step);
+	} else {
+		refuse_items(step, "the name of a variable");
+	}
+	if (step->watch->typed || (step->word->expands && after_name != '=') || after_name == '[')
+		expose(step);
+}
+
+static bool
+formats_only_strings(const char *format)
+{
+	while ((format = strchr(format, '%')) != NULL) {
+		format += 1 + strspn(format + 1, "-.0123456789");
+		if (!is_in(*format++, "%sbqc"))
+			return false;
+	}
+	return true;
+}
+
+static void
+judge_printf(const struct step *step)
+{
+	if (strcmp(step->watch->previous, "-v") == 0 && step->watch->operands == 1) {
+		judge_name(step);
+	} else if (step->watch->operands == 0 && !step->word->expands && *step->text != '-') {
+		step->watch->settled = formats_only_strings(step->text);
+	} else {
+		judge_unknown(step);
+	}
+}
+
+static void
+judge_set(const struct step *step)
+{
+	step->watch->settled = step->watch->operands == 0 && strcmp(step->text, "--") == 0;
+	step->hazards->has_arrays |= is_one_of(step->text, "-A +A");
+	if (step->word->expands || strchr(step->text, '[') != NULL)
+		expose(step);
+}
+
+static bool
+is_test_operator(const char *text)
+{
+	return (*text == '-' && consists_of(text + 1, NAME_BYTES)) ||
+	    is_one_of(text, "= == != < > ! ( ) [ ] test");
+}
+
+/* Outside [[ ]] a value can also turn out to be the operator, such as -v or -eq. */
+static void
+judge_test(const struct step *step)
+{
+	const struct hazard_watch *watch = step->watch;
+
+	if (strcmp(watch->previous, "-v") == 0)
+		refuse_items(step, "the name of a variable");
+	if (is_one_of(watch->previous, COMPARISONS))
+		judge_number(step);
+	if (is_one_of(watch->previous, "-v -R -t"))
+		judge_unknown(step);
+	if (is_one_of(step->text, COMPARISONS)) {
+		add_holes(&step->hazards->guard->numbers, &watch->previous_items);
+		if (watch->previous_expands || !is_constant(watch->previous))
+			expose(step);
+	}
+	if (hazard_in_condition(watch))
+		return;
+	if (step->word->splits ||
+	    ((step->word->expands || watch->previous_expands) && !is_test_operator(step->text) &&
+	        !is_test_operator(watch->previous)))
+		expose(step);
+}
+
+static void
+judge_loop(const struct step *step)
+{
+	if (step->watch->operands == 0) {
+		refuse_items(step, "the name of a variable");
+		strlcpy(step->watch->variable, step->text, sizeof(step->watch->variable));
+	} else {
+		hazard_assign(step->hazards, step->watch->variable, step->word);
+	}
+}
+
+static const struct builtin BUILTINS[] = {
+	{ judge_code,
+	    "eval trap alias bind bindkey compadd compctl compgen complete emulate fc hist jobs r "
+	    "sched zle zpty zregexparse zstyle" },
+	{ judge_declaration,
+	    "declare typeset local export readonly private integer float nameref compound" },
+	{ judge_loop, "for foreach select" },
+	{ judge_name, "read unset mapfile readarray" },
+	{ judge_number, "let exit return bye logout break continue shift repeat" },
+	{ judge_printf, "printf" },
+	{ judge_set, "set" },
+	{ judge_test, "test [ [[" },
+	{ judge_unknown,
+	    ". source alarm array autoload bg caller compopt dirs disable disown echotc echoti "
+	    "enable enum fg functions getln getopts hash history kill limit popd print pushln "
+	    "setopt shopt sleep suspend ulimit umask unalias unfunction unhash unlimit unsetopt "
+	    "vared wait zcompile zformat zmodload zparseopts" },
+};
+
+static const struct builtin *
+builtin_named(const char *name)
+{
+	for (size_t i = 0; i < LENGTH(BUILTINS); i++)
+		if (is_one_of(name, BUILTINS[i].names))
+			return &BUILTINS[i];
+	return NULL;
+}
+
+/* The text of a function that bash has exported, the first time that it is called. */
+static const char *
+exported_function(struct hazards *hazards, const char *name)
+{
+	struct text variable = { 0 };
+	const char *body;
+
+	text_printf(&variable, "BASH_FUNC_%s%%%%", name);
+	body = getenv(variable.data);
+	text_free(&variable);
+	if (body == NULL || is_one_of(name, text_string(&hazards->functions)))
+		return NULL;
+	add_name(&hazards->functions, name);
+	return body;
+}
+
+/* eval "$1" asks for the item to be run.  eval "ls $1" does not. */
+static const char *
+code_in(const struct step *step, bool stands_first)
+{
+	const struct operand *word = step->word;
+
+	return stands_first && !word->has_text && !word->blends ? NULL : step->text;
+}
+
+static const char *
+judge_operand(const struct step *step)
+{
+	struct hazard_watch *watch = step->watch;
+
+	if (watch->builtin == NULL || watch->settled)
+		return NULL;
+	if (is_one_of(watch->name, "mapfile readarray") && strncmp(step->text, "-C", 2) == 0)
+		watch->builtin = builtin_named("eval");
+	watch->builtin->judge(step);
+	return watch->builtin->judge == judge_code ? code_in(step, watch->operands == 0) : NULL;
+}
+
+/* Another command can follow these without a semicolon. */
+static bool
+ends_command(const struct hazard_watch *watch, const char *text)
+{
+	if (hazard_in_condition(watch))
+		return strcmp(text, "]]") == 0;
+	if (is_one_of(watch->name, "for select"))
+		return strcmp(text, "do") == 0;
+	return strcmp(watch->name, "repeat") == 0 ||
+	    (watch->builtin == NULL && watch->operands <= 1 && strcmp(text, "{") == 0);
+}
+
+static void
+remember(struct hazard_watch *watch, const struct operand *word, const char *text)
+{
+	if (hazard_before_name(watch)) {
+		strlcpy(watch->name, *text != '\0' ? text : "?", sizeof(watch->name));
+		watch->builtin = builtin_named(text);
+	} else if (ends_command(watch, text)) {
+		hazard_end_command(watch);
+		return;
+	} else {
+		watch->operands++;
+	}
+	strlcpy(watch->previous, text, sizeof(watch->previous));
+	watch->previous_expands = word->expands;
+	word_free(&watch->previous_items);
+	add_holes(&watch->previous_items, &word->bare);
 }
 
 const char *
-hazard_watch_word(struct hazard_watch *watch, const char *word)
+hazard_watch_word(struct hazard_watch *watch, struct hazards *hazards, const struct operand *word)
 {
-	bool item = strchr(word, ITEM_MARK) != NULL;
-	const char *hazard;
+	const struct step step = { watch, hazards, word, text_string(&word->bare.text) };
+	const char *code, *bracket = strchr(step.text, '[');
+	enum script_kind kind;
 
-	if (hazard_before_name(watch) && (is_one_of(word, PREFIXES) || is_assignment(word)))
+	hazards->has_subscripts |= word->expands && bracket != NULL && bracket > step.text &&
+	    is_in(bracket[-1], NAME_BYTES);
+	if (hazard_before_name(watch) && is_assignment(step.text))
+		judge_assignment(&step);
+	if (hazard_before_name(watch) &&
+	    (is_one_of(step.text, PREFIXES) || is_assignment(step.text)))
 		return NULL;
-	hazard = item ? hazard_of_item(watch, word) : NULL;
-	if (shell_watch_word(&watch->shell, word) != NO_SCRIPT && item)
-		hazard = "the script of an inner shell";
-	if (hazard_in_condition(watch) && watch->previous_item && is_one_of(word, COMPARISONS))
-		hazard = "arithmetic";
-	/* A keyword such as do or { can follow "for name" and "function name" without a semicolon.
-	 */
-	if (is_one_of(watch->name, "for function") && is_one_of(word, "do {"))
-		*watch = (struct hazard_watch){ 0 };
-	else
-		remember(watch, word);
-	return hazard;
+	if (strcmp(watch->name, "env") == 0 && is_assignment(step.text))
+		judge_assignment(&step);
+	code = hazard_before_name(watch) ? exported_function(hazards, step.text) :
+	                                   judge_operand(&step);
+	if ((kind = shell_watch_word(&watch->shell, step.text)) != NO_SCRIPT) {
+		refuse_items(
+		    &step, kind == WEFT_SCRIPT ? INNER_WEFT : "the script of an inner shell");
+		code = code_in(&step, kind != WEFT_SCRIPT);
+	}
+	remember(watch, word, step.text);
+	return code;
+}
+
+void
+hazard_end_command(struct hazard_watch *watch)
+{
+	word_free(&watch->previous_items);
+	*watch = (struct hazard_watch){ 0 };
 }
 
 bool
@@ -86,4 +393,17 @@ bool
 hazard_in_condition(const struct hazard_watch *watch)
 {
 	return strcmp(watch->name, "[[") == 0;
+}
+
+void
+hazard_finish(struct hazards *hazards)
+{
+	/* bash parses what is declared for an array, and a script may supply the brackets itself.
+	 */
+	if ((hazards->declares && hazards->has_arrays) ||
+	    (hazards->has_subscripts && hazards->guard->exposure > EXPOSED_TO_NOTHING))
+		guard_expose(hazards->guard, EXPOSED_TO_EXPANSION);
+	text_free(&hazards->carriers);
+	text_free(&hazards->blends);
+	text_free(&hazards->functions);
 }

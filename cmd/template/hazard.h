@@ -1,24 +1,57 @@
-/* Follows a simple command in a script, to find the words that the shell evaluates as code. */
+/* Follows the simple commands of a script, to learn what the shell may do to an item. */
 #ifndef CMD_HAZARD_H
 #define CMD_HAZARD_H
 
+#include "template/guard.h"
 #include "template/shell.h"
 
-/* In the text of a word, this byte stands where an item goes. */
+/* In an operand's text: where an item goes, and where an expansion may bring one. */
 #define ITEM_MARK '\001'
+#define CARRIER_MARK '\002'
+
+/* A shell word. */
+struct operand {
+	struct word bare; /* without its quotes, and with a hole for each ITEM_MARK */
+	bool has_text;    /* some of it is spelled out */
+	bool expands;     /* some of it is an item, a variable or a command's output */
+	bool splits;      /* it may become several words */
+	bool carries;     /* an item may be in it, or have gone into it */
+	bool blends;      /* by way of a variable that has other text too */
+};
+
+/* What is known of a whole script.  All zeros at first, but for the guard. */
+struct hazards {
+	struct guard *guard;
+	const char *refusal;          /* a place where no item is safe has a placeholder */
+	struct text carriers, blends; /* lists of variables: with an item, and with more as well */
+	struct text functions;        /* from the environment, that have been looked at */
+	bool declares, has_arrays, has_subscripts;
+};
 
 /* All zeros at the start of a command. */
 struct hazard_watch {
-	char name[16];    /* of the command; cut short, and empty until it has come */
-	char previous[8]; /* the word before, cut short */
-	bool previous_item;
-	bool typed; /* a declaration has options such as -i, under which values are evaluated */
+	const struct builtin *builtin;
+	char name[64];     /* of the command; cut short, and empty until it has come */
+	char previous[64]; /* the word before, likewise */
+	char variable[64]; /* of a loop */
+	size_t operands;   /* so far */
+	struct word previous_items;
+	bool previous_expands;
+	bool typed;   /* a declaration has options such as -i, under which values are evaluated */
+	bool settled; /* the remaining operands are data */
 	struct shell_watch shell;
 };
 
-/* Takes a word without its quotes.  Returns the name of the context if it is unsafe, or NULL. */
-const char *hazard_watch_word(struct hazard_watch *watch, const char *word);
+/* Returns code that the word makes the shell run, which needs following too, or NULL. */
+const char *hazard_watch_word(
+    struct hazard_watch *watch, struct hazards *hazards, const struct operand *word);
+void hazard_end_command(struct hazard_watch *watch);
 bool hazard_before_name(const struct hazard_watch *watch);
 bool hazard_in_condition(const struct hazard_watch *watch); /* between [[ and ]] */
+
+/* The name ends at the first byte that no name has. */
+void hazard_assign(struct hazards *hazards, const char *name, const struct operand *value);
+/* Draws the conclusions that depend on the whole script, and frees the lists. */
+void hazard_finish(struct hazards *hazards);
 
 #endif

@@ -13,10 +13,10 @@
 
 #include "template/hazard.h"
 
-#define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 #define WORD_ENDS " \t\n;&|<>()"
 
-enum { MAX_DEPTH = 100 };
+/* Text that is read again counts for many levels, since each can double the work. */
+enum { MAX_DEPTH = 100, CODE_DEPTH = 15 };
 
 struct here_document {
 	struct text delimiter;
@@ -26,7 +26,7 @@ struct here_document {
 
 /* The shell word that is being copied. */
 struct token {
-	struct text bare; /* without quotes, for the hazard watch */
+	struct operand operand;
 	bool repeats;
 };
 
@@ -34,7 +34,8 @@ struct token {
 struct list {
 	struct hazard_watch watch;
 	unsigned parentheses, cases;
-	bool redirecting, duplicating, in_array, in_comment;
+	bool redirecting, duplicating, in_array, in_qualifier, in_comment;
+	struct text assigned;            /* the word before that array's parenthesis */
 	struct here_document *documents; /* whose bodies follow the next newline */
 	size_t document_count;
 };
@@ -45,11 +46,14 @@ struct scanner {
 	struct syntax syntax;
 	struct token *token; /* NULL in a here-document */
 	bool in_arithmetic, uses_arguments, defines_function, takes_argument, unclosed;
+	bool several_values;
 	unsigned depth;
+	size_t carried; /* how many placeholders and variables with an item have gone by */
+	struct hazards *hazards;
 	struct text *error;
 };
 
-static void scan_list(struct scanner *s, bool nested);
+static void scan_list(struct scanner *s, char closing);
 static bool scan_expansion(struct scanner *s, bool in_quotes);
 static void scan_unquoted(struct scanner *s);
 
@@ -59,13 +63,28 @@ more(const struct scanner *s)
 	return *s->in != '\0' && s->error->size == 0;
 }
 
+static bool
+placeholder_ahead(const struct scanner *s, size_t skip)
+{
+	struct placeholder placeholder;
+
+	return placeholder_at(s->in + skip, s->syntax, &placeholder) > 0;
+}
+
+void
+script_refuse(struct text *error, const char *place)
+{
+	text_printf(
+	    error, "a placeholder stands in %s, where the shell could run an item as code", place);
+	if (strcmp(place, INNER_WEFT) == 0)
+		text_puts(error, "; pass it after that weft's :::, and tell the two apart with -I");
+}
+
 static void
 refuse(struct scanner *s, const char *context)
 {
 	if (s->error->size == 0)
-		text_printf(s->error,
-		    "a placeholder stands in %s, where the shell could run an item as code",
-		    context);
+		script_refuse(s->error, context);
 }
 
 static void
@@ -95,28 +114,106 @@ static void
 note(struct scanner *s, char byte)
 {
 	if (s->token != NULL && byte != '\0')
-		text_putc(&s->token->bare, byte);
+		text_putc(&s->token->operand.bare.text, byte);
 }
 
 static void
 copy_literal(struct scanner *s)
 {
+	if (s->token != NULL)
+		s->token->operand.has_text = true;
 	note(s, *s->in);
 	copy(s, 1);
+}
+
+/* In text that is parsed again, the quotes around an item decide which bytes are syntax. */
+static void
+copy_within(struct scanner *s, char quote)
+{
+	if (*s->in == CARRIER_MARK) {
+		guard_parse(s->hazards->guard, quote);
+		s->carried++;
+	}
+	copy_literal(s);
+}
+
+static void
+expose(struct scanner *s, enum exposure exposure)
+{
+	guard_expose(s->hazards->guard, exposure);
+}
+
+/* The word or expression gets text that the script does not spell out. */
+static void
+note_expansion(struct scanner *s, bool splits)
+{
+	if (s->in_arithmetic)
+		expose(s, EXPOSED_TO_ARITHMETIC);
+	if (s->token == NULL)
+		return;
+	s->token->operand.expands = true;
+	s->token->operand.splits |= splits;
+}
+
+static void
+note_item(struct scanner *s, struct placeholder placeholder)
+{
+	s->carried++;
+	note_expansion(s, s->several_values && placeholder_is_every_value(placeholder));
+	note(s, ITEM_MARK);
+	if (s->in_arithmetic)
+		word_add_hole(&s->hazards->guard->numbers, placeholder);
+	else if (s->token != NULL)
+		word_add_hole(&s->token->operand.bare, placeholder);
+}
+
+/* A placeholder from -I can look like a part of a name. */
+static size_t
+name_length(const struct scanner *s)
+{
+	size_t length = 0;
+
+	if (is_in(*s->in, "@*"))
+		return 1;
+	while (
+	    is_in(s->in[length], NAME_BYTES) && (s->in[-1] == '{' || !placeholder_ahead(s, length)))
+		length++;
+	return length;
+}
+
+/* Copies the name that follows $ or ${.  Returns true if the variable may hold an item. */
+static bool
+scan_variable(struct scanner *s, bool in_quotes)
+{
+	bool is_argument = is_in(*s->in, "123456789@*");
+	char *name = checked(strndup(s->in, name_length(s)));
+	bool carries = is_argument || is_one_of(name, text_string(&s->hazards->carriers));
+
+	s->uses_arguments |= is_argument;
+	note_expansion(
+	    s, !in_quotes || *name == '@' || strncmp(s->in + strlen(name), "[@", 2) == 0);
+	if (s->token != NULL) {
+		text_printf(&s->token->operand.bare.text, "$%s", name);
+		s->token->operand.blends |= is_argument ?
+		    s->defines_function :
+		    is_one_of(name, text_string(&s->hazards->blends));
+	}
+	copy(s, strlen(name));
+	free(name);
+	return carries;
+}
+
+static void
+note_carrier(struct scanner *s)
+{
+	s->carried++;
+	note(s, CARRIER_MARK);
 }
 
 static void
 copy_closing(struct scanner *s, const char *closing)
 {
 	s->unclosed |= !copy_if(s, closing);
-}
-
-static bool
-placeholder_ahead(const struct scanner *s, size_t skip)
-{
-	struct placeholder placeholder;
-
-	return placeholder_at(s->in + skip, s->syntax, &placeholder) > 0;
 }
 
 /* before and after lead from the quotes that are open into double quotes, and back. */
@@ -128,9 +225,10 @@ scan_placeholder(struct scanner *s, const char *before, const char *after)
 
 	if (length == 0)
 		return false;
-	if (placeholder_is_item(placeholder) && s->in_arithmetic)
-		refuse(s, "arithmetic");
-	note(s, placeholder_is_item(placeholder) ? ITEM_MARK : '0');
+	if (placeholder_is_item(placeholder))
+		note_item(s, placeholder);
+	else
+		note(s, '0');
 	emit(s, before);
 	word_add_hole(s->out, placeholder);
 	if (placeholder_is_every_value(placeholder) && s->token != NULL)
@@ -157,7 +255,7 @@ scan_single_quotes(struct scanner *s, bool escapes)
 			continue;
 		if (at_parameter(s) || (escapes && *s->in == '\\' && !placeholder_ahead(s, 1)))
 			copy_literal(s);
-		copy_literal(s);
+		copy_within(s, escapes ? '"' : '\'');
 	}
 	copy_closing(s, "'");
 }
@@ -172,7 +270,7 @@ scan_quoted(struct scanner *s)
 		emit(s, "\\");
 	else if (*s->in == '\\')
 		copy(s, 1);
-	copy_literal(s);
+	copy_within(s, s->token != NULL && !s->in_arithmetic ? '"' : '\0');
 }
 
 static void
@@ -194,6 +292,9 @@ scan_arithmetic(struct scanner *s, char opening, char closing)
 	while (more(s) && (*s->in != closing || open > 0)) {
 		open += *s->in == opening;
 		open -= *s->in == closing;
+		if (is_in(*s->in, NAME_BYTES) && !is_in(*s->in, "0123456789"))
+			expose(s, EXPOSED_TO_ARITHMETIC);
+		s->hazards->has_subscripts |= *s->in == '[';
 		scan_quoted(s);
 	}
 	s->in_arithmetic = was_arithmetic;
@@ -202,6 +303,7 @@ scan_arithmetic(struct scanner *s, char opening, char closing)
 static void
 scan_brackets(struct scanner *s)
 {
+	s->hazards->has_subscripts |= !is_in(*s->in, "@*");
 	scan_arithmetic(s, '[', ']');
 	copy_closing(s, "]");
 }
@@ -228,31 +330,113 @@ scan_operand(struct scanner *s, bool in_quotes)
 			scan_unquoted(s);
 }
 
+/* Copies what stands before the name in ${name}.  Returns false if that makes it a number. */
+static bool
+scan_modifiers(struct scanner *s)
+{
+	if (is_in(*s->in, "#?$-")) {
+		note(s, '0');
+		copy(s, 1);
+		return false;
+	}
+	/* Indirection, and the flags of zsh, of which ~ lets a pattern run a command. */
+	if (copy_if(s, "!"))
+		expose(s, EXPOSED_TO_ARITHMETIC);
+	else if (!is_in(*s->in, NAME_BYTES "@*"))
+		expose(s, EXPOSED_TO_EXPANSION);
+	if (*s->in == '~')
+		guard_parse(s->hazards->guard, '\0');
+	return true;
+}
+
 static void
 scan_parameter(struct scanner *s, bool in_quotes)
 {
-	s->uses_arguments |= is_in(*s->in, "123456789@*");
-	if (is_in(*s->in, "#!@*?$-"))
-		copy(s, 1);
-	note(s, '$');
-	while (is_in(*s->in, NAME_BYTES))
-		copy_literal(s);
+	const char *name = s->in;
+	bool carries = false, assigns;
+	size_t carried = s->carried;
+
+	if (scan_modifiers(s))
+		carries = scan_variable(s, in_quotes);
+	else
+		copy(s, strspn(s->in, NAME_BYTES));
 	if (copy_if(s, "["))
 		scan_brackets(s);
+	if (strncmp(s->in, "@P", 2) == 0)
+		expose(s, EXPOSED_TO_EXPANSION);
+	if (carries && strncmp(s->in, "@Q", 2) != 0)
+		note_carrier(s);
+	assigns = s->in[strspn(s->in, ":")] == '=';
 	if (*s->in == '{' && placeholder_ahead(s, 0))
 		refuse(s, "the name of a variable");
 	else if (s->in[0] == ':' && !is_in(s->in[1], "-=?+"))
 		scan_arithmetic(s, '{', '}');
 	else
 		scan_operand(s, in_quotes);
+	if (assigns)
+		hazard_assign(s->hazards, name,
+		    &(struct operand){
+		        .has_text = true, .expands = true, .carries = s->carried > carried });
 	copy_closing(s, "}");
 }
 
+/* Reads code that the script keeps as text, only to learn what it does to values. */
 static void
-scan_substitution(struct scanner *s)
+follow_code(struct scanner *s, const char *code)
 {
-	scan_list(s, true);
-	copy_closing(s, ")");
+	struct word copy = { 0 };
+	struct text error = { 0 };
+	struct scanner inner = { .in = code,
+		.out = &copy,
+		.syntax.none = true,
+		.error = &error,
+		.depth = s->depth + CODE_DEPTH,
+		.hazards = s->hazards };
+
+	if (inner.depth < MAX_DEPTH)
+		scan_list(&inner, '\0');
+	if (inner.depth >= MAX_DEPTH || error.size > 0)
+		guard_parse(s->hazards->guard, '\0');
+	s->carried += inner.carried;
+	word_free(&copy);
+	text_free(&error);
+}
+
+/* A command's output may repeat an item that it was given since the count was as stated. */
+static void
+note_output(struct scanner *s, size_t carried, bool in_quotes)
+{
+	note_expansion(s, !in_quotes);
+	note(s, s->carried > carried ? CARRIER_MARK : '$');
+}
+
+static void
+scan_substitution(struct scanner *s, const char *closing, bool in_quotes)
+{
+	const char *start = s->in;
+	size_t carried = s->carried;
+
+	scan_list(s, *closing);
+	if (strncmp(start, "printf ", strlen("printf ")) == 0 &&
+	    memmem(start, (size_t)(s->in - start), "%q", 2) != NULL)
+		s->carried = carried; /* quoted for eval */
+	copy_closing(s, closing);
+	note_output(s, carried, in_quotes);
+}
+
+static void
+scan_plain_dollar(struct scanner *s, bool in_quotes)
+{
+	if (placeholder_ahead(s, 1) || !is_in(s->in[1], NAME_BYTES "@*")) {
+		emit(s, placeholder_ahead(s, 1) ? "\\" : "");
+		copy_literal(s);
+		return;
+	}
+	copy(s, 1);
+	if (scan_variable(s, in_quotes))
+		note_carrier(s);
+	if (*s->in == '[') /* a subscript, in zsh */
+		expose(s, EXPOSED_TO_EXPANSION);
 }
 
 static void
@@ -261,7 +445,9 @@ scan_dollar(struct scanner *s, bool in_quotes)
 	if (copy_if(s, "$((")) {
 		scan_double_parentheses(s);
 	} else if (copy_if(s, "$(")) {
-		scan_substitution(s);
+		scan_substitution(s, ")", in_quotes);
+	} else if (copy_if(s, "${ ") || copy_if(s, "${|")) {
+		scan_substitution(s, "}", in_quotes);
 	} else if (copy_if(s, "$[")) {
 		scan_brackets(s);
 	} else if (at_parameter(s) || (s->in[1] == '{' && !placeholder_ahead(s, 1))) {
@@ -270,9 +456,7 @@ scan_dollar(struct scanner *s, bool in_quotes)
 	} else if (!in_quotes && copy_if(s, "$'")) {
 		scan_single_quotes(s, true);
 	} else if (!copy_if(s, "$$") && !copy_if(s, "$#")) {
-		s->uses_arguments |= is_in(s->in[1], "123456789@*");
-		emit(s, placeholder_ahead(s, 1) ? "\\" : "");
-		copy_literal(s);
+		scan_plain_dollar(s, in_quotes);
 	}
 }
 
@@ -293,17 +477,20 @@ scan_backquotes(struct scanner *s, bool in_quotes)
 {
 	struct text commands = { 0 };
 	const char *end = read_backquotes(s->in, in_quotes && s->token != NULL, &commands);
+	size_t carried = s->carried;
 
 	if (*end == '`' && placeholder_within(text_string(&commands), s->syntax)) {
 		s->in = text_string(&commands);
 		emit(s, "$( ");
-		scan_list(s, false);
+		scan_list(s, '\0');
 		emit(s, strpbrk(text_string(&commands), "#\n") != NULL ? "\n)" : ")");
 		s->in = end + 1;
 	} else {
+		follow_code(s, text_string(&commands));
 		copy(s, (size_t)(end - s->in));
 		copy_closing(s, "`");
 	}
+	note_output(s, carried, in_quotes);
 	text_free(&commands);
 }
 
@@ -318,7 +505,8 @@ scan_expansion(struct scanner *s, bool in_quotes)
 		text_printf(s->error, "the script nests more than %d levels deep", MAX_DEPTH);
 	} else if (substitutes_process) {
 		copy(s, 2);
-		scan_substitution(s);
+		scan_list(s, ')');
+		copy_closing(s, ")");
 	} else if (*s->in == '$') {
 		scan_dollar(s, in_quotes);
 	} else {
@@ -342,7 +530,7 @@ scan_unquoted(struct scanner *s)
 		scan_double_quotes(s);
 	} else {
 		s->unclosed |= copy_if(s, "\\") && *s->in == '\0';
-		copy_literal(s);
+		copy_within(s, '\0');
 	}
 }
 
@@ -365,17 +553,33 @@ scan_subscript(struct scanner *s, const struct list *list)
 }
 
 static void
-judge_word(struct scanner *s, struct list *list, const char *word)
+judge_word(struct scanner *s, struct list *list, const struct operand *operand)
 {
-	const char *hazard;
+	const char *word = text_string(&operand->bare.text), *code;
 
 	if (hazard_before_name(&list->watch)) {
 		list->cases += strcmp(word, "case") == 0;
 		list->cases -= strcmp(word, "esac") == 0 && list->cases > 0;
 		s->defines_function |= strcmp(word, "function") == 0;
 	}
-	if ((hazard = hazard_watch_word(&list->watch, word)) != NULL)
-		refuse(s, hazard);
+	/* zsh runs what follows e or + in a pattern such as *(e:code:). */
+	if (list->in_qualifier && operand->bare.count > 0 &&
+	    (*word == '+' || strstr(word, "e:") != NULL))
+		refuse(s, "a glob qualifier");
+	if ((code = hazard_watch_word(&list->watch, s->hazards, operand)) != NULL)
+		follow_code(s, code);
+	text_resize(&list->assigned, 0);
+	text_puts(&list->assigned, word);
+}
+
+/* bash expands the target of >& twice. */
+static void
+judge_duplication(struct scanner *s, const struct operand *operand)
+{
+	if (operand->bare.count > 0)
+		refuse(s, "the target of >&");
+	if (operand->expands)
+		expose(s, EXPOSED_TO_EXPANSION);
 }
 
 static bool
@@ -388,7 +592,7 @@ in_word(const struct scanner *s)
 static void
 scan_word(struct scanner *s, struct list *list)
 {
-	size_t from = s->out->text.size, first_hole = s->out->count;
+	size_t from = s->out->text.size, first_hole = s->out->count, carried = s->carried;
 	bool is_descriptor = is_in(s->in[strspn(s->in, "0123456789")], "<>");
 	struct token token = { 0 };
 
@@ -399,12 +603,17 @@ scan_word(struct scanner *s, struct list *list)
 	s->token = NULL;
 	if (token.repeats)
 		word_repeat(s->out, from, first_hole);
-	if (!list->redirecting && !list->in_array && !is_descriptor)
-		judge_word(s, list, text_string(&token.bare));
-	if (list->duplicating && strchr(text_string(&token.bare), ITEM_MARK) != NULL)
-		refuse(s, "the target of >&"); /* bash expands it twice */
+	token.operand.carries = s->carried > carried;
+	if (list->duplicating)
+		judge_duplication(s, &token.operand);
+	else if (list->in_array)
+		hazard_assign(s->hazards, text_string(&list->assigned), &token.operand);
+	else if (!list->redirecting && !is_descriptor)
+		judge_word(s, list, &token.operand);
+	if (s->hazards->refusal != NULL)
+		refuse(s, s->hazards->refusal);
 	list->redirecting = list->duplicating = false;
-	text_free(&token.bare);
+	word_free(&token.operand.bare);
 }
 
 static void
@@ -475,7 +684,7 @@ scan_body(struct scanner *s, const struct here_document *document)
 
 	text_add(&body, s->in, (size_t)(end - s->in));
 	s->in = text_string(&body);
-	if (!placeholder_within(s->in, s->syntax))
+	if (document->quoted && !placeholder_within(s->in, s->syntax))
 		copy(s, body.size);
 	else if (document->quoted)
 		scan_quoted_body(s, document);
@@ -521,16 +730,19 @@ scan_separator(struct scanner *s, struct list *list)
 	if (separator == '(') {
 		list->parentheses++;
 		list->in_array = out->size > 0 && out->data[out->size - 1] == '=';
+		list->in_qualifier =
+		    out->size > 0 && !is_in(out->data[out->size - 1], WORD_ENDS "=");
+		s->hazards->has_arrays |= list->in_array;
 		s->defines_function |= !list->in_array && s->in[1 + strspn(s->in + 1, " ")] == ')';
 	} else if (separator == ')') {
 		list->parentheses -= list->parentheses > 0;
-		list->in_array = false;
+		list->in_array = list->in_qualifier = false;
 	}
 	copy(s, 1);
 	if (separator == '\n')
 		scan_bodies(s, list);
 	if (!hazard_in_condition(&list->watch))
-		list->watch = (struct hazard_watch){ 0 };
+		hazard_end_command(&list->watch);
 }
 
 static void
@@ -551,9 +763,15 @@ scan_token(struct scanner *s, struct list *list)
 		scan_separator(s, list);
 }
 
-/* A nested list stops before its closing parenthesis, which a case pattern's is not. */
+/* The parenthesis of a case pattern closes no list. */
+static bool
+at_closing(const struct scanner *s, const struct list *list, char closing)
+{
+	return *s->in == closing && list->parentheses + list->cases == 0;
+}
+
 static void
-scan_list(struct scanner *s, bool nested)
+scan_list(struct scanner *s, char closing)
 {
 	struct token *token = s->token;
 	bool in_arithmetic = s->in_arithmetic;
@@ -561,24 +779,41 @@ scan_list(struct scanner *s, bool nested)
 
 	s->token = NULL;
 	s->in_arithmetic = false;
-	while (more(s) && !(nested && *s->in == ')' && list.parentheses + list.cases == 0))
+	while (more(s) && !at_closing(s, &list, closing))
 		scan_token(s, &list);
 	s->takes_argument =
 	    list.redirecting || (!list.in_comment && !hazard_before_name(&list.watch));
 	for (size_t i = 0; i < list.document_count; i++)
 		text_free(&list.documents[i].delimiter);
 	free(list.documents);
+	hazard_end_command(&list.watch);
+	text_free(&list.assigned);
 	s->token = token;
 	s->in_arithmetic = in_arithmetic;
 }
 
 bool
-script_parse(struct word *word, const char *script, struct syntax syntax,
-    struct script_facts *facts, struct text *error)
+script_parse(struct word *word, const char *script, struct syntax syntax, bool several_values,
+    struct guard *guard, struct script_facts *facts, struct text *error)
 {
-	struct scanner s = { .in = script, .out = word, .syntax = syntax, .error = error };
+	struct hazards hazards = { .guard = guard };
+	struct scanner s;
+	size_t known;
 
-	scan_list(&s, false);
+	/* In a loop or a function, a variable can be used above the line that fills it. */
+	do {
+		known = hazards.carriers.size + hazards.blends.size;
+		word_free(word);
+		text_resize(&hazards.functions, 0);
+		s = (struct scanner){ .in = script,
+			.out = word,
+			.syntax = syntax,
+			.several_values = several_values,
+			.hazards = &hazards,
+			.error = error };
+		scan_list(&s, '\0');
+	} while (hazards.carriers.size + hazards.blends.size > known);
+	hazard_finish(&hazards);
 	facts->uses_arguments = s.uses_arguments && !s.defines_function;
 	facts->takes_argument = s.takes_argument && !s.unclosed;
 	return error->size == 0;

@@ -5,14 +5,38 @@
 #include "template/shell.h"
 
 #include <bsd/string.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "common/text.h"
-
-static const char POSIX_SHELLS[] = "sh ash bash dash hush ksh lksh mksh oksh posh rbash yash zsh";
+static const char POSIX_SHELLS[] =
+    "sh ash bash bash-static dash hush ksh lksh loksh mksh mksh-static "
+    "oksh pdksh posh rbash rksh rlksh rmksh rzsh yash zsh zsh-static";
 static const char FOREIGN_SHELLS[] = "csh tcsh fish rc nu elvish xonsh pwsh";
 /* "grep bash -c file" has no script in it. */
-static const char INERT_PROGRAMS[] = "echo printf grep egrep fgrep zgrep pgrep rg";
+static const char INERT_PROGRAMS[] =
+    "echo printf grep egrep fgrep zgrep bzgrep xzgrep pgrep rg ag ack "
+    "cat cut du head ls sort stat tail uniq wc";
+static const char WEFT_OPTIONS_WITH_VALUES[] =
+    "-a -C -d -I -j -n -P --allow-read --allow-write --arg-file --block --colsep --cpu-time "
+    "--deadline --delimiter --env --grace --halt --joblog --jobs --linger --max-args --max-procs "
+    "--memory --retries --shard --timeout";
+
+/* Programs whose own arguments are known well enough to tell which word is the one they run. */
+static const struct wrapper {
+	const char *names;
+	const char *with_value; /* options */
+} WRAPPERS[] = {
+	{ "busybox command nohup setsid taskset", "" },
+	{ "chrt", "DPT" },
+	{ "env", "aCSu" },
+	{ "git", "Cc" },
+	{ "ionice nice", "cnPpu" },
+	{ "stdbuf time", "efio" },
+	{ "sudo doas", "aCcDghpRrTtUu" },
+	{ "timeout", "ks" },
+	{ "xargs", "adEILnPs" },
+};
 
 /* Within a script, as in "$SHELL" -c or ${BASH:-sh} -c. */
 static bool
@@ -23,7 +47,7 @@ is_shell_variable(const char *word)
 }
 
 /* A version may follow the name, as in ksh93 and zsh-5.9. */
-static enum script_kind
+enum script_kind
 shell_named(const char *path)
 {
 	char name[16];
@@ -36,6 +60,25 @@ shell_named(const char *path)
 	return is_one_of(name, FOREIGN_SHELLS) ? FOREIGN_SCRIPT : NO_SCRIPT;
 }
 
+void
+shell_default(struct text *path)
+{
+	const char *folders = getenv("PATH");
+
+	text_puts(path, "/bin/bash");
+	while (*path->data != '/' || access(path->data, X_OK) == -1) {
+		size_t length = folders != NULL ? strcspn(folders, ":") : 0;
+
+		text_resize(path, 0);
+		if (folders == NULL) {
+			text_puts(path, "/bin/sh");
+			return;
+		}
+		text_printf(path, "%.*s/bash", (int)length, folders);
+		folders = folders[length] == ':' ? folders + length + 1 : NULL;
+	}
+}
+
 static void
 note_option(struct shell_watch *watch, const char *word)
 {
@@ -43,7 +86,7 @@ note_option(struct shell_watch *watch, const char *word)
 		watch->options_ended = true;
 	} else if (word[1] == '-') {
 		watch->values = is_one_of(word, "--rcfile --init-file --emulate");
-		watch->saw_c |= strcmp(word, "--command") == 0;
+		watch->saw_c |= strcmp(word, "--command") == 0 || strncmp(word, "--cm", 4) == 0;
 	} else {
 		for (word++; *word != '\0'; word++) {
 			watch->saw_c |= *word == 'c';
@@ -52,15 +95,75 @@ note_option(struct shell_watch *watch, const char *word)
 	}
 }
 
+static const struct wrapper *
+wrapper_named(const char *path)
+{
+	for (size_t i = 0; i < LENGTH(WRAPPERS); i++)
+		if (is_one_of(basename(path), WRAPPERS[i].names))
+			return &WRAPPERS[i];
+	return NULL;
+}
+
+/* In doubt it does, so that "sudo --user echo sh -c" still has a script. */
+static bool
+wants_value(const struct wrapper *wrapper, const char *option)
+{
+	const char *letter = strpbrk(option, wrapper->with_value);
+
+	if (option[1] == '-')
+		return option[2] != '\0' && strchr(option, '=') == NULL;
+	return letter != NULL && letter[1] == '\0';
+}
+
+/* Passes over wrappers with their options, numbers and assignments. */
+static void
+find_program(struct shell_watch *watch, const char *word)
+{
+	if (watch->wrapper_value) {
+		watch->wrapper_value = false;
+	} else if (wrapper_named(word) != NULL) {
+		watch->wrapper = wrapper_named(word);
+	} else if (watch->wrapper != NULL && *word == '-') {
+		watch->wrapper_value = wants_value(watch->wrapper, word);
+	} else if (watch->wrapper == NULL || (!is_in(*word, "0123456789") && !strchr(word, '='))) {
+		watch->begun = true;
+		watch->inert = is_one_of(basename(word), INERT_PROGRAMS);
+	}
+}
+
+/* Is the word one of those that an inner weft joins into a script? */
+static bool
+follow_weft(struct shell_watch *watch, const char *word)
+{
+	bool is_value = watch->weft_value;
+
+	watch->weft_value = false;
+	if (watch->weft == NO_WEFT) {
+		watch->weft = strcmp(basename(word), "weft") == 0 ? WEFT_OPTIONS : NO_WEFT;
+	} else if (is_one_of(word, "::: ::::")) {
+		watch->weft = NO_WEFT;
+	} else if (watch->weft != WEFT_WORDS && !is_value) {
+		watch->weft_value = is_one_of(word, WEFT_OPTIONS_WITH_VALUES);
+		if (strncmp(word, "--she", strlen("--she")) == 0)
+			watch->weft = WEFT_SHELL_OPTIONS;
+		else if (watch->weft == WEFT_SHELL_OPTIONS &&
+		    (*word != '-' || is_one_of(word, "--")))
+			watch->weft = WEFT_WORDS;
+	}
+	return watch->weft == WEFT_WORDS;
+}
+
 enum script_kind
 shell_watch_word(struct shell_watch *watch, const char *word)
 {
 	enum script_kind found;
 
-	watch->inert |= !watch->begun && is_one_of(basename(word), INERT_PROGRAMS);
-	watch->begun = true;
+	if (!watch->begun)
+		find_program(watch, word);
 	if (watch->inert)
 		return NO_SCRIPT;
+	if (follow_weft(watch, word))
+		return WEFT_SCRIPT;
 	if (watch->values > 0) {
 		watch->values--;
 		return NO_SCRIPT;
@@ -71,6 +174,7 @@ shell_watch_word(struct shell_watch *watch, const char *word)
 	}
 	found = watch->saw_c ? watch->shell : NO_SCRIPT;
 	/* What looks like a script may be an outer one's argument, and itself name a shell. */
-	*watch = (struct shell_watch){ .begun = true, .shell = shell_named(word) };
+	watch->shell = shell_named(word);
+	watch->saw_c = watch->options_ended = false;
 	return found;
 }

@@ -2,17 +2,28 @@
 #ifndef CMD_SHELL_H
 #define CMD_SHELL_H
 
-#include <stdbool.h>
+#include "common/text.h"
 
-enum script_kind { NO_SCRIPT, POSIX_SCRIPT, FOREIGN_SCRIPT };
+enum script_kind { NO_SCRIPT, POSIX_SCRIPT, FOREIGN_SCRIPT, WEFT_SCRIPT };
+
+/* For a message about a placeholder in a WEFT_SCRIPT. */
+#define INNER_WEFT "the script of an inner weft --shell"
 
 /* All zeros before the first word. */
 struct shell_watch {
 	enum script_kind shell; /* whose options are going by */
 	unsigned values;        /* words that belong to an option such as -o */
-	bool begun, inert, saw_c, options_ended;
+	bool saw_c, options_ended;
+	const struct wrapper *wrapper; /* whose options are going by */
+	bool wrapper_value;            /* the next word belongs to one of them */
+	bool begun, inert;             /* the program has come, and it runs no other */
+	enum { NO_WEFT, WEFT_OPTIONS, WEFT_SHELL_OPTIONS, WEFT_WORDS } weft;
+	bool weft_value;
 };
 
+enum script_kind shell_named(const char *path);
+/* For --shell: bash if there is one, or else sh. */
+void shell_default(struct text *path);
 enum script_kind shell_watch_word(struct shell_watch *watch, const char *word);
 
 #endif

@@ -12,6 +12,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/quote.h"
+#include "template/parallel.h"
 #include "template/script.h"
 #include "template/shell.h"
 
@@ -25,6 +27,7 @@ struct template
 	size_t script;     /* the word that is a script with holes, or 0 */
 	size_t shell_name; /* the word that names its shell */
 	struct template_facts facts;
+	struct guard guard;
 
 	/* The latest expansion.  Each string in these texts ends in a NUL. */
 	struct text arguments, parameters;
@@ -61,13 +64,28 @@ has_holes(const struct template *template)
 	return false;
 }
 
+static bool
+has_item(const char *string, struct syntax syntax)
+{
+	struct placeholder placeholder;
+
+	for (; *string != '\0'; string++)
+		if (placeholder_at(string, syntax, &placeholder) > 0 &&
+		    placeholder_is_item(placeholder))
+			return true;
+	return false;
+}
+
 static void
-add_script(struct template *template, const char *script, struct syntax syntax, struct text *error)
+add_script(struct template *template, const char *script, struct template_options options,
+    struct text *error)
 {
 	struct script_facts facts;
 	struct word *word = add_word(template);
 
-	if (!script_parse(word, script, syntax, &facts, error) || word->count == 0)
+	if (!script_parse(word, script, options.syntax, options.columns > 1, &template->guard,
+	        &facts, error) ||
+	    word->count == 0)
 		return;
 	if (template->script != 0)
 		text_puts(error, "only one script in a command can have placeholders");
@@ -79,15 +97,16 @@ compile_words(struct template *template, char *const *words, size_t count,
     struct template_options options, struct text *error)
 {
 	struct shell_watch watch = { 0 };
+	enum script_kind kind;
 
 	for (size_t i = 0; i < count && error->size == 0; i++) {
-		enum script_kind kind;
-
 		if (watch.shell == NO_SCRIPT && template->script == 0)
 			template->shell_name = i;
 		kind = shell_watch_word(&watch, words[i]);
 		if (kind == POSIX_SCRIPT)
-			add_script(template, words[i], options.syntax, error);
+			add_script(template, words[i], options, error);
+		else if (kind == WEFT_SCRIPT && has_item(words[i], options.syntax))
+			script_refuse(error, INNER_WEFT);
 		else if (kind == FOREIGN_SCRIPT && placeholder_within(words[i], options.syntax))
 			text_puts(error,
 			    "a placeholder is only safe in a script for a POSIX shell; "
@@ -97,7 +116,9 @@ compile_words(struct template *template, char *const *words, size_t count,
 	}
 	if (error->size > 0 || has_holes(template) || options.no_items)
 		return;
-	if (shell_watch_word(&watch, "item") != NO_SCRIPT)
+	if ((kind = shell_watch_word(&watch, "item")) == WEFT_SCRIPT)
+		script_refuse(error, INNER_WEFT);
+	else if (kind != NO_SCRIPT)
 		text_puts(error, "the shell has no script, and would run each item as one");
 	word_parse(add_word(template), whole_item(options.syntax), options.syntax);
 }
@@ -108,16 +129,52 @@ complete_script(struct text *script, struct syntax syntax, struct text *error)
 {
 	struct script_facts facts;
 	struct word trial = { 0 };
+	struct guard guard = { 0 };
 
-	if (script_parse(&trial, text_string(script), syntax, &facts, error) && trial.count == 0 &&
-	    !facts.uses_arguments) {
+	if (script_parse(&trial, text_string(script), syntax, false, &guard, &facts, error) &&
+	    trial.count == 0 && !facts.uses_arguments) {
 		if (!facts.takes_argument)
 			text_puts(error,
 			    "an item cannot be appended to this script; show its place with {}");
 		text_printf(script, " %s", whole_item(syntax));
 	}
 	word_free(&trial);
+	guard_free(&guard);
 	return facts.uses_arguments;
+}
+
+static void
+join_words(struct text *script, char *const *words, size_t count, bool as_they_are)
+{
+	if (is_in(*words[0], "-+"))
+		text_putc(script, ' '); /* or the shell would take it for options */
+	for (size_t i = 0; i < count; i++) {
+		text_puts(script, i > 0 ? " " : "");
+		if (as_they_are)
+			quote(script, span_of(words[i]), QUOTE_PORTABLE);
+		else
+			text_puts(script, words[i]);
+	}
+	while (script->size > 0 && script->data[script->size - 1] == '\n')
+		text_resize(script, script->size - 1);
+}
+
+/* Returns the shell's name, for $0. */
+static const char *
+add_shell(struct template *template, const char *program)
+{
+	struct text *path = &add_word(template)->text;
+	const char *name;
+
+	if (program != NULL)
+		text_puts(path, program);
+	else
+		shell_default(path);
+	name = basename(text_string(path));
+	if (strcmp(name, "bash") == 0)
+		add_fixed_word(template, "--norc"); /* or under ssh each job would read ~/.bashrc */
+	add_fixed_word(template, "-c");
+	return name;
 }
 
 static void
@@ -126,18 +183,20 @@ compile_shell(struct template *template, char *const *words, size_t count,
 {
 	struct text script = { 0 };
 	bool wants_arguments;
+	const char *name;
 
-	if (is_in(*words[0], "-+"))
-		text_putc(&script, ' '); /* or sh would take it for options */
-	for (size_t i = 0; i < count; i++)
-		text_printf(&script, "%s%s", i > 0 ? " " : "", words[i]);
-	while (script.size > 0 && script.data[script.size - 1] == '\n')
-		text_resize(&script, script.size - 1);
+	if (options.shell_program != NULL && shell_named(options.shell_program) != POSIX_SCRIPT) {
+		text_printf(error,
+		    "--shell: %s is not known as a POSIX shell; make it the command, "
+		    "and pass {} as an argument after its script",
+		    quoted(options.shell_program));
+		return;
+	}
+	join_words(&script, words, count, options.quote);
 	wants_arguments = !options.no_items && complete_script(&script, options.syntax, error);
-	add_fixed_word(template, "/bin/sh");
-	add_fixed_word(template, "-c");
-	add_script(template, text_string(&script), options.syntax, error);
-	add_fixed_word(template, "sh");
+	name = add_shell(template, options.shell_program);
+	add_script(template, text_string(&script), options, error);
+	add_fixed_word(template, name);
 	if (wants_arguments)
 		word_parse(add_word(template), whole_item(options.syntax), options.syntax);
 	text_free(&script);
@@ -158,9 +217,9 @@ note_placeholder(struct template *template, struct placeholder placeholder,
 		text_puts(error, "with --pipe the only placeholders are {#} and {%}");
 	else if (placeholder.column > options.columns)
 		text_printf(error,
-		    "the items have no value for {%zu}; if that is plain text, "
+		    "the items have no value for {%s%zu}; if that is plain text, "
 		    "name another placeholder with -I",
-		    placeholder.column);
+		    placeholder.from_end ? "-" : "", placeholder.column);
 }
 
 struct template *
@@ -169,7 +228,12 @@ template_compile(
 {
 	struct template *template = allocate(sizeof(*template));
 
-	(options.shell ? compile_shell : compile_words)(template, words, count, options, error);
+	parallel_check_braces(words, count, options.syntax, error);
+	if (error->size == 0 && !options.shell && !options.quote)
+		parallel_check_operators(words, count, options.syntax, error);
+	if (error->size == 0)
+		(options.shell ? compile_shell : compile_words)(
+		    template, words, count, options, error);
 	if (template->script != 0 && template->script == template->count - 1)
 		add_fixed_word(template, words[template->shell_name]); /* its $0 */
 	for (size_t i = 0; i < template->count; i++)
@@ -180,6 +244,8 @@ template_compile(
 		template_free(template);
 		return NULL;
 	}
+	if (options.no_items)
+		guard_free(&template->guard);
 	template->facts.fixed_program = template->words[0].count == 0;
 	return template;
 }
@@ -188,6 +254,12 @@ const struct template_facts *
 template_facts(const struct template *template)
 {
 	return &template->facts;
+}
+
+const char *
+template_refusal(const struct template *template, const char *const *values, size_t count)
+{
+	return guard_refusal(&template->guard, values, count);
 }
 
 /* The state of expanding one word. */
@@ -203,7 +275,7 @@ static void
 put_value(
     struct text *out, struct placeholder placeholder, const struct substitution *with, size_t turn)
 {
-	size_t position = placeholder.column > 0 ? placeholder.column - 1 : turn;
+	size_t position = placeholder_position(placeholder, with->count, turn);
 	struct span value;
 
 	if (placeholder.part == PART_NUMBER) {
@@ -380,6 +452,7 @@ template_free(struct template *template)
 		word_free(&template->words[i]);
 	text_free(&template->arguments);
 	text_free(&template->parameters);
+	guard_free(&template->guard);
 	free(template->words);
 	free(template->argv);
 	free(template);

@@ -6,9 +6,11 @@
 
 struct template_options {
 	struct syntax syntax;
-	size_t columns; /* the most values that a job can have */
-	bool shell;     /* the words make up one script for sh */
-	bool no_items;  /* jobs have no values, so none is appended or may be asked for */
+	size_t columns;            /* the most values that a job can have */
+	bool shell;                /* the words make up one script for a shell */
+	const char *shell_program; /* that shell, or NULL for the usual one */
+	bool quote;                /* no word is shell syntax */
+	bool no_items; /* jobs have no values, so none is appended or may be asked for */
 };
 
 struct template_facts {
@@ -30,6 +32,9 @@ struct template;
 struct template *template_compile(
     char *const *words, size_t count, struct template_options options, struct text *error);
 const struct template_facts *template_facts(const struct template *template);
+/* Why a job with these values must not run, or NULL.  The string is a constant. */
+const char *template_refusal(
+    const struct template *template, const char *const *values, size_t count);
 /* The vector ends in NULL and is valid until the next call. */
 const char *const *template_expand(struct template *template, const struct substitution *with);
 /* No fewer bytes than exec needs for the fixed words, and than one more value adds to that. */

@@ -10,17 +10,23 @@ static const char *const ENDINGS[] = { "}", ".}", "/}", "//}", "/.}", "#}", "%}"
 static size_t
 braces_at(const char *string, struct placeholder *placeholder)
 {
+	const char *number;
 	size_t digits;
+	bool from_end;
 
-	if (string[0] != '{' || string[1] == '0')
+	if (string[0] != '{')
 		return 0;
-	if ((digits = strspn(string + 1, "0123456789")) > MAX_COLUMN_DIGITS)
+	from_end = string[1] == '-';
+	number = string + 1 + from_end;
+	digits = strspn(number, "0123456789");
+	if (*number == '0' || digits > MAX_COLUMN_DIGITS || (from_end && digits == 0))
 		return 0;
 	for (size_t i = 0; i < (digits > 0 ? PART_NUMBER : LENGTH(ENDINGS)); i++)
-		if (strncmp(string + 1 + digits, ENDINGS[i], strlen(ENDINGS[i])) == 0) {
+		if (strncmp(number + digits, ENDINGS[i], strlen(ENDINGS[i])) == 0) {
 			placeholder->part = (enum part)i;
-			placeholder->column = digits > 0 ? strtoul(string + 1, NULL, 10) : 0;
-			return 1 + digits + strlen(ENDINGS[i]);
+			placeholder->column = digits > 0 ? strtoul(number, NULL, 10) : 0;
+			placeholder->from_end = from_end;
+			return (size_t)(number - string) + digits + strlen(ENDINGS[i]);
 		}
 	return 0;
 }
@@ -30,7 +36,9 @@ placeholder_at(const char *string, struct syntax syntax, struct placeholder *pla
 {
 	size_t length;
 
-	*placeholder = (struct placeholder){ PART_WHOLE, 0 };
+	*placeholder = (struct placeholder){ .part = PART_WHOLE };
+	if (syntax.none)
+		return 0;
 	if (syntax.whole == NULL)
 		return braces_at(string, placeholder);
 	if (strncmp(string, syntax.whole, strlen(syntax.whole)) == 0)
@@ -60,6 +68,16 @@ bool
 placeholder_is_every_value(struct placeholder placeholder)
 {
 	return placeholder_is_item(placeholder) && placeholder.column == 0;
+}
+
+size_t
+placeholder_position(struct placeholder placeholder, size_t count, size_t turn)
+{
+	if (placeholder.column == 0)
+		return turn;
+	if (placeholder.column > count)
+		return count;
+	return placeholder.from_end ? count - placeholder.column : placeholder.column - 1;
 }
 
 static struct span

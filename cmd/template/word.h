@@ -4,6 +4,8 @@
 
 #include "common/text.h"
 
+#define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
 /* In the order of their spellings: {} {.} {/} {//} {/.} {#} {%} */
 enum part {
 	PART_WHOLE,
@@ -18,11 +20,13 @@ enum part {
 struct placeholder {
 	enum part part;
 	size_t column; /* from 1; 0 for every value in turn */
+	bool from_end; /* the column is counted from the last value */
 };
 
 /* Which strings are placeholders. */
 struct syntax {
 	const char *whole; /* if set, it stands for the item, and {} and {N} are plain text */
+	bool none;         /* all is plain text */
 };
 
 struct hole {
@@ -43,6 +47,8 @@ size_t placeholder_at(const char *string, struct syntax syntax, struct placehold
 bool placeholder_within(const char *string, struct syntax syntax);
 bool placeholder_is_item(struct placeholder placeholder); /* the others are weft's own numbers */
 bool placeholder_is_every_value(struct placeholder placeholder);
+/* Which of a job's values it takes, from 0, in the given turn.  Not below count if none. */
+size_t placeholder_position(struct placeholder placeholder, size_t count, size_t turn);
 /* The part of a path that a placeholder for an item stands for. */
 struct span placeholder_cut(enum part part, const char *value);
 

@@ -79,7 +79,7 @@ items_are_single_arguments() {
 
 items_are_data_in_sh() {
 	hostile_items
-	posix_scripts | each_script prints_items --shell
+	posix_scripts | each_script prints_items --shell=sh
 }
 
 items_are_data_in_bash() {
@@ -111,22 +111,18 @@ evaluated_places_are_refused() {
 	while IFS= read -r script; do
 		refuses 'could run an item as code' weft bash -c "$script" ::: 1
 	done <<'END'
-echo $(({} + 1))
-echo "$(( (1) + "{}" ))"
-echo $[{}]
-(( n = {} ))
-for ((i = 0; i < {}; i++)); do :; done
-let n={}
-echo ${a[{}]}
-echo "${a:1:{}}"
 echo ${{}}
-a[1 + {}]=x
-a=(x [{}]=y)
-[[ {} -gt 1 ]]
-[[ a && 1 -eq "{}" ]]
 test -v {}
 printf -v {} x
-declare -i n={}
+exec eval {}
+repeat 2 eval {}
+coproc name { eval {}; }
+echo "${ eval {}; }"
+emulate sh -c {}
+mapfile -C {} lines
+PROMPT_COMMAND={}
+echo *(e:{}:)
+weft --shell "echo {}" ::: a
 export {}=1
 read {}
 eval echo {}
@@ -142,6 +138,190 @@ END
 	refuses 'POSIX shell' weft fish -c 'echo {}' ::: 1
 	refuses 'has no script' weft sh -c ::: 'touch x'
 	refuses 'only one script' weft sh -c '"$@" {}' sh sh -c 'echo {}' ::: 1
+}
+
+# guards ITEM HOSTILE SCRIPT: the first item runs, and the second is refused alone.
+guards() {
+	exits 1 weft --shell "$3; : >done{#}" ::: "$1" "$2"
+	has err 'could run it as code'
+	[ -e done1 ] && [ ! -e done2 ] && [ ! -e x ] || fail "$3: $(ls; cat err)"
+	rm done1
+}
+
+numbers_are_guarded() {
+	command -v bash >/dev/null || skip 'no bash'
+	while IFS= read -r script; do
+		guards 1 'a[$(touch x)]' "$script"
+		guards 1 PATH=0 "$script"
+	done <<'END'
+echo $(({} + 1))
+echo "$(( (1) + "{}" ))"
+echo $[{}]
+(( n = {} ))
+for ((i = 0; i < {}; i++)); do :; done
+let n={}
+echo ${a[{}]}
+echo "${a:1:{}}"
+a[1 + {}]=x
+a=(x [{}]=y)
+[[ {} -gt 1 ]]
+[[ a && 1 -eq "{}" ]]
+declare -i n={}
+RANDOM={}
+n={}; echo $((n + 1))
+n={}; [[ n -eq 1 ]]
+n={}; echo "${PWD:n}"
+n={}; echo "${!n}"
+declare -i n; n={}
+f() { echo $(($1)); }; f {}
+echo {} | { read -r n; echo `echo $((n))`; }
+n={}; trap 'echo $((n))' EXIT
+bash -c 'echo $(($1))' bash {}
+END
+	guards 1 i=5 'echo $(({}))'
+	guards 1 'a[\x24(touch x)]' 'n=$(echo -e {}); echo $((n))'
+	guards a 'a -o -v a[$(touch x)]' 'f={}; [ -e $f ]'
+	gives 3 weft --shell 'echo $(({1/.} + 1))' ::: 'a=[b]/2.txt'
+	exits 1 weft bash -c 'echo $(($1 + 1))' bash ::: 1 'a[$(touch x)]'
+	holds out 2
+	exits 1 weft --shell 'n={1}{2}; echo $((n))' ::: 'a[$' ::: '(touch x)]'
+	exits 1 bash -c 'f() { echo $(($1)); }; export -f f; weft --shell f ::: "$1"' - 'a[$(touch x)]'
+	exits 1 weft --dry-run --shell 'exit {}' ::: 'a[$(touch x)]'
+	[ ! -e x ]
+}
+
+text_that_is_read_twice_is_guarded() {
+	command -v bash >/dev/null || skip 'no bash'
+	guards 'a (1)' '$(touch x)' 'PS4={}; set -x'
+	guards 'a (1)' '$(touch x)' 'v={}; echo "${v@P}"'
+	guards 'a (1)' '`touch x`' 'v={}; echo >&"$v"'
+	guards 'a (1)' '($(touch x))' 'a=(); declare a={}'
+	guards a '$(touch x)' 'v={}; unset "PATH[$v]"'
+	guards a 'a;touch x' 'v={}; eval "echo $v"'
+	guards a 'a touch x' 'v={}; eval "w=$v"'
+	guards a 'a;touch x' 'v="echo {}"; eval "$v"'
+	guards a 'a;touch x' 'f() { eval "echo $w"; }; v={}; w=$(basename "$v"); f'
+	guards a 'a;touch x' 'for v in {}; do sh -c "echo $v"; done'
+	guards a 'a;touch x' 'v={}; weft --shell "echo $v" ::: 1'
+	guards 'a (1);' "';touch x;'" "v={}; trap \"echo '\$v'\" EXIT"
+	gives 'a b' weft sh -c 'eval "$1"' sh ::: 'echo $(echo a); echo b'
+	gives 'a;b' weft --shell 'v=$(printf %q {}); eval "echo $v"' ::: 'a;b'
+}
+
+ordinary_scripts_take_ordinary_names() {
+	printf '%s\n' 7 a.txt "it's a (1).txt" 'Ke$ha [live] & more.mp3' 'Foo$1.class' '[id].tsx' \
+	    'year=2020/part-0.csv' 'http://h/?a=1&b[]=2' 'Don`t; "stop".ogg' 'c++/a--b' >names
+	while IFS= read -r script; do
+		exits 0 weft --dry-run -a names --shell "$script"
+	done <<'END'
+gzip -9 <{} >{.}.gz && rm -- {}
+mkdir -p out/{//}; convert {} -resize '800x600>' out/{.}.png
+[ -s {} ] || { echo {} is empty >&2; exit 1; }
+if [ {} -nt {.}.o ] || [[ {} == *.h ]]; then cc -c {}; fi
+n=$(wc -l <{}); [ "$n" -gt 10 ] && printf '%5d %s\n' $((n / 2)) {}
+f={}; mv -- "$f" "${f// /_}"; echo "${f:0:3} ${#f}"
+t=$(mktemp); trap "rm -f $t" EXIT; sort {} >"$t"; mv "$t" {}
+t={}.tmp; trap 'rm -f "$t"' EXIT; sed s/a/b/ {} >"$t"
+set -euo pipefail; cd {} && git pull 2>&1 | tail -1; exit $?
+i=0; until curl -fsO {}; do i=$((i + 1)); sleep $i; done
+while IFS=, read -r a b; do echo "$b" {}; done <{}
+export FILE={} CUDA_VISIBLE_DEVICES=$(({%} - 1)); exec ./train "$FILE"
+eval "$(conda shell.bash hook)"; . ./env.sh; python run.py {}
+f() { local in=$1 out; out=${in%.*}; diff <(sort "$in") "$out"; }; f {}
+case {} in *.gz) zcat {} ;; *) cat {} ;; esac | awk '{ s += $1 } END { print s }'
+a=({} b); for x in "${a[@]}"; do echo "${a[0]}" "$x"; done
+sh -c 'wc -c "$1"' sh {} & wait $!
+find {} -type f -print0 | xargs -0 "$HOME/bin/check"
+echo "${1%.*}" "${0}"; test -d "$1"
+END
+}
+
+bash_is_the_usual_shell() {
+	command -v bash >/dev/null || skip 'no bash'
+	gives '' weft --shell 'echo x{1..2} {} &>o' ::: a
+	holds o 'x1 x2 a'
+	echo 'echo from bashrc' >.bashrc
+	gives a env HOME="$PWD" SSH_CLIENT=1 SHLVL=0 weft --shell echo ::: a
+	gives 'sh a' weft --shell=sh 'echo $0 {}' ::: a
+	refuses 'not known as a POSIX shell' weft --shell=fish 'echo {}' ::: a
+}
+
+weft_in_weft_keeps_items_data() {
+	refuses 'inner weft' weft weft --shell 'echo {}' ::: a
+	refuses 'inner weft' weft nice weft -j 2 --shell=sh -k echo ::: a
+	gives 'a;b c' weft -I @ --shell 'weft --shell --joblog @.log echo {1} {2} ::: @ ::: c' ::: 'a;b'
+}
+
+a_program_behind_a_wrapper_is_no_shell() {
+	echo bash >file
+	for wrapper in nice 'nice -n 1' 'env -u A B=1 timeout -k1 60 stdbuf -oL'; do
+		gives 1 weft $wrapper grep bash -c {} ::: file
+	done
+	hostile_items
+	prints_items env -u grep sh -c 'printf "<%s>\n" "{}"'
+	prints_items env --unset echo sh -c 'printf "<%s>\n" "{}"'
+}
+
+values_count_from_the_end() {
+	gives 'e/b.y a e b.y' weft echo {-1} {-2/.} {-1//} {-1/} ::: d/a.x ::: e/b.y
+	gives 'b c' weft -kn 2 --shell 'echo {-1}' ::: a b c
+	refuses 'no value for {-2}' weft echo {-2} ::: a
+	exits 1 weft -n 2 echo {-2} ::: a
+	has err 'too few values'
+}
+
+braces_of_parallel_are_refused() {
+	refuses Perl weft mv {} '{= s/_R1// =}' ::: a_R1
+	refuses Perl weft -q mv {} {=1 s/_R1// =} ::: a_R1
+	refuses Perl weft --shell 'echo {==}' ::: a
+	for odd in {0} {0.} {01} {-0} '{1 }' '{1 /}' '{1#}'; do
+		refuses "not as $odd" weft echo "$odd" ::: a
+	done
+	gives '{+/} {..} {##} {:-x} { } {=b} a' weft echo {+/} {..} {##} {:-x} '{ }' {=b} ::: a
+	gives '{0} {-1} a' weft -I @ echo {0} {-1} @ ::: a
+}
+
+operators_need_a_shell() {
+	while IFS= read -r words; do
+		eval "set -- $words"
+		refuses 'add --shell, or -q' weft echo "$@" ::: a
+		gives "$(echo "$*" | sed 's/{\.*}/a/g')" weft -q echo "$@" ::: a
+	done <<'END'
+{} '<' form
+{} '>'{.}
+{}\; exit {}
+{.}.txt\; echo
+{} \| wc
+{} '| wc'
+'{} > out'
+{}'>'out
+{} '&&' echo
+{} '2>&1'
+{} '2>/dev/null'
+{} '&>' out
+{} '<(ls)'
+END
+	refuses 'add --shell' weft 'gzip <{} >{}.gz' ::: a
+	gives 'a > $b' weft -q --shell echo {} '>' '$b' ::: a
+}
+
+text_like_an_operator_passes() {
+	while IFS= read -r words; do
+		eval "set -- $words"
+		exits 0 weft --dry-run "$@" ::: a
+	done <<'END'
+grep -c '>' {}
+find {} -exec echo x \; -exec echo {} \;
+cut -f {} -d ';'
+sort {} -t '|'
+convert {} -resize '800x600>' out/{}
+sed -e 's|a|{}|' -e 's/a/{}/;p' file
+curl 'http://host/?a={}&b=1'
+echo '{} -> b' '<b>{}</b>'
+awk '$1 > {} { print; exit }' file
+sqlite3 db 'select {} > 1;'
+sh -c 'echo {} | wc'
+END
 }
 
 nearby_safe_places_are_allowed() {
@@ -221,4 +401,8 @@ suite items_are_single_arguments items_are_data_in_sh items_are_data_in_bash \
     evaluated_places_are_refused nearby_safe_places_are_allowed \
     an_item_is_not_appended_as_a_command parts_of_a_path a_word_repeats_for_each_value \
     numbers_and_slots another_placeholder_frees_the_braces a_dry_run_can_be_pasted \
-    a_script_without_shell_gets_a_hint a_script_is_never_taken_for_options
+    a_script_without_shell_gets_a_hint a_script_is_never_taken_for_options \
+    numbers_are_guarded text_that_is_read_twice_is_guarded ordinary_scripts_take_ordinary_names \
+    bash_is_the_usual_shell weft_in_weft_keeps_items_data a_program_behind_a_wrapper_is_no_shell \
+    values_count_from_the_end braces_of_parallel_are_refused operators_need_a_shell \
+    text_like_an_operator_passes

@@ -7,7 +7,7 @@
 #include "template/template.h"
 
 enum { MOST_WORDS = 8, VALUES = 3 };
-enum { SHELL = 1, REPLACES = 2, NO_ITEMS = 4 };
+enum { SHELL = 1, REPLACES = 2, NO_ITEMS = 4, QUOTE = 8 };
 
 /* Flags, an item, and the words. */
 const struct input seeds[] = {
@@ -22,6 +22,9 @@ const struct input seeds[] = {
 	SEED("\1a\0for i in 1; do declare -i n; read -p {} v; done; wc -l \"$@\""),
 	SEED("\5\0sort >{#}.txt"),
 	SEED("\1a\0-o $@"),
+	SEED("\1a[$(x)]\0n={-1}; a=(${x:={}}); trap \"rm '$n'\" 0; [ $n -eq ${ b;} ]; echo $((n))"),
+	SEED("\0PATH=1\0nice\0-n\0001\0weft\0--shell\0x\0:::\0{};\0{0}\0{= =}"),
+	SEED("\11a\0printf\0%d;\0{-2/.}"),
 	{ 0 },
 };
 
@@ -65,6 +68,17 @@ check_item_is_data(struct template *template, const char *item)
 	free_words(argv, length);
 }
 
+/* Whatever the script, a number or a plain path passes. */
+static void
+check_guard(const struct template *template, const char *item)
+{
+	const char *const values[VALUES] = { "-12", "src/a_b-1.tar.gz", item };
+	const char *refusal = template_refusal(template, values, VALUES);
+
+	REQUIRE(template_refusal(template, values, VALUES - 1) == NULL);
+	REQUIRE(refusal == NULL || item[strspn(item, NAME_BYTES "./")] != '\0');
+}
+
 static void
 check_costs(struct template *template, const char *item)
 {
@@ -100,8 +114,11 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct input input = { (const char *)data, size };
 	unsigned flags = take_byte(&input);
-	const struct template_options options = { { flags & REPLACES ? "@" : NULL }, VALUES,
-		flags & SHELL, flags & NO_ITEMS };
+	const struct template_options options = { .syntax.whole = flags & REPLACES ? "@" : NULL,
+		.columns = VALUES,
+		.shell = flags & SHELL,
+		.quote = flags & QUOTE,
+		.no_items = flags & NO_ITEMS };
 	char *item = take_string(&input), **words = allocate(MOST_WORDS * sizeof(*words));
 	struct text error = { 0 };
 	struct template *template;
@@ -112,8 +129,10 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	while (count < MOST_WORDS && input.size > 0);
 	template = template_compile(words, count, options, &error);
 	REQUIRE((template == NULL) == (error.size > 0));
-	if (template != NULL)
+	if (template != NULL) {
 		check_item_is_data(template, item);
+		check_guard(template, item);
+	}
 	if (template != NULL && template_facts(template)->highest_column == 0)
 		check_costs(template, item);
 	if (template != NULL && !options.shell)
