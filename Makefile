@@ -6,7 +6,7 @@
 
 O = build
 PACKAGES = autoconf binutils check g++ gcc libbsd-dev libc6-dev libseccomp-dev libstb-dev \
-	libuv1-dev mandoc parallel pkgconf procps zlib1g-dev
+	libuv1-dev mandoc parallel pkgconf procps tzdata zlib1g-dev
 
 .PHONY: all setup demo check test-programs install uninstall lint format clean
 .DELETE_ON_ERROR:

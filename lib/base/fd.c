@@ -115,6 +115,17 @@ fd_write_all(int fd, struct iovec *parts, int count)
 	return 0;
 }
 
+ssize_t
+fd_read_text(int folder, const char *path, char *text, size_t size)
+{
+	int fd = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	ssize_t length = fd != -1 ? read(fd, text, size - 1) : -1;
+
+	fd_close(&fd);
+	text[length != -1 ? length : 0] = '\0';
+	return length;
+}
+
 static int
 close_gaps(const struct fd_list *keep)
 {

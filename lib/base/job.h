@@ -20,7 +20,6 @@
 enum {
 	JOB_DIRECTORY = 1 << 0,
 	JOB_ENVIRONMENT = 1 << 1,
-	JOB_ABANDON = 1 << 2, /* no task, but a request to abandon the one with this index */
 };
 
 struct job {

@@ -32,6 +32,7 @@ struct settings {
 	                                   */
 	uint64_t reuse;                   /* tasks per worker */
 	int limit;
+	pid_t caller;
 	weft_policy policy;
 	weft_route routes[2]; /* of stdout and stderr */
 	struct confinement sandbox;
@@ -54,8 +55,10 @@ enum {
 	HELLO_COUNT
 };
 
+enum { ABANDON_RING = 4096, SMALL_RING = 32 };
+
 /*
- * A page that caller and scope share.  What is written here cannot queue behind a large job, and
+ * Memory that caller and scope share.  What is written here cannot queue behind a large job, and
  * outlasts the scope.  The caller sends a byte down the lifeline to make the scope look.
  */
 struct board {
@@ -65,7 +68,10 @@ struct board {
 	atomic_int stop; /* the weft_cause for which the caller wants it stopped */
 	atomic_bool cancelled, hurry, paused, closing;
 	atomic_bool sends_descriptors; /* some job has had its own */
-	atomic_size_t abandons;        /* queued for the channel so far */
+
+	/* A ring of the indexes to abandon.  The scope sends a receipt when it has taken some. */
+	atomic_size_t abandons_posted, abandons_taken;
+	size_t ring_size, abandons[ABANDON_RING];
 };
 
 enum frame_type {

@@ -64,6 +64,7 @@ handle_open(const weft_run *run, struct manner manner)
 	};
 	set_bounds(scope, run, manner);
 	settings.limit = (int)scope->limit;
+	settings.caller = scope->owner;
 	settings.deadline_at = clock_add(clock_now(), run->deadline);
 	if (manner.keeps_going)
 		settings.policy = WEFT_KEEP_GOING;
@@ -226,27 +227,11 @@ abandon_unsent(weft_scope *scope, size_t index)
 	return 0;
 }
 
-static int
-abandon_sent(struct link *link, size_t index)
-{
-	const struct job request = {
-		.index = index, .size = sizeof(request), .flags = JOB_ABANDON
-	};
-
-	if (buffer_append(&link->outbox.bytes, &request, sizeof(request)) == -1)
-		return -1;
-	/* The scope may have stopped reading for want of descriptors. */
-	atomic_fetch_add(&link->board->abandons, 1);
-	if (atomic_load(&link->board->sends_descriptors))
-		link_ring(link);
-	return 0;
-}
-
 int
 handle_abandon(weft_scope *scope, size_t index)
 {
 	if (ledger_find(&scope->ledger, index) != NULL)
-		return abandon_sent(&scope->link, index);
+		return buffer_append(&scope->link.outbox.abandons, &index, sizeof(index));
 	if (scope->unsent_count > 0 && index >= first_unsent(scope)->index &&
 	    index < scope->list->count)
 		return abandon_unsent(scope, index);

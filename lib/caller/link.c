@@ -129,7 +129,7 @@ link_close(struct link *link)
 	child_outwait(link->lifeline, link->pidfd);
 	child_reap(link->pidfd);
 	link_disown(link);
-	buffer_free(&link->outbox.bytes);
+	outbox_discard(&link->outbox);
 	buffer_free(&link->inbox);
 	pthread_setcancelstate(cancellable, NULL);
 	errno = error;
@@ -167,6 +167,9 @@ link_flush(struct link *link)
 {
 	struct outbox *outbox = &link->outbox;
 
+	/* SIGURG makes the scope look, but unlike a ring it leaves a stopped one stopped. */
+	if (outbox_post_abandons(outbox, link->board) && process_signal(link->pidfd, SIGURG) == -1)
+		link_ring(link);
 	if (!STAILQ_EMPTY(&outbox->attachments))
 		atomic_store(&link->board->sends_descriptors, true);
 	if (outbox_is_empty(outbox) ||

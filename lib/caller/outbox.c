@@ -18,8 +18,9 @@ outbox_init(struct outbox *outbox)
 	struct rlimit limit = { 0 };
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	*outbox =
-	    (struct outbox){ .bytes.hidden = true, .most_in_flight = (size_t)limit.rlim_cur / 4 };
+	*outbox = (struct outbox){ .bytes.hidden = true,
+		.abandons.hidden = true,
+		.most_in_flight = (size_t)limit.rlim_cur / 4 };
 	STAILQ_INIT(&outbox->attachments);
 }
 
@@ -122,6 +123,22 @@ outbox_send(struct outbox *outbox, int channel)
 	return 0;
 }
 
+bool
+outbox_post_abandons(struct outbox *outbox, struct board *board)
+{
+	size_t first = atomic_load(&board->abandons_posted), end = first;
+
+	while (buffer_size(&outbox->abandons) > 0 &&
+	    end - atomic_load(&board->abandons_taken) < board->ring_size) {
+		board->abandons[end++ % board->ring_size] =
+		    *(size_t *)buffer_data(&outbox->abandons);
+		buffer_consume(&outbox->abandons, sizeof(size_t));
+	}
+	if (end != first)
+		atomic_store(&board->abandons_posted, end);
+	return end != first;
+}
+
 void
 outbox_drop_descriptors(struct outbox *outbox)
 {
@@ -134,4 +151,5 @@ outbox_discard(struct outbox *outbox)
 {
 	outbox_drop_descriptors(outbox);
 	buffer_free(&outbox->bytes);
+	buffer_free(&outbox->abandons);
 }

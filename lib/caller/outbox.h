@@ -6,6 +6,7 @@
 
 #include "base/job.h"
 #include "base/message.h"
+#include "base/wire.h"
 
 struct attachment {
 	STAILQ_ENTRY(attachment) link;
@@ -15,6 +16,7 @@ struct attachment {
 
 struct outbox {
 	struct buffer bytes;
+	struct buffer abandons; /* indexes that the board has had no room for */
 	uint64_t sent;
 	size_t in_flight, most_in_flight; /* descriptors for which the scope has sent no receipt */
 	STAILQ_HEAD(, attachment) attachments;
@@ -31,6 +33,9 @@ void outbox_retract(struct outbox *outbox, const struct job *job);
 bool outbox_is_sendable(const struct outbox *outbox);
 /* Never blocks.  0 even if the channel had no room. */
 int outbox_send(struct outbox *outbox, int channel);
+
+/* Moves abandons to the board, where no job can hold them up.  Returns whether there were any. */
+bool outbox_post_abandons(struct outbox *outbox, struct board *board);
 
 void outbox_drop_descriptors(struct outbox *outbox);
 void outbox_discard(struct outbox *outbox);

@@ -96,6 +96,19 @@ weft_cause_name(weft_cause cause)
 	return NAME_IN(names, cause);
 }
 
+/* An element of a merge was put together by a worker, so its bytes could be anything. */
+static bool
+has_explanation(const weft_outcome *outcome)
+{
+	const char *why = outcome->diagnostics.data;
+
+	for (size_t i = 0; outcome->kind == WEFT_NEVER_STARTED && i < outcome->diagnostics.size;
+	     i++)
+		if (why[i] < ' ' || why[i] > '~')
+			return false;
+	return outcome->kind == WEFT_NEVER_STARTED && outcome->diagnostics.size > 0;
+}
+
 /* For the causes that need no number. */
 static const char *
 phrase_for(const weft_outcome *outcome, char *room, size_t size)
@@ -116,6 +129,8 @@ phrase_for(const weft_outcome *outcome, char *room, size_t size)
 		[WEFT_OPEN_FILES] = "over the open files quota",
 	};
 
+	if (has_explanation(outcome))
+		return outcome->diagnostics.data;
 	if (outcome->cause == WEFT_CAUSE_SYSTEM)
 		return strerror_r(outcome->code, room, size);
 	if (outcome->cause == WEFT_CAUSE_QUOTA)

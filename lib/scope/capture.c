@@ -10,6 +10,10 @@
 #include "scope/relay.h"
 #include "scope/sharing.h"
 #include "scope/slot.h"
+#include "scope/watchdog.h"
+#include "worker/tree.h"
+
+#define LOOK_INTERVAL (20 * MILLISECOND)
 
 static void
 pass_on(struct scope *scope, struct slot *slot, unsigned type, weft_bytes piece)
@@ -100,8 +104,11 @@ take(struct scope *scope, struct port *port, weft_bytes bytes)
 static size_t
 read_some(struct scope *scope, struct port *port)
 {
-	ssize_t size = TEMP_FAILURE_RETRY(read(port->fd, scope->scratch, FRAME_MAX));
+	ssize_t size;
 
+	watchdog_arm(port->slot);
+	size = TEMP_FAILURE_RETRY(read(port->fd, scope->scratch, FRAME_MAX));
+	watchdog_disarm(port->slot);
 	if (size > 0) {
 		take(scope, port, (weft_bytes){ scope->scratch, (size_t)size });
 		return (size_t)size;
@@ -118,10 +125,13 @@ void
 capture_on_ready(struct scope *scope, struct port *port)
 {
 	if (relay_is_backed_up(scope, is_live(scope, port)) &&
-	    port_watch(scope->epoll, port, 0) == 0)
+	    port_watch(scope->epoll, port, 0) == 0) {
+		if (!scope->throttled)
+			scope->looked_at = scope->now;
 		scope->throttled = true;
-	else
+	} else {
 		read_some(scope, port);
+	}
 }
 
 /* It counts first, because a process outside the run may hold the pipe and never stop writing. */
@@ -130,11 +140,14 @@ capture_drain(struct scope *scope, struct slot *slot, enum port_name name)
 {
 	struct port *port = &slot->ports[name];
 	size_t size = 1;
-	int left;
+	int left, result;
 
 	if (port->fd == -1)
 		return;
-	if (ioctl(port->fd, FIONREAD, &left) == -1) {
+	watchdog_arm(slot);
+	result = ioctl(port->fd, FIONREAD, &left);
+	watchdog_disarm(slot);
+	if (result == -1) {
 		slot_fault(scope, slot, WEFT_CAUSE_SYSTEM, errno);
 		return;
 	}
@@ -180,4 +193,45 @@ capture_unthrottle(struct scope *scope)
 		unthrottle(scope, &slot->ports[PORT_STDERR]);
 	}
 	return NEVER;
+}
+
+static bool
+is_caller_stopped(const struct scope *scope)
+{
+	struct process caller;
+
+	if (process_open(&caller, settings_of(scope)->caller) == -1)
+		return false;
+	fd_close(&caller.folder);
+	return caller.state == 'T' || caller.state == 't';
+}
+
+static bool
+is_throttled(const struct port *port)
+{
+	return port->fd != -1 && port->events == 0;
+}
+
+int64_t
+capture_excuse_waits(struct scope *scope)
+{
+	int64_t since = MAX(scope->looked_at, scope->sent_at);
+	struct slot *slot;
+
+	if (!scope->throttled || scheduler_wake_time(&scope->scheduler) == NEVER) {
+		scope->looked_at = scope->now;
+		return NEVER;
+	}
+	if (scope->now < since + LOOK_INTERVAL)
+		return since + LOOK_INTERVAL;
+	scope->looked_at = scope->now;
+	if (!is_caller_stopped(scope))
+		return scope->now + LOOK_INTERVAL;
+	TAILQ_FOREACH(slot, &scope->slots, link)
+		if (running_in(slot) != NULL &&
+		    (is_throttled(&slot->ports[PORT_STDOUT]) ||
+		        is_throttled(&slot->ports[PORT_STDERR])))
+			scheduler_extend(
+			    &scope->scheduler, &running_in(slot)->ticket, scope->now - since);
+	return scope->now + LOOK_INTERVAL;
 }

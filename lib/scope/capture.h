@@ -11,5 +11,10 @@ void capture_drain(struct scope *scope, struct slot *slot, enum port_name name);
 void capture_finish(struct scope *scope, struct slot *slot, weft_bytes last_records);
 /* Goes back to reading what no longer has to wait.  Returns when to look again, or NEVER. */
 int64_t capture_unthrottle(struct scope *scope);
+/*
+ * A slow caller is part of a task's time, but one that a signal has stopped is not.  Gives that
+ * time back to the tasks whose output waits, and returns when to look again.
+ */
+int64_t capture_excuse_waits(struct scope *scope);
 
 #endif

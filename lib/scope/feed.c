@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "scope/slot.h"
+#include "scope/watchdog.h"
 
 enum { JOBS_PER_WRITE = 128 };
 
@@ -62,8 +63,11 @@ feed_jobs(struct scope *scope, struct slot *slot)
 	struct port *port = &slot->ports[PORT_JOBS];
 
 	while (port->fd != -1 && slot->unsent != NULL) {
-		ssize_t size = write_jobs(slot);
+		ssize_t size;
 
+		watchdog_arm(slot);
+		size = write_jobs(slot);
+		watchdog_disarm(slot);
 		if (size == -1) {
 			wait_or_give_up(scope, port);
 			return;
@@ -111,5 +115,7 @@ feed_on_jobs(struct scope *scope, struct port *port)
 void
 feed_on_stdin(struct scope *scope, struct port *port)
 {
+	watchdog_arm(port->slot);
 	feed_stdin(scope, port->slot);
+	watchdog_disarm(port->slot);
 }

@@ -21,7 +21,7 @@ enum { DESCRIPTORS_TO_START = 2 * PORT_COUNT };
 int
 intake_init(struct scope *scope)
 {
-	scope->intake.bytes.hidden = true;
+	scope->intake.bytes.hidden = scope->intake.abandoned.hidden = true;
 	return buffer_reserve(&scope->intake.bytes, READ_SIZE * 2) != NULL ? 0 : -1;
 }
 
@@ -57,31 +57,83 @@ entry_new(struct scope *scope, const struct job *job, struct parcel *parcel)
 	return entry;
 }
 
+static int
+abandon_ahead(struct intake *intake, size_t index)
+{
+	size_t at = index - intake->next_index, known = buffer_size(&intake->abandoned);
+	char *room;
+
+	if (at >= known) {
+		if ((room = buffer_reserve(&intake->abandoned, at + 1 - known)) == NULL)
+			return -1;
+		memset(room, 0, at + 1 - known);
+		buffer_commit(&intake->abandoned, at + 1 - known);
+	}
+	buffer_data(&intake->abandoned)[at] = 1;
+	return 0;
+}
+
 static void
 abandon(struct scope *scope, size_t index)
 {
+	struct intake *intake = &scope->intake;
 	struct ticket *ticket = scheduler_find(&scope->scheduler, index);
 
-	if (ticket == NULL)
+	if (ticket != NULL) {
+		scheduler_abandon(&scope->scheduler, ticket);
+		if (ticket->phase == PHASE_FOLLOWING)
+			sharing_recall(scope, ((struct entry *)ticket)->slot);
+	} else if (index >= intake->next_index) {
+		scope->ending |= abandon_ahead(intake, index) == -1;
+	} else if (intake->arriving != NULL && intake->arriving->ticket.index == index) {
+		intake_free(scope, intake->arriving);
+		intake->arriving = NULL;
+		relay_refusal(scope, index, ECANCELED);
+	}
+}
+
+void
+intake_take_abandons(struct scope *scope)
+{
+	struct board *board = scope->board;
+	size_t next = atomic_load(&board->abandons_taken),
+	       end = atomic_load(&board->abandons_posted);
+
+	if (next == end)
 		return;
-	scheduler_abandon(&scope->scheduler, ticket);
-	if (ticket->phase == PHASE_FOLLOWING)
-		sharing_recall(scope, ((struct entry *)ticket)->slot);
+	for (; next != end; next++)
+		abandon(scope, board->abandons[next % board->ring_size]);
+	atomic_store(&board->abandons_taken, end);
+	scope->intake.is_stalled = false;
+	scope->ending |= relay_frame(scope, FRAME_RECEIPT, 0, no_bytes) == -1;
+}
+
+static bool
+is_abandoned(const struct intake *intake, size_t index)
+{
+	size_t at = index - intake->next_index;
+
+	return at < buffer_size(&intake->abandoned) && buffer_data(&intake->abandoned)[at] != 0;
+}
+
+/* Indexes rise, though a stream leaves gaps. */
+static void
+pass_index(struct intake *intake, size_t index)
+{
+	buffer_consume(&intake->abandoned,
+	    MIN(index + 1 - intake->next_index, buffer_size(&intake->abandoned)));
+	intake->next_index = index + 1;
 }
 
 static void
 begin_job(struct scope *scope, const struct job *job)
 {
 	struct intake *intake = &scope->intake;
-	int refusal = job->refusal;
+	int refusal = is_abandoned(intake, (size_t)job->index) ? ECANCELED : job->refusal;
 
 	intake->missing = job->size - sizeof(*job);
 	intake->arriving = NULL;
-	if (job->flags & JOB_ABANDON) {
-		intake->abandons++;
-		abandon(scope, (size_t)job->index);
-		return;
-	}
+	pass_index(intake, (size_t)job->index);
 	if (job->descriptor_count > 0 &&
 	    relay_frame(scope, FRAME_RECEIPT, job->descriptor_count, no_bytes) == -1)
 		scope->ending = true;
@@ -150,7 +202,7 @@ has_room_to_start(const struct scope *scope)
 	return has_room;
 }
 
-/* Not if an abandon is in the channel: the task that it names may never end without it. */
+/* A job that was abandoned has no use for its descriptors. */
 static bool
 can_wait_for_room(const struct scope *scope)
 {
@@ -158,7 +210,7 @@ can_wait_for_room(const struct scope *scope)
 
 	return !settings_of(scope)->never_waits &&
 	    scheduler->queued.count + scheduler->running.count + scope->retired > 0 &&
-	    scope->intake.abandons == atomic_load(&scope->board->abandons);
+	    !is_abandoned(&scope->intake, scope->intake.next_index);
 }
 
 /* Descriptors that find no room are lost, so look first.  Returns how much may be read now. */

@@ -7,6 +7,7 @@
 int intake_init(struct scope *scope);
 /* Reads some of what has arrived.  -1 once the channel has ended. */
 int intake_read(struct scope *scope);
+void intake_take_abandons(struct scope *scope);
 void intake_free(struct scope *scope, struct entry *entry);
 
 #endif

@@ -6,6 +6,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -35,7 +36,7 @@ slot_new(struct scope *scope)
 
 	if (slot == NULL)
 		return NULL;
-	*slot = (struct slot){ 0 };
+	*slot = (struct slot){ .watchdog = -1 };
 	TAILQ_INIT(&slot->entries);
 	for (int i = 0; i < PORT_COUNT; i++)
 		slot->ports[i] = (struct port){ .fd = -1, .on_ready = handlers[i], .slot = slot };
@@ -50,6 +51,7 @@ slot_free(struct scope *scope, struct slot *slot)
 
 	for (int i = 0; i < PORT_COUNT; i++)
 		port_close(scope->epoll, &slot->ports[i]);
+	fd_close(&slot->watchdog);
 	if (slot->gate != NULL)
 		munmap(slot->gate, sizeof(*slot->gate));
 	TAILQ_REMOVE(&scope->slots, slot, link);
@@ -73,7 +75,7 @@ static int
 fork_keeper(struct scope *scope, struct slot *slot)
 {
 	gate *slot_gate = slot->gate; /* the slot itself is not inherited */
-	int ends[2], error = 0;
+	int ends[2], error = 0, watchdog = slot->watchdog;
 	pid_t keeper = -1;
 
 	if (fd_socket_pair(SOCK_SEQPACKET, ends) == -1)
@@ -83,7 +85,7 @@ fork_keeper(struct scope *scope, struct slot *slot)
 	    (keeper = settings_of(scope)->is_contained ? contain_fork(&error) : fork()) == 0) {
 		close(ends[0]);
 		close(scope->epoll); /* it may need a free number to find the rest */
-		keeper_main(scope->image, ends[1], scope->lifeline.fd, slot_gate, error);
+		keeper_main(scope->image, ends[1], scope->lifeline.fd, watchdog, slot_gate, error);
 	}
 	fd_close(&ends[1]);
 	if (keeper == -1)
@@ -102,6 +104,9 @@ keepers_add(struct scope *scope)
 	if (slot == NULL)
 		return NULL;
 	if ((settings_of(scope)->reuse > 1 && open_gate(slot) == -1) ||
+	    (!settings_of(scope)->sandbox.is_on &&
+	        (slot->watchdog = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)) ==
+	            -1) ||
 	    fork_keeper(scope, slot) == -1) {
 		slot_free(scope, slot);
 		return NULL;

@@ -138,6 +138,12 @@ scheduler_starve(struct scheduler *scheduler, struct ticket *ticket)
 	scheduler->ceiling = MAX(scheduler->running.count, 1);
 }
 
+void
+scheduler_widen(struct scheduler *scheduler)
+{
+	scheduler->ceiling = MIN(2 * scheduler->ceiling, (size_t)scheduler->settings->limit);
+}
+
 bool
 verdict_is_failure(struct verdict verdict)
 {
@@ -252,6 +258,23 @@ scheduler_linger(struct scheduler *scheduler, struct ticket *ticket, int64_t now
 	ticket->phase = PHASE_LINGERING;
 	ticket->has_outstayed = end < ticket->alarm_at;
 	set_alarm(scheduler, ticket, MIN(ticket->alarm_at, end));
+}
+
+void
+scheduler_begin_grace(struct scheduler *scheduler, struct ticket *ticket, int64_t now)
+{
+	if (ticket->phase >= PHASE_TERMINATING)
+		return;
+	ticket->phase = PHASE_TERMINATING;
+	set_alarm(
+	    scheduler, ticket, clock_add(now, scheduler->hurried ? 0 : scheduler->settings->grace));
+}
+
+void
+scheduler_extend(struct scheduler *scheduler, struct ticket *ticket, int64_t span)
+{
+	if (!scheduler->paused && is_on_task_time(ticket))
+		set_alarm(scheduler, ticket, clock_add(ticket->alarm_at, span));
 }
 
 void

@@ -65,6 +65,8 @@ void scheduler_finish(struct scheduler *scheduler, struct ticket *ticket, struct
 void scheduler_requeue(struct scheduler *scheduler, struct ticket *ticket);
 /* The same, for want of a resource: start nothing more until another task ends. */
 void scheduler_starve(struct scheduler *scheduler, struct ticket *ticket);
+/* The shortage may have passed without that. */
+void scheduler_widen(struct scheduler *scheduler);
 
 void scheduler_abandon(struct scheduler *scheduler, struct ticket *ticket);
 /* Kill it without grace: its outcome is spoilt. */
@@ -72,6 +74,10 @@ void scheduler_condemn(struct scheduler *scheduler, struct ticket *ticket);
 /* Under cancel-siblings, nothing starts until a suspect has its outcome. */
 void scheduler_suspect(struct scheduler *scheduler, struct ticket *ticket);
 void scheduler_linger(struct scheduler *scheduler, struct ticket *ticket, int64_t now);
+/* Its keeper has sent SIGTERM unasked, so only the kill is still to come. */
+void scheduler_begin_grace(struct scheduler *scheduler, struct ticket *ticket, int64_t now);
+/* Gives back time that the task could not use. */
+void scheduler_extend(struct scheduler *scheduler, struct ticket *ticket, int64_t span);
 
 /* The next in the queue, if it could be fed ahead to a busy worker now. */
 struct ticket *scheduler_peek(const struct scheduler *scheduler);

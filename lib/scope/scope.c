@@ -79,17 +79,30 @@ watch(
 	return fd == -1 ? -1 : port_watch(scope->epoll, port, EPOLLIN);
 }
 
+/* Even a file in memory is subject to the limit on file size. */
+static size_t
+ring_size(void)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < sizeof(struct board) ?
+	    SMALL_RING :
+	    ABANDON_RING;
+}
+
 static int
 open_board(struct scope *scope)
 {
+	size_t size = offsetof(struct board, abandons) + ring_size() * sizeof(size_t);
 	int fd = memfd_create("weft-board", MFD_CLOEXEC);
 
-	if (fd == -1 || ftruncate(fd, sizeof(*scope->board)) == -1)
+	if (fd == -1 || ftruncate(fd, (off_t)size) == -1)
 		return -1;
 	scope->board = mmap(NULL, sizeof(*scope->board), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (scope->board == MAP_FAILED ||
 	    madvise(scope->board, sizeof(*scope->board), MADV_DONTFORK) == -1)
 		return -1;
+	scope->board->ring_size = ring_size();
 	return fd;
 }
 
@@ -144,6 +157,7 @@ heed_board(struct scope *scope)
 	weft_cause stop = (weft_cause)atomic_load(&scope->board->stop);
 	bool paused = atomic_load(&scope->board->paused);
 
+	intake_take_abandons(scope);
 	if (stop != 0)
 		scheduler_stop(scheduler, stop);
 	if (atomic_load(&scope->board->hurry))
@@ -173,7 +187,8 @@ carry_out_schedule(struct scope *scope)
 	int starts = 0;
 
 	for (;;) {
-		bool may_start = starts < STARTS_PER_ROUND && !keepers_are_making_room(scope);
+		bool may_start = shortage_allows(&scope->shortage, &scope->scheduler, scope->now) &&
+		    starts < STARTS_PER_ROUND && !keepers_are_making_room(scope);
 		struct ticket *ticket;
 		enum action action =
 		    scheduler_next(&scope->scheduler, scope->now, may_start, &ticket);
@@ -204,7 +219,7 @@ static int64_t
 act(struct scope *scope)
 {
 	struct scheduler *scheduler = &scope->scheduler;
-	int64_t rebalance_at, unthrottle_at;
+	int64_t rebalance_at, unthrottle_at, look_at = capture_excuse_waits(scope);
 	bool is_behind;
 
 	heed_board(scope);
@@ -217,8 +232,10 @@ act(struct scope *scope)
 	unthrottle_at = capture_unthrottle(scope);
 	if (scope->channel.fd == -1 && scheduler->running.count == 0)
 		scope->ending = true;
-	return is_behind ? 0 :
-	                   MIN(scheduler_wake_time(scheduler), MIN(rebalance_at, unthrottle_at));
+	look_at = MIN(look_at, shortage_wake_time(&scope->shortage, scheduler));
+	return is_behind ?
+	    0 :
+	    MIN(look_at, MIN(scheduler_wake_time(scheduler), MIN(rebalance_at, unthrottle_at)));
 }
 
 static void

@@ -17,6 +17,7 @@
 #include "scope/port.h"
 #include "scope/records.h"
 #include "scope/scheduler.h"
+#include "scope/shortage.h"
 #include "scope/vault.h"
 #include "scope/verdict.h"
 #include "worker/image.h"
@@ -50,13 +51,15 @@ struct turn {
 	int64_t wall;    /* as a shared worker measured it */
 	uint64_t stored; /* bytes, against the quota */
 	size_t input_sent;
-	bool is_last_try; /* it had the system to itself, so a shortage will not pass */
+	bool is_alone;    /* no other task can end and make room for it */
+	bool is_stalling; /* it has held the lock of one of its pipes */
 };
 
 struct slot {
 	TAILQ_ENTRY(slot) link, idle_link;
 	pid_t keeper; /* 0 once reaped.  It is retired when its control port is closed. */
 	bool is_idle, has_worker;
+	int watchdog; /* a timerfd; -1 in the sandbox, which allows no splice */
 	struct port ports[PORT_COUNT];
 	struct record_parser parser;
 	struct turn turn;
@@ -79,14 +82,16 @@ struct intake {
 	struct parcel parcel;   /* for the next job */
 	struct entry *arriving; /* its job is not all here yet; NULL if it is being skipped */
 	size_t missing;
-	size_t abandons; /* read so far */
-	bool is_stalled; /* descriptors wait in the channel until some may have come free */
+	size_t next_index;       /* no job from here up has arrived */
+	struct buffer abandoned; /* a byte for each from there, set if its abandon came first */
+	bool is_stalled;         /* descriptors wait in the channel until some may have come free */
 };
 
 struct scope {
 	struct image *image;
 	struct board *board;
 	struct scheduler scheduler;
+	struct shortage shortage;
 	struct vault vault;
 	int epoll, tree;
 	int64_t now, epoch; /* now + epoch is the time of day */
@@ -97,8 +102,9 @@ struct scope {
 	char *scratch;        /* FRAME_MAX bytes */
 	struct mailbox *mail; /* a report, with the records that came behind it */
 	bool has_news; /* the outbox holds more than values, which are no use without an outcome */
-	int64_t sent_at; /* when the caller last took something */
-	bool throttled;  /* some output is not being read until the outbox drains */
+	int64_t sent_at;   /* when the caller last took something */
+	int64_t looked_at; /* at whether the caller is stopped */
+	bool throttled;    /* some output is not being read until the outbox drains */
 
 	struct slots slots, idle;
 	size_t keepers, retired; /* not reaped yet, and how many of those are on their way out */

@@ -55,6 +55,7 @@ slot_end_turn(struct scope *scope, struct slot *slot)
 	struct summary summary = { .verdict = verdict_from(&turn->evidence, settings_of(scope)) };
 
 	if (summary.verdict.kind != WEFT_NEVER_STARTED) {
+		shortage_end(&scope->shortage);
 		summary.wall = turn->wall > 0 ? turn->wall : scope->now - turn->started_at;
 		summary.started = scope->epoch + scope->now - summary.wall;
 		summary.usage = turn->evidence.report.usage;
@@ -77,14 +78,23 @@ may_pass(int error)
 	    error == ECONNRESET;
 }
 
+/* Only the scope's own tasks use up its descriptors, so with none of those, waiting cannot help. */
+static bool
+is_worth_another_try(struct scope *scope, int error, bool is_alone)
+{
+	bool is_hopeless = shortage_note(&scope->shortage, scope->now, is_alone && error != EMFILE);
+
+	return !is_alone || (!is_hopeless && error != EMFILE);
+}
+
 static void
-fail_to_start(struct scope *scope, struct entry *entry, int error, bool is_last_try)
+fail_to_start(struct scope *scope, struct entry *entry, int error, bool is_alone)
 {
 	bool has_descriptors = entry->job->descriptor_count == 0 || entry->fds[0] != -1;
 
 	if (entry->slot != NULL)
 		slot_unassign(entry->slot, entry);
-	if (is_last_try || !may_pass(error) || !has_descriptors) {
+	if (!may_pass(error) || !has_descriptors || !is_worth_another_try(scope, error, is_alone)) {
 		relay_unstarted(scope, entry, WEFT_CAUSE_SYSTEM, error);
 		return;
 	}
@@ -110,7 +120,7 @@ take_slot(struct scope *scope, bool is_shareable)
 void
 slot_start(struct scope *scope, struct entry *entry)
 {
-	bool is_last_try = settings_of(scope)->never_waits ||
+	bool is_alone = settings_of(scope)->never_waits ||
 	    (scope->keepers == 0 && scope->scheduler.ceiling == 1);
 	bool was_idle = !TAILQ_EMPTY(&scope->idle);
 	bool is_shareable = sharing_suits(scope, entry->job);
@@ -118,12 +128,12 @@ slot_start(struct scope *scope, struct entry *entry)
 	int error;
 
 	if (slot == NULL) {
-		fail_to_start(scope, entry, errno, is_last_try);
+		fail_to_start(scope, entry, errno, is_alone);
 		return;
 	}
 	slot_assign(scope, slot, entry);
 	slot_begin_turn(scope, slot);
-	slot->turn.is_last_try = is_last_try;
+	slot->turn.is_alone = is_alone;
 	if (slot->has_worker) {
 		feed_jobs(scope, slot);
 		return;
@@ -138,7 +148,7 @@ slot_start(struct scope *scope, struct entry *entry)
 		slot_unassign(slot, entry);
 		scheduler_requeue(&scope->scheduler, &entry->ticket);
 	} else {
-		fail_to_start(scope, entry, error, is_last_try);
+		fail_to_start(scope, entry, error, is_alone);
 	}
 }
 
@@ -218,8 +228,7 @@ slot_conclude(struct scope *scope, struct slot *slot, const struct report *repor
 		return;
 
 	if (evidence->setup_error != 0) {
-		fail_to_start(
-		    scope, running_in(slot), evidence->setup_error, slot->turn.is_last_try);
+		fail_to_start(scope, running_in(slot), evidence->setup_error, slot->turn.is_alone);
 		return;
 	}
 	if (report != NULL)
@@ -239,6 +248,25 @@ note_lingering(struct scope *scope, struct entry *entry, int status)
 }
 
 static void
+note_dismissal(struct scope *scope, struct entry *entry, int status)
+{
+	if (status != 0)
+		scheduler_suspect(&scope->scheduler, &entry->ticket);
+	scheduler_begin_grace(&scope->scheduler, &entry->ticket, scope->now);
+}
+
+/* The explanation is passed on as the task's stderr, where a shell would have put it. */
+static void
+note_unstarted(struct scope *scope, struct slot *slot, int error)
+{
+	const weft_bytes why = { scope->mail->records, scope->mail->size };
+
+	slot->turn.evidence.setup_error = error;
+	if (why.size > 0 && running_in(slot) != NULL && !may_pass(error))
+		relay_frame(scope, FRAME_STDERR, running_in(slot)->ticket.index, why);
+}
+
+static void
 heed(struct scope *scope, struct slot *slot, const struct report *report,
     const struct parcel *parcel)
 {
@@ -249,7 +277,11 @@ heed(struct scope *scope, struct slot *slot, const struct report *report,
 	else if (report->type == REPORT_LATCHED)
 		referee_begin(scope, slot, parcel);
 	else if (report->type == REPORT_UNSTARTED && slot->turn.evidence.setup_error == 0)
-		slot->turn.evidence.setup_error = report->status;
+		note_unstarted(scope, slot, report->status);
+	else if (report->type == REPORT_STALLING)
+		slot->turn.is_stalling = true;
+	else if (report->type == REPORT_DISMISSED && entry != NULL)
+		note_dismissal(scope, entry, report->status);
 	else if (report->type == REPORT_LINGERING && entry != NULL)
 		note_lingering(scope, entry, report->status);
 	else if (report->type == REPORT_FORKED && entry != NULL)

@@ -84,32 +84,18 @@ start(struct command *command)
 	return result;
 }
 
-/* The engine leaves a command its exit status even if it has had to stop its background jobs. */
-static weft_cause
-what_cut_it_short(const struct command *command)
-{
-	const weft_outcome *outcome = &command->outcome;
-
-	if (outcome->cause != WEFT_CAUSE_RETURNED || outcome->leftovers == 0)
-		return 0;
-	if (outcome->wall_ns >= command->crew.run->settings.timeout)
-		return WEFT_CAUSE_TIMEOUT;
-	return handle_stop_cause(command->crew.scope);
-}
-
 static void
 look_for_outcome(struct command *command)
 {
 	weft_outcome *outcome = &command->outcome;
-	weft_cause cause;
 
 	if (command->has_outcome || !crew_take(&command->crew, outcome))
 		return;
 	command->has_outcome = true;
 	/* Those jobs may have been writing the records. */
-	if ((cause = what_cut_it_short(command)) != 0) {
+	if (outcome->cut_short != 0) {
 		outcome->kind = WEFT_ABANDONED;
-		outcome->cause = cause;
+		outcome->cause = outcome->cut_short;
 		outcome->code = 0;
 	}
 	crew_heed_cause(&command->crew, outcome->cause);

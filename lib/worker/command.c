@@ -8,10 +8,17 @@
 #include "base/error.h"
 #include "base/job.h"
 #include "base/process.h"
+#include "worker/directory.h"
+#include "worker/explain.h"
 #include "worker/residue.h"
 #include "worker/worker.h"
 
 enum { READ_SIZE = 32 << 10 };
+
+struct command {
+	struct job_strings strings;
+	void *room;
+};
 
 /* The scope sends a command's job only as far as its input, which goes to stdin. */
 static bool
@@ -22,10 +29,8 @@ is_whole(const struct buffer *buffer)
 }
 
 static int
-read_job(struct buffer *buffer, int jobs, struct job_strings *strings)
+read_job(struct buffer *buffer, int jobs)
 {
-	char **pointers;
-
 	while (!is_whole(buffer)) {
 		void *room = buffer_reserve(buffer, READ_SIZE);
 		ssize_t size = room != NULL ? TEMP_FAILURE_RETRY(read(jobs, room, READ_SIZE)) : -1;
@@ -34,27 +39,51 @@ read_job(struct buffer *buffer, int jobs, struct job_strings *strings)
 			return size == 0 ? fail(EPIPE) : -1;
 		buffer_commit(buffer, (size_t)size);
 	}
-	pointers = buffer_reserve(
-	    buffer, job_pointer_count((const struct job *)buffer_data(buffer)) * sizeof(*pointers));
-	if (pointers == NULL)
+	return 0;
+}
+
+/* After vfork nothing can be allocated, so all that the worker needs goes behind the job. */
+static int
+unpack(struct buffer *buffer, struct command *command)
+{
+	const struct job *job = (const struct job *)buffer_data(buffer);
+	size_t count = job_pointer_count(job), size = count * sizeof(char *);
+	char **pointers;
+
+	if (job->flags & JOB_DIRECTORY)
+		size += directory_room(environ) + job->variable_count * sizeof(char *);
+	if ((pointers = buffer_reserve(buffer, size)) == NULL)
 		return -1;
-	*strings = job_unpack((const struct job *)buffer_data(buffer), pointers);
+	buffer_commit(buffer, size);
+	command->strings = job_unpack((const struct job *)buffer_data(buffer), pointers);
+	command->room = pointers + count;
 	return 0;
 }
 
 static _Noreturn __attribute__((noinline)) void
-execute(const struct keeper *keeper, const struct launch *launch, const struct job_strings *strings)
+explain(const struct worker *worker, const char *program, int error)
 {
+	char why[WHY_SIZE];
+
+	explain_exec(program, error, why, sizeof(why));
+	worker_explain(worker, error, why);
+}
+
+static _Noreturn __attribute__((noinline)) void
+execute(const struct keeper *keeper, const struct launch *launch, const struct command *command)
+{
+	const struct job_strings *strings = &command->strings;
 	struct worker worker;
 
 	fcntl(keeper->fds[KEEPER_CONTROL], F_SETOWN, getpid());
 	worker_begin(&worker, keeper, launch);
-	worker_enter(&worker, strings->directory);
+	worker.room = command->room;
 	/* execvp searches the PATH that it finds here. */
 	if (strings->environment != NULL)
 		environ = strings->environment;
+	worker_enter(&worker, strings->directory);
 	execvp(strings->argv[0], strings->argv);
-	worker_give_up(&worker);
+	explain(&worker, strings->argv[0], errno);
 }
 
 /*
@@ -62,7 +91,7 @@ execute(const struct keeper *keeper, const struct launch *launch, const struct j
  * leave it deaf.  For that long, any order and the scope's death send the worker a SIGCONT.
  */
 static pid_t
-spawn(const struct keeper *keeper, const struct launch *launch, const struct job_strings *strings)
+spawn(const struct keeper *keeper, const struct launch *launch, const struct command *command)
 {
 	int control = keeper->fds[KEEPER_CONTROL];
 	char **own_environment = environ;
@@ -73,7 +102,7 @@ spawn(const struct keeper *keeper, const struct launch *launch, const struct job
 		return -1;
 	if ((worker = vfork()) == 0)
 		/* NOLINTNEXTLINE(clang-analyzer-unix.Vfork): it is written for this */
-		execute(keeper, launch, strings);
+		execute(keeper, launch, command);
 	environ = own_environment;
 	fcntl(control, F_SETFL, 0);
 	return worker;
@@ -82,13 +111,14 @@ spawn(const struct keeper *keeper, const struct launch *launch, const struct job
 pid_t
 command_start(struct keeper *keeper, const struct launch *launch)
 {
-	struct job_strings strings;
+	struct command command;
 	pid_t worker;
 
-	if (read_job(&keeper->commands, keeper->fds[KEEPER_JOBS], &strings) == -1)
+	if (read_job(&keeper->commands, keeper->fds[KEEPER_JOBS]) == -1 ||
+	    unpack(&keeper->commands, &command) == -1)
 		return -1;
 	placement_give_way(&keeper->image->placement);
-	worker = spawn(keeper, launch, &strings);
+	worker = spawn(keeper, launch, &command);
 	explicit_bzero(buffer_data(&keeper->commands), buffer_size(&keeper->commands));
 	residue_wipe();
 	buffer_consume(&keeper->commands, buffer_size(&keeper->commands));

@@ -20,10 +20,11 @@
 #include "worker/function.h"
 #include "worker/residue.h"
 #include "worker/tree.h"
+#include "worker/unstick.h"
 #include "worker/ward.h"
 
-static void
-send_report(int control, const void *report, size_t size)
+void
+keeper_send(int control, const void *report, size_t size)
 {
 	if (message_send(control, report, size, NULL, 0) == -1)
 		shutdown(control, SHUT_RDWR);
@@ -32,7 +33,7 @@ send_report(int control, const void *report, size_t size)
 void
 keeper_report(int control, const struct report *report)
 {
-	send_report(control, report, sizeof(*report));
+	keeper_send(control, report, sizeof(*report));
 }
 
 /* Every fork copies the descriptor table up to the highest number in use. */
@@ -54,13 +55,13 @@ drop_scope_descriptors(struct keeper *keeper)
 {
 	struct fd_list *keep = &keeper->image->inherited;
 
-	if (keeper->fds[KEEPER_RULESET] != -1 &&
-	    fd_list_add(keep, keeper->fds[KEEPER_RULESET]) == -1)
-		return -1;
-	if (fd_list_add(keep, keeper->fds[KEEPER_CONTROL]) == -1 ||
-	    fd_list_add(keep, keeper->fds[KEEPER_LIFELINE]) == -1 || fd_close_except(keep) == -1)
+	for (int i = 0; i < KEEPER_FD_COUNT; i++)
+		if (keeper->fds[i] != -1 && fd_list_add(keep, keeper->fds[i]) == -1)
+			return -1;
+	if (fd_close_except(keep) == -1)
 		return -1;
 	renumber_low(&keeper->fds[KEEPER_CONTROL]);
+	renumber_low(&keeper->fds[KEEPER_WATCHDOG]);
 	return 0;
 }
 
@@ -222,7 +223,7 @@ report_done(struct keeper *keeper, const struct report *report)
 
 	mailbox->report = *report;
 	mailbox->report.send_error = mailbox->send_error;
-	send_report(keeper->fds[KEEPER_CONTROL], &mailbox->report,
+	keeper_send(keeper->fds[KEEPER_CONTROL], &mailbox->report,
 	    sizeof(*report) + MIN(size, sizeof(mailbox->records)));
 	fd_close_all(keeper->standard, 3);
 	/* The whole page, or one confined task could leave a message there for the next. */
@@ -250,16 +251,19 @@ static _Noreturn void
 serve(struct keeper *keeper)
 {
 	struct ward ward = { .tree = keeper->fds[KEEPER_TREE],
-		.signals = keeper->fds[KEEPER_SIGNALS] };
+		.signals = keeper->fds[KEEPER_SIGNALS],
+		.has_grace = keeper->image->settings.grace > 0 };
 	struct pollfd events[] = {
 		{ .fd = keeper->fds[KEEPER_CONTROL], .events = POLLIN },
 		{ .fd = keeper->fds[KEEPER_SIGNALS], .events = POLLIN },
 		{ .fd = keeper->fds[KEEPER_LIFELINE] }, /* the scope may be stuck when the caller
 		                                           dies */
+		{ .fd = keeper->fds[KEEPER_WATCHDOG], .events = POLLIN },
 	};
+	struct stall stall = { 0 };
 
 	for (;;) {
-		int ready = poll(events, 3,
+		int ready = poll(events, 4,
 		    keeper->standby.pid != 0 ? STANDBY_PATIENCE_MS : ward_patience(&ward));
 
 		if (ready == -1 && errno == EINTR)
@@ -271,6 +275,8 @@ serve(struct keeper *keeper)
 			quit(keeper, &ward);
 		if (ready == 0)
 			standby_dismiss(&keeper->standby);
+		if (events[3].revents != 0 && unstick(&stall, events[3].fd, ward.tree))
+			keeper_report(events[0].fd, &(struct report){ .type = REPORT_STALLING });
 		if (events[0].revents != 0)
 			obey(keeper, &ward);
 		if (ready == 0 || events[1].revents != 0 || ward_is_due(&ward))
@@ -286,7 +292,8 @@ exit_instead(void *unused)
 }
 
 void
-keeper_main(struct image *image, int control, int lifeline, gate *slot_gate, int error)
+keeper_main(
+    struct image *image, int control, int lifeline, int watchdog, gate *slot_gate, int error)
 {
 	struct keeper keeper = { .image = image,
 		.gate = slot_gate,
@@ -298,6 +305,7 @@ keeper_main(struct image *image, int control, int lifeline, gate *slot_gate, int
 		keeper.fds[i] = -1;
 	keeper.fds[KEEPER_CONTROL] = control;
 	keeper.fds[KEEPER_LIFELINE] = lifeline;
+	keeper.fds[KEEPER_WATCHDOG] = watchdog;
 	keeper.fds[KEEPER_RULESET] = image->ruleset;
 	if (set_up(&keeper) == -1 && error == 0)
 		keeper.error = errno;

@@ -23,6 +23,7 @@ enum keeper_fd {
 	KEEPER_RULESET,
 	KEEPER_RECORDS,
 	KEEPER_LIFELINE,
+	KEEPER_WATCHDOG,
 	KEEPER_SIGNALS,
 	KEEPER_TREE,
 	KEEPER_SWITCH,
@@ -53,9 +54,10 @@ struct launch {
 
 /* error is an errno if its set-up has gone wrong already. */
 _Noreturn void keeper_main(
-    struct image *image, int control, int lifeline, gate *slot_gate, int error);
+    struct image *image, int control, int lifeline, int watchdog, gate *slot_gate, int error);
 
 /* If the report cannot be sent, the control socket is shut, which ends the keeper. */
 void keeper_report(int control, const struct report *report);
+void keeper_send(int control, const void *report, size_t size); /* one with bytes behind it */
 
 #endif

@@ -33,7 +33,9 @@ enum report_type {
 	REPORT_FORKED,    /* only for a task with descriptors of its own */
 	REPORT_UNSTARTED, /* status is an errno; REPORT_DONE still follows */
 	REPORT_LINGERING,
-	REPORT_DONE, /* none of the task's processes is left */
+	REPORT_DISMISSED, /* what an ended command left behind has had SIGTERM */
+	REPORT_STALLING,  /* the task has held the lock of one of its pipes */
+	REPORT_DONE,      /* none of the task's processes is left */
 };
 
 struct report {

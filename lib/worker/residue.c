@@ -34,7 +34,7 @@ wipe_registers(void)
 __attribute__((noinline)) void
 residue_wipe(void)
 {
-	char frames[2 * PATH_MAX]; /* the largest is execvp's, which builds a path there */
+	char frames[3 * PATH_MAX]; /* the largest build a path there, as execvp does */
 
 	explicit_bzero(frames, sizeof(frames));
 	wipe_registers();

@@ -14,7 +14,6 @@
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "base/process.h"
 
 /* Bounds the stack and descriptors of a walk.  Killing does not walk, and has no such bound. */
 enum { MAX_DEPTH = 64 };
@@ -25,16 +24,6 @@ struct listing {
 	off_t offset;
 	size_t at, size;
 	char text[256];
-};
-
-struct walk {
-	pid_t group, session;
-	int signal;
-	bool daemons_too;
-};
-
-struct lineage {
-	pid_t parent, group, session;
 };
 
 int
@@ -116,31 +105,34 @@ tree_has_child_in_session(int tree)
 	return listing.failed;
 }
 
-static int
-read_lineage(int process, struct lineage *lineage)
+int
+process_open(struct process *process, pid_t pid)
 {
-	int fd = openat(process, "stat", O_RDONLY | O_CLOEXEC);
-	char line[192] = "", *field;
+	char line[192], *field;
 
-	if (fd == -1)
+	snprintf(line, sizeof(line), "/proc/%d", pid);
+	if ((process->folder = open(line, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) == -1)
 		return -1;
-	field = read(fd, line, sizeof(line) - 1) > 0 ? strrchr(line, ')') : NULL;
-	fd_close(&fd);
-	if (field == NULL)
+	if (fd_read_text(process->folder, "stat", line, sizeof(line)) == -1 ||
+	    (field = strrchr(line, ')')) == NULL) {
+		fd_close(&process->folder);
 		return -1;
-	lineage->parent = (pid_t)strtol(field + strlen(") S"), &field, 10);
-	lineage->group = (pid_t)strtol(field, &field, 10);
-	lineage->session = (pid_t)strtol(field, NULL, 10);
+	}
+	process->pid = pid;
+	process->state = field[strlen(") ")];
+	process->parent = (pid_t)strtol(field + strlen(") S"), &field, 10);
+	process->group = (pid_t)strtol(field, &field, 10);
+	process->session = (pid_t)strtol(field, NULL, 10);
 	return 0;
 }
 
-static void walk_children(const struct walk *walk, int list, pid_t parent, int depth);
+static void walk_children(const struct visitor *visitor, int list, pid_t parent, int depth);
 
 /* Each thread has its own children. */
 static void
-walk_threads(const struct walk *walk, int process, pid_t pid, int depth)
+walk_threads(const struct visitor *visitor, const struct process *process, int depth)
 {
-	int fd = openat(process, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int fd = openat(process->folder, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *threads = fd != -1 ? fdopendir(fd) : NULL;
 	const struct dirent *thread;
 
@@ -149,53 +141,40 @@ walk_threads(const struct walk *walk, int process, pid_t pid, int depth)
 		return;
 	}
 	while ((thread = readdir(threads)) != NULL) {
+		pid_t id = (pid_t)strtol(thread->d_name, NULL, 10);
 		char path[32];
 		int list;
 
-		snprintf(path, sizeof(path), "%.16s/children", thread->d_name);
-		if (path[0] != '.' && (list = openat(fd, path, O_RDONLY | O_CLOEXEC)) != -1) {
-			walk_children(walk, list, pid, depth);
+		if (id != 0 && visitor->on_thread != NULL)
+			visitor->on_thread(visitor->context, process, id);
+		snprintf(path, sizeof(path), "%d/children", id);
+		if (id != 0 && (list = openat(fd, path, O_RDONLY | O_CLOEXEC)) != -1) {
+			walk_children(visitor, list, process->pid, depth);
 			fd_close(&list);
 		}
 	}
 	closedir(threads);
 }
 
-/* Parents go first, or a nested scope would continue the keepers that a pause has just stopped. */
 static void
-walk_process(const struct walk *walk, pid_t pid, pid_t parent, int depth)
-{
-	struct lineage lineage;
-	char path[32];
-	int process;
-
-	snprintf(path, sizeof(path), "/proc/%d", pid);
-	if ((process = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) == -1)
-		return;
-	if (read_lineage(process, &lineage) == 0 && lineage.parent == parent) {
-		if (lineage.group != walk->group &&
-		    (walk->daemons_too || lineage.session == walk->session))
-			process_signal(process, walk->signal);
-		if (depth < MAX_DEPTH)
-			walk_threads(walk, process, pid, depth + 1);
-	}
-	fd_close(&process);
-}
-
-static void
-walk_children(const struct walk *walk, int list, pid_t parent, int depth)
+walk_children(const struct visitor *visitor, int list, pid_t parent, int depth)
 {
 	struct listing listing = { .fd = list };
-	pid_t child;
+	struct process child;
+	pid_t pid;
 
-	while ((child = next_child(&listing)) != 0)
-		walk_process(walk, child, parent, depth);
+	while (depth <= MAX_DEPTH && (pid = next_child(&listing)) != 0) {
+		if (process_open(&child, pid) == -1)
+			continue;
+		if (child.parent == parent &&
+		    (visitor->on_process == NULL || visitor->on_process(visitor->context, &child)))
+			walk_threads(visitor, &child, depth + 1);
+		fd_close(&child.folder);
+	}
 }
 
 void
-tree_signal_others(int tree, pid_t group, int signal, bool daemons_too)
+tree_walk(int tree, const struct visitor *visitor)
 {
-	const struct walk walk = { group, getsid(0), signal, daemons_too };
-
-	walk_children(&walk, tree, getpid(), 0);
+	walk_children(visitor, tree, getpid(), 0);
 }

@@ -23,7 +23,24 @@ bool tree_kill_children(int tree, pid_t group, bool (*spare)(pid_t, void *), voi
 
 bool tree_has_child_in_session(int tree);
 
-/* Signals the descendants outside the given group, in this session alone or in all. */
-void tree_signal_others(int tree, pid_t group, int signal, bool daemons_too);
+/* A process or a thread, during a visit.  Its folder in /proc also serves as a pidfd. */
+struct process {
+	int folder;
+	pid_t pid, parent, group, session;
+	char state;
+};
+
+/* Either callback may be NULL.  If on_process returns false, all beneath it is passed over. */
+struct visitor {
+	bool (*on_process)(void *context, const struct process *process);
+	void (*on_thread)(void *context, const struct process *process, pid_t thread);
+	void *context;
+};
+
+/* Visits every descendant, parents first. */
+void tree_walk(int tree, const struct visitor *visitor);
+
+/* Opens and reads /proc/PID.  Close the folder afterwards. */
+int process_open(struct process *process, pid_t pid);
 
 #endif

@@ -20,6 +20,7 @@ ward_begin(struct ward *ward, pid_t worker, bool is_command)
 	*ward = (struct ward){
 		.tree = ward->tree,
 		.signals = ward->signals,
+		.has_grace = ward->has_grace,
 		.worker = worker,
 		.is_command = is_command,
 	};
@@ -59,23 +60,69 @@ reap(struct ward *ward)
 	return pid == 0 || errno != ECHILD;
 }
 
-/* The group's number is safe only while the worker, dead or alive, holds it. */
-static void
-signal_all(const struct ward *ward, int signal, bool daemons_too)
-{
-	bool grouped = !ward->reaped && kill(-ward->worker, signal) == 0;
+/* Who outside the worker's group gets a signal.  A daemon is an orphan in another session. */
+enum { TO_SESSION = 1, TO_DAEMONS = 2, TO_ALL = 4 };
 
-	tree_signal_others(ward->tree, grouped ? ward->worker : 0, signal, daemons_too);
+struct delivery {
+	int signal;
+	unsigned to;
+	pid_t group; /* has had it already */
+	bool is_in_daemon, has_met_daemon;
+};
+
+/* Parents go first, or a nested scope would continue the keepers that a pause has just stopped. */
+static bool
+deliver(void *context, const struct process *process)
+{
+	struct delivery *delivery = context;
+	bool is_in_session = process->session == getsid(0);
+
+	if (process->parent == getpid())
+		delivery->is_in_daemon = !is_in_session;
+	delivery->has_met_daemon |= delivery->is_in_daemon;
+	if (process->group != delivery->group &&
+	    (delivery->to &
+	        (TO_ALL | (is_in_session ? TO_SESSION : 0) |
+	            (delivery->is_in_daemon ? TO_DAEMONS : 0))))
+		process_signal(process->folder, delivery->signal);
+	return true;
 }
 
+/* The group's number is safe to signal only while a child, dead or alive, is in it. */
+static bool
+holds_group(const struct ward *ward)
+{
+	siginfo_t info;
+
+	return !ward->reaped ||
+	    waitid(P_PGID, (id_t)ward->worker, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+}
+
+/* Returns whether the task has a daemon. */
+static bool
+signal_all(const struct ward *ward, int signal, unsigned to)
+{
+	struct delivery delivery = { .signal = signal, .to = to };
+
+	if (to != TO_DAEMONS && holds_group(ward) && kill(-ward->worker, signal) == 0)
+		delivery.group = ward->worker;
+	tree_walk(ward->tree, &(struct visitor){ .on_process = deliver, .context = &delivery });
+	return delivery.has_met_daemon;
+}
+
+/* Another session under a live parent may be a nested run, which that parent is to stop in order.
+ */
 static void
 terminate(struct ward *ward)
 {
 	reap(ward);
+	if (ward->terminated)
+		return;
 	ward->terminated = true;
 	ward->report.terminated = !ward->reaped;
-	signal_all(ward, SIGTERM, false);
-	signal_all(ward, SIGCONT, true);
+	ward->dismissed =
+	    signal_all(ward, SIGTERM, TO_SESSION | (ward->is_command ? TO_DAEMONS : 0));
+	signal_all(ward, SIGCONT, TO_ALL);
 }
 
 static void
@@ -105,7 +152,7 @@ ward_obey(struct ward *ward, enum order_type order, bool has_returned)
 	else if (order == ORDER_KILL)
 		doom(ward);
 	else
-		signal_all(ward, order == ORDER_PAUSE ? SIGSTOP : SIGCONT, true);
+		signal_all(ward, order == ORDER_PAUSE ? SIGSTOP : SIGCONT, TO_ALL);
 }
 
 bool
@@ -137,10 +184,27 @@ should_linger(const struct ward *ward)
 static const struct report *
 linger(struct ward *ward)
 {
-	bool is_news = ward->patience == 0 && !ward->report.terminated;
+	bool is_news = ward->patience == 0 && !ward->terminated;
 
 	ward->patience = MIN(ward->patience * 2 + 1, LONGEST_PATIENCE_MS);
 	ward->report.type = REPORT_LINGERING;
+	return is_news ? &ward->report : NULL;
+}
+
+/* A daemon may hold a lock file.  The scope keeps the time, and orders the kill. */
+static const struct report *
+dismiss(struct ward *ward)
+{
+	bool is_news = !ward->terminated;
+
+	if (is_news) {
+		terminate(ward);
+	} else if (!ward->dismissed) {
+		signal_all(ward, SIGTERM, TO_DAEMONS);
+	}
+	ward->dismissed = true;
+	ward->patience = SWEEP_PATIENCE_MS;
+	ward->report.type = REPORT_DISMISSED;
 	return is_news ? &ward->report : NULL;
 }
 
@@ -152,6 +216,8 @@ ward_tend(struct ward *ward)
 			return NULL;
 		if (should_linger(ward))
 			return linger(ward);
+		if (ward->is_command && ward->has_grace && !ward->doomed)
+			return dismiss(ward);
 		if (!ward_sweep(ward))
 			ward->report.retiring = true;
 	}

@@ -7,9 +7,10 @@
 struct ward {
 	int tree, signals;
 	pid_t worker; /* 0 between tasks */
-	bool is_command;
+	bool has_grace, is_command;
 	bool reaped;     /* the worker has been */
 	bool terminated; /* the task has had its SIGTERM */
+	bool dismissed;  /* and so have its daemons */
 	bool doomed;     /* nothing of it is waited for any longer */
 	int patience;    /* in ms, until the next look if no signal comes; 0 for no bound */
 	struct report report;

@@ -11,22 +11,36 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "sandbox/confine.h"
+#include "worker/directory.h"
 
 enum { UNSTARTED_STATUS = 127 };
 
 /* The control socket is closed before the task's code runs, so a task cannot forge this. */
 void
+worker_explain(const struct worker *worker, int error, const char *why)
+{
+	struct {
+		struct report report;
+		char why[WHY_SIZE];
+	} packet = { .report = { .type = REPORT_UNSTARTED, .status = error } };
+	size_t length = strnlen(why, sizeof(packet.why));
+
+	memcpy(packet.why, why, length);
+	keeper_send(worker->fds[KEEPER_CONTROL], &packet, sizeof(packet.report) + length);
+	_exit(UNSTARTED_STATUS);
+}
+
+void
 worker_give_up(const struct worker *worker)
 {
-	keeper_report(worker->fds[KEEPER_CONTROL],
-	    &(struct report){ .type = REPORT_UNSTARTED, .status = errno });
-	_exit(UNSTARTED_STATUS);
+	worker_explain(worker, errno, "");
 }
 
 static int
@@ -88,13 +102,28 @@ restore_open_files(const struct image *image)
 	return image->open_files.rlim_max == 0 ? 0 : setrlimit(RLIMIT_NOFILE, &image->open_files);
 }
 
+static void
+enter_directory(const struct worker *worker, const char *directory)
+{
+	void *room = worker->room != NULL ? worker->room : malloc(directory_room(environ));
+
+	if (room == NULL)
+		worker_give_up(worker);
+	if (directory_enter(directory, room) == -1)
+		worker_explain(worker, errno,
+		    errno == ENOENT     ? "its directory does not exist" :
+		        errno == EACCES ? "it may not enter its directory" :
+		                          "");
+}
+
 void
 worker_enter(const struct worker *worker, const char *directory)
 {
 	const uint64_t none[2] = { 0 }; /* sigprocmask would cost two more page faults */
 
-	if ((directory != NULL && chdir(directory) == -1) ||
-	    restore_open_files(worker->keeper->image) == -1 || quota_impose(worker) == -1 ||
+	if (directory != NULL)
+		enter_directory(worker, directory);
+	if (restore_open_files(worker->keeper->image) == -1 || quota_impose(worker) == -1 ||
 	    confine_worker(worker->keeper->image, worker->fds[KEEPER_RULESET]) == -1 ||
 	    syscall(SYS_rt_sigprocmask, SIG_SETMASK, none, NULL, NSIG / 8) == -1)
 		worker_give_up(worker);

@@ -7,10 +7,13 @@
 /* The worker's copies of the keeper's first descriptors, which placing a task's may renumber. */
 enum { WORKER_FD_COUNT = KEEPER_RECORDS + 1 };
 
+enum { WHY_SIZE = 384 };
+
 struct worker {
 	const struct keeper *keeper;
 	const struct launch *launch;
 	size_t job_size; /* of a function's, which its memory quota leaves out */
+	void *room;      /* for directory_enter, where malloc is out of bounds */
 	int fds[WORKER_FD_COUNT];
 };
 
@@ -22,5 +25,7 @@ void worker_enter(const struct worker *worker, const char *directory);
 
 /* Reports errno as the reason why the task never started.  The calls above do so as well. */
 _Noreturn void worker_give_up(const struct worker *worker);
+/* The same, with a line that says more than errno does. */
+_Noreturn void worker_explain(const struct worker *worker, int error, const char *why);
 
 #endif

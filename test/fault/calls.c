@@ -25,6 +25,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -313,6 +314,7 @@ INT(sched_getaffinity, (pid_t pid, size_t size, cpu_set_t *set), (pid, size, set
 INT(sched_setaffinity, (pid_t pid, size_t size, const cpu_set_t *set), (pid, size, set), ENOMEM)
 INT(sched_getcpu, (void), (), ENOSYS)
 INT(chdir, (const char *path), (path), ENOMEM, EACCES)
+POINTER(getcwd, (char *room, size_t size), (room, size), ENOMEM)
 INT(fchdir, (int fd), (fd), EACCES)
 
 /* ---- New descriptors ---- */
@@ -352,6 +354,7 @@ INT(socketpair, (int domain, int type, int protocol, int *ends), (domain, type, 
     EMFILE, ENOMEM)
 INT(epoll_create1, (int flags), (flags), EMFILE)
 INT(eventfd, (unsigned count, int flags), (count, flags), EMFILE)
+INT(timerfd_create, (int clock, int flags), (clock, flags), EMFILE, ENOMEM)
 INT(signalfd, (int fd, const sigset_t *set, int flags), (fd, set, flags), EMFILE)
 INT(memfd_create, (const char *name, unsigned flags), (name, flags), EMFILE, ENOSYS)
 POINTER(fopen, (const char *path, const char *mode), (path, mode), ENOMEM)
@@ -424,8 +427,33 @@ faulty_ioctl(int fd, unsigned long request, ...)
 	return FAILS(EPERM) ? -1 : ioctl(fd, request, words[0]);
 }
 
-INT(epoll_wait, (int epoll, struct epoll_event *events, int most, int ms),
-    (epoll, events, most, ms), 0, EINTR)
+static time_t skipped_seconds;
+
+int
+faulty_clock_gettime(clockid_t clock, struct timespec *now)
+{
+	int result = clock_gettime(clock, now);
+
+	now->tv_sec += skipped_seconds;
+	return result;
+}
+
+/* A scope with no children and a fault that lasts is backing off, which need not take real time. */
+int
+faulty_epoll_wait(int epoll, struct epoll_event *events, int most, int ms)
+{
+	siginfo_t info;
+
+	if (FAILS(0, EINTR))
+		return -1;
+	if (ms > 0 && injector->has_fired && injector->fault.mode != MODE_ONCE &&
+	    waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == -1) {
+		skipped_seconds += 2;
+		ms = 0;
+	}
+	return epoll_wait(epoll, events, most, ms);
+}
+
 INT(poll, (struct pollfd * events, nfds_t count, int ms), (events, count, ms), ENOMEM, EINTR)
 INT(fstat, (int fd, struct stat *status), (fd, status), ENOMEM)
 INT(ftruncate, (int fd, off_t size), (fd, size), ENOMEM)

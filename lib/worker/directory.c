@@ -1,0 +1,54 @@
+#include "worker/directory.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PREFIX "PWD="
+
+struct room {
+	char variable[sizeof(PREFIX) + PATH_MAX];
+	char *environment[];
+};
+
+size_t
+directory_room(char *const *environment)
+{
+	size_t count = 0;
+
+	while (environment != NULL && environment[count] != NULL)
+		count++;
+	return sizeof(struct room) + (count + 2) * sizeof(char *);
+}
+
+/* Like a shell, keep the links in a name that is fit for PWD: absolute, and with no dots. */
+static bool
+name_directory(const char *directory, char *path)
+{
+	size_t length = strlen(directory);
+
+	if (*directory != '/' || strstr(directory, "/.") != NULL || directory[length - 1] == '/')
+		return getcwd(path, PATH_MAX) != NULL;
+	memcpy(path, directory, length + 1); /* chdir has found it short enough */
+	return true;
+}
+
+int
+directory_enter(const char *directory, void *memory)
+{
+	struct room *room = memory;
+	char **end = room->environment;
+
+	if (chdir(directory) == -1)
+		return -1;
+	for (char **variable = environ; variable != NULL && *variable != NULL; variable++)
+		if (strncmp(*variable, PREFIX, strlen(PREFIX)) != 0)
+			*end++ = *variable;
+	/* A directory that has no name gets no PWD, rather than the caller's. */
+	if (name_directory(directory, mempcpy(room->variable, PREFIX, strlen(PREFIX))))
+		*end++ = room->variable;
+	*end = NULL;
+	environ = room->environment;
+	return 0;
+}

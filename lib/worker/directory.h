@@ -1,0 +1,13 @@
+/* Gives a task its working directory, and an environment whose PWD names that. */
+#ifndef WORKER_DIRECTORY_H
+#define WORKER_DIRECTORY_H
+
+#include <stddef.h>
+
+/* The bytes that directory_enter needs for a copy of this environment. */
+size_t directory_room(char *const *environment);
+
+/* Points environ into room, which must be aligned for pointers.  Safe after vfork. */
+int directory_enter(const char *directory, void *room);
+
+#endif
