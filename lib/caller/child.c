@@ -11,9 +11,9 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/holes.h"
 #include "base/process.h"
-#include "caller/holes.h"
-#include "scope/birth.h"
+#include "proto/hello.h"
 
 #define STARTUP_TIME (10 * SECOND)
 #define NUDGE_INTERVAL (100 * MILLISECOND)

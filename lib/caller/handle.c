@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "caller/outcome.h"
 #include "caller/spawner.h"
-#include "sandbox/sandbox.h"
+#include "sandbox/policy.h"
 
 enum {
 	QUEUED_AHEAD = 64,

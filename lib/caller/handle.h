@@ -8,8 +8,8 @@
 #ifndef CALLER_HANDLE_H
 #define CALLER_HANDLE_H
 
-#include "caller/ledger.h"
 #include "caller/link.h"
+#include "caller/pending.h"
 
 /* How a verb or stream wants the run's settings read.  All zeros takes them as they are. */
 struct manner {

@@ -13,8 +13,8 @@
 #include "base/process.h"
 #include "caller/child.h"
 #include "caller/spawner.h"
-#include "sandbox/sandbox.h"
-#include "scope/birth.h"
+#include "proto/hello.h"
+#include "sandbox/policy.h"
 #include "scope/scope.h"
 
 /* With room for a part of a frame besides, the inbox never has to grow. */

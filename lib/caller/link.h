@@ -4,8 +4,8 @@
 
 #include <poll.h>
 
-#include "caller/outbox.h"
 #include "caller/run.h"
+#include "caller/send_queue.h"
 
 struct link {
 	int channel, lifeline, pidfd;

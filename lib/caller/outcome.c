@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/job.h"
+#include "proto/job.h"
 
 #define NAME_IN(names, number)                                                                     \
 	((size_t)(number) < sizeof(names) / sizeof(*(names)) ? (names)[number] : NULL)

@@ -1,7 +1,7 @@
 #ifndef CALLER_OUTCOME_H
 #define CALLER_OUTCOME_H
 
-#include "base/wire.h"
+#include "proto/frame.h"
 
 /* An outcome with no bytes.  Each that it gets later is either empty or its own, from malloc. */
 void outcome_init(weft_outcome *outcome, size_t index, struct verdict verdict);

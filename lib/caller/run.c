@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "caller/spawner.h"
-#include "sandbox/sandbox.h"
+#include "sandbox/policy.h"
 
 weft_run *
 weft_new(void)

@@ -2,8 +2,8 @@
 #define CALLER_RUN_H
 
 #include "base/fd.h"
-#include "base/job.h"
-#include "base/wire.h"
+#include "proto/frame.h"
+#include "proto/job.h"
 
 /* A run's tasks.  Live scopes share it with the run, which takes a copy before it changes it. */
 struct task_list {

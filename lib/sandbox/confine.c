@@ -9,13 +9,13 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/procfs.h"
+#include "proto/order.h"
 #include "sandbox/filter.h"
-#include "sandbox/latch.h"
 #include "sandbox/locale.h"
 #include "sandbox/memory.h"
 #include "sandbox/ruleset.h"
-#include "worker/protocol.h"
-#include "worker/self.h"
+#include "sandbox/task_filter.h"
 
 /* A fork handler that started a thread here will start one in each worker, ahead of the sandbox. */
 static int

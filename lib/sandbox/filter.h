@@ -4,7 +4,7 @@
 
 #include <linux/filter.h>
 
-#include "base/wire.h"
+#include "proto/frame.h"
 
 bool filter_is_available(void);
 

@@ -10,7 +10,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "worker/self.h"
+#include "base/procfs.h"
 
 static int
 unshare_mapping(void *start, size_t size, bool is_writable)

@@ -2,7 +2,7 @@
 #ifndef SANDBOX_RULESET_H
 #define SANDBOX_RULESET_H
 
-#include "sandbox/sandbox.h"
+#include "sandbox/policy.h"
 
 /* The first version of Landlock that can restrict each of these. */
 enum { ABI_REFER = 2, ABI_TRUNCATE = 3, ABI_SCOPES = 6 };

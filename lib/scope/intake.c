@@ -9,9 +9,9 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 
-#include "scope/keepers.h"
-#include "scope/relay.h"
-#include "scope/sharing.h"
+#include "scope/pool.h"
+#include "scope/reply.h"
+#include "scope/reuse.h"
 
 enum { READ_SIZE = 64 << 10, JOB_OFFSET = roundup(sizeof(struct entry), alignof(struct job)) };
 

@@ -8,7 +8,7 @@
 #include <bsd/sys/queue.h>
 #include <bsd/sys/tree.h>
 
-#include "base/wire.h"
+#include "proto/frame.h"
 
 enum phase {
 	PHASE_QUEUED,

@@ -13,13 +13,13 @@
 #ifndef SCOPE_SCOPE_H
 #define SCOPE_SCOPE_H
 
-#include "base/job.h"
-#include "scope/port.h"
-#include "scope/records.h"
+#include "base/nofork.h"
+#include "proto/job.h"
+#include "proto/record.h"
+#include "scope/backoff.h"
 #include "scope/scheduler.h"
-#include "scope/shortage.h"
-#include "scope/vault.h"
 #include "scope/verdict.h"
+#include "scope/watch.h"
 #include "worker/image.h"
 
 /* A task, from its arrival to its outcome.  The job follows it, and then its own descriptors. */

@@ -5,13 +5,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "scope/capture.h"
-#include "scope/feed.h"
-#include "scope/keepers.h"
-#include "scope/order.h"
-#include "scope/referee.h"
-#include "scope/relay.h"
-#include "scope/sharing.h"
+#include "scope/attempt.h"
+#include "scope/control.h"
+#include "scope/notify.h"
+#include "scope/pool.h"
+#include "scope/reply.h"
+#include "scope/reuse.h"
+#include "scope/task_input.h"
 
 void
 slot_assign(struct scope *scope, struct slot *slot, struct entry *entry)

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/process.h"
-#include "scope/birth.h"
+#include "proto/hello.h"
 #include "scope/scope.h"
 
 /* The descriptors that a new scope holds for itself while it places the caller's. */

@@ -2,7 +2,7 @@
 #ifndef SCOPE_VERDICT_H
 #define SCOPE_VERDICT_H
 
-#include "worker/protocol.h"
+#include "proto/order.h"
 
 struct evidence {
 	bool is_function;

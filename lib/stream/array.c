@@ -1,6 +1,6 @@
 /* The source over an array. */
 #include "base/error.h"
-#include "stream/recipe.h"
+#include "stream/marshal.h"
 
 struct array {
 	weft_stream stream;

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "stream/crew.h"
-#include "stream/cutter.h"
+#include "stream/splitter.h"
+#include "stream/stage.h"
 
 enum { DIAGNOSTICS_KEPT = 64 << 10 };
 

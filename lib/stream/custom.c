@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "stream/recipe.h"
+#include "stream/marshal.h"
 
 /* glibc exports its chain of open streams and the lock on that, but declares neither. */
 extern FILE *first_file __asm__("_IO_list_all");

@@ -2,8 +2,8 @@
 #include <fcntl.h>
 
 #include "base/error.h"
-#include "stream/cutter.h"
-#include "stream/recipe.h"
+#include "stream/marshal.h"
+#include "stream/splitter.h"
 
 struct descriptor {
 	weft_stream stream;

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #include "base/error.h"
-#include "stream/crew.h"
+#include "stream/stage.h"
 
 struct map {
 	weft_stream stream;

@@ -10,7 +10,7 @@
 #include <sys/param.h>
 
 #include "base/error.h"
-#include "stream/strand.h"
+#include "stream/merge_source.h"
 
 #define NOBODY SIZE_MAX
 

@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "worker/streams.h"
+#include "worker/stdio.h"
 #include "worker/task.h"
 #include "worker/worker.h"
 

@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "worker/streams.h"
+#include "worker/stdio.h"
 
 /* Handlers run newest first: a task's own, then this one, which keeps the caller's from running. */
 static void

@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 
 #include "base/fd.h"
-#include "base/wire.h"
+#include "proto/frame.h"
 #include "worker/placement.h"
 
 /* What every keeper and worker of a run inherits. */

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "worker/self.h"
+#include "base/procfs.h"
 
 /* Commands further apart than this gain too little from a yield to risk a slow one. */
 enum { BRISK_PACE_MS = 10 };

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "worker/streams.h"
+#include "worker/stdio.h"
 
 enum { LARGEST_RECORD = 1 << 30 };
 

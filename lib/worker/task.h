@@ -3,8 +3,8 @@
 #define WORKER_TASK_H
 
 #include "base/cancel.h"
-#include "base/job.h"
-#include "worker/keeper.h"
+#include "keeper/keeper.h"
+#include "proto/job.h"
 
 struct weft_task {
 	const struct job *job;

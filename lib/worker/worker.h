@@ -2,7 +2,7 @@
 #ifndef WORKER_WORKER_H
 #define WORKER_WORKER_H
 
-#include "worker/keeper.h"
+#include "keeper/keeper.h"
 
 /* The worker's copies of the keeper's first descriptors, which placing a task's may renumber. */
 enum { WORKER_FD_COUNT = KEEPER_RECORDS + 1 };

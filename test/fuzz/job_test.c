@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/job.h"
 #include "fuzz/target.h"
+#include "proto/job.h"
 
 enum { MOST = 3, DIRT = 4096 };
 enum { IS_COMMAND = 1, HAS_ENVIRONMENT = 2, HAS_DIRECTORY = 4 };

@@ -3,7 +3,7 @@
  * over the quota, no impossible outcome, and the bytes that were sent.
  */
 #include "fuzz/target.h"
-#include "stream/strand.h"
+#include "stream/merge_source.h"
 
 enum { CREDITS = 4, QUOTA = 100 };
 

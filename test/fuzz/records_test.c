@@ -3,7 +3,7 @@
  * be the bytes that were sent, and it must stop exactly at the first record that is not sound.
  */
 #include "fuzz/target.h"
-#include "scope/records.h"
+#include "proto/record.h"
 
 enum { INDEX = 3 };
 

@@ -2,7 +2,7 @@
 #include <sys/param.h>
 
 #include "base/buffer.h"
-#include "scope/records.h"
+#include "proto/record.h"
 #include "support/tasks.h"
 
 enum { INDEX = 7 };

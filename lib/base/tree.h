@@ -1,0 +1,46 @@
+/* The processes beneath a subreaper, found through /proc. */
+#ifndef BASE_TREE_H
+#define BASE_TREE_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* An orphan can be handed over without any SIGCHLD, so a sweep looks again this often. */
+enum { SWEEP_PATIENCE_MS = 50 };
+
+/* ENOSYS unless /proc shows this PID namespace and lists children. */
+int tree_check(void);
+
+/* The list of this process's children.  It is opened early, so that a sweep cannot fail. */
+int tree_open(void);
+
+/*
+ * Kills each child that is not spared (spare may be NULL), along with its group if that is a
+ * daemon's or the given one.  Returns whether there is one to wait for: those that this user may
+ * not signal do not count.  Their orphans become children in turn, so reap and call it again.
+ */
+bool tree_kill_children(int tree, pid_t group, bool (*spare)(pid_t, void *), void *context);
+
+bool tree_has_child_in_session(int tree);
+
+/* A process or a thread, during a visit.  Its folder in /proc also serves as a pidfd. */
+struct process {
+	int folder;
+	pid_t pid, parent, group, session;
+	char state;
+};
+
+/* Either callback may be NULL.  If on_process returns false, all beneath it is passed over. */
+struct visitor {
+	bool (*on_process)(void *context, const struct process *process);
+	void (*on_thread)(void *context, const struct process *process, pid_t thread);
+	void *context;
+};
+
+/* Visits every descendant, parents first. */
+void tree_walk(int tree, const struct visitor *visitor);
+
+/* Opens and reads /proc/PID.  Close the folder afterwards. */
+int process_open(struct process *process, pid_t pid);
+
+#endif

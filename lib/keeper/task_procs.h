@@ -1,0 +1,33 @@
+/* The task in a keeper's care: its worker, and everything that descends from it. */
+#ifndef KEEPER_TASK_PROCS_H
+#define KEEPER_TASK_PROCS_H
+
+#include "proto/order.h"
+
+struct ward {
+	int tree, signals;
+	pid_t worker; /* 0 between tasks */
+	bool has_grace, is_command;
+	bool reaped;     /* the worker has been */
+	bool terminated; /* the task has had its SIGTERM */
+	bool dismissed;  /* and so have its daemons */
+	bool doomed;     /* nothing of it is waited for any longer */
+	int patience;    /* in ms, until the next look if no signal comes; 0 for no bound */
+	struct report report;
+};
+
+void ward_begin(struct ward *ward, pid_t worker, bool is_command);
+void ward_obey(struct ward *ward, enum order_type order, bool has_returned);
+
+/* Reaps what has ended, and returns what the scope should now be told, if anything. */
+const struct report *ward_tend(struct ward *ward);
+
+/* Whether it must be tended now, because no SIGCHLD is to be expected. */
+bool ward_is_due(const struct ward *ward);
+/* How long the keeper may sleep, as a timeout for poll. */
+int ward_patience(const struct ward *ward);
+
+/* Kills and reaps all of it.  False if there are processes that this user may not signal. */
+bool ward_sweep(struct ward *ward);
+
+#endif

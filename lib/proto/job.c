@@ -1,0 +1,165 @@
+#include "proto/job.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+
+static const max_align_t nothing;
+const weft_bytes no_bytes = { &nothing, 0 };
+
+static int
+check_descriptors(const weft_descriptor *descriptors, size_t count)
+{
+	if (count > WEFT_MAX_DESCRIPTORS || (count > 0 && descriptors == NULL))
+		return fail(EINVAL);
+	for (size_t i = 0; i < count; i++) {
+		if (descriptors[i].as < 0)
+			return fail(EINVAL);
+		for (size_t j = 0; j < i; j++)
+			if (descriptors[j].as == descriptors[i].as)
+				return fail(EINVAL);
+		if (fcntl(descriptors[i].fd, F_GETFD) == -1)
+			return -1;
+	}
+	return 0;
+}
+
+static int
+check_spec(const weft_spec *spec)
+{
+	static const weft_spec blank;
+
+	if (spec == NULL || (spec->fn == NULL) == (spec->argv == NULL))
+		return fail(EINVAL);
+	if (spec->argv != NULL && (spec->argv[0] == NULL || spec->arg != NULL))
+		return fail(EINVAL);
+	if ((spec->input.size > 0 && spec->input.data == NULL) || spec->timeout_ms < 0)
+		return fail(EINVAL);
+	if (memcmp(spec->reserved, blank.reserved, sizeof(blank.reserved)) != 0)
+		return fail(EINVAL);
+	return check_descriptors(spec->descriptors, spec->descriptor_count);
+}
+
+/* Stops counting once the limit is passed. */
+static uint32_t
+measure(const char *const *strings, uint64_t *size)
+{
+	uint32_t count = 0;
+
+	while (strings != NULL && strings[count] != NULL && *size <= WEFT_MAX_INPUT_BYTES)
+		*size += strlen(strings[count++]) + 1;
+	return count;
+}
+
+static size_t
+aligned(size_t size)
+{
+	return roundup(size, alignof(struct job));
+}
+
+static int
+lay_out(struct job *job, const weft_spec *spec)
+{
+	uint64_t text = spec->directory != NULL ? strlen(spec->directory) + 1 : 0;
+	size_t input = spec->input.size;
+
+	job->argument_count = measure(spec->argv, &text);
+	job->variable_count = measure(spec->environment, &text);
+	if (text > WEFT_MAX_INPUT_BYTES || input > WEFT_MAX_INPUT_BYTES - text)
+		return fail(E2BIG);
+	job->descriptor_count = (uint8_t)spec->descriptor_count;
+	job->input_offset = (uint32_t)aligned(
+	    sizeof(*job) + spec->descriptor_count * sizeof(weft_descriptor) + (size_t)text);
+	job->input_size = (uint32_t)input;
+	job->size = job->input_offset + (uint32_t)aligned(input > 0 ? input + 1 : 0);
+	return 0;
+}
+
+static char *
+put_strings(char *end, const char *const *strings, size_t count)
+{
+	for (size_t i = 0; strings != NULL && i < count; i++)
+		end = mempcpy(end, strings[i], strlen(strings[i]) + 1);
+	return end;
+}
+
+/* The padding is zeroed, or it would carry pieces of earlier tasks to this one's worker. */
+static void
+fill(struct job *job, const weft_spec *spec)
+{
+	char *start = (char *)job, *end = (char *)(job + 1);
+
+	if (spec->descriptor_count > 0)
+		end = mempcpy(
+		    end, spec->descriptors, job->descriptor_count * sizeof(weft_descriptor));
+	end = put_strings(end, &spec->directory, spec->directory != NULL);
+	end = put_strings(end, spec->argv, job->argument_count);
+	end = put_strings(end, spec->environment, job->variable_count);
+	memset(end, 0, (size_t)(start + job->input_offset - end));
+	if (job->input_size > 0) {
+		end = mempcpy(start + job->input_offset, spec->input.data, job->input_size);
+		memset(end, 0, (size_t)(start + job->size - end));
+	}
+}
+
+struct job *
+job_pack(struct buffer *buffer, const weft_spec *spec, size_t index)
+{
+	struct job header = { .index = index }, *job;
+
+	if (check_spec(spec) == -1 || lay_out(&header, spec) == -1)
+		return NULL;
+	header.fn = spec->fn;
+	header.arg = spec->arg;
+	header.tag = spec->tag;
+	header.timeout = clock_span(spec->timeout_ms);
+	if (spec->directory != NULL)
+		header.flags |= JOB_DIRECTORY;
+	if (spec->environment != NULL)
+		header.flags |= JOB_ENVIRONMENT;
+
+	if ((job = buffer_reserve(buffer, header.size)) == NULL)
+		return NULL;
+	*job = header;
+	fill(job, spec);
+	buffer_commit(buffer, job->size);
+	return job;
+}
+
+static char *
+take_strings(char *text, char **pointers, size_t count)
+{
+	for (size_t i = 0; i < count; i++, text += strlen(text) + 1)
+		pointers[i] = text;
+	pointers[count] = NULL;
+	return text;
+}
+
+struct job_strings
+job_unpack(const struct job *job, char **pointers)
+{
+	char *text = (char *)(job_descriptors(job) + job->descriptor_count);
+	struct job_strings strings = { .argv = pointers };
+
+	if (job->flags & JOB_DIRECTORY) {
+		strings.directory = text;
+		text += strlen(text) + 1;
+	}
+	text = take_strings(text, strings.argv, job->argument_count);
+	if (job->flags & JOB_ENVIRONMENT) {
+		strings.environment = pointers + job->argument_count + 1;
+		take_strings(text, strings.environment, job->variable_count);
+	}
+	return strings;
+}
+
+weft_bytes
+job_input(const struct job *job)
+{
+	if (job->input_size == 0)
+		return no_bytes;
+	return (weft_bytes){ (const char *)job + job->input_offset, job->input_size };
+}

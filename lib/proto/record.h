@@ -1,0 +1,25 @@
+/* Splits what a worker sends into records.  The bytes are untrusted, and may come in any pieces. */
+#ifndef PROTO_RECORD_H
+#define PROTO_RECORD_H
+
+#include "proto/order.h"
+
+/* All zeros is one at the start of a record. */
+struct record_parser {
+	struct record record;
+	size_t filled;     /* of record */
+	size_t value_left; /* of the bytes that follow it */
+};
+
+enum parsed {
+	PARSED_NOTHING, /* the input is used up */
+	PARSED_VALUE,   /* a piece of it */
+	PARSED_RECORD,  /* one other than RECORD_VALUE, now in the parser */
+	PARSED_GARBAGE,
+};
+
+/* Takes from the front of input, which must hold records of the task with this index. */
+enum parsed record_parse(
+    struct record_parser *parser, size_t index, weft_bytes *input, weft_bytes *piece);
+
+#endif

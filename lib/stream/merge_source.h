@@ -1,0 +1,39 @@
+/* The caller's side of one source of a merge: starting its task, and talking to it. */
+#ifndef STREAM_MERGE_SOURCE_H
+#define STREAM_MERGE_SOURCE_H
+
+#include "stream/credit.h"
+#include "stream/merge_worker.h"
+#include "stream/stage.h"
+
+struct strand {
+	struct borrower borrower; /* first, so that the bank's answer is the strand */
+	int channel;
+	struct buffer inbox;
+	size_t unused;   /* credits that the worker has not answered */
+	size_t received; /* elements */
+	bool is_garbled;
+};
+
+/* Whether a merge with these settings could take the source to a worker. */
+int strand_check(weft_stream *source, const weft_run *run);
+/* Submits the task.  On failure too, the strand is to be closed. */
+int strand_open(struct strand *strand, struct crew *crew, weft_stream *source, enum pump_mode mode);
+void strand_close(struct strand *strand);
+
+/* Never blocks.  It fails with EAGAIN or EPIPE if the worker has no use for them now. */
+int strand_grant(struct strand *strand, size_t credits);
+/* Reads once: 1 if that gave bytes, 0 if there are none now, or -1, with EPIPE at the end. */
+int strand_read(struct strand *strand);
+/* 1 and the next notice, checked, once all of it is in; 0 until then; or -1 for garbage. */
+int strand_peek(const struct strand *strand, uint64_t quota, struct notice *notice);
+/* Passes that notice.  For an element, it also fills in one that was empty. */
+void strand_accept(struct strand *strand, const struct notice *notice, struct element *element);
+
+static inline bool
+notice_is_element(const struct notice *notice)
+{
+	return notice->type == NOTICE_ELEMENT || notice->type == NOTICE_LAST_ELEMENT;
+}
+
+#endif

@@ -1,0 +1,156 @@
+#include "worker/rlimits.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/procfs.h"
+#include "worker/worker.h"
+
+/* More than any machine has, and small enough for sums and the kernel's own arithmetic. */
+#define MOST_BYTES (UINT64_C(1) << 62)
+#define MOST_SECONDS (UINT64_C(1) << 31)
+
+static bool
+is_below(unsigned resource, uint64_t quota)
+{
+	struct rlimit limit;
+
+	return quota != 0 && getrlimit(resource, &limit) == 0 && limit.rlim_cur < quota;
+}
+
+void
+quota_compare(struct settings *settings)
+{
+	const uint64_t *quota = settings->quota;
+
+	settings->is_undercut[WEFT_CPU_SECONDS] = is_below(RLIMIT_CPU, quota[WEFT_CPU_SECONDS]);
+	settings->is_undercut[WEFT_FILE_BYTES] = is_below(RLIMIT_FSIZE, quota[WEFT_FILE_BYTES]);
+}
+
+int
+quota_measure(const struct settings *settings, struct footprint *footprint)
+{
+	uint64_t page = (uint64_t)getpagesize();
+
+	if (settings->quota[WEFT_MEMORY_BYTES] == 0)
+		return 0;
+	if (self_number("/proc/self/statm", STATM_SIZE, &footprint->mapped) == -1 ||
+	    self_number("/proc/self/statm", STATM_DATA, &footprint->writable) == -1)
+		return -1;
+	footprint->mapped *= page;
+	footprint->writable *= page;
+	return 0;
+}
+
+static int
+tighten(unsigned resource, uint64_t soft, uint64_t hard)
+{
+	struct rlimit limit;
+
+	if (getrlimit(resource, &limit) == -1)
+		return -1;
+	return setrlimit(
+	    resource, &(struct rlimit){ MIN(limit.rlim_cur, soft), MIN(limit.rlim_max, hard) });
+}
+
+static int
+limit_bytes(unsigned resource, uint64_t given, uint64_t quota)
+{
+	uint64_t most = given + MIN(quota, MOST_BYTES);
+
+	return tighten(resource, most, most);
+}
+
+/* The second limit is for address space that was inherited unused, like a thread's heap. */
+static int
+limit_memory(const struct worker *worker, uint64_t quota)
+{
+	const struct footprint *inherited = &worker->keeper->footprint;
+	uint64_t buffers = worker->job_size + worker->keeper->commands.capacity;
+
+	if (worker->launch->type == ORDER_COMMAND)
+		return limit_bytes(RLIMIT_AS, 0, quota);
+	if (limit_bytes(RLIMIT_AS, inherited->mapped + buffers, quota) == -1)
+		return -1;
+	return limit_bytes(RLIMIT_DATA, inherited->writable + buffers, quota);
+}
+
+/* SIGXCPU comes first, and SIGKILL a second later. */
+static int
+limit_cpu(uint64_t quota)
+{
+	uint64_t seconds = MIN(quota, MOST_SECONDS);
+
+	return tighten(RLIMIT_CPU, seconds, seconds + 1);
+}
+
+static int
+highest_descriptor(const struct worker *worker)
+{
+	const struct fd_list *inherited = &worker->keeper->image->inherited;
+	int highest = inherited->fds[inherited->count - 1];
+
+	for (size_t i = 0; i < worker->launch->count; i++)
+		highest = MAX(highest, worker->launch->moves[i].as);
+	for (int i = 0; i < WORKER_FD_COUNT; i++)
+		highest = MAX(highest, worker->fds[i]);
+	return highest;
+}
+
+static bool
+reaches_task(const struct worker *worker, int fd)
+{
+	int flags = fcntl(fd, F_GETFD);
+
+	if (flags == -1 || fd == worker->fds[KEEPER_CONTROL] || fd == worker->fds[KEEPER_RULESET])
+		return false;
+	if (worker->launch->type == ORDER_COMMAND)
+		return (flags & FD_CLOEXEC) == 0;
+	return fd != worker->fds[KEEPER_JOBS] || worker->launch->type == ORDER_FUNCTIONS;
+}
+
+/* The kernel bounds the numbers and not their count, so each that is taken moves the bound up. */
+static int
+limit_open_files(const struct worker *worker, uint64_t quota)
+{
+	int highest = highest_descriptor(worker);
+	struct rlimit limit;
+	uint64_t bound = quota;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == -1)
+		return -1;
+	for (int fd = 0; fd <= highest && (uint64_t)fd < bound && bound < limit.rlim_max; fd++)
+		bound += reaches_task(worker, fd);
+	limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, bound);
+	return setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static int
+impose(const struct worker *worker, weft_resource resource, uint64_t quota)
+{
+	switch (resource) {
+	case WEFT_MEMORY_BYTES:
+		return limit_memory(worker, quota);
+	case WEFT_CPU_SECONDS:
+		return limit_cpu(quota);
+	case WEFT_FILE_BYTES:
+		return limit_bytes(RLIMIT_FSIZE, 0, quota);
+	case WEFT_OPEN_FILES:
+		return limit_open_files(worker, quota);
+	default: /* the scope counts the output */
+		return 0;
+	}
+}
+
+int
+quota_impose(const struct worker *worker)
+{
+	const uint64_t *quotas = worker->keeper->image->settings.quota;
+
+	for (weft_resource resource = 0; (int)resource < RESOURCE_COUNT; resource++)
+		if (quotas[resource] != 0 && impose(worker, resource, quotas[resource]) == -1)
+			return -1;
+	return 0;
+}
