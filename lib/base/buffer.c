@@ -18,7 +18,7 @@ map_private(size_t size)
 }
 
 void *
-map_hidden(size_t size)
+nofork_map(size_t size)
 {
 	void *memory = map_private(size);
 
@@ -37,7 +37,7 @@ grow(struct buffer *buffer, size_t needed)
 	if (buffer->memory != NULL)
 		memory = mremap(buffer->memory, buffer->capacity, capacity, MREMAP_MAYMOVE);
 	else
-		memory = buffer->hidden ? map_hidden(capacity) : map_private(capacity);
+		memory = buffer->is_nofork ? nofork_map(capacity) : map_private(capacity);
 	if (memory == NULL || memory == MAP_FAILED)
 		return fail(ENOMEM);
 	buffer->memory = memory;
@@ -93,5 +93,5 @@ buffer_free(struct buffer *buffer)
 {
 	if (buffer->memory != NULL)
 		munmap(buffer->memory, buffer->capacity);
-	*buffer = (struct buffer){ .hidden = buffer->hidden };
+	*buffer = (struct buffer){ .is_nofork = buffer->is_nofork };
 }

@@ -11,11 +11,11 @@
 struct buffer {
 	char *memory;
 	size_t head, tail, capacity;
-	bool hidden;
+	bool is_nofork;
 };
 
 /* Memory that a forked child does not inherit, to be released with munmap; or NULL. */
-void *map_hidden(size_t size);
+void *nofork_map(size_t size);
 
 /* Returns room for size bytes at the end, or NULL.  It may move what is queued. */
 void *buffer_reserve(struct buffer *buffer, size_t size);

@@ -11,7 +11,7 @@
 static int
 count_pages(uint64_t *pages)
 {
-	return self_number("/proc/thread-self/statm", STATM_SIZE, pages);
+	return procfs_number("/proc/thread-self/statm", STATM_SIZE, pages);
 }
 
 int

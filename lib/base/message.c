@@ -8,25 +8,25 @@
 #include "base/fd.h"
 
 union rights {
-	char space[CMSG_SPACE(PARCEL_MAX * sizeof(int))];
+	char space[CMSG_SPACE(PASSED_FDS_MAX * sizeof(int))];
 	struct cmsghdr header;
 };
 
 ssize_t
-message_send(int socket, const void *data, size_t size, const struct parcel *parcel, int flags)
+message_send(int socket, const void *data, size_t size, const struct passed_fds *passed, int flags)
 {
 	struct iovec bytes = { (void *)data, size };
 	struct msghdr message = { .msg_iov = &bytes, .msg_iovlen = 1 };
 	union rights rights;
 
-	if (parcel != NULL && parcel->count > 0) {
-		size_t length = parcel->count * sizeof(int);
+	if (passed != NULL && passed->count > 0) {
+		size_t length = passed->count * sizeof(int);
 
 		memset(&rights, 0, CMSG_SPACE(length));
 		rights.header.cmsg_len = CMSG_LEN(length);
 		rights.header.cmsg_level = SOL_SOCKET;
 		rights.header.cmsg_type = SCM_RIGHTS;
-		memcpy(CMSG_DATA(&rights.header), parcel->fds, length);
+		memcpy(CMSG_DATA(&rights.header), passed->fds, length);
 		message.msg_control = &rights;
 		message.msg_controllen = CMSG_SPACE(length);
 	}
@@ -34,7 +34,7 @@ message_send(int socket, const void *data, size_t size, const struct parcel *par
 }
 
 ssize_t
-message_receive(int socket, void *data, size_t size, struct parcel *parcel, int flags)
+message_receive(int socket, void *data, size_t size, struct passed_fds *passed, int flags)
 {
 	union rights rights;
 	struct iovec bytes = { data, size };
@@ -42,22 +42,22 @@ message_receive(int socket, void *data, size_t size, struct parcel *parcel, int 
 		.msg_iov = &bytes,
 		.msg_iovlen = 1,
 		.msg_control = &rights,
-		.msg_controllen = CMSG_LEN(sizeof(parcel->fds)),
+		.msg_controllen = CMSG_LEN(sizeof(passed->fds)),
 	};
 	ssize_t received = TEMP_FAILURE_RETRY(recvmsg(socket, &message, flags | MSG_CMSG_CLOEXEC));
 
-	parcel->count = 0;
-	parcel->is_short = received > 0 && (message.msg_flags & MSG_CTRUNC) != 0;
+	passed->count = 0;
+	passed->is_short = received > 0 && (message.msg_flags & MSG_CTRUNC) != 0;
 	if (received > 0 && CMSG_FIRSTHDR(&message) != NULL) {
-		parcel->count = (rights.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
-		memcpy(parcel->fds, CMSG_DATA(&rights.header), parcel->count * sizeof(int));
+		passed->count = (rights.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
+		memcpy(passed->fds, CMSG_DATA(&rights.header), passed->count * sizeof(int));
 	}
 	return received;
 }
 
 void
-parcel_close(struct parcel *parcel)
+passed_fds_close(struct passed_fds *passed)
 {
-	fd_close_all(parcel->fds, parcel->count);
-	parcel->count = 0;
+	fd_close_all(passed->fds, passed->count);
+	passed->count = 0;
 }

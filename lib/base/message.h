@@ -8,25 +8,25 @@
 #include "weft.h"
 
 /* A task's own, its three standard ones, and its slot's two pipes. */
-enum { PARCEL_MAX = WEFT_MAX_DESCRIPTORS + 5 };
+enum { PASSED_FDS_MAX = WEFT_MAX_DESCRIPTORS + 5 };
 
-struct parcel {
+struct passed_fds {
 	size_t count;
 	bool is_short; /* the receiver had no room for them all */
-	int fds[PARCEL_MAX];
+	int fds[PASSED_FDS_MAX];
 };
 
-/* parcel may be NULL.  The sender's descriptors stay open. */
+/* passed may be NULL.  The sender's descriptors stay open. */
 ssize_t message_send(
-    int socket, const void *data, size_t size, const struct parcel *parcel, int flags);
-ssize_t message_receive(int socket, void *data, size_t size, struct parcel *parcel, int flags);
+    int socket, const void *data, size_t size, const struct passed_fds *passed, int flags);
+ssize_t message_receive(int socket, void *data, size_t size, struct passed_fds *passed, int flags);
 
-void parcel_close(struct parcel *parcel);
+void passed_fds_close(struct passed_fds *passed);
 
 static inline void
-parcel_add(struct parcel *parcel, int fd)
+passed_fds_add(struct passed_fds *passed, int fd)
 {
-	parcel->fds[parcel->count++] = fd;
+	passed->fds[passed->count++] = fd;
 }
 
 #endif

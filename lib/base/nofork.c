@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 
-enum { SMALLEST = 256, LARGEST = SMALLEST << (VAULT_CLASSES - 1), CHUNK = 4 * LARGEST };
+enum { SMALLEST = 256, LARGEST = SMALLEST << (NOFORK_CLASSES - 1), CHUNK = 4 * LARGEST };
 
 static unsigned
 class_of(size_t size)
@@ -18,44 +18,44 @@ class_of(size_t size)
 }
 
 static void *
-carve(struct vault *vault, size_t size)
+carve(struct nofork_heap *heap, size_t size)
 {
-	if (vault->fresh_size < size) {
-		char *chunk = map_hidden(CHUNK);
+	if (heap->fresh_size < size) {
+		char *chunk = nofork_map(CHUNK);
 
 		if (chunk == NULL)
 			return NULL;
-		vault->fresh = chunk;
-		vault->fresh_size = CHUNK;
+		heap->fresh = chunk;
+		heap->fresh_size = CHUNK;
 	}
-	vault->fresh_size -= size;
-	return vault->fresh + vault->fresh_size;
+	heap->fresh_size -= size;
+	return heap->fresh + heap->fresh_size;
 }
 
 void *
-vault_alloc(struct vault *vault, size_t size)
+nofork_alloc(struct nofork_heap *heap, size_t size)
 {
 	if (size > LARGEST)
-		return map_hidden(size);
+		return nofork_map(size);
 
 	unsigned class = class_of(size);
-	void **block = vault->spare[class];
+	void **block = heap->spare[class];
 
 	if (block == NULL)
-		return carve(vault, (size_t)SMALLEST << class);
-	vault->spare[class] = *block;
+		return carve(heap, (size_t)SMALLEST << class);
+	heap->spare[class] = *block;
 	return block;
 }
 
 void
-vault_free(struct vault *vault, void *block, size_t size)
+nofork_free(struct nofork_heap *heap, void *block, size_t size)
 {
 	if (size > LARGEST) {
 		munmap(block, size);
 		return;
 	}
 
-	void **spare = &vault->spare[class_of(size)];
+	void **spare = &heap->spare[class_of(size)];
 
 	*(void **)block = *spare;
 	*spare = block;

@@ -7,16 +7,16 @@
 
 #include <stddef.h>
 
-enum { VAULT_CLASSES = 11 };
+enum { NOFORK_CLASSES = 11 };
 
 /* All zeros is an empty one. */
-struct vault {
-	void *spare[VAULT_CLASSES];
+struct nofork_heap {
+	void *spare[NOFORK_CLASSES];
 	char *fresh;
 	size_t fresh_size;
 };
 
-void *vault_alloc(struct vault *vault, size_t size);
-void vault_free(struct vault *vault, void *block, size_t size);
+void *nofork_alloc(struct nofork_heap *heap, size_t size);
+void nofork_free(struct nofork_heap *heap, void *block, size_t size);
 
 #endif

@@ -9,7 +9,7 @@
 #include "base/fd.h"
 
 int
-self_number(const char *path, int field, uint64_t *number)
+procfs_number(const char *path, int field, uint64_t *number)
 {
 	char line[2048] = "";
 	int fd = open(path, O_RDONLY | O_CLOEXEC);

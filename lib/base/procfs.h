@@ -9,6 +9,6 @@ enum { STAT_THREADS = 20, STAT_ENVIRONMENT_START = 50, STAT_ENVIRONMENT_END = 51
 enum { STATM_SIZE = 1, STATM_DATA = 6 };
 
 /* Reads one field of /proc/self/stat or statm. */
-int self_number(const char *path, int field, uint64_t *number);
+int procfs_number(const char *path, int field, uint64_t *number);
 
 #endif

@@ -32,7 +32,7 @@ wipe_registers(void)
 #endif
 
 __attribute__((noinline)) void
-residue_wipe(void)
+wipe_stack_and_registers(void)
 {
 	char frames[3 * PATH_MAX]; /* the largest build a path there, as execvp does */
 

@@ -5,6 +5,6 @@
  * Copying a task's data leaves pieces of it in vector registers and in dead stack frames, and a
  * fork would hand both to a later task.
  */
-void residue_wipe(void);
+void wipe_stack_and_registers(void);
 
 #endif

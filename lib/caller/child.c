@@ -44,7 +44,7 @@ await_readable(int fd, int nudge, int64_t until)
 }
 
 int
-child_await_hello(int channel, int nudge, struct parcel *hello, size_t count)
+child_await_hello(int channel, int nudge, struct passed_fds *hello, size_t count)
 {
 	int error = 0;
 	ssize_t size;
@@ -60,7 +60,7 @@ child_await_hello(int channel, int nudge, struct parcel *hello, size_t count)
 			error = errno;
 	if (error == 0)
 		return 0;
-	parcel_close(hello);
+	passed_fds_close(hello);
 	return fail(error);
 }
 
@@ -88,7 +88,7 @@ fork_and_plug(int channel)
 	if (layout_open(&layout) == -1)
 		return -1;
 	if ((pid = fork_with_signals_blocked()) == 0 && layout_plug_holes(&layout) == -1)
-		birth_fail(channel);
+		hello_fail(channel);
 	layout_close(&layout);
 	return pid;
 }
@@ -108,7 +108,7 @@ discard(pid_t pid)
 }
 
 int
-child_fork(int type, child_main *body, const void *context, struct parcel *hello, size_t count)
+child_fork(int type, child_main *body, const void *context, struct passed_fds *hello, size_t count)
 {
 	int ends[2], self = fd_lift(process_own_pidfd());
 	pid_t pid;

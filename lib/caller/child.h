@@ -8,13 +8,14 @@
 typedef void child_main(int channel, int caller, const void *context);
 
 /* Returns a socket of the given type to the child, once it has sent count descriptors; or -1. */
-int child_fork(int type, child_main *body, const void *context, struct parcel *hello, size_t count);
+int child_fork(
+    int type, child_main *body, const void *context, struct passed_fds *hello, size_t count);
 
 /*
  * Waits for a child's first message.  EPIPE if it died first.  While it waits, it continues the
  * process behind the pidfd nudge, unless that is -1.
  */
-int child_await_hello(int channel, int nudge, struct parcel *hello, size_t count);
+int child_await_hello(int channel, int nudge, struct passed_fds *hello, size_t count);
 
 /* Waits until fd is readable, continuing the process behind the pidfd in case it is stopped. */
 void child_outwait(int fd, int pidfd);

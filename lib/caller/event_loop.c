@@ -66,7 +66,8 @@ open_epoll(weft_scope *scope)
 weft_scope *
 weft_open(const weft_run *run)
 {
-	weft_scope *scope = run_check(run) == 0 ? handle_open(run, (struct manner){ 0 }) : NULL;
+	weft_scope *scope =
+	    run_check(run) == 0 ? handle_open(run, (struct handle_options){ 0 }) : NULL;
 
 	if (scope == NULL)
 		return NULL;
@@ -145,8 +146,8 @@ weft_stop(weft_scope *scope)
 {
 	if (check_handle(scope) == -1)
 		return -1;
-	if (atomic_exchange(&scope->link.board->cancelled, true))
-		atomic_store(&scope->link.board->hurry, true);
+	if (atomic_exchange(&scope->link.shared->cancelled, true))
+		atomic_store(&scope->link.shared->hurry, true);
 	link_stop(&scope->link, WEFT_CAUSE_CANCELLED);
 	return 0;
 }
@@ -156,7 +157,7 @@ set_paused(weft_scope *scope, bool paused)
 {
 	if (check_handle(scope) == -1)
 		return -1;
-	atomic_store(&scope->link.board->paused, paused);
+	atomic_store(&scope->link.shared->paused, paused);
 	link_ring(&scope->link);
 	return 0;
 }

@@ -20,12 +20,12 @@ enum {
 };
 
 static size_t
-limit_for(const weft_run *run, struct manner manner)
+limit_for(const weft_run *run, struct handle_options options)
 {
 	int limit = run->limit;
 
 	if (!run->has_limit) {
-		limit = manner.default_limit > 0 ? manner.default_limit : weft_default_limit();
+		limit = options.default_limit > 0 ? options.default_limit : weft_default_limit();
 		if (run->buffer != 0)
 			limit = MIN(limit, run->buffer);
 	}
@@ -33,11 +33,11 @@ limit_for(const weft_run *run, struct manner manner)
 }
 
 static void
-set_bounds(weft_scope *scope, const weft_run *run, struct manner manner)
+set_bounds(weft_scope *scope, const weft_run *run, struct handle_options options)
 {
-	scope->limit = limit_for(run, manner);
+	scope->limit = limit_for(run, options);
 	scope->window = run->buffer != 0 ? (size_t)run->buffer : scope->limit;
-	scope->is_eager = manner.is_eager && run->buffer == 0 && run->watcher == NULL;
+	scope->is_eager = options.is_eager && run->buffer == 0 && run->watcher == NULL;
 	if (scope->is_eager && run->settings.reuse > 1)
 		scope->window += MIN(scope->limit, 64) * QUEUED_AHEAD_PER_SHARED_WORKER;
 	else if (scope->is_eager)
@@ -45,7 +45,7 @@ set_bounds(weft_scope *scope, const weft_run *run, struct manner manner)
 }
 
 weft_scope *
-handle_open(const weft_run *run, struct manner manner)
+handle_open(const weft_run *run, struct handle_options options)
 {
 	struct settings settings = run->settings;
 	weft_scope *scope = malloc(sizeof(*scope));
@@ -62,18 +62,18 @@ handle_open(const weft_run *run, struct manner manner)
 		.epoll = -1,
 		.ready_flag = -1,
 	};
-	set_bounds(scope, run, manner);
+	set_bounds(scope, run, options);
 	settings.limit = (int)scope->limit;
 	settings.caller = scope->owner;
 	settings.deadline_at = clock_add(clock_now(), run->deadline);
-	if (manner.keeps_going)
+	if (options.keeps_going)
 		settings.policy = WEFT_KEEP_GOING;
 	scope->cancels_siblings = settings.policy == WEFT_CANCEL_SIBLINGS;
 	if (link_open(&scope->link, run, &settings) == -1) {
 		free(scope);
 		return NULL;
 	}
-	ledger_init(&scope->ledger);
+	pending_init(&scope->pending);
 	scope->list = task_list_hold(run->list);
 	scope->spawner = spawner_hold(run->spawner);
 	return scope;
@@ -92,7 +92,7 @@ weft_close(weft_scope *scope)
 		link_close(&scope->link);
 	else
 		link_disown(&scope->link);
-	ledger_free(&scope->ledger);
+	pending_free(&scope->pending);
 	task_list_release(scope->list);
 	weft_spawner_free(scope->spawner);
 	free(scope->abandoned);
@@ -124,25 +124,25 @@ static int
 send_listed(weft_scope *scope)
 {
 	const struct job *job = first_unsent(scope);
-	struct outbox *outbox = &scope->link.outbox;
+	struct send_queue *queue = &scope->link.queue;
 	struct job refused = { .index = job->index, .size = sizeof(refused) };
 
-	if (ledger_reserve(&scope->ledger) == -1)
+	if (pending_reserve(&scope->pending) == -1)
 		return -1;
 	if (is_abandoned(scope, (size_t)job->index)) {
 		refused.refusal = ECANCELED;
-	} else if (buffer_append(&outbox->bytes, job, job->size) == -1) {
+	} else if (buffer_append(&queue->bytes, job, job->size) == -1) {
 		refused.refusal = ENOMEM;
-	} else if (outbox_attach(outbox, job) == -1) {
+	} else if (send_queue_attach(queue, job) == -1) {
 		refused.refusal = (uint16_t)errno;
-		outbox_retract(outbox, job);
+		send_queue_retract(queue, job);
 	}
 	/* A shortage may pass when another task ends. */
-	if (refused.refusal != 0 && refused.refusal != ECANCELED && scope->ledger.count > 0)
+	if (refused.refusal != 0 && refused.refusal != ECANCELED && scope->pending.count > 0)
 		return fail(refused.refusal);
-	if (refused.refusal != 0 && buffer_append(&outbox->bytes, &refused, sizeof(refused)) == -1)
+	if (refused.refusal != 0 && buffer_append(&queue->bytes, &refused, sizeof(refused)) == -1)
 		return -1;
-	ledger_add(&scope->ledger, job);
+	pending_add(&scope->pending, job);
 	pass_unsent(scope);
 	return 0;
 }
@@ -157,9 +157,9 @@ is_over(const weft_scope *scope)
 static bool
 may_send_listed(const weft_scope *scope)
 {
-	if (scope->unsent_count == 0 || scope->ledger.count >= scope->window || is_over(scope))
+	if (scope->unsent_count == 0 || scope->pending.count >= scope->window || is_over(scope))
 		return false;
-	return !scope->is_eager || scope->ledger.count < scope->limit ||
+	return !scope->is_eager || scope->pending.count < scope->limit ||
 	    (first_unsent(scope)->size <= LARGEST_QUEUED_AHEAD &&
 	        first_unsent(scope)->descriptor_count == 0);
 }
@@ -168,7 +168,7 @@ may_send_listed(const weft_scope *scope)
 static bool
 wants_refill(const weft_scope *scope)
 {
-	return scope->ledger.count <= scope->limit + (scope->window - scope->limit) / 2 &&
+	return scope->pending.count <= scope->limit + (scope->window - scope->limit) / 2 &&
 	    may_send_listed(scope);
 }
 
@@ -185,7 +185,7 @@ handle_refill(weft_scope *scope)
 ssize_t
 handle_submit(weft_scope *scope, const weft_spec *spec)
 {
-	struct outbox *outbox = &scope->link.outbox;
+	struct send_queue *queue = &scope->link.queue;
 	const struct job *job;
 
 	if (spec != NULL && spec->arg != NULL && scope->spawner != NULL)
@@ -199,14 +199,14 @@ handle_submit(weft_scope *scope, const weft_spec *spec)
 	while (scope->unsent_count > 0)
 		if (send_listed(scope) == -1)
 			return -1;
-	if (ledger_reserve(&scope->ledger) == -1 ||
-	    (job = job_pack(&outbox->bytes, spec, scope->submitted)) == NULL)
+	if (pending_reserve(&scope->pending) == -1 ||
+	    (job = job_pack(&queue->bytes, spec, scope->submitted)) == NULL)
 		return -1;
-	if (outbox_attach(outbox, job) == -1) {
-		outbox_retract(outbox, job);
+	if (send_queue_attach(queue, job) == -1) {
+		send_queue_retract(queue, job);
 		return -1;
 	}
-	ledger_add(&scope->ledger, job);
+	pending_add(&scope->pending, job);
 	return (ssize_t)scope->submitted++;
 }
 
@@ -230,8 +230,8 @@ abandon_unsent(weft_scope *scope, size_t index)
 int
 handle_abandon(weft_scope *scope, size_t index)
 {
-	if (ledger_find(&scope->ledger, index) != NULL)
-		return buffer_append(&scope->link.outbox.abandons, &index, sizeof(index));
+	if (pending_find(&scope->pending, index) != NULL)
+		return buffer_append(&scope->link.queue.abandons, &index, sizeof(index));
 	if (scope->unsent_count > 0 && index >= first_unsent(scope)->index &&
 	    index < scope->list->count)
 		return abandon_unsent(scope, index);
@@ -247,9 +247,9 @@ note_own_failure(weft_scope *scope)
 }
 
 static void
-tell_watcher(weft_scope *scope, const struct claim *claim, unsigned type, weft_bytes piece)
+tell_watcher(weft_scope *scope, const struct pending_task *task, unsigned type, weft_bytes piece)
 {
-	const weft_event event = { (weft_event_type)(type - FRAME_EVENT), claim->index, claim->tag,
+	const weft_event event = { (weft_event_type)(type - FRAME_EVENT), task->index, task->tag,
 		piece };
 
 	if (scope->watcher == NULL)
@@ -263,23 +263,23 @@ tell_watcher(weft_scope *scope, const struct claim *claim, unsigned type, weft_b
 static bool
 take_frame(weft_scope *scope, const struct frame *frame, weft_bytes body, weft_outcome *outcome)
 {
-	struct claim *claim = ledger_find(&scope->ledger, (size_t)frame->index);
+	struct pending_task *task = pending_find(&scope->pending, (size_t)frame->index);
 	struct summary summary;
 
-	if (claim == NULL)
+	if (task == NULL)
 		return false;
 	if (frame->type < FRAME_EVENT) {
-		claim_store(claim, (enum frame_type)frame->type, body);
+		pending_store(task, (enum frame_type)frame->type, body);
 		return false;
 	}
 	if (frame->type != FRAME_OUTCOME) {
-		tell_watcher(scope, claim, frame->type, body);
+		tell_watcher(scope, task, frame->type, body);
 		return false;
 	}
-	if (claim->is_spoilt)
+	if (task->is_spoilt)
 		note_own_failure(scope);
 	memcpy(&summary, body.data, sizeof(summary));
-	ledger_settle(&scope->ledger, claim, &summary, outcome);
+	pending_settle(&scope->pending, task, &summary, outcome);
 	return true;
 }
 
@@ -292,7 +292,7 @@ take_from_inbox(weft_scope *scope, weft_outcome *outcome)
 
 	while (!found && link_peek_frame(&scope->link, &frame, &body)) {
 		if (frame.type == FRAME_RECEIPT)
-			scope->link.outbox.in_flight -= (size_t)frame.index;
+			scope->link.queue.in_flight -= (size_t)frame.index;
 		else
 			found = take_frame(scope, &frame, body, outcome);
 		link_skip_frame(&scope->link, &frame);
@@ -303,14 +303,14 @@ take_from_inbox(weft_scope *scope, weft_outcome *outcome)
 static void
 write_off_sent(weft_scope *scope, weft_outcome *outcome)
 {
-	struct claim *claim = TAILQ_FIRST(&scope->ledger.open);
-	bool may_have_started = claim->index < atomic_load(&scope->link.board->started);
+	struct pending_task *task = TAILQ_FIRST(&scope->pending.open);
+	bool may_have_started = task->index < atomic_load(&scope->link.shared->started);
 	const struct summary summary = {
 		.verdict = { may_have_started ? WEFT_CRASHED : WEFT_NEVER_STARTED,
 		    WEFT_CAUSE_SCOPE_LOST, 0 },
 	};
 
-	ledger_settle(&scope->ledger, claim, &summary, outcome);
+	pending_settle(&scope->pending, task, &summary, outcome);
 }
 
 static void
@@ -336,7 +336,7 @@ write_off_unsent(weft_scope *scope, weft_outcome *outcome)
 static bool
 can_write_off(const weft_scope *scope)
 {
-	if (scope->ledger.count > 0)
+	if (scope->pending.count > 0)
 		return scope->link.is_lost;
 	return scope->unsent_count > 0 &&
 	    (scope->link.is_lost || scope->is_short || handle_stop_cause(scope) != 0);
@@ -349,7 +349,7 @@ take_at_hand(weft_scope *scope, weft_outcome *outcome)
 	if (!take_from_inbox(scope, outcome)) {
 		if (!can_write_off(scope))
 			return false;
-		if (scope->ledger.count > 0)
+		if (scope->pending.count > 0)
 			write_off_sent(scope, outcome);
 		else
 			write_off_unsent(scope, outcome);

@@ -12,7 +12,7 @@
 #include "caller/pending.h"
 
 /* How a verb or stream wants the run's settings read.  All zeros takes them as they are. */
-struct manner {
+struct handle_options {
 	int default_limit; /* in place of the number of CPUs */
 	bool keeps_going;  /* whatever the policy */
 	bool is_eager;     /* the consumer never stalls, so tasks may be queued ahead */
@@ -20,7 +20,7 @@ struct manner {
 
 struct weft_scope {
 	struct link link;
-	struct ledger ledger;
+	struct pending pending;
 	pid_t owner;
 	size_t limit, window;
 	bool is_eager, cancels_siblings, admits_functions;
@@ -42,11 +42,11 @@ struct weft_scope {
 };
 
 /* End it with weft_close.  run has passed run_check. */
-weft_scope *handle_open(const weft_run *run, struct manner manner);
+weft_scope *handle_open(const weft_run *run, struct handle_options options);
 
 /*
- * As weft_submit, but it allows an arg unless there is a spawner, and the job waits in the outbox
- * until the next handle_take or link_flush.
+ * As weft_submit, but it allows an arg unless there is a spawner, and the job waits in the send
+ * queue until the next handle_take or link_flush.
  */
 ssize_t handle_submit(weft_scope *scope, const weft_spec *spec);
 /* Uses up an index without a task, so that weft_index can stay a position in some other input. */
@@ -68,7 +68,7 @@ bool handle_is_ready(const weft_scope *scope);
 static inline weft_cause
 handle_stop_cause(const weft_scope *scope)
 {
-	return (weft_cause)atomic_load(&scope->link.board->stopped);
+	return (weft_cause)atomic_load(&scope->link.shared->stopped);
 }
 
 #endif

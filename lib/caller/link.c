@@ -40,12 +40,12 @@ become_scope(int channel, int caller, const void *context)
 
 	task_list_withhold(run->list);
 	if (image_detach(&image, "weft-scope") == -1)
-		birth_fail(channel);
+		hello_fail(channel);
 	scope_main(&image, channel, caller);
 }
 
 static int
-fork_scope(const weft_run *run, const struct settings *settings, struct parcel *hello)
+fork_scope(const weft_run *run, const struct settings *settings, struct passed_fds *hello)
 {
 	struct origin origin = { run, *settings, -1 };
 	int channel;
@@ -62,29 +62,29 @@ fork_scope(const weft_run *run, const struct settings *settings, struct parcel *
 }
 
 static int
-map_board(struct link *link, int fd)
+map_shared_state(struct link *link, int fd)
 {
-	void *page = mmap(NULL, sizeof(*link->board), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *page = mmap(NULL, sizeof(*link->shared), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	fd_close(&fd);
 	if (page == MAP_FAILED)
 		return -1;
-	link->board = page;
-	return madvise(page, sizeof(*link->board), MADV_DONTFORK);
+	link->shared = page;
+	return madvise(page, sizeof(*link->shared), MADV_DONTFORK);
 }
 
 static int
 connect_scope(struct link *link, const weft_run *run, const struct settings *settings)
 {
-	struct parcel hello;
+	struct passed_fds hello;
 
 	if ((link->channel = fork_scope(run, settings, &hello)) == -1)
 		return -1;
 	link->pidfd = hello.fds[HELLO_PIDFD];
 	link->lifeline = hello.fds[HELLO_LIFELINE];
-	link->inbox.hidden = true;
-	outbox_init(&link->outbox);
-	if (map_board(link, hello.fds[HELLO_BOARD]) == 0 &&
+	link->inbox.is_nofork = true;
+	send_queue_init(&link->queue);
+	if (map_shared_state(link, hello.fds[HELLO_SHARED]) == 0 &&
 	    buffer_reserve(&link->inbox, INBOX_SIZE) != NULL)
 		return 0;
 	link_close(link);
@@ -106,7 +106,7 @@ link_open(struct link *link, const weft_run *run, const struct settings *setting
 void
 link_disown(struct link *link)
 {
-	outbox_drop_descriptors(&link->outbox);
+	send_queue_drop_descriptors(&link->queue);
 	fd_close(&link->channel);
 	fd_close(&link->lifeline);
 	fd_close(&link->pidfd);
@@ -118,10 +118,10 @@ link_close(struct link *link)
 	int error = errno, cancellable;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
-	if (link->board != NULL) {
-		atomic_store(&link->board->closing, true);
+	if (link->shared != NULL) {
+		atomic_store(&link->shared->closing, true);
 		link_stop(link, WEFT_CAUSE_CANCELLED);
-		munmap(link->board, sizeof(*link->board));
+		munmap(link->shared, sizeof(*link->shared));
 	}
 	/* Closing would go unnoticed while a forked copy of the caller holds the channel. */
 	shutdown(link->channel, SHUT_RDWR);
@@ -129,7 +129,7 @@ link_close(struct link *link)
 	child_outwait(link->lifeline, link->pidfd);
 	child_reap(link->pidfd);
 	link_disown(link);
-	outbox_discard(&link->outbox);
+	send_queue_discard(&link->queue);
 	buffer_free(&link->inbox);
 	pthread_setcancelstate(cancellable, NULL);
 	errno = error;
@@ -151,7 +151,7 @@ link_stop(const struct link *link, weft_cause cause)
 {
 	int none = 0;
 
-	atomic_compare_exchange_strong(&link->board->stop, &none, (int)cause);
+	atomic_compare_exchange_strong(&link->shared->stop, &none, (int)cause);
 	link_ring(link);
 }
 
@@ -165,19 +165,20 @@ link_break(struct link *link)
 void
 link_flush(struct link *link)
 {
-	struct outbox *outbox = &link->outbox;
+	struct send_queue *queue = &link->queue;
 
 	/* SIGURG makes the scope look, but unlike a ring it leaves a stopped one stopped. */
-	if (outbox_post_abandons(outbox, link->board) && process_signal(link->pidfd, SIGURG) == -1)
+	if (send_queue_post_abandons(queue, link->shared) &&
+	    process_signal(link->pidfd, SIGURG) == -1)
 		link_ring(link);
-	if (!STAILQ_EMPTY(&outbox->attachments))
-		atomic_store(&link->board->sends_descriptors, true);
-	if (outbox_is_empty(outbox) ||
-	    (!link->is_silent && outbox_send(outbox, link->channel) == 0))
+	if (!STAILQ_EMPTY(&queue->attachments))
+		atomic_store(&link->shared->sends_descriptors, true);
+	if (send_queue_is_empty(queue) ||
+	    (!link->is_silent && send_queue_send(queue, link->channel) == 0))
 		return;
 	/* What the scope has sent is still to be read. */
 	shutdown(link->channel, SHUT_WR);
-	outbox_discard(outbox);
+	send_queue_discard(queue);
 }
 
 void
@@ -185,7 +186,7 @@ link_events(const struct link *link, struct pollfd *events)
 {
 	events[LINK_CHANNEL] = (struct pollfd){
 		.fd = link->is_silent ? -1 : link->channel,
-		.events = outbox_is_sendable(&link->outbox) ? POLLIN | POLLOUT : POLLIN,
+		.events = send_queue_is_sendable(&link->queue) ? POLLIN | POLLOUT : POLLIN,
 	};
 	events[LINK_LIFELINE] = (struct pollfd){ .fd = link->lifeline, .events = POLLIN };
 }

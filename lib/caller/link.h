@@ -9,8 +9,8 @@
 
 struct link {
 	int channel, lifeline, pidfd;
-	struct board *board;
-	struct outbox outbox;
+	struct shared_state *shared;
+	struct send_queue queue;
 	struct buffer inbox;
 	bool is_silent; /* nothing more will come up the channel */
 	bool is_lost;   /* and the scope and its keepers are gone */

@@ -10,111 +10,111 @@
 enum { FIRST_BUCKETS = 16 };
 
 void
-ledger_init(struct ledger *ledger)
+pending_init(struct pending *pending)
 {
-	*ledger = (struct ledger){ 0 };
-	TAILQ_INIT(&ledger->open);
-	TAILQ_INIT(&ledger->spare);
+	*pending = (struct pending){ 0 };
+	TAILQ_INIT(&pending->open);
+	TAILQ_INIT(&pending->spare);
 }
 
 static void
-empty_stores(struct claim *claim)
+empty_stores(struct pending_task *task)
 {
 	for (int i = 0; i < STORED_COUNT; i++) {
-		free(claim->stores[i].data);
-		claim->stores[i] = (struct store){ 0 };
+		free(task->stores[i].data);
+		task->stores[i] = (struct store){ 0 };
 	}
 }
 
 void
-ledger_free(struct ledger *ledger)
+pending_free(struct pending *pending)
 {
-	struct claim *claim, *next;
+	struct pending_task *task, *next;
 
-	TAILQ_CONCAT(&ledger->spare, &ledger->open, link);
-	TAILQ_FOREACH_SAFE(claim, &ledger->spare, link, next) {
-		empty_stores(claim);
-		free(claim);
+	TAILQ_CONCAT(&pending->spare, &pending->open, link);
+	TAILQ_FOREACH_SAFE(task, &pending->spare, link, next) {
+		empty_stores(task);
+		free(task);
 	}
-	free(ledger->buckets);
+	free(pending->buckets);
 }
 
 /* Open indexes are mostly consecutive, so their low bits spread them evenly. */
-static struct claim **
-bucket_of(const struct ledger *ledger, size_t index)
+static struct pending_task **
+bucket_of(const struct pending *pending, size_t index)
 {
-	return &ledger->buckets[index & (ledger->bucket_count - 1)];
+	return &pending->buckets[index & (pending->bucket_count - 1)];
 }
 
 static void
-file_claim(struct ledger *ledger, struct claim *claim)
+file_task(struct pending *pending, struct pending_task *task)
 {
-	struct claim **bucket = bucket_of(ledger, claim->index);
+	struct pending_task **bucket = bucket_of(pending, task->index);
 
-	claim->next_in_bucket = *bucket;
-	*bucket = claim;
+	task->next_in_bucket = *bucket;
+	*bucket = task;
 }
 
 static int
-add_buckets(struct ledger *ledger)
+add_buckets(struct pending *pending)
 {
-	size_t count = MAX(ledger->bucket_count * 2, FIRST_BUCKETS);
-	struct claim **buckets = calloc(count, sizeof(struct claim *)), *claim;
+	size_t count = MAX(pending->bucket_count * 2, FIRST_BUCKETS);
+	struct pending_task **buckets = calloc(count, sizeof(struct pending_task *)), *task;
 
 	if (buckets == NULL)
 		return -1;
-	free(ledger->buckets);
-	ledger->buckets = buckets;
-	ledger->bucket_count = count;
-	TAILQ_FOREACH(claim, &ledger->open, link)
-		file_claim(ledger, claim);
+	free(pending->buckets);
+	pending->buckets = buckets;
+	pending->bucket_count = count;
+	TAILQ_FOREACH(task, &pending->open, link)
+		file_task(pending, task);
 	return 0;
 }
 
 int
-ledger_reserve(struct ledger *ledger)
+pending_reserve(struct pending *pending)
 {
-	struct claim *claim;
+	struct pending_task *task;
 
-	if (ledger->count == ledger->bucket_count && add_buckets(ledger) == -1)
+	if (pending->count == pending->bucket_count && add_buckets(pending) == -1)
 		return -1;
-	if (!TAILQ_EMPTY(&ledger->spare))
+	if (!TAILQ_EMPTY(&pending->spare))
 		return 0;
-	if ((claim = calloc(1, sizeof(*claim))) == NULL)
+	if ((task = calloc(1, sizeof(*task))) == NULL)
 		return -1;
-	TAILQ_INSERT_HEAD(&ledger->spare, claim, link);
+	TAILQ_INSERT_HEAD(&pending->spare, task, link);
 	return 0;
 }
 
 void
-ledger_add(struct ledger *ledger, const struct job *job)
+pending_add(struct pending *pending, const struct job *job)
 {
-	struct claim *claim = TAILQ_FIRST(&ledger->spare);
+	struct pending_task *task = TAILQ_FIRST(&pending->spare);
 
-	TAILQ_REMOVE(&ledger->spare, claim, link);
-	claim->index = (size_t)job->index;
-	claim->tag = job->tag;
-	claim->is_command = job->fn == NULL;
-	claim->is_spoilt = false;
-	TAILQ_INSERT_TAIL(&ledger->open, claim, link);
-	file_claim(ledger, claim);
-	ledger->count++;
+	TAILQ_REMOVE(&pending->spare, task, link);
+	task->index = (size_t)job->index;
+	task->tag = job->tag;
+	task->is_command = job->fn == NULL;
+	task->is_spoilt = false;
+	TAILQ_INSERT_TAIL(&pending->open, task, link);
+	file_task(pending, task);
+	pending->count++;
 }
 
-static struct claim **
-place_of(const struct ledger *ledger, size_t index)
+static struct pending_task **
+place_of(const struct pending *pending, size_t index)
 {
-	struct claim **place = bucket_of(ledger, index);
+	struct pending_task **place = bucket_of(pending, index);
 
 	while (*place != NULL && (*place)->index != index)
 		place = &(*place)->next_in_bucket;
 	return place;
 }
 
-struct claim *
-ledger_find(const struct ledger *ledger, size_t index)
+struct pending_task *
+pending_find(const struct pending *pending, size_t index)
 {
-	return ledger->count > 0 ? *place_of(ledger, index) : NULL;
+	return pending->count > 0 ? *place_of(pending, index) : NULL;
 }
 
 static int
@@ -133,12 +133,12 @@ make_room(struct store *store, size_t needed)
 }
 
 void
-claim_store(struct claim *claim, enum frame_type type, weft_bytes piece)
+pending_store(struct pending_task *task, enum frame_type type, weft_bytes piece)
 {
-	struct store *store = &claim->stores[type];
+	struct store *store = &task->stores[type];
 
-	if (claim->is_spoilt || make_room(store, store->size + piece.size + 1) == -1) {
-		claim->is_spoilt = true;
+	if (task->is_spoilt || make_room(store, store->size + piece.size + 1) == -1) {
+		task->is_spoilt = true;
 		return;
 	}
 	memcpy(store->data + store->size, piece.data, piece.size);
@@ -156,28 +156,28 @@ take_bytes(struct store *store)
 }
 
 static void
-fill(weft_outcome *outcome, struct claim *claim, struct summary summary)
+fill(weft_outcome *outcome, struct pending_task *task, struct summary summary)
 {
-	if (claim->is_spoilt && summary.verdict.cause == WEFT_CAUSE_RETURNED)
+	if (task->is_spoilt && summary.verdict.cause == WEFT_CAUSE_RETURNED)
 		summary.verdict = (struct verdict){ WEFT_CRASHED, WEFT_CAUSE_SYSTEM, ENOMEM };
-	outcome_from_summary(outcome, claim->index, &summary);
-	outcome->tag = claim->tag;
-	outcome->output = take_bytes(&claim->stores[FRAME_STDOUT]);
-	outcome->diagnostics = take_bytes(&claim->stores[FRAME_STDERR]);
-	if (claim->is_command)
+	outcome_from_summary(outcome, task->index, &summary);
+	outcome->tag = task->tag;
+	outcome->output = take_bytes(&task->stores[FRAME_STDOUT]);
+	outcome->diagnostics = take_bytes(&task->stores[FRAME_STDERR]);
+	if (task->is_command)
 		outcome->value = outcome->output;
 	else if (outcome->cause == WEFT_CAUSE_RETURNED)
-		outcome->value = take_bytes(&claim->stores[FRAME_VALUE]);
+		outcome->value = take_bytes(&task->stores[FRAME_VALUE]);
 }
 
 void
-ledger_settle(struct ledger *ledger, struct claim *claim, const struct summary *summary,
+pending_settle(struct pending *pending, struct pending_task *task, const struct summary *summary,
     weft_outcome *outcome)
 {
-	fill(outcome, claim, *summary);
-	empty_stores(claim);
-	*place_of(ledger, claim->index) = claim->next_in_bucket;
-	TAILQ_REMOVE(&ledger->open, claim, link);
-	TAILQ_INSERT_HEAD(&ledger->spare, claim, link);
-	ledger->count--;
+	fill(outcome, task, *summary);
+	empty_stores(task);
+	*place_of(pending, task->index) = task->next_in_bucket;
+	TAILQ_REMOVE(&pending->open, task, link);
+	TAILQ_INSERT_HEAD(&pending->spare, task, link);
+	pending->count--;
 }

@@ -15,9 +15,9 @@ struct store {
 	size_t size, capacity;
 };
 
-struct claim {
-	TAILQ_ENTRY(claim) link;
-	struct claim *next_in_bucket;
+struct pending_task {
+	TAILQ_ENTRY(pending_task) link;
+	struct pending_task *next_in_bucket;
 	size_t index;
 	void *tag;
 	bool is_command;
@@ -25,26 +25,26 @@ struct claim {
 	struct store stores[STORED_COUNT];
 };
 
-TAILQ_HEAD(claims, claim);
+TAILQ_HEAD(pending_tasks, pending_task);
 
-struct ledger {
-	struct claims open, spare;
-	struct claim **buckets;
+struct pending {
+	struct pending_tasks open, spare;
+	struct pending_task **buckets;
 	size_t count, bucket_count;
 };
 
-void ledger_init(struct ledger *ledger);
-void ledger_free(struct ledger *ledger);
+void pending_init(struct pending *pending);
+void pending_free(struct pending *pending);
 
-/* After this has worked, the next ledger_add cannot fail. */
-int ledger_reserve(struct ledger *ledger);
-void ledger_add(struct ledger *ledger, const struct job *job);
-struct claim *ledger_find(const struct ledger *ledger, size_t index);
+/* After this has worked, the next pending_add cannot fail. */
+int pending_reserve(struct pending *pending);
+void pending_add(struct pending *pending, const struct job *job);
+struct pending_task *pending_find(const struct pending *pending, size_t index);
 
-void claim_store(struct claim *claim, enum frame_type type, weft_bytes piece);
+void pending_store(struct pending_task *task, enum frame_type type, weft_bytes piece);
 
-/* Turns the claim into an outcome, which owns its bytes.  This needs no memory. */
-void ledger_settle(struct ledger *ledger, struct claim *claim, const struct summary *summary,
-    weft_outcome *outcome);
+/* Turns the task into an outcome, which owns its bytes.  This needs no memory. */
+void pending_settle(struct pending *pending, struct pending_task *task,
+    const struct summary *summary, weft_outcome *outcome);
 
 #endif

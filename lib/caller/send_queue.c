@@ -13,26 +13,26 @@ enum { MOST_PER_CALL = 1 << 20 };
 
 /* The descriptor limit also caps how many a user has in sockets, and the scope needs its share. */
 void
-outbox_init(struct outbox *outbox)
+send_queue_init(struct send_queue *queue)
 {
 	struct rlimit limit = { 0 };
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	*outbox = (struct outbox){ .bytes.hidden = true,
-		.abandons.hidden = true,
+	*queue = (struct send_queue){ .bytes.is_nofork = true,
+		.abandons.is_nofork = true,
 		.most_in_flight = (size_t)limit.rlim_cur / 4 };
-	STAILQ_INIT(&outbox->attachments);
+	STAILQ_INIT(&queue->attachments);
 }
 
 static void
 attachment_free(struct attachment *attachment)
 {
-	parcel_close(&attachment->parcel);
+	passed_fds_close(&attachment->passed);
 	free(attachment);
 }
 
 int
-outbox_attach(struct outbox *outbox, const struct job *job)
+send_queue_attach(struct send_queue *queue, const struct job *job)
 {
 	struct attachment *attachment;
 
@@ -40,7 +40,7 @@ outbox_attach(struct outbox *outbox, const struct job *job)
 		return 0;
 	if ((attachment = calloc(1, sizeof(*attachment))) == NULL)
 		return -1;
-	attachment->position = outbox->sent + buffer_size(&outbox->bytes) - job->size;
+	attachment->position = queue->sent + buffer_size(&queue->bytes) - job->size;
 	for (size_t i = 0; i < job->descriptor_count; i++) {
 		int copy = fd_copy(job_descriptors(job)[i].fd);
 
@@ -48,108 +48,108 @@ outbox_attach(struct outbox *outbox, const struct job *job)
 			attachment_free(attachment);
 			return -1;
 		}
-		parcel_add(&attachment->parcel, copy);
+		passed_fds_add(&attachment->passed, copy);
 	}
-	STAILQ_INSERT_TAIL(&outbox->attachments, attachment, link);
+	STAILQ_INSERT_TAIL(&queue->attachments, attachment, link);
 	return 0;
 }
 
 void
-outbox_retract(struct outbox *outbox, const struct job *job)
+send_queue_retract(struct send_queue *queue, const struct job *job)
 {
-	outbox->bytes.tail -= job->size;
+	queue->bytes.tail -= job->size;
 }
 
 static void
-drop_first(struct outbox *outbox)
+drop_first(struct send_queue *queue)
 {
-	struct attachment *first = STAILQ_FIRST(&outbox->attachments);
+	struct attachment *first = STAILQ_FIRST(&queue->attachments);
 
-	STAILQ_REMOVE_HEAD(&outbox->attachments, link);
+	STAILQ_REMOVE_HEAD(&queue->attachments, link);
 	attachment_free(first);
 }
 
 static ssize_t
-send_piece(struct outbox *outbox, int channel)
+send_piece(struct send_queue *queue, int channel)
 {
-	const struct attachment *next = STAILQ_FIRST(&outbox->attachments);
-	const char *data = buffer_data(&outbox->bytes);
-	uint64_t size = MIN(buffer_size(&outbox->bytes), MOST_PER_CALL);
+	const struct attachment *next = STAILQ_FIRST(&queue->attachments);
+	const char *data = buffer_data(&queue->bytes);
+	uint64_t size = MIN(buffer_size(&queue->bytes), MOST_PER_CALL);
 	ssize_t sent;
 
 	if (next != NULL)
-		size = MIN(size, next->position - outbox->sent);
+		size = MIN(size, next->position - queue->sent);
 	if (next == NULL || size > 0)
 		return message_send(channel, data, (size_t)size, NULL, MSG_DONTWAIT);
-	sent = message_send(channel, data, 1, &next->parcel, MSG_DONTWAIT);
-	if (sent == -1 && errno == ETOOMANYREFS && outbox->in_flight > 0) {
+	sent = message_send(channel, data, 1, &next->passed, MSG_DONTWAIT);
+	if (sent == -1 && errno == ETOOMANYREFS && queue->in_flight > 0) {
 		/* The user's other processes have some in flight too.  Wait for a receipt. */
-		outbox->most_in_flight = outbox->in_flight - 1;
+		queue->most_in_flight = queue->in_flight - 1;
 		return 0;
 	}
 	/* Sent without its descriptors, this job alone is refused by the scope. */
 	if (sent == -1 && errno != EAGAIN)
 		sent = message_send(channel, data, 1, NULL, MSG_DONTWAIT);
 	if (sent != -1) {
-		outbox->in_flight += next->parcel.count;
-		drop_first(outbox);
+		queue->in_flight += next->passed.count;
+		drop_first(queue);
 	}
 	return sent;
 }
 
 bool
-outbox_is_sendable(const struct outbox *outbox)
+send_queue_is_sendable(const struct send_queue *queue)
 {
-	const struct attachment *next = STAILQ_FIRST(&outbox->attachments);
+	const struct attachment *next = STAILQ_FIRST(&queue->attachments);
 
-	if (next == NULL || next->position > outbox->sent)
-		return !outbox_is_empty(outbox);
-	return outbox->in_flight <= outbox->most_in_flight;
+	if (next == NULL || next->position > queue->sent)
+		return !send_queue_is_empty(queue);
+	return queue->in_flight <= queue->most_in_flight;
 }
 
 int
-outbox_send(struct outbox *outbox, int channel)
+send_queue_send(struct send_queue *queue, int channel)
 {
-	uint64_t enough = outbox->sent + MOST_PER_CALL;
+	uint64_t enough = queue->sent + MOST_PER_CALL;
 
-	while (outbox_is_sendable(outbox) && outbox->sent < enough) {
-		ssize_t sent = send_piece(outbox, channel);
+	while (send_queue_is_sendable(queue) && queue->sent < enough) {
+		ssize_t sent = send_piece(queue, channel);
 
 		if (sent == -1)
 			return errno == EAGAIN ? 0 : -1;
-		outbox->sent += (size_t)sent;
-		buffer_consume(&outbox->bytes, (size_t)sent);
+		queue->sent += (size_t)sent;
+		buffer_consume(&queue->bytes, (size_t)sent);
 	}
 	return 0;
 }
 
 bool
-outbox_post_abandons(struct outbox *outbox, struct board *board)
+send_queue_post_abandons(struct send_queue *queue, struct shared_state *shared)
 {
-	size_t first = atomic_load(&board->abandons_posted), end = first;
+	size_t first = atomic_load(&shared->abandons_posted), end = first;
 
-	while (buffer_size(&outbox->abandons) > 0 &&
-	    end - atomic_load(&board->abandons_taken) < board->ring_size) {
-		board->abandons[end++ % board->ring_size] =
-		    *(size_t *)buffer_data(&outbox->abandons);
-		buffer_consume(&outbox->abandons, sizeof(size_t));
+	while (buffer_size(&queue->abandons) > 0 &&
+	    end - atomic_load(&shared->abandons_taken) < shared->ring_size) {
+		shared->abandons[end++ % shared->ring_size] =
+		    *(size_t *)buffer_data(&queue->abandons);
+		buffer_consume(&queue->abandons, sizeof(size_t));
 	}
 	if (end != first)
-		atomic_store(&board->abandons_posted, end);
+		atomic_store(&shared->abandons_posted, end);
 	return end != first;
 }
 
 void
-outbox_drop_descriptors(struct outbox *outbox)
+send_queue_drop_descriptors(struct send_queue *queue)
 {
-	while (!STAILQ_EMPTY(&outbox->attachments))
-		drop_first(outbox);
+	while (!STAILQ_EMPTY(&queue->attachments))
+		drop_first(queue);
 }
 
 void
-outbox_discard(struct outbox *outbox)
+send_queue_discard(struct send_queue *queue)
 {
-	outbox_drop_descriptors(outbox);
-	buffer_free(&outbox->bytes);
-	buffer_free(&outbox->abandons);
+	send_queue_drop_descriptors(queue);
+	buffer_free(&queue->bytes);
+	buffer_free(&queue->abandons);
 }

@@ -11,39 +11,40 @@
 struct attachment {
 	STAILQ_ENTRY(attachment) link;
 	uint64_t position; /* of its job's first byte, counted over all that was ever queued */
-	struct parcel parcel;
+	struct passed_fds passed;
 };
 
-struct outbox {
+struct send_queue {
 	struct buffer bytes;
-	struct buffer abandons; /* indexes that the board has had no room for */
+	struct buffer abandons; /* indexes that the shared state has had no room for */
 	uint64_t sent;
 	size_t in_flight, most_in_flight; /* descriptors for which the scope has sent no receipt */
 	STAILQ_HEAD(, attachment) attachments;
 };
 
-void outbox_init(struct outbox *outbox);
+void send_queue_init(struct send_queue *queue);
 
 /* Copies the descriptors of the job that was last put in bytes. */
-int outbox_attach(struct outbox *outbox, const struct job *job);
+int send_queue_attach(struct send_queue *queue, const struct job *job);
 /* Takes that job out again, if nothing was attached to it. */
-void outbox_retract(struct outbox *outbox, const struct job *job);
+void send_queue_retract(struct send_queue *queue, const struct job *job);
 
 /* Whether there is something to send that waits for nothing but room in the channel. */
-bool outbox_is_sendable(const struct outbox *outbox);
+bool send_queue_is_sendable(const struct send_queue *queue);
 /* Never blocks.  0 even if the channel had no room. */
-int outbox_send(struct outbox *outbox, int channel);
+int send_queue_send(struct send_queue *queue, int channel);
 
-/* Moves abandons to the board, where no job can hold them up.  Returns whether there were any. */
-bool outbox_post_abandons(struct outbox *outbox, struct board *board);
+/* Moves abandons to the shared state, where no job can hold them up.  Returns whether there were
+ * any. */
+bool send_queue_post_abandons(struct send_queue *queue, struct shared_state *shared);
 
-void outbox_drop_descriptors(struct outbox *outbox);
-void outbox_discard(struct outbox *outbox);
+void send_queue_drop_descriptors(struct send_queue *queue);
+void send_queue_discard(struct send_queue *queue);
 
 static inline bool
-outbox_is_empty(const struct outbox *outbox)
+send_queue_is_empty(const struct send_queue *queue)
 {
-	return buffer_size(&outbox->bytes) == 0;
+	return buffer_size(&queue->bytes) == 0;
 }
 
 #endif

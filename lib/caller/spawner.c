@@ -27,7 +27,7 @@ weft_spawner *
 weft_spawner_new(void)
 {
 	weft_spawner *spawner = malloc(sizeof(*spawner));
-	struct parcel hello;
+	struct passed_fds hello;
 
 	if (spawner == NULL)
 		return NULL;
@@ -75,9 +75,9 @@ weft_spawner_free(weft_spawner *spawner)
 static int
 send_with(int socket, const void *data, size_t size, int fd)
 {
-	const struct parcel parcel = { .count = 1, .fds = { fd } };
+	const struct passed_fds passed = { .count = 1, .fds = { fd } };
 
-	return message_send(socket, data, size, &parcel, 0) == -1 ? -1 : 0;
+	return message_send(socket, data, size, &passed, 0) == -1 ? -1 : 0;
 }
 
 static int
@@ -151,7 +151,7 @@ explain_failure(const weft_spawner *spawner)
 
 int
 spawner_fork_scope(
-    const weft_run *run, const struct settings *settings, int ruleset, struct parcel *hello)
+    const weft_run *run, const struct settings *settings, int ruleset, struct passed_fds *hello)
 {
 	const weft_spawner *spawner = run->spawner;
 	int ends[2], result;

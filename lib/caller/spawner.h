@@ -17,6 +17,6 @@ weft_spawner *spawner_hold(weft_spawner *spawner); /* accepts NULL */
 
 /* Returns the channel to a new scope that has said hello, or -1.  ruleset may be -1. */
 int spawner_fork_scope(
-    const weft_run *run, const struct settings *settings, int ruleset, struct parcel *hello);
+    const weft_run *run, const struct settings *settings, int ruleset, struct passed_fds *hello);
 
 #endif

@@ -32,14 +32,14 @@ close_scope(void *scope)
 
 /* 1 if the consumer halted, 0 if it saw every outcome, or -1.  A cancelled thread ends the run. */
 static int
-drive(const weft_run *run, struct manner manner, consumer *consume, void *state)
+drive(const weft_run *run, struct handle_options options, consumer *consume, void *state)
 {
 	weft_scope *scope;
 	weft_step step;
 
 	if (run_count(run) == 0)
 		return 0;
-	if ((scope = handle_open(run, manner)) == NULL)
+	if ((scope = handle_open(run, options)) == NULL)
 		return -1;
 	pthread_cleanup_push(close_scope, scope);
 	step = consume_all(scope, run_count(run), consume, state);
@@ -47,10 +47,10 @@ drive(const weft_run *run, struct manner manner, consumer *consume, void *state)
 	return step == WEFT_HALT;
 }
 
-static struct manner
+static struct handle_options
 all_at_once(const weft_run *run)
 {
-	return (struct manner){ .default_limit = (int)MIN(run_count(run), INT_MAX) };
+	return (struct handle_options){ .default_limit = (int)MIN(run_count(run), INT_MAX) };
 }
 
 static weft_step
@@ -68,7 +68,7 @@ weft_start(const weft_run *run)
 	weft_account *account = run_check(run) == 0 ? account_new(run_count(run)) : NULL;
 
 	if (account == NULL ||
-	    drive(run, (struct manner){ .is_eager = true }, enter_in_account, account) == 0)
+	    drive(run, (struct handle_options){ .is_eager = true }, enter_in_account, account) == 0)
 		return account;
 	weft_account_free(account);
 	return NULL;
@@ -96,7 +96,8 @@ weft_fold(const weft_run *run, void *accumulator, weft_reducer *reducer)
 		return -1;
 	if (reducer == NULL)
 		return fail(EINVAL);
-	return drive(run, (struct manner){ 0 }, reduce, &(struct fold){ accumulator, reducer });
+	return drive(
+	    run, (struct handle_options){ 0 }, reduce, &(struct fold){ accumulator, reducer });
 }
 
 static weft_step
@@ -144,7 +145,7 @@ int
 weft_first_ok(const weft_run *run, weft_outcome **winner, weft_account **account)
 {
 	struct search search = { 0 };
-	struct manner manner;
+	struct handle_options options;
 	int result = -1;
 
 	if (account != NULL)
@@ -154,11 +155,11 @@ weft_first_ok(const weft_run *run, weft_outcome **winner, weft_account **account
 	*winner = NULL;
 	if (run_check(run) == -1)
 		return -1;
-	manner = all_at_once(run);
-	manner.keeps_going = true;
+	options = all_at_once(run);
+	options.keeps_going = true;
 	if ((search.winner = malloc(sizeof(*search.winner))) != NULL &&
 	    (account == NULL || (search.account = account_new(run_count(run))) != NULL))
-		result = drive(run, manner, keep_first_completed, &search);
+		result = drive(run, options, keep_first_completed, &search);
 
 	if (result == 1)
 		*winner = search.winner;

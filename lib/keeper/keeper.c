@@ -93,7 +93,7 @@ set_up(struct keeper *keeper)
 	if (prctl(PR_SET_PDEATHSIG, SIGCONT) == -1 || prctl(PR_SET_CHILD_SUBREAPER, 1) == -1)
 		return -1;
 	prctl(PR_SET_NAME, "weft-keeper");
-	residue_wipe();
+	wipe_stack_and_registers();
 	placement_settle(&keeper->image->placement);
 	/* A group of its own, so that one signal cannot take scope and keepers together. */
 	if (setpgid(0, 0) == -1 || drop_scope_descriptors(keeper) == -1)
@@ -105,15 +105,15 @@ set_up(struct keeper *keeper)
 	    confine_keeper(keeper->image, keeper->fds[KEEPER_CONTROL]) == -1 ||
 	    open_mailbox(keeper) == -1)
 		return -1;
-	return quota_measure(&keeper->image->settings, &keeper->footprint);
+	return rlimits_measure(&keeper->image->settings, &keeper->footprint);
 }
 
 static _Noreturn void
-quit(struct keeper *keeper, struct ward *ward)
+quit(struct keeper *keeper, struct task_procs *procs)
 {
 	standby_dismiss(&keeper->standby);
 	/* Anything but 0 tells the scope that it has inherited processes. */
-	_exit(ward->worker == 0 || ward_sweep(ward) ? 0 : 1);
+	_exit(procs->worker == 0 || task_procs_sweep(procs) ? 0 : 1);
 }
 
 static void
@@ -132,21 +132,21 @@ replace_records(struct keeper *keeper, int fd)
 }
 
 static void
-unpack(struct keeper *keeper, const struct order *order, const struct parcel *parcel,
+unpack(struct keeper *keeper, const struct order *order, const struct passed_fds *passed,
     struct launch *launch)
 {
 	launch->type = order->type;
 	launch->count = 0;
-	for (size_t i = 0; i < parcel->count; i++) {
+	for (size_t i = 0; i < passed->count; i++) {
 		if (order->as[i] == AS_JOBS)
-			replace(&keeper->fds[KEEPER_JOBS], parcel->fds[i]);
+			replace(&keeper->fds[KEEPER_JOBS], passed->fds[i]);
 		else if (order->as[i] == AS_RECORDS)
-			replace_records(keeper, parcel->fds[i]);
+			replace_records(keeper, passed->fds[i]);
 		else
 			launch->moves[launch->count++] =
-			    (weft_descriptor){ parcel->fds[i], order->as[i] };
+			    (weft_descriptor){ passed->fds[i], order->as[i] };
 	}
-	launch->has_new_pipes = launch->count < parcel->count;
+	launch->has_new_pipes = launch->count < passed->count;
 }
 
 static pid_t
@@ -164,13 +164,13 @@ launch_worker(struct keeper *keeper, const struct launch *launch)
 }
 
 static pid_t
-start_worker(struct keeper *keeper, const struct order *order, const struct parcel *parcel)
+start_worker(struct keeper *keeper, const struct order *order, const struct passed_fds *passed)
 {
 	struct launch launch;
 	pid_t worker;
 
-	unpack(keeper, order, parcel, &launch);
-	if (keeper->error != 0 || parcel->count != order->count)
+	unpack(keeper, order, passed, &launch);
+	if (keeper->error != 0 || passed->count != order->count)
 		worker = fail(keeper->error != 0 ? keeper->error : EMFILE);
 	else
 		worker = launch_worker(keeper, &launch);
@@ -184,35 +184,35 @@ start_worker(struct keeper *keeper, const struct order *order, const struct parc
 }
 
 static void
-start(struct keeper *keeper, struct ward *ward, const struct order *order,
-    const struct parcel *parcel)
+start(struct keeper *keeper, struct task_procs *procs, const struct order *order,
+    const struct passed_fds *passed)
 {
 	int control = keeper->fds[KEEPER_CONTROL];
-	pid_t worker = start_worker(keeper, order, parcel);
+	pid_t worker = start_worker(keeper, order, passed);
 
 	if (worker == -1) {
 		keeper_report(
 		    control, &(struct report){ .type = REPORT_UNSTARTED, .status = errno });
 		keeper_report(control, &(struct report){ .type = REPORT_DONE, .retiring = true });
-		quit(keeper, ward);
+		quit(keeper, procs);
 	}
-	ward_begin(ward, worker, order->type == ORDER_COMMAND);
+	task_procs_begin(procs, worker, order->type == ORDER_COMMAND);
 	if (order->own_count > 0)
 		keeper_report(control, &(struct report){ .type = REPORT_FORKED });
 }
 
 static void
-obey(struct keeper *keeper, struct ward *ward)
+obey(struct keeper *keeper, struct task_procs *procs)
 {
-	struct parcel parcel;
+	struct passed_fds passed;
 	struct order order;
 
-	if (message_receive(keeper->fds[KEEPER_CONTROL], &order, sizeof(order), &parcel, 0) <= 0)
-		quit(keeper, ward);
+	if (message_receive(keeper->fds[KEEPER_CONTROL], &order, sizeof(order), &passed, 0) <= 0)
+		quit(keeper, procs);
 	if (order.type <= ORDER_COMMAND)
-		start(keeper, ward, &order, &parcel);
-	else if (ward->worker != 0) /* otherwise the order has crossed REPORT_DONE */
-		ward_obey(ward, order.type, atomic_load(&keeper->mailbox->size) > 0);
+		start(keeper, procs, &order, &passed);
+	else if (procs->worker != 0) /* otherwise the order has crossed REPORT_DONE */
+		task_procs_obey(procs, order.type, atomic_load(&keeper->mailbox->size) > 0);
 }
 
 static void
@@ -231,9 +231,9 @@ report_done(struct keeper *keeper, const struct report *report)
 }
 
 static void
-tend(struct keeper *keeper, struct ward *ward)
+tend(struct keeper *keeper, struct task_procs *procs)
 {
-	const struct report *report = ward->worker != 0 ? ward_tend(ward) : NULL;
+	const struct report *report = procs->worker != 0 ? task_procs_tend(procs) : NULL;
 
 	if (report == NULL)
 		return;
@@ -250,7 +250,7 @@ tend(struct keeper *keeper, struct ward *ward)
 static _Noreturn void
 serve(struct keeper *keeper)
 {
-	struct ward ward = { .tree = keeper->fds[KEEPER_TREE],
+	struct task_procs procs = { .tree = keeper->fds[KEEPER_TREE],
 		.signals = keeper->fds[KEEPER_SIGNALS],
 		.has_grace = keeper->image->settings.grace > 0 };
 	struct pollfd events[] = {
@@ -264,23 +264,23 @@ serve(struct keeper *keeper)
 
 	for (;;) {
 		int ready = poll(events, 4,
-		    keeper->standby.pid != 0 ? STANDBY_PATIENCE_MS : ward_patience(&ward));
+		    keeper->standby.pid != 0 ? STANDBY_PATIENCE_MS : task_procs_patience(&procs));
 
 		if (ready == -1 && errno == EINTR)
 			continue;
 		if (ready == -1 || (events[1].revents != 0 && process_told_to_end(events[1].fd)))
-			quit(keeper, &ward);
+			quit(keeper, &procs);
 		/* Any order that is still waiting is void. */
 		if ((events[0].revents | events[2].revents) & POLLHUP)
-			quit(keeper, &ward);
+			quit(keeper, &procs);
 		if (ready == 0)
 			standby_dismiss(&keeper->standby);
-		if (events[3].revents != 0 && unstick(&stall, events[3].fd, ward.tree))
+		if (events[3].revents != 0 && unstick(&stall, events[3].fd, procs.tree))
 			keeper_report(events[0].fd, &(struct report){ .type = REPORT_STALLING });
 		if (events[0].revents != 0)
-			obey(keeper, &ward);
-		if (ready == 0 || events[1].revents != 0 || ward_is_due(&ward))
-			tend(keeper, &ward);
+			obey(keeper, &procs);
+		if (ready == 0 || events[1].revents != 0 || task_procs_is_due(&procs))
+			tend(keeper, &procs);
 	}
 }
 

@@ -49,7 +49,7 @@ struct launch {
 	enum order_type type;
 	bool has_new_pipes; /* for jobs or records */
 	size_t count;
-	weft_descriptor moves[PARCEL_MAX];
+	weft_descriptor moves[PASSED_FDS_MAX];
 };
 
 /* error is an errno if its set-up has gone wrong already. */

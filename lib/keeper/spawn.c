@@ -120,7 +120,7 @@ command_start(struct keeper *keeper, const struct launch *launch)
 	placement_give_way(&keeper->image->placement);
 	worker = spawn(keeper, launch, &command);
 	explicit_bzero(buffer_data(&keeper->commands), buffer_size(&keeper->commands));
-	residue_wipe();
+	wipe_stack_and_registers();
 	buffer_consume(&keeper->commands, buffer_size(&keeper->commands));
 	return worker;
 }

@@ -13,10 +13,10 @@ static _Noreturn void
 stand_by(const struct keeper *keeper, int socket)
 {
 	struct launch launch;
-	struct parcel parcel;
+	struct passed_fds passed;
 
 	/* After a failure it waits for the launch, so that the report is about the right task. */
-	if (message_receive(socket, &launch, sizeof(launch), &parcel, 0) <= 0) {
+	if (message_receive(socket, &launch, sizeof(launch), &passed, 0) <= 0) {
 		const struct report report = { .type = REPORT_UNSTARTED, .status = errno };
 
 		if (recv(socket, &launch, sizeof(launch), 0) > 0)
@@ -26,7 +26,7 @@ stand_by(const struct keeper *keeper, int socket)
 	close(socket);
 	/* It has at least the free numbers that the keeper had for the same descriptors. */
 	for (size_t i = 0; i < launch.count; i++)
-		launch.moves[i].fd = i < parcel.count ? parcel.fds[i] : -1;
+		launch.moves[i].fd = i < passed.count ? passed.fds[i] : -1;
 	function_main(keeper, &launch);
 }
 
@@ -57,12 +57,12 @@ static int
 send_launch(int socket, const struct launch *launch)
 {
 	size_t size = offsetof(struct launch, moves) + launch->count * sizeof(*launch->moves);
-	struct parcel parcel;
+	struct passed_fds passed;
 
-	parcel.count = 0;
+	passed.count = 0;
 	for (size_t i = 0; i < launch->count; i++)
-		parcel_add(&parcel, launch->moves[i].fd);
-	return message_send(socket, launch, size, &parcel, MSG_DONTWAIT) == -1 ? -1 : 0;
+		passed_fds_add(&passed, launch->moves[i].fd);
+	return message_send(socket, launch, size, &passed, MSG_DONTWAIT) == -1 ? -1 : 0;
 }
 
 pid_t

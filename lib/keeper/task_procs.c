@@ -15,12 +15,12 @@
 enum { LONGEST_PATIENCE_MS = 500 };
 
 void
-ward_begin(struct ward *ward, pid_t worker, bool is_command)
+task_procs_begin(struct task_procs *procs, pid_t worker, bool is_command)
 {
-	*ward = (struct ward){
-		.tree = ward->tree,
-		.signals = ward->signals,
-		.has_grace = ward->has_grace,
+	*procs = (struct task_procs){
+		.tree = procs->tree,
+		.signals = procs->signals,
+		.has_grace = procs->has_grace,
 		.worker = worker,
 		.is_command = is_command,
 	};
@@ -33,30 +33,30 @@ nanoseconds(struct timeval time)
 }
 
 static void
-account(struct ward *ward, pid_t pid, int status, const struct rusage *used)
+account(struct task_procs *procs, pid_t pid, int status, const struct rusage *used)
 {
-	struct usage *usage = &ward->report.usage;
+	struct usage *usage = &procs->report.usage;
 
 	usage->cpu += nanoseconds(used->ru_utime) + nanoseconds(used->ru_stime);
 	usage->peak_rss = MAX(usage->peak_rss, (uint64_t)used->ru_maxrss * 1024);
-	if (pid == ward->worker && !ward->reaped) {
-		ward->reaped = true;
-		ward->report.status = status;
-	} else if (ward->terminated || (ward->doomed && status == W_EXITCODE(0, SIGKILL))) {
+	if (pid == procs->worker && !procs->reaped) {
+		procs->reaped = true;
+		procs->report.status = status;
+	} else if (procs->terminated || (procs->doomed && status == W_EXITCODE(0, SIGKILL))) {
 		usage->leftovers++;
 	}
 }
 
 /* Returns whether any child is left. */
 static bool
-reap(struct ward *ward)
+reap(struct task_procs *procs)
 {
 	struct rusage used;
 	int status;
 	pid_t pid;
 
 	while ((pid = wait4(-1, &status, WNOHANG | __WALL, &used)) > 0)
-		account(ward, pid, status, &used);
+		account(procs, pid, status, &used);
 	return pid == 0 || errno != ECHILD;
 }
 
@@ -90,150 +90,150 @@ deliver(void *context, const struct process *process)
 
 /* The group's number is safe to signal only while a child, dead or alive, is in it. */
 static bool
-holds_group(const struct ward *ward)
+holds_group(const struct task_procs *procs)
 {
 	siginfo_t info;
 
-	return !ward->reaped ||
-	    waitid(P_PGID, (id_t)ward->worker, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+	return !procs->reaped ||
+	    waitid(P_PGID, (id_t)procs->worker, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
 /* Returns whether the task has a daemon. */
 static bool
-signal_all(const struct ward *ward, int signal, unsigned to)
+signal_all(const struct task_procs *procs, int signal, unsigned to)
 {
 	struct delivery delivery = { .signal = signal, .to = to };
 
-	if (to != TO_DAEMONS && holds_group(ward) && kill(-ward->worker, signal) == 0)
-		delivery.group = ward->worker;
-	tree_walk(ward->tree, &(struct visitor){ .on_process = deliver, .context = &delivery });
+	if (to != TO_DAEMONS && holds_group(procs) && kill(-procs->worker, signal) == 0)
+		delivery.group = procs->worker;
+	tree_walk(procs->tree, &(struct visitor){ .on_process = deliver, .context = &delivery });
 	return delivery.has_met_daemon;
 }
 
 /* Another session under a live parent may be a nested run, which that parent is to stop in order.
  */
 static void
-terminate(struct ward *ward)
+terminate(struct task_procs *procs)
 {
-	reap(ward);
-	if (ward->terminated)
+	reap(procs);
+	if (procs->terminated)
 		return;
-	ward->terminated = true;
-	ward->report.terminated = !ward->reaped;
-	ward->dismissed =
-	    signal_all(ward, SIGTERM, TO_SESSION | (ward->is_command ? TO_DAEMONS : 0));
-	signal_all(ward, SIGCONT, TO_ALL);
+	procs->terminated = true;
+	procs->report.terminated = !procs->reaped;
+	procs->dismissed =
+	    signal_all(procs, SIGTERM, TO_SESSION | (procs->is_command ? TO_DAEMONS : 0));
+	signal_all(procs, SIGCONT, TO_ALL);
 }
 
 static void
-doom(struct ward *ward)
+doom(struct task_procs *procs)
 {
-	reap(ward);
-	ward->doomed = true;
-	if (ward->reaped)
+	reap(procs);
+	procs->doomed = true;
+	if (procs->reaped)
 		return;
-	ward->report.killed = true;
+	procs->report.killed = true;
 	/* Mostly that is all of it, and its SIGCHLD spares a search for the rest. */
-	ward->patience = kill(-ward->worker, SIGKILL) == 0 ? SWEEP_PATIENCE_MS : 0;
+	procs->patience = kill(-procs->worker, SIGKILL) == 0 ? SWEEP_PATIENCE_MS : 0;
 	/* Were the worker out of reach, its status would never be known. */
-	ward->report.status = W_EXITCODE(0, SIGKILL);
+	procs->report.status = W_EXITCODE(0, SIGKILL);
 }
 
 void
-ward_obey(struct ward *ward, enum order_type order, bool has_returned)
+task_procs_obey(struct task_procs *procs, enum order_type order, bool has_returned)
 {
-	if (!ward->terminated && !ward->doomed && order <= ORDER_KILL) {
-		ward->report.had_returned = has_returned;
-		ward->report.cut_short = reap(ward) && ward->reaped && ward->is_command &&
-		    tree_has_child_in_session(ward->tree);
+	if (!procs->terminated && !procs->doomed && order <= ORDER_KILL) {
+		procs->report.had_returned = has_returned;
+		procs->report.cut_short = reap(procs) && procs->reaped && procs->is_command &&
+		    tree_has_child_in_session(procs->tree);
 	}
 	if (order == ORDER_TERMINATE)
-		terminate(ward);
+		terminate(procs);
 	else if (order == ORDER_KILL)
-		doom(ward);
+		doom(procs);
 	else
-		signal_all(ward, order == ORDER_PAUSE ? SIGSTOP : SIGCONT, TO_ALL);
+		signal_all(procs, order == ORDER_PAUSE ? SIGSTOP : SIGCONT, TO_ALL);
 }
 
 bool
-ward_sweep(struct ward *ward)
+task_procs_sweep(struct task_procs *procs)
 {
-	struct pollfd signals = { .fd = ward->signals, .events = POLLIN };
+	struct pollfd signals = { .fd = procs->signals, .events = POLLIN };
 
-	ward->doomed = true;
-	while (reap(ward)) {
-		if (!tree_kill_children(ward->tree, ward->worker, NULL, NULL))
-			return !reap(ward);
+	procs->doomed = true;
+	while (reap(procs)) {
+		if (!tree_kill_children(procs->tree, procs->worker, NULL, NULL))
+			return !reap(procs);
 		poll(&signals, 1, SWEEP_PATIENCE_MS);
-		ward->report.retiring |= process_told_to_end(ward->signals);
+		procs->report.retiring |= process_told_to_end(procs->signals);
 	}
 	return true;
 }
 
 /* A command's background jobs get time to finish, and any task's processes get their grace. */
 static bool
-should_linger(const struct ward *ward)
+should_linger(const struct task_procs *procs)
 {
-	bool exited = ward->is_command && WIFEXITED(ward->report.status);
+	bool exited = procs->is_command && WIFEXITED(procs->report.status);
 
-	return !ward->doomed && (exited || ward->terminated) &&
-	    tree_has_child_in_session(ward->tree);
+	return !procs->doomed && (exited || procs->terminated) &&
+	    tree_has_child_in_session(procs->tree);
 }
 
 /* A job that turns into a daemon sends no signal, so look again, ever less often. */
 static const struct report *
-linger(struct ward *ward)
+linger(struct task_procs *procs)
 {
-	bool is_news = ward->patience == 0 && !ward->terminated;
+	bool is_news = procs->patience == 0 && !procs->terminated;
 
-	ward->patience = MIN(ward->patience * 2 + 1, LONGEST_PATIENCE_MS);
-	ward->report.type = REPORT_LINGERING;
-	return is_news ? &ward->report : NULL;
+	procs->patience = MIN(procs->patience * 2 + 1, LONGEST_PATIENCE_MS);
+	procs->report.type = REPORT_LINGERING;
+	return is_news ? &procs->report : NULL;
 }
 
 /* A daemon may hold a lock file.  The scope keeps the time, and orders the kill. */
 static const struct report *
-dismiss(struct ward *ward)
+dismiss(struct task_procs *procs)
 {
-	bool is_news = !ward->terminated;
+	bool is_news = !procs->terminated;
 
 	if (is_news) {
-		terminate(ward);
-	} else if (!ward->dismissed) {
-		signal_all(ward, SIGTERM, TO_DAEMONS);
+		terminate(procs);
+	} else if (!procs->dismissed) {
+		signal_all(procs, SIGTERM, TO_DAEMONS);
 	}
-	ward->dismissed = true;
-	ward->patience = SWEEP_PATIENCE_MS;
-	ward->report.type = REPORT_DISMISSED;
-	return is_news ? &ward->report : NULL;
+	procs->dismissed = true;
+	procs->patience = SWEEP_PATIENCE_MS;
+	procs->report.type = REPORT_DISMISSED;
+	return is_news ? &procs->report : NULL;
 }
 
 const struct report *
-ward_tend(struct ward *ward)
+task_procs_tend(struct task_procs *procs)
 {
-	if (reap(ward)) {
-		if (!ward->reaped && !ward->doomed)
+	if (reap(procs)) {
+		if (!procs->reaped && !procs->doomed)
 			return NULL;
-		if (should_linger(ward))
-			return linger(ward);
-		if (ward->is_command && ward->has_grace && !ward->doomed)
-			return dismiss(ward);
-		if (!ward_sweep(ward))
-			ward->report.retiring = true;
+		if (should_linger(procs))
+			return linger(procs);
+		if (procs->is_command && procs->has_grace && !procs->doomed)
+			return dismiss(procs);
+		if (!task_procs_sweep(procs))
+			procs->report.retiring = true;
 	}
-	ward->worker = 0;
-	ward->report.type = REPORT_DONE;
-	return &ward->report;
+	procs->worker = 0;
+	procs->report.type = REPORT_DONE;
+	return &procs->report;
 }
 
 bool
-ward_is_due(const struct ward *ward)
+task_procs_is_due(const struct task_procs *procs)
 {
-	return ward->doomed && (ward->reaped || ward->patience == 0);
+	return procs->doomed && (procs->reaped || procs->patience == 0);
 }
 
 int
-ward_patience(const struct ward *ward)
+task_procs_patience(const struct task_procs *procs)
 {
-	return ward->worker != 0 && ward->patience > 0 ? ward->patience : -1;
+	return procs->worker != 0 && procs->patience > 0 ? procs->patience : -1;
 }

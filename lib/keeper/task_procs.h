@@ -4,7 +4,7 @@
 
 #include "proto/order.h"
 
-struct ward {
+struct task_procs {
 	int tree, signals;
 	pid_t worker; /* 0 between tasks */
 	bool has_grace, is_command;
@@ -16,18 +16,18 @@ struct ward {
 	struct report report;
 };
 
-void ward_begin(struct ward *ward, pid_t worker, bool is_command);
-void ward_obey(struct ward *ward, enum order_type order, bool has_returned);
+void task_procs_begin(struct task_procs *procs, pid_t worker, bool is_command);
+void task_procs_obey(struct task_procs *procs, enum order_type order, bool has_returned);
 
 /* Reaps what has ended, and returns what the scope should now be told, if anything. */
-const struct report *ward_tend(struct ward *ward);
+const struct report *task_procs_tend(struct task_procs *procs);
 
 /* Whether it must be tended now, because no SIGCHLD is to be expected. */
-bool ward_is_due(const struct ward *ward);
+bool task_procs_is_due(const struct task_procs *procs);
 /* How long the keeper may sleep, as a timeout for poll. */
-int ward_patience(const struct ward *ward);
+int task_procs_patience(const struct task_procs *procs);
 
 /* Kills and reaps all of it.  False if there are processes that this user may not signal. */
-bool ward_sweep(struct ward *ward);
+bool task_procs_sweep(struct task_procs *procs);
 
 #endif

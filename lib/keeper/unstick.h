@@ -1,4 +1,4 @@
-/* The keeper's answer when the scope is stuck on one of its task's pipes (scope/watchdog.h). */
+/* The keeper's answer when the scope is stuck on one of its task's pipes (scope/pipes.h). */
 #ifndef KEEPER_UNSTICK_H
 #define KEEPER_UNSTICK_H
 

@@ -51,7 +51,7 @@ route_may_inherit(weft_route route)
 enum {
 	HELLO_PIDFD,    /* a host that reaps could lose the pid before opening one itself */
 	HELLO_LIFELINE, /* held by the scope and its keepers, so it hangs up when all are gone */
-	HELLO_BOARD,
+	HELLO_SHARED,
 	HELLO_COUNT
 };
 
@@ -61,7 +61,7 @@ enum { ABANDON_RING = 4096, SMALL_RING = 32 };
  * Memory that caller and scope share.  What is written here cannot queue behind a large job, and
  * outlasts the scope.  The caller sends a byte down the lifeline to make the scope look.
  */
-struct board {
+struct shared_state {
 	atomic_size_t started; /* no task from this index up has run any code */
 	atomic_int stopped;    /* the weft_cause, once the scope has stopped the run */
 

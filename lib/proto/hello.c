@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 void
-birth_refuse(int channel)
+hello_refuse(int channel)
 {
 	int error = errno;
 
@@ -14,18 +14,18 @@ birth_refuse(int channel)
 }
 
 void
-birth_fail(int channel)
+hello_fail(int channel)
 {
-	birth_refuse(channel);
+	hello_refuse(channel);
 	_exit(EXIT_FAILURE);
 }
 
 void
-birth_announce(int channel, struct parcel *parcel)
+hello_send(int channel, struct passed_fds *passed)
 {
 	const int no_error = 0;
 
-	if (message_send(channel, &no_error, sizeof(no_error), parcel, 0) == -1)
-		birth_fail(channel);
-	parcel_close(parcel);
+	if (message_send(channel, &no_error, sizeof(no_error), passed, 0) == -1)
+		hello_fail(channel);
+	passed_fds_close(passed);
 }

@@ -4,10 +4,10 @@
 
 #include "base/message.h"
 
-/* Hands over the parcel's descriptors.  Exits if it cannot. */
-void birth_announce(int channel, struct parcel *parcel);
+/* Hands over the passed descriptors.  Exits if it cannot. */
+void hello_send(int channel, struct passed_fds *passed);
 /* Sends errno. */
-void birth_refuse(int channel);
-_Noreturn void birth_fail(int channel);
+void hello_refuse(int channel);
+_Noreturn void hello_fail(int channel);
 
 #endif

@@ -25,11 +25,11 @@ enum { AS_JOBS = -1, AS_RECORDS = -2 };
 struct order {
 	enum order_type type;
 	size_t count, own_count; /* the last ones are the task's own, and the rest are pipes */
-	int as[PARCEL_MAX];      /* where each descriptor of the parcel belongs */
+	int as[PASSED_FDS_MAX];  /* where each descriptor that is passed belongs */
 };
 
 enum report_type {
-	REPORT_LATCHED,   /* comes with the listener for the referee */
+	REPORT_LISTENER,  /* comes with the listener for the scope */
 	REPORT_FORKED,    /* only for a task with descriptors of its own */
 	REPORT_UNSTARTED, /* status is an errno; REPORT_DONE still follows */
 	REPORT_LINGERING,

@@ -23,7 +23,7 @@ check_single_thread(void)
 {
 	uint64_t threads;
 
-	if (self_number("/proc/self/stat", STAT_THREADS, &threads) == -1)
+	if (procfs_number("/proc/self/stat", STAT_THREADS, &threads) == -1)
 		return -1;
 	return threads == 1 ? 0 : fail(EBUSY);
 }
@@ -78,16 +78,16 @@ confine_drop_capabilities(void)
 }
 
 static int
-share_latch(struct image *image, int control)
+share_task_filter(struct image *image, int control)
 {
-	static const struct report report = { .type = REPORT_LATCHED };
-	struct parcel listener = { .count = 1, .fds = { latch_share() } };
+	static const struct report report = { .type = REPORT_LISTENER };
+	struct passed_fds listener = { .count = 1, .fds = { task_filter_share() } };
 
 	if (listener.fds[0] == -1)
 		return errno == EBUSY ? 0 : -1;
-	image->has_latch = message_send(control, &report, sizeof(report), &listener, 0) != -1;
-	parcel_close(&listener);
-	return image->has_latch ? 0 : -1;
+	image->has_task_filter = message_send(control, &report, sizeof(report), &listener, 0) != -1;
+	passed_fds_close(&listener);
+	return image->has_task_filter ? 0 : -1;
 }
 
 int
@@ -103,7 +103,8 @@ confine_keeper(struct image *image, int control)
 	/* With no_new_privs, not even root gets its capabilities back by exec. */
 	if (confine_drop_capabilities() == -1 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == -1)
 		return -1;
-	if (latch_can_be_shared(&image->settings.sandbox) && share_latch(image, control) == -1)
+	if (task_filter_can_be_shared(&image->settings.sandbox) &&
+	    share_task_filter(image, control) == -1)
 		return -1;
 	/* Last, because it forbids most of the above. */
 	return filter_load(&image->filter, 0);
@@ -117,5 +118,5 @@ confine_worker(const struct image *image, int ruleset)
 	/* Here and not in the keeper, or the task would share its domain with its keeper. */
 	if (ruleset_enforce(ruleset) == -1 || close(ruleset) == -1)
 		return -1;
-	return image->has_latch ? 0 : latch_close(&image->settings.sandbox);
+	return image->has_task_filter ? 0 : task_filter_load(&image->settings.sandbox);
 }

@@ -3,7 +3,8 @@
  * carries on.  Those that libraries have a fallback for fail with ENOSYS, and those that only an
  * attack has a use for end the process.
  *
- * The list also admits the few calls that only the keeper needs.  latch.c takes them away again.
+ * The list also admits the few calls that only the keeper needs.  task_filter.c takes them away
+ * again.
  *
  * The kernel ignores the upper half of an int argument and the filter does not, so a rule must
  * always say what is allowed, and never "anything but".
@@ -107,7 +108,7 @@ allow_asking(struct rules *rules)
 	    CALL(sched_get_priority_max));
 }
 
-/* Whom they may be sent to is for Landlock or the latch to say. */
+/* Whom they may be sent to is for Landlock or the task filter to say. */
 static void
 allow_signals(struct rules *rules)
 {
@@ -224,7 +225,7 @@ allow_changing_itself(struct rules *rules)
 	ALLOW_VALUES(rules, CALL(prctl), 0, PR_SET_NAME, PR_GET_NAME, PR_GET_DUMPABLE,
 	    PR_CAPBSET_READ, PR_SET_NO_NEW_PRIVS, PR_GET_NO_NEW_PRIVS, PR_GET_SECCOMP);
 	ALLOW_IF(rules, CALL(prctl), IS(0, PR_SET_PDEATHSIG), IS(1, SIGKILL));
-	/* With a listener of its own, a task could overrule the referee. */
+	/* With a listener of its own, a task could overrule the scope. */
 	ALLOW_IF(rules, CALL(seccomp), IS(0, SECCOMP_SET_MODE_FILTER), IS(1, 0));
 	ALLOW(rules, CALL(landlock_create_ruleset), CALL(landlock_add_rule),
 	    CALL(landlock_restrict_self));

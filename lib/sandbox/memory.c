@@ -71,8 +71,8 @@ memory_wipe_environment(void)
 	static char *empty[] = { NULL };
 	uint64_t start, end;
 
-	if (self_number("/proc/self/stat", STAT_ENVIRONMENT_START, &start) == -1 ||
-	    self_number("/proc/self/stat", STAT_ENVIRONMENT_END, &end) == -1 ||
+	if (procfs_number("/proc/self/stat", STAT_ENVIRONMENT_START, &start) == -1 ||
+	    procfs_number("/proc/self/stat", STAT_ENVIRONMENT_END, &end) == -1 ||
 	    wipe_strings(environ) == -1)
 		return -1;
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives it as a number */

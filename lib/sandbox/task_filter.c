@@ -108,14 +108,14 @@ stop_signals_to_others(struct sock_fprog *program, pid_t worker)
 /* clang-format on */
 
 bool
-latch_can_be_shared(const struct confinement *sandbox)
+task_filter_can_be_shared(const struct confinement *sandbox)
 {
 	return sandbox->landlock_abi >= ABI_SCOPES &&
 	    !permits(sandbox->permissions, WEFT_PROCESSES);
 }
 
 int
-latch_share(void)
+task_filter_share(void)
 {
 	struct sock_filter code[MOST_INSTRUCTIONS];
 	struct sock_fprog program = { 0, code };
@@ -128,7 +128,7 @@ latch_share(void)
 }
 
 int
-latch_close(const struct confinement *sandbox)
+task_filter_load(const struct confinement *sandbox)
 {
 	struct sock_filter code[MOST_INSTRUCTIONS];
 	struct sock_fprog program = { 0, code };

@@ -1,20 +1,20 @@
 /*
- * The latch is a second, small filter that takes back from a task what the allow-list leaves to its
- * keeper.  Loading one in each worker adds a third to the cost of a small task.  So where it need
- * not know the worker, the keeper loads one that holds those calls up, and the scope lets through
- * only the keeper's own (scope/referee.h).
+ * The task filter is a second, small filter that takes back from a task what the allow-list leaves
+ * to its keeper.  Loading one in each worker adds a third to the cost of a small task.  So where it
+ * need not know the worker, the keeper loads one that holds those calls up, and the scope lets
+ * through only the keeper's own (scope/notify.h).
  */
 #ifndef SANDBOX_TASK_FILTER_H
 #define SANDBOX_TASK_FILTER_H
 
 #include "proto/frame.h"
 
-bool latch_can_be_shared(const struct confinement *sandbox);
+bool task_filter_can_be_shared(const struct confinement *sandbox);
 
 /* In a keeper.  Returns the listener for the scope; EBUSY if an outer sandbox has the only one. */
-int latch_share(void);
+int task_filter_share(void);
 
 /* In a worker whose keeper has not shared one.  Safe after vfork. */
-int latch_close(const struct confinement *sandbox);
+int task_filter_load(const struct confinement *sandbox);
 
 #endif

@@ -11,43 +11,43 @@
 /* Patience is for the shortage and not for each task, or a lasting one would hold a batch for
  * hours. */
 bool
-shortage_note(struct shortage *shortage, int64_t now, bool is_alone)
+backoff_note(struct backoff *backoff, int64_t now, bool is_alone)
 {
 	bool is_hopeless;
 
-	if (shortage->since == 0 || now - shortage->last > PATIENCE)
-		shortage->since = now;
-	shortage->last = now;
-	is_hopeless = now - shortage->since >= PATIENCE;
-	shortage->retry_at = now + MIN(SHORTEST_WAIT + (now - shortage->since) / 2, LONGEST_WAIT);
-	shortage->holds_all = is_alone && !is_hopeless;
+	if (backoff->since == 0 || now - backoff->last > PATIENCE)
+		backoff->since = now;
+	backoff->last = now;
+	is_hopeless = now - backoff->since >= PATIENCE;
+	backoff->retry_at = now + MIN(SHORTEST_WAIT + (now - backoff->since) / 2, LONGEST_WAIT);
+	backoff->holds_all = is_alone && !is_hopeless;
 	return is_hopeless;
 }
 
 void
-shortage_end(struct shortage *shortage)
+backoff_end(struct backoff *backoff)
 {
-	shortage->since = 0;
-	shortage->holds_all = false;
+	backoff->since = 0;
+	backoff->holds_all = false;
 }
 
 bool
-shortage_allows(struct shortage *shortage, struct scheduler *scheduler, int64_t now)
+backoff_allows(struct backoff *backoff, struct scheduler *scheduler, int64_t now)
 {
-	if (now < shortage_wake_time(shortage, scheduler))
-		return !shortage->holds_all || now >= shortage->retry_at;
-	if (!shortage->holds_all)
+	if (now < backoff_wake_time(backoff, scheduler))
+		return !backoff->holds_all || now >= backoff->retry_at;
+	if (!backoff->holds_all)
 		scheduler_widen(scheduler);
-	shortage->holds_all = false;
-	shortage->retry_at = now + LONGEST_WAIT;
+	backoff->holds_all = false;
+	backoff->retry_at = now + LONGEST_WAIT;
 	return true;
 }
 
 int64_t
-shortage_wake_time(const struct shortage *shortage, const struct scheduler *scheduler)
+backoff_wake_time(const struct backoff *backoff, const struct scheduler *scheduler)
 {
 	bool is_held =
-	    shortage->holds_all || scheduler->ceiling < (size_t)scheduler->settings->limit;
+	    backoff->holds_all || scheduler->ceiling < (size_t)scheduler->settings->limit;
 
-	return is_held && scheduler->queued.count > 0 ? shortage->retry_at : NEVER;
+	return is_held && scheduler->queued.count > 0 ? backoff->retry_at : NEVER;
 }

@@ -14,7 +14,7 @@ enum { ORDER_PATIENCE_MS = 5000 };
 
 struct packet {
 	struct order order;
-	struct parcel parcel;
+	struct passed_fds passed;
 };
 
 static bool
@@ -44,7 +44,7 @@ enclose(struct packet *packet, int fd, int as)
 	if (fd == -1)
 		return -1;
 	packet->order.as[packet->order.count++] = as;
-	parcel_add(&packet->parcel, fd);
+	passed_fds_add(&packet->passed, fd);
 	return 0;
 }
 
@@ -82,11 +82,11 @@ enclose_pipes(struct scope *scope, struct slot *slot, struct packet *packet)
 }
 
 static int
-transmit(const struct slot *slot, const struct order *order, const struct parcel *parcel)
+transmit(const struct slot *slot, const struct order *order, const struct passed_fds *passed)
 {
 	size_t size = offsetof(struct order, as) + order->count * sizeof(*order->as);
 
-	if (message_send(slot->ports[PORT_CONTROL].fd, order, size, parcel, MSG_DONTWAIT) == -1)
+	if (message_send(slot->ports[PORT_CONTROL].fd, order, size, passed, MSG_DONTWAIT) == -1)
 		return -1;
 	return 0;
 }
@@ -96,7 +96,7 @@ send_start(struct scope *scope, struct slot *slot, struct packet *packet)
 {
 	const struct entry *entry = running_in(slot);
 	const struct job *job = entry->job;
-	size_t pipes = packet->parcel.count;
+	size_t pipes = packet->passed.count;
 	int result;
 
 	if (job->fn == NULL)
@@ -110,8 +110,8 @@ send_start(struct scope *scope, struct slot *slot, struct packet *packet)
 	/* The job goes first, so that the worker does not have to sleep for it. */
 	feed_jobs(scope, slot);
 	feed_stdin(scope, slot);
-	result = transmit(slot, &packet->order, &packet->parcel);
-	packet->parcel.count = pipes;
+	result = transmit(slot, &packet->order, &packet->passed);
+	packet->passed.count = pipes;
 	return result;
 }
 
@@ -123,7 +123,7 @@ order_start(struct scope *scope, struct slot *slot)
 	slot->parser = (struct record_parser){ 0 };
 	slot->has_worker =
 	    enclose_pipes(scope, slot, &packet) == 0 && send_start(scope, slot, &packet) == 0;
-	parcel_close(&packet.parcel);
+	passed_fds_close(&packet.passed);
 	return slot->has_worker ? 0 : -1;
 }
 

@@ -21,7 +21,7 @@ enum { DESCRIPTORS_TO_START = 2 * PORT_COUNT };
 int
 intake_init(struct scope *scope)
 {
-	scope->intake.bytes.hidden = scope->intake.abandoned.hidden = true;
+	scope->intake.bytes.is_nofork = scope->intake.abandoned.is_nofork = true;
 	return buffer_reserve(&scope->intake.bytes, READ_SIZE * 2) != NULL ? 0 : -1;
 }
 
@@ -35,14 +35,14 @@ void
 intake_free(struct scope *scope, struct entry *entry)
 {
 	fd_close_all(entry->fds, entry->job->descriptor_count);
-	vault_free(&scope->vault, entry, entry_size(entry->job));
+	nofork_free(&scope->heap, entry, entry_size(entry->job));
 	scope->intake.is_stalled = false;
 }
 
 static struct entry *
-entry_new(struct scope *scope, const struct job *job, struct parcel *parcel)
+entry_new(struct scope *scope, const struct job *job, struct passed_fds *passed)
 {
-	struct entry *entry = vault_alloc(&scope->vault, entry_size(job));
+	struct entry *entry = nofork_alloc(&scope->heap, entry_size(job));
 
 	if (entry == NULL)
 		return NULL;
@@ -52,8 +52,8 @@ entry_new(struct scope *scope, const struct job *job, struct parcel *parcel)
 		.fds = (int *)((char *)entry + JOB_OFFSET + job->size),
 	};
 	*entry->job = *job;
-	memcpy(entry->fds, parcel->fds, parcel->count * sizeof(int));
-	parcel->count = 0;
+	memcpy(entry->fds, passed->fds, passed->count * sizeof(int));
+	passed->count = 0;
 	return entry;
 }
 
@@ -95,15 +95,15 @@ abandon(struct scope *scope, size_t index)
 void
 intake_take_abandons(struct scope *scope)
 {
-	struct board *board = scope->board;
-	size_t next = atomic_load(&board->abandons_taken),
-	       end = atomic_load(&board->abandons_posted);
+	struct shared_state *shared = scope->shared;
+	size_t next = atomic_load(&shared->abandons_taken),
+	       end = atomic_load(&shared->abandons_posted);
 
 	if (next == end)
 		return;
 	for (; next != end; next++)
-		abandon(scope, board->abandons[next % board->ring_size]);
-	atomic_store(&board->abandons_taken, end);
+		abandon(scope, shared->abandons[next % shared->ring_size]);
+	atomic_store(&shared->abandons_taken, end);
 	scope->intake.is_stalled = false;
 	scope->ending |= relay_frame(scope, FRAME_RECEIPT, 0, no_bytes) == -1;
 }
@@ -137,12 +137,12 @@ begin_job(struct scope *scope, const struct job *job)
 	if (job->descriptor_count > 0 &&
 	    relay_frame(scope, FRAME_RECEIPT, job->descriptor_count, no_bytes) == -1)
 		scope->ending = true;
-	if (refusal == 0 && intake->parcel.count != job->descriptor_count)
+	if (refusal == 0 && intake->passed.count != job->descriptor_count)
 		refusal = EMFILE;
-	if (refusal == 0 && (intake->arriving = entry_new(scope, job, &intake->parcel)) == NULL)
+	if (refusal == 0 && (intake->arriving = entry_new(scope, job, &intake->passed)) == NULL)
 		refusal = ENOMEM;
 	if (refusal != 0) {
-		parcel_close(&intake->parcel);
+		passed_fds_close(&intake->passed);
 		relay_refusal(scope, (size_t)job->index, refusal);
 	}
 }
@@ -191,14 +191,14 @@ parse(struct scope *scope)
 static bool
 has_room_to_start(const struct scope *scope)
 {
-	struct parcel spare = { 0 };
+	struct passed_fds spare = { 0 };
 	bool has_room;
 	int fd;
 
 	while (spare.count < DESCRIPTORS_TO_START && (fd = fd_copy(scope->epoll)) != -1)
-		parcel_add(&spare, fd);
+		passed_fds_add(&spare, fd);
 	has_room = spare.count == DESCRIPTORS_TO_START;
-	parcel_close(&spare);
+	passed_fds_close(&spare);
 	return has_room;
 }
 
@@ -217,16 +217,16 @@ can_wait_for_room(const struct scope *scope)
 static size_t
 safe_read_size(struct scope *scope, char *room)
 {
-	struct parcel parcel;
+	struct passed_fds passed;
 	ssize_t size;
 	bool fits;
 
-	if (!atomic_load(&scope->board->sends_descriptors))
+	if (!atomic_load(&scope->shared->sends_descriptors))
 		return READ_SIZE;
 	size =
-	    message_receive(scope->channel.fd, room, READ_SIZE, &parcel, MSG_DONTWAIT | MSG_PEEK);
-	fits = !parcel.is_short && (parcel.count == 0 || has_room_to_start(scope));
-	parcel_close(&parcel);
+	    message_receive(scope->channel.fd, room, READ_SIZE, &passed, MSG_DONTWAIT | MSG_PEEK);
+	fits = !passed.is_short && (passed.count == 0 || has_room_to_start(scope));
+	passed_fds_close(&passed);
 	if (!fits)
 		keepers_make_room(scope);
 	return fits || !can_wait_for_room(scope) ? (size_t)MAX(size, 1) : 0;
@@ -239,12 +239,12 @@ intake_read(struct scope *scope)
 	bool is_direct = intake->arriving != NULL && intake->missing > READ_SIZE;
 	char *room = is_direct ? missing_part(intake) : buffer_reserve(&intake->bytes, READ_SIZE);
 	size_t most = is_direct ? intake->missing : safe_read_size(scope, room);
-	struct parcel parcel;
+	struct passed_fds passed;
 	ssize_t size;
 
 	if ((intake->is_stalled = most == 0))
 		return 0;
-	size = message_receive(scope->channel.fd, room, most, &parcel, MSG_DONTWAIT);
+	size = message_receive(scope->channel.fd, room, most, &passed, MSG_DONTWAIT);
 	if (size <= 0)
 		return size == -1 && errno == EAGAIN ? 0 : -1;
 	if (is_direct) {
@@ -253,7 +253,7 @@ intake_read(struct scope *scope)
 	}
 	buffer_commit(&intake->bytes, (size_t)size);
 	parse(scope);
-	if (parcel.count > 0)
-		intake->parcel = parcel;
+	if (passed.count > 0)
+		intake->passed = passed;
 	return 0;
 }

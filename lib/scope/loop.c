@@ -35,7 +35,7 @@ on_channel(struct scope *scope, struct port *port)
 		return;
 	port_close(scope->epoll, port);
 	/* Unless the caller has said that it is closing, it has died or called exec. */
-	if (!atomic_load(&scope->board->closing))
+	if (!atomic_load(&scope->shared->closing))
 		scope->ending = true;
 }
 
@@ -85,24 +85,26 @@ ring_size(void)
 {
 	struct rlimit limit;
 
-	return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < sizeof(struct board) ?
+	return getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+	        limit.rlim_cur < sizeof(struct shared_state) ?
 	    SMALL_RING :
 	    ABANDON_RING;
 }
 
 static int
-open_board(struct scope *scope)
+open_shared_state(struct scope *scope)
 {
-	size_t size = offsetof(struct board, abandons) + ring_size() * sizeof(size_t);
-	int fd = memfd_create("weft-board", MFD_CLOEXEC);
+	size_t size = offsetof(struct shared_state, abandons) + ring_size() * sizeof(size_t);
+	int fd = memfd_create("weft-shared", MFD_CLOEXEC);
 
 	if (fd == -1 || ftruncate(fd, (off_t)size) == -1)
 		return -1;
-	scope->board = mmap(NULL, sizeof(*scope->board), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (scope->board == MAP_FAILED ||
-	    madvise(scope->board, sizeof(*scope->board), MADV_DONTFORK) == -1)
+	scope->shared =
+	    mmap(NULL, sizeof(*scope->shared), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (scope->shared == MAP_FAILED ||
+	    madvise(scope->shared, sizeof(*scope->shared), MADV_DONTFORK) == -1)
 		return -1;
-	scope->board->ring_size = ring_size();
+	scope->shared->ring_size = ring_size();
 	return fd;
 }
 
@@ -120,7 +122,7 @@ open_lifeline(struct scope *scope)
 }
 
 static int
-set_up(struct scope *scope, int channel, int caller, struct parcel *hello)
+set_up(struct scope *scope, int channel, int caller, struct passed_fds *hello)
 {
 	struct image *image = scope->image;
 
@@ -128,12 +130,12 @@ set_up(struct scope *scope, int channel, int caller, struct parcel *hello)
 	    image_scrub(image, (int[]){ channel, caller, image->ruleset }, 3) == -1 ||
 	    prctl(PR_SET_CHILD_SUBREAPER, 1) == -1 || (scope->tree = tree_open()) == -1 ||
 	    (scope->epoll = epoll_create1(EPOLL_CLOEXEC)) == -1 ||
-	    (scope->scratch = vault_alloc(&scope->vault, FRAME_MAX)) == NULL ||
-	    (scope->mail = vault_alloc(&scope->vault, sizeof(*scope->mail))) == NULL ||
+	    (scope->scratch = nofork_alloc(&scope->heap, FRAME_MAX)) == NULL ||
+	    (scope->mail = nofork_alloc(&scope->heap, sizeof(*scope->mail))) == NULL ||
 	    intake_init(scope) == -1 || relay_init(scope) == -1)
 		return -1;
 	placement_init(&image->placement, image->settings.limit);
-	quota_compare(&image->settings);
+	rlimits_compare(&image->settings);
 	if (confine_prepare(image) == -1 || (image->settings.is_contained && contain_check() == -1))
 		return -1;
 	if (watch(scope, &scope->channel, channel, on_channel) == -1 ||
@@ -145,22 +147,22 @@ set_up(struct scope *scope, int channel, int caller, struct parcel *hello)
 	hello->count = HELLO_COUNT;
 	if ((hello->fds[HELLO_PIDFD] = process_own_pidfd()) == -1 ||
 	    (hello->fds[HELLO_LIFELINE] = open_lifeline(scope)) == -1 ||
-	    (hello->fds[HELLO_BOARD] = open_board(scope)) == -1)
+	    (hello->fds[HELLO_SHARED] = open_shared_state(scope)) == -1)
 		return -1;
 	return 0;
 }
 
 static void
-heed_board(struct scope *scope)
+heed_shared_state(struct scope *scope)
 {
 	struct scheduler *scheduler = &scope->scheduler;
-	weft_cause stop = (weft_cause)atomic_load(&scope->board->stop);
-	bool paused = atomic_load(&scope->board->paused);
+	weft_cause stop = (weft_cause)atomic_load(&scope->shared->stop);
+	bool paused = atomic_load(&scope->shared->paused);
 
 	intake_take_abandons(scope);
 	if (stop != 0)
 		scheduler_stop(scheduler, stop);
-	if (atomic_load(&scope->board->hurry))
+	if (atomic_load(&scope->shared->hurry))
 		scheduler_hurry(scheduler);
 	if (paused == scheduler->paused)
 		return;
@@ -187,7 +189,7 @@ carry_out_schedule(struct scope *scope)
 	int starts = 0;
 
 	for (;;) {
-		bool may_start = shortage_allows(&scope->shortage, &scope->scheduler, scope->now) &&
+		bool may_start = backoff_allows(&scope->backoff, &scope->scheduler, scope->now) &&
 		    starts < STARTS_PER_ROUND && !keepers_are_making_room(scope);
 		struct ticket *ticket;
 		enum action action =
@@ -222,17 +224,17 @@ act(struct scope *scope)
 	int64_t rebalance_at, unthrottle_at, look_at = capture_excuse_waits(scope);
 	bool is_behind;
 
-	heed_board(scope);
+	heed_shared_state(scope);
 	heed_cancel(scope);
 	is_behind = carry_out_schedule(scope);
 	sharing_feed(scope);
 	rebalance_at = sharing_rebalance(scope);
-	atomic_store(&scope->board->stopped, (int)scheduler->stop_cause);
+	atomic_store(&scope->shared->stopped, (int)scheduler->stop_cause);
 	relay_flush(scope);
 	unthrottle_at = capture_unthrottle(scope);
 	if (scope->channel.fd == -1 && scheduler->running.count == 0)
 		scope->ending = true;
-	look_at = MIN(look_at, shortage_wake_time(&scope->shortage, scheduler));
+	look_at = MIN(look_at, backoff_wake_time(&scope->backoff, scheduler));
 	return is_behind ?
 	    0 :
 	    MIN(look_at, MIN(scheduler_wake_time(scheduler), MIN(rebalance_at, unthrottle_at)));
@@ -261,15 +263,15 @@ void
 scope_main(struct image *image, int channel, int caller)
 {
 	struct scope scope = { .image = image };
-	struct parcel hello;
+	struct passed_fds hello;
 	int64_t wake_at = 0;
 
 	scheduler_init(&scope.scheduler, &image->settings);
 	TAILQ_INIT(&scope.slots);
 	TAILQ_INIT(&scope.idle);
 	if (set_up(&scope, channel, caller, &hello) == -1)
-		birth_fail(channel);
-	birth_announce(channel, &hello);
+		hello_fail(channel);
+	hello_send(channel, &hello);
 
 	while (!scope.ending) {
 		await_events(&scope, wake_at);

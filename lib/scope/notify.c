@@ -14,11 +14,11 @@
 
 /* Without a listener the keeper's fork fails, so its task never starts. */
 void
-referee_begin(struct scope *scope, struct slot *slot, const struct parcel *parcel)
+referee_begin(struct scope *scope, struct slot *slot, const struct passed_fds *passed)
 {
 	struct port *port = &slot->ports[PORT_REFEREE];
 
-	port->fd = parcel->count == 1 ? parcel->fds[0] : fail(EMFILE);
+	port->fd = passed->count == 1 ? passed->fds[0] : fail(EMFILE);
 	if (port->fd != -1 && port_watch(scope->epoll, port, EPOLLIN) == 0) {
 		ioctl(port->fd, SET_LISTENER_FLAGS, SYNC_WAKE_UP);
 		return;

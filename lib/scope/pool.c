@@ -32,7 +32,7 @@ slot_new(struct scope *scope)
 		[PORT_STDOUT] = capture_on_ready,
 		[PORT_STDERR] = capture_on_ready,
 	};
-	struct slot *slot = vault_alloc(&scope->vault, sizeof(*slot));
+	struct slot *slot = nofork_alloc(&scope->heap, sizeof(*slot));
 
 	if (slot == NULL)
 		return NULL;
@@ -55,7 +55,7 @@ slot_free(struct scope *scope, struct slot *slot)
 	if (slot->gate != NULL)
 		munmap(slot->gate, sizeof(*slot->gate));
 	TAILQ_REMOVE(&scope->slots, slot, link);
-	vault_free(&scope->vault, slot, sizeof(*slot));
+	nofork_free(&scope->heap, slot, sizeof(*slot));
 	errno = error;
 }
 

@@ -13,7 +13,7 @@ enum { BACKLOG = 256 << 10 };
 int
 relay_init(struct scope *scope)
 {
-	scope->outbox.hidden = true;
+	scope->outbox.is_nofork = true;
 	return buffer_reserve(&scope->outbox, BACKLOG) != NULL ? 0 : -1;
 }
 

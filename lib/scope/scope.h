@@ -79,8 +79,8 @@ TAILQ_HEAD(slots, slot);
 
 struct intake {
 	struct buffer bytes;
-	struct parcel parcel;   /* for the next job */
-	struct entry *arriving; /* its job is not all here yet; NULL if it is being skipped */
+	struct passed_fds passed; /* for the next job */
+	struct entry *arriving;   /* its job is not all here yet; NULL if it is being skipped */
 	size_t missing;
 	size_t next_index;       /* no job from here up has arrived */
 	struct buffer abandoned; /* a byte for each from there, set if its abandon came first */
@@ -89,10 +89,10 @@ struct intake {
 
 struct scope {
 	struct image *image;
-	struct board *board;
+	struct shared_state *shared;
 	struct scheduler scheduler;
-	struct shortage shortage;
-	struct vault vault;
+	struct backoff backoff;
+	struct nofork_heap heap;
 	int epoll, tree;
 	int64_t now, epoch; /* now + epoch is the time of day */
 

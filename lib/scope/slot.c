@@ -24,8 +24,8 @@ slot_assign(struct scope *scope, struct slot *slot, struct entry *entry)
 		slot->unsent_offset = 0;
 	}
 	/* Before the fact, so that the caller's "never started" is certain if the scope is lost. */
-	if (entry->ticket.index >= atomic_load(&scope->board->started))
-		atomic_store(&scope->board->started, entry->ticket.index + 1);
+	if (entry->ticket.index >= atomic_load(&scope->shared->started))
+		atomic_store(&scope->shared->started, entry->ticket.index + 1);
 }
 
 void
@@ -55,7 +55,7 @@ slot_end_turn(struct scope *scope, struct slot *slot)
 	struct summary summary = { .verdict = verdict_from(&turn->evidence, settings_of(scope)) };
 
 	if (summary.verdict.kind != WEFT_NEVER_STARTED) {
-		shortage_end(&scope->shortage);
+		backoff_end(&scope->backoff);
 		summary.wall = turn->wall > 0 ? turn->wall : scope->now - turn->started_at;
 		summary.started = scope->epoch + scope->now - summary.wall;
 		summary.usage = turn->evidence.report.usage;
@@ -82,7 +82,7 @@ may_pass(int error)
 static bool
 is_worth_another_try(struct scope *scope, int error, bool is_alone)
 {
-	bool is_hopeless = shortage_note(&scope->shortage, scope->now, is_alone && error != EMFILE);
+	bool is_hopeless = backoff_note(&scope->backoff, scope->now, is_alone && error != EMFILE);
 
 	return !is_alone || (!is_hopeless && error != EMFILE);
 }
@@ -268,14 +268,14 @@ note_unstarted(struct scope *scope, struct slot *slot, int error)
 
 static void
 heed(struct scope *scope, struct slot *slot, const struct report *report,
-    const struct parcel *parcel)
+    const struct passed_fds *passed)
 {
 	struct entry *entry = running_in(slot);
 
 	if (report->type == REPORT_DONE)
 		slot_conclude(scope, slot, report);
-	else if (report->type == REPORT_LATCHED)
-		referee_begin(scope, slot, parcel);
+	else if (report->type == REPORT_LISTENER)
+		referee_begin(scope, slot, passed);
 	else if (report->type == REPORT_UNSTARTED && slot->turn.evidence.setup_error == 0)
 		note_unstarted(scope, slot, report->status);
 	else if (report->type == REPORT_STALLING)
@@ -292,9 +292,9 @@ bool
 slot_hear(struct scope *scope, struct slot *slot)
 {
 	struct mailbox *mail = scope->mail;
-	struct parcel parcel;
+	struct passed_fds passed;
 	ssize_t size = message_receive(slot->ports[PORT_CONTROL].fd, &mail->report,
-	    sizeof(mail->report) + sizeof(mail->records), &parcel, MSG_DONTWAIT);
+	    sizeof(mail->report) + sizeof(mail->records), &passed, MSG_DONTWAIT);
 
 	/* A keeper that exits with an order unread causes ECONNRESET, ahead of its last reports. */
 	if (size == -1 && (errno == EAGAIN || errno == EINTR || errno == ECONNRESET))
@@ -304,7 +304,7 @@ slot_hear(struct scope *scope, struct slot *slot)
 		return false;
 	}
 	atomic_store(&mail->size, (unsigned)((size_t)size - sizeof(mail->report)));
-	heed(scope, slot, &mail->report, &parcel);
+	heed(scope, slot, &mail->report, &passed);
 	return true;
 }
 

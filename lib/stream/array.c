@@ -23,17 +23,17 @@ array_pull(weft_stream *stream, struct element *element)
 }
 
 static void
-array_travel(weft_stream *stream, struct recipe *recipe)
+array_marshal(weft_stream *stream, struct marshal *marshal)
 {
 	struct array *array = (struct array *)stream;
 
-	array->items = recipe_block(recipe, array->items, array->count * array->size);
+	array->items = marshal_block(marshal, array->items, array->count * array->size);
 }
 
 static const struct stream_type array_type = {
 	.size = sizeof(struct array),
 	.pull = array_pull,
-	.travel = array_travel,
+	.marshal = array_marshal,
 };
 
 weft_stream *

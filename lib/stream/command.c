@@ -15,8 +15,8 @@ enum { DIAGNOSTICS_KEPT = 64 << 10 };
 
 struct command {
 	weft_stream stream;
-	struct crew crew;
-	struct cutter cutter;
+	struct stage stage;
+	struct splitter splitter;
 	char *words; /* as argz_create joins them */
 	size_t words_size;
 	struct buffer diagnostics;
@@ -27,7 +27,7 @@ struct command {
 static bool
 keeps_diagnostics(const struct command *command)
 {
-	return command->crew.run->settings.routes[1] == WEFT_ROUTE_DEFAULT;
+	return command->stage.run->settings.routes[1] == WEFT_ROUTE_DEFAULT;
 }
 
 static void
@@ -35,11 +35,11 @@ on_event(void *context, const weft_event *event)
 {
 	struct command *command = context;
 	struct buffer *kept = &command->diagnostics;
-	const weft_run *run = command->crew.run;
+	const weft_run *run = command->stage.run;
 
 	if (event->type == WEFT_EVENT_STDERR && keeps_diagnostics(command)) {
 		if (buffer_append(kept, event->piece.data, event->piece.size) == -1)
-			crew_fail(&command->crew, errno);
+			stage_fail(&command->stage, errno);
 		if (buffer_size(kept) > DIAGNOSTICS_KEPT)
 			buffer_consume(kept, buffer_size(kept) - DIAGNOSTICS_KEPT);
 	} else if (run->watcher != NULL) {
@@ -61,7 +61,7 @@ submit(struct command *command, int output)
 	if (argv == NULL)
 		return -1;
 	argz_extract(command->words, command->words_size, argv);
-	index = handle_submit(command->crew.scope, &spec);
+	index = handle_submit(command->stage.scope, &spec);
 	free(argv);
 	return index == -1 ? -1 : 0;
 }
@@ -69,17 +69,18 @@ submit(struct command *command, int output)
 static int
 start(struct command *command)
 {
-	weft_run run = *command->crew.run;
+	weft_run run = *command->stage.run;
 	int ends[2], result;
 
 	run.watcher = on_event;
 	run.context = command;
 	if (keeps_diagnostics(command))
 		run.settings.routes[1] = WEFT_ROUTE_LIVE;
-	if (crew_open(&command->crew, &run, (struct manner){ .default_limit = 1 }) == -1 ||
+	if (stage_open(&command->stage, &run, (struct handle_options){ .default_limit = 1 }) ==
+	        -1 ||
 	    pipe2(ends, O_CLOEXEC) == -1)
 		return -1;
-	result = (command->cutter.fd = fd_lift(ends[0])) != -1 ? submit(command, ends[1]) : -1;
+	result = (command->splitter.fd = fd_lift(ends[0])) != -1 ? submit(command, ends[1]) : -1;
 	fd_close(&ends[1]);
 	return result;
 }
@@ -89,7 +90,7 @@ look_for_outcome(struct command *command)
 {
 	weft_outcome *outcome = &command->outcome;
 
-	if (command->has_outcome || !crew_take(&command->crew, outcome))
+	if (command->has_outcome || !stage_take(&command->stage, outcome))
 		return;
 	command->has_outcome = true;
 	/* Those jobs may have been writing the records. */
@@ -98,7 +99,7 @@ look_for_outcome(struct command *command)
 		outcome->cause = outcome->cut_short;
 		outcome->code = 0;
 	}
-	crew_heed_cause(&command->crew, outcome->cause);
+	stage_heed_cause(&command->stage, outcome->cause);
 }
 
 /* torn is what a command that was killed had written of a record. */
@@ -113,22 +114,22 @@ tell_failure(struct command *command, struct element *element, weft_bytes torn)
 	        &outcome->diagnostics, (weft_bytes){ buffer_data(kept), buffer_size(kept) }) == -1)
 		return STEP_ERROR;
 	outcome->output = outcome->value;
-	outcome->index = command->cutter.position - (torn.size > 0);
+	outcome->index = command->splitter.position - (torn.size > 0);
 	*element = (struct element){ .outcome = *outcome, .is_last = true };
 	command->has_outcome = false;
-	command->crew.is_done = true;
-	return crew_deliver(&command->crew, element);
+	command->stage.is_done = true;
+	return stage_deliver(&command->stage, element);
 }
 
 static enum step
 finish(struct command *command, struct element *element)
 {
-	bool has_rest = cutter_finish(&command->cutter, element) == STEP_ELEMENT;
+	bool has_rest = splitter_finish(&command->splitter, element) == STEP_ELEMENT;
 
 	if (has_rest && command->outcome.cause == WEFT_CAUSE_RETURNED)
 		return STEP_ELEMENT;
 	if (command->outcome.kind == WEFT_COMPLETED)
-		return crew_end(&command->crew);
+		return stage_end(&command->stage);
 	return tell_failure(command, element, has_rest ? element->outcome.value : no_bytes);
 }
 
@@ -139,21 +140,21 @@ command_pull(weft_stream *stream, struct element *element)
 	enum step step;
 	int was_read;
 
-	if (command->crew.is_done)
-		return crew_end(&command->crew);
-	if (command->crew.scope == NULL && start(command) == -1)
+	if (command->stage.is_done)
+		return stage_end(&command->stage);
+	if (command->stage.scope == NULL && start(command) == -1)
 		return STEP_ERROR;
 	do {
-		if ((step = cutter_cut(&command->cutter, element)) != STEP_WAIT)
+		if ((step = splitter_cut(&command->splitter, element)) != STEP_WAIT)
 			return step;
 		look_for_outcome(command);
-		if ((was_read = cutter_read(&command->cutter)) == -1)
+		if ((was_read = splitter_read(&command->splitter)) == -1)
 			return STEP_ERROR;
 	} while (was_read && command->has_outcome);
 	/* Its writers are dead by the outcome, so an empty pipe is the end, whoever holds it. */
 	if (command->has_outcome)
 		return finish(command, element);
-	return cutter_cut(&command->cutter, element);
+	return splitter_cut(&command->splitter, element);
 }
 
 static void
@@ -161,18 +162,18 @@ command_watch(const weft_stream *stream, struct wait *wait)
 {
 	const struct command *command = (const struct command *)stream;
 
-	crew_watch(&command->crew, wait);
-	if (!command->cutter.is_at_end)
-		wait_for(wait, command->cutter.fd);
+	stage_watch(&command->stage, wait);
+	if (!command->splitter.is_at_end)
+		wait_for(wait, command->splitter.fd);
 }
 
 static void
-command_travel(weft_stream *stream, struct recipe *recipe)
+command_marshal(weft_stream *stream, struct marshal *marshal)
 {
 	struct command *command = (struct command *)stream;
 
-	crew_travel(&command->crew, recipe);
-	command->words = recipe_block(recipe, command->words, command->words_size);
+	stage_marshal(&command->stage, marshal);
+	command->words = marshal_block(marshal, command->words, command->words_size);
 }
 
 static void
@@ -180,8 +181,8 @@ command_halt(weft_stream *stream)
 {
 	struct command *command = (struct command *)stream;
 
-	crew_halt(&command->crew);
-	cutter_close(&command->cutter);
+	stage_halt(&command->stage);
+	splitter_close(&command->splitter);
 	buffer_free(&command->diagnostics);
 	if (command->has_outcome)
 		outcome_clear(&command->outcome);
@@ -192,7 +193,7 @@ command_close(weft_stream *stream)
 {
 	struct command *command = (struct command *)stream;
 
-	weft_free(command->crew.run);
+	weft_free(command->stage.run);
 	free(command->words);
 }
 
@@ -200,7 +201,7 @@ static const struct stream_type command_type = {
 	.size = sizeof(struct command),
 	.pull = command_pull,
 	.watch = command_watch,
-	.travel = command_travel,
+	.marshal = command_marshal,
 	.halt = command_halt,
 	.close = command_close,
 };
@@ -215,8 +216,8 @@ weft_stream_command(const char *const *argv, char delimiter, size_t max, const w
 	if ((command = stream_new(&command_type)) == NULL)
 		return NULL;
 	command->stream.most_events = LINK_POLL_COUNT + 1;
-	if (cutter_for_records(&command->cutter, delimiter, max) == 0 &&
-	    crew_init(&command->crew, settings) == 0 &&
+	if (splitter_for_records(&command->splitter, delimiter, max) == 0 &&
+	    stage_init(&command->stage, settings) == 0 &&
 	    argz_create((char *const *)argv, &command->words, &command->words_size) == 0)
 		return &command->stream;
 	stream_free(&command->stream);

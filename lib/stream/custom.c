@@ -54,14 +54,14 @@ unread_in_stdio(const struct fd_list *descriptors)
 }
 
 static void
-custom_travel(weft_stream *stream, struct recipe *recipe)
+custom_marshal(weft_stream *stream, struct marshal *marshal)
 {
 	struct custom *custom = (struct custom *)stream;
 
-	recipe_opaque(recipe, custom->state);
-	recipe_fds(recipe, &custom->kept);
-	if (recipe->stage != RECIPE_UNPACK && unread_in_stdio(&custom->kept))
-		recipe_refuse(recipe, EBUSY);
+	marshal_opaque(marshal, custom->state);
+	marshal_fds(marshal, &custom->kept);
+	if (marshal->pass != MARSHAL_UNPACK && unread_in_stdio(&custom->kept))
+		marshal_refuse(marshal, EBUSY);
 }
 
 static void
@@ -77,7 +77,7 @@ custom_close(weft_stream *stream)
 static const struct stream_type custom_type = {
 	.size = sizeof(struct custom),
 	.pull = custom_pull,
-	.travel = custom_travel,
+	.marshal = custom_marshal,
 	.close = custom_close,
 };
 

@@ -7,54 +7,55 @@
 
 struct descriptor {
 	weft_stream stream;
-	struct cutter cutter;
+	struct splitter splitter;
 };
 
 /* One read at most, so that a long record keeps neither results nor a stop waiting. */
 static enum step
 descriptor_pull(weft_stream *stream, struct element *element)
 {
-	struct cutter *cutter = &((struct descriptor *)stream)->cutter;
-	enum step step = cutter_cut(cutter, element);
+	struct splitter *splitter = &((struct descriptor *)stream)->splitter;
+	enum step step = splitter_cut(splitter, element);
 
 	if (step != STEP_WAIT)
 		return step;
-	if (cutter_read(cutter) == -1)
+	if (splitter_read(splitter) == -1)
 		return STEP_ERROR;
-	return cutter->is_at_end ? cutter_finish(cutter, element) : cutter_cut(cutter, element);
+	return splitter->is_at_end ? splitter_finish(splitter, element) :
+	                             splitter_cut(splitter, element);
 }
 
 static void
 descriptor_watch(const weft_stream *stream, struct wait *wait)
 {
-	wait_for(wait, ((const struct descriptor *)stream)->cutter.fd);
+	wait_for(wait, ((const struct descriptor *)stream)->splitter.fd);
 }
 
 static void
-descriptor_travel(weft_stream *stream, struct recipe *recipe)
+descriptor_marshal(weft_stream *stream, struct marshal *marshal)
 {
-	struct cutter *cutter = &((struct descriptor *)stream)->cutter;
+	struct splitter *splitter = &((struct descriptor *)stream)->splitter;
 
-	recipe_fd(recipe, cutter->fd);
-	recipe_buffer(recipe, &cutter->bytes);
+	marshal_fd(marshal, splitter->fd);
+	marshal_buffer(marshal, &splitter->bytes);
 }
 
 static void
 descriptor_close(weft_stream *stream)
 {
-	cutter_close(&((struct descriptor *)stream)->cutter);
+	splitter_close(&((struct descriptor *)stream)->splitter);
 }
 
 static const struct stream_type descriptor_type = {
 	.size = sizeof(struct descriptor),
 	.pull = descriptor_pull,
 	.watch = descriptor_watch,
-	.travel = descriptor_travel,
+	.marshal = descriptor_marshal,
 	.close = descriptor_close,
 };
 
 static weft_stream *
-descriptor_new(int fd, const struct cutter *cutter)
+descriptor_new(int fd, const struct splitter *splitter)
 {
 	struct descriptor *descriptor;
 	int flags = fcntl(fd, F_GETFL);
@@ -65,8 +66,8 @@ descriptor_new(int fd, const struct cutter *cutter)
 	if ((descriptor = stream_new(&descriptor_type)) == NULL)
 		return NULL;
 	descriptor->stream.most_events = 1;
-	descriptor->cutter = *cutter;
-	if ((descriptor->cutter.fd = fd_copy(fd)) != -1)
+	descriptor->splitter = *splitter;
+	if ((descriptor->splitter.fd = fd_copy(fd)) != -1)
 		return &descriptor->stream;
 	stream_free(&descriptor->stream);
 	return NULL;
@@ -75,16 +76,17 @@ descriptor_new(int fd, const struct cutter *cutter)
 weft_stream *
 weft_stream_records(int fd, char delimiter, size_t max)
 {
-	struct cutter cutter;
+	struct splitter splitter;
 
-	return cutter_for_records(&cutter, delimiter, max) == 0 ? descriptor_new(fd, &cutter) :
-	                                                          NULL;
+	return splitter_for_records(&splitter, delimiter, max) == 0 ?
+	    descriptor_new(fd, &splitter) :
+	    NULL;
 }
 
 weft_stream *
 weft_stream_blocks(int fd, size_t size)
 {
-	struct cutter cutter;
+	struct splitter splitter;
 
-	return cutter_for_blocks(&cutter, size) == 0 ? descriptor_new(fd, &cutter) : NULL;
+	return splitter_for_blocks(&splitter, size) == 0 ? descriptor_new(fd, &splitter) : NULL;
 }

@@ -11,7 +11,7 @@
 
 struct map {
 	weft_stream stream;
-	struct crew crew;
+	struct stage stage;
 	weft_stream *source;
 	weft_fn *fn;
 	void *arg;
@@ -36,14 +36,15 @@ forward_event(void *context, const weft_event *event)
 static int
 start(struct map *map)
 {
-	weft_run run = *map->crew.run;
+	weft_run run = *map->stage.run;
 
 	TAILQ_INIT(&map->waiting);
 	TAILQ_INIT(&map->ready);
 	run.buffer = (int)map->window;
 	if (run.watcher != NULL)
-		weft_watch(&run, forward_event, map->crew.run);
-	return crew_open(&map->crew, &run, (struct manner){ .default_limit = (int)map->workers });
+		weft_watch(&run, forward_event, map->stage.run);
+	return stage_open(
+	    &map->stage, &run, (struct handle_options){ .default_limit = (int)map->workers });
 }
 
 static void
@@ -57,8 +58,8 @@ static void
 fill(struct map *map, struct place *place)
 {
 	place->is_filled = true;
-	if (crew_is_fatal(&map->crew, &place->element.outcome))
-		crew_fail(&map->crew, ECANCELED);
+	if (stage_is_fatal(&map->stage, &place->element.outcome))
+		stage_fail(&map->stage, ECANCELED);
 	if (!map->is_ordered && !place->element.is_last)
 		make_ready(map, place);
 	while ((place = TAILQ_FIRST(&map->waiting)) != NULL && place->is_filled)
@@ -69,7 +70,7 @@ fill(struct map *map, struct place *place)
 static void
 settle(struct map *map, struct place *place, weft_outcome outcome)
 {
-	crew_heed_cause(&map->crew, outcome.cause);
+	stage_heed_cause(&map->stage, outcome.cause);
 	outcome.tag = NULL;
 	outcome.source = place->element.outcome.source;
 	place->element.outcome = outcome;
@@ -84,7 +85,7 @@ refuse(struct map *map, struct place *place, int error)
 
 	if (error == EPIPE)
 		verdict = (struct verdict){ WEFT_NEVER_STARTED, WEFT_CAUSE_SCOPE_LOST, 0 };
-	handle_skip_index(map->crew.scope);
+	handle_skip_index(map->stage.scope);
 	outcome_init(&outcome, place->element.outcome.index, verdict);
 	settle(map, place, outcome);
 }
@@ -95,7 +96,7 @@ submit(struct map *map, struct place *place)
 	const weft_spec spec = {
 		.fn = map->fn, .arg = map->arg, .input = place->element.outcome.value, .tag = place
 	};
-	int error = handle_submit(map->crew.scope, &spec) == -1 ? errno : 0;
+	int error = handle_submit(map->stage.scope, &spec) == -1 ? errno : 0;
 
 	element_clear(&place->element);
 	if (error != 0)
@@ -110,7 +111,7 @@ admit(struct map *map, struct place *place)
 	if (place->element.outcome.kind == WEFT_COMPLETED) {
 		submit(map, place);
 	} else {
-		handle_skip_index(map->crew.scope);
+		handle_skip_index(map->stage.scope);
 		fill(map, place);
 	}
 }
@@ -126,7 +127,7 @@ read_one(struct map *map)
 		return;
 	}
 	if (step == STEP_ERROR)
-		crew_fail(&map->crew, errno);
+		stage_fail(&map->stage, errno);
 	map->is_source_idle = step == STEP_WAIT;
 	map->has_read_all = step == STEP_END;
 	free(place);
@@ -135,7 +136,7 @@ read_one(struct map *map)
 static bool
 is_reading(const struct map *map)
 {
-	return !map->has_read_all && map->crew.error == 0;
+	return !map->has_read_all && map->stage.error == 0;
 }
 
 static bool
@@ -148,13 +149,13 @@ has_room(const struct map *map)
 static bool
 may_pull(struct map *map)
 {
-	struct link *link = &map->crew.scope->link;
+	struct link *link = &map->stage.scope->link;
 
 	if (!map->source->may_block)
 		return true;
 	link_flush(link);
-	crew_heed_stop(&map->crew);
-	return outbox_is_empty(&link->outbox) && is_reading(map);
+	stage_heed_stop(&map->stage);
+	return send_queue_is_empty(&link->queue) && is_reading(map);
 }
 
 static void
@@ -162,10 +163,10 @@ refill(struct map *map)
 {
 	map->is_source_idle = false;
 	if (has_room(map))
-		crew_heed_stop(&map->crew);
+		stage_heed_stop(&map->stage);
 	while (has_room(map) && !map->is_source_idle && may_pull(map))
 		read_one(map);
-	link_flush(&map->crew.scope->link);
+	link_flush(&map->stage.scope->link);
 }
 
 /* Returns whether an element is ready. */
@@ -174,7 +175,7 @@ collect(struct map *map)
 {
 	weft_outcome outcome;
 
-	while (TAILQ_EMPTY(&map->ready) && crew_take(&map->crew, &outcome))
+	while (TAILQ_EMPTY(&map->ready) && stage_take(&map->stage, &outcome))
 		settle(map, outcome.tag, outcome);
 	return !TAILQ_EMPTY(&map->ready);
 }
@@ -183,7 +184,7 @@ collect(struct map *map)
 static bool
 is_well_stocked(const struct map *map)
 {
-	return map->crew.run->settings.reuse > 1 &&
+	return map->stage.run->settings.reuse > 1 &&
 	    map->read - map->delivered > map->workers + (map->window - map->workers) / 2;
 }
 
@@ -192,18 +193,18 @@ map_pull(weft_stream *stream, struct element *element)
 {
 	struct map *map = (struct map *)stream;
 
-	if (map->crew.is_done)
-		return crew_end(&map->crew);
-	if (map->crew.scope == NULL && start(map) == -1)
+	if (map->stage.is_done)
+		return stage_end(&map->stage);
+	if (map->stage.scope == NULL && start(map) == -1)
 		return STEP_ERROR;
 	if (!is_well_stocked(map) || !collect(map))
 		refill(map);
 	if (!collect(map))
 		return is_reading(map) || map->delivered < map->read ? STEP_WAIT :
-		                                                       crew_end(&map->crew);
+		                                                       stage_end(&map->stage);
 	places_pop(&map->ready, element);
 	map->delivered++;
-	return crew_deliver(&map->crew, element);
+	return stage_deliver(&map->stage, element);
 }
 
 static void
@@ -211,25 +212,25 @@ map_watch(const weft_stream *stream, struct wait *wait)
 {
 	const struct map *map = (const struct map *)stream;
 
-	crew_watch(&map->crew, wait);
+	stage_watch(&map->stage, wait);
 	if (!has_room(map))
 		return;
 	if (map->is_source_idle) {
-		crew_watch_stop(&map->crew, wait);
+		stage_watch_stop(&map->stage, wait);
 		map->source->type->watch(map->source, wait);
-	} else if (outbox_is_empty(&map->crew.scope->link.outbox)) {
+	} else if (send_queue_is_empty(&map->stage.scope->link.queue)) {
 		wait->until = 0;
 	}
 }
 
 static void
-map_travel(weft_stream *stream, struct recipe *recipe)
+map_marshal(weft_stream *stream, struct marshal *marshal)
 {
 	struct map *map = (struct map *)stream;
 
-	crew_travel(&map->crew, recipe);
-	recipe_opaque(recipe, map->arg);
-	map->source = recipe_stream(recipe, map->source);
+	stage_marshal(&map->stage, marshal);
+	marshal_opaque(marshal, map->arg);
+	map->source = marshal_stream(marshal, map->source);
 }
 
 static void
@@ -237,9 +238,9 @@ map_halt(weft_stream *stream)
 {
 	struct map *map = (struct map *)stream;
 
-	crew_stop(&map->crew);
+	stage_stop(&map->stage);
 	stream_halt(map->source, ECANCELED);
-	crew_halt(&map->crew);
+	stage_halt(&map->stage);
 	places_clear(&map->waiting);
 	places_clear(&map->ready);
 }
@@ -250,14 +251,14 @@ map_close(weft_stream *stream)
 	struct map *map = (struct map *)stream;
 
 	stream_free(map->source);
-	weft_free(map->crew.run);
+	weft_free(map->stage.run);
 }
 
 static const struct stream_type map_type = {
 	.size = sizeof(struct map),
 	.pull = map_pull,
 	.watch = map_watch,
-	.travel = map_travel,
+	.marshal = map_marshal,
 	.halt = map_halt,
 	.close = map_close,
 };
@@ -267,11 +268,11 @@ configure(struct map *map, const weft_run *settings)
 {
 	const weft_run *run;
 
-	if (crew_init_for_functions(&map->crew, settings) == -1)
+	if (stage_init_for_functions(&map->stage, settings) == -1)
 		return -1;
-	run = map->crew.run;
+	run = map->stage.run;
 	map->workers = run->has_limit ? (size_t)run->limit : WEFT_DEFAULT_MAX_WORKERS;
-	map->window = crew_buffer(&map->crew, map->workers);
+	map->window = stage_buffer(&map->stage, map->workers);
 	if (map->fn == NULL || map->window < map->workers ||
 	    (map->arg != NULL && run->spawner != NULL))
 		return fail(EINVAL);

@@ -9,36 +9,36 @@
 #include "sandbox/policy.h"
 
 void
-recipe_refuse(struct recipe *recipe, int error)
+marshal_refuse(struct marshal *marshal, int error)
 {
-	if (recipe->error == 0)
-		recipe->error = error;
+	if (marshal->error == 0)
+		marshal->error = error;
 }
 
 void
-recipe_fd(struct recipe *recipe, int fd)
+marshal_fd(struct marshal *marshal, int fd)
 {
-	for (size_t i = 0; i < recipe->descriptor_count; i++)
-		if (recipe->descriptors[i].fd == fd)
+	for (size_t i = 0; i < marshal->descriptor_count; i++)
+		if (marshal->descriptors[i].fd == fd)
 			return;
 	/* The last is for the worker's channel. */
-	if (recipe->descriptor_count == WEFT_MAX_DESCRIPTORS - 1)
-		recipe_refuse(recipe, EINVAL);
+	if (marshal->descriptor_count == WEFT_MAX_DESCRIPTORS - 1)
+		marshal_refuse(marshal, EINVAL);
 	else
-		recipe->descriptors[recipe->descriptor_count++] = (weft_descriptor){ fd, fd };
+		marshal->descriptors[marshal->descriptor_count++] = (weft_descriptor){ fd, fd };
 }
 
 void
-recipe_opaque(struct recipe *recipe, const void *pointer)
+marshal_opaque(struct marshal *marshal, const void *pointer)
 {
-	if (recipe->spawner != NULL && pointer != NULL)
-		recipe_refuse(recipe, EINVAL);
+	if (marshal->spawner != NULL && pointer != NULL)
+		marshal_refuse(marshal, EINVAL);
 }
 
 static bool
-is_unpacking_memory(const struct recipe *recipe)
+is_unpacking_memory(const struct marshal *marshal)
 {
-	return recipe->spawner != NULL && recipe->stage == RECIPE_UNPACK;
+	return marshal->spawner != NULL && marshal->pass == MARSHAL_UNPACK;
 }
 
 static size_t
@@ -48,71 +48,71 @@ padded(size_t size)
 }
 
 static void
-pack(struct recipe *recipe, const void *block, size_t size)
+pack(struct marshal *marshal, const void *block, size_t size)
 {
 	static const char padding[alignof(max_align_t)];
 
 	if (size > WEFT_MAX_INPUT_BYTES)
-		recipe_refuse(recipe, E2BIG);
-	else if (buffer_append(&recipe->packed, block, size) == -1 ||
-	    buffer_append(&recipe->packed, padding, padded(size) - size) == -1)
-		recipe_refuse(recipe, errno);
+		marshal_refuse(marshal, E2BIG);
+	else if (buffer_append(&marshal->packed, block, size) == -1 ||
+	    buffer_append(&marshal->packed, padding, padded(size) - size) == -1)
+		marshal_refuse(marshal, errno);
 }
 
 void *
-recipe_block(struct recipe *recipe, const void *block, size_t size)
+marshal_block(struct marshal *marshal, const void *block, size_t size)
 {
 	if (block == NULL)
 		return NULL;
-	if (is_unpacking_memory(recipe)) {
-		block = recipe->cursor;
-		recipe->cursor += padded(size);
-	} else if (recipe->spawner != NULL && recipe->stage == RECIPE_PACK) {
-		pack(recipe, block, size);
+	if (is_unpacking_memory(marshal)) {
+		block = marshal->cursor;
+		marshal->cursor += padded(size);
+	} else if (marshal->spawner != NULL && marshal->pass == MARSHAL_PACK) {
+		pack(marshal, block, size);
 	}
 	return (void *)block;
 }
 
 weft_stream *
-recipe_stream(struct recipe *recipe, weft_stream *stream)
+marshal_stream(struct marshal *marshal, weft_stream *stream)
 {
-	if (is_unpacking_memory(recipe))
-		stream = (weft_stream *)recipe->cursor;
-	recipe_block(recipe, stream, stream->type->size);
-	if (recipe->stage == RECIPE_UNPACK) {
+	if (is_unpacking_memory(marshal))
+		stream = (weft_stream *)marshal->cursor;
+	marshal_block(marshal, stream, stream->type->size);
+	if (marshal->pass == MARSHAL_UNPACK) {
 		stream->is_copy = true;
 		stream->wait.events = NULL;
 	}
 	if (!stream->is_over)
-		stream->type->travel(stream, recipe);
+		stream->type->marshal(stream, marshal);
 	return stream;
 }
 
 void
-recipe_fds(struct recipe *recipe, struct fd_list *list)
+marshal_fds(struct marshal *marshal, struct fd_list *list)
 {
-	list->fds = recipe_block(recipe, list->fds, list->count * sizeof(*list->fds));
+	list->fds = marshal_block(marshal, list->fds, list->count * sizeof(*list->fds));
 	for (size_t i = 0; i < list->count; i++)
-		recipe_fd(recipe, list->fds[i]);
+		marshal_fd(marshal, list->fds[i]);
 }
 
 static char *
-recipe_string(struct recipe *recipe, const char *string)
+marshal_string(struct marshal *marshal, const char *string)
 {
-	if (is_unpacking_memory(recipe))
-		string = recipe->cursor;
-	return recipe_block(recipe, string, strlen(string) + 1);
+	if (is_unpacking_memory(marshal))
+		string = marshal->cursor;
+	return marshal_block(marshal, string, strlen(string) + 1);
 }
 
 static weft_sandbox *
-recipe_sandbox(struct recipe *recipe, weft_sandbox *sandbox)
+marshal_sandbox(struct marshal *marshal, weft_sandbox *sandbox)
 {
-	if ((sandbox = recipe_block(recipe, sandbox, sizeof(*sandbox))) == NULL)
+	if ((sandbox = marshal_block(marshal, sandbox, sizeof(*sandbox))) == NULL)
 		return NULL;
 	sandbox->grants =
-	    recipe_block(recipe, sandbox->grants, sandbox->count * sizeof(*sandbox->grants));
+	    marshal_block(marshal, sandbox->grants, sandbox->count * sizeof(*sandbox->grants));
 	for (size_t i = 0; i < sandbox->count; i++)
-		sandbox->grants[i].path = recipe_string(recipe, sandbox->grants[i].path);
+		sandbox->grants[i].path = marshal_string(marshal, sandbox->grants[i].path);
 	return sandbox;
 }
 
@@ -121,43 +121,43 @@ recipe_sandbox(struct recipe *recipe, weft_sandbox *sandbox)
  * its keeper can then wait for the scope's end.  Only a sandbox insists on the spawner.
  */
 static weft_spawner *
-recipe_spawner(struct recipe *recipe, const weft_run *run)
+marshal_spawner(struct marshal *marshal, const weft_run *run)
 {
 	weft_spawner *spawner = run->spawner;
 
-	if (spawner == NULL || (spawner == recipe->spawner && run->sandbox == NULL))
-		return recipe->stage == RECIPE_UNPACK ? NULL : spawner;
-	spawner = recipe_block(recipe, spawner, sizeof(*spawner));
-	recipe_fd(recipe, spawner->requests);
-	recipe_fd(recipe, spawner->pidfd);
+	if (spawner == NULL || (spawner == marshal->spawner && run->sandbox == NULL))
+		return marshal->pass == MARSHAL_UNPACK ? NULL : spawner;
+	spawner = marshal_block(marshal, spawner, sizeof(*spawner));
+	marshal_fd(marshal, spawner->requests);
+	marshal_fd(marshal, spawner->pidfd);
 	return spawner;
 }
 
 weft_run *
-recipe_run(struct recipe *recipe, weft_run *run)
+marshal_run(struct marshal *marshal, weft_run *run)
 {
 	/* A confined worker cannot supervise, and with a spawner in hand it could escape. */
-	if (recipe->is_confined)
-		recipe_refuse(recipe, EPERM);
-	run = recipe_block(recipe, run, sizeof(*run));
-	recipe_fds(recipe, &run->kept);
-	if ((run->signal = recipe_block(recipe, run->signal, sizeof(*run->signal))) != NULL)
-		recipe_fd(recipe, run->signal->fd);
-	run->spawner = recipe_spawner(recipe, run);
-	run->sandbox = recipe_sandbox(recipe, run->sandbox);
-	recipe_opaque(recipe, run->context);
+	if (marshal->is_confined)
+		marshal_refuse(marshal, EPERM);
+	run = marshal_block(marshal, run, sizeof(*run));
+	marshal_fds(marshal, &run->kept);
+	if ((run->signal = marshal_block(marshal, run->signal, sizeof(*run->signal))) != NULL)
+		marshal_fd(marshal, run->signal->fd);
+	run->spawner = marshal_spawner(marshal, run);
+	run->sandbox = marshal_sandbox(marshal, run->sandbox);
+	marshal_opaque(marshal, run->context);
 	return run;
 }
 
 void
-recipe_buffer(struct recipe *recipe, struct buffer *buffer)
+marshal_buffer(struct marshal *marshal, struct buffer *buffer)
 {
 	size_t size = buffer_size(buffer);
-	const void *data = recipe_block(recipe, size > 0 ? buffer_data(buffer) : NULL, size);
+	const void *data = marshal_block(marshal, size > 0 ? buffer_data(buffer) : NULL, size);
 
-	if (!is_unpacking_memory(recipe))
+	if (!is_unpacking_memory(marshal))
 		return;
 	*buffer = (struct buffer){ 0 };
 	if (size > 0 && buffer_append(buffer, data, size) == -1)
-		recipe_refuse(recipe, errno);
+		marshal_refuse(marshal, errno);
 }

@@ -1,5 +1,5 @@
 /*
- * How a stream gets into a merge's worker.  One walk over the stream, by its type's travel, serves
+ * How a stream gets into a merge's worker.  One walk over the stream, by its type's marshal, serves
  * both ends: in the caller it gathers what must go, and in the worker it puts that back in place.
  *
  * Descriptors always go, and keep their numbers.  Memory goes only under a spawner, since a worker
@@ -11,10 +11,10 @@
 #include "caller/run.h"
 #include "stream/stream.h"
 
-enum recipe_stage { RECIPE_CHECK, RECIPE_PACK, RECIPE_UNPACK };
+enum marshal_pass { MARSHAL_CHECK, MARSHAL_PACK, MARSHAL_UNPACK };
 
-struct recipe {
-	enum recipe_stage stage;
+struct marshal {
+	enum marshal_pass pass;
 	const weft_spawner *spawner; /* the merge's, or NULL; only to be compared */
 	bool is_confined;
 	int error; /* the first */
@@ -24,17 +24,17 @@ struct recipe {
 	size_t descriptor_count;
 };
 
-void recipe_refuse(struct recipe *recipe, int error);
-void recipe_fd(struct recipe *recipe, int fd);
+void marshal_refuse(struct marshal *marshal, int error);
+void marshal_fd(struct marshal *marshal, int fd);
 /* A user's pointer to something of unknown size, which cannot go through a spawner. */
-void recipe_opaque(struct recipe *recipe, const void *pointer);
+void marshal_opaque(struct marshal *marshal, const void *pointer);
 
 /* Each returns where the thing is to be found at this end. */
-void *recipe_block(struct recipe *recipe, const void *block, size_t size);
-weft_stream *recipe_stream(struct recipe *recipe, weft_stream *stream);
-weft_run *recipe_run(struct recipe *recipe, weft_run *run);
+void *marshal_block(struct marshal *marshal, const void *block, size_t size);
+weft_stream *marshal_stream(struct marshal *marshal, weft_stream *stream);
+weft_run *marshal_run(struct marshal *marshal, weft_run *run);
 
-void recipe_fds(struct recipe *recipe, struct fd_list *list);
-void recipe_buffer(struct recipe *recipe, struct buffer *buffer);
+void marshal_fds(struct marshal *marshal, struct fd_list *list);
+void marshal_buffer(struct marshal *marshal, struct buffer *buffer);
 
 #endif

@@ -16,13 +16,13 @@
 
 struct merge {
 	weft_stream stream;
-	struct crew crew;
+	struct stage stage;
 	weft_stream **sources; /* each is closed, and NULL, once its worker is gone */
 	size_t count;
 	bool is_race;
 
-	struct strand *strands;
-	struct pollfd *channels; /* -1 for a strand that is no longer heard */
+	struct merge_source *ends;
+	struct pollfd *channels; /* -1 for a source that is no longer heard */
 	size_t opened, running;
 	struct bank bank;
 	struct places arrived;
@@ -44,19 +44,19 @@ has_lost(const struct merge *merge, size_t source)
 }
 
 static int
-open_strands(struct merge *merge)
+open_ends(struct merge *merge)
 {
-	enum pump_mode mode = merge->is_race ? PUMP_RACING : PUMP_STEADY;
+	enum merge_mode mode = merge->is_race ? MERGE_RACING : MERGE_STEADY;
 
 	if (merge->bank.capital < merge->count)
-		mode = PUMP_TAKING_TURNS;
+		mode = MERGE_TAKING_TURNS;
 	for (size_t i = 0; i < merge->count; i++) {
-		struct strand *strand = &merge->strands[merge->opened++];
+		struct merge_source *end = &merge->ends[merge->opened++];
 
-		if (strand_open(strand, &merge->crew, merge->sources[i], mode) == -1)
+		if (merge_source_open(end, &merge->stage, merge->sources[i], mode) == -1)
 			return -1;
-		merge->channels[i] = (struct pollfd){ .fd = strand->channel, .events = POLLIN };
-		bank_join(&merge->bank, &strand->borrower);
+		merge->channels[i] = (struct pollfd){ .fd = end->channel, .events = POLLIN };
+		bank_join(&merge->bank, &end->borrower);
 	}
 	merge->running = merge->count;
 	bank_divide(&merge->bank);
@@ -66,28 +66,28 @@ open_strands(struct merge *merge)
 static int
 start(struct merge *merge)
 {
-	weft_run run = *merge->crew.run;
+	weft_run run = *merge->stage.run;
 
 	TAILQ_INIT(&merge->arrived);
-	bank_init(
-	    &merge->bank, merge->is_race ? merge->count : crew_buffer(&merge->crew, merge->count));
+	bank_init(&merge->bank,
+	    merge->is_race ? merge->count : stage_buffer(&merge->stage, merge->count));
 	run.buffer = 0;
 	weft_limit(&run, (int)merge->count);
 	run.settings.never_waits = true;
 	/* The policy is applied to the elements, as they are delivered. */
-	if (crew_open(&merge->crew, &run, (struct manner){ .keeps_going = true }) == -1 ||
-	    (merge->strands = calloc(merge->count, sizeof(*merge->strands))) == NULL ||
+	if (stage_open(&merge->stage, &run, (struct handle_options){ .keeps_going = true }) == -1 ||
+	    (merge->ends = calloc(merge->count, sizeof(*merge->ends))) == NULL ||
 	    (merge->channels = calloc(merge->count, sizeof(*merge->channels))) == NULL)
 		return -1;
-	return open_strands(merge);
+	return open_ends(merge);
 }
 
 /* What the workers have sent by now is still delivered. */
 static void
 give_up(struct merge *merge, int error)
 {
-	crew_fail(&merge->crew, error);
-	crew_stop(&merge->crew);
+	stage_fail(&merge->stage, error);
+	stage_stop(&merge->stage);
 	merge->is_giving_up = true;
 }
 
@@ -97,8 +97,8 @@ grant(struct merge *merge)
 	struct borrower *next;
 	size_t amount;
 
-	while (merge->crew.error == 0 && (next = bank_next(&merge->bank, &amount)) != NULL) {
-		if (strand_grant((struct strand *)next, amount) == 0)
+	while (merge->stage.error == 0 && (next = bank_next(&merge->bank, &amount)) != NULL) {
+		if (merge_source_grant((struct merge_source *)next, amount) == 0)
 			bank_lend(&merge->bank, next, amount);
 		else if (errno != EAGAIN && errno != EPIPE)
 			give_up(merge, errno);
@@ -109,7 +109,7 @@ static void
 dismiss(struct merge *merge, size_t source)
 {
 	merge->channels[source].fd = -1;
-	if (handle_abandon(merge->crew.scope, source) == -1 && errno != ESRCH)
+	if (handle_abandon(merge->stage.scope, source) == -1 && errno != ESRCH)
 		give_up(merge, errno);
 }
 
@@ -117,14 +117,14 @@ dismiss(struct merge *merge, size_t source)
 static void
 crown(struct merge *merge, size_t winner)
 {
-	struct borrower *borrower = &merge->strands[winner].borrower;
+	struct borrower *borrower = &merge->ends[winner].borrower;
 
 	merge->winner = winner;
 	places_clear(&merge->arrived);
 	for (size_t i = 0; i < merge->count; i++)
 		if (i != winner)
 			dismiss(merge, i);
-	bank_init(&merge->bank, crew_buffer(&merge->crew, merge->count));
+	bank_init(&merge->bank, stage_buffer(&merge->stage, merge->count));
 	*borrower = (struct borrower){ 0 };
 	bank_join(&merge->bank, borrower);
 	bank_lend(&merge->bank, borrower, 1);
@@ -140,37 +140,37 @@ take_element(struct merge *merge, size_t source, const struct notice *notice)
 		crown(merge, source);
 	if ((element = places_push(&merge->arrived)) == NULL)
 		return -1;
-	strand_accept(&merge->strands[source], notice, element);
+	merge_source_accept(&merge->ends[source], notice, element);
 	element->outcome.source = source;
 	return 0;
 }
 
 static void
-take_news(struct merge *merge, struct strand *strand, const struct notice *notice)
+take_news(struct merge *merge, struct merge_source *end, const struct notice *notice)
 {
 	bool is_idle = notice->type == NOTICE_IDLE;
 
-	strand_accept(strand, notice, NULL);
-	strand->borrower.is_resting = is_idle;
-	bank_repay(&merge->bank, &strand->borrower, is_idle ? (size_t)notice->number : 0);
+	merge_source_accept(end, notice, NULL);
+	end->borrower.is_resting = is_idle;
+	bank_repay(&merge->bank, &end->borrower, is_idle ? (size_t)notice->number : 0);
 }
 
 static int
 take_notices(struct merge *merge, size_t source)
 {
-	uint64_t quota = merge->crew.run->settings.quota[WEFT_OUTPUT_BYTES];
-	struct strand *strand = &merge->strands[source];
+	uint64_t quota = merge->stage.run->settings.quota[WEFT_OUTPUT_BYTES];
+	struct merge_source *end = &merge->ends[source];
 	struct notice notice;
 	int result;
 
-	while ((result = strand_peek(strand, quota, &notice)) == 1) {
+	while ((result = merge_source_peek(end, quota, &notice)) == 1) {
 		if (!notice_is_element(&notice))
-			take_news(merge, strand, &notice);
+			take_news(merge, end, &notice);
 		else if (take_element(merge, source, &notice) == -1)
 			return -1;
 	}
 	if (result == -1) {
-		strand->is_garbled = true;
+		end->is_garbled = true;
 		dismiss(merge, source);
 	}
 	return 0;
@@ -180,7 +180,7 @@ take_notices(struct merge *merge, size_t source)
 static bool
 hear(struct merge *merge, size_t source)
 {
-	int result = merge->channels[source].fd != -1 ? strand_read(&merge->strands[source]) : 0;
+	int result = merge->channels[source].fd != -1 ? merge_source_read(&merge->ends[source]) : 0;
 
 	if (result == 0 || (result == 1 && take_notices(merge, source) == 0))
 		return result == 1;
@@ -206,7 +206,7 @@ hear_all(struct merge *merge)
 static void
 tell_death(struct merge *merge, size_t source, weft_outcome *outcome)
 {
-	struct strand *strand = &merge->strands[source];
+	struct merge_source *end = &merge->ends[source];
 	struct element *element = places_push(&merge->arrived);
 
 	if (element == NULL) {
@@ -215,12 +215,12 @@ tell_death(struct merge *merge, size_t source, weft_outcome *outcome)
 		return;
 	}
 	*element = (struct element){ .outcome = *outcome, .is_last = true };
-	if (strand->is_garbled)
+	if (end->is_garbled)
 		element_spoil(element, WEFT_CAUSE_SYSTEM, EPROTO);
-	crew_heed_cause(&merge->crew, element->outcome.cause);
-	element->outcome.index = strand->received;
+	stage_heed_cause(&merge->stage, element->outcome.cause);
+	element->outcome.index = end->received;
 	element->outcome.source = source;
-	bank_lend(&merge->bank, &strand->borrower, 1);
+	bank_lend(&merge->bank, &end->borrower, 1);
 }
 
 static void
@@ -235,7 +235,7 @@ note_source_error(struct merge *merge, int error)
 static bool
 has_died(const struct merge *merge, const weft_outcome *outcome)
 {
-	if (merge->strands[outcome->index].is_garbled)
+	if (merge->ends[outcome->index].is_garbled)
 		return true;
 	return outcome->cause != WEFT_CAUSE_RETURNED &&
 	    !(merge->is_giving_up && outcome->cause == WEFT_CAUSE_CANCELLED);
@@ -244,15 +244,15 @@ has_died(const struct merge *merge, const weft_outcome *outcome)
 static void
 judge(struct merge *merge, size_t source, weft_outcome *outcome)
 {
-	struct strand *strand = &merge->strands[source];
+	struct merge_source *end = &merge->ends[source];
 
-	bank_leave(&merge->bank, &strand->borrower);
-	bank_repay(&merge->bank, &strand->borrower, strand->unused);
+	bank_leave(&merge->bank, &end->borrower);
+	bank_repay(&merge->bank, &end->borrower, end->unused);
 	/* The credit of a racer that drops out is no use to the others. */
 	if (!is_undecided(merge))
 		bank_divide(&merge->bank);
 	if (outcome->cause == WEFT_CAUSE_RETURNED && !merge->is_giving_up)
-		strand->is_garbled |= buffer_size(&strand->inbox) > 0;
+		end->is_garbled |= buffer_size(&end->inbox) > 0;
 	if (has_died(merge, outcome)) {
 		tell_death(merge, source, outcome);
 		return;
@@ -274,7 +274,7 @@ retire(struct merge *merge, weft_outcome *outcome)
 	else
 		judge(merge, source, outcome);
 	merge->channels[source].fd = -1;
-	strand_close(&merge->strands[source]);
+	merge_source_close(&merge->ends[source]);
 	stream_free(merge->sources[source]);
 	merge->sources[source] = NULL;
 	merge->running--;
@@ -296,7 +296,7 @@ gather(struct merge *merge)
 	weft_outcome outcome;
 
 	hear_all(merge);
-	while (merge->running > 0 && crew_take(&merge->crew, &outcome))
+	while (merge->running > 0 && stage_take(&merge->stage, &outcome))
 		retire(merge, &outcome);
 	grant(merge);
 }
@@ -305,10 +305,10 @@ static enum step
 deliver(struct merge *merge, struct element *element)
 {
 	places_pop(&merge->arrived, element);
-	bank_repay(&merge->bank, &merge->strands[element->outcome.source].borrower, 1);
+	bank_repay(&merge->bank, &merge->ends[element->outcome.source].borrower, 1);
 	/* The last of one source may not be the last of all. */
 	element->is_last &= merge->is_race || merge->count == 1;
-	return crew_deliver(&merge->crew, element);
+	return stage_deliver(&merge->stage, element);
 }
 
 static enum step
@@ -316,9 +316,9 @@ merge_pull(weft_stream *stream, struct element *element)
 {
 	struct merge *merge = (struct merge *)stream;
 
-	if (merge->crew.is_done)
-		return crew_end(&merge->crew);
-	if (merge->crew.scope == NULL && start(merge) == -1)
+	if (merge->stage.is_done)
+		return stage_end(&merge->stage);
+	if (merge->stage.scope == NULL && start(merge) == -1)
 		return STEP_ERROR;
 	grant(merge);
 	if (!may_deliver(merge))
@@ -328,8 +328,8 @@ merge_pull(weft_stream *stream, struct element *element)
 	if (merge->running > 0)
 		return STEP_WAIT;
 	if (is_undecided(merge))
-		crew_fail(&merge->crew, merge->racer_error);
-	return crew_end(&merge->crew);
+		stage_fail(&merge->stage, merge->racer_error);
+	return stage_end(&merge->stage);
 }
 
 static void
@@ -337,23 +337,24 @@ merge_watch(const weft_stream *stream, struct wait *wait)
 {
 	const struct merge *merge = (const struct merge *)stream;
 
-	crew_watch(&merge->crew, wait);
+	stage_watch(&merge->stage, wait);
 	for (size_t i = 0; i < merge->count; i++)
 		if (merge->channels[i].fd != -1)
 			wait_for(wait, merge->channels[i].fd);
 }
 
 static void
-merge_travel(weft_stream *stream, struct recipe *recipe)
+merge_marshal(weft_stream *stream, struct marshal *marshal)
 {
 	struct merge *merge = (struct merge *)stream;
 
-	crew_travel(&merge->crew, recipe);
-	if (merge->crew.scope != NULL)
+	stage_marshal(&merge->stage, marshal);
+	if (merge->stage.scope != NULL)
 		return;
-	merge->sources = recipe_block(recipe, merge->sources, merge->count * sizeof(weft_stream *));
+	merge->sources =
+	    marshal_block(marshal, merge->sources, merge->count * sizeof(weft_stream *));
 	for (size_t i = 0; i < merge->count; i++)
-		merge->sources[i] = recipe_stream(recipe, merge->sources[i]);
+		merge->sources[i] = marshal_stream(marshal, merge->sources[i]);
 }
 
 static void
@@ -361,10 +362,10 @@ merge_halt(weft_stream *stream)
 {
 	struct merge *merge = (struct merge *)stream;
 
-	crew_halt(&merge->crew);
+	stage_halt(&merge->stage);
 	for (size_t i = 0; i < merge->opened; i++)
-		strand_close(&merge->strands[i]);
-	free(merge->strands);
+		merge_source_close(&merge->ends[i]);
+	free(merge->ends);
 	free(merge->channels);
 	places_clear(&merge->arrived);
 }
@@ -377,14 +378,14 @@ merge_close(weft_stream *stream)
 	for (size_t i = 0; i < merge->count; i++)
 		stream_free(merge->sources[i]);
 	free(merge->sources);
-	weft_free(merge->crew.run);
+	weft_free(merge->stage.run);
 }
 
 static const struct stream_type merge_type = {
 	.size = sizeof(struct merge),
 	.pull = merge_pull,
 	.watch = merge_watch,
-	.travel = merge_travel,
+	.marshal = merge_marshal,
 	.halt = merge_halt,
 	.close = merge_close,
 };
@@ -403,16 +404,16 @@ configure(struct merge *merge, weft_stream *const *streams, size_t count, const 
 	}
 	if (count > INT_MAX)
 		return fail(EINVAL);
-	if (crew_init_for_functions(&merge->crew, settings) == -1 ||
+	if (stage_init_for_functions(&merge->stage, settings) == -1 ||
 	    (merge->sources = calloc(MAX(count, 1), sizeof(weft_stream *))) == NULL)
 		return -1;
 	for (size_t i = 0; i < count; i++) {
-		if (strand_check(streams[i], merge->crew.run) == -1)
+		if (merge_source_check(streams[i], merge->stage.run) == -1)
 			return -1;
 		merge->sources[i] = streams[i];
 	}
 	merge->count = count;
-	merge->crew.is_done = count == 0;
+	merge->stage.is_done = count == 0;
 	merge->stream.most_events = LINK_POLL_COUNT + count;
 	merge->winner = NOBODY;
 	return 0;

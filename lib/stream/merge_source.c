@@ -8,71 +8,72 @@
 
 enum { READ_SIZE = 64 << 10 };
 
-static struct recipe
-recipe_for(const weft_run *run, enum recipe_stage stage)
+static struct marshal
+marshal_for(const weft_run *run, enum marshal_pass pass)
 {
-	return (struct recipe){
-		.stage = stage,
+	return (struct marshal){
+		.pass = pass,
 		.spawner = run->spawner,
 		.is_confined = run->sandbox != NULL,
 	};
 }
 
 int
-strand_check(weft_stream *source, const weft_run *run)
+merge_source_check(weft_stream *source, const weft_run *run)
 {
-	struct recipe recipe = recipe_for(run, RECIPE_CHECK);
+	struct marshal marshal = marshal_for(run, MARSHAL_CHECK);
 
-	recipe_stream(&recipe, source);
-	return recipe.error != 0 ? fail(recipe.error) : 0;
+	marshal_stream(&marshal, source);
+	return marshal.error != 0 ? fail(marshal.error) : 0;
 }
 
 static int
-submit_packed(weft_scope *scope, struct recipe *recipe, int channel)
+submit_packed(weft_scope *scope, struct marshal *marshal, int channel)
 {
-	weft_spec spec = { .fn = pump_main, .descriptors = recipe->descriptors };
+	weft_spec spec = { .fn = merge_worker_main, .descriptors = marshal->descriptors };
 
-	if (recipe->error != 0)
-		return fail(recipe->error);
-	recipe->descriptors[recipe->descriptor_count] = (weft_descriptor){ channel, channel };
-	spec.descriptor_count = recipe->descriptor_count + 1;
-	spec.input = (weft_bytes){ buffer_data(&recipe->packed), buffer_size(&recipe->packed) };
+	if (marshal->error != 0)
+		return fail(marshal->error);
+	marshal->descriptors[marshal->descriptor_count] = (weft_descriptor){ channel, channel };
+	spec.descriptor_count = marshal->descriptor_count + 1;
+	spec.input = (weft_bytes){ buffer_data(&marshal->packed), buffer_size(&marshal->packed) };
 	if (handle_submit(scope, &spec) == -1)
 		return -1;
-	/* The outbox holds a copy of each descriptor until it is sent. */
+	/* The send queue holds a copy of each descriptor until it is sent. */
 	link_flush(&scope->link);
 	return 0;
 }
 
 static int
-submit(struct crew *crew, const struct pump_orders *orders)
+submit(struct stage *stage, const struct merge_input *input)
 {
-	struct recipe recipe = recipe_for(crew->run, RECIPE_PACK);
+	struct marshal marshal = marshal_for(stage->run, MARSHAL_PACK);
 	int result;
 
-	if (buffer_append(&recipe.packed, orders, sizeof(*orders)) == -1)
+	if (buffer_append(&marshal.packed, input, sizeof(*input)) == -1)
 		return -1;
-	recipe_stream(&recipe, orders->source);
-	result = submit_packed(crew->scope, &recipe, orders->channel);
-	buffer_free(&recipe.packed);
+	marshal_stream(&marshal, input->source);
+	result = submit_packed(stage->scope, &marshal, input->channel);
+	buffer_free(&marshal.packed);
 	return result;
 }
 
 int
-strand_open(struct strand *strand, struct crew *crew, weft_stream *source, enum pump_mode mode)
+merge_source_open(
+    struct merge_source *end, struct stage *stage, weft_stream *source, enum merge_mode mode)
 {
 	int ends[2], result;
 
-	*strand = (struct strand){ .channel = -1 };
+	*end = (struct merge_source){ .channel = -1 };
 	if (fd_socket_pair(SOCK_STREAM, ends) == -1)
 		return -1;
-	strand->channel = ends[0];
-	result = submit(crew,
-	    &(struct pump_orders){
+	end->channel = ends[0];
+	result = submit(stage,
+	    &(struct merge_input){
 	        .source = source,
-	        .quota = crew->run->settings.quota[WEFT_OUTPUT_BYTES],
+	        .quota = stage->run->settings.quota[WEFT_OUTPUT_BYTES],
 	        .channel = ends[1],
-	        .spawner = crew->run->spawner,
+	        .spawner = stage->run->spawner,
 	        .mode = mode,
 	    });
 	fd_close(&ends[1]);
@@ -80,38 +81,38 @@ strand_open(struct strand *strand, struct crew *crew, weft_stream *source, enum 
 }
 
 void
-strand_close(struct strand *strand)
+merge_source_close(struct merge_source *end)
 {
-	fd_close(&strand->channel);
-	buffer_free(&strand->inbox);
+	fd_close(&end->channel);
+	buffer_free(&end->inbox);
 }
 
 int
-strand_grant(struct strand *strand, size_t credits)
+merge_source_grant(struct merge_source *end, size_t credits)
 {
 	uint32_t grant = (uint32_t)credits;
 
-	if (message_send(strand->channel, &grant, sizeof(grant), NULL, MSG_DONTWAIT) == -1)
+	if (message_send(end->channel, &grant, sizeof(grant), NULL, MSG_DONTWAIT) == -1)
 		return errno == ECONNRESET ? fail(EPIPE) : -1;
-	strand->unused += credits;
+	end->unused += credits;
 	return 0;
 }
 
 int
-strand_read(struct strand *strand)
+merge_source_read(struct merge_source *end)
 {
-	void *room = buffer_reserve(&strand->inbox, READ_SIZE);
+	void *room = buffer_reserve(&end->inbox, READ_SIZE);
 	ssize_t size;
 
 	if (room == NULL)
 		return -1;
-	size = TEMP_FAILURE_RETRY(recv(strand->channel, room, READ_SIZE, MSG_DONTWAIT));
+	size = TEMP_FAILURE_RETRY(recv(end->channel, room, READ_SIZE, MSG_DONTWAIT));
 	/* A worker that leaves credits unread resets the channel, after all that it sent. */
 	if (size == 0 || (size == -1 && errno == ECONNRESET))
 		return fail(EPIPE);
 	if (size == -1)
 		return errno == EAGAIN ? 0 : -1;
-	buffer_commit(&strand->inbox, (size_t)size);
+	buffer_commit(&end->inbox, (size_t)size);
 	return 1;
 }
 
@@ -148,14 +149,14 @@ body_size(const struct notice *notice)
 }
 
 int
-strand_peek(const struct strand *strand, uint64_t quota, struct notice *notice)
+merge_source_peek(const struct merge_source *end, uint64_t quota, struct notice *notice)
 {
-	size_t held = buffer_size(&strand->inbox);
+	size_t held = buffer_size(&end->inbox);
 
 	if (held < sizeof(*notice))
 		return 0;
-	memcpy(notice, buffer_data(&strand->inbox), sizeof(*notice));
-	if (!is_sound(notice, strand->unused, quota))
+	memcpy(notice, buffer_data(&end->inbox), sizeof(*notice));
+	if (!is_sound(notice, end->unused, quota))
 		return -1;
 	return held - sizeof(*notice) >= body_size(notice);
 }
@@ -173,17 +174,17 @@ unpack(const struct notice *notice, const char *body, weft_outcome *outcome)
 }
 
 void
-strand_accept(struct strand *strand, const struct notice *notice, struct element *element)
+merge_source_accept(struct merge_source *end, const struct notice *notice, struct element *element)
 {
 	if (notice->type == NOTICE_IDLE)
-		strand->unused -= (size_t)notice->number;
+		end->unused -= (size_t)notice->number;
 	if (notice_is_element(notice)) {
-		strand->unused--;
-		strand->received++;
+		end->unused--;
+		end->received++;
 		element->is_last = notice->type == NOTICE_LAST_ELEMENT;
-		if (unpack(notice, buffer_data(&strand->inbox) + sizeof(*notice),
-		        &element->outcome) == -1)
+		if (unpack(notice, buffer_data(&end->inbox) + sizeof(*notice), &element->outcome) ==
+		    -1)
 			element_spoil(element, WEFT_CAUSE_SYSTEM, ENOMEM);
 	}
-	buffer_consume(&strand->inbox, sizeof(*notice) + (size_t)body_size(notice));
+	buffer_consume(&end->inbox, sizeof(*notice) + (size_t)body_size(notice));
 }

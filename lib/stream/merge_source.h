@@ -6,8 +6,8 @@
 #include "stream/merge_worker.h"
 #include "stream/stage.h"
 
-struct strand {
-	struct borrower borrower; /* first, so that the bank's answer is the strand */
+struct merge_source {
+	struct borrower borrower; /* first, so that the bank's answer is the source */
 	int channel;
 	struct buffer inbox;
 	size_t unused;   /* credits that the worker has not answered */
@@ -16,19 +16,21 @@ struct strand {
 };
 
 /* Whether a merge with these settings could take the source to a worker. */
-int strand_check(weft_stream *source, const weft_run *run);
-/* Submits the task.  On failure too, the strand is to be closed. */
-int strand_open(struct strand *strand, struct crew *crew, weft_stream *source, enum pump_mode mode);
-void strand_close(struct strand *strand);
+int merge_source_check(weft_stream *source, const weft_run *run);
+/* Submits the task.  On failure too, the end is to be closed. */
+int merge_source_open(
+    struct merge_source *end, struct stage *stage, weft_stream *source, enum merge_mode mode);
+void merge_source_close(struct merge_source *end);
 
 /* Never blocks.  It fails with EAGAIN or EPIPE if the worker has no use for them now. */
-int strand_grant(struct strand *strand, size_t credits);
+int merge_source_grant(struct merge_source *end, size_t credits);
 /* Reads once: 1 if that gave bytes, 0 if there are none now, or -1, with EPIPE at the end. */
-int strand_read(struct strand *strand);
+int merge_source_read(struct merge_source *end);
 /* 1 and the next notice, checked, once all of it is in; 0 until then; or -1 for garbage. */
-int strand_peek(const struct strand *strand, uint64_t quota, struct notice *notice);
+int merge_source_peek(const struct merge_source *end, uint64_t quota, struct notice *notice);
 /* Passes that notice.  For an element, it also fills in one that was empty. */
-void strand_accept(struct strand *strand, const struct notice *notice, struct element *element);
+void merge_source_accept(
+    struct merge_source *end, const struct notice *notice, struct element *element);
 
 static inline bool
 notice_is_element(const struct notice *notice)

@@ -9,24 +9,24 @@
 #include "base/fd.h"
 #include "stream/marshal.h"
 
-struct pump {
-	const struct pump_orders *orders;
+struct merge_worker {
+	const struct merge_input *input;
 	weft_stream *source;
 	pid_t worker;
-	enum pump_mode mode;
+	enum merge_mode mode;
 	uint64_t credits;
 };
 
 static int
-send_news(const struct pump *pump, enum notice_type type, uint64_t number)
+send_news(const struct merge_worker *self, enum notice_type type, uint64_t number)
 {
 	struct notice notice = { .type = type, .number = number };
 
-	return fd_write_all(pump->orders->channel, &(struct iovec){ &notice, sizeof(notice) }, 1);
+	return fd_write_all(self->input->channel, &(struct iovec){ &notice, sizeof(notice) }, 1);
 }
 
 static int
-send_outcome(const struct pump *pump, enum notice_type type, const weft_outcome *outcome)
+send_outcome(const struct merge_worker *self, enum notice_type type, const weft_outcome *outcome)
 {
 	struct notice notice = {
 		type,
@@ -43,114 +43,114 @@ send_outcome(const struct pump *pump, enum notice_type type, const weft_outcome 
 		{ (void *)outcome->diagnostics.data, outcome->diagnostics.size },
 	};
 
-	return fd_write_all(pump->orders->channel, parts, 1 + PART_COUNT);
+	return fd_write_all(self->input->channel, parts, 1 + PART_COUNT);
 }
 
 static int
-send_element(struct pump *pump, struct element *element)
+send_element(struct merge_worker *self, struct element *element)
 {
 	weft_outcome *outcome = &element->outcome;
 	int result;
 
 	if (outcome->value.size + outcome->output.size + outcome->diagnostics.size >
-	    pump->orders->quota)
+	    self->input->quota)
 		element_spoil(element, WEFT_CAUSE_QUOTA, WEFT_OUTPUT_BYTES);
 	result =
-	    send_outcome(pump, element->is_last ? NOTICE_LAST_ELEMENT : NOTICE_ELEMENT, outcome);
+	    send_outcome(self, element->is_last ? NOTICE_LAST_ELEMENT : NOTICE_ELEMENT, outcome);
 	element_clear(element);
-	pump->credits--;
+	self->credits--;
 	return result;
 }
 
 static int
-await_credit(struct pump *pump)
+await_credit(struct merge_worker *self)
 {
 	uint32_t grants[256];
 
-	while (pump->credits == 0) {
+	while (self->credits == 0) {
 		ssize_t size =
-		    TEMP_FAILURE_RETRY(read(pump->orders->channel, grants, sizeof(grants)));
+		    TEMP_FAILURE_RETRY(read(self->input->channel, grants, sizeof(grants)));
 
 		if (size <= 0)
 			return size == 0 ? fail(EPIPE) : -1;
 		for (size_t i = 0; i < (size_t)size / sizeof(*grants); i++)
-			pump->credits += grants[i];
+			self->credits += grants[i];
 	}
 	return 0;
 }
 
 static int
-await_source(struct pump *pump)
+await_source(struct merge_worker *self)
 {
-	if (pump->mode != PUMP_TAKING_TURNS) {
-		stream_wait(pump->source);
+	if (self->mode != MERGE_TAKING_TURNS) {
+		stream_wait(self->source);
 		return 0;
 	}
-	if (send_news(pump, NOTICE_IDLE, pump->credits) == -1)
+	if (send_news(self, NOTICE_IDLE, self->credits) == -1)
 		return -1;
-	pump->credits = 0;
-	stream_wait(pump->source);
-	return send_news(pump, NOTICE_READY, 0);
+	self->credits = 0;
+	stream_wait(self->source);
+	return send_news(self, NOTICE_READY, 0);
 }
 
 /* A racer that has died gets no more credit, but how it ends is still to be told. */
 static int
-await_end(const struct pump *pump)
+await_end(const struct merge_worker *self)
 {
 	struct element element;
 	int result;
 
-	while ((result = stream_next(pump->source, &element)) == 1)
+	while ((result = stream_next(self->source, &element)) == 1)
 		element_clear(&element);
 	return result;
 }
 
 /* 1 to go on, 0 at the end, or -1. */
 static int
-pump_once(struct pump *pump)
+pull_once(struct merge_worker *self)
 {
 	struct element element;
-	enum step step = await_credit(pump) == 0 ? stream_pull(pump->source, &element) : STEP_ERROR;
+	enum step step = await_credit(self) == 0 ? stream_pull(self->source, &element) : STEP_ERROR;
 
 	/* If a pull forks and both copies return, only the original reports. */
-	if (pump->source->may_block && getpid() != pump->worker)
+	if (self->source->may_block && getpid() != self->worker)
 		return 0;
 	if (step == STEP_WAIT)
-		return await_source(pump) == 0 ? 1 : -1;
+		return await_source(self) == 0 ? 1 : -1;
 	if (step != STEP_ELEMENT)
 		return step;
-	if (send_element(pump, &element) == -1)
+	if (send_element(self, &element) == -1)
 		return -1;
-	if (pump->mode == PUMP_RACING) {
+	if (self->mode == MERGE_RACING) {
 		if (element.is_last)
-			return await_end(pump);
-		pump->mode = PUMP_STEADY;
+			return await_end(self);
+		self->mode = MERGE_STEADY;
 	}
 	return 1;
 }
 
 int
-pump_main(weft_task *task, void *unused)
+merge_worker_main(weft_task *task, void *unused)
 {
 	/* The input is this worker's own copy, so the source may live in it. */
-	struct pump_orders *orders = (struct pump_orders *)weft_input(task).data;
-	struct recipe recipe = {
-		.stage = RECIPE_UNPACK,
-		.spawner = orders->spawner,
-		.cursor = (char *)(orders + 1),
+	struct merge_input *input = (struct merge_input *)weft_input(task).data;
+	struct marshal marshal = {
+		.pass = MARSHAL_UNPACK,
+		.spawner = input->spawner,
+		.cursor = (char *)(input + 1),
 	};
-	struct pump pump = {
-		.orders = orders,
-		.source = recipe_stream(&recipe, orders->source),
+	struct merge_worker self = {
+		.input = input,
+		.source = marshal_stream(&marshal, input->source),
 		.worker = getpid(),
-		.mode = orders->mode,
+		.mode = input->mode,
 	};
 	int result;
 
 	(void)unused;
-	if (recipe.error != 0)
-		return recipe.error;
-	while ((result = pump_once(&pump)) == 1)
+	if (marshal.error != 0)
+		return marshal.error;
+	while ((result = pull_once(&self)) == 1)
 		continue;
 	return result == 0 ? 0 : errno;
 }

@@ -10,19 +10,19 @@
 
 #include "proto/frame.h"
 
-enum pump_mode {
-	PUMP_STEADY,
-	PUMP_TAKING_TURNS, /* credits are scarce, so an idle source gives its own back */
-	PUMP_RACING,       /* until its first element, which is all that it has credit for */
+enum merge_mode {
+	MERGE_STEADY,
+	MERGE_TAKING_TURNS, /* credits are scarce, so an idle source gives its own back */
+	MERGE_RACING,       /* until its first element, which is all that it has credit for */
 };
 
-/* The task's input.  Under a spawner, the source's recipe follows. */
-struct pump_orders {
+/* The task's input.  Under a spawner, the marshalled source follows. */
+struct merge_input {
 	alignas(max_align_t) weft_stream *source;
 	const weft_spawner *spawner;
 	uint64_t quota; /* for the bytes of one element */
 	int channel;
-	enum pump_mode mode;
+	enum merge_mode mode;
 };
 
 enum notice_type {
@@ -42,6 +42,6 @@ struct notice {
 	struct summary summary;
 };
 
-weft_fn pump_main;
+weft_fn merge_worker_main;
 
 #endif

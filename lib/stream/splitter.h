@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "stream/stream.h"
 
-struct cutter {
+struct splitter {
 	int fd;
 	bool cuts_blocks;
 	char delimiter;
@@ -17,16 +17,16 @@ struct cutter {
 	size_t position;
 };
 
-/* These check the user's size, and leave the cutter without a descriptor. */
-int cutter_for_records(struct cutter *cutter, char delimiter, size_t max);
-int cutter_for_blocks(struct cutter *cutter, size_t size);
-void cutter_close(struct cutter *cutter);
+/* These check the user's size, and leave the splitter without a descriptor. */
+int splitter_for_records(struct splitter *splitter, char delimiter, size_t max);
+int splitter_for_blocks(struct splitter *splitter, size_t size);
+void splitter_close(struct splitter *splitter);
 
 /* The next whole piece among the bytes already read, or STEP_WAIT. */
-enum step cutter_cut(struct cutter *cutter, struct element *element);
+enum step splitter_cut(struct splitter *splitter, struct element *element);
 /* Reads once: 1 if that gave bytes, 0 if there are none now or ever, or -1. */
-int cutter_read(struct cutter *cutter);
+int splitter_read(struct splitter *splitter);
 /* When there is no whole piece and none will come: what is left as the last one, or STEP_END. */
-enum step cutter_finish(struct cutter *cutter, struct element *element);
+enum step splitter_finish(struct splitter *splitter, struct element *element);
 
 #endif

@@ -9,135 +9,135 @@
 #include "scope/scheduler.h"
 
 int
-crew_init(struct crew *crew, const weft_run *settings)
+stage_init(struct stage *stage, const weft_run *settings)
 {
 	if (settings != NULL && run_check(settings) == -1)
 		return -1;
 	if (settings != NULL &&
 	    (run_count(settings) > 0 || (settings->has_limit && settings->limit < 1)))
 		return fail(EINVAL);
-	return (crew->run = run_copy_settings(settings)) != NULL ? 0 : -1;
+	return (stage->run = run_copy_settings(settings)) != NULL ? 0 : -1;
 }
 
 int
-crew_init_for_functions(struct crew *crew, const weft_run *settings)
+stage_init_for_functions(struct stage *stage, const weft_run *settings)
 {
-	if (crew_init(crew, settings) == -1)
+	if (stage_init(stage, settings) == -1)
 		return -1;
-	return sandbox_admits_functions(crew->run) ? 0 : fail(EPERM);
+	return sandbox_admits_functions(stage->run) ? 0 : fail(EPERM);
 }
 
 void
-crew_travel(struct crew *crew, struct recipe *recipe)
+stage_marshal(struct stage *stage, struct marshal *marshal)
 {
-	if (crew->scope != NULL)
-		recipe_refuse(recipe, EBUSY);
-	crew->run = recipe_run(recipe, crew->run);
+	if (stage->scope != NULL)
+		marshal_refuse(marshal, EBUSY);
+	stage->run = marshal_run(marshal, stage->run);
 }
 
 size_t
-crew_buffer(const struct crew *crew, size_t workers)
+stage_buffer(const struct stage *stage, size_t workers)
 {
-	if (crew->run->buffer != 0)
-		return (size_t)crew->run->buffer;
+	if (stage->run->buffer != 0)
+		return (size_t)stage->run->buffer;
 	return MAX(workers, WEFT_DEFAULT_MAX_BUFFER);
 }
 
 int
-crew_open(struct crew *crew, const weft_run *run, struct manner manner)
+stage_open(struct stage *stage, const weft_run *run, struct handle_options options)
 {
-	crew->deadline_at = clock_add(clock_now(), run->deadline);
-	return run_check(run) == 0 && (crew->scope = handle_open(run, manner)) != NULL ? 0 : -1;
+	stage->deadline_at = clock_add(clock_now(), run->deadline);
+	return run_check(run) == 0 && (stage->scope = handle_open(run, options)) != NULL ? 0 : -1;
 }
 
 void
-crew_stop(struct crew *crew)
+stage_stop(struct stage *stage)
 {
-	if (crew->scope != NULL && crew->scope->owner == getpid())
-		link_stop(&crew->scope->link, WEFT_CAUSE_CANCELLED);
+	if (stage->scope != NULL && stage->scope->owner == getpid())
+		link_stop(&stage->scope->link, WEFT_CAUSE_CANCELLED);
 }
 
 void
-crew_halt(struct crew *crew)
+stage_halt(struct stage *stage)
 {
-	weft_close(crew->scope);
-	crew->scope = NULL;
+	weft_close(stage->scope);
+	stage->scope = NULL;
 }
 
 bool
-crew_take(struct crew *crew, weft_outcome *outcome)
+stage_take(struct stage *stage, weft_outcome *outcome)
 {
-	return handle_take(crew->scope, outcome, 0) == 1;
+	return handle_take(stage->scope, outcome, 0) == 1;
 }
 
 void
-crew_watch(const struct crew *crew, struct wait *wait)
+stage_watch(const struct stage *stage, struct wait *wait)
 {
-	link_events(&crew->scope->link, wait->events + wait->count);
+	link_events(&stage->scope->link, wait->events + wait->count);
 	wait->count += LINK_POLL_COUNT;
-	if (handle_is_ready(crew->scope))
+	if (handle_is_ready(stage->scope))
 		wait->until = 0;
 }
 
 void
-crew_watch_stop(const struct crew *crew, struct wait *wait)
+stage_watch_stop(const struct stage *stage, struct wait *wait)
 {
-	if (crew->run->signal != NULL)
-		wait_for(wait, weft_signal_fd(crew->run->signal));
-	wait->until = MIN(wait->until, crew->deadline_at);
+	if (stage->run->signal != NULL)
+		wait_for(wait, weft_signal_fd(stage->run->signal));
+	wait->until = MIN(wait->until, stage->deadline_at);
 }
 
 void
-crew_fail(struct crew *crew, int error)
+stage_fail(struct stage *stage, int error)
 {
-	if (crew->error == 0)
-		crew->error = error;
+	if (stage->error == 0)
+		stage->error = error;
 }
 
 void
-crew_heed_cause(struct crew *crew, weft_cause cause)
+stage_heed_cause(struct stage *stage, weft_cause cause)
 {
 	if (cause == WEFT_CAUSE_DEADLINE)
-		crew_fail(crew, ETIMEDOUT);
+		stage_fail(stage, ETIMEDOUT);
 	else if (cause == WEFT_CAUSE_CANCELLED || cause == WEFT_CAUSE_SIBLING)
-		crew_fail(crew, ECANCELED);
-	else if (cause == WEFT_CAUSE_SCOPE_LOST && crew->scope->link.is_silent)
-		crew_fail(crew, EPIPE);
+		stage_fail(stage, ECANCELED);
+	else if (cause == WEFT_CAUSE_SCOPE_LOST && stage->scope->link.is_silent)
+		stage_fail(stage, EPIPE);
 }
 
 void
-crew_heed_stop(struct crew *crew)
+stage_heed_stop(struct stage *stage)
 {
-	crew_heed_cause(crew, handle_stop_cause(crew->scope));
+	stage_heed_cause(stage, handle_stop_cause(stage->scope));
 	/* The scope may not have noticed yet. */
-	if (weft_cancelled(crew->run->signal))
-		crew_heed_cause(crew, WEFT_CAUSE_CANCELLED);
-	if (crew->deadline_at != NEVER && clock_now() >= crew->deadline_at)
-		crew_heed_cause(crew, WEFT_CAUSE_DEADLINE);
-	if (crew->scope->link.is_silent)
-		crew_heed_cause(crew, WEFT_CAUSE_SCOPE_LOST);
+	if (weft_cancelled(stage->run->signal))
+		stage_heed_cause(stage, WEFT_CAUSE_CANCELLED);
+	if (stage->deadline_at != NEVER && clock_now() >= stage->deadline_at)
+		stage_heed_cause(stage, WEFT_CAUSE_DEADLINE);
+	if (stage->scope->link.is_silent)
+		stage_heed_cause(stage, WEFT_CAUSE_SCOPE_LOST);
 }
 
 bool
-crew_is_fatal(const struct crew *crew, const weft_outcome *outcome)
+stage_is_fatal(const struct stage *stage, const weft_outcome *outcome)
 {
-	return crew->run->settings.policy == WEFT_CANCEL_SIBLINGS &&
+	return stage->run->settings.policy == WEFT_CANCEL_SIBLINGS &&
 	    verdict_is_failure((struct verdict){ outcome->kind, outcome->cause, outcome->code });
 }
 
 enum step
-crew_deliver(struct crew *crew, const struct element *element)
+stage_deliver(struct stage *stage, const struct element *element)
 {
-	if (crew_is_fatal(crew, &element->outcome)) {
-		link_stop(&crew->scope->link, WEFT_CAUSE_SIBLING);
-		crew->is_done = true;
-		crew->error = ECANCELED;
+	if (stage_is_fatal(stage, &element->outcome)) {
+		link_stop(&stage->scope->link, WEFT_CAUSE_SIBLING);
+		stage->is_done = true;
+		stage->error = ECANCELED;
 	}
 	return STEP_ELEMENT;
 }
 
 enum step
-crew_end(const struct crew *crew)
+stage_end(const struct stage *stage)
 {
-	return crew->error != 0 ? fail(crew->error) : STEP_END;
+	return stage->error != 0 ? fail(stage->error) : STEP_END;
 }

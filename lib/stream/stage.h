@@ -5,7 +5,7 @@
 #include "caller/handle.h"
 #include "stream/marshal.h"
 
-struct crew {
+struct stage {
 	weft_run *run;
 	weft_scope *scope; /* from the first pull until the halt */
 	int64_t deadline_at;
@@ -14,36 +14,36 @@ struct crew {
 };
 
 /* Takes a snapshot of the settings, which may be NULL. */
-int crew_init(struct crew *crew, const weft_run *settings);
+int stage_init(struct stage *stage, const weft_run *settings);
 /* The same, for a stream whose tasks are functions. */
-int crew_init_for_functions(struct crew *crew, const weft_run *settings);
-void crew_travel(struct crew *crew, struct recipe *recipe);
+int stage_init_for_functions(struct stage *stage, const weft_run *settings);
+void stage_marshal(struct stage *stage, struct marshal *marshal);
 /* The buffer that was set, or the default for that many workers. */
-size_t crew_buffer(const struct crew *crew, size_t workers);
+size_t stage_buffer(const struct stage *stage, size_t workers);
 
-/* run is the crew's own, or a shallow copy with changes. */
-int crew_open(struct crew *crew, const weft_run *run, struct manner manner);
-/* Begins what crew_halt waits for, so that the graces of several stages run together. */
-void crew_stop(struct crew *crew);
-void crew_halt(struct crew *crew);
+/* run is the stage's own, or a shallow copy with changes. */
+int stage_open(struct stage *stage, const weft_run *run, struct handle_options options);
+/* Begins what stage_halt waits for, so that the graces of several stages run together. */
+void stage_stop(struct stage *stage);
+void stage_halt(struct stage *stage);
 
 /* Whether there was an outcome to take, without waiting. */
-bool crew_take(struct crew *crew, weft_outcome *outcome);
+bool stage_take(struct stage *stage, weft_outcome *outcome);
 /* Adds LINK_POLL_COUNT events. */
-void crew_watch(const struct crew *crew, struct wait *wait);
+void stage_watch(const struct stage *stage, struct wait *wait);
 /* For when no outcome may come to tell of a stop.  Adds one event at most. */
-void crew_watch_stop(const struct crew *crew, struct wait *wait);
+void stage_watch_stop(const struct stage *stage, struct wait *wait);
 
 /* The first error stands. */
-void crew_fail(struct crew *crew, int error);
-/* These fail the crew if the run has been stopped, or if an outcome's cause says that it was. */
-void crew_heed_stop(struct crew *crew);
-void crew_heed_cause(struct crew *crew, weft_cause cause);
+void stage_fail(struct stage *stage, int error);
+/* These fail the stage if the run has been stopped, or if an outcome's cause says that it was. */
+void stage_heed_stop(struct stage *stage);
+void stage_heed_cause(struct stage *stage, weft_cause cause);
 
 /* Whether cancel-siblings makes this the stream's last element. */
-bool crew_is_fatal(const struct crew *crew, const weft_outcome *outcome);
+bool stage_is_fatal(const struct stage *stage, const weft_outcome *outcome);
 /* The answers to a pull: for an element on its way out, and when there are no more. */
-enum step crew_deliver(struct crew *crew, const struct element *element);
-enum step crew_end(const struct crew *crew);
+enum step stage_deliver(struct stage *stage, const struct element *element);
+enum step stage_end(const struct stage *stage);
 
 #endif

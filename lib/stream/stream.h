@@ -18,15 +18,15 @@ struct wait {
 	int64_t until;
 };
 
-struct recipe;
+struct marshal;
 
-/* All but pull and travel are optional. */
+/* All but pull and marshal are optional. */
 struct stream_type {
 	size_t size; /* of the structure that begins with the weft_stream */
 	enum step (*pull)(weft_stream *stream, struct element *element);
 	void (*watch)(const weft_stream *stream, struct wait *wait);
-	/* Shows the recipe everything that the structure refers to. */
-	void (*travel)(weft_stream *stream, struct recipe *recipe);
+	/* Marshals everything that the structure refers to. */
+	void (*marshal)(weft_stream *stream, struct marshal *marshal);
 	/* Gives up what pulling acquired, above all processes.  Called once, pulled or not. */
 	void (*halt)(weft_stream *stream);
 	/* Gives up what construction acquired. */

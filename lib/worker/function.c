@@ -118,7 +118,7 @@ call(weft_task *task, const struct job *job)
 
 	task_begin(task, job);
 	result = job->fn(task, job->arg);
-	task->output_error = streams_flush();
+	task->output_error = stdio_flush();
 	if (getpid() != task->worker)
 		_exit(result == 0 && task->output_error != 0 ? EXIT_FAILURE : result);
 	if (result == 0 && task->output_error != 0)

@@ -14,7 +14,7 @@ static void
 guard_exit(int status, void *unused)
 {
 	(void)unused;
-	streams_flush();
+	stdio_flush();
 	_exit(status);
 }
 
@@ -52,7 +52,7 @@ image_detach(struct image *image, const char *name)
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) == -1 || setsid() == -1)
 		return -1;
 	reset_signal_actions();
-	streams_purge();
+	stdio_purge();
 	if (on_exit(guard_exit, NULL) != 0) {
 		errno = ENOMEM;
 		return -1;
@@ -101,7 +101,7 @@ pass_lines_to_scope(const weft_route *routes)
 		if (route == WEFT_ROUTE_STDOUT)
 			route = routes[0];
 		if (route == WEFT_ROUTE_CAPTURE || route == WEFT_ROUTE_LIVE)
-			streams_pass_lines(fd);
+			stdio_pass_lines(fd);
 	}
 }
 

@@ -17,7 +17,7 @@ struct image {
 	int signal_fd;               /* the cancel signal, or -1 */
 	int ruleset;                 /* the sandbox's paths, or -1 */
 	struct sock_fprog filter;    /* and its system calls */
-	bool has_latch;              /* the keeper has loaded one for all its workers */
+	bool has_task_filter;        /* the keeper has loaded one for all its workers */
 	struct rlimit open_files;    /* the caller's limit, if the scope raised it; else zero */
 	char **confined_environment; /* for functions in a sandbox; else NULL */
 	struct placement placement;

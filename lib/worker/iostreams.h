@@ -1,4 +1,4 @@
-/* The C++ half of streams.h.  Each call does nothing in a program without libstdc++. */
+/* The C++ half of stdio.h.  Each call does nothing in a program without libstdc++. */
 #ifndef WORKER_IOSTREAMS_H
 #define WORKER_IOSTREAMS_H
 

@@ -25,7 +25,7 @@ is_safe(void)
 	uint64_t threads;
 
 	return prctl(PR_GET_SECCOMP) == 0 &&
-	    self_number("/proc/self/stat", STAT_THREADS, &threads) == 0 && threads == 1;
+	    procfs_number("/proc/self/stat", STAT_THREADS, &threads) == 0 && threads == 1;
 }
 
 void

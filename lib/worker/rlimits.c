@@ -21,7 +21,7 @@ is_below(unsigned resource, uint64_t quota)
 }
 
 void
-quota_compare(struct settings *settings)
+rlimits_compare(struct settings *settings)
 {
 	const uint64_t *quota = settings->quota;
 
@@ -30,14 +30,14 @@ quota_compare(struct settings *settings)
 }
 
 int
-quota_measure(const struct settings *settings, struct footprint *footprint)
+rlimits_measure(const struct settings *settings, struct footprint *footprint)
 {
 	uint64_t page = (uint64_t)getpagesize();
 
 	if (settings->quota[WEFT_MEMORY_BYTES] == 0)
 		return 0;
-	if (self_number("/proc/self/statm", STATM_SIZE, &footprint->mapped) == -1 ||
-	    self_number("/proc/self/statm", STATM_DATA, &footprint->writable) == -1)
+	if (procfs_number("/proc/self/statm", STATM_SIZE, &footprint->mapped) == -1 ||
+	    procfs_number("/proc/self/statm", STATM_DATA, &footprint->writable) == -1)
 		return -1;
 	footprint->mapped *= page;
 	footprint->writable *= page;
@@ -145,7 +145,7 @@ impose(const struct worker *worker, weft_resource resource, uint64_t quota)
 }
 
 int
-quota_impose(const struct worker *worker)
+rlimits_impose(const struct worker *worker)
 {
 	const uint64_t *quotas = worker->keeper->image->settings.quota;
 

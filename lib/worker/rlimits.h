@@ -12,12 +12,12 @@ struct footprint {
 };
 
 /* In a new scope: fills in is_undercut. */
-void quota_compare(struct settings *settings);
+void rlimits_compare(struct settings *settings);
 
 /* In a new keeper: what its functions will inherit.  Only a memory quota needs it. */
-int quota_measure(const struct settings *settings, struct footprint *footprint);
+int rlimits_measure(const struct settings *settings, struct footprint *footprint);
 
 /* In a worker that has its descriptors in place.  Safe after vfork. */
-int quota_impose(const struct worker *worker);
+int rlimits_impose(const struct worker *worker);
 
 #endif

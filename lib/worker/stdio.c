@@ -17,7 +17,7 @@ extern FILE *open_streams __asm__("_IO_list_all");
 extern wint_t wide_overflow(FILE *stream, wint_t character) __asm__("__woverflow");
 
 void
-streams_purge(void)
+stdio_purge(void)
 {
 	iostreams_purge();
 	for (FILE *stream = open_streams; stream != NULL; stream = stream->_chain) {
@@ -49,7 +49,7 @@ buffer_by_line(FILE *stream)
 }
 
 void
-streams_pass_lines(int fd)
+stdio_pass_lines(int fd)
 {
 	iostreams_unbuffer(fd);
 	for (FILE *stream = open_streams; stream != NULL; stream = stream->_chain)
@@ -69,7 +69,7 @@ flush(FILE *stream)
 
 /* A stream that was never used has no mode yet, and looking at that takes no page fault. */
 int
-streams_flush(void)
+stdio_flush(void)
 {
 	int first = iostreams_flush();
 

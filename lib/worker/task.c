@@ -120,7 +120,7 @@ weft_write(weft_task *task, const void *data, size_t size)
 	if (getpid() != task->worker)
 		return fail(EPERM);
 	if (size > task->quota - task->written) {
-		streams_flush();
+		stdio_flush();
 		task_return(task, RECORD_OVERFLOW, 0, 0);
 		_exit(EXIT_FAILURE);
 	}

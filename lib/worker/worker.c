@@ -63,7 +63,7 @@ tie_to_keeper(const struct keeper *keeper)
 static int
 place_descriptors(struct worker *worker, const struct launch *launch)
 {
-	weft_descriptor moves[PARCEL_MAX]; /* after vfork, the keeper still needs its own */
+	weft_descriptor moves[PASSED_FDS_MAX]; /* after vfork, the keeper still needs its own */
 
 	for (int i = WORKER_FD_COUNT; i < KEEPER_FD_COUNT; i++)
 		close(worker->keeper->fds[i]);
@@ -123,7 +123,7 @@ worker_enter(const struct worker *worker, const char *directory)
 
 	if (directory != NULL)
 		enter_directory(worker, directory);
-	if (restore_open_files(worker->keeper->image) == -1 || quota_impose(worker) == -1 ||
+	if (restore_open_files(worker->keeper->image) == -1 || rlimits_impose(worker) == -1 ||
 	    confine_worker(worker->keeper->image, worker->fds[KEEPER_RULESET]) == -1 ||
 	    syscall(SYS_rt_sigprocmask, SIG_SETMASK, none, NULL, NSIG / 8) == -1)
 		worker_give_up(worker);

@@ -48,23 +48,23 @@ check_element(const struct element *element, struct input *sent)
 
 /* Returns false at garbage. */
 static bool
-hear(struct strand *strand, struct input *sent)
+hear(struct merge_source *end, struct input *sent)
 {
 	struct notice notice;
 	int result;
 
-	while ((result = strand_peek(strand, QUOTA, &notice)) == 1) {
+	while ((result = merge_source_peek(end, QUOTA, &notice)) == 1) {
 		struct element element = { 0 };
 
 		take_bytes(sent, sizeof(notice));
-		strand_accept(strand, &notice, &element);
-		REQUIRE(strand->unused <= CREDITS && strand->unused + strand->received <= CREDITS);
+		merge_source_accept(end, &notice, &element);
+		REQUIRE(end->unused <= CREDITS && end->unused + end->received <= CREDITS);
 		if (notice_is_element(&notice)) {
 			check_element(&element, sent);
 			element_clear(&element);
 		}
 	}
-	REQUIRE(result == -1 || buffer_size(&strand->inbox) < sizeof(notice) + QUOTA);
+	REQUIRE(result == -1 || buffer_size(&end->inbox) < sizeof(notice) + QUOTA);
 	return result == 0;
 }
 
@@ -72,15 +72,15 @@ int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct input wire = { (const char *)data, size > 0 ? size - 1 : 0 }, sent = wire;
-	struct strand strand = { .channel = -1, .unused = CREDITS };
+	struct merge_source end = { .channel = -1, .unused = CREDITS };
 
 	while (wire.size > 0) {
 		struct input piece = take_bytes(&wire, 1U + data[size - 1]);
 
-		REQUIRE(buffer_append(&strand.inbox, piece.data, piece.size) == 0);
-		if (!hear(&strand, &sent))
+		REQUIRE(buffer_append(&end.inbox, piece.data, piece.size) == 0);
+		if (!hear(&end, &sent))
 			break;
 	}
-	strand_close(&strand);
+	merge_source_close(&end);
 	return 0;
 }
