@@ -10,17 +10,23 @@
 enum { SMALLEST = 64 << 10, LARGEST_KEPT = 4 << 20 };
 
 static void *
-map_private(size_t size)
+map(size_t size, int sharing)
 {
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
 
 	return memory != MAP_FAILED ? memory : fail_null(ENOMEM);
 }
 
 void *
+shared_map(size_t size)
+{
+	return map(size, MAP_SHARED);
+}
+
+void *
 nofork_map(size_t size)
 {
-	void *memory = map_private(size);
+	void *memory = map(size, MAP_PRIVATE);
 
 	if (memory == NULL || madvise(memory, size, MADV_DONTFORK) == 0)
 		return memory;
@@ -37,7 +43,7 @@ grow(struct buffer *buffer, size_t needed)
 	if (buffer->memory != NULL)
 		memory = mremap(buffer->memory, buffer->capacity, capacity, MREMAP_MAYMOVE);
 	else
-		memory = buffer->is_nofork ? nofork_map(capacity) : map_private(capacity);
+		memory = buffer->is_nofork ? nofork_map(capacity) : map(capacity, MAP_PRIVATE);
 	if (memory == NULL || memory == MAP_FAILED)
 		return fail(ENOMEM);
 	buffer->memory = memory;

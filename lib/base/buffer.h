@@ -14,8 +14,9 @@ struct buffer {
 	bool is_nofork;
 };
 
-/* Memory that a forked child does not inherit, to be released with munmap; or NULL. */
+/* Memory that a forked child does not inherit, or that it shares; or NULL.  munmap releases it. */
 void *nofork_map(size_t size);
+void *shared_map(size_t size);
 
 /* Returns room for size bytes at the end, or NULL.  It may move what is queued. */
 void *buffer_reserve(struct buffer *buffer, size_t size);

@@ -46,22 +46,9 @@ await_readable(int fd, int nudge, int64_t until)
 int
 child_await_hello(int channel, int nudge, struct passed_fds *hello, size_t count)
 {
-	int error = 0;
-	ssize_t size;
-
 	if (await_readable(channel, nudge, clock_now() + STARTUP_TIME) == -1)
 		return -1;
-	if ((size = message_receive(channel, &error, sizeof(error), hello, 0)) != sizeof(error))
-		error = size == -1 && errno != ECONNRESET ? errno : EPIPE;
-	else if (error == 0 && hello->count != count)
-		error = EMFILE;
-	for (size_t i = 0; error == 0 && i < count; i++)
-		if ((hello->fds[i] = fd_lift(hello->fds[i])) == -1)
-			error = errno;
-	if (error == 0)
-		return 0;
-	passed_fds_close(hello);
-	return fail(error);
+	return hello_receive(channel, hello, count);
 }
 
 /* None of the host's handlers may run in the child before it has reset them. */

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "caller/handle.h"
+#include "caller/handle_fields.h"
 
 static int
 watch(const weft_scope *scope, int change, int fd, short events)

@@ -1,3 +1,11 @@
+/*
+ * Runs in the caller.  Every task is in one place until its outcome is taken: among the run's
+ * unsent tasks, or pending.  That is how each gets exactly one outcome, even from a scope that was
+ * killed.
+ *
+ * The bound on started minus consumed is kept here too: a task is sent to the scope only when the
+ * window has room, so sending one is also the acknowledgement of an earlier outcome.
+ */
 #include "caller/handle.h"
 
 #include <limits.h>
@@ -8,9 +16,9 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "caller/handle_fields.h"
 #include "caller/outcome.h"
 #include "caller/spawner.h"
-#include "sandbox/policy.h"
 
 enum {
 	QUEUED_AHEAD = 64,
@@ -56,7 +64,7 @@ handle_open(const weft_run *run, struct handle_options options)
 		.owner = getpid(),
 		.submitted = run_count(run),
 		.unsent_count = run_count(run),
-		.admits_functions = sandbox_admits_functions(run),
+		.admits_functions = run_admits_functions(run),
 		.watcher = run->watcher,
 		.context = run->context,
 		.epoll = -1,
@@ -387,4 +395,42 @@ handle_take(weft_scope *scope, weft_outcome *outcome, int64_t until)
 			return fail(EAGAIN);
 	}
 	return 1;
+}
+
+void
+handle_flush(weft_scope *scope)
+{
+	link_flush(&scope->link);
+}
+
+bool
+handle_is_flushed(const weft_scope *scope)
+{
+	return send_queue_is_empty(&scope->link.queue);
+}
+
+void
+handle_events(const weft_scope *scope, struct pollfd *events)
+{
+	_Static_assert((int)HANDLE_POLL_COUNT == LINK_POLL_COUNT, "the events are the link's");
+	link_events(&scope->link, events);
+}
+
+void
+handle_stop(weft_scope *scope, weft_cause cause)
+{
+	if (scope->owner == getpid())
+		link_stop(&scope->link, cause);
+}
+
+weft_cause
+handle_stop_cause(const weft_scope *scope)
+{
+	return (weft_cause)atomic_load(&scope->link.shared->stopped);
+}
+
+bool
+handle_is_dead(const weft_scope *scope)
+{
+	return scope->link.is_silent;
 }

@@ -1,3 +1,8 @@
+/*
+ * Runs in the caller, and owns the three descriptors that lead to a scope.  The channel's end only
+ * says that nothing more will come.  The run's processes are gone when the lifeline hangs up, and
+ * no task may be written off before that.
+ */
 #include "caller/link.h"
 
 #include <pthread.h>
@@ -14,50 +19,46 @@
 #include "caller/child.h"
 #include "caller/spawner.h"
 #include "proto/hello.h"
-#include "sandbox/policy.h"
-#include "scope/scope.h"
+#include "scope/detach.h"
+#include "scope/loop.h"
 
 /* With room for a part of a frame besides, the inbox never has to grow. */
 enum { READ_SIZE = 2 * FRAME_MAX, INBOX_SIZE = 3 * READ_SIZE };
 
 struct origin {
-	const weft_run *run;
-	struct settings settings;
-	int ruleset;
+	struct request request;
+	struct task_list *list;
 };
 
 static void
 become_scope(int channel, int caller, const void *context)
 {
 	const struct origin *origin = context;
-	const weft_run *run = origin->run;
-	struct image image = {
-		.settings = origin->settings,
-		.ruleset = origin->ruleset,
-		.kept = run->kept,
-		.signal_fd = run->signal != NULL ? run->signal->fd : -1,
-	};
+	struct image image = { 0 };
 
-	task_list_withhold(run->list);
-	if (image_detach(&image, "weft-scope") == -1)
+	task_list_withhold(origin->list);
+	if (detach_process(&image, "weft-scope") == -1)
 		hello_fail(channel);
-	scope_main(&image, channel, caller);
+	scope_main(&image, &origin->request, channel, caller);
 }
 
 static int
 fork_scope(const weft_run *run, const struct settings *settings, struct passed_fds *hello)
 {
-	struct origin origin = { run, *settings, -1 };
+	struct origin origin = {
+		{ *settings, run->kept, run->signal != NULL ? run->signal->fd : -1, -1 }, run->list
+	};
+	struct request *request = &origin.request;
 	int channel;
 
-	if (run->sandbox != NULL &&
-	    (origin.ruleset = sandbox_prepare(run->sandbox, &origin.settings)) == -1)
+	if (run->is_confined &&
+	    (request->ruleset = policy_prepare(&run->sandbox, &request->settings)) == -1)
 		return -1;
 	if (run->spawner != NULL)
-		channel = spawner_fork_scope(run, &origin.settings, origin.ruleset, hello);
+		channel = spawner_fork_scope(run->spawner, request, hello);
 	else
 		channel = child_fork(SOCK_STREAM, become_scope, &origin, hello, HELLO_COUNT);
-	fd_close(&origin.ruleset);
+	fd_close(&request->ruleset);
 	return channel;
 }
 

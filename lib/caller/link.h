@@ -6,6 +6,7 @@
 
 #include "caller/run.h"
 #include "caller/send_queue.h"
+#include "proto/frame.h"
 
 struct link {
 	int channel, lifeline, pidfd;

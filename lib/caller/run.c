@@ -2,12 +2,13 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "caller/spawner.h"
-#include "sandbox/policy.h"
+#include "sandbox/contain.h"
 
 weft_run *
 weft_new(void)
@@ -38,10 +39,45 @@ weft_free(weft_run *run)
 	fd_list_free(&run->kept);
 	weft_signal_free(run->signal);
 	weft_spawner_free(run->spawner);
-	weft_sandbox_free(run->sandbox);
+	free(run->sandbox.grants);
 	task_list_release(run->list);
 	free(run);
 	errno = error;
+}
+
+void
+run_carry(weft_run *run, const struct carrier *carrier, void *context)
+{
+	run->kept.fds = carrier->block(context, run->kept.fds, run->kept.count * sizeof(int));
+	run->sandbox.grants =
+	    carrier->block(context, run->sandbox.grants, run->sandbox.grants_size);
+	run->signal = carrier->signal(context, run->signal);
+	run->spawner = carrier->spawner(context, run);
+	run->list = NULL;
+}
+
+static void *
+copy_block(void *copy, const void *block, size_t size)
+{
+	void *memory = size > 0 ? malloc(size) : NULL;
+
+	if (size > 0 && memory == NULL)
+		((weft_run *)copy)->error = ENOMEM;
+	return memory != NULL ? memcpy(memory, block, size) : NULL;
+}
+
+static weft_signal *
+share_signal(void *unused, weft_signal *signal)
+{
+	(void)unused;
+	return signal_hold(signal);
+}
+
+static weft_spawner *
+share_spawner(void *unused, const weft_run *run)
+{
+	(void)unused;
+	return spawner_hold(run->spawner);
 }
 
 weft_run *
@@ -52,29 +88,28 @@ run_copy_settings(const weft_run *run)
 	if (copy == NULL || run == NULL)
 		return copy;
 	*copy = *run;
-	copy->kept = (struct fd_list){ 0 };
-	copy->list = NULL;
-	signal_hold(copy->signal);
-	spawner_hold(copy->spawner);
-	if (run->sandbox != NULL && (copy->sandbox = sandbox_copy(run->sandbox)) == NULL) {
-		weft_free(copy);
-		return NULL;
-	}
-	for (size_t i = 0; i < run->kept.count; i++) {
-		if (fd_list_add(&copy->kept, run->kept.fds[i]) == -1) {
-			weft_free(copy);
-			return NULL;
-		}
-	}
-	return copy;
+	run_carry(copy, &(struct carrier){ copy_block, share_signal, share_spawner }, copy);
+	if (copy->error == 0)
+		return copy;
+	weft_free(copy);
+	return fail_null(ENOMEM);
 }
 
-int
-run_fail(weft_run *run, int error)
+bool
+run_admits_functions(const weft_run *run)
 {
-	if (run != NULL && run->error == 0)
-		run->error = error;
-	return fail(error);
+	return !run->is_confined || run->spawner != NULL ||
+	    permits(run->sandbox.permissions, WEFT_CALLER_MEMORY);
+}
+
+static int
+check_sandbox(const weft_run *run)
+{
+	if (run->settings.reuse > 1)
+		return fail(EINVAL);
+	if (run->list != NULL && run->list->has_functions && !run_admits_functions(run))
+		return fail(EPERM);
+	return policy_missing() == NULL ? 0 : fail(ENOTSUP);
 }
 
 int
@@ -98,139 +133,18 @@ run_check(const weft_run *run)
 	for (size_t i = 0; i < run->kept.count; i++)
 		if (fcntl(run->kept.fds[i], F_GETFD) == -1)
 			return -1;
-	return run->sandbox != NULL ? sandbox_check(run) : 0;
+	return run->is_confined ? check_sandbox(run) : 0;
 }
 
-int
-weft_limit(weft_run *run, int max)
+const char *
+weft_missing(const weft_run *run)
 {
-	if (run == NULL)
-		return fail(EINVAL);
-	run->has_limit = true;
-	run->limit = max;
-	return 0;
-}
+	int error = errno;
+	const char *missing = run != NULL && run->is_confined ? policy_missing() : NULL;
 
-int
-weft_buffer(weft_run *run, int max)
-{
-	if (run == NULL || max < 1)
-		return run_fail(run, EINVAL);
-	run->buffer = max;
-	return 0;
-}
-
-int
-weft_on_failure(weft_run *run, weft_policy policy)
-{
-	if (run == NULL || (policy != WEFT_KEEP_GOING && policy != WEFT_CANCEL_SIBLINGS))
-		return run_fail(run, EINVAL);
-	run->settings.policy = policy;
-	return 0;
-}
-
-int
-weft_deadline(weft_run *run, int64_t ms)
-{
-	if (run == NULL)
-		return fail(EINVAL);
-	run->deadline = clock_span(ms);
-	return 0;
-}
-
-int
-weft_timeout(weft_run *run, int64_t ms)
-{
-	if (run == NULL || ms <= 0)
-		return run_fail(run, EINVAL);
-	run->settings.timeout = clock_span(ms);
-	return 0;
-}
-
-int
-weft_grace(weft_run *run, int64_t ms)
-{
-	if (run == NULL || ms < 0)
-		return run_fail(run, EINVAL);
-	run->settings.grace = clock_span(ms);
-	return 0;
-}
-
-int
-weft_linger(weft_run *run, int64_t ms)
-{
-	if (run == NULL || ms < 0)
-		return run_fail(run, EINVAL);
-	run->settings.linger = clock_span(ms);
-	return 0;
-}
-
-int
-weft_cancel_with(weft_run *run, weft_signal *signal)
-{
-	if (run == NULL || signal == NULL)
-		return run_fail(run, EINVAL);
-	signal_hold(signal);
-	weft_signal_free(run->signal);
-	run->signal = signal;
-	return 0;
-}
-
-int
-weft_spawn_from(weft_run *run, weft_spawner *spawner)
-{
-	if (run == NULL || spawner == NULL)
-		return run_fail(run, EINVAL);
-	spawner_hold(spawner);
-	weft_spawner_free(run->spawner);
-	run->spawner = spawner;
-	return 0;
-}
-
-int
-weft_keep_fd(weft_run *run, int fd)
-{
-	if (run == NULL)
-		return fail(EINVAL);
-	if (fcntl(fd, F_GETFD) == -1 || fd_list_add(&run->kept, fd) == -1)
-		return run_fail(run, errno);
-	return 0;
-}
-
-int
-weft_quota(weft_run *run, weft_resource resource, uint64_t max)
-{
-	if (run == NULL || (unsigned)resource >= RESOURCE_COUNT || max == 0)
-		return run_fail(run, EINVAL);
-	run->settings.quota[resource] = max;
-	return 0;
-}
-
-int
-weft_route_output(weft_run *run, weft_route out, weft_route err)
-{
-	if (run == NULL || (unsigned)out > WEFT_ROUTE_LIVE || (unsigned)err > WEFT_ROUTE_STDOUT)
-		return run_fail(run, EINVAL);
-	run->settings.routes[0] = out;
-	run->settings.routes[1] = err;
-	return 0;
-}
-
-int
-weft_watch(weft_run *run, weft_watcher *watcher, void *context)
-{
-	if (run == NULL || watcher == NULL)
-		return run_fail(run, EINVAL);
-	run->watcher = watcher;
-	run->context = context;
-	return 0;
-}
-
-int
-weft_reuse(weft_run *run, size_t tasks_per_worker)
-{
-	if (run == NULL || tasks_per_worker == 0)
-		return run_fail(run, EINVAL);
-	run->settings.reuse = tasks_per_worker;
-	return 0;
+	if (missing == NULL && run != NULL && run->settings.is_contained && contain_check() == -1 &&
+	    errno == ENOTSUP)
+		missing = "PID namespaces with a /proc of their own are not available";
+	errno = error;
+	return missing;
 }

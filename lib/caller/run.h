@@ -1,18 +1,10 @@
+/* A run: its settings and its tasks, as the caller has described them. */
 #ifndef CALLER_RUN_H
 #define CALLER_RUN_H
 
 #include "base/fd.h"
-#include "proto/frame.h"
-#include "proto/job.h"
-
-/* A run's tasks.  Live scopes share it with the run, which takes a copy before it changes it. */
-struct task_list {
-	atomic_size_t references;
-	struct buffer jobs;
-	size_t count;
-	bool has_args, has_functions;
-	bool withheld; /* this process is one of these tasks, and is not shown the others */
-};
+#include "caller/task_list.h"
+#include "sandbox/policy.h"
 
 struct weft_run {
 	int error;                /* of the first call that failed */
@@ -24,14 +16,24 @@ struct weft_run {
 	struct fd_list kept;
 	weft_signal *signal;
 	weft_spawner *spawner;
-	weft_sandbox *sandbox;
+	bool is_confined;
+	weft_sandbox sandbox;
 	weft_watcher *watcher;
 	void *context;
 	struct task_list *list; /* NULL if there are no tasks */
 };
 
-/* Makes the run remember a failure, and returns -1 with errno set.  run may be NULL. */
-int run_fail(weft_run *run, int error);
+/* How to take along each kind of thing that settings refer to.  Each returns its new place. */
+struct carrier {
+	void *(*block)(void *context, const void *block, size_t size);
+	weft_signal *(*signal)(void *context, weft_signal *signal);
+	weft_spawner *(*spawner)(void *context, const weft_run *run);
+};
+
+/* Completes a shallow copy of a run, without its tasks.  A new pointer in a run is added here. */
+void run_carry(weft_run *run, const struct carrier *carrier, void *context);
+
+bool run_admits_functions(const weft_run *run);
 
 /* -1 with the reason if the run cannot start. */
 int run_check(const weft_run *run);
@@ -44,11 +46,5 @@ run_count(const weft_run *run)
 {
 	return run->list != NULL ? run->list->count : 0;
 }
-
-/* These accept NULL. */
-struct task_list *task_list_hold(struct task_list *list);
-void task_list_release(struct task_list *list);
-/* In a new scope: a long list would make every fork slow, and show each task the others' input. */
-void task_list_withhold(struct task_list *list);
 
 #endif

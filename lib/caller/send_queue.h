@@ -5,8 +5,8 @@
 #include <bsd/sys/queue.h>
 
 #include "base/message.h"
-#include "proto/frame.h"
 #include "proto/job.h"
+#include "proto/shared_state.h"
 
 struct attachment {
 	STAILQ_ENTRY(attachment) link;
@@ -34,8 +34,7 @@ bool send_queue_is_sendable(const struct send_queue *queue);
 /* Never blocks.  0 even if the channel had no room. */
 int send_queue_send(struct send_queue *queue, int channel);
 
-/* Moves abandons to the shared state, where no job can hold them up.  Returns whether there were
- * any. */
+/* Moves abandons to where no job can hold them up.  Returns whether there were any. */
 bool send_queue_post_abandons(struct send_queue *queue, struct shared_state *shared);
 
 void send_queue_drop_descriptors(struct send_queue *queue);

@@ -2,8 +2,10 @@
 #ifndef CALLER_SPAWNER_H
 #define CALLER_SPAWNER_H
 
+#include <stdatomic.h>
+
 #include "base/message.h"
-#include "caller/run.h"
+#include "proto/request.h"
 
 struct weft_spawner {
 	atomic_size_t references;
@@ -15,8 +17,8 @@ struct weft_spawner {
 
 weft_spawner *spawner_hold(weft_spawner *spawner); /* accepts NULL */
 
-/* Returns the channel to a new scope that has said hello, or -1.  ruleset may be -1. */
+/* Returns the channel to a new scope that has said hello, or -1. */
 int spawner_fork_scope(
-    const weft_run *run, const struct settings *settings, int ruleset, struct passed_fds *hello);
+    const weft_spawner *spawner, const struct request *request, struct passed_fds *hello);
 
 #endif

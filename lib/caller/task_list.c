@@ -1,8 +1,8 @@
-#include <errno.h>
+#include "caller/task_list.h"
+
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "caller/run.h"
 
 struct task_list *
 task_list_hold(struct task_list *list)
@@ -31,9 +31,9 @@ task_list_withhold(struct task_list *list)
 }
 
 static int
-make_private(weft_run *run)
+make_private(struct task_list **place)
 {
-	struct task_list *shared = run->list, *list;
+	struct task_list *shared = *place, *list;
 
 	if (shared != NULL && shared->withheld)
 		return fail(EDEADLK);
@@ -53,25 +53,17 @@ make_private(weft_run *run)
 		list->has_functions = shared->has_functions;
 		task_list_release(shared);
 	}
-	run->list = list;
+	*place = list;
 	return 0;
 }
 
 int
-weft_add_spec(weft_run *run, const weft_spec *spec)
+task_list_add(struct task_list **list, const weft_spec *spec)
 {
-	if (run == NULL)
-		return fail(EINVAL);
-	if (make_private(run) == -1 || job_pack(&run->list->jobs, spec, run->list->count) == NULL)
-		return run_fail(run, errno);
-	run->list->count++;
-	run->list->has_args |= spec->arg != NULL;
-	run->list->has_functions |= spec->fn != NULL;
+	if (make_private(list) == -1 || job_pack(&(*list)->jobs, spec, (*list)->count) == NULL)
+		return -1;
+	(*list)->count++;
+	(*list)->has_args |= spec->arg != NULL;
+	(*list)->has_functions |= spec->fn != NULL;
 	return 0;
-}
-
-int
-weft_add(weft_run *run, weft_fn *fn, void *arg)
-{
-	return weft_add_spec(run, &(weft_spec){ .fn = fn, .arg = arg });
 }

@@ -1,3 +1,11 @@
+/*
+ * A keeper forks one slot's workers, one at a time, as the scope orders.  It is their subreaper, so
+ * whatever a task leaves behind becomes its child, and "no children" means that the task is gone.
+ * Only then may it send REPORT_DONE, which it does exactly once for each order to start.
+ *
+ * Every worker is a copy of this process.  So it must keep no task's bytes, on its stack either,
+ * and each page or descriptor that it gains makes every later fork dearer.
+ */
 #include "keeper/keeper.h"
 
 #include <errno.h>
@@ -7,7 +15,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -18,22 +25,25 @@
 #include "base/tree.h"
 #include "base/wipe.h"
 #include "keeper/spawn.h"
+#include "keeper/standby.h"
 #include "keeper/task_procs.h"
 #include "keeper/unstick.h"
-#include "sandbox/confine.h"
 #include "worker/function.h"
+#include "worker/rlimits.h"
 
-void
-keeper_send(int control, const void *report, size_t size)
-{
-	if (message_send(control, report, size, NULL, 0) == -1)
-		shutdown(control, SHUT_RDWR);
-}
+struct keeper {
+	struct parent parent;
+	int error;       /* what kept it from setting up; it then refuses every task */
+	int standard[3]; /* its task's pipes, kept so that their closing does not wake the scope */
+	struct task_procs procs;
+	struct standby standby;
+	struct stall stall;
+};
 
-void
-keeper_report(int control, const struct report *report)
+static void
+tell(const struct keeper *keeper, const struct report *report)
 {
-	keeper_send(control, report, sizeof(*report));
+	report_send(keeper->parent.fds[KEEPER_CONTROL], report, 0);
 }
 
 /* Every fork copies the descriptor table up to the highest number in use. */
@@ -51,17 +61,17 @@ renumber_low(int *fd)
 }
 
 static int
-drop_scope_descriptors(struct keeper *keeper)
+drop_scope_descriptors(struct parent *parent)
 {
-	struct fd_list *keep = &keeper->image->inherited;
+	struct fd_list *keep = &parent->image->inherited;
 
 	for (int i = 0; i < KEEPER_FD_COUNT; i++)
-		if (keeper->fds[i] != -1 && fd_list_add(keep, keeper->fds[i]) == -1)
+		if (parent->fds[i] != -1 && fd_list_add(keep, parent->fds[i]) == -1)
 			return -1;
 	if (fd_close_except(keep) == -1)
 		return -1;
-	renumber_low(&keeper->fds[KEEPER_CONTROL]);
-	renumber_low(&keeper->fds[KEEPER_WATCHDOG]);
+	renumber_low(&parent->fds[KEEPER_CONTROL]);
+	renumber_low(&parent->fds[KEEPER_WATCHDOG]);
 	return 0;
 }
 
@@ -76,44 +86,71 @@ build_switch(int *ends)
 	return 0;
 }
 
+/* Like the caller's other descriptors, it leaves a placeholder. */
 static int
-open_mailbox(struct keeper *keeper)
+withhold_cancel_signal(struct image *image)
 {
-	void *page = mmap(NULL, sizeof(struct mailbox), PROT_READ | PROT_WRITE,
-	    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	int fd = image->signal_fd, placeholder, result;
 
-	keeper->mailbox = page;
-	return page == MAP_FAILED ? -1 : 0;
+	image->signal_fd = -1;
+	if (fd == -1 || fd_list_has(&image->kept, fd))
+		return 0;
+	if ((placeholder = open("/dev/null", O_PATH | O_CLOEXEC)) == -1)
+		return -1;
+	result = dup3(placeholder, fd, O_CLOEXEC);
+	fd_close(&placeholder);
+	return result == -1 ? -1 : 0;
 }
 
 static int
-set_up(struct keeper *keeper)
+confine(struct image *image, int control)
 {
+	static const struct report report = { .type = REPORT_LISTENER };
+	struct passed_fds listener = { .count = 1 };
+	ssize_t sent;
+
+	if (withhold_cancel_signal(image) == -1 ||
+	    confine_keeper(&image->confine, listener.fds) == -1)
+		return -1;
+	if (listener.fds[0] == -1)
+		return 0;
+	sent = message_send(control, &report, sizeof(report), &listener, 0);
+	passed_fds_close(&listener);
+	return sent == -1 ? -1 : 0;
+}
+
+static int
+set_up(struct parent *parent)
+{
+	struct image *image = parent->image;
+	int *fds = parent->fds;
+
 	/* SIGCONT, because a stopped keeper would not see the scope go. */
 	if (prctl(PR_SET_PDEATHSIG, SIGCONT) == -1 || prctl(PR_SET_CHILD_SUBREAPER, 1) == -1)
 		return -1;
 	prctl(PR_SET_NAME, "weft-keeper");
 	wipe_stack_and_registers();
-	placement_settle(&keeper->image->placement);
+	placement_settle(&image->placement);
 	/* A group of its own, so that one signal cannot take scope and keepers together. */
-	if (setpgid(0, 0) == -1 || drop_scope_descriptors(keeper) == -1)
+	if (setpgid(0, 0) == -1 || drop_scope_descriptors(parent) == -1)
 		return -1;
-	if ((keeper->fds[KEEPER_SIGNALS] = process_signal_fd()) == -1 ||
-	    (keeper->fds[KEEPER_TREE] = tree_open()) == -1)
+	if ((fds[KEEPER_SIGNALS] = process_signal_fd()) == -1 ||
+	    (fds[KEEPER_TREE] = tree_open()) == -1 || build_switch(&fds[KEEPER_SWITCH]) == -1)
 		return -1;
-	if (build_switch(&keeper->fds[KEEPER_SWITCH]) == -1 ||
-	    confine_keeper(keeper->image, keeper->fds[KEEPER_CONTROL]) == -1 ||
-	    open_mailbox(keeper) == -1)
+	if (image->settings.sandbox.is_on && confine(image, fds[KEEPER_CONTROL]) == -1)
 		return -1;
-	return rlimits_measure(&keeper->image->settings, &keeper->footprint);
+	/* After the sandbox, which covers every shared mapping. */
+	if ((parent->mailbox = shared_map(sizeof(struct mailbox))) == NULL)
+		return -1;
+	return rlimits_measure(parent);
 }
 
 static _Noreturn void
-quit(struct keeper *keeper, struct task_procs *procs)
+quit(struct keeper *keeper)
 {
 	standby_dismiss(&keeper->standby);
 	/* Anything but 0 tells the scope that it has inherited processes. */
-	_exit(procs->worker == 0 || task_procs_sweep(procs) ? 0 : 1);
+	_exit(keeper->procs.worker == 0 || task_procs_sweep(&keeper->procs) ? 0 : 1);
 }
 
 static void
@@ -126,8 +163,8 @@ replace(int *fd, int replacement)
 static void
 replace_records(struct keeper *keeper, int fd)
 {
-	replace(&keeper->fds[KEEPER_RECORDS], fd);
-	if (fstat(fd, &keeper->records_pipe) == -1)
+	replace(&keeper->parent.fds[KEEPER_RECORDS], fd);
+	if (fstat(fd, &keeper->parent.records_pipe) == -1)
 		keeper->error = errno;
 }
 
@@ -139,7 +176,7 @@ unpack(struct keeper *keeper, const struct order *order, const struct passed_fds
 	launch->count = 0;
 	for (size_t i = 0; i < passed->count; i++) {
 		if (order->as[i] == AS_JOBS)
-			replace(&keeper->fds[KEEPER_JOBS], passed->fds[i]);
+			replace(&keeper->parent.fds[KEEPER_JOBS], passed->fds[i]);
 		else if (order->as[i] == AS_RECORDS)
 			replace_records(keeper, passed->fds[i]);
 		else
@@ -157,9 +194,9 @@ launch_worker(struct keeper *keeper, const struct launch *launch)
 	if (worker != 0)
 		return worker;
 	if (launch->type == ORDER_COMMAND)
-		return command_start(keeper, launch);
+		return spawn_command(&keeper->parent, launch);
 	if ((worker = fork()) == 0)
-		function_main(keeper, launch);
+		function_main(&keeper->parent, launch);
 	return worker;
 }
 
@@ -184,104 +221,112 @@ start_worker(struct keeper *keeper, const struct order *order, const struct pass
 }
 
 static void
-start(struct keeper *keeper, struct task_procs *procs, const struct order *order,
-    const struct passed_fds *passed)
+start_task(struct keeper *keeper, const struct order *order, const struct passed_fds *passed)
 {
-	int control = keeper->fds[KEEPER_CONTROL];
 	pid_t worker = start_worker(keeper, order, passed);
 
 	if (worker == -1) {
-		keeper_report(
-		    control, &(struct report){ .type = REPORT_UNSTARTED, .status = errno });
-		keeper_report(control, &(struct report){ .type = REPORT_DONE, .retiring = true });
-		quit(keeper, procs);
+		tell(keeper, &(struct report){ .type = REPORT_UNSTARTED, .status = errno });
+		tell(keeper, &(struct report){ .type = REPORT_DONE, .retiring = true });
+		quit(keeper);
 	}
-	task_procs_begin(procs, worker, order->type == ORDER_COMMAND);
+	task_procs_begin(&keeper->procs, worker, order->type == ORDER_COMMAND);
 	if (order->own_count > 0)
-		keeper_report(control, &(struct report){ .type = REPORT_FORKED });
+		tell(keeper, &(struct report){ .type = REPORT_FORKED });
 }
 
 static void
-obey(struct keeper *keeper, struct task_procs *procs)
+obey(struct keeper *keeper)
 {
 	struct passed_fds passed;
 	struct order order;
 
-	if (message_receive(keeper->fds[KEEPER_CONTROL], &order, sizeof(order), &passed, 0) <= 0)
-		quit(keeper, procs);
+	if (message_receive(
+	        keeper->parent.fds[KEEPER_CONTROL], &order, sizeof(order), &passed, 0) <= 0)
+		quit(keeper);
 	if (order.type <= ORDER_COMMAND)
-		start(keeper, procs, &order, &passed);
-	else if (procs->worker != 0) /* otherwise the order has crossed REPORT_DONE */
-		task_procs_obey(procs, order.type, atomic_load(&keeper->mailbox->size) > 0);
+		start_task(keeper, &order, &passed);
+	else if (keeper->procs.worker != 0) /* otherwise the order has crossed REPORT_DONE */
+		task_procs_obey(
+		    &keeper->procs, order.type, atomic_load(&keeper->parent.mailbox->size) > 0);
 }
 
 static void
 report_done(struct keeper *keeper, const struct report *report)
 {
-	struct mailbox *mailbox = keeper->mailbox;
+	struct mailbox *mailbox = keeper->parent.mailbox;
 	size_t size = atomic_load(&mailbox->size);
 
-	mailbox->report = *report;
-	mailbox->report.send_error = mailbox->send_error;
-	keeper_send(keeper->fds[KEEPER_CONTROL], &mailbox->report,
-	    sizeof(*report) + MIN(size, sizeof(mailbox->records)));
+	mailbox->last.report = *report;
+	mailbox->last.report.send_error = mailbox->send_error;
+	report_send(keeper->parent.fds[KEEPER_CONTROL], &mailbox->last.report,
+	    MIN(size, sizeof(mailbox->last.tail)));
 	fd_close_all(keeper->standard, 3);
 	/* The whole page, or one confined task could leave a message there for the next. */
 	memset(mailbox, 0, (size_t)getpagesize());
 }
 
 static void
-tend(struct keeper *keeper, struct task_procs *procs)
+tend(struct keeper *keeper)
 {
-	const struct report *report = procs->worker != 0 ? task_procs_tend(procs) : NULL;
+	const struct report *report =
+	    keeper->procs.worker != 0 ? task_procs_tend(&keeper->procs) : NULL;
 
 	if (report == NULL)
 		return;
 	if (report->type == REPORT_DONE)
 		report_done(keeper, report);
 	else
-		keeper_report(keeper->fds[KEEPER_CONTROL], report);
+		tell(keeper, report);
 	if (report->retiring)
 		_exit(1);
 	if (report->type == REPORT_DONE)
-		standby_prepare(keeper);
+		standby_prepare(&keeper->standby, &keeper->parent);
+}
+
+/* The lifeline is watched too, because the scope may be stuck when the caller dies. */
+enum { ON_CONTROL, ON_SIGNALS, ON_LIFELINE, ON_WATCHDOG, ON_COUNT };
+
+static void
+serve_once(struct keeper *keeper, struct pollfd *events)
+{
+	int ready = poll(events, ON_COUNT,
+	    keeper->standby.pid != 0 ? STANDBY_PATIENCE_MS : task_procs_patience(&keeper->procs));
+	bool has_signals = events[ON_SIGNALS].revents != 0;
+
+	if (ready == -1 && errno == EINTR)
+		return;
+	/* After a hang-up, any order that is still waiting is void. */
+	if (ready == -1 || (has_signals && process_told_to_end(events[ON_SIGNALS].fd)) ||
+	    ((events[ON_CONTROL].revents | events[ON_LIFELINE].revents) & POLLHUP))
+		quit(keeper);
+	if (ready == 0)
+		standby_dismiss(&keeper->standby);
+	if (events[ON_WATCHDOG].revents != 0 &&
+	    unstick(&keeper->stall, events[ON_WATCHDOG].fd, keeper->procs.tree))
+		tell(keeper, &(struct report){ .type = REPORT_STALLING });
+	if (events[ON_CONTROL].revents != 0)
+		obey(keeper);
+	if (ready == 0 || has_signals || task_procs_is_due(&keeper->procs))
+		tend(keeper);
 }
 
 static _Noreturn void
 serve(struct keeper *keeper)
 {
-	struct task_procs procs = { .tree = keeper->fds[KEEPER_TREE],
-		.signals = keeper->fds[KEEPER_SIGNALS],
-		.has_grace = keeper->image->settings.grace > 0 };
-	struct pollfd events[] = {
-		{ .fd = keeper->fds[KEEPER_CONTROL], .events = POLLIN },
-		{ .fd = keeper->fds[KEEPER_SIGNALS], .events = POLLIN },
-		{ .fd = keeper->fds[KEEPER_LIFELINE] }, /* the scope may be stuck when the caller
-		                                           dies */
-		{ .fd = keeper->fds[KEEPER_WATCHDOG], .events = POLLIN },
+	const int *fds = keeper->parent.fds;
+	struct pollfd events[ON_COUNT] = {
+		[ON_CONTROL] = { .fd = fds[KEEPER_CONTROL], .events = POLLIN },
+		[ON_SIGNALS] = { .fd = fds[KEEPER_SIGNALS], .events = POLLIN },
+		[ON_LIFELINE] = { .fd = fds[KEEPER_LIFELINE] },
+		[ON_WATCHDOG] = { .fd = fds[KEEPER_WATCHDOG], .events = POLLIN },
 	};
-	struct stall stall = { 0 };
 
-	for (;;) {
-		int ready = poll(events, 4,
-		    keeper->standby.pid != 0 ? STANDBY_PATIENCE_MS : task_procs_patience(&procs));
-
-		if (ready == -1 && errno == EINTR)
-			continue;
-		if (ready == -1 || (events[1].revents != 0 && process_told_to_end(events[1].fd)))
-			quit(keeper, &procs);
-		/* Any order that is still waiting is void. */
-		if ((events[0].revents | events[2].revents) & POLLHUP)
-			quit(keeper, &procs);
-		if (ready == 0)
-			standby_dismiss(&keeper->standby);
-		if (events[3].revents != 0 && unstick(&stall, events[3].fd, procs.tree))
-			keeper_report(events[0].fd, &(struct report){ .type = REPORT_STALLING });
-		if (events[0].revents != 0)
-			obey(keeper, &procs);
-		if (ready == 0 || events[1].revents != 0 || task_procs_is_due(&procs))
-			tend(keeper, &procs);
-	}
+	keeper->procs.tree = fds[KEEPER_TREE];
+	keeper->procs.signals = fds[KEEPER_SIGNALS];
+	keeper->procs.has_grace = keeper->parent.image->settings.grace > 0;
+	for (;;)
+		serve_once(keeper, events);
 }
 
 static void
@@ -292,22 +337,21 @@ exit_instead(void *unused)
 }
 
 void
-keeper_main(
-    struct image *image, int control, int lifeline, int watchdog, gate *slot_gate, int error)
+keeper_main(const struct keeper_start *start)
 {
-	struct keeper keeper = { .image = image,
-		.gate = slot_gate,
-		.pid = getpid(),
-		.error = error,
-		.standard = { -1, -1, -1 } };
+	struct keeper keeper = {
+		.parent = { .image = start->image, .pid = getpid(), .gate = start->gate },
+		.error = start->error,
+		.standard = { -1, -1, -1 },
+	};
+	int *fds = keeper.parent.fds;
 
-	for (int i = 0; i < KEEPER_FD_COUNT; i++)
-		keeper.fds[i] = -1;
-	keeper.fds[KEEPER_CONTROL] = control;
-	keeper.fds[KEEPER_LIFELINE] = lifeline;
-	keeper.fds[KEEPER_WATCHDOG] = watchdog;
-	keeper.fds[KEEPER_RULESET] = image->ruleset;
-	if (set_up(&keeper) == -1 && error == 0)
+	memset(fds, -1, sizeof(keeper.parent.fds));
+	fds[KEEPER_CONTROL] = start->control;
+	fds[KEEPER_LIFELINE] = start->lifeline;
+	fds[KEEPER_WATCHDOG] = start->watchdog;
+	fds[KEEPER_RULESET] = start->image->ruleset;
+	if (set_up(&keeper.parent) == -1 && keeper.error == 0)
 		keeper.error = errno;
 
 	/* Workers inherit this, so a task's pthread_exit stops short of the caller's handlers. */

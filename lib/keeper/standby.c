@@ -10,7 +10,7 @@
 #include "worker/function.h"
 
 static _Noreturn void
-stand_by(const struct keeper *keeper, int socket)
+stand_by(const struct parent *parent, int socket)
 {
 	struct launch launch;
 	struct passed_fds passed;
@@ -20,28 +20,27 @@ stand_by(const struct keeper *keeper, int socket)
 		const struct report report = { .type = REPORT_UNSTARTED, .status = errno };
 
 		if (recv(socket, &launch, sizeof(launch), 0) > 0)
-			keeper_report(keeper->fds[KEEPER_CONTROL], &report);
+			report_send(parent->fds[KEEPER_CONTROL], &report, 0);
 		_exit(0);
 	}
 	close(socket);
 	/* It has at least the free numbers that the keeper had for the same descriptors. */
 	for (size_t i = 0; i < launch.count; i++)
 		launch.moves[i].fd = i < passed.count ? passed.fds[i] : -1;
-	function_main(keeper, &launch);
+	function_main(parent, &launch);
 }
 
 void
-standby_prepare(struct keeper *keeper)
+standby_prepare(struct standby *standby, const struct parent *parent)
 {
-	struct standby *standby = &keeper->standby;
 	int ends[2];
 	pid_t pid;
 
-	if (standby->is_wanted && !keeper->image->placement.is_crowded &&
+	if (standby->is_wanted && !parent->image->placement.is_crowded &&
 	    fd_socket_pair(SOCK_SEQPACKET, ends) == 0) {
 		if ((pid = fork()) == 0) {
 			close(ends[0]);
-			stand_by(keeper, ends[1]);
+			stand_by(parent, ends[1]);
 		}
 		close(ends[1]);
 		standby->socket = ends[0];

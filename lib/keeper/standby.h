@@ -6,12 +6,7 @@
 #ifndef KEEPER_STANDBY_H
 #define KEEPER_STANDBY_H
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
-
-struct keeper;
-struct launch;
+#include "worker/image.h"
 
 enum { STANDBY_PATIENCE_MS = 5 };
 
@@ -23,7 +18,7 @@ struct standby {
 };
 
 /* After each task.  With more slots than CPUs nothing idles, and it would only spoil the caches. */
-void standby_prepare(struct keeper *keeper);
+void standby_prepare(struct standby *standby, const struct parent *parent);
 
 /* Returns the worker that now has the launch, or 0 if one has to be forked after all. */
 pid_t standby_launch(struct standby *standby, const struct launch *launch);

@@ -1,3 +1,10 @@
+/*
+ * Runs in the keeper.  When the worker has exited, a command's background jobs are waited for, then
+ * its daemons get SIGTERM and the grace, and whatever is left is killed.  The scope keeps the time.
+ *
+ * A number may be signalled only while it cannot have passed to a stranger: that of a child not yet
+ * reaped, or of a group with such a child in it.  All others go through their folder in /proc.
+ */
 #include "keeper/task_procs.h"
 
 #include <errno.h>
@@ -33,7 +40,7 @@ nanoseconds(struct timeval time)
 }
 
 static void
-account(struct task_procs *procs, pid_t pid, int status, const struct rusage *used)
+note_exit(struct task_procs *procs, pid_t pid, int status, const struct rusage *used)
 {
 	struct usage *usage = &procs->report.usage;
 
@@ -56,7 +63,7 @@ reap(struct task_procs *procs)
 	pid_t pid;
 
 	while ((pid = wait4(-1, &status, WNOHANG | __WALL, &used)) > 0)
-		account(procs, pid, status, &used);
+		note_exit(procs, pid, status, &used);
 	return pid == 0 || errno != ECHILD;
 }
 
@@ -142,7 +149,7 @@ doom(struct task_procs *procs)
 void
 task_procs_obey(struct task_procs *procs, enum order_type order, bool has_returned)
 {
-	if (!procs->terminated && !procs->doomed && order <= ORDER_KILL) {
+	if (!procs->terminated && !procs->doomed && order >= ORDER_TERMINATE) {
 		procs->report.had_returned = has_returned;
 		procs->report.cut_short = reap(procs) && procs->reaped && procs->is_command &&
 		    tree_has_child_in_session(procs->tree);

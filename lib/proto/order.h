@@ -6,17 +6,20 @@
 #ifndef PROTO_ORDER_H
 #define PROTO_ORDER_H
 
+#include <stdatomic.h>
+
 #include "base/message.h"
 #include "proto/frame.h"
+#include "proto/record.h"
 
 enum order_type {
 	ORDER_FUNCTION,
 	ORDER_FUNCTIONS, /* a worker that serves several */
 	ORDER_COMMAND,
-	ORDER_TERMINATE,
-	ORDER_KILL,
 	ORDER_PAUSE,
 	ORDER_RESUME,
+	ORDER_TERMINATE,
+	ORDER_KILL,
 };
 
 /* In place of a number: the descriptor is the slot's new pipe. */
@@ -50,22 +53,13 @@ struct report {
 	struct usage usage;
 };
 
-/* Unlikely numbers, so that stray bytes do not pass for a record. */
-enum record_type {
-	RECORD_VALUE = 0x77ef7a01, /* number bytes of the value follow */
-	RECORD_OVERFLOW,           /* the value would break the quota */
-	RECORD_RETURN,             /* of number; the worker waits for another job */
-	RECORD_LAST_RETURN,
-};
+enum { SMALL_VALUE_MAX = 1024 };
 
-struct record {
-	uint32_t type;
-	int32_t number;
-	uint64_t index;
-	int64_t wall; /* of the function alone, where a worker serves several */
+/* REPORT_DONE may bring a function's last records, and REPORT_UNSTARTED a line that says why. */
+struct long_report {
+	struct report report;
+	char tail[SMALL_VALUE_MAX + 2 * sizeof(struct record)];
 };
-
-enum { PENDING_MAX = 1024 };
 
 /*
  * A page that a keeper shares with its workers.  A function's last records are left here, and go to
@@ -73,33 +67,11 @@ enum { PENDING_MAX = 1024 };
  */
 struct mailbox {
 	int send_error;
-	atomic_uint size; /* of records, set when they are all there */
-	struct report report;
-	char records[PENDING_MAX + 2 * sizeof(struct record)];
+	atomic_uint size; /* of the records, set when they are all there */
+	struct long_report last;
 };
 
-/*
- * Shared by the scope and a worker that serves several tasks: how many it has begun, and whether it
- * may begin another.  Once the scope has closed the gate, it knows which tasks have never run.
- * The first counts as begun from the start, or a worker that kept dying early would be replaced for
- * ever.
- */
-typedef atomic_size_t gate;
-
-enum { GATE_CLOSED = 1, GATE_STEP = 2 };
-
-static inline bool
-gate_pass(gate *state, size_t begun)
-{
-	size_t open = begun * GATE_STEP;
-
-	return atomic_compare_exchange_strong(state, &open, open + GATE_STEP);
-}
-
-static inline size_t
-gate_close(gate *state)
-{
-	return atomic_fetch_or(state, GATE_CLOSED) / GATE_STEP;
-}
+/* Sends it with the bytes that follow it.  A failure shuts the socket, which ends the keeper. */
+void report_send(int control, const struct report *report, size_t tail_size);
 
 #endif

@@ -1,8 +1,24 @@
-/* Splits what a worker sends into records.  The bytes are untrusted, and may come in any pieces. */
+/* What a function's worker sends to the scope.  The bytes are untrusted, and may come in any
+ * pieces. */
 #ifndef PROTO_RECORD_H
 #define PROTO_RECORD_H
 
-#include "proto/order.h"
+#include "weft.h"
+
+/* Unlikely numbers, so that stray bytes do not pass for a record. */
+enum record_type {
+	RECORD_VALUE = 0x77ef7a01, /* number bytes of the value follow */
+	RECORD_OVERFLOW,           /* the value would break the quota */
+	RECORD_RETURN,             /* of number; the worker waits for another job */
+	RECORD_LAST_RETURN,
+};
+
+struct record {
+	uint32_t type;
+	int32_t number;
+	uint64_t index;
+	int64_t wall; /* of the function alone, where a worker serves several */
+};
 
 /* All zeros is one at the start of a record. */
 struct record_parser {

@@ -1,16 +1,15 @@
 /* The order of the steps matters.  If any fails, the task's code does not run. */
 #include "sandbox/confine.h"
 
-#include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/procfs.h"
-#include "proto/order.h"
 #include "sandbox/filter.h"
 #include "sandbox/locale.h"
 #include "sandbox/memory.h"
@@ -29,31 +28,13 @@ check_single_thread(void)
 }
 
 int
-confine_prepare(struct image *image)
+confine_prepare(struct confine_state *state, const struct confinement *sandbox)
 {
-	if (!image->settings.sandbox.is_on)
-		return 0;
-	if (check_single_thread() == -1 ||
-	    (image->confined_environment = locale_copy_variables()) == NULL)
+	state->sandbox = *sandbox;
+	if (check_single_thread() == -1 || (state->environment = locale_copy_variables()) == NULL)
 		return -1;
 	locale_preload();
-	return filter_build(&image->settings.sandbox, &image->filter);
-}
-
-/* Like the caller's other descriptors, it leaves a placeholder. */
-static int
-withhold_cancel_signal(struct image *image)
-{
-	int fd = image->signal_fd, placeholder, result;
-
-	image->signal_fd = -1;
-	if (fd == -1 || fd_list_has(&image->kept, fd))
-		return 0;
-	if ((placeholder = open("/dev/null", O_PATH | O_CLOEXEC)) == -1)
-		return -1;
-	result = dup3(placeholder, fd, O_CLOEXEC);
-	fd_close(&placeholder);
-	return result == -1 ? -1 : 0;
+	return filter_build(sandbox, &state->filter);
 }
 
 /* exec makes a process dumpable again.  A limit of 1 is the only one that stops a piped core. */
@@ -77,46 +58,30 @@ confine_drop_capabilities(void)
 	return (int)syscall(SYS_capset, &header, none);
 }
 
-static int
-share_task_filter(struct image *image, int control)
-{
-	static const struct report report = { .type = REPORT_LISTENER };
-	struct passed_fds listener = { .count = 1, .fds = { task_filter_share() } };
-
-	if (listener.fds[0] == -1)
-		return errno == EBUSY ? 0 : -1;
-	image->has_task_filter = message_send(control, &report, sizeof(report), &listener, 0) != -1;
-	passed_fds_close(&listener);
-	return image->has_task_filter ? 0 : -1;
-}
-
 int
-confine_keeper(struct image *image, int control)
+confine_keeper(struct confine_state *state, int *listener)
 {
-	if (!image->settings.sandbox.is_on)
-		return 0;
+	*listener = -1;
 	/* Mappings first, or wiping a string could write to the caller's memory. */
-	if (memory_unshare() == -1 || memory_wipe_environment() == -1)
+	if (memory_unshare() == -1 || memory_wipe_environment() == -1 || forbid_cores() == -1)
 		return -1;
-	if (withhold_cancel_signal(image) == -1 || forbid_cores() == -1)
-		return -1;
+	environ = state->environment;
 	/* With no_new_privs, not even root gets its capabilities back by exec. */
 	if (confine_drop_capabilities() == -1 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == -1)
 		return -1;
-	if (task_filter_can_be_shared(&image->settings.sandbox) &&
-	    share_task_filter(image, control) == -1)
+	if (task_filter_can_be_shared(&state->sandbox) && (*listener = task_filter_share()) == -1 &&
+	    errno != EBUSY)
 		return -1;
+	state->has_task_filter = *listener != -1;
 	/* Last, because it forbids most of the above. */
-	return filter_load(&image->filter, 0);
+	return filter_load(&state->filter, 0);
 }
 
 int
-confine_worker(const struct image *image, int ruleset)
+confine_worker(const struct confine_state *state, int ruleset)
 {
-	if (!image->settings.sandbox.is_on)
-		return 0;
 	/* Here and not in the keeper, or the task would share its domain with its keeper. */
 	if (ruleset_enforce(ruleset) == -1 || close(ruleset) == -1)
 		return -1;
-	return image->has_task_filter ? 0 : task_filter_load(&image->settings.sandbox);
+	return state->has_task_filter ? 0 : task_filter_load(&state->sandbox);
 }

@@ -1,17 +1,27 @@
-/* Applying a run's sandbox: one step in each of its processes.  All do nothing without one. */
+/* Applying a sandbox: one step in each process on the way to a task. */
 #ifndef SANDBOX_CONFINE_H
 #define SANDBOX_CONFINE_H
 
-#include "worker/image.h"
+#include <linux/filter.h>
+
+#include "proto/settings.h"
+
+/* What each step leaves for the next. */
+struct confine_state {
+	struct confinement sandbox;
+	struct sock_fprog filter;
+	char **environment;   /* all that functions keep of the caller's */
+	bool has_task_filter; /* the keeper has loaded one for all its workers */
+};
 
 /* In the scope: compiles what every keeper will load. */
-int confine_prepare(struct image *image);
+int confine_prepare(struct confine_state *state, const struct confinement *sandbox);
 
-/* The last step of a keeper's set-up: all that its workers can inherit. */
-int confine_keeper(struct image *image, int control);
+/* Last in a keeper's set-up: all that workers can inherit.  *listener is for the scope, or -1. */
+int confine_keeper(struct confine_state *state, int *listener);
 
 /* The last step before a task's code.  It closes the ruleset, and is safe after vfork. */
-int confine_worker(const struct image *image, int ruleset);
+int confine_worker(const struct confine_state *state, int ruleset);
 
 int confine_drop_capabilities(void);
 

@@ -4,7 +4,7 @@
 
 #include <linux/filter.h>
 
-#include "proto/frame.h"
+#include "proto/settings.h"
 
 bool filter_is_available(void);
 

@@ -68,7 +68,6 @@ wipe_strings(char **strings)
 int
 memory_wipe_environment(void)
 {
-	static char *empty[] = { NULL };
 	uint64_t start, end;
 
 	if (procfs_number("/proc/self/stat", STAT_ENVIRONMENT_START, &start) == -1 ||
@@ -77,6 +76,5 @@ memory_wipe_environment(void)
 		return -1;
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives it as a number */
 	explicit_bzero((void *)(uintptr_t)start, (size_t)(end - start));
-	environ = empty;
 	return 0;
 }

@@ -5,7 +5,7 @@
 /* Puts dead pages in place of every shared mapping that could be written to. */
 int memory_unshare(void);
 
-/* Empties the environment, and overwrites its strings and the block that exec left them in. */
+/* Overwrites the strings of the environment, and the block that exec left them in. */
 int memory_wipe_environment(void);
 
 #endif

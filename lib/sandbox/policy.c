@@ -1,11 +1,10 @@
 #include "sandbox/policy.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/error.h"
-#include "caller/run.h"
 #include "sandbox/contain.h"
 #include "sandbox/filter.h"
 #include "sandbox/ruleset.h"
@@ -33,11 +32,8 @@ weft_sandbox_new(void)
 void
 weft_sandbox_free(weft_sandbox *sandbox)
 {
-	if (sandbox == NULL)
-		return;
-	for (size_t i = 0; i < sandbox->count; i++)
-		free(sandbox->grants[i].path);
-	free(sandbox->grants);
+	if (sandbox != NULL)
+		free(sandbox->grants);
 	free(sandbox);
 }
 
@@ -50,58 +46,34 @@ sandbox_fail(weft_sandbox *sandbox, int error)
 }
 
 static int
-make_room(weft_sandbox *sandbox)
+append(weft_sandbox *sandbox, const char *grants, size_t size)
 {
-	size_t capacity = MAX(sandbox->capacity * 2, 16);
-	struct grant *grants = reallocarray(sandbox->grants, capacity, sizeof(*grants));
+	char *all = realloc(sandbox->grants, sandbox->grants_size + size + 1);
 
-	if (grants == NULL)
+	if (all == NULL)
 		return -1;
-	sandbox->grants = grants;
-	sandbox->capacity = capacity;
+	if (size > 0)
+		memcpy(all + sandbox->grants_size, grants, size);
+	sandbox->grants = all;
+	sandbox->grants_size += size;
 	return 0;
 }
 
-/* Takes over path, which is NULL if making it failed. */
 static int
-add_grant(weft_sandbox *sandbox, char *path, unsigned access)
+add_grant(weft_sandbox *sandbox, const char *path, unsigned access)
 {
-	if (path == NULL || (sandbox->count == sandbox->capacity && make_room(sandbox) == -1)) {
-		free(path);
-		return -1;
-	}
-	sandbox->grants[sandbox->count++] = (struct grant){ path, access };
-	return 0;
+	char grant[1 + PATH_MAX] = { (char)access };
+
+	return realpath(path, grant + 1) != NULL ? append(sandbox, grant, strlen(grant) + 1) : -1;
 }
 
 static int
 add_present(weft_sandbox *sandbox, const char *const *paths, unsigned access)
 {
 	for (; *paths != NULL; paths++)
-		if (add_grant(sandbox, realpath(*paths, NULL), access) == -1 && errno != ENOENT &&
-		    errno != EACCES)
+		if (add_grant(sandbox, *paths, access) == -1 && errno != ENOENT && errno != EACCES)
 			return -1;
 	return 0;
-}
-
-weft_sandbox *
-sandbox_copy(const weft_sandbox *sandbox)
-{
-	weft_sandbox *copy = weft_sandbox_new();
-
-	if (copy == NULL)
-		return NULL;
-	copy->permissions = sandbox->permissions;
-	copy->has_system = sandbox->has_system;
-	for (size_t i = 0; i < sandbox->count; i++) {
-		const struct grant *grant = &sandbox->grants[i];
-
-		if (add_grant(copy, strdup(grant->path), grant->access) == -1) {
-			weft_sandbox_free(copy);
-			return NULL;
-		}
-	}
-	return copy;
 }
 
 int
@@ -109,7 +81,7 @@ weft_allow_path(weft_sandbox *sandbox, const char *path, unsigned access)
 {
 	if (sandbox == NULL || path == NULL || access == 0 || access > ANY_ACCESS)
 		return sandbox_fail(sandbox, EINVAL);
-	if (add_grant(sandbox, realpath(path, NULL), access) == -1)
+	if (add_grant(sandbox, path, access) == -1)
 		return sandbox_fail(sandbox, errno);
 	return 0;
 }
@@ -137,33 +109,16 @@ weft_allow(weft_sandbox *sandbox, weft_permission permission)
 }
 
 int
-weft_confine(weft_run *run, const weft_sandbox *sandbox)
+policy_complete(weft_sandbox *copy, const weft_sandbox *sandbox)
 {
-	weft_sandbox *copy;
-
-	if (run == NULL || sandbox == NULL)
-		return run_fail(run, EINVAL);
-	if (sandbox->error != 0)
-		return run_fail(run, sandbox->error);
-	if ((copy = sandbox_copy(sandbox)) == NULL)
-		return run_fail(run, errno);
-	weft_sandbox_free(run->sandbox);
-	run->sandbox = copy;
-	if (!copy->has_system && add_present(copy, locale_files, WEFT_READ) == -1)
-		return run_fail(run, errno);
-	if (copy->has_system && permits(copy->permissions, WEFT_NETWORK) &&
-	    add_present(copy, network_files, WEFT_READ) == -1)
-		return run_fail(run, errno);
-	return 0;
-}
-
-int
-weft_contain(weft_run *run)
-{
-	if (run == NULL)
-		return fail(EINVAL);
-	run->settings.is_contained = true;
-	return 0;
+	*copy = (weft_sandbox){ .permissions = sandbox->permissions };
+	if (append(copy, sandbox->grants, sandbox->grants_size) == -1)
+		return -1;
+	if (!sandbox->has_system)
+		return add_present(copy, locale_files, WEFT_READ);
+	return permits(copy->permissions, WEFT_NETWORK) ?
+	    add_present(copy, network_files, WEFT_READ) :
+	    0;
 }
 
 int
@@ -181,8 +136,8 @@ weft_probe(weft_feature feature)
 	return 0;
 }
 
-static const char *
-missing_for_sandbox(void)
+const char *
+policy_missing(void)
 {
 	if (!filter_is_available())
 		return "seccomp filters are not available";
@@ -191,42 +146,12 @@ missing_for_sandbox(void)
 	return NULL;
 }
 
-const char *
-weft_missing(const weft_run *run)
-{
-	int error = errno;
-	const char *missing = run != NULL && run->sandbox != NULL ? missing_for_sandbox() : NULL;
-
-	if (missing == NULL && run != NULL && run->settings.is_contained && contain_check() == -1 &&
-	    errno == ENOTSUP)
-		missing = "PID namespaces with a /proc of their own are not available";
-	errno = error;
-	return missing;
-}
-
-bool
-sandbox_admits_functions(const weft_run *run)
-{
-	return run->sandbox == NULL || run->spawner != NULL ||
-	    permits(run->sandbox->permissions, WEFT_CALLER_MEMORY);
-}
-
 int
-sandbox_check(const weft_run *run)
-{
-	if (run->settings.reuse > 1)
-		return fail(EINVAL);
-	if (run->list != NULL && run->list->has_functions && !sandbox_admits_functions(run))
-		return fail(EPERM);
-	return missing_for_sandbox() == NULL ? 0 : fail(ENOTSUP);
-}
-
-int
-sandbox_prepare(const weft_sandbox *sandbox, struct settings *settings)
+policy_prepare(const weft_sandbox *sandbox, struct settings *settings)
 {
 	settings->sandbox = (struct confinement){ true, sandbox->permissions, ruleset_abi() };
 	for (int i = 0; i < 2; i++)
 		if (settings->routes[i] == WEFT_ROUTE_DEFAULT)
 			settings->routes[i] = WEFT_ROUTE_CAPTURE;
-	return ruleset_build(sandbox->grants, sandbox->count, settings->sandbox.landlock_abi);
+	return ruleset_build(sandbox->grants, sandbox->grants_size, settings->sandbox.landlock_abi);
 }

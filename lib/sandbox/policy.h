@@ -1,29 +1,24 @@
-/* A sandbox as the caller describes it, and what starting a run with one involves. */
+/* A sandbox as the caller describes it. */
 #ifndef SANDBOX_POLICY_H
 #define SANDBOX_POLICY_H
 
-#include "proto/frame.h"
-
-struct grant {
-	char *path; /* absolute, and free of symbolic links when it was given */
-	unsigned access;
-};
+#include "proto/settings.h"
 
 struct weft_sandbox {
 	int error;            /* of the first call that failed */
 	unsigned permissions; /* a bit for each weft_permission */
 	bool has_system;
-	struct grant *grants;
-	size_t count, capacity;
+	char *grants; /* one block, as ruleset.h describes it */
+	size_t grants_size;
 };
 
-weft_sandbox *sandbox_copy(const weft_sandbox *sandbox);
+/* Copies it for a run, with the system's files that its permissions imply.  Free copy->grants. */
+int policy_complete(weft_sandbox *copy, const weft_sandbox *sandbox);
 
-/* -1 with the reason if the run cannot start with its sandbox. */
-int sandbox_check(const weft_run *run);
-bool sandbox_admits_functions(const weft_run *run);
+/* Why this system cannot enforce one, or NULL. */
+const char *policy_missing(void);
 
 /* Completes the settings of a confined run.  Returns its Landlock ruleset, or -1. */
-int sandbox_prepare(const weft_sandbox *sandbox, struct settings *settings);
+int policy_prepare(const weft_sandbox *sandbox, struct settings *settings);
 
 #endif

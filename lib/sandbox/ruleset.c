@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/landlock.h>
 #include <linux/openat2.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -69,14 +70,14 @@ open_exactly(const char *path)
 }
 
 static int
-add_rule(int ruleset, const struct grant *grant, uint64_t known)
+add_rule(int ruleset, const char *grant, uint64_t known)
 {
-	int fd = open_exactly(grant->path), result = -1;
+	int fd = open_exactly(grant + 1), result = -1;
 	struct stat status;
 
 	if (fd != -1 && fstat(fd, &status) == 0) {
 		const struct landlock_path_beneath_attr rule = {
-			.allowed_access = rights_for(grant->access, status.st_mode) & known,
+			.allowed_access = rights_for((unsigned)*grant, status.st_mode) & known,
 			.parent_fd = fd,
 		};
 
@@ -88,7 +89,7 @@ add_rule(int ruleset, const struct grant *grant, uint64_t known)
 }
 
 int
-ruleset_build(const struct grant *grants, size_t count, int abi)
+ruleset_build(const char *grants, size_t size, int abi)
 {
 	const struct ruleset_attributes handled = {
 		.files = known_rights(abi),
@@ -97,7 +98,7 @@ ruleset_build(const struct grant *grants, size_t count, int abi)
 	int ruleset =
 	    fd_lift((int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0));
 
-	for (size_t i = 0; i < count && ruleset != -1; i++)
+	for (size_t i = 0; i < size && ruleset != -1; i += strlen(grants + i) + 1)
 		if (add_rule(ruleset, &grants[i], handled.files) == -1)
 			fd_close(&ruleset);
 	return ruleset;

@@ -2,15 +2,18 @@
 #ifndef SANDBOX_RULESET_H
 #define SANDBOX_RULESET_H
 
-#include "sandbox/policy.h"
+#include "weft.h"
 
 /* The first version of Landlock that can restrict each of these. */
 enum { ABI_REFER = 2, ABI_TRUNCATE = 3, ABI_SCOPES = 6 };
 
 int ruleset_abi(void); /* 0 without Landlock */
 
-/* Returns a descriptor.  Whoever holds it can add rules, so no task may. */
-int ruleset_build(const struct grant *grants, size_t count, int abi);
+/*
+ * Each grant is a byte of WEFT_READ and its kin, an absolute path without links, and a NUL.
+ * Returns a descriptor.  Whoever holds it can add rules, so no task may.
+ */
+int ruleset_build(const char *grants, size_t size, int abi);
 
 /* Each call makes a new domain, whose processes cannot trace or inspect any outside it. */
 int ruleset_enforce(int ruleset);

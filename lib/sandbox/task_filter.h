@@ -7,7 +7,7 @@
 #ifndef SANDBOX_TASK_FILTER_H
 #define SANDBOX_TASK_FILTER_H
 
-#include "proto/frame.h"
+#include "proto/settings.h"
 
 bool task_filter_can_be_shared(const struct confinement *sandbox);
 

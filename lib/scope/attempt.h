@@ -1,20 +1,31 @@
-/* Reads a task's records, stdout and stderr, and passes them on within its quota. */
+/* One try at a task: what is learnt of it while it runs, and its output on the way to the caller.
+ */
 #ifndef SCOPE_ATTEMPT_H
 #define SCOPE_ATTEMPT_H
 
 #include "scope/scope.h"
+#include "scope/verdict.h"
 
-void capture_on_ready(struct scope *scope, struct port *port);
-/* Reads what the pipe holds now. */
-void capture_drain(struct scope *scope, struct slot *slot, enum port_name name);
-/* Once the task's processes are gone: drains all three, and closes stdout and stderr. */
-void capture_finish(struct scope *scope, struct slot *slot, weft_bytes last_records);
-/* Goes back to reading what no longer has to wait.  Returns when to look again, or NEVER. */
-int64_t capture_unthrottle(struct scope *scope);
-/*
- * A slow caller is part of a task's time, but one that a signal has stopped is not.  Gives that
- * time back to the tasks whose output waits, and returns when to look again.
- */
-int64_t capture_excuse_waits(struct scope *scope);
+struct attempt {
+	struct scope *scope;
+	struct entry *entry;
+	struct evidence evidence;
+	struct record_parser parser;
+	int64_t started_at;
+	uint64_t stored; /* bytes, against the quota */
+};
+
+void attempt_begin(struct attempt *attempt, struct scope *scope, struct entry *entry);
+/* Spoils the outcome, unless something else already has, and has the task killed. */
+void attempt_fault(struct attempt *attempt, weft_cause cause, int code);
+
+/* fd is the task's: 1 or 2. */
+void attempt_take_output(struct attempt *attempt, int fd, weft_bytes bytes);
+/* Takes from the front of input.  Returns the function's last record, if it got that far. */
+const struct record *attempt_take_records(struct attempt *attempt, weft_bytes *input);
+/* For the reports that come between a start and its REPORT_DONE. */
+void attempt_take_report(struct attempt *attempt, const struct report *report, weft_bytes tail);
+
+struct summary attempt_sum_up(const struct attempt *attempt, bool is_worker_reused);
 
 #endif

@@ -1,151 +1,124 @@
 #include "scope/control.h"
 
-#include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "scope/pool.h"
-#include "scope/task_input.h"
+#include "base/error.h"
+#include "keeper/keeper.h"
+#include "sandbox/contain.h"
 
-enum { ORDER_PATIENCE_MS = 5000 };
-
-struct packet {
-	struct order order;
-	struct passed_fds passed;
-};
-
-static bool
-names_descriptor(const struct job *job, int as)
-{
-	for (size_t i = 0; i < job->descriptor_count; i++)
-		if (job_descriptors(job)[i].as == as)
-			return true;
-	return false;
-}
-
-weft_route
-order_route(const struct scope *scope, const struct job *job, int fd)
-{
-	weft_route route = settings_of(scope)->routes[fd - STDOUT_FILENO];
-
-	if (names_descriptor(job, fd))
-		return WEFT_ROUTE_INHERIT;
-	if (route != WEFT_ROUTE_DEFAULT)
-		return route;
-	return job->fn != NULL ? WEFT_ROUTE_INHERIT : WEFT_ROUTE_CAPTURE;
-}
-
-static int
-enclose(struct packet *packet, int fd, int as)
-{
-	if (fd == -1)
-		return -1;
-	packet->order.as[packet->order.count++] = as;
-	passed_fds_add(&packet->passed, fd);
-	return 0;
-}
-
-static int
-enclose_writer(struct scope *scope, struct packet *packet, struct port *reader, int as)
-{
-	if (enclose(packet, port_open_reader(reader), as) == -1)
-		return -1;
-	return port_watch(scope->epoll, reader, EPOLLIN);
-}
-
-static int
-enclose_pipes(struct scope *scope, struct slot *slot, struct packet *packet)
-{
-	const struct job *job = running_in(slot)->job;
-	struct port *ports = slot->ports;
-
-	if (ports[PORT_JOBS].fd == -1 &&
-	    enclose(packet, port_open_writer(&ports[PORT_JOBS]), AS_JOBS) == -1)
-		return -1;
-	if (job->fn != NULL && ports[PORT_RECORDS].fd == -1 &&
-	    enclose_writer(scope, packet, &ports[PORT_RECORDS], AS_RECORDS) == -1)
-		return -1;
-	if (job->fn == NULL && job->input_size > 0 && !names_descriptor(job, STDIN_FILENO) &&
-	    enclose(packet, port_open_writer(&ports[PORT_STDIN]), STDIN_FILENO) == -1)
-		return -1;
-	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-		weft_route route = order_route(scope, job, fd);
-
-		if ((route == WEFT_ROUTE_CAPTURE || route == WEFT_ROUTE_LIVE) &&
-		    enclose_writer(scope, packet, &ports[PORT_STDIN + fd], fd) == -1)
-			return -1;
-	}
-	return 0;
-}
-
-static int
-transmit(const struct slot *slot, const struct order *order, const struct passed_fds *passed)
-{
-	size_t size = offsetof(struct order, as) + order->count * sizeof(*order->as);
-
-	if (message_send(slot->ports[PORT_CONTROL].fd, order, size, passed, MSG_DONTWAIT) == -1)
-		return -1;
-	return 0;
-}
-
-static int
-send_start(struct scope *scope, struct slot *slot, struct packet *packet)
-{
-	const struct entry *entry = running_in(slot);
-	const struct job *job = entry->job;
-	size_t pipes = packet->passed.count;
-	int result;
-
-	if (job->fn == NULL)
-		packet->order.type = ORDER_COMMAND;
-	else
-		packet->order.type = slot->is_shared ? ORDER_FUNCTIONS : ORDER_FUNCTION;
-	/* The scope keeps the task's own descriptors for another try, until the fork has worked. */
-	packet->order.own_count = job->descriptor_count;
-	for (size_t i = 0; i < job->descriptor_count; i++)
-		enclose(packet, entry->fds[i], job_descriptors(job)[i].as);
-	/* The job goes first, so that the worker does not have to sleep for it. */
-	feed_jobs(scope, slot);
-	feed_stdin(scope, slot);
-	result = transmit(slot, &packet->order, &packet->passed);
-	packet->passed.count = pipes;
-	return result;
-}
-
+/* The slot is not inherited, so the child must find all that it needs on the stack. */
 int
-order_start(struct scope *scope, struct slot *slot)
+control_fork(struct control *control, struct scope *scope, int watchdog)
 {
-	struct packet packet = { 0 };
+	struct keeper_start start = {
+		.image = scope->image, .lifeline = scope->lifeline, .watchdog = watchdog
+	};
+	int ends[2];
+	pid_t keeper = -1;
 
-	slot->parser = (struct record_parser){ 0 };
-	slot->has_worker =
-	    enclose_pipes(scope, slot, &packet) == 0 && send_start(scope, slot, &packet) == 0;
-	passed_fds_close(&packet.passed);
-	return slot->has_worker ? 0 : -1;
+	if ((scope->settings->reuse > 1 &&
+	        (control->gate = start.gate = shared_map(sizeof(gate))) == NULL) ||
+	    fd_socket_pair(SOCK_SEQPACKET, ends) == -1)
+		return -1;
+	control->socket.fd = ends[0];
+	start.control = ends[1];
+	if (watch_for(&control->socket, EPOLLIN) == 0 &&
+	    (keeper = scope->settings->is_contained ? contain_fork(&start.error) : fork()) == 0) {
+		close(ends[0]);
+		close(scope->epoll); /* it may need a free number to find the rest */
+		keeper_main(&start);
+	}
+	fd_close(&ends[1]);
+	if ((control->keeper = keeper) == -1)
+		return -1;
+	if (start.gate != NULL)
+		madvise(start.gate, sizeof(gate), MADV_DONTFORK);
+	placement_advance(&scope->image->placement);
+	return 0;
 }
 
-/* Only a flurry of pauses can fill the socket, and only if the keeper is not running. */
-static bool
-wait_for_room(const struct slot *slot)
+/* Closing is not enough: a keeper that was forked a moment ago may still hold a copy. */
+void
+control_hang_up(struct control *control)
 {
-	struct pollfd control = { .fd = slot->ports[PORT_CONTROL].fd, .events = POLLOUT };
-
-	kill(slot->keeper, SIGCONT);
-	return poll(&control, 1, ORDER_PATIENCE_MS) == 1;
+	shutdown(control->socket.fd, SHUT_RDWR);
+	watch_close(&control->socket);
 }
 
 void
-order_signal(struct scope *scope, struct slot *slot, enum order_type type)
+control_free(struct control *control)
 {
-	const struct order order = { .type = type };
+	watch_close(&control->socket);
+	if (control->gate != NULL)
+		munmap(control->gate, sizeof(gate));
+}
 
-	if (slot->ports[PORT_CONTROL].fd == -1 || transmit(slot, &order, NULL) == 0)
-		return;
-	if (errno == EPIPE || errno == ECONNRESET) /* its last reports are still to be read */
-		return;
-	if (errno != EAGAIN || !wait_for_room(slot) || transmit(slot, &order, NULL) == -1)
-		keepers_retire(scope, slot);
+static int
+transmit(const struct control *control, const struct order *order, const struct passed_fds *passed)
+{
+	size_t size = offsetof(struct order, as) + order->count * sizeof(*order->as);
+
+	return message_send(control->socket.fd, order, size, passed, MSG_DONTWAIT) == -1 ? -1 : 0;
+}
+
+/* The scope keeps the task's own descriptors for another try, until the fork has worked. */
+int
+control_start(struct control *control, struct order *order, struct passed_fds passed,
+    const struct entry *entry)
+{
+	control->unsent = 0; /* those were for the last task */
+	order->own_count = entry->job->descriptor_count;
+	for (size_t i = 0; i < order->own_count; i++) {
+		order->as[order->count++] = job_descriptors(entry->job)[i].as;
+		passed_fds_add(&passed, entry->fds[i]);
+	}
+	return transmit(control, order, &passed);
+}
+
+/* Only a flurry of pauses can fill the socket, and only if the keeper is not running. */
+int
+control_flush(struct control *control)
+{
+	for (enum order_type type = ORDER_PAUSE; type <= ORDER_KILL; type++) {
+		/* With EPIPE, its last reports are still to be read. */
+		if ((control->unsent >> type & 1) != 0 &&
+		    transmit(control, &(struct order){ .type = type }, NULL) == -1 &&
+		    errno != EPIPE && errno != ECONNRESET) {
+			if (errno != EAGAIN)
+				return -1;
+			kill(control->keeper, SIGCONT);
+			return watch_for(&control->socket, EPOLLIN | EPOLLOUT);
+		}
+		control->unsent &= ~(1U << type);
+	}
+	return watch_for(&control->socket, EPOLLIN);
+}
+
+int
+control_order(struct control *control, enum order_type type)
+{
+	if (type == ORDER_PAUSE || type == ORDER_RESUME) /* only the last of these matters */
+		control->unsent &= ~(1U << ORDER_PAUSE | 1U << ORDER_RESUME);
+	control->unsent |= 1U << type;
+	return control_flush(control);
+}
+
+ssize_t
+control_receive(struct control *control, struct long_report *report, struct passed_fds *passed)
+{
+	ssize_t size;
+
+	/* A keeper that exits with an order unread causes ECONNRESET, ahead of its last reports. */
+	do
+		size = message_receive(
+		    control->socket.fd, report, sizeof(*report), passed, MSG_DONTWAIT);
+	while (size == -1 && errno == ECONNRESET);
+	if (size == -1)
+		return -1;
+	return (size_t)size >= sizeof(report->report) ? size - (ssize_t)sizeof(report->report) :
+	                                                fail(EPIPE);
 }

@@ -1,14 +1,32 @@
-/* Orders to a keeper, and the pipes that go with them. */
+/* The scope's hold on one keeper: its fork, the orders to it and the reports from it. */
 #ifndef SCOPE_CONTROL_H
 #define SCOPE_CONTROL_H
 
 #include "scope/scope.h"
+#include "scope/watch.h"
 
-/* Has a worker started for the slot's task.  After a failure the slot is of no more use. */
-int order_start(struct scope *scope, struct slot *slot);
-void order_signal(struct scope *scope, struct slot *slot, enum order_type type);
+struct control {
+	struct watch socket;
+	pid_t keeper;
+	gate *gate;      /* NULL unless the run reuses workers */
+	unsigned unsent; /* a bit for each order that waits for room in the socket */
+};
 
-/* How the job's stdout (1) or stderr (2) is routed; never WEFT_ROUTE_DEFAULT. */
-weft_route order_route(const struct scope *scope, const struct job *job, int fd);
+/* The socket's watch must have been initialised.  On failure too, call control_free. */
+int control_fork(struct control *control, struct scope *scope, int watchdog);
+/* The keeper then kills what it has, and exits. */
+void control_hang_up(struct control *control);
+void control_free(struct control *control);
+
+/* Sends an order to start, with the task's own descriptors after the pipes that it holds. */
+int control_start(struct control *control, struct order *order, struct passed_fds passed,
+    const struct entry *entry);
+/* Sends any other order, now or from control_flush.  -1 means that the keeper is out of reach. */
+int control_order(struct control *control, enum order_type type);
+int control_flush(struct control *control);
+
+/* The size of the next report's tail; or -1, with EAGAIN if there is none yet. */
+ssize_t control_receive(
+    struct control *control, struct long_report *report, struct passed_fds *passed);
 
 #endif

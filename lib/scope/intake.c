@@ -9,52 +9,15 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 
-#include "scope/pool.h"
-#include "scope/reply.h"
-#include "scope/reuse.h"
-
-enum { READ_SIZE = 64 << 10, JOB_OFFSET = roundup(sizeof(struct entry), alignof(struct job)) };
-
-/* For a new slot with all its pipes. */
-enum { DESCRIPTORS_TO_START = 2 * PORT_COUNT };
+enum { READ_SIZE = 64 << 10 };
+enum { DESCRIPTORS_TO_START = 14 }; /* for a new slot with all its pipes */
 
 int
-intake_init(struct scope *scope)
+intake_init(struct intake *intake, struct scope *scope)
 {
-	scope->intake.bytes.is_nofork = scope->intake.abandoned.is_nofork = true;
-	return buffer_reserve(&scope->intake.bytes, READ_SIZE * 2) != NULL ? 0 : -1;
-}
-
-static size_t
-entry_size(const struct job *job)
-{
-	return (size_t)JOB_OFFSET + job->size + job->descriptor_count * sizeof(int);
-}
-
-void
-intake_free(struct scope *scope, struct entry *entry)
-{
-	fd_close_all(entry->fds, entry->job->descriptor_count);
-	nofork_free(&scope->heap, entry, entry_size(entry->job));
-	scope->intake.is_stalled = false;
-}
-
-static struct entry *
-entry_new(struct scope *scope, const struct job *job, struct passed_fds *passed)
-{
-	struct entry *entry = nofork_alloc(&scope->heap, entry_size(job));
-
-	if (entry == NULL)
-		return NULL;
-	*entry = (struct entry){
-		.ticket = { .index = (size_t)job->index, .timeout = job->timeout },
-		.job = (struct job *)((char *)entry + JOB_OFFSET),
-		.fds = (int *)((char *)entry + JOB_OFFSET + job->size),
-	};
-	*entry->job = *job;
-	memcpy(entry->fds, passed->fds, passed->count * sizeof(int));
-	passed->count = 0;
-	return entry;
+	*intake =
+	    (struct intake){ .scope = scope, .bytes.is_nofork = true, .abandoned.is_nofork = true };
+	return buffer_reserve(&intake->bytes, READ_SIZE * 2) != NULL ? 0 : -1;
 }
 
 static int
@@ -73,39 +36,19 @@ abandon_ahead(struct intake *intake, size_t index)
 	return 0;
 }
 
-static void
-abandon(struct scope *scope, size_t index)
+struct entry *
+intake_abandon(struct intake *intake, size_t index)
 {
-	struct intake *intake = &scope->intake;
-	struct ticket *ticket = scheduler_find(&scope->scheduler, index);
+	struct scope *scope = intake->scope;
 
-	if (ticket != NULL) {
-		scheduler_abandon(&scope->scheduler, ticket);
-		if (ticket->phase == PHASE_FOLLOWING)
-			sharing_recall(scope, ((struct entry *)ticket)->slot);
-	} else if (index >= intake->next_index) {
-		scope->ending |= abandon_ahead(intake, index) == -1;
+	if (index >= intake->next_index) {
+		scope->is_ending |= abandon_ahead(intake, index) == -1;
 	} else if (intake->arriving != NULL && intake->arriving->ticket.index == index) {
-		intake_free(scope, intake->arriving);
+		entry_free(scope, intake->arriving);
 		intake->arriving = NULL;
-		relay_refusal(scope, index, ECANCELED);
+		scope_refuse(scope, index, ECANCELED);
 	}
-}
-
-void
-intake_take_abandons(struct scope *scope)
-{
-	struct shared_state *shared = scope->shared;
-	size_t next = atomic_load(&shared->abandons_taken),
-	       end = atomic_load(&shared->abandons_posted);
-
-	if (next == end)
-		return;
-	for (; next != end; next++)
-		abandon(scope, shared->abandons[next % shared->ring_size]);
-	atomic_store(&shared->abandons_taken, end);
-	scope->intake.is_stalled = false;
-	scope->ending |= relay_frame(scope, FRAME_RECEIPT, 0, no_bytes) == -1;
+	return (struct entry *)scheduler_find(&scope->scheduler, index);
 }
 
 static bool
@@ -126,24 +69,24 @@ pass_index(struct intake *intake, size_t index)
 }
 
 static void
-begin_job(struct scope *scope, const struct job *job)
+begin_job(struct intake *intake, const struct job *job)
 {
-	struct intake *intake = &scope->intake;
+	struct scope *scope = intake->scope;
 	int refusal = is_abandoned(intake, (size_t)job->index) ? ECANCELED : job->refusal;
 
 	intake->missing = job->size - sizeof(*job);
 	intake->arriving = NULL;
 	pass_index(intake, (size_t)job->index);
 	if (job->descriptor_count > 0 &&
-	    relay_frame(scope, FRAME_RECEIPT, job->descriptor_count, no_bytes) == -1)
-		scope->ending = true;
+	    reply_add(&scope->reply, FRAME_RECEIPT, job->descriptor_count, no_bytes) == -1)
+		scope->is_ending = true;
 	if (refusal == 0 && intake->passed.count != job->descriptor_count)
 		refusal = EMFILE;
 	if (refusal == 0 && (intake->arriving = entry_new(scope, job, &intake->passed)) == NULL)
 		refusal = ENOMEM;
 	if (refusal != 0) {
 		passed_fds_close(&intake->passed);
-		relay_refusal(scope, (size_t)job->index, refusal);
+		scope_refuse(scope, (size_t)job->index, refusal);
 	}
 }
 
@@ -154,9 +97,9 @@ missing_part(const struct intake *intake)
 }
 
 static void
-advance(struct scope *scope, size_t size)
+advance(struct intake *intake, size_t size)
 {
-	struct intake *intake = &scope->intake;
+	struct scope *scope = intake->scope;
 
 	if ((intake->missing -= size) == 0 && intake->arriving != NULL) {
 		scheduler_enqueue(&scope->scheduler, &intake->arriving->ticket);
@@ -165,9 +108,8 @@ advance(struct scope *scope, size_t size)
 }
 
 static void
-parse(struct scope *scope)
+parse(struct intake *intake)
 {
-	struct intake *intake = &scope->intake;
 	struct buffer *bytes = &intake->bytes;
 
 	while (buffer_size(bytes) >= (intake->missing > 0 ? 1 : sizeof(struct job))) {
@@ -176,7 +118,7 @@ parse(struct scope *scope)
 
 			memcpy(&job, buffer_data(bytes), sizeof(job));
 			buffer_consume(bytes, sizeof(job));
-			begin_job(scope, &job);
+			begin_job(intake, &job);
 		}
 
 		size_t size = MIN(intake->missing, buffer_size(bytes));
@@ -184,7 +126,7 @@ parse(struct scope *scope)
 		if (intake->arriving != NULL)
 			memcpy(missing_part(intake), buffer_data(bytes), size);
 		buffer_consume(bytes, size);
-		advance(scope, size);
+		advance(intake, size);
 	}
 }
 
@@ -202,57 +144,56 @@ has_room_to_start(const struct scope *scope)
 	return has_room;
 }
 
-/* A job that was abandoned has no use for its descriptors. */
+/* Some task or keeper must be there to end.  A job that was abandoned needs no descriptors. */
 static bool
-can_wait_for_room(const struct scope *scope)
+can_wait_for_room(const struct intake *intake, bool has_keepers)
 {
-	const struct scheduler *scheduler = &scope->scheduler;
+	const struct scheduler *scheduler = &intake->scope->scheduler;
 
-	return !settings_of(scope)->never_waits &&
-	    scheduler->queued.count + scheduler->running.count + scope->retired > 0 &&
-	    !is_abandoned(&scope->intake, scope->intake.next_index);
+	return !intake->scope->settings->never_waits &&
+	    (has_keepers || scheduler->queued.count + scheduler->running.count > 0) &&
+	    !is_abandoned(intake, intake->next_index);
 }
 
 /* Descriptors that find no room are lost, so look first.  Returns how much may be read now. */
 static size_t
-safe_read_size(struct scope *scope, char *room)
+safe_read_size(struct intake *intake, int channel, char *room, bool has_keepers)
 {
+	struct scope *scope = intake->scope;
 	struct passed_fds passed;
 	ssize_t size;
 	bool fits;
 
 	if (!atomic_load(&scope->shared->sends_descriptors))
 		return READ_SIZE;
-	size =
-	    message_receive(scope->channel.fd, room, READ_SIZE, &passed, MSG_DONTWAIT | MSG_PEEK);
+	size = message_receive(channel, room, READ_SIZE, &passed, MSG_DONTWAIT | MSG_PEEK);
 	fits = !passed.is_short && (passed.count == 0 || has_room_to_start(scope));
 	passed_fds_close(&passed);
-	if (!fits)
-		keepers_make_room(scope);
-	return fits || !can_wait_for_room(scope) ? (size_t)MAX(size, 1) : 0;
+	scope->needs_room |= !fits;
+	return fits || !can_wait_for_room(intake, has_keepers) ? (size_t)MAX(size, 1) : 0;
 }
 
 int
-intake_read(struct scope *scope)
+intake_read(struct intake *intake, int channel, bool has_keepers)
 {
-	struct intake *intake = &scope->intake;
 	bool is_direct = intake->arriving != NULL && intake->missing > READ_SIZE;
 	char *room = is_direct ? missing_part(intake) : buffer_reserve(&intake->bytes, READ_SIZE);
-	size_t most = is_direct ? intake->missing : safe_read_size(scope, room);
+	size_t most =
+	    is_direct ? intake->missing : safe_read_size(intake, channel, room, has_keepers);
 	struct passed_fds passed;
 	ssize_t size;
 
-	if ((intake->is_stalled = most == 0))
+	if ((intake->scope->is_stalled = most == 0))
 		return 0;
-	size = message_receive(scope->channel.fd, room, most, &passed, MSG_DONTWAIT);
+	size = message_receive(channel, room, most, &passed, MSG_DONTWAIT);
 	if (size <= 0)
 		return size == -1 && errno == EAGAIN ? 0 : -1;
 	if (is_direct) {
-		advance(scope, (size_t)size);
+		advance(intake, (size_t)size);
 		return 0;
 	}
 	buffer_commit(&intake->bytes, (size_t)size);
-	parse(scope);
+	parse(intake);
 	if (passed.count > 0)
 		intake->passed = passed;
 	return 0;

@@ -1,4 +1,12 @@
-#include "scope/scope.h"
+/*
+ * The scope process: one epoll loop between the caller and the keepers.  It must never wait for
+ * either, or for a task, so that timeouts and the deadline fire on time.  Keepers are forked from
+ * it in mid-run, so whatever it holds of a task must be in memory that they do not inherit.
+ *
+ * Each round takes in events, then reaps, and then does what the scheduler says.  Slots are freed
+ * only in the second step, when no fetched event can point at one.
+ */
+#include "scope/loop.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,7 +14,6 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -15,68 +22,34 @@
 #include "base/process.h"
 #include "base/tree.h"
 #include "proto/hello.h"
-#include "sandbox/confine.h"
 #include "sandbox/contain.h"
-#include "scope/attempt.h"
+#include "scope/detach.h"
 #include "scope/intake.h"
 #include "scope/pool.h"
-#include "scope/reply.h"
 #include "scope/reuse.h"
-#include "scope/slot.h"
+#include "scope/throttle.h"
 #include "worker/rlimits.h"
 
 /* Starting hundreds of tasks takes a while, and news of the first must not wait for the last. */
 enum { STARTS_PER_ROUND = 8, EVENTS_PER_ROUND = 64 };
 
-static void
-on_channel(struct scope *scope, struct port *port)
-{
-	if (intake_read(scope) == 0)
-		return;
-	port_close(scope->epoll, port);
-	/* Unless the caller has said that it is closing, it has died or called exec. */
-	if (!atomic_load(&scope->shared->closing))
-		scope->ending = true;
-}
+struct loop {
+	struct scope scope;
+	struct intake intake;
+	struct pool pool;
+	struct throttle throttle;
+	struct watch channel, lifeline, caller, signals, cancel;
+	bool has_had_signals;
+	int64_t wake_at;
+};
 
-static void
-on_lifeline(struct scope *scope, struct port *port)
-{
-	char rings[64];
-	ssize_t size = recv(port->fd, rings, sizeof(rings), MSG_DONTWAIT);
-
-	if (size == 0 || (size == -1 && errno != EAGAIN && errno != EINTR))
-		scope->ending = true;
-}
-
-static void
-on_caller_death(struct scope *scope, struct port *port)
-{
-	(void)port;
-	scope->ending = true;
-}
-
-static void
-on_signals(struct scope *scope, struct port *port)
-{
-	scope->ending |= process_told_to_end(port->fd);
-	scope->children_changed = true;
-}
-
-static void
-on_cancel(struct scope *scope, struct port *port)
-{
-	scheduler_stop(&scope->scheduler, WEFT_CAUSE_CANCELLED);
-	if (port_watch(scope->epoll, port, 0) == -1)
-		scope->ending = true;
-}
+/* ---- Setting up ---- */
 
 static int
-watch(
-    struct scope *scope, struct port *port, int fd, void (*on_ready)(struct scope *, struct port *))
+listen_to(const struct scope *scope, struct watch *watch, enum watch_role role, int fd)
 {
-	*port = (struct port){ .fd = fd, .on_ready = on_ready };
-	return fd == -1 ? -1 : port_watch(scope->epoll, port, EPOLLIN);
+	watch_init(watch, scope->epoll, role, NULL);
+	return (watch->fd = fd) == -1 ? -1 : watch_for(watch, EPOLLIN);
 }
 
 /* Even a file in memory is subject to the limit on file size. */
@@ -108,182 +81,276 @@ open_shared_state(struct scope *scope)
 	return fd;
 }
 
-/* Returns the caller's end.  A ring on it, or its closing, also continues a stopped scope. */
+/* Returns the caller's end.  A byte on it, or its closing, also continues a stopped scope. */
 static int
-open_lifeline(struct scope *scope)
+open_lifeline(struct loop *loop)
 {
 	int ends[2];
 
 	if (fd_socket_pair(SOCK_STREAM, ends) == -1 || fcntl(ends[0], F_SETOWN, getpid()) == -1 ||
 	    process_signal_on_io(ends[0], SIGCONT) == -1 ||
-	    watch(scope, &scope->lifeline, ends[0], on_lifeline) == -1)
+	    listen_to(&loop->scope, &loop->lifeline, WATCH_LIFELINE, ends[0]) == -1)
 		return -1;
+	loop->scope.lifeline = ends[0];
 	return ends[1];
 }
 
 static int
-set_up(struct scope *scope, int channel, int caller, struct passed_fds *hello)
+complete_image(struct image *image, const struct request *request, int channel, int caller)
 {
-	struct image *image = scope->image;
+	const struct settings *settings = &image->settings;
 
+	image->settings = request->settings;
+	image->kept = request->kept;
+	image->signal_fd = request->signal_fd;
+	image->ruleset = request->ruleset;
 	if (tree_check() == -1 ||
-	    image_scrub(image, (int[]){ channel, caller, image->ruleset }, 3) == -1 ||
-	    prctl(PR_SET_CHILD_SUBREAPER, 1) == -1 || (scope->tree = tree_open()) == -1 ||
+	    detach_descriptors(image, (int[]){ channel, caller, image->ruleset }, 3) == -1)
+		return -1;
+	placement_init(&image->placement, settings->limit);
+	rlimits_compare(&image->settings);
+	if (settings->sandbox.is_on && confine_prepare(&image->confine, &settings->sandbox) == -1)
+		return -1;
+	return settings->is_contained ? contain_check() : 0;
+}
+
+static int
+set_up(struct loop *loop, int channel, int caller, struct passed_fds *hello)
+{
+	struct scope *scope = &loop->scope;
+	int cancel = scope->image->signal_fd;
+
+	scheduler_init(&scope->scheduler, scope->settings);
+	if (pool_init(&loop->pool, scope) == -1 || intake_init(&loop->intake, scope) == -1 ||
+	    reply_init(&scope->reply) == -1 ||
 	    (scope->epoll = epoll_create1(EPOLL_CLOEXEC)) == -1 ||
 	    (scope->scratch = nofork_alloc(&scope->heap, FRAME_MAX)) == NULL ||
-	    (scope->mail = nofork_alloc(&scope->heap, sizeof(*scope->mail))) == NULL ||
-	    intake_init(scope) == -1 || relay_init(scope) == -1)
+	    (scope->report = nofork_alloc(&scope->heap, sizeof(*scope->report))) == NULL)
 		return -1;
-	placement_init(&image->placement, image->settings.limit);
-	rlimits_compare(&image->settings);
-	if (confine_prepare(image) == -1 || (image->settings.is_contained && contain_check() == -1))
-		return -1;
-	if (watch(scope, &scope->channel, channel, on_channel) == -1 ||
-	    watch(scope, &scope->caller, caller, on_caller_death) == -1 ||
-	    watch(scope, &scope->signals, process_signal_fd(), on_signals) == -1 ||
-	    (image->signal_fd != -1 &&
-	        watch(scope, &scope->cancel, image->signal_fd, on_cancel) == -1))
+	if (listen_to(scope, &loop->channel, WATCH_CHANNEL, channel) == -1 ||
+	    listen_to(scope, &loop->caller, WATCH_CALLER, caller) == -1 ||
+	    listen_to(scope, &loop->signals, WATCH_SIGNALS, process_signal_fd()) == -1 ||
+	    (cancel != -1 && listen_to(scope, &loop->cancel, WATCH_CANCEL, cancel) == -1))
 		return -1;
 	hello->count = HELLO_COUNT;
 	if ((hello->fds[HELLO_PIDFD] = process_own_pidfd()) == -1 ||
-	    (hello->fds[HELLO_LIFELINE] = open_lifeline(scope)) == -1 ||
-	    (hello->fds[HELLO_SHARED] = open_shared_state(scope)) == -1)
+	    (hello->fds[HELLO_LIFELINE] = open_lifeline(loop)) == -1)
 		return -1;
-	return 0;
+	return hello->fds[HELLO_SHARED] = open_shared_state(scope);
 }
 
-static void
-heed_shared_state(struct scope *scope)
-{
-	struct scheduler *scheduler = &scope->scheduler;
-	weft_cause stop = (weft_cause)atomic_load(&scope->shared->stop);
-	bool paused = atomic_load(&scope->shared->paused);
+/* ---- Events ---- */
 
-	intake_take_abandons(scope);
-	if (stop != 0)
-		scheduler_stop(scheduler, stop);
-	if (atomic_load(&scope->shared->hurry))
-		scheduler_hurry(scheduler);
-	if (paused == scheduler->paused)
+static void
+on_channel(struct loop *loop)
+{
+	if (intake_read(&loop->intake, loop->channel.fd, pool_keepers(&loop->pool) > 0) == 0)
 		return;
-	if (paused)
-		scheduler_pause(scheduler, scope->now);
-	else
-		scheduler_resume(scheduler, scope->now);
-	slot_pause_all(scope, paused);
+	watch_close(&loop->channel);
+	/* Unless the caller has said that it is closing, it has died or called exec. */
+	loop->scope.is_ending |= !atomic_load(&loop->scope.shared->closing);
 }
 
-/* A job may have been read after the signal fired, and before epoll could say so. */
 static void
-heed_cancel(struct scope *scope)
+on_lifeline(struct scope *scope)
 {
-	if (scope->cancel.events != 0 && scope->scheduler.queued.count > 0 &&
-	    signal_fired(scope->cancel.fd))
-		on_cancel(scope, &scope->cancel);
+	char rings[64];
+	ssize_t size = recv(scope->lifeline, rings, sizeof(rings), MSG_DONTWAIT);
+
+	scope->is_ending |= size == 0 || (size == -1 && errno != EAGAIN && errno != EINTR);
 }
 
-/* Returns whether there may be more to start. */
-static bool
-carry_out_schedule(struct scope *scope)
+static void
+on_cancel(struct loop *loop)
 {
-	int starts = 0;
+	scheduler_stop(&loop->scope.scheduler, WEFT_CAUSE_CANCELLED);
+	loop->scope.is_ending |= watch_for(&loop->cancel, 0) == -1;
+}
 
-	for (;;) {
-		bool may_start = backoff_allows(&scope->backoff, &scope->scheduler, scope->now) &&
-		    starts < STARTS_PER_ROUND && !keepers_are_making_room(scope);
-		struct ticket *ticket;
-		enum action action =
-		    scheduler_next(&scope->scheduler, scope->now, may_start, &ticket);
-		struct entry *entry = (struct entry *)ticket;
-
-		switch (action) {
-		case ACTION_NONE:
-			return starts == STARTS_PER_ROUND;
-		case ACTION_START:
-			slot_start(scope, entry);
-			starts++;
-			scope->now = clock_now();
-			break;
-		case ACTION_DROP:
-			relay_unstarted(scope, entry, ticket->stop_cause, 0);
-			break;
-		case ACTION_TERMINATE:
-		case ACTION_KILL:
-			slot_stop(
-			    scope, entry, action == ACTION_KILL ? ORDER_KILL : ORDER_TERMINATE);
-			break;
-		}
+static void
+dispatch(struct loop *loop, struct watch *watch)
+{
+	switch (watch->role) {
+	case WATCH_CHANNEL:
+		on_channel(loop);
+		break;
+	case WATCH_LIFELINE:
+		on_lifeline(&loop->scope);
+		break;
+	case WATCH_CALLER:
+		loop->scope.is_ending = true;
+		break;
+	case WATCH_SIGNALS:
+		loop->scope.is_ending |= process_told_to_end(watch->fd);
+		loop->has_had_signals = true;
+		break;
+	case WATCH_CANCEL:
+		on_cancel(loop);
+		break;
+	default:
+		if (watch->role < WATCH_RECORDS ||
+		    !throttle_holds(&loop->throttle, &loop->scope, watch))
+			slot_on_ready(watch->owner, watch);
 	}
 }
 
-/* Returns when to come back, if nothing happens before. */
-static int64_t
-act(struct scope *scope)
-{
-	struct scheduler *scheduler = &scope->scheduler;
-	int64_t rebalance_at, unthrottle_at, look_at = capture_excuse_waits(scope);
-	bool is_behind;
-
-	heed_shared_state(scope);
-	heed_cancel(scope);
-	is_behind = carry_out_schedule(scope);
-	sharing_feed(scope);
-	rebalance_at = sharing_rebalance(scope);
-	atomic_store(&scope->shared->stopped, (int)scheduler->stop_cause);
-	relay_flush(scope);
-	unthrottle_at = capture_unthrottle(scope);
-	if (scope->channel.fd == -1 && scheduler->running.count == 0)
-		scope->ending = true;
-	look_at = MIN(look_at, backoff_wake_time(&scope->backoff, scheduler));
-	return is_behind ?
-	    0 :
-	    MIN(look_at, MIN(scheduler_wake_time(scheduler), MIN(rebalance_at, unthrottle_at)));
-}
-
 static void
-await_events(struct scope *scope, int64_t until)
+take_events(struct loop *loop)
 {
+	struct scope *scope = &loop->scope;
 	struct epoll_event events[EVENTS_PER_ROUND];
-	int count = epoll_wait(scope->epoll, events, EVENTS_PER_ROUND, clock_timeout(until));
+	int count =
+	    epoll_wait(scope->epoll, events, EVENTS_PER_ROUND, clock_timeout(loop->wake_at));
 
-	if (count == -1 && errno != EINTR)
-		scope->ending = true;
+	scope->is_ending |= count == -1 && errno != EINTR;
 	scope->now = clock_now();
 	scope->epoch = clock_read(CLOCK_REALTIME) - scope->now;
-	scope->intake.is_stalled = false;
-	for (int i = 0; i < count; i++) {
-		struct port *port = events[i].data.ptr;
+	scope->is_stalled = loop->has_had_signals = false;
+	loop->wake_at = NEVER;
+	for (int i = 0; i < count; i++)
+		if (((struct watch *)events[i].data.ptr)->events != 0)
+			dispatch(loop, events[i].data.ptr);
+}
 
-		if (port->events != 0)
-			port->on_ready(scope, port);
+/* ---- Acting on them ---- */
+
+static void
+wake_by(struct loop *loop, int64_t time)
+{
+	loop->wake_at = MIN(loop->wake_at, time);
+}
+
+static void
+take_abandons(struct loop *loop)
+{
+	struct scope *scope = &loop->scope;
+	struct shared_state *shared = scope->shared;
+	size_t next = atomic_load(&shared->abandons_taken),
+	       end = atomic_load(&shared->abandons_posted);
+
+	if (next == end)
+		return;
+	for (; next != end; next++) {
+		struct entry *entry =
+		    intake_abandon(&loop->intake, shared->abandons[next % shared->ring_size]);
+
+		if (entry != NULL)
+			scheduler_abandon(&scope->scheduler, &entry->ticket);
+		if (entry != NULL && entry->ticket.phase == PHASE_FOLLOWING)
+			slot_recall(entry->slot);
 	}
+	atomic_store(&shared->abandons_taken, end);
+	scope->is_stalled = false;
+	scope->is_ending |= reply_add(&scope->reply, FRAME_RECEIPT, 0, no_bytes) == -1;
+}
+
+static void
+set_paused(struct loop *loop, bool is_paused)
+{
+	struct slot *slot;
+
+	(is_paused ? scheduler_pause : scheduler_resume)(&loop->scope.scheduler, loop->scope.now);
+	TAILQ_FOREACH(slot, &loop->pool.slots.all, link)
+		slot_pause(slot, is_paused);
+}
+
+static void
+heed_caller(struct loop *loop)
+{
+	struct scheduler *scheduler = &loop->scope.scheduler;
+	struct shared_state *shared = loop->scope.shared;
+	weft_cause stop = (weft_cause)atomic_load(&shared->stop);
+
+	take_abandons(loop);
+	if (stop != 0)
+		scheduler_stop(scheduler, stop);
+	if (atomic_load(&shared->hurry))
+		scheduler_hurry(scheduler);
+	if (atomic_load(&shared->paused) != scheduler->paused)
+		set_paused(loop, !scheduler->paused);
+	/* A job may have been read after the signal fired, and before epoll could say so. */
+	if (loop->cancel.events != 0 && scheduler->queued.count > 0 &&
+	    signal_fired(loop->cancel.fd))
+		on_cancel(loop);
+}
+
+static void
+follow_schedule(struct loop *loop)
+{
+	struct scope *scope = &loop->scope;
+	enum action action;
+	int starts = 0;
+
+	do {
+		bool is_due = backoff_allows(&scope->backoff, &scope->scheduler, scope->now);
+		bool may_start = pool_make_room(&loop->pool) && is_due && starts < STARTS_PER_ROUND;
+		struct ticket *ticket;
+
+		action = scheduler_next(&scope->scheduler, scope->now, may_start, &ticket);
+		if (action == ACTION_START) {
+			pool_start(&loop->pool, (struct entry *)ticket);
+			scope->now = clock_now();
+			starts++;
+		} else if (action == ACTION_DROP) {
+			scope_drop(scope, (struct entry *)ticket, ticket->stop_cause, 0);
+		} else if (action != ACTION_NONE) {
+			slot_stop(((struct entry *)ticket)->slot,
+			    action == ACTION_KILL ? ORDER_KILL : ORDER_TERMINATE);
+		}
+	} while (action != ACTION_NONE);
+	if (starts == STARTS_PER_ROUND)
+		wake_by(loop, 0);
+}
+
+static void
+send_replies(struct loop *loop)
+{
+	struct scope *scope = &loop->scope;
+
+	scope->is_ending |= reply_send(&scope->reply, loop->channel.fd, scope->now) == -1;
+	if (loop->channel.fd != -1)
+		scope->is_ending |= watch_for(&loop->channel,
+		                        (scope->is_stalled ? 0 : EPOLLIN) |
+		                            (scope->reply.has_news ? EPOLLOUT : 0)) == -1;
+}
+
+static void
+act(struct loop *loop)
+{
+	struct scope *scope = &loop->scope;
+	struct slots *slots = &loop->pool.slots;
+
+	wake_by(loop, throttle_excuse(&loop->throttle, scope, slots));
+	heed_caller(loop);
+	follow_schedule(loop);
+	reuse_feed(scope, slots);
+	wake_by(loop, reuse_rebalance(scope, slots));
+	atomic_store(&scope->shared->stopped, (int)scope->scheduler.stop_cause);
+	send_replies(loop);
+	wake_by(loop, throttle_release(&loop->throttle, scope, slots));
+	wake_by(loop, backoff_wake_time(&scope->backoff, &scope->scheduler));
+	wake_by(loop, scheduler_wake_time(&scope->scheduler));
+	scope->is_ending |= loop->channel.fd == -1 && scope->scheduler.running.count == 0;
 }
 
 void
-scope_main(struct image *image, int channel, int caller)
+scope_main(struct image *image, const struct request *request, int channel, int caller)
 {
-	struct scope scope = { .image = image };
+	struct loop loop = { .scope = { .image = image, .settings = &image->settings } };
 	struct passed_fds hello;
-	int64_t wake_at = 0;
 
-	scheduler_init(&scope.scheduler, &image->settings);
-	TAILQ_INIT(&scope.slots);
-	TAILQ_INIT(&scope.idle);
-	if (set_up(&scope, channel, caller, &hello) == -1)
+	if (complete_image(image, request, channel, caller) == -1 ||
+	    set_up(&loop, channel, caller, &hello) == -1)
 		hello_fail(channel);
 	hello_send(channel, &hello);
-
-	while (!scope.ending) {
-		await_events(&scope, wake_at);
-		/* Slots are freed only here, where no fetched event can point at one. */
-		wake_at = keepers_reap(&scope);
-		if (!scope.ending) {
-			int64_t due_at = act(&scope);
-
-			wake_at = MIN(wake_at, due_at);
-		}
+	while (!loop.scope.is_ending) {
+		take_events(&loop);
+		if (loop.has_had_signals || loop.pool.has_strays)
+			wake_by(&loop, pool_reap(&loop.pool));
+		if (!loop.scope.is_ending)
+			act(&loop);
 	}
-	relay_flush(&scope);
-	keepers_end_all(&scope);
+	send_replies(&loop);
+	pool_end(&loop.pool, loop.signals.fd);
 	_exit(0);
 }

@@ -1,12 +1,13 @@
-/* Of the calls that a shared task filter holds up (sandbox/task_filter.h), lets only the keeper's
- * go ahead. */
+/* Of the calls that a shared filter holds up (sandbox/task_filter.h), lets only the keeper's go on.
+ */
 #ifndef SCOPE_NOTIFY_H
 #define SCOPE_NOTIFY_H
 
-#include "scope/scope.h"
+#include "base/message.h"
+#include "scope/watch.h"
 
-/* Takes over the listener in the passed. */
-void referee_begin(struct scope *scope, struct slot *slot, const struct passed_fds *passed);
-void referee_on_call(struct scope *scope, struct port *port);
+/* Takes over the listener that was passed. */
+int notify_begin(struct watch *listener, const struct passed_fds *passed);
+int notify_answer(const struct watch *listener, pid_t keeper);
 
 #endif

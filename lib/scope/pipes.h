@@ -1,16 +1,41 @@
 /*
+ * The scope's ends of a slot's pipes.  Those for jobs and records serve task after task.
+ *
  * The kernel keeps a pipe locked while a task waits in splice or sendfile between it and, say, an
- * idle socket.  A read, write or close on the scope's end then sleeps beyond the reach of signals,
- * O_NONBLOCK or not, and nothing tells beforehand.  So each such call runs against a timer that the
- * slot's keeper polls, and the keeper gets the task off the lock (keeper/unstick.h).
+ * idle socket.  A read, write or close here then sleeps beyond the reach of signals, O_NONBLOCK or
+ * not, and nothing tells beforehand.  So each such call runs against a timer, the watchdog, which
+ * the keeper polls in order to get the task off the lock (keeper/unstick.h).
  */
 #ifndef SCOPE_PIPES_H
 #define SCOPE_PIPES_H
 
-#include "scope/scope.h"
+#include "proto/job.h"
+#include "proto/order.h"
+#include "proto/settings.h"
+#include "scope/watch.h"
+#include <sys/uio.h>
 
-/* These leave errno alone. */
-void watchdog_arm(const struct slot *slot);
-void watchdog_disarm(const struct slot *slot);
+struct pipes {
+	struct watch jobs, input, records, out, err;
+	int watchdog;     /* a timerfd; -1 in the sandbox, which allows no splice */
+	bool has_worker;  /* only then is the watchdog needed */
+	bool is_stalling; /* the task has held a lock before */
+};
+
+int pipes_init(struct pipes *pipes, const struct settings *settings, int epoll, void *owner);
+void pipes_free(struct pipes *pipes);
+
+/* Whether the job's stdout (1) or stderr (2) comes to the scope. */
+bool pipes_carry(const struct settings *settings, const struct job *job, int fd);
+/* Makes those that the job needs and the slot lacks, and puts their other ends in the order. */
+int pipes_open(struct pipes *pipes, const struct settings *settings, const struct job *job,
+    struct order *order, struct passed_fds *passed);
+
+ssize_t pipes_read(const struct pipes *pipes, const struct watch *end, void *room, size_t size);
+ssize_t pipes_write(
+    const struct pipes *pipes, const struct watch *end, const struct iovec *parts, int count);
+/* How many bytes there are to read, or -1. */
+int pipes_held(const struct pipes *pipes, const struct watch *end);
+void pipes_close(const struct pipes *pipes, struct watch *end);
 
 #endif

@@ -1,25 +1,27 @@
-/* The scope's children: forking and retiring keepers, and clearing up after a killed one. */
+/* All of the scope's slots: finding one for a task, and clearing up when a keeper has exited. */
 #ifndef SCOPE_POOL_H
 #define SCOPE_POOL_H
 
-#include "scope/scope.h"
+#include "scope/slot.h"
 
-/* A slot with a new keeper, or NULL. */
-struct slot *keepers_add(struct scope *scope);
+struct pool {
+	struct scope *scope;
+	struct slots slots;
+	int tree;
+	bool has_strays; /* a keeper may have left processes behind */
+};
 
-/* Hangs up on the keeper, which then kills what it has and exits. */
-void keepers_retire(struct scope *scope, struct slot *slot);
+int pool_init(struct pool *pool, struct scope *scope);
+size_t pool_keepers(const struct pool *pool); /* that are not reaped yet */
 
-/* In a shortage, frees what the slots without a task hold. */
-void keepers_make_room(struct scope *scope);
-bool keepers_are_making_room(const struct scope *scope);
+/* Frees what slots without a task hold, if the scope needs room.  False until that has been done.
+ */
+bool pool_make_room(struct pool *pool);
+void pool_start(struct pool *pool, struct entry *entry);
 
-/* Returns when it should be called again even if nothing happens, or NEVER. */
-int64_t keepers_reap(struct scope *scope);
-
-/* Returns when no process of the run is left. */
-void keepers_end_all(struct scope *scope);
-
-void keepers_set_idle(struct scope *scope, struct slot *slot, bool is_idle);
+/* The only place where slots are freed.  Returns when to call it again unprompted, or NEVER. */
+int64_t pool_reap(struct pool *pool);
+/* Returns when no process of the run is left.  signals is the scope's signalfd. */
+void pool_end(struct pool *pool, int signals);
 
 #endif

@@ -1,23 +1,22 @@
-/* Frames on their way out to the caller.  They queue here for as long as the caller is busy. */
+/* Frames on their way to the caller.  They queue here for as long as the caller is busy. */
 #ifndef SCOPE_REPLY_H
 #define SCOPE_REPLY_H
 
-#include "scope/scope.h"
+#include "base/buffer.h"
+#include "proto/frame.h"
 
-int relay_init(struct scope *scope);
-void relay_flush(struct scope *scope);
-/* Whether a task's output should wait for the outbox to drain. */
-bool relay_is_backed_up(const struct scope *scope, bool is_live);
-/* When output that is not live has waited long enough, or NEVER if none has to. */
-int64_t relay_patience(const struct scope *scope);
+struct reply {
+	struct buffer frames;
+	bool has_news;   /* they are more than values, which are no use without an outcome */
+	int64_t sent_at; /* when the caller last took something */
+};
 
-int relay_frame(struct scope *scope, unsigned type, size_t index, weft_bytes body);
+int reply_init(struct reply *reply);
+int reply_add(struct reply *reply, unsigned type, size_t index, weft_bytes body);
+/* Sends what is worth sending and the channel has room for.  channel is -1 once it has ended. */
+int reply_send(struct reply *reply, int channel, int64_t now);
 
-/* These two end the entry, which must not be in a slot. */
-void relay_outcome(struct scope *scope, struct entry *entry, const struct summary *summary);
-void relay_unstarted(struct scope *scope, struct entry *entry, weft_cause cause, int code);
-
-/* For a job that did not become an entry; error is as in struct job. */
-void relay_refusal(struct scope *scope, size_t index, int error);
+/* Until when a task's output should wait for the queue to drain: 0 for not at all, or NEVER. */
+int64_t reply_wait_time(const struct reply *reply, bool is_live, int64_t now);
 
 #endif

@@ -144,13 +144,6 @@ scheduler_widen(struct scheduler *scheduler)
 	scheduler->ceiling = MIN(2 * scheduler->ceiling, (size_t)scheduler->settings->limit);
 }
 
-bool
-verdict_is_failure(struct verdict verdict)
-{
-	return verdict.kind == WEFT_FAILED || verdict.kind == WEFT_CRASHED ||
-	    verdict.cause == WEFT_CAUSE_TIMEOUT || verdict.cause == WEFT_CAUSE_SYSTEM;
-}
-
 void
 scheduler_finish(struct scheduler *scheduler, struct ticket *ticket, struct verdict verdict)
 {

@@ -9,6 +9,7 @@
 #include <bsd/sys/tree.h>
 
 #include "proto/frame.h"
+#include "proto/settings.h"
 
 enum phase {
 	PHASE_QUEUED,
@@ -96,6 +97,5 @@ enum action scheduler_next(
 int64_t scheduler_wake_time(const struct scheduler *scheduler);
 
 struct ticket *scheduler_find(struct scheduler *scheduler, size_t index);
-bool verdict_is_failure(struct verdict verdict);
 
 #endif

@@ -1,315 +1,465 @@
+/*
+ * A slot's state machine, in the scope.  The loop and the pool call in; the parts below only return
+ * what happened, and nothing here frees a slot unasked.
+ *
+ *	State      Meaning                           Next       When
+ *	IDLE       a keeper with no worker           RUNNING    a task starts
+ *	                                             SERVING    one starts in a worker to be reused
+ *	RUNNING    a worker with one task            FINISHING  REPORT_DONE
+ *	SERVING    a reused worker with tasks        WAITING    the last of them returns
+ *	                                             DRAINING   they are recalled
+ *	                                             FINISHING  REPORT_DONE
+ *	WAITING    a reused worker with none         SERVING    a task starts
+ *	                                             FINISHING  REPORT_DONE
+ *	DRAINING   one that may begin no more        FINISHING  REPORT_DONE
+ *	FINISHING  no processes, pipes being read    IDLE       the outcome is given
+ *	(any of those)                               RETIRED    the keeper fails or is not wanted
+ *	RETIRED    the scope has hung up on it       ORPHANED   the keeper is reaped
+ *	ORPHANED   its processes are the scope's     (freed)    they are dead
+ *
+ * A task gets its outcome only when its processes are gone, or when a reused worker, which ends
+ * rather than leave any behind, has returned from it.  Jobs are written ahead of such a worker, so
+ * its gate must be closed before it is stopped or blamed: only then is it known what never ran.
+ */
 #include "scope/slot.h"
 
+#include <assert.h>
 #include <errno.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
-#include "scope/attempt.h"
-#include "scope/control.h"
 #include "scope/notify.h"
-#include "scope/pool.h"
-#include "scope/reply.h"
-#include "scope/reuse.h"
-#include "scope/task_input.h"
 
-void
-slot_assign(struct scope *scope, struct slot *slot, struct entry *entry)
-{
-	entry->slot = slot;
-	TAILQ_INSERT_TAIL(&slot->entries, entry, slot_link);
-	slot->entry_count++;
-	if (slot->unsent == NULL) {
-		slot->unsent = entry;
-		slot->unsent_offset = 0;
-	}
-	/* Before the fact, so that the caller's "never started" is certain if the scope is lost. */
-	if (entry->ticket.index >= atomic_load(&scope->shared->started))
-		atomic_store(&scope->shared->started, entry->ticket.index + 1);
-}
+#define STATE(name) (1U << SLOT_##name)
 
-void
-slot_unassign(struct slot *slot, struct entry *entry)
-{
-	if (slot->unsent == entry)
-		slot->unsent = NULL;
-	TAILQ_REMOVE(&slot->entries, entry, slot_link);
-	slot->entry_count--;
-	entry->slot = NULL;
-}
+static const unsigned next_states[SLOT_STATES] = {
+	[SLOT_IDLE] = STATE(RUNNING) | STATE(SERVING) | STATE(RETIRED),
+	[SLOT_RUNNING] = STATE(FINISHING) | STATE(RETIRED),
+	[SLOT_SERVING] = STATE(WAITING) | STATE(DRAINING) | STATE(FINISHING) | STATE(RETIRED),
+	[SLOT_WAITING] = STATE(SERVING) | STATE(FINISHING) | STATE(RETIRED),
+	[SLOT_DRAINING] = STATE(FINISHING) | STATE(RETIRED),
+	[SLOT_FINISHING] = STATE(IDLE) | STATE(RETIRED),
+	[SLOT_RETIRED] = STATE(ORPHANED),
+};
 
-void
-slot_begin_turn(struct scope *scope, struct slot *slot)
-{
-	slot->turn = (struct turn){
-		.evidence.is_function = running_in(slot)->job->fn != NULL,
-		.started_at = scope->now,
-	};
-}
+enum {
+	FREE = STATE(IDLE) | STATE(WAITING),
+	WITH_WORKER = STATE(RUNNING) | STATE(SERVING) | STATE(WAITING) | STATE(DRAINING),
+};
 
-void
-slot_end_turn(struct scope *scope, struct slot *slot)
-{
-	const struct turn *turn = &slot->turn;
-	struct entry *entry = running_in(slot);
-	struct summary summary = { .verdict = verdict_from(&turn->evidence, settings_of(scope)) };
-
-	if (summary.verdict.kind != WEFT_NEVER_STARTED) {
-		backoff_end(&scope->backoff);
-		summary.wall = turn->wall > 0 ? turn->wall : scope->now - turn->started_at;
-		summary.started = scope->epoch + scope->now - summary.wall;
-		summary.usage = turn->evidence.report.usage;
-	}
-	if (summary.verdict.cause == WEFT_CAUSE_RETURNED && turn->evidence.report.cut_short &&
-	    !entry->ticket.has_outstayed)
-		summary.cut_short = turn->evidence.stopped_by;
-	if (slot->is_shared) /* the kernel's figures are for all of the worker's tasks together */
-		summary.usage = (struct usage){ .leftovers = summary.usage.leftovers };
-	slot_unassign(slot, entry);
-	relay_outcome(scope, entry, &summary);
-}
-
-/* The last two come from a new keeper that has died at once. */
 static bool
-may_pass(int error)
+is_in(const struct slot *slot, unsigned states)
 {
-	return error == EAGAIN || error == EMFILE || error == ENFILE || error == ENOMEM ||
-	    error == ENOBUFS || error == ENOSPC || error == ETOOMANYREFS || error == EPIPE ||
-	    error == ECONNRESET;
-}
-
-/* Only the scope's own tasks use up its descriptors, so with none of those, waiting cannot help. */
-static bool
-is_worth_another_try(struct scope *scope, int error, bool is_alone)
-{
-	bool is_hopeless = backoff_note(&scope->backoff, scope->now, is_alone && error != EMFILE);
-
-	return !is_alone || (!is_hopeless && error != EMFILE);
+	return (states >> slot->state & 1) != 0;
 }
 
 static void
-fail_to_start(struct scope *scope, struct entry *entry, int error, bool is_alone)
+set_state(struct slot *slot, enum slot_state state)
 {
-	bool has_descriptors = entry->job->descriptor_count == 0 || entry->fds[0] != -1;
+	struct slots *slots = slot->slots;
 
-	if (entry->slot != NULL)
-		slot_unassign(entry->slot, entry);
-	if (!may_pass(error) || !has_descriptors || !is_worth_another_try(scope, error, is_alone)) {
-		relay_unstarted(scope, entry, WEFT_CAUSE_SYSTEM, error);
-		return;
-	}
-	scheduler_starve(&scope->scheduler, &entry->ticket);
-	keepers_make_room(scope);
+	assert(next_states[slot->state] >> state & 1);
+	if (is_in(slot, FREE))
+		TAILQ_REMOVE(&slots->free, slot, free_link);
+	slots->count[slot->state]--;
+	slots->count[slot->state = state]++;
+	/* First, since its pages are the likeliest to be in a cache. */
+	if (is_in(slot, FREE))
+		TAILQ_INSERT_HEAD(&slots->free, slot, free_link);
+	slot->pipes.has_worker = is_in(slot, WITH_WORKER);
 }
 
-static struct slot *
-take_slot(struct scope *scope, bool is_shareable)
+static void
+release(struct slot *slot)
 {
-	struct slot *slot = TAILQ_FIRST(&scope->idle);
+	int error = errno;
 
-	if (slot != NULL && slot->has_worker && !is_shareable) {
-		keepers_retire(scope, slot);
-		slot = NULL;
-	}
+	control_free(&slot->control);
+	pipes_free(&slot->pipes);
+	nofork_free(&slot->scope->heap, slot, sizeof(*slot));
+	errno = error;
+}
+
+struct slot *
+slot_new(struct scope *scope, struct slots *slots)
+{
+	struct slot *slot = nofork_alloc(&scope->heap, sizeof(*slot));
+
 	if (slot == NULL)
-		return keepers_add(scope);
-	keepers_set_idle(scope, slot, false);
+		return NULL;
+	*slot = (struct slot){ .scope = scope, .slots = slots, .state = SLOT_IDLE };
+	TAILQ_INIT(&slot->input.entries);
+	watch_init(&slot->control.socket, scope->epoll, WATCH_CONTROL, slot);
+	watch_init(&slot->listener, scope->epoll, WATCH_NOTIFY, slot);
+	if (pipes_init(&slot->pipes, scope->settings, scope->epoll, slot) == -1 ||
+	    control_fork(&slot->control, scope, slot->pipes.watchdog) == -1) {
+		release(slot);
+		return NULL;
+	}
+	TAILQ_INSERT_TAIL(&slots->all, slot, link);
+	TAILQ_INSERT_HEAD(&slots->free, slot, free_link);
+	slots->count[SLOT_IDLE]++;
 	return slot;
 }
 
+/* stdin stays open until the task is gone, or it would take half its input for the whole. */
 void
-slot_start(struct scope *scope, struct entry *entry)
+slot_retire(struct slot *slot)
 {
-	bool is_alone = settings_of(scope)->never_waits ||
-	    (scope->keepers == 0 && scope->scheduler.ceiling == 1);
-	bool was_idle = !TAILQ_EMPTY(&scope->idle);
-	bool is_shareable = sharing_suits(scope, entry->job);
-	struct slot *slot = take_slot(scope, is_shareable);
-	int error;
-
-	if (slot == NULL) {
-		fail_to_start(scope, entry, errno, is_alone);
+	if (slot->state >= SLOT_RETIRED)
 		return;
-	}
-	slot_assign(scope, slot, entry);
-	slot_begin_turn(scope, slot);
-	slot->turn.is_alone = is_alone;
-	if (slot->has_worker) {
-		feed_jobs(scope, slot);
-		return;
-	}
-	sharing_reset(slot, is_shareable);
-	if (order_start(scope, slot) == 0)
-		return;
-	error = errno;
-	keepers_retire(scope, slot);
-	if (was_idle &&
-	    (error == EPIPE || error == ECONNRESET)) { /* someone has killed its keeper */
-		slot_unassign(slot, entry);
-		scheduler_requeue(&scope->scheduler, &entry->ticket);
-	} else {
-		fail_to_start(scope, entry, error, is_alone);
-	}
+	set_state(slot, SLOT_RETIRED);
+	control_hang_up(&slot->control);
+	watch_close(&slot->listener);
+	watch_close(&slot->pipes.jobs);
+	watch_for(&slot->pipes.input, 0);
 }
 
 void
-slot_stop(struct scope *scope, struct entry *entry, enum order_type order)
+slot_fault(struct slot *slot, int error)
 {
-	struct slot *slot = entry->slot;
-	struct evidence *evidence = &slot->turn.evidence;
+	if (slot_task(slot) != NULL)
+		attempt_fault(&slot->attempt, WEFT_CAUSE_SYSTEM, error);
+	else
+		slot_retire(slot);
+}
+
+static void
+give_order(struct slot *slot, enum order_type order)
+{
+	if (is_in(slot, WITH_WORKER) && control_order(&slot->control, order) == -1)
+		slot_retire(slot);
+}
+
+/* ---- Tasks coming and going ---- */
+
+void
+slot_assign(struct slot *slot, struct entry *entry)
+{
+	atomic_size_t *started = &slot->scope->shared->started;
+
+	entry->slot = slot;
+	task_input_add(&slot->input, entry);
+	/* Before the fact, so that the caller's "never started" is certain if the scope is lost. */
+	if (entry->ticket.index >= atomic_load(started))
+		atomic_store(started, entry->ticket.index + 1);
+}
+
+static struct entry *
+unassign(struct slot *slot, struct entry *entry)
+{
+	task_input_remove(&slot->input, entry);
+	entry->slot = NULL;
+	return entry;
+}
+
+static void
+requeue(struct slot *slot, struct entry *entry)
+{
+	scheduler_requeue(&slot->scope->scheduler, &unassign(slot, entry)->ticket);
+}
+
+/* Gives the running task its outcome.  The one that follows it, if any, is then running. */
+static void
+finish_task(struct slot *slot)
+{
+	struct scope *scope = slot->scope;
+	const struct summary summary = attempt_sum_up(&slot->attempt, slot->is_reused);
+
+	scope_finish(scope, unassign(slot, slot_task(slot)), &summary);
+	if (slot_task(slot) == NULL)
+		return;
+	scheduler_promote(&scope->scheduler, &slot_task(slot)->ticket, scope->now);
+	attempt_begin(&slot->attempt, scope, slot_task(slot));
+}
+
+void
+slot_feed(struct slot *slot)
+{
+	if (task_input_write_jobs(&slot->input, &slot->pipes) == -1)
+		slot_fault(slot, errno);
+}
+
+static void
+feed_stdin(struct slot *slot)
+{
+	if (task_input_write_stdin(&slot->input, &slot->pipes) == -1)
+		slot_fault(slot, errno);
+}
+
+static int
+order_worker(struct slot *slot, const struct entry *entry)
+{
+	struct order order = { .type = slot->is_reused ? ORDER_FUNCTIONS : ORDER_FUNCTION };
+	struct passed_fds passed = { 0 };
+	int result = pipes_open(&slot->pipes, slot->scope->settings, entry->job, &order, &passed);
+
+	if (entry->job->fn == NULL)
+		order.type = ORDER_COMMAND;
+	if (result == 0) {
+		/* The job goes first, so that the worker does not have to sleep for it. */
+		slot_feed(slot);
+		feed_stdin(slot);
+		result = control_start(&slot->control, &order, passed, entry);
+	}
+	passed_fds_close(&passed);
+	return result;
+}
+
+int
+slot_start(struct slot *slot, struct entry *entry, bool is_reused, bool is_alone)
+{
+	int error;
+
+	slot_assign(slot, entry);
+	attempt_begin(&slot->attempt, slot->scope, entry);
+	slot->is_alone = is_alone;
+	if (slot->state == SLOT_WAITING) {
+		set_state(slot, SLOT_SERVING);
+		slot_feed(slot);
+		return 0;
+	}
+	slot->served = 0;
+	if ((slot->is_reused = is_reused))
+		atomic_store(slot->control.gate, GATE_STEP);
+	if (order_worker(slot, entry) == 0) {
+		set_state(slot, is_reused ? SLOT_SERVING : SLOT_RUNNING);
+		return 0;
+	}
+	error = errno;
+	unassign(slot, entry);
+	slot_retire(slot);
+	errno = error;
+	return -1;
+}
+
+void
+slot_recall(struct slot *slot)
+{
+	size_t begun = slot->is_reused ? gate_close(slot->control.gate) : 1;
+
+	if (slot->state == SLOT_SERVING)
+		set_state(slot, SLOT_DRAINING);
+	while (slot->input.count > 1 && slot->served + slot->input.count > begun)
+		requeue(slot, TAILQ_LAST(&slot->input.entries, entries));
+}
+
+/* ---- Output ---- */
+
+/* A worker that is not to go on is killed, since it would wait for a job that is not coming. */
+static void
+on_reused_return(struct slot *slot, const struct record *record)
+{
+	if (record->type == RECORD_LAST_RETURN) {
+		slot_recall(slot);
+	} else if (slot->attempt.evidence.stopped_by != 0) {
+		give_order(slot, ORDER_KILL);
+	} else {
+		finish_task(slot);
+		slot->served++;
+		if (slot_task(slot) == NULL && slot->state == SLOT_SERVING)
+			set_state(slot, SLOT_WAITING);
+		else if (slot_task(slot) == NULL)
+			give_order(slot, ORDER_KILL);
+	}
+}
+
+static void
+take_records(struct slot *slot, weft_bytes bytes)
+{
+	const struct record *last;
+
+	while (slot_task(slot) != NULL &&
+	    (last = attempt_take_records(&slot->attempt, &bytes)) != NULL)
+		if (slot->is_reused)
+			on_reused_return(slot, last);
+	if (slot_task(slot) == NULL && bytes.size > 0)
+		slot_retire(slot);
+}
+
+static size_t
+read_output(struct slot *slot, struct watch *end)
+{
+	ssize_t size = pipes_read(&slot->pipes, end, slot->scope->scratch, FRAME_MAX);
+	const weft_bytes bytes = { slot->scope->scratch, size > 0 ? (size_t)size : 0 };
+
+	if (size == -1 && errno == EAGAIN)
+		return 0;
+	if (size == -1)
+		slot_fault(slot, errno);
+	if (size <= 0)
+		pipes_close(&slot->pipes, end);
+	else if (end->role == WATCH_RECORDS)
+		take_records(slot, bytes);
+	else if (slot_task(slot) != NULL)
+		attempt_take_output(&slot->attempt,
+		    end->role == WATCH_STDOUT ? STDOUT_FILENO : STDERR_FILENO, bytes);
+	return bytes.size;
+}
+
+/* It counts first, because a process outside the run may hold the pipe and never stop writing. */
+static void
+drain(struct slot *slot, struct watch *end)
+{
+	int left = pipes_held(&slot->pipes, end);
+
+	if (left == -1)
+		slot_fault(slot, errno);
+	for (size_t size = 1; left > 0 && size > 0; left -= (int)size)
+		size = read_output(slot, end);
+}
+
+/* ---- Stopping ---- */
+
+void
+slot_stop(struct slot *slot, enum order_type order)
+{
+	struct evidence *evidence = &slot->attempt.evidence;
 	size_t served = slot->served;
 
-	sharing_recall(scope, slot);
-	capture_drain(scope, slot, PORT_RECORDS);
+	slot_recall(slot);
+	drain(slot, &slot->pipes.records);
 	if (slot->served != served) /* it had finished, and its worker has moved on */
 		return;
 	if (!evidence->returned && evidence->fault == 0 && evidence->stopped_by == 0)
-		evidence->stopped_by = entry->ticket.stop_cause;
-	order_signal(scope, slot, order);
+		evidence->stopped_by = slot_task(slot)->ticket.stop_cause;
+	give_order(slot, order);
 }
 
+/* A task that is being stopped keeps its grace, which does not pause. */
 void
-slot_pause_all(struct scope *scope, bool paused)
+slot_pause(struct slot *slot, bool is_paused)
 {
-	struct slot *slot;
+	if (!is_paused || slot_task(slot) == NULL ||
+	    slot_task(slot)->ticket.phase < PHASE_TERMINATING)
+		give_order(slot, is_paused ? ORDER_PAUSE : ORDER_RESUME);
+}
 
-	TAILQ_FOREACH(slot, &scope->slots, link) {
-		const struct entry *entry = running_in(slot);
+/* After any but a clean end, part of a job or a record may be left in the pipes that are kept. */
+static void
+empty_pipes(struct slot *slot, weft_bytes last_records)
+{
+	const struct evidence *evidence = &slot->attempt.evidence;
+	struct pipes *pipes = &slot->pipes;
 
-		/* A task that is being stopped keeps its grace, which does not pause. */
-		if (slot->has_worker &&
-		    (!paused || entry == NULL || entry->ticket.phase < PHASE_TERMINATING))
-			order_signal(scope, slot, paused ? ORDER_PAUSE : ORDER_RESUME);
+	drain(slot, &pipes->records);
+	take_records(slot, last_records);
+	drain(slot, &pipes->out);
+	drain(slot, &pipes->err);
+	watch_close(&pipes->out);
+	watch_close(&pipes->err);
+	watch_close(&pipes->input);
+	if (slot->is_reused || slot->input.unsent != NULL || evidence->setup_error != 0 ||
+	    evidence->fault != 0 || (evidence->is_function && !evidence->returned)) {
+		watch_close(&pipes->jobs);
+		watch_close(&pipes->records);
 	}
 }
 
-void
-slot_fault(struct scope *scope, struct slot *slot, weft_cause cause, int code)
+/* The worker and all its processes are gone.  report is NULL if the keeper was lost. */
+static void
+conclude(struct slot *slot, const struct report *report, weft_bytes last_records)
 {
-	struct evidence *evidence = &slot->turn.evidence;
+	struct evidence *evidence = &slot->attempt.evidence;
 
-	if (running_in(slot) == NULL) {
-		keepers_retire(scope, slot);
-	} else if (evidence->fault == 0) {
-		evidence->fault = cause;
-		evidence->fault_code = code;
-		scheduler_condemn(&scope->scheduler, &running_in(slot)->ticket);
+	slot_recall(slot);
+	empty_pipes(slot, last_records);
+	if (slot_task(slot) == NULL)
+		return;
+	if (slot->is_reused && !evidence->returned &&
+	    gate_close(slot->control.gate) == slot->served) {
+		requeue(slot, slot_task(slot)); /* it was never begun */
+	} else if (evidence->setup_error != 0) {
+		scope_fail_to_start(slot->scope, unassign(slot, slot_task(slot)),
+		    evidence->setup_error, slot->is_alone);
+	} else {
+		evidence->report = report != NULL ? *report : (struct report){ 0 };
+		evidence->keeper_lost = report == NULL;
+		/* Any that follow it were begun, but their results lie behind garbage. */
+		for (finish_task(slot); slot_task(slot) != NULL; finish_task(slot))
+			attempt_fault(&slot->attempt, WEFT_CAUSE_SYSTEM, EPROTO);
 	}
 }
 
-/* After any other end, part of a job or a record may be left in the pipes. */
+/* ---- Events ---- */
+
+static void
+on_done(struct slot *slot, const struct report *report, weft_bytes last_records)
+{
+	set_state(slot, SLOT_FINISHING);
+	conclude(slot, report, last_records);
+	if (report->retiring)
+		slot_retire(slot);
+	else if (slot->state == SLOT_FINISHING)
+		set_state(slot, SLOT_IDLE);
+}
+
+/* Returns whether there was a report. */
 static bool
-ended_cleanly(const struct slot *slot)
+hear_keeper(struct slot *slot)
 {
-	const struct evidence *evidence = &slot->turn.evidence;
-
-	return !slot->is_shared && slot->unsent == NULL && evidence->setup_error == 0 &&
-	    evidence->fault == 0 && (evidence->returned || !evidence->is_function);
-}
-
-void
-slot_conclude(struct scope *scope, struct slot *slot, const struct report *report)
-{
-	struct evidence *evidence = &slot->turn.evidence;
-
-	slot->has_worker = false;
-	sharing_recall(scope, slot);
-	capture_finish(scope, slot,
-	    report != NULL ? (weft_bytes){ scope->mail->records, scope->mail->size } : no_bytes);
-	port_close(scope->epoll, &slot->ports[PORT_STDIN]);
-	if (!ended_cleanly(slot)) {
-		feed_close(scope, slot);
-		port_close(scope->epoll, &slot->ports[PORT_RECORDS]);
-	}
-	if (report == NULL || report->retiring)
-		keepers_retire(scope, slot);
-	keepers_set_idle(scope, slot, true);
-	if (running_in(slot) == NULL || sharing_take_back(scope, slot))
-		return;
-
-	if (evidence->setup_error != 0) {
-		fail_to_start(scope, running_in(slot), evidence->setup_error, slot->turn.is_alone);
-		return;
-	}
-	if (report != NULL)
-		evidence->report = *report;
-	evidence->keeper_lost = report == NULL;
-	slot_end_turn(scope, slot);
-	sharing_write_off(scope, slot);
-}
-
-static void
-note_lingering(struct scope *scope, struct entry *entry, int status)
-{
-	if (status != 0)
-		scheduler_suspect(&scope->scheduler, &entry->ticket);
-	scheduler_linger(&scope->scheduler, &entry->ticket, scope->now);
-	relay_frame(scope, FRAME_EVENT + WEFT_EVENT_LINGERING, entry->ticket.index, no_bytes);
-}
-
-static void
-note_dismissal(struct scope *scope, struct entry *entry, int status)
-{
-	if (status != 0)
-		scheduler_suspect(&scope->scheduler, &entry->ticket);
-	scheduler_begin_grace(&scope->scheduler, &entry->ticket, scope->now);
-}
-
-/* The explanation is passed on as the task's stderr, where a shell would have put it. */
-static void
-note_unstarted(struct scope *scope, struct slot *slot, int error)
-{
-	const weft_bytes why = { scope->mail->records, scope->mail->size };
-
-	slot->turn.evidence.setup_error = error;
-	if (why.size > 0 && running_in(slot) != NULL && !may_pass(error))
-		relay_frame(scope, FRAME_STDERR, running_in(slot)->ticket.index, why);
-}
-
-static void
-heed(struct scope *scope, struct slot *slot, const struct report *report,
-    const struct passed_fds *passed)
-{
-	struct entry *entry = running_in(slot);
-
-	if (report->type == REPORT_DONE)
-		slot_conclude(scope, slot, report);
-	else if (report->type == REPORT_LISTENER)
-		referee_begin(scope, slot, passed);
-	else if (report->type == REPORT_UNSTARTED && slot->turn.evidence.setup_error == 0)
-		note_unstarted(scope, slot, report->status);
-	else if (report->type == REPORT_STALLING)
-		slot->turn.is_stalling = true;
-	else if (report->type == REPORT_DISMISSED && entry != NULL)
-		note_dismissal(scope, entry, report->status);
-	else if (report->type == REPORT_LINGERING && entry != NULL)
-		note_lingering(scope, entry, report->status);
-	else if (report->type == REPORT_FORKED && entry != NULL)
-		fd_close_all(entry->fds, entry->job->descriptor_count);
-}
-
-bool
-slot_hear(struct scope *scope, struct slot *slot)
-{
-	struct mailbox *mail = scope->mail;
+	const struct report *report = &slot->scope->report->report;
 	struct passed_fds passed;
-	ssize_t size = message_receive(slot->ports[PORT_CONTROL].fd, &mail->report,
-	    sizeof(mail->report) + sizeof(mail->records), &passed, MSG_DONTWAIT);
+	ssize_t size = control_receive(&slot->control, slot->scope->report, &passed);
+	const weft_bytes tail = { slot->scope->report->tail, (size_t)size };
 
-	/* A keeper that exits with an order unread causes ECONNRESET, ahead of its last reports. */
-	if (size == -1 && (errno == EAGAIN || errno == EINTR || errno == ECONNRESET))
-		return errno != EAGAIN;
-	if (size < (ssize_t)sizeof(mail->report)) {
-		keepers_retire(scope, slot);
+	if (size == -1) {
+		if (errno != EAGAIN)
+			slot_retire(slot);
 		return false;
 	}
-	atomic_store(&mail->size, (unsigned)((size_t)size - sizeof(mail->report)));
-	heed(scope, slot, &mail->report, &passed);
+	if (report->type == REPORT_DONE)
+		on_done(slot, report, tail);
+	else if (report->type == REPORT_STALLING)
+		slot->pipes.is_stalling = true;
+	/* Without a listener the keeper's fork fails, so its task never starts. */
+	else if (report->type == REPORT_LISTENER && notify_begin(&slot->listener, &passed) == -1)
+		slot->attempt.evidence.setup_error = errno;
+	else if (slot_task(slot) != NULL)
+		attempt_take_report(&slot->attempt, report, tail);
 	return true;
 }
 
 void
-slot_on_report(struct scope *scope, struct port *port)
+slot_on_ready(struct slot *slot, struct watch *watch)
 {
-	slot_hear(scope, port->slot);
+	switch (watch->role) {
+	case WATCH_CONTROL:
+		if ((watch->events & EPOLLOUT) && control_flush(&slot->control) == -1)
+			slot_retire(slot);
+		else
+			hear_keeper(slot);
+		break;
+	case WATCH_NOTIFY:
+		if (notify_answer(watch, slot->control.keeper) == -1)
+			slot_retire(slot);
+		break;
+	case WATCH_JOBS:
+		slot_feed(slot);
+		break;
+	case WATCH_STDIN:
+		feed_stdin(slot);
+		break;
+	default:
+		read_output(slot, watch);
+	}
+}
+
+void
+slot_on_keeper_exit(struct slot *slot)
+{
+	while (slot->state < SLOT_RETIRED && hear_keeper(slot))
+		continue;
+	slot_retire(slot);
+	set_state(slot, SLOT_ORPHANED);
+}
+
+void
+slot_free(struct slot *slot)
+{
+	if (slot_task(slot) != NULL)
+		conclude(slot, NULL, no_bytes);
+	TAILQ_REMOVE(&slot->slots->all, slot, link);
+	slot->slots->count[SLOT_ORPHANED]--;
+	release(slot);
 }

@@ -1,26 +1,70 @@
-/* A task's time in a slot, from the order to start it to its outcome. */
+/* A keeper, its pipes and the tasks that it has been given.  slot.c has the table of states. */
 #ifndef SCOPE_SLOT_H
 #define SCOPE_SLOT_H
 
-#include "scope/scope.h"
+#include "scope/attempt.h"
+#include "scope/control.h"
+#include "scope/task_input.h"
 
-void slot_start(struct scope *scope, struct entry *entry);
-void slot_stop(struct scope *scope, struct entry *entry, enum order_type order);
-void slot_pause_all(struct scope *scope, bool paused);
+enum slot_state {
+	SLOT_IDLE,
+	SLOT_RUNNING,
+	SLOT_SERVING,
+	SLOT_WAITING,
+	SLOT_DRAINING,
+	SLOT_FINISHING,
+	SLOT_RETIRED,
+	SLOT_ORPHANED,
+	SLOT_STATES
+};
 
-/* Spoils the running task's outcome, unless something else already has, and has it killed. */
-void slot_fault(struct scope *scope, struct slot *slot, weft_cause cause, int code);
+struct slot {
+	TAILQ_ENTRY(slot) link, free_link;
+	struct scope *scope;
+	struct slots *slots;
+	enum slot_state state;
+	struct control control;
+	struct watch listener;
+	struct pipes pipes;
+	struct task_input input;
+	struct attempt attempt; /* at the first of input's entries, if there is one */
+	bool is_alone;          /* for scope_fail_to_start */
+	bool is_reused;         /* its last worker was told to serve several tasks */
+	size_t served;          /* and has finished so many */
+};
 
-void slot_on_report(struct scope *scope, struct port *port);
-/* Handles one report from the keeper, and returns whether there was one. */
-bool slot_hear(struct scope *scope, struct slot *slot);
-/* The worker and all its processes are gone.  report is NULL if the keeper was lost. */
-void slot_conclude(struct scope *scope, struct slot *slot, const struct report *report);
+struct slots {
+	TAILQ_HEAD(, slot) all;
+	TAILQ_HEAD(, slot) free; /* those that could take a task, the one used last first */
+	size_t count[SLOT_STATES];
+};
 
-/* For a worker that serves several tasks. */
-void slot_assign(struct scope *scope, struct slot *slot, struct entry *entry);
-void slot_unassign(struct slot *slot, struct entry *entry);
-void slot_begin_turn(struct scope *scope, struct slot *slot);
-void slot_end_turn(struct scope *scope, struct slot *slot);
+/* An idle one with a new keeper, or NULL. */
+struct slot *slot_new(struct scope *scope, struct slots *slots);
+
+/* For a free slot.  After -1 it is retired, and the task is not in it. */
+int slot_start(struct slot *slot, struct entry *entry, bool is_reused, bool is_alone);
+void slot_stop(struct slot *slot, enum order_type order);
+void slot_pause(struct slot *slot, bool is_paused);
+/* Spoils the running task's outcome with an errno, and has it killed. */
+void slot_fault(struct slot *slot, int error);
+void slot_retire(struct slot *slot);
+
+/* For a reused worker: gives it a task to follow its others, and then writes all such jobs. */
+void slot_assign(struct slot *slot, struct entry *entry);
+void slot_feed(struct slot *slot);
+/* Lets it begin no more, and queues again those that it has not begun. */
+void slot_recall(struct slot *slot);
+
+void slot_on_ready(struct slot *slot, struct watch *watch);
+void slot_on_keeper_exit(struct slot *slot);
+/* For an orphaned slot whose processes are gone.  No fetched event may still point at it. */
+void slot_free(struct slot *slot);
+
+static inline struct entry *
+slot_task(const struct slot *slot)
+{
+	return TAILQ_FIRST(&slot->input.entries);
+}
 
 #endif

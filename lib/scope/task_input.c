@@ -1,14 +1,31 @@
 #include "scope/task_input.h"
 
-#include <errno.h>
 #include <sys/epoll.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
-#include "scope/pipes.h"
-#include "scope/slot.h"
+#include "base/error.h"
 
 enum { JOBS_PER_WRITE = 128 };
+
+void
+task_input_add(struct task_input *input, struct entry *entry)
+{
+	TAILQ_INSERT_TAIL(&input->entries, entry, slot_link);
+	if (input->count++ == 0)
+		input->stdin_sent = 0;
+	if (input->unsent == NULL) {
+		input->unsent = entry;
+		input->job_sent = 0;
+	}
+}
+
+void
+task_input_remove(struct task_input *input, struct entry *entry)
+{
+	if (input->unsent == entry)
+		input->unsent = NULL;
+	TAILQ_REMOVE(&input->entries, entry, slot_link);
+	input->count--;
+}
 
 /* A command's keeper is sent no input. */
 static size_t
@@ -18,104 +35,69 @@ size_to_send(const struct job *job)
 }
 
 static ssize_t
-write_jobs(const struct slot *slot)
+write_some_jobs(const struct task_input *input, const struct pipes *pipes)
 {
 	struct iovec parts[JOBS_PER_WRITE];
-	size_t offset = slot->unsent_offset;
+	size_t offset = input->job_sent;
 	int count = 0;
 
-	for (struct entry *entry = slot->unsent; entry != NULL && count < JOBS_PER_WRITE;
+	for (struct entry *entry = input->unsent; entry != NULL && count < JOBS_PER_WRITE;
 	     entry = TAILQ_NEXT(entry, slot_link), offset = 0)
 		parts[count++] = (struct iovec){ (char *)entry->job + offset,
 			size_to_send(entry->job) - offset };
-	return writev(slot->ports[PORT_JOBS].fd, parts, count);
+	return pipes_write(pipes, &pipes->jobs, parts, count);
 }
 
 static void
-mark_sent(struct slot *slot, size_t size)
+mark_sent(struct task_input *input, size_t size)
 {
-	slot->unsent_offset += size;
-	while (slot->unsent != NULL && slot->unsent_offset >= size_to_send(slot->unsent->job)) {
-		slot->unsent_offset -= size_to_send(slot->unsent->job);
-		slot->unsent = TAILQ_NEXT(slot->unsent, slot_link);
+	input->job_sent += size;
+	while (input->unsent != NULL && input->job_sent >= size_to_send(input->unsent->job)) {
+		input->job_sent -= size_to_send(input->unsent->job);
+		input->unsent = TAILQ_NEXT(input->unsent, slot_link);
 	}
 }
 
 /* After a write that did not finish.  EPIPE is no fault: the reader's end speaks for itself. */
-static void
-wait_or_give_up(struct scope *scope, struct port *port)
+static int
+wait_or_give_up(const struct pipes *pipes, struct watch *end, int error)
 {
-	int error = errno;
-
-	if (error == EAGAIN || error == EINTR) {
-		if (port_watch(scope->epoll, port, EPOLLOUT) == 0)
-			return;
+	if (error == EAGAIN) {
+		if (watch_for(end, EPOLLOUT) == 0)
+			return 0;
 		error = errno;
 	}
-	if (error != EPIPE)
-		slot_fault(scope, port->slot, WEFT_CAUSE_SYSTEM, error);
-	port_close(scope->epoll, port);
+	pipes_close(pipes, end);
+	return error == EPIPE ? 0 : fail(error);
 }
 
-void
-feed_jobs(struct scope *scope, struct slot *slot)
+int
+task_input_write_jobs(struct task_input *input, struct pipes *pipes)
 {
-	struct port *port = &slot->ports[PORT_JOBS];
+	while (pipes->jobs.fd != -1 && input->unsent != NULL) {
+		ssize_t size = write_some_jobs(input, pipes);
 
-	while (port->fd != -1 && slot->unsent != NULL) {
-		ssize_t size;
-
-		watchdog_arm(slot);
-		size = write_jobs(slot);
-		watchdog_disarm(slot);
-		if (size == -1) {
-			wait_or_give_up(scope, port);
-			return;
-		}
-		mark_sent(slot, (size_t)size);
+		if (size == -1)
+			return wait_or_give_up(pipes, &pipes->jobs, errno);
+		mark_sent(input, (size_t)size);
 	}
-	port_watch(scope->epoll, port, 0);
+	return watch_for(&pipes->jobs, 0);
 }
 
-void
-feed_stdin(struct scope *scope, struct slot *slot)
+int
+task_input_write_stdin(struct task_input *input, struct pipes *pipes)
 {
-	struct port *port = &slot->ports[PORT_STDIN];
-	size_t *sent = &slot->turn.input_sent;
+	weft_bytes bytes = job_input(TAILQ_FIRST(&input->entries)->job);
+	const struct iovec rest = { (char *)bytes.data + input->stdin_sent,
+		bytes.size - input->stdin_sent };
+	ssize_t size;
 
-	if (port->fd == -1)
-		return;
-
-	weft_bytes input = job_input(running_in(slot)->job);
-	ssize_t size = write(port->fd, (const char *)input.data + *sent, input.size - *sent);
-
-	if (size != -1 && (*sent += (size_t)size) == input.size) {
-		port_close(scope->epoll, port);
-		return;
-	}
-	if (size != -1)
-		errno = EAGAIN;
-	wait_or_give_up(scope, port);
-}
-
-/* stdin stays open until the task is gone, or it would take half its input for the whole. */
-void
-feed_close(struct scope *scope, struct slot *slot)
-{
-	port_close(scope->epoll, &slot->ports[PORT_JOBS]);
-	port_watch(scope->epoll, &slot->ports[PORT_STDIN], 0);
-}
-
-void
-feed_on_jobs(struct scope *scope, struct port *port)
-{
-	feed_jobs(scope, port->slot);
-}
-
-void
-feed_on_stdin(struct scope *scope, struct port *port)
-{
-	watchdog_arm(port->slot);
-	feed_stdin(scope, port->slot);
-	watchdog_disarm(port->slot);
+	if (pipes->input.fd == -1)
+		return 0;
+	if ((size = pipes_write(pipes, &pipes->input, &rest, 1)) == -1)
+		return wait_or_give_up(pipes, &pipes->input, errno);
+	if ((input->stdin_sent += (size_t)size) < bytes.size)
+		return wait_or_give_up(pipes, &pipes->input, EAGAIN);
+	pipes_close(pipes, &pipes->input);
+	return 0;
 }

@@ -1,14 +1,23 @@
-/* Writes jobs, and a command's input, as fast as the worker takes them. */
+/* The tasks that a slot has been given, and the writing of their jobs and input as it takes them.
+ */
 #ifndef SCOPE_TASK_INPUT_H
 #define SCOPE_TASK_INPUT_H
 
+#include "scope/pipes.h"
 #include "scope/scope.h"
 
-void feed_jobs(struct scope *scope, struct slot *slot);
-void feed_stdin(struct scope *scope, struct slot *slot);
-void feed_close(struct scope *scope, struct slot *slot);
+struct task_input {
+	TAILQ_HEAD(entries, entry) entries; /* the running one, then any that follow it */
+	size_t count;
+	struct entry *unsent;        /* the first whose job is not all written */
+	size_t job_sent, stdin_sent; /* bytes of that job, and of the running command's input */
+};
 
-void feed_on_jobs(struct scope *scope, struct port *port);
-void feed_on_stdin(struct scope *scope, struct port *port);
+void task_input_add(struct task_input *input, struct entry *entry);
+void task_input_remove(struct task_input *input, struct entry *entry);
+
+/* These write what there is room for, and watch for more.  After -1 the pipe is closed. */
+int task_input_write_jobs(struct task_input *input, struct pipes *pipes);
+int task_input_write_stdin(struct task_input *input, struct pipes *pipes);
 
 #endif

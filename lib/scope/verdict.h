@@ -3,6 +3,7 @@
 #define SCOPE_VERDICT_H
 
 #include "proto/order.h"
+#include "proto/settings.h"
 
 struct evidence {
 	bool is_function;

@@ -1,57 +1,34 @@
 #include "scope/watch.h"
 
-#include <fcntl.h>
 #include <sys/epoll.h>
-#include <unistd.h>
 
 #include "base/fd.h"
 
-int
-port_watch(int epoll, struct port *port, uint32_t events)
+void
+watch_init(struct watch *watch, int epoll, enum watch_role role, void *owner)
 {
-	struct epoll_event event = { .events = events, .data.ptr = port };
+	*watch = (struct watch){ .fd = -1, .epoll = epoll, .role = role, .owner = owner };
+}
+
+int
+watch_for(struct watch *watch, uint32_t events)
+{
+	struct epoll_event event = { .events = events, .data.ptr = watch };
 	int change = events == 0 ? EPOLL_CTL_DEL :
-	    port->events == 0    ? EPOLL_CTL_ADD :
+	    watch->events == 0   ? EPOLL_CTL_ADD :
 	                           EPOLL_CTL_MOD;
 
-	if (events != port->events && epoll_ctl(epoll, change, port->fd, &event) == -1)
+	if (events != watch->events && epoll_ctl(watch->epoll, change, watch->fd, &event) == -1)
 		return -1;
-	port->events = events;
+	watch->events = events;
 	return 0;
 }
 
 /* Closing is not enough to leave the set, while a new keeper still holds a copy. */
 void
-port_close(int epoll, struct port *port)
+watch_close(struct watch *watch)
 {
-	port_watch(epoll, port, 0);
-	port->events = 0;
-	fd_close(&port->fd);
-}
-
-static int
-open_pipe(struct port *port, int own_end)
-{
-	int ends[2];
-
-	if (pipe2(ends, O_CLOEXEC) == -1)
-		return -1;
-	if (fcntl(ends[own_end], F_SETFL, O_NONBLOCK) == -1) {
-		fd_close_all(ends, 2);
-		return -1;
-	}
-	port->fd = ends[own_end];
-	return ends[1 - own_end];
-}
-
-int
-port_open_reader(struct port *port)
-{
-	return open_pipe(port, 0);
-}
-
-int
-port_open_writer(struct port *port)
-{
-	return open_pipe(port, 1);
+	watch_for(watch, 0);
+	watch->events = 0;
+	fd_close(&watch->fd);
 }

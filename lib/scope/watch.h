@@ -1,25 +1,34 @@
-/* A descriptor in the scope's epoll set. */
+/* A descriptor in the scope's epoll set.  The loop dispatches on its role. */
 #ifndef SCOPE_WATCH_H
 #define SCOPE_WATCH_H
 
 #include <stdint.h>
 
-struct scope;
-struct slot;
-
-struct port {
-	int fd;          /* -1 when closed; an event that was already fetched is then ignored */
-	uint32_t events; /* being watched for */
-	void (*on_ready)(struct scope *scope, struct port *port);
-	struct slot *slot;
+enum watch_role {
+	WATCH_CHANNEL,
+	WATCH_LIFELINE,
+	WATCH_CALLER,
+	WATCH_SIGNALS,
+	WATCH_CANCEL,
+	WATCH_CONTROL, /* from here on, the owner is a slot */
+	WATCH_NOTIFY,
+	WATCH_JOBS,
+	WATCH_STDIN,
+	WATCH_RECORDS, /* and from here on, it brings a task's output */
+	WATCH_STDOUT,
+	WATCH_STDERR,
 };
 
-/* No events takes it out of the set. */
-int port_watch(int epoll, struct port *port, uint32_t events);
-void port_close(int epoll, struct port *port);
+struct watch {
+	int fd, epoll; /* fd is -1 when closed; an event that was already fetched is then ignored */
+	uint32_t events; /* being watched for */
+	enum watch_role role;
+	void *owner;
+};
 
-/* Makes a pipe with the port as the end that never blocks.  Returns the other end, or -1. */
-int port_open_reader(struct port *port);
-int port_open_writer(struct port *port);
+void watch_init(struct watch *watch, int epoll, enum watch_role role, void *owner);
+/* No events takes it out of the set. */
+int watch_for(struct watch *watch, uint32_t events);
+void watch_close(struct watch *watch);
 
 #endif

@@ -215,7 +215,7 @@ weft_stream_command(const char *const *argv, char delimiter, size_t max, const w
 		return fail_null(EINVAL);
 	if ((command = stream_new(&command_type)) == NULL)
 		return NULL;
-	command->stream.most_events = LINK_POLL_COUNT + 1;
+	command->stream.most_events = HANDLE_POLL_COUNT + 1;
 	if (splitter_for_records(&command->splitter, delimiter, max) == 0 &&
 	    stage_init(&command->stage, settings) == 0 &&
 	    argz_create((char *const *)argv, &command->words, &command->words_size) == 0)

@@ -149,13 +149,11 @@ has_room(const struct map *map)
 static bool
 may_pull(struct map *map)
 {
-	struct link *link = &map->stage.scope->link;
-
 	if (!map->source->may_block)
 		return true;
-	link_flush(link);
+	handle_flush(map->stage.scope);
 	stage_heed_stop(&map->stage);
-	return send_queue_is_empty(&link->queue) && is_reading(map);
+	return handle_is_flushed(map->stage.scope) && is_reading(map);
 }
 
 static void
@@ -166,7 +164,7 @@ refill(struct map *map)
 		stage_heed_stop(&map->stage);
 	while (has_room(map) && !map->is_source_idle && may_pull(map))
 		read_one(map);
-	link_flush(&map->stage.scope->link);
+	handle_flush(map->stage.scope);
 }
 
 /* Returns whether an element is ready. */
@@ -218,7 +216,7 @@ map_watch(const weft_stream *stream, struct wait *wait)
 	if (map->is_source_idle) {
 		stage_watch_stop(&map->stage, wait);
 		map->source->type->watch(map->source, wait);
-	} else if (send_queue_is_empty(&map->stage.scope->link.queue)) {
+	} else if (handle_is_flushed(map->stage.scope)) {
 		wait->until = 0;
 	}
 }
@@ -293,7 +291,7 @@ map_new(weft_stream *over, weft_fn *fn, void *arg, const weft_run *settings, boo
 		stream_free(over);
 		return NULL;
 	}
-	map->stream.most_events = LINK_POLL_COUNT + 1 + over->most_events;
+	map->stream.most_events = HANDLE_POLL_COUNT + 1 + over->most_events;
 	map->stream.may_block = over->may_block;
 	map->stream.owner = over->owner;
 	map->source = over;

@@ -1,12 +1,10 @@
 #include "stream/marshal.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/cancel.h"
 #include "caller/spawner.h"
-#include "sandbox/policy.h"
 
 void
 marshal_refuse(struct marshal *marshal, int error)
@@ -96,24 +94,18 @@ marshal_fds(struct marshal *marshal, struct fd_list *list)
 		marshal_fd(marshal, list->fds[i]);
 }
 
-static char *
-marshal_string(struct marshal *marshal, const char *string)
+static void *
+carry_block(void *marshal, const void *block, size_t size)
 {
-	if (is_unpacking_memory(marshal))
-		string = marshal->cursor;
-	return marshal_block(marshal, string, strlen(string) + 1);
+	return marshal_block(marshal, block, size);
 }
 
-static weft_sandbox *
-marshal_sandbox(struct marshal *marshal, weft_sandbox *sandbox)
+static weft_signal *
+carry_signal(void *marshal, weft_signal *signal)
 {
-	if ((sandbox = marshal_block(marshal, sandbox, sizeof(*sandbox))) == NULL)
-		return NULL;
-	sandbox->grants =
-	    marshal_block(marshal, sandbox->grants, sandbox->count * sizeof(*sandbox->grants));
-	for (size_t i = 0; i < sandbox->count; i++)
-		sandbox->grants[i].path = marshal_string(marshal, sandbox->grants[i].path);
-	return sandbox;
+	if ((signal = marshal_block(marshal, signal, sizeof(*signal))) != NULL)
+		marshal_fd(marshal, signal->fd);
+	return signal;
 }
 
 /*
@@ -121,11 +113,12 @@ marshal_sandbox(struct marshal *marshal, weft_sandbox *sandbox)
  * its keeper can then wait for the scope's end.  Only a sandbox insists on the spawner.
  */
 static weft_spawner *
-marshal_spawner(struct marshal *marshal, const weft_run *run)
+carry_spawner(void *context, const weft_run *run)
 {
+	struct marshal *marshal = context;
 	weft_spawner *spawner = run->spawner;
 
-	if (spawner == NULL || (spawner == marshal->spawner && run->sandbox == NULL))
+	if (spawner == NULL || (spawner == marshal->spawner && !run->is_confined))
 		return marshal->pass == MARSHAL_UNPACK ? NULL : spawner;
 	spawner = marshal_block(marshal, spawner, sizeof(*spawner));
 	marshal_fd(marshal, spawner->requests);
@@ -140,11 +133,9 @@ marshal_run(struct marshal *marshal, weft_run *run)
 	if (marshal->is_confined)
 		marshal_refuse(marshal, EPERM);
 	run = marshal_block(marshal, run, sizeof(*run));
-	marshal_fds(marshal, &run->kept);
-	if ((run->signal = marshal_block(marshal, run->signal, sizeof(*run->signal))) != NULL)
-		marshal_fd(marshal, run->signal->fd);
-	run->spawner = marshal_spawner(marshal, run);
-	run->sandbox = marshal_sandbox(marshal, run->sandbox);
+	run_carry(run, &(struct carrier){ carry_block, carry_signal, carry_spawner }, marshal);
+	for (size_t i = 0; i < run->kept.count; i++)
+		marshal_fd(marshal, run->kept.fds[i]);
 	marshal_opaque(marshal, run->context);
 	return run;
 }

@@ -414,7 +414,7 @@ configure(struct merge *merge, weft_stream *const *streams, size_t count, const 
 	}
 	merge->count = count;
 	merge->stage.is_done = count == 0;
-	merge->stream.most_events = LINK_POLL_COUNT + count;
+	merge->stream.most_events = HANDLE_POLL_COUNT + count;
 	merge->winner = NOBODY;
 	return 0;
 }

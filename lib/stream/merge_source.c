@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/message.h"
 
 enum { READ_SIZE = 64 << 10 };
 
@@ -14,7 +15,7 @@ marshal_for(const weft_run *run, enum marshal_pass pass)
 	return (struct marshal){
 		.pass = pass,
 		.spawner = run->spawner,
-		.is_confined = run->sandbox != NULL,
+		.is_confined = run->is_confined,
 	};
 }
 
@@ -40,7 +41,7 @@ submit_packed(weft_scope *scope, struct marshal *marshal, int channel)
 	if (handle_submit(scope, &spec) == -1)
 		return -1;
 	/* The send queue holds a copy of each descriptor until it is sent. */
-	link_flush(&scope->link);
+	handle_flush(scope);
 	return 0;
 }
 

@@ -17,7 +17,7 @@ struct merge_source {
 
 /* Whether a merge with these settings could take the source to a worker. */
 int merge_source_check(weft_stream *source, const weft_run *run);
-/* Submits the task.  On failure too, the end is to be closed. */
+/* Submits the task.  On failure too, it is to be closed. */
 int merge_source_open(
     struct merge_source *end, struct stage *stage, weft_stream *source, enum merge_mode mode);
 void merge_source_close(struct merge_source *end);

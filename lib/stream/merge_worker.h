@@ -1,14 +1,13 @@
 /*
- * The task that pulls one source of a merge, and what it says on its channel, a socket of its own.
- * Credits come down it, each grant a uint32_t, and notices go up.  The task returns 0 at the
- * source's end, or the source's errno.
+ * The task that pulls one source of a merge, and sends notices up a socket of its own as its
+ * credits allow.  It returns 0 at the source's end, or the source's errno.
  */
 #ifndef STREAM_MERGE_WORKER_H
 #define STREAM_MERGE_WORKER_H
 
 #include <stdalign.h>
 
-#include "proto/frame.h"
+#include "proto/notice.h"
 
 enum merge_mode {
 	MERGE_STEADY,
@@ -23,23 +22,6 @@ struct merge_input {
 	uint64_t quota; /* for the bytes of one element */
 	int channel;
 	enum merge_mode mode;
-};
-
-enum notice_type {
-	NOTICE_ELEMENT = 1,
-	NOTICE_LAST_ELEMENT,
-	NOTICE_IDLE, /* it returns number credits, and wants none until it is ready */
-	NOTICE_READY,
-};
-
-enum { PART_VALUE, PART_OUTPUT, PART_DIAGNOSTICS, PART_COUNT };
-
-/* An element's parts follow it. */
-struct notice {
-	uint64_t type;
-	uint64_t number; /* an element's index */
-	uint64_t sizes[PART_COUNT];
-	struct summary summary;
 };
 
 weft_fn merge_worker_main;

@@ -5,8 +5,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "sandbox/policy.h"
-#include "scope/scheduler.h"
 
 int
 stage_init(struct stage *stage, const weft_run *settings)
@@ -24,7 +22,7 @@ stage_init_for_functions(struct stage *stage, const weft_run *settings)
 {
 	if (stage_init(stage, settings) == -1)
 		return -1;
-	return sandbox_admits_functions(stage->run) ? 0 : fail(EPERM);
+	return run_admits_functions(stage->run) ? 0 : fail(EPERM);
 }
 
 void
@@ -53,8 +51,8 @@ stage_open(struct stage *stage, const weft_run *run, struct handle_options optio
 void
 stage_stop(struct stage *stage)
 {
-	if (stage->scope != NULL && stage->scope->owner == getpid())
-		link_stop(&stage->scope->link, WEFT_CAUSE_CANCELLED);
+	if (stage->scope != NULL)
+		handle_stop(stage->scope, WEFT_CAUSE_CANCELLED);
 }
 
 void
@@ -73,8 +71,8 @@ stage_take(struct stage *stage, weft_outcome *outcome)
 void
 stage_watch(const struct stage *stage, struct wait *wait)
 {
-	link_events(&stage->scope->link, wait->events + wait->count);
-	wait->count += LINK_POLL_COUNT;
+	handle_events(stage->scope, wait->events + wait->count);
+	wait->count += HANDLE_POLL_COUNT;
 	if (handle_is_ready(stage->scope))
 		wait->until = 0;
 }
@@ -101,7 +99,7 @@ stage_heed_cause(struct stage *stage, weft_cause cause)
 		stage_fail(stage, ETIMEDOUT);
 	else if (cause == WEFT_CAUSE_CANCELLED || cause == WEFT_CAUSE_SIBLING)
 		stage_fail(stage, ECANCELED);
-	else if (cause == WEFT_CAUSE_SCOPE_LOST && stage->scope->link.is_silent)
+	else if (cause == WEFT_CAUSE_SCOPE_LOST && handle_is_dead(stage->scope))
 		stage_fail(stage, EPIPE);
 }
 
@@ -114,7 +112,7 @@ stage_heed_stop(struct stage *stage)
 		stage_heed_cause(stage, WEFT_CAUSE_CANCELLED);
 	if (stage->deadline_at != NEVER && clock_now() >= stage->deadline_at)
 		stage_heed_cause(stage, WEFT_CAUSE_DEADLINE);
-	if (stage->scope->link.is_silent)
+	if (handle_is_dead(stage->scope))
 		stage_heed_cause(stage, WEFT_CAUSE_SCOPE_LOST);
 }
 
@@ -129,7 +127,7 @@ enum step
 stage_deliver(struct stage *stage, const struct element *element)
 {
 	if (stage_is_fatal(stage, &element->outcome)) {
-		link_stop(&stage->scope->link, WEFT_CAUSE_SIBLING);
+		handle_stop(stage->scope, WEFT_CAUSE_SIBLING);
 		stage->is_done = true;
 		stage->error = ECANCELED;
 	}

@@ -29,7 +29,7 @@ void stage_halt(struct stage *stage);
 
 /* Whether there was an outcome to take, without waiting. */
 bool stage_take(struct stage *stage, weft_outcome *outcome);
-/* Adds LINK_POLL_COUNT events. */
+/* Adds HANDLE_POLL_COUNT events. */
 void stage_watch(const struct stage *stage, struct wait *wait);
 /* For when no outcome may come to tell of a stop.  Adds one event at most. */
 void stage_watch_stop(const struct stage *stage, struct wait *wait);

@@ -1,4 +1,8 @@
-/* Each page that a new worker writes to costs a fault, so small tasks live on the stack alone. */
+/*
+ * A function's worker, from its fork to its exit.  Its stack still holds the caller's frames, so it
+ * leaves only by _exit.  Each page that it writes to costs a fault, so a small task lives on the
+ * stack alone.  Only the original process may report, not a copy that the task has forked.
+ */
 #include "worker/function.h"
 
 #include <stdlib.h>
@@ -91,8 +95,6 @@ enter(struct worker *worker, const struct job *job)
 {
 	struct job_strings strings = { 0 };
 
-	if (worker->keeper->image->confined_environment != NULL)
-		environ = worker->keeper->image->confined_environment;
 	if (job_has_surroundings(job)) {
 		char **pointers = calloc(job_pointer_count(job), sizeof(*pointers));
 
@@ -104,7 +106,7 @@ enter(struct worker *worker, const struct job *job)
 		else
 			free(pointers);
 	}
-	prctl(PR_SET_NAME, worker->keeper->image->name);
+	prctl(PR_SET_NAME, worker->parent->image->name);
 	worker->job_size = job->size;
 	worker_enter(worker, strings.directory);
 	close(worker->fds[KEEPER_CONTROL]);
@@ -139,9 +141,9 @@ has_children(void)
  * the keeper sweeps before the outcome is given.  It also ends rather than hand on a failed stream.
  */
 static void
-serve(const struct keeper *keeper, weft_task *task, struct reader *reader, const struct job *job)
+serve(const struct parent *parent, weft_task *task, struct reader *reader, const struct job *job)
 {
-	const struct settings *settings = &keeper->image->settings;
+	const struct settings *settings = &parent->image->settings;
 	bool last = prctl(PR_SET_CHILD_SUBREAPER, 1) == -1;
 
 	for (size_t begun = 1;; begun++) {
@@ -152,44 +154,44 @@ serve(const struct keeper *keeper, weft_task *task, struct reader *reader, const
 		    (result != 0 && settings->policy == WEFT_CANCEL_SIBLINGS);
 		task_return(
 		    task, last ? RECORD_LAST_RETURN : RECORD_RETURN, result, clock_now() - started);
-		if (last || (job = read_job(reader)) == NULL || !gate_pass(keeper->gate, begun))
+		if (last || (job = read_job(reader)) == NULL || !gate_pass(parent->gate, begun))
 			return;
 	}
 }
 
 /* A failure that stops the run cannot wait for the exit: other tasks would start meanwhile. */
 static void
-serve_one(const struct keeper *keeper, weft_task *task, const struct job *job)
+serve_one(const struct parent *parent, weft_task *task, const struct job *job)
 {
 	int result = call(task, job);
 
-	if (result != 0 && keeper->image->settings.policy == WEFT_CANCEL_SIBLINGS)
+	if (result != 0 && parent->image->settings.policy == WEFT_CANCEL_SIBLINGS)
 		task_return(task, RECORD_LAST_RETURN, result, 0);
 	else
 		task_post_return(task, result);
 }
 
 void
-function_main(const struct keeper *keeper, const struct launch *launch)
+function_main(const struct parent *parent, const struct launch *launch)
 {
 	struct worker worker;
 	struct reader reader;
 	const struct job *job;
 	weft_task task;
 
-	worker_begin(&worker, keeper, launch);
+	worker_begin(&worker, parent, launch);
 	reader.fd = worker.fds[KEEPER_JOBS];
 	reader.head = reader.tail = 0;
 	reader.large = NULL;
 	if ((job = read_job(&reader)) == NULL)
 		worker_give_up(&worker);
-	task_init(&task, keeper, worker.fds[KEEPER_RECORDS], launch);
+	task_init(&task, parent, worker.fds[KEEPER_RECORDS], launch);
 	enter(&worker, job);
 	if (launch->type == ORDER_FUNCTIONS) {
-		serve(keeper, &task, &reader, job);
+		serve(parent, &task, &reader, job);
 	} else {
 		close(reader.fd);
-		serve_one(keeper, &task, job);
+		serve_one(parent, &task, job);
 	}
 	_exit(0);
 }

@@ -1,9 +1,9 @@
 #ifndef WORKER_FUNCTION_H
 #define WORKER_FUNCTION_H
 
-#include "keeper/keeper.h"
+#include "worker/image.h"
 
 /* In a new worker: reads the job, calls the function and reports, once or for several tasks. */
-_Noreturn void function_main(const struct keeper *keeper, const struct launch *launch);
+_Noreturn void function_main(const struct parent *parent, const struct launch *launch);
 
 #endif

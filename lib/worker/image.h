@@ -1,40 +1,76 @@
-/* Turning a fresh fork of the caller into a clean image for keepers and workers to come from. */
+/*
+ * What a worker inherits.  The scope fills in the image and the keeper its own part, both before
+ * they fork, so that a worker need only read: each page that it writes to costs a fault.
+ */
 #ifndef WORKER_IMAGE_H
 #define WORKER_IMAGE_H
 
-#include <linux/filter.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
+#include "base/buffer.h"
 #include "base/fd.h"
-#include "proto/frame.h"
+#include "proto/gate.h"
+#include "proto/order.h"
+#include "sandbox/confine.h"
 #include "worker/placement.h"
 
-/* What every keeper and worker of a run inherits. */
 struct image {
 	struct settings settings;
-	struct fd_list kept;         /* the descriptors named for all tasks */
-	struct fd_list inherited;    /* those, and the numbers that placeholders now hold */
-	int signal_fd;               /* the cancel signal, or -1 */
-	int ruleset;                 /* the sandbox's paths, or -1 */
-	struct sock_fprog filter;    /* and its system calls */
-	bool has_task_filter;        /* the keeper has loaded one for all its workers */
-	struct rlimit open_files;    /* the caller's limit, if the scope raised it; else zero */
-	char **confined_environment; /* for functions in a sandbox; else NULL */
+	struct fd_list kept;      /* the descriptors named for all tasks */
+	struct fd_list inherited; /* those, and the numbers that placeholders now hold */
+	int signal_fd, ruleset;   /* the cancel signal and the sandbox's paths, or -1 */
+	struct confine_state confine;
+	struct rlimit open_files; /* the caller's limit, if the scope raised it; else zero */
 	struct placement placement;
 	char name[16]; /* the caller's, for ps */
 };
 
-/*
- * Leaves the caller's session, and disarms its signal handlers, exit handlers and stdio buffers.
- * Every signal must be blocked already.
- */
-int image_detach(struct image *image, const char *name);
+/* Two pipes, both ends of each; see worker.c. */
+enum { SWITCH_ENDS = 4 };
 
-/*
- * Closes the caller's descriptors, apart from the kept, the cancel signal and the standard outputs
- * that tasks inherit.  The library's own, in spared, are left as they are.  Output
- * that goes to the scope will be written line by line.
- */
-int image_scrub(struct image *image, const int *spared, size_t spared_count);
+/* A worker still needs the first four after it has placed the task's descriptors. */
+enum keeper_fd {
+	KEEPER_CONTROL,
+	KEEPER_JOBS,
+	KEEPER_RULESET,
+	KEEPER_RECORDS,
+	KEEPER_LIFELINE,
+	KEEPER_WATCHDOG,
+	KEEPER_SIGNALS,
+	KEEPER_TREE,
+	KEEPER_SWITCH,
+	KEEPER_FD_COUNT = KEEPER_SWITCH + SWITCH_ENDS
+};
+
+/* The keeper, as its workers know it. */
+struct parent {
+	struct image *image;
+	pid_t pid;
+	int fds[KEEPER_FD_COUNT];
+	gate *gate; /* NULL unless the run reuses workers */
+	struct mailbox *mailbox;
+	struct stat records_pipe;
+	uint64_t mapped, writable; /* bytes that it started with, which a memory quota leaves out */
+	struct buffer commands;    /* wiped after each, so that no later function finds them */
+};
+
+/* An order to start, with the descriptors for the task. */
+struct launch {
+	enum order_type type;
+	bool has_new_pipes; /* for jobs or records */
+	size_t count;
+	weft_descriptor moves[PASSED_FDS_MAX];
+};
+
+enum { WORKER_FD_COUNT = KEEPER_RECORDS + 1 };
+
+struct worker {
+	const struct parent *parent;
+	const struct launch *launch;
+	size_t job_size;          /* of a function's, which its memory quota leaves out too */
+	void *room;               /* for directory_enter, where malloc is out of bounds */
+	int fds[WORKER_FD_COUNT]; /* the keeper's first, which placing a task's may renumber */
+};
 
 #endif

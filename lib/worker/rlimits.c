@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/procfs.h"
-#include "worker/worker.h"
 
 /* More than any machine has, and small enough for sums and the kernel's own arithmetic. */
 #define MOST_BYTES (UINT64_C(1) << 62)
@@ -30,17 +29,17 @@ rlimits_compare(struct settings *settings)
 }
 
 int
-rlimits_measure(const struct settings *settings, struct footprint *footprint)
+rlimits_measure(struct parent *parent)
 {
 	uint64_t page = (uint64_t)getpagesize();
 
-	if (settings->quota[WEFT_MEMORY_BYTES] == 0)
+	if (parent->image->settings.quota[WEFT_MEMORY_BYTES] == 0)
 		return 0;
-	if (procfs_number("/proc/self/statm", STATM_SIZE, &footprint->mapped) == -1 ||
-	    procfs_number("/proc/self/statm", STATM_DATA, &footprint->writable) == -1)
+	if (procfs_number("/proc/self/statm", STATM_SIZE, &parent->mapped) == -1 ||
+	    procfs_number("/proc/self/statm", STATM_DATA, &parent->writable) == -1)
 		return -1;
-	footprint->mapped *= page;
-	footprint->writable *= page;
+	parent->mapped *= page;
+	parent->writable *= page;
 	return 0;
 }
 
@@ -67,8 +66,8 @@ limit_bytes(unsigned resource, uint64_t given, uint64_t quota)
 static int
 limit_memory(const struct worker *worker, uint64_t quota)
 {
-	const struct footprint *inherited = &worker->keeper->footprint;
-	uint64_t buffers = worker->job_size + worker->keeper->commands.capacity;
+	const struct parent *inherited = worker->parent;
+	uint64_t buffers = worker->job_size + worker->parent->commands.capacity;
 
 	if (worker->launch->type == ORDER_COMMAND)
 		return limit_bytes(RLIMIT_AS, 0, quota);
@@ -89,7 +88,7 @@ limit_cpu(uint64_t quota)
 static int
 highest_descriptor(const struct worker *worker)
 {
-	const struct fd_list *inherited = &worker->keeper->image->inherited;
+	const struct fd_list *inherited = &worker->parent->image->inherited;
 	int highest = inherited->fds[inherited->count - 1];
 
 	for (size_t i = 0; i < worker->launch->count; i++)
@@ -147,7 +146,7 @@ impose(const struct worker *worker, weft_resource resource, uint64_t quota)
 int
 rlimits_impose(const struct worker *worker)
 {
-	const uint64_t *quotas = worker->keeper->image->settings.quota;
+	const uint64_t *quotas = worker->parent->image->settings.quota;
 
 	for (weft_resource resource = 0; (int)resource < RESOURCE_COUNT; resource++)
 		if (quotas[resource] != 0 && impose(worker, resource, quotas[resource]) == -1)

@@ -14,11 +14,11 @@
 enum { LARGEST_RECORD = 1 << 30 };
 
 void
-task_init(weft_task *task, const struct keeper *keeper, int records, const struct launch *launch)
+task_init(weft_task *task, const struct parent *parent, int records, const struct launch *launch)
 {
-	const struct image *image = keeper->image;
+	const struct image *image = parent->image;
 
-	task->keeper = keeper;
+	task->parent = parent;
 	task->worker = getpid();
 	task->records = records;
 	task->quota = image->settings.quota[WEFT_OUTPUT_BYTES];
@@ -39,7 +39,7 @@ task_begin(weft_task *task, const struct job *job)
 void
 task_give_up(const weft_task *task, int error)
 {
-	task->keeper->mailbox->send_error = error;
+	task->parent->mailbox->send_error = error;
 	_exit(EXIT_FAILURE);
 }
 
@@ -47,7 +47,7 @@ task_give_up(const weft_task *task, int error)
 static void
 check_pipe(const weft_task *task)
 {
-	const struct stat *pipe = &task->keeper->records_pipe;
+	const struct stat *pipe = &task->parent->records_pipe;
 	struct stat found;
 
 	if (fstat(task->records, &found) == -1)
@@ -81,13 +81,13 @@ task_post_return(weft_task *task, int result)
 {
 	const struct record value = { RECORD_VALUE, (int32_t)task->held, task->job->index, 0 };
 	const struct record last = { RECORD_LAST_RETURN, result, task->job->index, 0 };
-	struct mailbox *mailbox = task->keeper->mailbox;
-	char *end = mailbox->records;
+	struct mailbox *mailbox = task->parent->mailbox;
+	char *end = mailbox->last.tail;
 
 	if (task->held > 0)
 		end = mempcpy(mempcpy(end, &value, sizeof(value)), task->pending, task->held);
 	end = mempcpy(end, &last, sizeof(last));
-	atomic_store(&mailbox->size, (unsigned)(end - mailbox->records));
+	atomic_store(&mailbox->size, (unsigned)(end - mailbox->last.tail));
 }
 
 void

@@ -3,23 +3,23 @@
 #define WORKER_TASK_H
 
 #include "base/cancel.h"
-#include "keeper/keeper.h"
 #include "proto/job.h"
+#include "worker/image.h"
 
 struct weft_task {
 	const struct job *job;
 	pid_t worker;
 	int records;
 	int output_error; /* the errno with which the last task lost output, or 0 */
-	const struct keeper *keeper;
+	const struct parent *parent;
 	uint64_t quota, written;
 	struct weft_signal signal; /* its fd is -1 if the task holds none */
 	size_t held;
-	char pending[PENDING_MAX]; /* a small value leaves with the return */
+	char pending[SMALL_VALUE_MAX]; /* a small value leaves with the return */
 };
 
 void task_init(
-    weft_task *task, const struct keeper *keeper, int records, const struct launch *launch);
+    weft_task *task, const struct parent *parent, int records, const struct launch *launch);
 void task_begin(weft_task *task, const struct job *job);
 void task_return(weft_task *task, enum record_type type, int result, int64_t wall);
 /* The same through the mailbox, for a worker of one task. */

@@ -1,10 +1,12 @@
 /*
+ * Runs in a new worker, with every signal blocked.  A command's worker comes from vfork, so nothing
+ * here may allocate or write to the keeper's memory.
+ *
  * PR_SET_PDEATHSIG covers the worker alone, and only until it changes its credentials.  The dead
  * man's switch covers its whole group: the keeper holds both ends of a pipe, each set to send
- * SIGKILL to that group when the other closes, which the keeper's death does.
- *
- * There are two such pipes because one signal can miss a child that is being forked at that
- * instant. The worker aims them itself, so that it cannot fork before they are armed.
+ * SIGKILL to that group when the other closes, which the keeper's death does.  There are two such
+ * pipes because one signal can miss a child that is being forked at that instant.  The worker aims
+ * them itself, so that it cannot fork before they are armed.
  */
 #include "worker/worker.h"
 
@@ -17,8 +19,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "sandbox/confine.h"
 #include "worker/directory.h"
+#include "worker/rlimits.h"
 
 enum { UNSTARTED_STATUS = 127 };
 
@@ -33,7 +35,7 @@ worker_explain(const struct worker *worker, int error, const char *why)
 	size_t length = strnlen(why, sizeof(packet.why));
 
 	memcpy(packet.why, why, length);
-	keeper_send(worker->fds[KEEPER_CONTROL], &packet, sizeof(packet.report) + length);
+	report_send(worker->fds[KEEPER_CONTROL], &packet.report, length);
 	_exit(UNSTARTED_STATUS);
 }
 
@@ -44,18 +46,18 @@ worker_give_up(const struct worker *worker)
 }
 
 static int
-tie_to_keeper(const struct keeper *keeper)
+tie_to_keeper(const struct parent *parent)
 {
 	pid_t group = getpid();
 
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) == -1)
 		return -1;
-	if (getppid() != keeper->pid)
+	if (getppid() != parent->pid)
 		_exit(UNSTARTED_STATUS);
 	if (setpgid(0, 0) == -1)
 		return -1;
 	for (int i = 0; i < SWITCH_ENDS; i++)
-		if (fcntl(keeper->fds[KEEPER_SWITCH + i], F_SETOWN, -group) == -1)
+		if (fcntl(parent->fds[KEEPER_SWITCH + i], F_SETOWN, -group) == -1)
 			return -1;
 	return 0;
 }
@@ -66,7 +68,7 @@ place_descriptors(struct worker *worker, const struct launch *launch)
 	weft_descriptor moves[PASSED_FDS_MAX]; /* after vfork, the keeper still needs its own */
 
 	for (int i = WORKER_FD_COUNT; i < KEEPER_FD_COUNT; i++)
-		close(worker->keeper->fds[i]);
+		close(worker->parent->fds[i]);
 	if (launch->count == 0)
 		return 0;
 	memcpy(moves, launch->moves, launch->count * sizeof(*moves));
@@ -86,13 +88,13 @@ join_outputs(const struct image *image, const struct launch *launch)
 }
 
 void
-worker_begin(struct worker *worker, const struct keeper *keeper, const struct launch *launch)
+worker_begin(struct worker *worker, const struct parent *parent, const struct launch *launch)
 {
-	*worker = (struct worker){ .keeper = keeper, .launch = launch };
+	*worker = (struct worker){ .parent = parent, .launch = launch };
 	for (int i = 0; i < WORKER_FD_COUNT; i++)
-		worker->fds[i] = keeper->fds[i];
-	if (tie_to_keeper(keeper) == -1 || placement_let_go(&keeper->image->placement) == -1 ||
-	    place_descriptors(worker, launch) == -1 || join_outputs(keeper->image, launch) == -1)
+		worker->fds[i] = parent->fds[i];
+	if (tie_to_keeper(parent) == -1 || placement_let_go(&parent->image->placement) == -1 ||
+	    place_descriptors(worker, launch) == -1 || join_outputs(parent->image, launch) == -1)
 		worker_give_up(worker);
 }
 
@@ -119,12 +121,14 @@ enter_directory(const struct worker *worker, const char *directory)
 void
 worker_enter(const struct worker *worker, const char *directory)
 {
+	const struct image *image = worker->parent->image;
 	const uint64_t none[2] = { 0 }; /* sigprocmask would cost two more page faults */
 
 	if (directory != NULL)
 		enter_directory(worker, directory);
-	if (restore_open_files(worker->keeper->image) == -1 || rlimits_impose(worker) == -1 ||
-	    confine_worker(worker->keeper->image, worker->fds[KEEPER_RULESET]) == -1 ||
+	if (restore_open_files(image) == -1 || rlimits_impose(worker) == -1 ||
+	    (image->settings.sandbox.is_on &&
+	        confine_worker(&image->confine, worker->fds[KEEPER_RULESET]) == -1) ||
 	    syscall(SYS_rt_sigprocmask, SIG_SETMASK, none, NULL, NSIG / 8) == -1)
 		worker_give_up(worker);
 }

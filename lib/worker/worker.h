@@ -2,23 +2,12 @@
 #ifndef WORKER_WORKER_H
 #define WORKER_WORKER_H
 
-#include "keeper/keeper.h"
-
-/* The worker's copies of the keeper's first descriptors, which placing a task's may renumber. */
-enum { WORKER_FD_COUNT = KEEPER_RECORDS + 1 };
+#include "worker/image.h"
 
 enum { WHY_SIZE = 384 };
 
-struct worker {
-	const struct keeper *keeper;
-	const struct launch *launch;
-	size_t job_size; /* of a function's, which its memory quota leaves out */
-	void *room;      /* for directory_enter, where malloc is out of bounds */
-	int fds[WORKER_FD_COUNT];
-};
-
 /* Ties the new process to its keeper's life, and gives it the task's descriptors. */
-void worker_begin(struct worker *worker, const struct keeper *keeper, const struct launch *launch);
+void worker_begin(struct worker *worker, const struct parent *parent, const struct launch *launch);
 
 /* The last steps before the task's code.  directory may be NULL. */
 void worker_enter(const struct worker *worker, const char *directory);

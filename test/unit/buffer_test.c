@@ -50,7 +50,7 @@ END_TEST
 
 START_TEST(large_one_is_given_back_when_empty)
 {
-	struct buffer buffer = { .hidden = true };
+	struct buffer buffer = { .is_nofork = true };
 
 	ck_assert_ptr_nonnull(buffer_reserve(&buffer, 64 << 20));
 	buffer_commit(&buffer, 2);
@@ -58,13 +58,13 @@ START_TEST(large_one_is_given_back_when_empty)
 	ck_assert_uint_ge(buffer.capacity, 64 << 20);
 	buffer_consume(&buffer, 1);
 	ck_assert_uint_eq(buffer.capacity, 0);
-	ck_assert(buffer.hidden);
+	ck_assert(buffer.is_nofork);
 }
 END_TEST
 
 START_TEST(only_a_hidden_one_is_kept_from_children)
 {
-	struct buffer buffer = { .hidden = _i };
+	struct buffer buffer = { .is_nofork = _i };
 	int status;
 
 	ASSERT_OK(buffer_append(&buffer, "secret", 6));
@@ -72,7 +72,7 @@ START_TEST(only_a_hidden_one_is_kept_from_children)
 	if (fork() == 0)
 		_exit(msync(buffer.memory, 1, MS_ASYNC) == -1);
 	ASSERT_OK(wait(&status));
-	ck_assert_int_eq(status, W_EXITCODE(buffer.hidden, 0));
+	ck_assert_int_eq(status, W_EXITCODE(buffer.is_nofork, 0));
 	buffer_free(&buffer);
 }
 END_TEST

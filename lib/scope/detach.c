@@ -1,4 +1,4 @@
-#include "worker/image.h"
+#include "scope/detach.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,7 +46,7 @@ raise_open_files(struct image *image)
 }
 
 int
-image_detach(struct image *image, const char *name)
+detach_process(struct image *image, const char *name)
 {
 	/* on_exit hangs if another thread held its lock at the fork.  Do not hang as an orphan. */
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) == -1 || setsid() == -1)
@@ -134,7 +134,7 @@ scrub_one(const struct image *image, int fd, int placeholder)
  * would take them over, and stale code would write there.  An O_PATH placeholder gives EBADF.
  */
 int
-image_scrub(struct image *image, const int *spared, size_t spared_count)
+detach_descriptors(struct image *image, const int *spared, size_t spared_count)
 {
 	struct fd_list *list = &image->inherited;
 	int placeholder, result = 0;

@@ -1,0 +1,31 @@
+/* The inside of a weft_scope, for handle.c and event_loop.c alone. */
+#ifndef CALLER_HANDLE_FIELDS_H
+#define CALLER_HANDLE_FIELDS_H
+
+#include "caller/link.h"
+#include "caller/pending.h"
+
+struct weft_scope {
+	struct link link;
+	struct pending pending;
+	pid_t owner;
+	size_t limit, window;
+	bool is_eager, cancels_siblings, admits_functions;
+	size_t submitted, consumed;
+	weft_spawner *spawner;
+	weft_watcher *watcher;
+	void *context;
+
+	/* The run's own tasks, which are sent as the window allows. */
+	struct task_list *list;
+	size_t unsent_count, unsent_offset;
+	unsigned char *abandoned; /* a bit for each, or NULL */
+	bool is_short;            /* the next could not be sent, and waits for an outcome */
+
+	/* Only for weft_open; see event_loop.c. */
+	int epoll, ready_flag;
+	bool is_flagged, is_in_watcher;
+	short channel_events;
+};
+
+#endif

@@ -1,0 +1,187 @@
+/* The calls that describe a run.  One that fails is remembered, and the run then refuses to start.
+ */
+#include <fcntl.h>
+#include <stdlib.h>
+
+#include "base/cancel.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "caller/run.h"
+#include "caller/spawner.h"
+
+static int
+run_fail(weft_run *run, int error)
+{
+	if (run != NULL && run->error == 0)
+		run->error = error;
+	return fail(error);
+}
+
+int
+weft_add_spec(weft_run *run, const weft_spec *spec)
+{
+	if (run == NULL)
+		return fail(EINVAL);
+	return task_list_add(&run->list, spec) == 0 ? 0 : run_fail(run, errno);
+}
+
+int
+weft_add(weft_run *run, weft_fn *fn, void *arg)
+{
+	return weft_add_spec(run, &(weft_spec){ .fn = fn, .arg = arg });
+}
+
+int
+weft_limit(weft_run *run, int max)
+{
+	if (run == NULL)
+		return fail(EINVAL);
+	run->has_limit = true;
+	run->limit = max;
+	return 0;
+}
+
+int
+weft_buffer(weft_run *run, int max)
+{
+	if (run == NULL || max < 1)
+		return run_fail(run, EINVAL);
+	run->buffer = max;
+	return 0;
+}
+
+int
+weft_on_failure(weft_run *run, weft_policy policy)
+{
+	if (run == NULL || (policy != WEFT_KEEP_GOING && policy != WEFT_CANCEL_SIBLINGS))
+		return run_fail(run, EINVAL);
+	run->settings.policy = policy;
+	return 0;
+}
+
+int
+weft_deadline(weft_run *run, int64_t ms)
+{
+	if (run == NULL)
+		return fail(EINVAL);
+	run->deadline = clock_span(ms);
+	return 0;
+}
+
+int
+weft_timeout(weft_run *run, int64_t ms)
+{
+	if (run == NULL || ms <= 0)
+		return run_fail(run, EINVAL);
+	run->settings.timeout = clock_span(ms);
+	return 0;
+}
+
+int
+weft_grace(weft_run *run, int64_t ms)
+{
+	if (run == NULL || ms < 0)
+		return run_fail(run, EINVAL);
+	run->settings.grace = clock_span(ms);
+	return 0;
+}
+
+int
+weft_linger(weft_run *run, int64_t ms)
+{
+	if (run == NULL || ms < 0)
+		return run_fail(run, EINVAL);
+	run->settings.linger = clock_span(ms);
+	return 0;
+}
+
+int
+weft_cancel_with(weft_run *run, weft_signal *signal)
+{
+	if (run == NULL || signal == NULL)
+		return run_fail(run, EINVAL);
+	signal_hold(signal);
+	weft_signal_free(run->signal);
+	run->signal = signal;
+	return 0;
+}
+
+int
+weft_spawn_from(weft_run *run, weft_spawner *spawner)
+{
+	if (run == NULL || spawner == NULL)
+		return run_fail(run, EINVAL);
+	spawner_hold(spawner);
+	weft_spawner_free(run->spawner);
+	run->spawner = spawner;
+	return 0;
+}
+
+int
+weft_keep_fd(weft_run *run, int fd)
+{
+	if (run == NULL)
+		return fail(EINVAL);
+	if (fcntl(fd, F_GETFD) == -1 || fd_list_add(&run->kept, fd) == -1)
+		return run_fail(run, errno);
+	return 0;
+}
+
+int
+weft_quota(weft_run *run, weft_resource resource, uint64_t max)
+{
+	if (run == NULL || (unsigned)resource >= RESOURCE_COUNT || max == 0)
+		return run_fail(run, EINVAL);
+	run->settings.quota[resource] = max;
+	return 0;
+}
+
+int
+weft_route_output(weft_run *run, weft_route out, weft_route err)
+{
+	if (run == NULL || (unsigned)out > WEFT_ROUTE_LIVE || (unsigned)err > WEFT_ROUTE_STDOUT)
+		return run_fail(run, EINVAL);
+	run->settings.routes[0] = out;
+	run->settings.routes[1] = err;
+	return 0;
+}
+
+int
+weft_watch(weft_run *run, weft_watcher *watcher, void *context)
+{
+	if (run == NULL || watcher == NULL)
+		return run_fail(run, EINVAL);
+	run->watcher = watcher;
+	run->context = context;
+	return 0;
+}
+
+int
+weft_reuse(weft_run *run, size_t tasks_per_worker)
+{
+	if (run == NULL || tasks_per_worker == 0)
+		return run_fail(run, EINVAL);
+	run->settings.reuse = tasks_per_worker;
+	return 0;
+}
+
+int
+weft_confine(weft_run *run, const weft_sandbox *sandbox)
+{
+	if (run == NULL || sandbox == NULL)
+		return run_fail(run, EINVAL);
+	if (sandbox->error != 0)
+		return run_fail(run, sandbox->error);
+	free(run->sandbox.grants);
+	run->is_confined = true;
+	return policy_complete(&run->sandbox, sandbox) == 0 ? 0 : run_fail(run, errno);
+}
+
+int
+weft_contain(weft_run *run)
+{
+	if (run == NULL)
+		return fail(EINVAL);
+	run->settings.is_contained = true;
+	return 0;
+}

@@ -1,0 +1,110 @@
+#include "proto/request.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/message.h"
+#include "base/process.h"
+
+/* The settings are followed by one of these for each descriptor.  The caller's pidfd is last. */
+struct handover {
+	enum role { ROLE_DIRECTORY, ROLE_RULESET, ROLE_SIGNAL, ROLE_KEPT, ROLE_CALLER } role;
+	int number; /* in the caller */
+};
+
+static int
+hand_over(int channel, enum role role, int fd)
+{
+	const struct handover handover = { role, fd };
+	const struct passed_fds passed = { .count = 1, .fds = { fd } };
+
+	return fd != -1 && message_send(channel, &handover, sizeof(handover), &passed, 0) == -1 ?
+	    -1 :
+	    0;
+}
+
+static int
+hand_over_new(int channel, enum role role, int fd)
+{
+	int result = fd != -1 ? hand_over(channel, role, fd) : -1;
+
+	fd_close(&fd);
+	return result;
+}
+
+int
+request_send(int channel, const struct request *request)
+{
+	if (message_send(channel, &request->settings, sizeof(request->settings), NULL, 0) == -1 ||
+	    hand_over_new(
+	        channel, ROLE_DIRECTORY, open("/proc/thread-self/cwd", O_PATH | O_CLOEXEC)) == -1 ||
+	    hand_over(channel, ROLE_RULESET, request->ruleset) == -1 ||
+	    hand_over(channel, ROLE_SIGNAL, request->signal_fd) == -1)
+		return -1;
+	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+		if (route_may_inherit(request->settings.routes[fd - STDOUT_FILENO]) &&
+		    fcntl(fd, F_GETFD) != -1 && hand_over(channel, ROLE_KEPT, fd) == -1)
+			return -1;
+	for (size_t i = 0; i < request->kept.count; i++)
+		if (hand_over(channel, ROLE_KEPT, request->kept.fds[i]) == -1)
+			return -1;
+	return hand_over_new(channel, ROLE_CALLER, process_own_pidfd());
+}
+
+static int
+receive(int channel, void *data, size_t size, struct passed_fds *passed)
+{
+	ssize_t received = message_receive(channel, data, size, passed, MSG_WAITALL);
+
+	if (received == -1)
+		return -1;
+	return (size_t)received == size ? 0 : fail(EPIPE);
+}
+
+/* The scope's own descriptors step aside for the caller's numbers. */
+static int
+place(int fd, int number, int *channel, struct request *request)
+{
+	int own[] = { *channel, request->ruleset };
+	int result = fd_place(&(weft_descriptor){ fd, number }, 1, own, 2);
+
+	*channel = own[0];
+	request->ruleset = own[1];
+	return result;
+}
+
+static int
+take_over(const struct handover *handover, int fd, int *channel, struct request *request)
+{
+	if (handover->role == ROLE_DIRECTORY)
+		return fchdir(fd) == -1 ? -1 : close(fd);
+	if (handover->role == ROLE_RULESET)
+		return request->ruleset = fd;
+	if (handover->role == ROLE_SIGNAL)
+		request->signal_fd = handover->number;
+	else if (fd_list_add(&request->kept, handover->number) == -1)
+		return -1;
+	return place(fd, handover->number, channel, request);
+}
+
+int
+request_receive(int *channel, struct request *request, int *caller)
+{
+	struct handover handover;
+	struct passed_fds passed;
+
+	*request = (struct request){ .signal_fd = -1, .ruleset = -1 };
+	if (receive(*channel, &request->settings, sizeof(request->settings), &passed) == -1)
+		return -1;
+	while (receive(*channel, &handover, sizeof(handover), &passed) == 0) {
+		if (passed.count != 1)
+			return fail(EMFILE);
+		if (handover.role == ROLE_CALLER)
+			return *caller = passed.fds[0];
+		if (take_over(&handover, passed.fds[0], channel, request) == -1)
+			break;
+	}
+	return -1;
+}

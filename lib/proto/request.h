@@ -1,0 +1,22 @@
+/*
+ * All that a new scope needs to know of a run.  One that is forked from the caller inherits it; one
+ * from a spawner reads it from its channel, and finds each descriptor under the caller's number.
+ */
+#ifndef PROTO_REQUEST_H
+#define PROTO_REQUEST_H
+
+#include "base/fd.h"
+#include "proto/settings.h"
+
+struct request {
+	struct settings settings;
+	struct fd_list kept;    /* the descriptors named for all tasks */
+	int signal_fd, ruleset; /* the cancel signal and the sandbox's paths, or -1 */
+};
+
+/* It also brings what a fork would have: the directory, the outputs and a pidfd of the caller. */
+int request_send(int channel, const struct request *request);
+/* The channel may be renumbered, even if this fails. */
+int request_receive(int *channel, struct request *request, int *caller);
+
+#endif

@@ -1,0 +1,43 @@
+/* A run's settings as the scope needs them.  They hold no pointers, so they travel as they are. */
+#ifndef PROTO_SETTINGS_H
+#define PROTO_SETTINGS_H
+
+#include "weft.h"
+
+enum { RESOURCE_COUNT = WEFT_OPEN_FILES + 1 };
+
+/* A sandbox but for its paths, which travel as a Landlock ruleset. */
+struct confinement {
+	bool is_on;
+	unsigned permissions;
+	int landlock_abi;
+};
+
+static inline bool
+permits(unsigned permissions, weft_permission permission)
+{
+	return (permissions >> permission & 1) != 0;
+}
+
+/* Spans and times are NEVER where there is no bound. */
+struct settings {
+	int64_t deadline_at, timeout, grace, linger;
+	uint64_t quota[RESOURCE_COUNT];   /* 0 for none */
+	bool is_undercut[RESOURCE_COUNT]; /* by a limit of the caller's, with the same signal */
+	uint64_t reuse;                   /* tasks per worker */
+	int limit;
+	pid_t caller;
+	weft_policy policy;
+	weft_route routes[2]; /* of stdout and stderr */
+	struct confinement sandbox;
+	bool is_contained;
+	bool never_waits; /* its tasks need each other, so none can wait for another's end */
+};
+
+static inline bool
+route_may_inherit(weft_route route)
+{
+	return route == WEFT_ROUTE_DEFAULT || route == WEFT_ROUTE_INHERIT;
+}
+
+#endif

@@ -1,0 +1,26 @@
+/*
+ * Memory that caller and scope share.  What is written here cannot queue behind a large job, and
+ * outlasts the scope.  The caller sends a byte down the lifeline to make the scope look.
+ */
+#ifndef PROTO_SHARED_STATE_H
+#define PROTO_SHARED_STATE_H
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+enum { ABANDON_RING = 4096, SMALL_RING = 32 };
+
+struct shared_state {
+	atomic_size_t started; /* no task from this index up has run any code */
+	atomic_int stopped;    /* the weft_cause, once the scope has stopped the run */
+
+	atomic_int stop; /* the weft_cause for which the caller wants it stopped */
+	atomic_bool cancelled, hurry, paused, closing;
+	atomic_bool sends_descriptors; /* some job has had its own */
+
+	/* A ring of the indexes to abandon.  The scope sends a receipt when it has taken some. */
+	atomic_size_t abandons_posted, abandons_taken;
+	size_t ring_size, abandons[ABANDON_RING];
+};
+
+#endif

@@ -1,0 +1,110 @@
+#include "scope/scope.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { JOB_OFFSET = roundup(sizeof(struct entry), alignof(struct job)) };
+
+static size_t
+entry_size(const struct job *job)
+{
+	return (size_t)JOB_OFFSET + job->size + job->descriptor_count * sizeof(int);
+}
+
+struct entry *
+entry_new(struct scope *scope, const struct job *job, struct passed_fds *passed)
+{
+	struct entry *entry = nofork_alloc(&scope->heap, entry_size(job));
+
+	if (entry == NULL)
+		return NULL;
+	*entry = (struct entry){
+		.ticket = { .index = (size_t)job->index, .timeout = job->timeout },
+		.job = (struct job *)((char *)entry + JOB_OFFSET),
+		.fds = (int *)((char *)entry + JOB_OFFSET + job->size),
+	};
+	*entry->job = *job;
+	memcpy(entry->fds, passed->fds, passed->count * sizeof(int));
+	passed->count = 0;
+	return entry;
+}
+
+void
+entry_free(struct scope *scope, struct entry *entry)
+{
+	fd_close_all(entry->fds, entry->job->descriptor_count);
+	nofork_free(&scope->heap, entry, entry_size(entry->job));
+	scope->is_stalled = false;
+}
+
+/* A scope that cannot deliver an outcome ends, and the caller accounts for the rest. */
+static void
+send_summary(struct scope *scope, size_t index, const struct summary *summary)
+{
+	const weft_bytes body = { summary, sizeof(*summary) };
+
+	scope->is_ending |= reply_add(&scope->reply, FRAME_OUTCOME, index, body) == -1;
+}
+
+void
+scope_finish(struct scope *scope, struct entry *entry, const struct summary *summary)
+{
+	if (summary->verdict.kind != WEFT_NEVER_STARTED)
+		backoff_end(&scope->backoff);
+	send_summary(scope, entry->ticket.index, summary);
+	scheduler_finish(&scope->scheduler, &entry->ticket, summary->verdict);
+	entry_free(scope, entry);
+}
+
+void
+scope_drop(struct scope *scope, struct entry *entry, weft_cause cause, int code)
+{
+	scope_finish(
+	    scope, entry, &(struct summary){ .verdict = { WEFT_NEVER_STARTED, cause, code } });
+}
+
+/* The last two come from a new keeper that has died at once. */
+static bool
+may_pass(int error)
+{
+	return error == EAGAIN || error == EMFILE || error == ENFILE || error == ENOMEM ||
+	    error == ENOBUFS || error == ENOSPC || error == ETOOMANYREFS || error == EPIPE ||
+	    error == ECONNRESET;
+}
+
+/* Only the scope's own tasks use up its descriptors, so with none of those, waiting cannot help. */
+static bool
+is_worth_another_try(struct scope *scope, int error, bool is_alone)
+{
+	bool is_hopeless = backoff_note(&scope->backoff, scope->now, is_alone && error != EMFILE);
+
+	return !is_alone || (!is_hopeless && error != EMFILE);
+}
+
+void
+scope_fail_to_start(struct scope *scope, struct entry *entry, int error, bool is_alone)
+{
+	bool has_descriptors = entry->job->descriptor_count == 0 || entry->fds[0] != -1;
+
+	if (!may_pass(error) || !has_descriptors || !is_worth_another_try(scope, error, is_alone)) {
+		scope_drop(scope, entry, WEFT_CAUSE_SYSTEM, error);
+		return;
+	}
+	scheduler_starve(&scope->scheduler, &entry->ticket);
+	scope->needs_room = true;
+}
+
+void
+scope_refuse(struct scope *scope, size_t index, int error)
+{
+	struct summary summary = { .verdict = { WEFT_NEVER_STARTED, WEFT_CAUSE_CANCELLED, 0 } };
+
+	if (error != ECANCELED) {
+		summary.verdict.cause = WEFT_CAUSE_SYSTEM;
+		summary.verdict.code = error;
+		if (scope->settings->policy == WEFT_CANCEL_SIBLINGS)
+			scheduler_stop(&scope->scheduler, WEFT_CAUSE_SIBLING);
+	}
+	send_summary(scope, index, &summary);
+}

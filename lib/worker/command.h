@@ -1,0 +1,19 @@
+/* A command's worker, from vfork to exec. */
+#ifndef WORKER_COMMAND_H
+#define WORKER_COMMAND_H
+
+#include "proto/job.h"
+#include "worker/image.h"
+
+struct command_line {
+	struct job_strings strings;
+	void *room;
+};
+
+/* In the keeper, for the job that the buffer holds. */
+int command_unpack(struct buffer *buffer, struct command_line *command);
+
+_Noreturn void command_main(
+    const struct parent *parent, const struct launch *launch, const struct command_line *command);
+
+#endif
