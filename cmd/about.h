@@ -2,7 +2,10 @@
 #ifndef CMD_ABOUT_H
 #define CMD_ABOUT_H
 
-_Noreturn void show_help(void);
+#include "flags.h"
+
+_Noreturn void show_help(const struct flag *table);
+_Noreturn void show_options(const struct flag *table); /* for a shell's completion */
 _Noreturn void show_version(void);
 _Noreturn void show_features(void);
 

@@ -1,97 +1,14 @@
+/* To add an option, give it a row in TABLE: parsing, --help and completion all read that. */
 #include "options.h"
 
-#include <getopt.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "about.h"
 #include "common/quote.h"
-#include "values.h"
+#include "flags.h"
 
 enum { DEFAULT_BLOCK = 1 << 20, DEFAULT_GRACE_MS = 1000 };
-
-enum {
-	ALLOW_NET = 256,
-	ALLOW_READ,
-	ALLOW_WRITE,
-	BAR,
-	BLOCK,
-	CONTAIN,
-	CPU_TIME,
-	DEADLINE,
-	DRY_RUN,
-	ENV,
-	FEATURES,
-	GRACE,
-	HALT,
-	JOBLOG,
-	LINE_BUFFER,
-	LINGER,
-	MEMORY,
-	PIPE,
-	RESUME,
-	RESUME_FAILED_TOO,
-	RETRIES,
-	SANDBOX,
-	SHARD,
-	SHELL,
-	TAG,
-	TIMEOUT
-};
-
-/* -r is xargs's "no input runs nothing", which always holds. */
-static const char SHORT_OPTIONS[] = "+:0a:C:d:hI:j:kn:P:qruVX";
-
-static const struct option LONG_OPTIONS[] = {
-	{ "allow-net", no_argument, NULL, ALLOW_NET },
-	{ "allow-read", required_argument, NULL, ALLOW_READ },
-	{ "allow-write", required_argument, NULL, ALLOW_WRITE },
-	{ "arg-file", required_argument, NULL, 'a' },
-	{ "bar", no_argument, NULL, BAR },
-	{ "block", required_argument, NULL, BLOCK },
-	{ "colsep", required_argument, NULL, 'C' },
-	{ "contain", no_argument, NULL, CONTAIN },
-	{ "cpu-time", required_argument, NULL, CPU_TIME },
-	{ "deadline", required_argument, NULL, DEADLINE },
-	{ "delimiter", required_argument, NULL, 'd' },
-	{ "dry-run", no_argument, NULL, DRY_RUN },
-	{ "env", required_argument, NULL, ENV },
-	{ "features", no_argument, NULL, FEATURES },
-	{ "grace", required_argument, NULL, GRACE },
-	{ "halt", required_argument, NULL, HALT },
-	{ "help", no_argument, NULL, 'h' },
-	{ "joblog", required_argument, NULL, JOBLOG },
-	{ "jobs", required_argument, NULL, 'j' },
-	{ "keep-order", no_argument, NULL, 'k' },
-	{ "line-buffer", no_argument, NULL, LINE_BUFFER },
-	{ "linger", required_argument, NULL, LINGER },
-	{ "max-args", required_argument, NULL, 'n' },
-	{ "max-procs", required_argument, NULL, 'j' },
-	{ "memory", required_argument, NULL, MEMORY },
-	{ "no-run-if-empty", no_argument, NULL, 'r' },
-	{ "null", no_argument, NULL, '0' },
-	{ "pipe", no_argument, NULL, PIPE },
-	{ "quote", no_argument, NULL, 'q' },
-	{ "resume", no_argument, NULL, RESUME },
-	{ "resume-failed", no_argument, NULL, RESUME_FAILED_TOO },
-	{ "retries", required_argument, NULL, RETRIES },
-	{ "sandbox", no_argument, NULL, SANDBOX },
-	{ "shard", required_argument, NULL, SHARD },
-	{ "shell", optional_argument, NULL, SHELL },
-	{ "tag", no_argument, NULL, TAG },
-	{ "timeout", required_argument, NULL, TIMEOUT },
-	{ "ungroup", no_argument, NULL, 'u' },
-	{ "version", no_argument, NULL, 'V' },
-	{ NULL, 0, NULL, 0 },
-};
-
-static void
-add_string(struct strings *strings, const char *string)
-{
-	strings->at = grow(strings->at, strings->count, sizeof(*strings->at));
-	strings->at[strings->count++] = string;
-}
 
 static struct source *
 add_source(struct options *o, struct source source)
@@ -102,152 +19,237 @@ add_source(struct options *o, struct source source)
 }
 
 static void
-set_input_option(struct options *o, int option, const char *name, const char *value)
+add_string(struct strings *strings, const char *string)
 {
-	switch (option) {
-	case 'a':
-		add_source(o, (struct source){ .path = value });
-		break;
-	case '0':
-	case 'd':
-		parse_separator(name, option == '0' ? "\\0" : value, &o->delimiter);
-		o->format.delimiter = text_span(&o->delimiter);
-		break;
-	case 'C':
-		parse_separator(name, value, &o->column_separator);
-		break;
-	case 'n':
-		o->max_items = (size_t)parse_count(name, value);
-		break;
-	case 'I':
-		if (*value == '\0')
-			usage_error("-I needs at least one character");
-		o->replace = strcmp(value, "{}") != 0 ? value : NULL;
-		break;
-	case SHELL:
-		o->shell_program = value;
-		break;
-	case BLOCK:
-		o->format.block = parse_size(name, value, MAX_BLOCK_BYTES);
-		break;
-	case SHARD:
-		parse_shard(name, value, &o->shard, &o->shards);
-		break;
-	case JOBLOG:
-		o->joblog = value;
-		break;
-	}
+	strings->at = grow(strings->at, strings->count, sizeof(*strings->at));
+	strings->at[strings->count++] = string;
 }
 
 static void
-set_control_option(struct options *o, int option, const char *name, const char *value)
+set_true(struct options *o, struct given given)
 {
-	switch (option) {
-	case 'j':
-	case 'P':
-		o->slots = parse_slots(name, value);
-		break;
-	case TIMEOUT:
-		o->timeout_ms = parse_duration(name, value, 1);
-		break;
-	case DEADLINE:
-		o->deadline_ms = parse_duration(name, value, 0);
-		break;
-	case GRACE:
-		o->grace_ms = parse_duration(name, value, 0);
-		break;
-	case LINGER:
-		o->linger_ms = parse_duration(name, value, 0);
-		break;
-	case RETRIES:
-		o->tries = strcmp(value, "0") == 0 ? 1 : parse_count(name, value);
-		break;
-	case HALT:
-		o->halt = parse_halt(name, value);
-		break;
-	}
+	(void)o;
+	*(bool *)given.field = true;
 }
 
 static void
-set_confinement_option(struct options *o, int option, const char *name, const char *value)
+set_string(struct options *o, struct given given)
 {
-	switch (option) {
-	case ALLOW_READ:
-		add_string(&o->readable, value);
-		break;
-	case ALLOW_WRITE:
-		add_string(&o->writable, value);
-		break;
-	case ENV:
-		if (*value == '\0' || *value == '=')
-			usage_error("%s needs the name of a variable", name);
-		add_string(&o->variables, value);
-		break;
-	case MEMORY:
-		o->memory = parse_size(name, value, INT64_MAX);
-		break;
-	case CPU_TIME:
-		o->cpu_ms = parse_duration(name, value, 1);
-		break;
-	}
+	(void)o;
+	*(const char **)given.field = given.value;
 }
 
 static void
-set_switch(struct options *o, int option)
+set_time(struct options *o, struct given given)
 {
-	o->fill |= option == 'X';
-	o->pipe |= option == PIPE;
-	o->shell |= option == SHELL;
-	o->quote |= option == 'q';
-	o->dry_run |= option == DRY_RUN;
-	o->keep_order |= option == 'k';
-	o->tag |= option == TAG;
-	o->bar |= option == BAR;
-	o->allow_net |= option == ALLOW_NET;
-	o->contain |= option == CONTAIN;
-	o->sandbox |= option == SANDBOX || option == ALLOW_NET || option == ALLOW_READ ||
-	    option == ALLOW_WRITE;
-	if (option == 'u' || option == LINE_BUFFER)
-		o->grouping = option == 'u' ? GROUP_NOT : GROUP_BY_LINE;
-	if (option == RESUME_FAILED_TOO || (option == RESUME && o->resume == RESUME_NOT))
-		o->resume = option == RESUME ? RESUME_UNFINISHED : RESUME_FAILED;
+	(void)o;
+	*(int64_t *)given.field = parse_duration(given.name, given.value, 0);
 }
 
 static void
-set_option(struct options *o, int option, const char *name)
+set_limit(struct options *o, struct given given)
 {
-	if (option == 'h')
-		show_help();
-	if (option == 'V')
+	(void)o;
+	*(int64_t *)given.field = parse_duration(given.name, given.value, 1);
+}
+
+static void
+add_file(struct options *o, struct given given)
+{
+	add_source(o, (struct source){ .path = given.value });
+}
+
+static void
+set_delimiter(struct options *o, struct given given)
+{
+	parse_separator(given.name, given.value != NULL ? given.value : "\\0", &o->delimiter);
+	o->format.delimiter = text_span(&o->delimiter);
+}
+
+static void
+set_columns(struct options *o, struct given given)
+{
+	parse_separator(given.name, given.value, &o->column_separator);
+}
+
+static void
+set_max_items(struct options *o, struct given given)
+{
+	o->max_items = (size_t)parse_count(given.name, given.value);
+}
+
+static void
+set_block(struct options *o, struct given given)
+{
+	o->format.block = parse_size(given.name, given.value, MAX_BLOCK_BYTES);
+}
+
+static void
+set_shard(struct options *o, struct given given)
+{
+	parse_shard(given.name, given.value, &o->shard, &o->shards);
+}
+
+static void
+set_replace(struct options *o, struct given given)
+{
+	if (*given.value == '\0')
+		usage_error("-I needs at least one character");
+	o->replace = strcmp(given.value, "{}") != 0 ? given.value : NULL;
+}
+
+static void
+set_shell(struct options *o, struct given given)
+{
+	o->shell = true;
+	o->shell_program = given.value;
+}
+
+static void
+set_slots(struct options *o, struct given given)
+{
+	o->slots = parse_slots(given.name, given.value);
+}
+
+static void
+set_tries(struct options *o, struct given given)
+{
+	o->tries = strcmp(given.value, "0") == 0 ? 1 : parse_count(given.name, given.value);
+}
+
+static void
+set_halt(struct options *o, struct given given)
+{
+	o->halt = parse_halt(given.name, given.value);
+}
+
+static void
+set_grouping(struct options *o, struct given given)
+{
+	o->grouping = is_one_of(given.name, "-u --ungroup") ? GROUP_NOT : GROUP_BY_LINE;
+}
+
+static void
+set_resume(struct options *o, struct given given)
+{
+	if (strcmp(given.name, "--resume") != 0)
+		o->resume = RESUME_FAILED;
+	else if (o->resume == RESUME_NOT)
+		o->resume = RESUME_UNFINISHED;
+}
+
+static void
+allow_path(struct options *o, struct given given)
+{
+	o->sandbox = true;
+	add_string(given.field, given.value);
+}
+
+static void
+allow_net(struct options *o, struct given given)
+{
+	(void)given;
+	o->sandbox = o->allow_net = true;
+}
+
+static void
+add_variable(struct options *o, struct given given)
+{
+	if (*given.value == '\0' || *given.value == '=')
+		usage_error("%s needs the name of a variable", given.name);
+	add_string(&o->variables, given.value);
+}
+
+static void
+set_memory(struct options *o, struct given given)
+{
+	o->memory = parse_size(given.name, given.value, INT64_MAX);
+}
+
+static void
+tell(struct options *o, struct given given)
+{
+	(void)o;
+	if (is_one_of(given.name, "-h --help"))
+		show_help(given.table);
+	if (is_one_of(given.name, "-V --version"))
 		show_version();
-	if (option == FEATURES)
+	if (strcmp(given.name, "--features") == 0)
 		show_features();
-	set_switch(o, option);
-	set_input_option(o, option, name, optarg);
-	set_control_option(o, option, name, optarg);
-	set_confinement_option(o, option, name, optarg);
+	show_options(given.table);
 }
 
-static bool
-take_option(struct options *o, int argc, char **argv)
-{
-	const char *word = optind < argc ? argv[optind] : "";
-	int index = -1, option = getopt_long(argc, argv, SHORT_OPTIONS, LONG_OPTIONS, &index);
-	char name[32];
+/* What a row does: it calls a function, or has one set a field of the type that is named. */
+/* clang-format off */
+#define CALL(function) function, 0
+#define SET(function, type, field) \
+	function, _Generic(((struct options *)NULL)->field, type: offsetof(struct options, field))
+#define SWITCH(field) SET(set_true, bool, field)
+#define STRING(field) SET(set_string, const char *, field)
+#define TIME(field) SET(set_time, int64_t, field)
+#define LIMIT(field) SET(set_limit, int64_t, field)
+#define ALLOW(field) SET(allow_path, struct strings, field)
 
-	if (option == -1)
-		return false;
-	if (option == '?')
-		usage_error("%s: unknown or ambiguous option", quoted(word));
-	if (option == ':')
-		usage_error("%s needs a value", quoted(word));
-	if (index >= 0)
-		snprintf(name, sizeof(name), "--%s", LONG_OPTIONS[index].name);
-	else
-		snprintf(name, sizeof(name), "-%c", option);
-	set_option(o, option, name);
-	return true;
-}
+static const struct flag TABLE[] = {
+	{ .help = "Input:" },
+	{ "-a --arg-file", "FILE", CALL(add_file), "read items from FILE" },
+	{ "-0 --null", NULL, CALL(set_delimiter), "items end in NUL" },
+	{ "-d --delimiter", "STR", CALL(set_delimiter), "items end in STR" },
+	{ "-C --colsep", "STR", CALL(set_columns),
+	    "split items into {1}, {2}... at STR, such as , or \\t" },
+	{ "-n --max-args", "N", CALL(set_max_items), "N items to a job" },
+	{ "-X", NULL, SWITCH(fill), "as many items to a job as fit" },
+	{ "--pipe", NULL, SWITCH(pipe), "give each job a block of the input on its stdin" },
+	{ "--block", "SIZE", CALL(set_block), "the size of a block (1M)" },
+	{ "--shard", "K/N", CALL(set_shard), "take only share K of N of the items" },
+	{ .spellings = "-r --no-run-if-empty" }, /* from xargs; it always holds */
+
+	{ .help = "Command:" },
+	{ "-I", "STR", CALL(set_replace), "write STR in place of {}" },
+	{ "--shell", "[=PROGRAM]", CALL(set_shell),
+	    "COMMAND is a script for bash; items stay data" },
+	{ "-q --quote", NULL, SWITCH(quote), "pass on words such as '>' and ';' as they are" },
+	{ "--dry-run", NULL, SWITCH(dry_run), "print the commands and run nothing" },
+
+	{ .help = "Control (TIME is seconds, or as in 500ms, 2m, 1h):" },
+	{ "-j -P --jobs --max-procs", "N", CALL(set_slots), "jobs at once (the CPUs available)" },
+	{ "--timeout", "TIME", LIMIT(timeout_ms), "stop a job that takes longer" },
+	{ "--deadline", "TIME", TIME(deadline_ms), "stop the whole run after this long" },
+	{ "--grace", "TIME", TIME(grace_ms), "from SIGTERM to SIGKILL (1s)" },
+	{ "--linger", "TIME", TIME(linger_ms), "wait no longer for a job's background processes" },
+	{ "--retries", "N", CALL(set_tries), "try a failing job up to N times in all" },
+	{ "--halt", "WHEN,WHY", CALL(set_halt), "WHEN: now, soon; WHY: fail=N, success=N, done=N" },
+
+	{ .help = "Output (by default each job's is printed whole when it ends):" },
+	{ "-k --keep-order", NULL, SWITCH(keep_order), "in the order of the input" },
+	{ "--line-buffer", NULL, CALL(set_grouping), "line by line, as it comes" },
+	{ "-u --ungroup", NULL, CALL(set_grouping), "as it comes" },
+	{ "--tag", NULL, SWITCH(tag), "begin each line with the item and a tab" },
+	{ "--bar", NULL, SWITCH(bar), "show progress on the terminal" },
+
+	{ .help = "Job log:" },
+	{ "--joblog", "FILE", STRING(joblog), "write a row for each job" },
+	{ "--resume", NULL, CALL(set_resume), "run only what the log shows as unfinished" },
+	{ "--resume-failed", NULL, CALL(set_resume), "and what failed" },
+
+	{ .help = "Confinement:" },
+	{ "--sandbox", NULL, SWITCH(sandbox), "no network, and no files but the system's programs" },
+	{ "--allow-read", "PATH", ALLOW(readable),
+	    "let a sandboxed job read and run what is under PATH" },
+	{ "--allow-write", "PATH", ALLOW(writable), "let it read and write there" },
+	{ "--allow-net", NULL, CALL(allow_net), "let it use the network" },
+	{ "--env", "NAME[=VALUE]", CALL(add_variable),
+	    "give jobs this variable, even in the sandbox" },
+	{ "--memory", "SIZE", CALL(set_memory), "address space for each process" },
+	{ "--cpu-time", "TIME", LIMIT(cpu_ms), "CPU time for each process" },
+	{ "--contain", NULL, SWITCH(contain), "run jobs in PID namespaces" },
+	{ "--features", NULL, CALL(tell), "show what this system can enforce" },
+	{ "-h --help", NULL, CALL(tell), "show this text" },
+	{ "-V --version", NULL, CALL(tell), "show the version" },
+	{ "--list-options", NULL, CALL(tell), NULL },
+	{ 0 }
+};
+/* clang-format on */
 
 static size_t
 words_before_list(char **words)
@@ -309,9 +311,7 @@ options_parse(struct options *o, int argc, char **argv)
 {
 	*o = (struct options){ .tries = 1, .grace_ms = DEFAULT_GRACE_MS };
 	o->timeout_ms = o->deadline_ms = o->linger_ms = o->cpu_ms = UNSET;
-	while (take_option(o, argc, argv))
-		continue;
-	take_operands(o, argv + optind);
+	take_operands(o, flags_parse(TABLE, o, argc, argv));
 	check_combination(o);
 	if (o->slots == 0)
 		o->slots = default_slots();

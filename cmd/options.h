@@ -3,17 +3,12 @@
 #define CMD_OPTIONS_H
 
 #include "input/product.h"
+#include "values.h"
 
-enum { MAX_SLOTS = 65536, UNSET = -1 };
+enum { UNSET = -1 };
 
 enum grouping { GROUP_BY_JOB, GROUP_BY_LINE, GROUP_NOT };
 enum resume { RESUME_NOT, RESUME_UNFINISHED, RESUME_FAILED };
-
-struct halt {
-	enum { HALT_NEVER, HALT_SOON, HALT_NOW } when;
-	enum { HALT_ON_FAIL, HALT_ON_SUCCESS, HALT_ON_DONE } on;
-	uint64_t count;
-};
 
 struct strings {
 	const char **at;

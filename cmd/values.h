@@ -2,7 +2,15 @@
 #ifndef CMD_VALUES_H
 #define CMD_VALUES_H
 
-#include "options.h"
+#include "common/text.h"
+
+enum { MAX_SLOTS = 65536 };
+
+struct halt {
+	enum { HALT_NEVER, HALT_SOON, HALT_NOW } when;
+	enum { HALT_ON_FAIL, HALT_ON_SUCCESS, HALT_ON_DONE } on;
+	uint64_t count;
+};
 
 _Noreturn void usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -1,29 +1,33 @@
-# bash completion for weft(1).  The options come from "weft --help".
+# bash completion for weft(1).  The options come from "weft --list-options".
 # shellcheck shell=bash
 
 _weft_reply() {
 	mapfile -t COMPREPLY < <(compgen "$@" -- "${COMP_WORDS[COMP_CWORD]#=}")
 }
 
-_weft_takes_value() {
-	case $1 in
-	-[aCdIjnP] | -[0kruX]*[aCdIjnP] | --allow-read | --allow-write | --arg-file | --block) ;;
-	--colsep | --cpu-time | --deadline | --delimiter | --env | --grace | --halt | --joblog) ;;
-	--jobs | --linger | --max-args | --max-procs | --memory | --retries | --shard | --timeout) ;;
-	*) return 1 ;;
-	esac
+# Prints the name of the value that has to follow an option, which may end a run of letters.
+_weft_value_name() {
+	local word=$1 row value
+
+	while [[ $word == -[!-]?* && $2 == *$'\n'"${word:0:2}"$'\t\t'* ]]; do
+		word=-${word:2}
+	done
+	while IFS= read -r row; do
+		value=${row#*$'\t'}
+		[[ $row == "$word"$'\t'[![]* ]] && printf %s "${value%%$'\t'*}"
+	done <<<"$2"
 }
 
 _weft_value() {
 	case $1 in
-	-a | --arg-file | --joblog | --allow-read | --allow-write)
+	FILE | PATH)
 		compopt -o default 2>/dev/null
 		;;
-	--halt)
+	WHEN,WHY)
 		compopt -o nospace 2>/dev/null
 		_weft_reply -W 'never {now,soon},{fail,success,done}='
 		;;
-	--env) _weft_reply -e ;;
+	NAME*) _weft_reply -e ;;
 	esac
 }
 
@@ -39,17 +43,22 @@ _weft_command() {
 }
 
 _weft() {
-	local at=1 option
+	local at=1 option value table
 
+	table=$'\n'$("$1" --list-options 2>/dev/null)
 	COMPREPLY=()
 	while ((at < COMP_CWORD)) && [[ ${COMP_WORDS[at]} == -* ]]; do
 		option=${COMP_WORDS[at++]}
 		[[ $option == -- ]] && break
-		_weft_takes_value "$option" || continue
+		value=$(_weft_value_name "$option" "$table")
 		# readline makes a word of each "=", as in --halt=now,fail=1.
-		[[ ${COMP_WORDS[at]} == = ]] && ((at++))
+		if [[ ${COMP_WORDS[at]} == = ]]; then
+			((at++))
+		elif [[ -z $value ]]; then
+			continue
+		fi
 		if ((at++ >= COMP_CWORD)); then
-			_weft_value "$option"
+			_weft_value "$value"
 			return
 		fi
 		[[ ${COMP_WORDS[at]} == = ]] && ((at += 2))
@@ -57,7 +66,7 @@ _weft() {
 	if ((at > COMP_CWORD)); then
 		return
 	elif ((at == COMP_CWORD)) && [[ ${COMP_WORDS[at]} == -* ]]; then
-		_weft_reply -W "$("$1" --help | grep -o -e '--[a-z][a-z-]*')"
+		_weft_reply -W "$(grep -o -e '^--[a-z-]*' <<<"$table")"
 	else
 		_weft_command "$at"
 	fi

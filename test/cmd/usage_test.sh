@@ -46,10 +46,12 @@ times_have_units() {
 
 help_and_manual_cover_the_same_options() {
 	weft --version | grep -Eqx 'weft [0-9]+\.[0-9]+\.[0-9]+'
+	weft --list-options | grep -o -e '^--[a-z-]*' | sort >table
 	weft --help | grep -o -e '--[a-z][a-z-]*' | sort -u >help
 	grep -oE '(Fl|\|) -[a-z][a-z-]*' "$SOURCE/man/weft.1" | sed 's/.* /-/' | sort -u >manual
 	comm -3 help manual | tr -d '\t' >unmatched
-	holds unmatched '--max-procs --no-run-if-empty'
+	holds unmatched '--list-options --max-procs --no-run-if-empty'
+	same '' "$(comm -3 table manual)"
 }
 
 # The last word is the one being completed.
@@ -65,6 +67,9 @@ bash_completes() {
 	same '--keep-order' "$(completions --halt = now,fail = 1 --kee)"
 	completions -k --timeout 5 sha256su | grep -q sha256sum
 	same '' "$(completions echo --res)"
+	for words in '-kj 2' -j2 -kI@ --shell '--shell = sh' '--env A = 1'; do
+		same --keep-order "$(completions $words --kee)"
+	done
 }
 
 # Runs the example that has the given text, and strikes it off the list.
