@@ -1,7 +1,7 @@
 #include "common/quote.h"
 
-#include <limits.h>
-#include <stdlib.h>
+#define LIBBSD_OPENBSD_VIS /* or the header warns of two functions that we do not call */
+#include <bsd/vis.h>
 #include <string.h>
 #include <sys/param.h>
 #include <wchar.h>
@@ -9,7 +9,6 @@
 
 enum { MESSAGE_BYTES = 400 };
 
-static const char NAMED_BYTES[] = "\\\t\n\r", BYTE_NAMES[] = "\\tnr";
 static const char PLAIN[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./,:@%=";
 
@@ -36,6 +35,21 @@ all_printable(struct span bytes)
 	return true;
 }
 
+/* The log's format has names for only four bytes, and three digits for each of the others. */
+static void
+escape_byte(struct text *out, char byte)
+{
+	int style = is_in(byte, "\\\t\n\r") ? VIS_CSTYLE : VIS_OCTAL;
+	char spelled[8];
+
+	checked(vis(spelled, (unsigned char)byte, style | VIS_WHITE | VIS_NOLOCALE, '\0'));
+	text_puts(out, spelled);
+}
+
+/*
+ * strvisx(3) cannot do the whole string: in a UTF-8 locale it garbles characters that cannot be
+ * printed, and all that stand beside an invalid byte.
+ */
 static void
 escape_also(struct text *out, struct span bytes, const char *also)
 {
@@ -43,13 +57,10 @@ escape_also(struct text *out, struct span bytes, const char *also)
 		size_t length = printable(bytes.data + at, bytes.size - at);
 		char byte = bytes.data[at];
 
-		if (is_in(byte, NAMED_BYTES))
-			text_printf(
-			    out, "\\%c", BYTE_NAMES[strchr(NAMED_BYTES, byte) - NAMED_BYTES]);
+		if (length == 0 || byte == '\\')
+			escape_byte(out, byte);
 		else if (is_in(byte, also))
 			text_printf(out, "\\%c", byte);
-		else if (length == 0)
-			text_printf(out, "\\%03o", (unsigned char)byte);
 		else
 			text_add(out, bytes.data + at, length);
 		at += MAX(length, 1);
@@ -62,30 +73,35 @@ escape(struct text *out, struct span bytes)
 	escape_also(out, bytes, "");
 }
 
-size_t
-unescape(const char *string, char *byte)
+/* unvis(3) takes nearly anything, such as \q or \777, so what is an escape is decided here. */
+static size_t
+escape_length(const char *string)
 {
-	char digits[4] = "";
-	size_t skip, count = 0;
-	bool hex;
-	long value;
+	size_t length, first;
+	const char *digits;
 
 	if (string[0] != '\\')
 		return 0;
-	if (is_in(string[1], BYTE_NAMES)) {
-		*byte = NAMED_BYTES[strchr(BYTE_NAMES, string[1]) - BYTE_NAMES];
+	if (is_in(string[1], "\\tnr"))
 		return 2;
-	}
-	hex = string[1] == 'x';
-	skip = hex ? 2 : 1;
-	for (; skip + count < 4; count++) {
-		if (!is_in(string[skip + count], hex ? "0123456789abcdefABCDEF" : "01234567"))
-			break;
-		digits[count] = string[skip + count];
-	}
-	value = strtol(digits, NULL, hex ? 16 : 8);
-	*byte = (char)value;
-	return count > 0 && value <= UCHAR_MAX ? skip + count : 0;
+	first = string[1] == 'x' ? 2 : 1;
+	digits = string[1] == 'x' ? "0123456789abcdefABCDEF" : "01234567";
+	for (length = first; length < 4 && is_in(string[length], digits);)
+		length++;
+	return length == first || (length == 4 && is_in(string[1], "4567")) ? 0 : length;
+}
+
+size_t
+unescape(const char *string, char *byte)
+{
+	size_t length = escape_length(string);
+	char spelled[5] = "", decoded[5];
+
+	memcpy(spelled, string, length);
+	if (length == 0 || strunvis(decoded, spelled) != 1)
+		return 0;
+	*byte = decoded[0];
+	return length;
 }
 
 void
