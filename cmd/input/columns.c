@@ -1,23 +1,20 @@
 #include "input/columns.h"
 
-#include <string.h>
-
 const char *
 columns_add(struct text *values, struct span record, const struct options *o)
 {
-	struct span separator = text_span(&o->column_separator);
-	const char *found;
+	struct field field = { record, FIELD_PLAIN, true };
+	const char *refusal = NULL;
 
-	while (separator.size > 0 &&
-	    (found = memmem(record.data, record.size, separator.data, separator.size)) != NULL) {
-		size_t size = (size_t)(found - record.data);
-
-		text_add(values, record.data, size);
+	do {
+		if (o->format.columns != NULL)
+			field = separator_take_field(o->format.columns, &record);
+		if (field.kind == FIELD_QUOTED_SEPARATOR)
+			refusal = "a quoted field holds the separator" NOT_CSV;
+		if (field.kind == FIELD_OPEN_QUOTE)
+			refusal = "a quoted field is not closed" NOT_CSV;
+		text_add(values, field.bytes.data, field.bytes.size);
 		text_putc(values, '\0');
-		record =
-		    (struct span){ found + separator.size, record.size - size - separator.size };
-	}
-	text_add(values, record.data, record.size);
-	text_putc(values, '\0');
-	return NULL;
+	} while (!field.last);
+	return refusal;
 }

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { READ_BYTES = 64 << 10 };
+enum { READ_BYTES = 64 << 10, TRIMMED_BYTES = 4 };
 
 void
 reader_init(struct reader *reader, struct format format)
@@ -119,30 +119,51 @@ begins_with(struct span bytes, const char *prefix)
 	return bytes.size >= strlen(prefix) && memcmp(bytes.data, prefix, strlen(prefix)) == 0;
 }
 
+static bool
+has_wide_mark(struct span bytes)
+{
+	return begins_with(bytes, "\xff\xfe") || begins_with(bytes, "\xfe\xff");
+}
+
 /* Text in UTF-16 or UTF-32 has a NUL in every other byte, if it has no mark. */
 static bool
 looks_wide(struct span bytes)
 {
 	size_t nuls = 0;
 
-	if (begins_with(bytes, "\xff\xfe") || begins_with(bytes, "\xfe\xff"))
+	if (has_wide_mark(bytes))
 		return true;
 	for (size_t i = 0; i < bytes.size; i++)
 		nuls += bytes.data[i] == '\0';
 	return bytes.size >= 4 && 2 * nuls >= bytes.size;
 }
 
+/* NULs that end items, or pad UTF-16, are as common as newlines.  A stray run of them is not. */
+static bool
+is_full_of_nuls(struct span bytes)
+{
+	size_t runs = 0, newlines = 0;
+
+	if (memchr(bytes.data, '\0', bytes.size) == NULL)
+		return false;
+	for (size_t i = 0; i < bytes.size; i++) {
+		runs += bytes.data[i] == '\0' && (i == 0 || bytes.data[i - 1] != '\0');
+		newlines += bytes.data[i] == '\n';
+	}
+	return runs >= newlines;
+}
+
 /* All that has come is judged before the first line runs, since that may be half a name. */
 static const char *
 wrong_kind_of_list(struct span bytes)
 {
-	if (looks_wide(bytes))
-		return memchr(bytes.data, '\n', bytes.size) != NULL || (bytes.data[0] & 0x80) != 0 ?
-		    "the list looks like UTF-16; convert it with iconv -f UTF-16 -t UTF-8" :
-		    "the list has NUL bytes; use -0 if they end its items, or iconv if it is UTF-16";
-	if (memchr(bytes.data, '\0', bytes.size) != NULL)
+	if (!has_wide_mark(bytes) && !is_full_of_nuls(bytes))
+		return NULL;
+	if (!looks_wide(bytes))
 		return "the list has NUL bytes; use -0 if they end its items";
-	return NULL;
+	return memchr(bytes.data, '\n', bytes.size) != NULL || (bytes.data[0] & 0x80) != 0 ?
+	    "the list looks like UTF-16; convert it with iconv -f UTF-16 -t UTF-8" :
+	    "the list has NUL bytes; use -0 if they end its items, or iconv if it is UTF-16";
 }
 
 static struct span
@@ -178,6 +199,21 @@ check_record(struct reader *reader, struct span *record)
 	return PULL_READY;
 }
 
+/* The delimiter does not count, though only a part of it may have come; nor do a mark and a CR. */
+static bool
+is_too_long(const struct reader *reader, struct span record, bool delimited)
+{
+	size_t most = reader->format.block + MAX_RECORD_BYTES, end = delimiter_of(reader).size;
+
+	if (delimited)
+		record.size -= end;
+	else if (!reader->ended)
+		record.size -= MIN(record.size, end - 1);
+	if (in_line_mode(reader) && record.size > most && record.size <= most + TRIMMED_BYTES)
+		record = trimmed_line(record);
+	return record.size > most;
+}
+
 static enum pull
 cut_record(struct reader *reader, struct span *record)
 {
@@ -187,7 +223,7 @@ cut_record(struct reader *reader, struct span *record)
 	size_t taken = size > 0 ? size : rest.size;
 	const char *why = NULL;
 
-	if (taken > block + MAX_RECORD_BYTES)
+	if (is_too_long(reader, (struct span){ rest.data, taken }, size > 0))
 		why = "a record is longer than 64 MiB; is the delimiter right?";
 	else if (size == 0 && !reader->ended)
 		return PULL_WAIT;

@@ -133,9 +133,28 @@ shards_split_the_items_by_content() {
 	gives 'b f' weft -k --shard 1/2 echo ::: a b c d e f
 }
 
+items_before_a_nul_run() {
+	for rest in 'c\0d\ne\n' '\0\0\0\0\0\0\0\0'; do
+		printf "a\nb\n$rest" | exits 2 weft -k echo
+		holds out 'a b'
+		has err 'line 3: an argument cannot hold a NUL'
+	done
+}
+
+a_record_may_have_64_mib() {
+	head -c $((64 << 20)) /dev/zero | tr '\0' x >long
+	{ printf '\357\273\277'; cat long; printf '\r\nb\n'; } | exits 1 weft echo
+	holds out b
+	has err '(67108864 bytes): never started'
+	{ cat long; printf '%s' --b; } | exits 1 weft -d -- echo
+	holds out b
+	{ cat long; printf 'x\nb\n'; } | refuses 'longer than 64 MiB' weft echo
+}
+
 suite saved_lists_give_the_same_jobs other_bytes_are_kept delimiters_alter_nothing \
     garbled_lists_run_nothing items_before_a_bad_line_run an_endless_record_is_refused \
     no_input_runs_nothing unreadable_input_is_an_error lists_give_their_product \
     columns_are_split_literally a_short_row_fails_alone items_are_grouped \
     filling_stays_within_the_limit an_overlong_item_fails_alone jobs_do_not_eat_the_list \
-    input_is_read_as_it_comes blocks_hold_whole_lines shards_split_the_items_by_content
+    input_is_read_as_it_comes blocks_hold_whole_lines shards_split_the_items_by_content \
+    items_before_a_nul_run a_record_may_have_64_mib
