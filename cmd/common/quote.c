@@ -12,9 +12,26 @@ enum { MESSAGE_BYTES = 400 };
 static const char PLAIN[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./,:@%=";
 
-/* The size of the first character, or 0 if it cannot be printed. */
+/* Unicode's default ignorable characters, and its spaces: printable, but not to be told by eye. */
+static bool
+is_invisible(wchar_t wide)
+{
+	static const wchar_t ranges[][2] = { { 0xa0, 0xa0 }, { 0xad, 0xad }, { 0x34f, 0x34f },
+		{ 0x61c, 0x61c }, { 0x115f, 0x1160 }, { 0x1680, 0x1680 }, { 0x17b4, 0x17b5 },
+		{ 0x180b, 0x180f }, { 0x2000, 0x200f }, { 0x2028, 0x202f }, { 0x205f, 0x206f },
+		{ 0x3000, 0x3000 }, { 0x3164, 0x3164 }, { 0xfe00, 0xfe0f }, { 0xfeff, 0xfeff },
+		{ 0xffa0, 0xffa0 }, { 0xfff0, 0xfffb }, { 0x1bca0, 0x1bca3 }, { 0x1d173, 0x1d17a },
+		{ 0xe0000, 0xe0fff } };
+
+	for (size_t i = 0; i < LENGTH(ranges); i++)
+		if (wide >= ranges[i][0] && wide <= ranges[i][1])
+			return true;
+	return false;
+}
+
+/* The size of the first character, or 0 if it cannot be printed, or must be seen and would not. */
 static size_t
-printable(const char *data, size_t size)
+printable(const char *data, size_t size, bool to_be_seen)
 {
 	mbstate_t state = { 0 };
 	wchar_t wide;
@@ -23,14 +40,16 @@ printable(const char *data, size_t size)
 	if (*data >= ' ' && *data <= '~')
 		return 1;
 	length = mbrtowc(&wide, data, size, &state);
-	return length <= size && iswprint((wint_t)wide) ? length : 0;
+	if (length > size || !iswprint((wint_t)wide))
+		return 0;
+	return to_be_seen && is_invisible(wide) ? 0 : length;
 }
 
 static bool
-all_printable(struct span bytes)
+all_visible(struct span bytes)
 {
 	for (size_t at = 0, length; at < bytes.size; at += length)
-		if ((length = printable(bytes.data + at, bytes.size - at)) == 0)
+		if ((length = printable(bytes.data + at, bytes.size - at, true)) == 0)
 			return false;
 	return true;
 }
@@ -51,16 +70,16 @@ escape_byte(struct text *out, char byte)
  * printed, and all that stand beside an invalid byte.
  */
 static void
-escape_also(struct text *out, struct span bytes, const char *also)
+spell_out(struct text *out, struct span bytes, bool in_quotes)
 {
 	for (size_t at = 0; at < bytes.size;) {
-		size_t length = printable(bytes.data + at, bytes.size - at);
+		size_t length = printable(bytes.data + at, bytes.size - at, in_quotes);
 		char byte = bytes.data[at];
 
 		if (length == 0 || byte == '\\')
 			escape_byte(out, byte);
-		else if (is_in(byte, also))
-			text_printf(out, "\\%c", byte);
+		else if (in_quotes && byte == '\'')
+			text_puts(out, "\\'");
 		else
 			text_add(out, bytes.data + at, length);
 		at += MAX(length, 1);
@@ -70,7 +89,7 @@ escape_also(struct text *out, struct span bytes, const char *also)
 void
 escape(struct text *out, struct span bytes)
 {
-	escape_also(out, bytes, "");
+	spell_out(out, bytes, false);
 }
 
 /* unvis(3) takes nearly anything, such as \q or \777, so what is an escape is decided here. */
@@ -107,9 +126,9 @@ unescape(const char *string, char *byte)
 void
 quote(struct text *out, struct span bytes, enum quoting quoting)
 {
-	if (quoting == QUOTE_VISIBLE && !all_printable(bytes)) {
+	if (quoting == QUOTE_VISIBLE && !all_visible(bytes)) {
 		text_puts(out, "$'");
-		escape_also(out, bytes, "'");
+		spell_out(out, bytes, true);
 	} else {
 		text_putc(out, '\'');
 		for (size_t i = 0; i < bytes.size; i++)

@@ -6,7 +6,7 @@
 
 enum quoting {
 	QUOTE_PORTABLE, /* any sh reads it back; unprintable bytes stay as they are */
-	QUOTE_VISIBLE   /* unprintable bytes are spelled out, in $'...' */
+	QUOTE_VISIBLE   /* unprintable and invisible ones are spelled out, in $'...' */
 };
 
 /* A backslash is doubled, and what the locale cannot print becomes \t, \n, \r or \ooo. */

@@ -151,10 +151,22 @@ a_record_may_have_64_mib() {
 	{ cat long; printf 'x\nb\n'; } | refuses 'longer than 64 MiB' weft echo
 }
 
+messages_show_invisible_characters() {
+	export LC_ALL=C.UTF-8
+	[ "$(locale charmap)" = UTF-8 ] || skip 'no C.UTF-8 locale'
+	for mark in '\357\273\277' '\342\200\213' '\342\200\256' '\342\201\246' '\302\240'; do
+		exits 1 weft false ::: "$(printf "${mark}a")"
+		has err "\$'${mark}a': failed"
+	done
+	accented=$(printf '\303\251e\314\201')
+	exits 1 weft false ::: "$accented"
+	has err " '$accented': failed"
+}
+
 suite saved_lists_give_the_same_jobs other_bytes_are_kept delimiters_alter_nothing \
     garbled_lists_run_nothing items_before_a_bad_line_run an_endless_record_is_refused \
     no_input_runs_nothing unreadable_input_is_an_error lists_give_their_product \
     columns_are_split_literally a_short_row_fails_alone items_are_grouped \
     filling_stays_within_the_limit an_overlong_item_fails_alone jobs_do_not_eat_the_list \
     input_is_read_as_it_comes blocks_hold_whole_lines shards_split_the_items_by_content \
-    items_before_a_nul_run a_record_may_have_64_mib
+    items_before_a_nul_run a_record_may_have_64_mib messages_show_invisible_characters
