@@ -69,7 +69,15 @@ set_delimiter(struct options *o, struct given given)
 static void
 set_columns(struct options *o, struct given given)
 {
-	parse_separator(given.name, given.value, &o->column_separator);
+	const char *expected;
+
+	text_free(&o->columns.bytes);
+	o->columns = (struct separator){ 0 };
+	if ((expected = separator_parse(&o->columns, given.value)) != NULL)
+		bad_value(given.name, given.value, expected);
+	o->format.columns = &o->columns;
+	text_resize(&o->column_separator, 0);
+	text_puts(&o->column_separator, o->columns.any ? given.value : o->columns.bytes.data);
 }
 
 static void
@@ -196,7 +204,7 @@ static const struct flag TABLE[] = {
 	{ "-0 --null", NULL, CALL(set_delimiter), "items end in NUL" },
 	{ "-d --delimiter", "STR", CALL(set_delimiter), "items end in STR" },
 	{ "-C --colsep", "STR", CALL(set_columns),
-	    "split items into {1}, {2}... at STR, such as , or \\t" },
+	    "split items into {1}, {2}... at STR, such as , \\t or \\s+" },
 	{ "-n --max-args", "N", CALL(set_max_items), "N items to a job" },
 	{ "-X", NULL, SWITCH(fill), "as many items to a job as fit" },
 	{ "--pipe", NULL, SWITCH(pipe), "give each job a block of the input on its stdin" },
@@ -286,8 +294,6 @@ take_operands(struct options *o, char **words)
 static void
 check_combination(const struct options *o)
 {
-	const struct text *separator = &o->column_separator;
-
 	if (o->command_size == 0)
 		usage_error("no command");
 	if (o->resume != RESUME_NOT && o->joblog == NULL)
@@ -296,14 +302,12 @@ check_combination(const struct options *o)
 		usage_error("--joblog takes the name of a file, and only a resume adds to it");
 	if (o->format.block > 0 && !o->pipe)
 		usage_error("--block needs --pipe");
-	if (o->pipe && (o->max_items > 0 || o->fill || separator->size > 0))
+	if (o->pipe && (o->max_items > 0 || o->fill || o->format.columns != NULL))
 		usage_error("--pipe cannot go with -n, -X or --colsep");
 	if (o->pipe && (o->source_count > 1 || o->sources[0].path == NULL))
 		usage_error("--pipe reads stdin, or one file given with -a");
 	if (o->keep_order && o->grouping == GROUP_NOT)
 		usage_error("-k cannot go with -u");
-	if (strlen(text_string(separator)) != separator->size)
-		usage_error("--colsep cannot hold a NUL");
 }
 
 void
@@ -327,5 +331,6 @@ options_free(struct options *o)
 	free(o->writable.at);
 	free(o->variables.at);
 	text_free(&o->delimiter);
+	text_free(&o->columns.bytes);
 	text_free(&o->column_separator);
 }

@@ -26,8 +26,10 @@ struct options {
 	struct source *sources; /* at least one */
 	size_t source_count;
 	struct format format;
-	struct text delimiter, column_separator;
-	size_t max_items; /* -n, or 0 */
+	struct text delimiter;
+	struct separator columns;
+	struct text column_separator; /* --colsep as a job log knows it; empty without */
+	size_t max_items;             /* -n, or 0 */
 	bool fill, pipe;
 	uint64_t shard, shards; /* 0 of 0 without --shard */
 

@@ -28,7 +28,7 @@ usage_error(const char *format, ...)
 	exit(EXIT_TROUBLE);
 }
 
-static _Noreturn void
+void
 bad_value(const char *option, const char *value, const char *expected)
 {
 	usage_error("%s %s: expected %s", option, quoted(value), expected);

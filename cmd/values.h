@@ -13,6 +13,7 @@ struct halt {
 };
 
 _Noreturn void usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+_Noreturn void bad_value(const char *option, const char *value, const char *expected);
 
 int parse_count(const char *option, const char *value);
 int64_t parse_duration(const char *option, const char *value, int64_t least_ms);

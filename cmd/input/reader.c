@@ -196,6 +196,10 @@ check_record(struct reader *reader, struct span *record)
 	if (memchr(record->data, '\r', record->size) != NULL)
 		return refuse(reader,
 		    "bare carriage return (CR); use -d '\\r' if they end lines, or -d '\\n' to keep them");
+	/* The lines that follow would pass for rows, so this one cannot fail alone. */
+	if (reader->format.columns != NULL &&
+	    separator_leaves_quote_open(reader->format.columns, *record))
+		return refuse(reader, "a quoted field does not end on its line" NOT_CSV);
 	return PULL_READY;
 }
 

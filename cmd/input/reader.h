@@ -2,7 +2,7 @@
 #ifndef CMD_READER_H
 #define CMD_READER_H
 
-#include "common/text.h"
+#include "input/separator.h"
 
 enum { MAX_RECORD_BYTES = 64 << 20, MAX_BLOCK_BYTES = 512 << 20 };
 
@@ -18,6 +18,7 @@ is_final(enum pull pull)
 struct format {
 	struct span delimiter; /* if set, it ends each record and no byte is altered */
 	size_t block;          /* if set, whole records come in blocks of about this size */
+	const struct separator *columns; /* if set, records are rows of a table */
 };
 
 struct reader {

@@ -163,10 +163,35 @@ messages_show_invisible_characters() {
 	has err " '$accented': failed"
 }
 
+columns_are_split_at_patterns() {
+	gives '<a> <b>' weft --colsep ' +' printf "$SHOW" ::: 'a   b'
+	gives '<a> <b> <> <c>' weft --colsep '[,;]' printf "$SHOW" ::: 'a,b;,c'
+	for separator in '|' . '||' '|~|' '$' '\' + '[' :: ', ' "$(printf '\302\247')"; do
+		gives '<a> <b>' weft --colsep "$separator" printf "$SHOW" ::: "a${separator}b"
+	done
+	refuses 'a \ before each' weft --colsep ' | ' echo ::: 'a | b'
+	gives '<a> <b c>' weft --colsep ' \| ' printf "$SHOW" ::: 'a | b c'
+}
+
+quoted_fields_are_not_split() {
+	printf '%s\n' '"Rome, Italy",7' '5" disk,8' '"Oslo",9' 'x, "a ""b"", c"' '3",4"' >list
+	exits 1 weft -k --colsep , -a list echo {2}
+	holds out '8 9 4"'
+	has err "'\"Rome, Italy\"' '7': never started: a quoted field holds the separator"
+	gives ' Italy"' weft --colsep '[,]' echo {2} ::: '"Rome, Italy",7'
+	gives '/x"' weft --colsep ' ' echo {2} ::: '"GET /x" 200'
+	printf 'a,1\n"two\nlines",2\n' | exits 2 weft --colsep , echo {2}
+	holds out 1
+	has err 'line 2: a quoted field does not end on its line'
+	exits 1 weft --colsep , echo ::: '"a,b'
+	has err 'not closed'
+}
+
 suite saved_lists_give_the_same_jobs other_bytes_are_kept delimiters_alter_nothing \
     garbled_lists_run_nothing items_before_a_bad_line_run an_endless_record_is_refused \
     no_input_runs_nothing unreadable_input_is_an_error lists_give_their_product \
     columns_are_split_literally a_short_row_fails_alone items_are_grouped \
     filling_stays_within_the_limit an_overlong_item_fails_alone jobs_do_not_eat_the_list \
     input_is_read_as_it_comes blocks_hold_whole_lines shards_split_the_items_by_content \
-    items_before_a_nul_run a_record_may_have_64_mib messages_show_invisible_characters
+    items_before_a_nul_run a_record_may_have_64_mib messages_show_invisible_characters \
+    columns_are_split_at_patterns quoted_fields_are_not_split

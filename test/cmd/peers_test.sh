@@ -59,4 +59,17 @@ same_log_columns_as_parallel() {
 	cmp parallel.columns weft.columns
 }
 
-suite same_as_xargs same_as_parallel same_halts_and_retries_as_parallel same_log_columns_as_parallel
+same_columns_as_parallel() {
+	needs_parallel
+	printf 'a,b;;"c"|d.e\n,5"x,\n' >list
+	for separator in , '[,;]' '[,;]+' ';+' '\|' '\.' '[|.]' ';;'; do
+		agree 'parallel -k' -q --colsep "$separator" printf '<%s>'
+	done
+	printf ' a  b\tc \t d \n' >list
+	for separator in '\s' '\s+' '[ \t]+'; do
+		agree 'parallel -k' -q --colsep "$separator" printf '<%s>'
+	done
+}
+
+suite same_as_xargs same_as_parallel same_halts_and_retries_as_parallel same_log_columns_as_parallel \
+    same_columns_as_parallel

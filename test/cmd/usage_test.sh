@@ -23,7 +23,12 @@ bad_usage_is_named() {
 --halt now,fail=10%|expected now or soon
 --shard 0/4|K from 1 to N
 --shard 5/4|K from 1 to N
---colsep \s+|a literal string
+--colsep \s*,|a literal string
+--colsep [a-c]|a pattern like
+--colsep [^,]|a pattern like
+--colsep (,)|a pattern like
+--colsep \d|a pattern like
+--colsep \0|no NUL
 --resume|needs a --joblog
 --joblog -|name of a file
 --block 1M|needs --pipe
