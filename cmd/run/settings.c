@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/quote.h"
+#include "run/inherited.h"
 
 static void
 allow_paths(weft_sandbox *sandbox, struct strings paths, unsigned access)
@@ -48,6 +49,14 @@ set_limits(weft_run *run, const struct options *o)
 		weft_quota(run, WEFT_MEMORY_BYTES, o->memory);
 }
 
+/* Two pipes lose the order of what is written to them in turn. */
+static weft_route
+route_of_stderr(const struct options *o)
+{
+	return o->grouping != GROUP_BY_JOB && inherited_outputs_are_one() ? WEFT_ROUTE_STDOUT :
+	                                                                    WEFT_ROUTE_LIVE;
+}
+
 /* The run remembers a setter that failed, and then does not open. */
 weft_scope *
 settings_open_scope(const struct options *o, int buffer, weft_watcher *watcher, void *context)
@@ -57,10 +66,12 @@ settings_open_scope(const struct options *o, int buffer, weft_watcher *watcher, 
 
 	set_limits(run, o);
 	weft_buffer(run, buffer);
-	weft_route_output(run, WEFT_ROUTE_LIVE, WEFT_ROUTE_LIVE);
+	weft_route_output(run, WEFT_ROUTE_LIVE, route_of_stderr(o));
 	weft_watch(run, watcher, context);
 	if (o->sandbox)
 		confine(run, o);
+	else
+		inherited_keep(run, o);
 	if (o->contain)
 		weft_contain(run);
 	if ((scope = weft_open(run)) == NULL && errno == ENOTSUP && weft_missing(run) != NULL)

@@ -187,6 +187,23 @@ quoted_fields_are_not_split() {
 	has err 'not closed'
 }
 
+jobs_get_inherited_descriptors() {
+	echo text | gives text weft cat ::: /dev/fd/7 7<&0
+	gives '' weft sh -c 'echo "$0" >&8' ::: a 8>written
+	holds written a
+	echo /proc/self/fd >list
+	ls /proc/self/fd >expected 5<list
+	weft --joblog log -a list ls >seen 5<list
+	cmp expected seen
+}
+
+jobs_cannot_drain_a_list() {
+	echo /dev/fd/7 | gives '' weft -a /dev/fd/7 test ! -e 7<&0 </dev/null
+	echo /dev/fd/7 | gives '' weft test {1} -e {2} ::: ! :::: /dev/fd/7 7<&0 </dev/null
+	echo /dev/fd/7 >list
+	gives '' weft test ! -e <list 7<&0
+}
+
 suite saved_lists_give_the_same_jobs other_bytes_are_kept delimiters_alter_nothing \
     garbled_lists_run_nothing items_before_a_bad_line_run an_endless_record_is_refused \
     no_input_runs_nothing unreadable_input_is_an_error lists_give_their_product \
@@ -194,4 +211,5 @@ suite saved_lists_give_the_same_jobs other_bytes_are_kept delimiters_alter_nothi
     filling_stays_within_the_limit an_overlong_item_fails_alone jobs_do_not_eat_the_list \
     input_is_read_as_it_comes blocks_hold_whole_lines shards_split_the_items_by_content \
     items_before_a_nul_run a_record_may_have_64_mib messages_show_invisible_characters \
-    columns_are_split_at_patterns quoted_fields_are_not_split
+    columns_are_split_at_patterns quoted_fields_are_not_split jobs_get_inherited_descriptors \
+    jobs_cannot_drain_a_list

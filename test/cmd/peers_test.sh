@@ -71,5 +71,25 @@ same_columns_as_parallel() {
 	done
 }
 
+make_finds_its_jobserver() {
+	unset MAKEFLAGS MFLAGS MAKELEVEL
+	printf 'all:\n\t+@weft $(MAKE) -s ::: inner\ninner:\n\t@echo $(MAKEFLAGS)\n' >Makefile
+	exits 0 make -s -j4
+	has out jobserver
+	holds err ''
+}
+
+ungrouped_output_keeps_its_order() {
+	script='for i in $(seq 200); do echo out $i; echo err $i >&2; done'
+	echo a | xargs sh -c "$script" >theirs 2>&1
+	for flag in -u --line-buffer; do
+		weft $flag sh -c "$script" ::: a >ours 2>&1
+		cmp theirs ours
+		weft $flag sh -c "$script" ::: a 2>&1 | cmp theirs -
+		exits 0 weft $flag sh -c "$script" ::: a
+		grep err theirs | cmp - err
+	done
+}
+
 suite same_as_xargs same_as_parallel same_halts_and_retries_as_parallel same_log_columns_as_parallel \
-    same_columns_as_parallel
+    same_columns_as_parallel make_finds_its_jobserver ungrouped_output_keeps_its_order

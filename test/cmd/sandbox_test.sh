@@ -68,7 +68,13 @@ jobs_can_be_contained() {
 	fi
 }
 
+the_sandbox_gets_no_descriptors() {
+	needs_sandbox
+	exits 1 weft --sandbox sh -c 'echo "$0" >&8' ::: a 8>written
+	holds written ''
+}
+
 suite pipelines_work_in_the_sandbox files_must_be_allowed a_local_program_must_be_allowed \
     sockets_must_be_allowed the_sandbox_hides_the_environment \
     variables_can_be_set_without_a_sandbox memory_is_limited cpu_time_is_limited \
-    jobs_can_be_contained
+    jobs_can_be_contained the_sandbox_gets_no_descriptors
