@@ -89,6 +89,9 @@ take_option(const struct parser *parser, struct options *o, int argc, char **arg
 		return false;
 	if (code == '?')
 		usage_error("%s: unknown or ambiguous option", quoted(word));
+	if (index >= 0 && strcspn(word, "=") == strlen("--x")) /* GNU parallel reads --p as -p */
+		usage_error(
+		    "%s is too short; did you mean --%s?", quoted(word), parser->names[index].name);
 	if (code == ':')
 		usage_error("%s needs a value", quoted(word));
 	row = code >= FIRST_ROW ? &parser->table[code - FIRST_ROW] : parser->by_letter[code];
@@ -97,8 +100,16 @@ take_option(const struct parser *parser, struct options *o, int argc, char **arg
 	else
 		snprintf(name, sizeof(name), "-%c", code);
 	if (row->set != NULL)
-		row->set(o, (struct given){ parser->table, name, optarg, (char *)o + row->field });
+		row->set(
+		    o, (struct given){ parser->table, row, name, optarg, (char *)o + row->field });
 	return true;
+}
+
+void
+flags_refuse(struct options *o, struct given given)
+{
+	(void)o;
+	usage_error("%s is not supported; %s", given.name, given.row->help);
 }
 
 char **
@@ -144,7 +155,7 @@ flags_print_help(const struct flag *table)
 	for (const struct flag *row = table; !is_end(row); row++)
 		if (row->spellings == NULL)
 			puts(row->help);
-		else if (row->help != NULL)
+		else if (row->help != NULL && row->set != flags_refuse)
 			print_row(row);
 }
 
@@ -152,7 +163,8 @@ void
 flags_print_list(const struct flag *table)
 {
 	for (const struct flag *row = table; !is_end(row); row++)
-		for (struct span spelling = { 0 }; next_spelling(row, &spelling);)
+		for (struct span spelling = { 0 };
+		     row->set != flags_refuse && next_spelling(row, &spelling);)
 			printf("%.*s\t%s\t%s\n", (int)spelling.size, spelling.data,
 			    row->value != NULL ? row->value : "",
 			    row->help != NULL ? row->help : "");

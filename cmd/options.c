@@ -7,6 +7,7 @@
 #include "about.h"
 #include "common/quote.h"
 #include "flags.h"
+#include "template/word.h"
 
 enum { DEFAULT_BLOCK = 1 << 20, DEFAULT_GRACE_MS = 1000 };
 
@@ -83,13 +84,17 @@ set_columns(struct options *o, struct given given)
 static void
 set_max_items(struct options *o, struct given given)
 {
+	if (strcmp(given.value, "0") == 0)
+		usage_error(
+		    "%s '0': expected 1 or more; to leave the item out, write --shell ': {}; COMMAND'",
+		    given.name);
 	o->max_items = (size_t)parse_count(given.name, given.value);
 }
 
 static void
 set_block(struct options *o, struct given given)
 {
-	o->format.block = parse_size(given.name, given.value, MAX_BLOCK_BYTES);
+	o->format.block = parse_block_size(given.name, given.value, MAX_BLOCK_BYTES);
 }
 
 static void
@@ -122,7 +127,10 @@ set_slots(struct options *o, struct given given)
 static void
 set_tries(struct options *o, struct given given)
 {
-	o->tries = strcmp(given.value, "0") == 0 ? 1 : parse_count(given.name, given.value);
+	if (strcmp(given.value, "0") == 0)
+		usage_error(
+		    "--retries 0 is without end in GNU parallel; give the most tries, as in --retries 1 or --retries 1000");
+	o->tries = parse_count(given.name, given.value);
 }
 
 static void
@@ -166,6 +174,9 @@ add_variable(struct options *o, struct given given)
 	if (*given.value == '\0' || *given.value == '=')
 		usage_error("%s needs the name of a variable", given.name);
 	add_string(&o->variables, given.value);
+	if (strchr(given.value, '=') == NULL) /* it may be a list of names, as in GNU parallel */
+		for (const char *at = given.value; (at = strchr(at, ',')) != NULL;)
+			add_string(&o->variables, ++at);
 }
 
 static void
@@ -196,6 +207,7 @@ tell(struct options *o, struct given given)
 #define STRING(field) SET(set_string, const char *, field)
 #define TIME(field) SET(set_time, int64_t, field)
 #define LIMIT(field) SET(set_limit, int64_t, field)
+#define REFUSE NULL, CALL(flags_refuse)
 #define ALLOW(field) SET(allow_path, struct strings, field)
 
 static const struct flag TABLE[] = {
@@ -255,6 +267,15 @@ static const struct flag TABLE[] = {
 	{ "-h --help", NULL, CALL(tell), "show this text" },
 	{ "-V --version", NULL, CALL(tell), "show the version" },
 	{ "--list-options", NULL, CALL(tell), NULL },
+
+	{ "--results --result --res", REFUSE, "redirect, as in --shell 'COMMAND {} >DIR/{#}'" },
+	{ "--tagstring --tag-string", REFUSE, "--tag begins each line with the item" },
+	{ "-m --xargs", REFUSE, "-X gives a job as many items as fit" },
+	{ "-s --max-chars", REFUSE, "-X fills up to 128 KiB, and -n bounds the items" },
+	{ "-L -l -N --max-lines --max-replace-args", REFUSE, "-n N gives a job N lines" },
+	{ "-i --replace", REFUSE, "{} works as it is, and -I STR renames it" },
+	{ "-t --verbose", REFUSE, "--dry-run prints the commands, and --joblog records them" },
+	{ "--process-slot-var", REFUSE, "write the command as env NAME={%} COMMAND; slots count from 1" },
 	{ 0 }
 };
 /* clang-format on */
@@ -310,6 +331,16 @@ check_combination(const struct options *o)
 		usage_error("-k cannot go with -u");
 }
 
+static void
+check_variables(const struct options *o)
+{
+	for (size_t i = 0; i < o->variables.count; i++)
+		if (placeholder_within(o->variables.at[i], (struct syntax){ .whole = o->replace }))
+			usage_error(
+			    "--env %s: placeholders are not replaced there; write the command as env NAME=VALUE COMMAND, or for plain text export NAME and give --env NAME",
+			    quoted(o->variables.at[i]));
+}
+
 void
 options_parse(struct options *o, int argc, char **argv)
 {
@@ -317,6 +348,7 @@ options_parse(struct options *o, int argc, char **argv)
 	o->timeout_ms = o->deadline_ms = o->linger_ms = o->cpu_ms = UNSET;
 	take_operands(o, flags_parse(TABLE, o, argc, argv));
 	check_combination(o);
+	check_variables(o);
 	if (o->slots == 0)
 		o->slots = default_slots();
 	if (o->pipe && o->format.block == 0)

@@ -92,6 +92,15 @@ parse_duration(const char *option, const char *value, int64_t least_ms)
 	return (int64_t)(ms + 0.5);
 }
 
+static uint64_t
+at_most(const char *option, const char *value, uint64_t size, uint64_t most)
+{
+	if (size > most)
+		usage_error(
+		    "%s %s: the most is %jdM", option, quoted(value), (intmax_t)(most >> 20));
+	return size;
+}
+
 uint64_t
 parse_size(const char *option, const char *value, uint64_t most)
 {
@@ -101,10 +110,20 @@ parse_size(const char *option, const char *value, uint64_t most)
 	if (*value == '0' || digits == 0 || strlen(value) > digits + 1 ||
 	    expand_number(value, &size) == -1)
 		bad_value(option, value, "a size such as 4096, 64K, 10M or 2G");
-	if (size > most)
-		usage_error(
-		    "%s %s: the most is %jdM", option, quoted(value), (intmax_t)(most >> 20));
-	return size;
+	return at_most(option, value, size, most);
+}
+
+/* As in GNU parallel, a small letter is a power of 1000. */
+uint64_t
+parse_block_size(const char *option, const char *value, uint64_t most)
+{
+	static const char units[] = "kmgtpe";
+	uint64_t size = parse_size(option, value, UINT64_MAX);
+	const char *unit = strchr(units, value[strlen(value) - 1]);
+
+	for (const char *power = units; unit != NULL && power <= unit; power++)
+		size = size / 1024 * 1000;
+	return at_most(option, value, size, most);
 }
 
 void
@@ -117,7 +136,7 @@ parse_separator(const char *option, const char *value, struct text *separator)
 
 		if (length == 0 && at[0] == '\\' && at[1] != '\0')
 			bad_value(option, value,
-			    "a literal string; its escapes are \\t \\n \\r \\\\ \\ooo \\xHH");
+			    "a literal string; its escapes are \\a \\b \\f \\n \\r \\t \\v \\\\ \\ooo \\xHH");
 		text_putc(separator, byte);
 		at += MAX(length, 1);
 	}
@@ -165,14 +184,27 @@ take(const char **at, const char *prefix)
 	return found;
 }
 
+/* GNU parallel's older spellings. */
+static const char *
+halt_in_words(const char *value)
+{
+	static const char *const numbers[][2] = { { "0", "never" }, { "1", "soon,fail=1" },
+		{ "2", "now,fail=1" }, { "-1", "soon,success=1" }, { "-2", "now,success=1" } };
+
+	for (size_t i = 0; i < LENGTH(numbers); i++)
+		if (strcmp(value, numbers[i][0]) == 0)
+			return numbers[i][1];
+	return value;
+}
+
 struct halt
 parse_halt(const char *option, const char *value)
 {
 	struct halt halt = { .when = HALT_NEVER };
-	const char *at = value;
+	const char *at = halt_in_words(value);
 	bool known = true;
 
-	if (strcmp(value, "never") == 0)
+	if (strcmp(at, "never") == 0)
 		return halt;
 	if (take(&at, "now,"))
 		halt.when = HALT_NOW;

@@ -18,6 +18,7 @@ _Noreturn void bad_value(const char *option, const char *value, const char *expe
 int parse_count(const char *option, const char *value);
 int64_t parse_duration(const char *option, const char *value, int64_t least_ms);
 uint64_t parse_size(const char *option, const char *value, uint64_t most);
+uint64_t parse_block_size(const char *option, const char *value, uint64_t most);
 void parse_separator(const char *option, const char *value, struct text *separator);
 int parse_slots(const char *option, const char *value);
 struct halt parse_halt(const char *option, const char *value);

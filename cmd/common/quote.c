@@ -101,7 +101,7 @@ escape_length(const char *string)
 
 	if (string[0] != '\\')
 		return 0;
-	if (is_in(string[1], "\\tnr"))
+	if (is_in(string[1], "\\abfnrtv"))
 		return 2;
 	first = string[1] == 'x' ? 2 : 1;
 	digits = string[1] == 'x' ? "0123456789abcdefABCDEF" : "01234567";

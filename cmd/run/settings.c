@@ -82,12 +82,19 @@ settings_open_scope(const struct options *o, int buffer, weft_watcher *watcher, 
 	return scope;
 }
 
+/* Of NAME=VALUE, or of the first in NAME,NAME... */
+static size_t
+name_length(const char *variable)
+{
+	return strcspn(variable, strchr(variable, '=') != NULL ? "=" : ",");
+}
+
 static bool
 same_name(const char *a, const char *b)
 {
-	size_t length = strcspn(a, "=");
+	size_t length = name_length(a);
 
-	return length == strcspn(b, "=") && memcmp(a, b, length) == 0;
+	return length == name_length(b) && memcmp(a, b, length) == 0;
 }
 
 /* The last --env from a position on that names the same variable, or NULL. */

@@ -42,7 +42,8 @@ same_as_parallel() {
 
 same_halts_and_retries_as_parallel() {
 	needs_parallel
-	for flags in '--retries 2' '--halt soon,fail=2' '--halt now,success=1'; do
+	for flags in '--retries 2' '--halt soon,fail=2' '--halt now,success=1' \
+	    '--halt 0' '--halt 1' '--halt 2' '--halt -1' '--halt -2'; do
 		for tool in parallel weft; do
 			$tool -j 1 $flags expr ::: 0 00 1 2 >"$tool.out" 2>/dev/null || :
 		done
@@ -91,5 +92,40 @@ ungrouped_output_keeps_its_order() {
 	done
 }
 
+same_delimiters_as_xargs() {
+	printf 'a\ab\bc\fd\ve\\f,g\th' >list
+	for delimiter in '\a' '\b' '\f' '\v' '\t' '\' '\\' '\54' '\x2c'; do
+		agree xargs -d "$delimiter" -n 1 printf '<%s>'
+	done
+}
+
+same_values_as_parallel() {
+	needs_parallel
+	yes | head -n 2000 >list
+	agree 'parallel -k' --pipe --block 1k wc -c
+	agree 'parallel -k' --pipe --block 1K wc -c
+	seq 5 >list
+	agree 'parallel -k' -j 4 -X echo
+	agree 'parallel -k' -j 2 -X -n 2 echo
+	agree 'parallel -k' -n 2 -I @ echo @
+	agree 'parallel -k' -a list echo ::: a b
+	agree 'parallel -k' --line --jobs=50% echo
+	agree 'parallel -k' --dry-run echo
+}
+
+no_option_of_theirs_passes_for_another() {
+	needs_parallel
+	{ parallel --shell-completion bash; xargs --help; } | grep -o -e '--[a-z][a-z-]*' >names
+	grep -qx -e --results names
+	printf -- '--%s\n' e p v res >>names
+	{ weft --list-options | cut -f 1; echo --dr; } | sort >ours # --dr is --dry-run in both
+	for name in $(sort -u names | comm -23 - ours); do
+		# With a value and without, since either alone could be refused for that.
+		exits 2 weft "$name" true </dev/null
+		exits 2 weft "$name=1" true </dev/null
+	done
+}
+
 suite same_as_xargs same_as_parallel same_halts_and_retries_as_parallel same_log_columns_as_parallel \
-    same_columns_as_parallel make_finds_its_jobserver ungrouped_output_keeps_its_order
+    same_columns_as_parallel make_finds_its_jobserver ungrouped_output_keeps_its_order \
+    same_delimiters_as_xargs same_values_as_parallel no_option_of_theirs_passes_for_another

@@ -74,7 +74,12 @@ the_sandbox_gets_no_descriptors() {
 	holds written ''
 }
 
+variables_can_be_listed() {
+	needs_sandbox
+	gives '1 2 x,y' env A=1 B=2 weft -k --sandbox --env A,B --env C=x,y printenv ::: A B C
+}
+
 suite pipelines_work_in_the_sandbox files_must_be_allowed a_local_program_must_be_allowed \
     sockets_must_be_allowed the_sandbox_hides_the_environment \
     variables_can_be_set_without_a_sandbox memory_is_limited cpu_time_is_limited \
-    jobs_can_be_contained the_sandbox_gets_no_descriptors
+    jobs_can_be_contained the_sandbox_gets_no_descriptors variables_can_be_listed

@@ -12,6 +12,14 @@ bad_usage_is_named() {
 -j x|-j 'x': expected
 -j 2%%|-j '2%%': expected
 -n 0|-n '0': expected
+-n0|--shell ': {}; COMMAND'
+--retries 0|--retries 1 or
+--timeout 200%|expected a time
+--env GPU={%}|env NAME=VALUE COMMAND
+--env A=@ -I @|env NAME=VALUE COMMAND
+--res dir|--res is not supported; redirect
+-L1|-n N gives
+--e|did you mean --env
 --timeout 0|at least 1ms
 --timeout 5x|expected a time
 --deadline -1|expected a time
