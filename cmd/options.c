@@ -128,8 +128,8 @@ static void
 set_tries(struct options *o, struct given given)
 {
 	if (strcmp(given.value, "0") == 0)
-		usage_error(
-		    "--retries 0 is without end in GNU parallel; give the most tries, as in --retries 1 or --retries 1000");
+		usage_error("--retries 0 is without end in GNU parallel; "
+		            "give the most tries, as in --retries 1 or --retries 1000");
 	o->tries = parse_count(given.name, given.value);
 }
 
@@ -201,8 +201,8 @@ tell(struct options *o, struct given given)
 /* What a row does: it calls a function, or has one set a field of the type that is named. */
 /* clang-format off */
 #define CALL(function) function, 0
-#define SET(function, type, field) \
-	function, _Generic(((struct options *)NULL)->field, type: offsetof(struct options, field))
+#define SET(function, type, field) function, \
+	_Generic(((struct options *)NULL)->field, __typeof__(type): offsetof(struct options, field))
 #define SWITCH(field) SET(set_true, bool, field)
 #define STRING(field) SET(set_string, const char *, field)
 #define TIME(field) SET(set_time, int64_t, field)
@@ -336,8 +336,9 @@ check_variables(const struct options *o)
 {
 	for (size_t i = 0; i < o->variables.count; i++)
 		if (placeholder_within(o->variables.at[i], (struct syntax){ .whole = o->replace }))
-			usage_error(
-			    "--env %s: placeholders are not replaced there; write the command as env NAME=VALUE COMMAND, or for plain text export NAME and give --env NAME",
+			usage_error("--env %s: placeholders are not replaced there; "
+			            "write the command as env NAME=VALUE COMMAND, "
+			            "or for plain text export NAME and give --env NAME",
 			    quoted(o->variables.at[i]));
 }
 
