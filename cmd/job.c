@@ -1,5 +1,6 @@
 #include "job.h"
 
+#include <err.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,7 +32,6 @@ job_new(uint64_t number)
 	struct job *job = allocate(sizeof(*job));
 
 	job->number = number;
-	job->weight = sizeof(*job) + ALLOCATION_OVERHEAD;
 	job->slot = 1;
 	STAILQ_INIT(&job->items);
 	return job;
@@ -44,6 +44,56 @@ job_add_item(struct job *job, struct item *item)
 	job->weight += sizeof(*item) + item->size + ALLOCATION_OVERHEAD;
 	for (const char *value = NULL; next_string(item_values(item), &value);)
 		job->value_count++;
+}
+
+static void
+free_items(struct job *job)
+{
+	struct item *item, *next;
+
+	STAILQ_FOREACH_SAFE(item, &job->items, link, next)
+		free(item);
+	STAILQ_INIT(&job->items);
+}
+
+/* Each item becomes its size and then its values. */
+bool
+job_park(struct job *job)
+{
+	struct text packed = { 0 };
+	const struct item *item;
+
+	STAILQ_FOREACH(item, &job->items, link) {
+		text_add(&packed, &item->size, sizeof(item->size));
+		text_add(&packed, item->values, item->size);
+	}
+	if (spool_add(&job->parked, text_span(&packed), SPOOL_FOR_LATER) == 0)
+		free_items(job);
+	else
+		spool_clear(&job->parked);
+	text_free(&packed);
+	return job->parked.size > 0;
+}
+
+void
+job_unpark(struct job *job)
+{
+	struct text packed = { 0 };
+	struct span bytes;
+
+	for (; job->parked.size > 0; spool_drop(&job->parked, bytes.size)) {
+		if (spool_peek(&job->parked, &bytes) == -1)
+			err(EXIT_TROUBLE, "temporary file");
+		text_add(&packed, bytes.data, bytes.size);
+	}
+	for (size_t at = 0, size; at < packed.size; at += sizeof(size) + size) {
+		struct item *item;
+
+		memcpy(&size, packed.data + at, sizeof(size));
+		item = item_new((struct span){ packed.data + at + sizeof(size), size });
+		STAILQ_INSERT_TAIL(&job->items, item, link);
+	}
+	text_free(&packed);
 }
 
 const char *const *
@@ -90,12 +140,13 @@ job_name(const struct job *job)
 void
 job_free(struct job *job)
 {
-	struct item *item, *next;
-
-	STAILQ_FOREACH_SAFE(item, &job->items, link, next)
-		free(item);
-	for (int i = 0; i < STREAMS; i++)
+	free_items(job);
+	for (int i = 0; i < STREAMS; i++) {
 		spool_clear(&job->streams[i].held);
+		spool_clear(&job->shortfall.unwritten[i]);
+	}
+	spool_clear(&job->parked);
 	text_free(&job->input);
+	free(job->explanation);
 	free(job);
 }

@@ -5,12 +5,13 @@
 #include <bsd/sys/queue.h>
 
 #include "common/result.h"
-#include "output/outbox.h"
+#include "common/stream.h"
 #include "template/template.h"
 
 /* What a resume or a shard takes or leaves as a whole. */
 struct item {
 	STAILQ_ENTRY(item) link;
+	const char *refusal; /* why no job can be started for it */
 	size_t size;
 	char values[]; /* each ends in a NUL */
 };
@@ -28,18 +29,23 @@ struct job {
 	uint64_t number;
 	struct item_queue items;
 	size_t value_count;
-	size_t weight;     /* the memory that it holds, without input and output */
-	struct text input; /* under --pipe */
+	size_t weight;       /* the memory that its items take */
+	struct spool parked; /* the items, while it waits for its turn to be printed */
+	struct text input;   /* under --pipe */
 	size_t input_size;
 	const char *refusal; /* why it cannot be started */
+	/* If set, it finished in an earlier run, and has nothing but output. */
+	const struct kept_row *kept;
 
 	int slot, tries;
 	int64_t linger_notice_ms; /* 0 unless it lingers; NEVER once the user was told */
-	bool finished;
+	bool has_run, finished;
 	struct result result;
+	int64_t ended_ms;  /* when weft heard of it */
+	char *explanation; /* from the library, of why it never started; or NULL */
 
 	struct job_stream streams[STREAMS];
-	int spool_error;
+	struct shortfall shortfall;
 	uint64_t mark; /* the end of its output in the outbox */
 };
 TAILQ_HEAD(job_queue, job);
@@ -49,6 +55,9 @@ struct span item_values(const struct item *item);
 
 struct job *job_new(uint64_t number);
 void job_add_item(struct job *job, struct item *item);
+/* Moves the items to a spool and back.  Parking returns false if they stay where they are. */
+bool job_park(struct job *job);
+void job_unpark(struct job *job);
 /* Each of these is valid until it is next called. */
 const char *const *job_values(const struct job *job);
 const char *const *job_command(const struct job *job, struct template *template);

@@ -20,7 +20,7 @@ shard=${SLURM_ARRAY_TASK_ID:?submit this script with sbatch}
 list=${1:?usage: sbatch array-job.sh LIST COMMAND [ARG...]}
 shift
 
-# Slurm ends a job by signalling all its processes, and a command that answers by exiting 0 looks
-# complete.  So --signal stops weft alone ahead of the time limit, which needs this exec.  To
-# cancel in the same way, use: scancel --batch --signal=TERM JOB
+# At the time limit Slurm signals every process, and jobs that had only just ended then run again.
+# So --signal stops weft alone ahead of it, which needs this exec.  To cancel in the same way, use:
+# scancel --batch --signal=TERM JOB
 exec weft --shard "$shard/$shards" --joblog "$list.log.$shard" --resume-failed -a "$list" "$@"

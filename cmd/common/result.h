@@ -8,7 +8,8 @@ struct result {
 	weft_kind kind;
 	weft_cause cause;
 	int code;
-	int64_t started_ns, wall_ns;
+	int64_t started_ns, wall_ns, cpu_ns;
+	uint64_t peak_bytes;
 	size_t leftovers;
 };
 
@@ -27,6 +28,29 @@ standing_of(weft_kind kind, weft_cause cause)
 	    cause == WEFT_CAUSE_QUOTA || cause == WEFT_CAUSE_SANDBOX)
 		return STANDING_FAILED;
 	return STANDING_UNFINISHED;
+}
+
+static inline bool
+is_unfinished(const struct result *result)
+{
+	return standing_of(result->kind, result->cause) == STANDING_UNFINISHED;
+}
+
+/* Did a job end only because the run did? */
+static inline bool
+is_bystander(const struct result *result)
+{
+	return result->cause == WEFT_CAUSE_DEADLINE || result->cause == WEFT_CAUSE_CANCELLED ||
+	    result->cause == WEFT_CAUSE_SIBLING || result->cause == WEFT_CAUSE_SCOPE_LOST;
+}
+
+/* Puts the job down as stopped, whatever it made of itself. */
+static inline void
+disown(struct result *result, weft_cause cause)
+{
+	result->kind = WEFT_ABANDONED;
+	result->cause = cause;
+	result->code = 0;
 }
 
 #endif

@@ -2,7 +2,8 @@
 #ifndef CMD_FEED_H
 #define CMD_FEED_H
 
-#include "input/regroup.h"
+#include "job.h"
+#include "log/history.h"
 #include "options.h"
 
 struct feed {
@@ -17,22 +18,22 @@ struct feed {
 	size_t rows;         /* in it */
 	const char *refusal; /* why its job cannot be started */
 	struct span block;
-	uint64_t items_seen, last_number;
+	uint64_t items_seen;
 	uint64_t standing_failures; /* items that failed in an earlier run and are not run again */
-
-	struct regroup *regroup; /* while a resume with -n may have to hold jobs back */
-	struct job_queue regrouped;
+	bool is_out_of_order;       /* -k was asked for, and an item is run after its turn */
+	struct job_queue ready;
 
 	struct item_queue pool; /* for -X */
 	size_t pool_count, pool_cost, cost_limit;
 	size_t share; /* items to a job, once the input has ended */
+	uint64_t groups, last_number;
 };
 
 void feed_open(struct feed *feed, const struct options *options, const struct template *template);
-/* Leaves out what the history, which may be NULL, shows as finished. */
+/* Leaves out what the history, which may be NULL, shows as finished, but for kept output. */
 void feed_resume(struct feed *feed, struct history *history);
 /* After PULL_WAIT, poll product_fd and call product_fill. */
-enum pull feed_next(struct feed *feed, struct job **job);
+enum pull feed_next(struct feed *feed, struct job **next);
 /* From now on, only what has been read counts.  unread then tells if there may be more. */
 void feed_cut(struct feed *feed);
 void feed_close(struct feed *feed);

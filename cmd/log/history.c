@@ -12,20 +12,64 @@
 
 /* The longest row has a record of the greatest size in it twice, with every byte escaped. */
 enum { MAX_ROW_BYTES = 1 << 30, READ_BYTES = 64 << 10 };
-enum { COLUMN_SEQ = 0, COLUMN_KIND = 9, COLUMN_CAUSE, COLUMN_ITEM, COLUMN_COUNT };
+enum {
+	COLUMN_SEQ = 0,
+	COLUMN_START = 2,
+	COLUMN_RECEIVE = 5,
+	COLUMN_KIND = 9,
+	COLUMN_CAUSE,
+	COLUMN_ITEM,
+	COLUMN_COUNT_1,
+	COLUMN_KEPT = 15,
+	COLUMN_COUNT
+};
+
+struct row {
+	uint64_t number;
+	struct result result;
+	bool is_kept;
+};
+
+struct kept_job {
+	struct kept_row row;
+	enum standing standing;
+	bool is_taken;
+};
+
+/* One item of a job whose output is kept. */
+struct kept_item {
+	struct kept_item *next; /* with the same values */
+	size_t job;
+	bool is_claimed;
+};
 
 struct tally {
 	struct span key;
 	uint64_t failed_number, failed_row; /* of the latest failure that stands */
-	uint32_t completed, failed;
-	char bytes[];
+	uint32_t completed, failed;         /* without the kept */
+	struct kept_item *kept;
+};
+
+/*
+ * The latest word on an item under one number, if it was stopped there or its output is kept.
+ * With that, equal items do not take each other's places in the output.
+ */
+struct place {
+	struct span key;
+	struct kept_item *kept;
+	bool was_stopped;
 };
 
 struct history {
-	void *tallies; /* a tsearch(3) tree */
+	void *tallies, *places; /* tsearch(3) trees */
+	struct kept_job *kept;
+	size_t kept_offered;
+	struct kept_item *spent; /* places may still point at these */
 	struct text signature, line, key, error;
 	bool by_number;
-	uint64_t rows, sound_bytes, last_number, unclaimed;
+	int version;
+	struct log_position position;
+	uint64_t rows, last_number, last_printed;
 };
 
 struct history *
@@ -39,62 +83,89 @@ history_new(const char *signature, bool by_number)
 }
 
 static int
-compare_tallies(const void *left, const void *right)
+compare_keys(const void *left, const void *right)
 {
-	const struct span *a = left, *b = right; /* a tally begins with its key */
+	const struct span *a = left, *b = right; /* tallies and places begin with their keys */
 
 	if (a->size != b->size)
 		return a->size < b->size ? -1 : 1;
 	return memcmp(a->data, b->data, a->size);
 }
 
-static struct tally *
-find_tally(struct history *history, uint64_t number)
+/* Finds the item in history->key, with the number unless that is 0.  Adds it if given a size. */
+static void *
+look_up(struct history *history, void **tree, uint64_t number, size_t size)
 {
-	struct tally **found;
-	struct span key;
+	size_t item_size = history->key.size;
+	struct span key, *node, **found;
 
-	if (history->by_number)
-		text_add(&history->key, &number, sizeof(number));
+	text_add(&history->key, &number, number != 0 ? sizeof(number) : 0);
 	key = text_span(&history->key);
-	found = tfind(&key, &history->tallies, compare_tallies);
-	return found != NULL ? *found : NULL;
+	found = tfind(&key, tree, compare_keys);
+	node = found != NULL ? *found : NULL;
+	if (node == NULL && size > 0) {
+		node = allocate(size + key.size);
+		*node = (struct span){ memcpy((char *)node + size, key.data, key.size), key.size };
+		checked(tsearch(node, tree, compare_keys));
+	}
+	text_resize(&history->key, item_size);
+	return node;
 }
 
 static struct tally *
-add_tally(struct history *history)
+find_tally(struct history *history, uint64_t number, bool add)
 {
-	struct tally *tally = allocate(sizeof(*tally) + history->key.size);
+	return look_up(history, &history->tallies, history->by_number ? number : 0,
+	    add ? sizeof(struct tally) : 0);
+}
 
-	memcpy(tally->bytes, history->key.data, history->key.size);
-	tally->key = (struct span){ tally->bytes, history->key.size };
-	checked(tsearch(tally, &history->tallies, compare_tallies));
-	return tally;
+static struct place *
+find_place(struct history *history, uint64_t number, bool add)
+{
+	return look_up(history, &history->places, number, add ? sizeof(struct place) : 0);
+}
+
+/* Those that never started because the run had ended are many, and have nothing behind them. */
+static void
+record_place(struct history *history, const struct row *row, struct kept_item *kept)
+{
+	bool was_stopped = is_unfinished(&row->result);
+	bool is_notable = kept != NULL ||
+	    (was_stopped &&
+	        !(row->result.kind == WEFT_NEVER_STARTED && is_bystander(&row->result)));
+	struct place *place = find_place(history, row->number, is_notable);
+
+	if (place != NULL) {
+		place->kept = kept;
+		place->was_stopped = was_stopped;
+	}
 }
 
 /* A later row for the same item and number is that job's next try, and replaces its failure. */
 static void
-record_item(struct history *history, uint64_t number, enum standing standing)
+record_item(struct history *history, const struct row *row)
 {
-	struct tally *tally = find_tally(history, number);
+	enum standing standing = standing_of(row->result.kind, row->result.cause);
+	struct tally *tally = find_tally(history, row->number, standing != STANDING_UNFINISHED);
+	struct kept_item *kept = NULL;
 
-	if (tally != NULL && tally->failed_number == number && tally->failed_row < history->rows) {
+	if (tally != NULL && tally->failed_number == row->number &&
+	    tally->failed_row < history->rows) {
 		tally->failed--;
-		history->unclaimed--;
 		tally->failed_number = 0;
 	}
-	if (standing == STANDING_UNFINISHED)
-		return;
-	if (tally == NULL)
-		tally = add_tally(history);
-	history->unclaimed++;
-	if (standing == STANDING_COMPLETED) {
+	if (tally != NULL && row->is_kept) {
+		kept = allocate(sizeof(*kept));
+		*kept = (struct kept_item){ tally->kept, history->position.kept_rows - 1, false };
+		tally->kept = kept;
+	} else if (tally != NULL && standing == STANDING_COMPLETED) {
 		tally->completed++;
-		return;
+	} else if (tally != NULL && standing == STANDING_FAILED) {
+		tally->failed++;
+		tally->failed_number = row->number;
+		tally->failed_row = history->rows;
 	}
-	tally->failed++;
-	tally->failed_number = number;
-	tally->failed_row = history->rows;
+	record_place(history, row, kept);
 }
 
 /* Decodes up to a separator of items or the end, and returns that place; NULL if it is garbled. */
@@ -119,20 +190,20 @@ decode(const char *at, struct text *out)
 }
 
 static bool
-record_items(struct history *history, const char *at, uint64_t number, enum standing standing)
+record_items(struct history *history, const char *at, const struct row *row)
 {
 	for (;; at += strlen(LOG_NEXT_ITEM)) {
 		if ((at = decode(at, &history->key)) == NULL)
 			return false;
 		text_putc(&history->key, '\0');
-		record_item(history, number, standing);
+		record_item(history, row);
 		if (*at == '\0')
 			return true;
 	}
 }
 
 static bool
-parse_standing(const char *kind_name, const char *cause_name, enum standing *standing)
+parse_result(const char *kind_name, const char *cause_name, struct result *result)
 {
 	weft_kind kind = WEFT_COMPLETED;
 	weft_cause cause = WEFT_CAUSE_RETURNED;
@@ -141,49 +212,87 @@ parse_standing(const char *kind_name, const char *cause_name, enum standing *sta
 		kind++;
 	while (weft_cause_name(cause) != NULL && strcmp(weft_cause_name(cause), cause_name) != 0)
 		cause++;
-	*standing = standing_of(kind, cause);
+	*result = (struct result){ .kind = kind, .cause = cause };
 	return weft_kind_name(kind) != NULL && weft_cause_name(cause) != NULL;
 }
 
+static void
+record_kept(struct history *history, const struct row *row, const char *const *columns)
+{
+	uint64_t flag_offset =
+	    history->position.bytes + (uint64_t)(columns[COLUMN_KEPT] - history->line.data);
+
+	history->kept = grow(history->kept, history->position.kept_rows, sizeof(*history->kept));
+	history->kept[history->position.kept_rows++] = (struct kept_job){
+		.row = { log_key(row->number, columns[COLUMN_START]), flag_offset },
+		.standing = standing_of(row->result.kind, row->result.cause),
+	};
+}
+
+/* From version 2 on, columns after the known ones are passed over. */
 static bool
 parse_row(struct history *history, char *line)
 {
-	const char *columns[COLUMN_COUNT];
-	enum standing standing;
-	uint64_t number;
+	const char *columns[COLUMN_COUNT] = { [COLUMN_KEPT] = "0" };
+	struct row row;
 
-	for (size_t i = 0; i < COLUMN_COUNT; i++)
+	for (int i = 0; i < (history->version == 1 ? COLUMN_COUNT_1 : COLUMN_COUNT); i++)
 		if ((columns[i] = strsep(&line, "\t")) == NULL)
 			return false;
-	number = (uint64_t)strtonum(columns[COLUMN_SEQ], 1, INT64_MAX, NULL);
-	if (line != NULL || number == 0 ||
-	    !parse_standing(columns[COLUMN_KIND], columns[COLUMN_CAUSE], &standing))
+	row.number = (uint64_t)strtonum(columns[COLUMN_SEQ], 1, INT64_MAX, NULL);
+	row.is_kept = strcmp(columns[COLUMN_KEPT], "0") != 0;
+	if ((history->version == 1 && line != NULL) || row.number == 0 ||
+	    !parse_result(columns[COLUMN_KIND], columns[COLUMN_CAUSE], &row.result) ||
+	    (row.is_kept && (strcmp(columns[COLUMN_KEPT], "1") != 0 || is_unfinished(&row.result))))
 		return false;
-	history->last_number = MAX(history->last_number, number);
-	return record_items(history, columns[COLUMN_ITEM], number, standing);
+	if (!is_unfinished(&row.result))
+		history->last_number = MAX(history->last_number, row.number);
+	if (row.is_kept)
+		record_kept(history, &row, columns);
+	else if (!is_unfinished(&row.result) && strcmp(columns[COLUMN_RECEIVE], "0") != 0)
+		history->last_printed = MAX(history->last_printed, row.number);
+	return record_items(history, columns[COLUMN_ITEM], &row);
+}
+
+static bool
+begins_with(const char *string, const char *prefix)
+{
+	return strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
 /* So far as it goes, the first line must agree with ours. */
 static void
 check_start(struct history *history)
 {
-	const char *line = text_string(&history->line);
+	size_t size = MIN(history->line.size, strlen(LOG_COLUMNS_1 "\t"));
 
-	if (strncmp(line, LOG_HEADER, MIN(history->line.size, strlen(LOG_HEADER))) == 0)
-		return;
-	if (strncmp(line, LOG_COLUMNS LOG_FORMAT, strlen(LOG_COLUMNS LOG_FORMAT)) == 0)
-		text_puts(&history->error, "this version of weft cannot read the log's format");
-	else
+	if (strncmp(text_string(&history->line), LOG_COLUMNS_1 "\t", size) != 0)
 		text_puts(&history->error, "not a job log of weft");
+}
+
+static int
+version_of(const char *header, const char *format)
+{
+	if (begins_with(header, LOG_HEADER_1))
+		return 1;
+	return begins_with(header, LOG_COLUMNS "\t") && begins_with(format, LOG_FORMAT "2 ") ? 2 :
+	                                                                                       0;
 }
 
 static void
 parse_header(struct history *history)
 {
+	char *format = strstr(text_string(&history->line), LOG_FORMAT), *signature;
 	const char *end = NULL;
 
-	if (history->line.size >= strlen(LOG_HEADER))
-		end = decode(history->line.data + strlen(LOG_HEADER), &history->key);
+	if (format != NULL && (history->version = version_of(history->line.data, format)) == 0) {
+		text_puts(&history->error, "this version of weft cannot read the log's format");
+		return;
+	}
+	if (format != NULL) {
+		signature = strchr(format, ' ') + 1;
+		end = decode(strsep(&signature, "\t"), &history->key);
+	}
 	if (end == NULL || *end != '\0')
 		text_puts(&history->error, "not a job log of weft");
 	else if (strcmp(text_string(&history->key), text_string(&history->signature)) != 0)
@@ -196,8 +305,8 @@ parse_line(struct history *history)
 {
 	struct text *line = &history->line;
 	bool has_nul = strlen(text_string(line)) != line->size;
+	size_t size = line->size + 1;
 
-	history->sound_bytes += line->size + 1;
 	if (line->size > 0 && line->data[line->size - 1] == '\r')
 		text_resize(line, line->size - 1);
 	if (++history->rows == 1)
@@ -205,6 +314,7 @@ parse_line(struct history *history)
 	else if (line->size > 0 && (has_nul || !parse_row(history, line->data)))
 		text_printf(&history->error, "line %" PRIu64 " is damaged; delete it to resume",
 		    history->rows);
+	history->position.bytes += size;
 	text_resize(line, 0);
 }
 
@@ -249,10 +359,16 @@ history_error(const struct history *history)
 	return text_string(&history->error);
 }
 
-uint64_t
-history_sound_bytes(const struct history *history)
+int
+history_version(const struct history *history)
 {
-	return history->sound_bytes;
+	return history->version;
+}
+
+struct log_position
+history_position(const struct history *history)
+{
+	return history->position;
 }
 
 uint64_t
@@ -261,60 +377,102 @@ history_last_number(const struct history *history)
 	return history->last_number;
 }
 
-enum standing
+const struct kept_row *
+history_kept_row(const struct history *history, size_t index)
+{
+	return &history->kept[index].row;
+}
+
+static const struct kept_row *
+take(struct kept_job *job)
+{
+	bool was_taken = job->is_taken;
+
+	job->is_taken = true;
+	return was_taken ? NULL : &job->row;
+}
+
+static struct claim
+claim_kept(struct history *history, struct kept_item *item)
+{
+	struct kept_job *job = &history->kept[item->job];
+
+	item->is_claimed = true;
+	return (struct claim){ .standing = job->standing, .kept = take(job), .is_overtaken = true };
+}
+
+/* Passes over the claimed for good, or many equal items would take quadratic time. */
+static struct kept_item *
+unclaimed_kept(struct history *history, struct tally *tally)
+{
+	while (tally->kept != NULL && tally->kept->is_claimed) {
+		struct kept_item *item = tally->kept;
+
+		tally->kept = item->next;
+		item->next = history->spent;
+		history->spent = item;
+	}
+	return tally->kept;
+}
+
+struct claim
 history_claim(struct history *history, struct span values, uint64_t number)
 {
-	struct tally *tally;
+	struct tally *tally, none = { 0 };
+	struct place *place;
 
 	text_resize(&history->key, 0);
 	text_add(&history->key, values.data, values.size);
-	tally = find_tally(history, number);
-	if (tally == NULL || (tally->completed == 0 && tally->failed == 0))
-		return STANDING_UNFINISHED;
-	history->unclaimed--;
+	place = find_place(history, number, false);
+	if ((tally = find_tally(history, number, false)) == NULL)
+		tally = &none;
+	if (place != NULL && place->kept != NULL && !place->kept->is_claimed)
+		return claim_kept(history, place->kept);
 	/* Successes go first: a failure may have been mended since, under another number. */
-	if (tally->completed == 0) {
-		tally->failed--;
-		return STANDING_FAILED;
+	if (tally->completed > 0) {
+		tally->completed--;
+		return (struct claim){ .standing = STANDING_COMPLETED };
 	}
-	tally->completed--;
-	return STANDING_COMPLETED;
+	if (tally->failed > 0) {
+		tally->failed--;
+		return (struct claim){ .standing = STANDING_FAILED,
+			.is_overtaken = history->last_printed > 0 };
+	}
+	if (place != NULL && place->was_stopped)
+		return (struct claim){ .standing = STANDING_UNFINISHED,
+			.was_stopped = true,
+			.is_overtaken = history->last_printed > number };
+	if (unclaimed_kept(history, tally) != NULL)
+		return claim_kept(history, tally->kept);
+	return (struct claim){ .standing = STANDING_UNFINISHED };
 }
 
-uint64_t
-history_unclaimed(const struct history *history)
+const struct kept_row *
+history_take_kept(struct history *history)
 {
-	return history->unclaimed;
-}
+	const struct kept_row *row = NULL;
 
-struct offer {
-	enum standing standing;
-	history_taker *taker;
-	void *context;
-	uint64_t taken;
-};
+	while (row == NULL && history->kept_offered < history->position.kept_rows)
+		row = take(&history->kept[history->kept_offered++]);
+	return row;
+}
 
 static void
-offer_tally(const void *node, VISIT visit, void *closure)
+free_kept_items(struct kept_item *item)
 {
-	struct tally *tally = *(struct tally *const *)node;
-	struct offer *offer = closure;
-	uint32_t *count = offer->standing == STANDING_FAILED ? &tally->failed : &tally->completed;
-
-	if (visit != postorder && visit != leaf)
-		return;
-	for (; *count > 0 && offer->taker(offer->context, tally->key); --*count)
-		offer->taken++;
+	for (struct kept_item *next; item != NULL; item = next) {
+		next = item->next;
+		free(item);
+	}
 }
 
-uint64_t
-history_offer(struct history *history, enum standing standing, history_taker *taker, void *context)
+static void
+free_tally(void *node)
 {
-	struct offer offer = { standing, taker, context, 0 };
+	struct tally *tally = node;
 
-	twalk_r(history->tallies, offer_tally, &offer);
-	history->unclaimed -= offer.taken;
-	return offer.taken;
+	free_kept_items(tally->kept);
+	free(tally);
 }
 
 void
@@ -322,7 +480,10 @@ history_free(struct history *history)
 {
 	if (history == NULL)
 		return;
-	tdestroy(history->tallies, free);
+	tdestroy(history->tallies, free_tally);
+	tdestroy(history->places, free);
+	free_kept_items(history->spent);
+	free(history->kept);
 	text_free(&history->signature);
 	text_free(&history->line);
 	text_free(&history->key);

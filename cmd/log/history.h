@@ -1,18 +1,19 @@
-/* What a job log says about each item, for a resume.  weft-joblog(7) describes the format. */
+/* What a job log says about each item, for a resume. */
 #ifndef CMD_HISTORY_H
 #define CMD_HISTORY_H
 
 #include "common/result.h"
-#include "common/text.h"
-
-#define LOG_COLUMNS                                                                                \
-	"Seq\tHost\tStarttime\tJobRuntime\tSend\tReceive\tExitval\tSignal\tCommand\tKind\tCause\tItem"
-#define LOG_FORMAT "\tweft-joblog/"
-#define LOG_HEADER LOG_COLUMNS LOG_FORMAT "1 " /* the signature follows */
-#define LOG_NEXT_VALUE "\\,"
-#define LOG_NEXT_ITEM "\\;"
+#include "log/format.h"
 
 struct history;
+
+/* What became of one occurrence of an item. */
+struct claim {
+	enum standing standing;
+	const struct kept_row *kept; /* output that belongs here, and was not given out before */
+	bool was_stopped;            /* it is unfinished, and had a go under this very number */
+	bool is_overtaken;           /* were it to run, its output could not be in its place */
+};
 
 /*
  * The log must carry the given signature.  by_number makes a job's number a part of what
@@ -24,18 +25,14 @@ bool history_add(struct history *history, const void *data, size_t size);
 bool history_read(struct history *history, int fd); /* or all at once */
 const char *history_error(const struct history *history);
 
-uint64_t history_sound_bytes(const struct history *history); /* without a torn last line */
-uint64_t history_last_number(const struct history *history);
+int history_version(const struct history *history);                  /* 0 without a header */
+struct log_position history_position(const struct history *history); /* without a torn last line */
+uint64_t history_last_number(const struct history *history);         /* of a finished job */
+const struct kept_row *history_kept_row(const struct history *history, size_t index);
 /* Accounts for one occurrence of an item, whose values each end in a NUL. */
-enum standing history_claim(struct history *history, struct span values, uint64_t number);
-uint64_t history_unclaimed(const struct history *history); /* finished items, with repeats */
-/*
- * Shows the values of each unclaimed item that completed, or that failed; they last as long as the
- * history, which must not be by number.  The taker claims one by returning true.  Counts those.
- */
-typedef bool history_taker(void *context, struct span values);
-uint64_t history_offer(
-    struct history *history, enum standing standing, history_taker *taker, void *context);
+struct claim history_claim(struct history *history, struct span values, uint64_t number);
+/* Gives out the next kept row that no claim has; NULL after the last. */
+const struct kept_row *history_take_kept(struct history *history);
 void history_free(struct history *history);
 
 #endif

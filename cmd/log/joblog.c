@@ -11,7 +11,9 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/quote.h"
+#include "log/upgrade.h"
 
 static void
 sign_string(struct text *signature, const char *option, struct span value)
@@ -44,6 +46,14 @@ sign(struct text *signature, const struct options *o)
 	free(words);
 }
 
+/* The descriptor stays open, for the lock. */
+static int
+give_up(struct joblog *log)
+{
+	log->error = errno;
+	return -1;
+}
+
 /* One write for each row, so that a kill can tear only the last. */
 static int
 write_row(struct joblog *log)
@@ -54,13 +64,11 @@ write_row(struct joblog *log)
 	for (size_t at = 0; at < row->size;) {
 		ssize_t written = write(log->fd, row->data + at, row->size - at);
 
-		if (written == -1) {
-			close(log->fd);
-			log->fd = -1;
-			return -1;
-		}
+		if (written == -1)
+			return give_up(log);
 		at += (size_t)written;
 	}
+	log->position.bytes += row->size;
 	text_resize(row, 0);
 	return 0;
 }
@@ -76,18 +84,45 @@ read_history(struct joblog *log, const struct options *o, const char *signature)
 }
 
 static void
+go_on_writing(struct joblog *log, const struct options *o)
+{
+	int old = log->fd;
+
+	if (joblog_rewind(log, history_position(log->history)) == -1)
+		err(EXIT_TROUBLE, "%s", quoted(o->joblog));
+	if (history_version(log->history) != 1)
+		return;
+	log->fd = upgrade_log(log->path != NULL ? log->path : o->joblog, old);
+	log->position.bytes = (uint64_t)lseek(log->fd, 0, SEEK_END);
+	close(old);
+}
+
+/* A log that shares a file with the output cannot be read back. */
+static void
 start_writing(struct joblog *log, const struct options *o, const char *signature)
 {
-	uint64_t kept = log->history != NULL ? history_sound_bytes(log->history) : 0;
+	struct stat status;
 
-	if (log->history != NULL && ftruncate(log->fd, (off_t)kept) == -1)
-		err(EXIT_TROUBLE, "%s", quoted(o->joblog));
-	if (kept > 0)
+	if (fstat(log->fd, &status) == 0 && S_ISREG(status.st_mode) &&
+	    !is_same_file(log->fd, STDOUT_FILENO) && !is_same_file(log->fd, STDERR_FILENO))
+		log->path = realpath(o->joblog, NULL);
+	if (log->history != NULL)
+		go_on_writing(log, o);
+	if (!(log->is_new = log->position.bytes == 0))
 		return;
 	text_puts(&log->row, LOG_HEADER);
 	escape(&log->row, span_of(signature));
 	if (write_row(log) == -1)
 		err(EXIT_TROUBLE, "%s", quoted(o->joblog));
+}
+
+/* Between the open and the lock, another weft may have put an upgraded log in its place. */
+static bool
+was_replaced(const struct stat *opened, const char *path)
+{
+	struct stat named;
+
+	return stat(path, &named) == 0 && named.st_ino != opened->st_ino;
 }
 
 /* A file system without locks is no reason to refuse. */
@@ -103,7 +138,8 @@ claim_file(int fd, const struct options *o)
 		errx(EXIT_TROUBLE, "%s: only a regular file can be resumed", name);
 	if (!S_ISREG(status.st_mode) || o->dry_run)
 		return;
-	if (flock(fd, LOCK_EX | LOCK_NB) == -1 && errno == EWOULDBLOCK)
+	if ((flock(fd, LOCK_EX | LOCK_NB) == -1 && errno == EWOULDBLOCK) ||
+	    was_replaced(&status, o->joblog))
 		errx(EXIT_TROUBLE, "%s: another weft is writing this log%s", name,
 		    o->shards > 0 ? "; each shard needs its own" : "");
 	if (o->resume == RESUME_NOT && lseek(fd, 0, SEEK_END) > 0)
@@ -145,8 +181,7 @@ joblog_open(struct joblog *log, const struct options *o, struct template *templa
 static void
 put_seconds(struct text *row, int64_t ns)
 {
-	text_printf(
-	    row, "%" PRId64 ".%03" PRId64 "\t", ns / NS_PER_MS / 1000, ns / NS_PER_MS % 1000);
+	text_printf(row, "%" PRId64 ".%03" PRId64, ns / NS_PER_MS / 1000, ns / NS_PER_MS % 1000);
 }
 
 static void
@@ -173,30 +208,98 @@ put_items(struct text *row, const struct job *job)
 	}
 }
 
-int
-joblog_write(struct joblog *log, const struct job *job)
+static void
+put_parallel_columns(struct joblog *log, const struct job *job)
 {
 	const struct result *result = &job->result;
 
-	if (log->fd == -1)
-		return 0;
 	text_printf(&log->row, "%" PRIu64 "\t:\t", job->number);
 	put_seconds(&log->row, result->started_ns);
+	text_putc(&log->row, '\t');
 	put_seconds(&log->row, result->wall_ns);
-	text_printf(&log->row, "%zu\t%" PRIu64 "\t%d\t%d\t", job->input_size,
+	text_printf(&log->row, "\t%zu\t%" PRIu64 "\t%d\t%d\t", job->input_size,
 	    job->streams[STREAM_OUT].received,
 	    result->cause == WEFT_CAUSE_RETURNED ? result->code : -1,
 	    result->cause == WEFT_CAUSE_SIGNAL ? result->code : 0);
 	put_command(log, job);
-	text_printf(
-	    &log->row, "\t%s\t%s\t", weft_kind_name(result->kind), weft_cause_name(result->cause));
-	put_items(&log->row, job);
-	return write_row(log);
+}
+
+static bool
+is_writable(const struct joblog *log)
+{
+	return log->fd != -1 && log->error == 0;
 }
 
 int
+joblog_write(struct joblog *log, const struct job *job, bool is_kept)
+{
+	const struct result *result = &job->result;
+
+	if (!is_writable(log))
+		return 0;
+	put_parallel_columns(log, job);
+	text_printf(
+	    &log->row, "\t%s\t%s\t", weft_kind_name(result->kind), weft_cause_name(result->cause));
+	put_items(&log->row, job);
+	text_printf(&log->row, "\t%d\t", job->tries);
+	put_seconds(&log->row, result->cpu_ns);
+	text_printf(&log->row, "\t%" PRIu64 "\t%d", result->peak_bytes, is_kept);
+	if (write_row(log) == -1)
+		return -1;
+	log->position.kept_rows += is_kept;
+	return 0;
+}
+
+/* One byte in place, which no kill can tear.  Under O_APPEND, pwrite would append it. */
+int
+joblog_mark(struct joblog *log, const struct kept_row *row, bool is_kept)
+{
+	if (!is_writable(log))
+		return 0;
+	if (fcntl(log->fd, F_SETFL, 0) == -1 ||
+	    write_at(log->fd, is_kept ? "1" : "0", 1, row->flag_offset) == -1 ||
+	    fcntl(log->fd, F_SETFL, O_APPEND) == -1)
+		return give_up(log);
+	log->position.kept_rows += is_kept ? 1 : (uint64_t)-1;
+	return 0;
+}
+
+int
+joblog_rewind(struct joblog *log, struct log_position position)
+{
+	if (ftruncate(log->fd, (off_t)position.bytes) == -1)
+		return give_up(log);
+	log->position = position;
+	return 0;
+}
+
+/* Closing any copy reports a late write error, and the lock is still needed for the side files. */
+int
+joblog_check(struct joblog *log)
+{
+	int copy = is_writable(log) ? dup(log->fd) : -1;
+
+	return copy != -1 && close(copy) == -1 ? give_up(log) : 0;
+}
+
+uint64_t
+joblog_key(const struct job *job)
+{
+	struct text start = { 0 };
+	uint64_t key;
+
+	put_seconds(&start, job->result.started_ns);
+	key = log_key(job->number, start.data);
+	text_free(&start);
+	return key;
+}
+
+void
 joblog_close(struct joblog *log)
 {
+	if (log->fd != -1)
+		close(log->fd);
+	history_free(log->history);
 	text_free(&log->row);
-	return log->fd != -1 ? close(log->fd) : 0;
+	free(log->path);
 }

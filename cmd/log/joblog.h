@@ -8,7 +8,11 @@
 
 struct joblog {
 	int fd;                  /* -1 if none is written */
-	struct history *history; /* NULL unless the run resumes; the caller frees it */
+	struct history *history; /* NULL unless the run resumes */
+	char *path;              /* without links; NULL unless it could be resumed */
+	bool is_new;
+	int error; /* that ended the writing */
+	struct log_position position;
 	struct template *template;
 	struct text row;
 };
@@ -16,7 +20,11 @@ struct joblog {
 /* Exits with a message if the log cannot be used, and then leaves it as it was. */
 void joblog_open(struct joblog *log, const struct options *options, struct template *template);
 /* These return -1 with errno, after which nothing more is written. */
-int joblog_write(struct joblog *log, const struct job *job);
-int joblog_close(struct joblog *log);
+int joblog_write(struct joblog *log, const struct job *job, bool is_kept);
+int joblog_mark(struct joblog *log, const struct kept_row *row, bool is_kept);
+int joblog_rewind(struct joblog *log, struct log_position position); /* drops the later rows */
+int joblog_check(struct joblog *log);                                /* after the last row */
+uint64_t joblog_key(const struct job *job); /* as in the kept_row that it would have */
+void joblog_close(struct joblog *log);
 
 #endif

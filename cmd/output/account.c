@@ -2,21 +2,16 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/quote.h"
+#include "output/outbox.h"
 
 enum { BYSTANDERS_NAMED = 20 };
 
 static const char *const KINDS[] = { NULL, "completed", "failed", "crashed", "abandoned",
 	"never started" };
-
-bool
-is_bystander(const struct result *result)
-{
-	return result->cause == WEFT_CAUSE_DEADLINE || result->cause == WEFT_CAUSE_CANCELLED ||
-	    result->cause == WEFT_CAUSE_SIBLING || result->cause == WEFT_CAUSE_SCOPE_LOST;
-}
 
 static void
 put_system_error(struct text *line, const struct account *account, const struct job *job)
@@ -25,7 +20,8 @@ put_system_error(struct text *line, const struct account *account, const struct 
 		text_puts(line, job->refusal);
 	else if (job->result.kind == WEFT_NEVER_STARTED)
 		text_printf(line, "cannot run %s: %s",
-		    quoted(job_command(job, account->template)[0]), strerror(job->result.code));
+		    quoted(job_command(job, account->template)[0]),
+		    job->explanation != NULL ? job->explanation : strerror(job->result.code));
 	else
 		text_printf(line, "its output was lost: %s", strerror(job->result.code));
 }
@@ -72,6 +68,19 @@ put_reason(struct text *line, const struct account *account, const struct job *j
 		text_printf(line, " (try %d)", job->tries);
 }
 
+/* Bash exports a function as a variable of this name. */
+static bool
+is_bash_function(const char *name)
+{
+	struct text variable = { 0 };
+	bool is_set;
+
+	text_printf(&variable, "BASH_FUNC_%s%%%%", name);
+	is_set = getenv(variable.data) != NULL;
+	text_free(&variable);
+	return is_set;
+}
+
 static const char *
 hint_for(const struct account *account, const struct job *job)
 {
@@ -81,18 +90,28 @@ hint_for(const struct account *account, const struct job *job)
 		return NULL;
 	if (job->result.code == ENOENT && strpbrk(o->command[0], " \t\n|<>;=") != NULL && !o->shell)
 		return "the command is run without a shell; for a script, add --shell";
+	if (job->result.code == ENOENT && is_bash_function(o->command[0]) && !o->shell)
+		return "the command is a function of bash; to call it, add --shell";
 	if (job->result.code == EACCES && o->sandbox)
 		return "the sandbox runs only the system's programs; add others with --allow-read";
 	return NULL;
 }
 
+/* A line about a job that will run again is no part of the batch's output. */
+static struct shortfall *
+owner_of_remarks(struct job *job)
+{
+	return is_unfinished(&job->result) ? NULL : &job->shortfall;
+}
+
 static void
-announce_trouble(struct account *account, const struct job *job)
+announce_trouble(struct account *account, struct job *job)
 {
 	struct text reason = { 0 };
 
 	put_reason(&reason, account, job);
-	outbox_say("%s: %s: %s", job_name(job), KINDS[job->result.kind], reason.data);
+	outbox_remark(owner_of_remarks(job), "%s: %s: %s", job_name(job), KINDS[job->result.kind],
+	    reason.data);
 	text_free(&reason);
 	if (account->hint == NULL)
 		account->hint = hint_for(account, job);
@@ -113,22 +132,28 @@ is_worth_naming(struct account *account, const struct result *result)
 }
 
 void
-account_announce(struct account *account, const struct job *job)
+account_announce(struct account *account, struct job *job)
 {
 	size_t leftovers = job->result.leftovers;
 
+	if (job->kept != NULL || outbox_reader_has_left())
+		return;
 	if (is_worth_naming(account, &job->result))
 		announce_trouble(account, job);
 	if (leftovers > 0 && job->result.kind != WEFT_ABANDONED)
-		outbox_say("%s: killed %zu leftover process%s", job_name(job), leftovers,
-		    leftovers > 1 ? "es" : "");
+		outbox_remark(owner_of_remarks(job), "%s: killed %zu leftover process%s",
+		    job_name(job), leftovers, leftovers > 1 ? "es" : "");
 }
 
 void
-account_count(struct account *account, const struct job *job)
+account_count(struct account *account, const struct job *job, int change)
 {
-	account->jobs++;
-	account->by_kind[job->result.kind]++;
+	if (job->kept != NULL)
+		return;
+	account->jobs += (uint64_t)change;
+	account->by_kind[job->result.kind] += (uint64_t)change;
+	if (is_unfinished(&job->result))
+		account->unfinished += (uint64_t)change;
 }
 
 void

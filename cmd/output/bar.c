@@ -134,6 +134,6 @@ bar_finish(struct bar *bar, struct progress progress)
 	compose(&line, bar, progress);
 	outbox_end_line();
 	text_putc(&line, '\n');
-	outbox_write(STREAM_ERR, text_span(&line));
+	outbox_write(STREAM_ERR, text_span(&line), NULL);
 	text_free(&line);
 }

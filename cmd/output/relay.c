@@ -5,8 +5,9 @@
 #include <string.h>
 
 #include "common/quote.h"
+#include "output/outbox.h"
 
-enum { TAGGED_BYTES = 64 << 10 };
+enum { TAGGED_BYTES = 64 << 10, PARKING_WEIGHT = 256 };
 
 void
 relay_init(struct relay *relay, const struct options *o)
@@ -19,6 +20,8 @@ void
 relay_admit(struct relay *relay, struct job *job)
 {
 	TAILQ_INSERT_TAIL(&relay->jobs, job, link);
+	relay->count++;
+	relay->weight += job->weight;
 }
 
 bool
@@ -30,9 +33,9 @@ relay_is_race(const struct relay *relay)
 	    o->grouping == GROUP_BY_JOB;
 }
 
-/* Output that may yet be dropped, for another try or a lost race, cannot be shown early. */
+/* Output that may yet be dropped, for another try, a lost race or a resume, is not shown early. */
 static bool
-is_live(const struct relay *relay, const struct job *job)
+is_live(const struct relay *relay, const struct job *job, enum stream stream)
 {
 	const struct options *o = relay->options;
 
@@ -40,24 +43,25 @@ is_live(const struct relay *relay, const struct job *job)
 		return false;
 	if (o->grouping != GROUP_BY_JOB)
 		return true;
-	return relay->in_order && job->tries == o->tries && !relay_is_race(relay);
+	return relay->in_order && job->tries == o->tries && !relay_is_race(relay) &&
+	    !outbox_is_guarded(stream);
 }
 
 static void
-hold(struct job *job, enum stream stream, struct span bytes)
+hold(struct relay *relay, struct job *job, enum stream stream, struct span bytes)
 {
-	if (job->spool_error == 0 &&
+	if (job->shortfall.error == 0 &&
 	    spool_add(&job->streams[stream].held, bytes, SPOOL_FOR_LATER) == -1)
-		job->spool_error = errno;
+		relay->spool_error = job->shortfall.error = errno;
 }
 
 /* How many of the bytes can be shown now, after what is held. */
 static size_t
-showable(const struct relay *relay, const struct job *job, struct span bytes)
+showable(const struct relay *relay, const struct job *job, enum stream stream, struct span bytes)
 {
 	const char *newline;
 
-	if (!is_live(relay, job))
+	if (!is_live(relay, job, stream))
 		return 0;
 	if (relay->options->grouping == GROUP_NOT || relay->in_order)
 		return bytes.size;
@@ -68,13 +72,13 @@ showable(const struct relay *relay, const struct job *job, struct span bytes)
 static void
 pass_on(struct relay *relay, struct job *job, enum stream stream, struct span bytes)
 {
-	size_t now = showable(relay, job, bytes);
+	size_t now = showable(relay, job, stream, bytes);
 
 	if (now > 0) {
-		outbox_move(stream, &job->streams[stream].held);
-		outbox_write(stream, (struct span){ bytes.data, now });
+		outbox_move(stream, &job->streams[stream].held, &job->shortfall);
+		outbox_write(stream, (struct span){ bytes.data, now }, &job->shortfall);
 	}
-	hold(job, stream, (struct span){ bytes.data + now, bytes.size - now });
+	hold(relay, job, stream, (struct span){ bytes.data + now, bytes.size - now });
 }
 
 /* Terminals obey the C1 controls too, which UTF-8 spells C2 80 to C2 9F. */
@@ -137,8 +141,9 @@ void
 relay_forget(struct job *job)
 {
 	for (int i = 0; i < STREAMS; i++) {
+		/* Its tag has been shown. */
 		if (job->streams[i].mid_line && job->streams[i].held.size == 0)
-			outbox_write((enum stream)i, span_of("\n")); /* its tag has been shown */
+			outbox_write((enum stream)i, span_of("\n"), &job->shortfall);
 		spool_clear(&job->streams[i].held);
 		job->streams[i] = (struct job_stream){ 0 };
 	}
@@ -150,26 +155,46 @@ relay_finish(struct relay *relay, struct job *job)
 	/* The next job's tag must start a line. */
 	for (int i = 0; i < STREAMS; i++)
 		if (job->streams[i].mid_line)
-			hold(job, (enum stream)i, span_of("\n"));
+			hold(relay, job, (enum stream)i, span_of("\n"));
 	job->finished = true;
 	if (!relay->in_order) {
 		TAILQ_REMOVE(&relay->jobs, job, link);
 		TAILQ_INSERT_HEAD(&relay->jobs, job, link);
 	}
+	/* So that as many jobs can wait their turn whatever the size of their items. */
+	if (job != TAILQ_FIRST(&relay->jobs) && job->weight > PARKING_WEIGHT && job_park(job))
+		relay->weight -= job->weight;
+}
+
+static void
+release_stream(const struct relay *relay, struct job *job, enum stream stream)
+{
+	bool will_run_again = is_unfinished(&job->result) || job->shortfall.error != 0;
+	struct spool *held = &job->streams[stream].held;
+
+	if (job->finished && will_run_again && outbox_is_guarded(stream))
+		spool_clear(held);
+	else if (job->finished || (relay->in_order && is_live(relay, job, stream)))
+		outbox_move(stream, held, &job->shortfall);
 }
 
 struct job *
-relay_release(struct relay *relay)
+relay_release(struct relay *relay, bool has_room)
 {
 	struct job *job = TAILQ_FIRST(&relay->jobs);
 
-	if (job == NULL || !(job->finished || (relay->in_order && is_live(relay, job))))
+	if (job == NULL || (job->parked.size > 0 && !has_room))
 		return NULL;
 	for (int i = 0; i < STREAMS; i++)
-		outbox_move((enum stream)i, &job->streams[i].held);
+		release_stream(relay, job, (enum stream)i);
 	if (!job->finished)
 		return NULL;
 	TAILQ_REMOVE(&relay->jobs, job, link);
+	relay->count--;
+	if (job->parked.size > 0)
+		job_unpark(job);
+	else
+		relay->weight -= job->weight;
 	return job;
 }
 

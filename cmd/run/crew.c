@@ -4,10 +4,11 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "common/clock.h"
-#include "output/account.h"
+#include "output/outbox.h"
 #include "run/settings.h"
 
 enum { LINGER_NOTICE_MS = 3000, JOBS_AHEAD = 8 };
@@ -23,7 +24,6 @@ watch(void *context, const weft_event *event)
 		relay_piece(crew->relay, job,
 		    event->type == WEFT_EVENT_STDOUT ? STREAM_OUT : STREAM_ERR,
 		    (struct span){ event->piece.data, event->piece.size });
-		crew->spool_error = MAX(crew->spool_error, job->spool_error);
 	} else if (job->linger_notice_ms == 0) {
 		job->linger_notice_ms = now_ms() + LINGER_NOTICE_MS;
 		TAILQ_INSERT_TAIL(&crew->lingering, job, side_link);
@@ -86,6 +86,7 @@ crew_check_deadline(struct crew *crew)
 	if (crew->deadline_ms == NEVER || now_ms() < crew->deadline_ms)
 		return;
 	crew->deadline_ms = NEVER;
+	crew->is_overdue = true;
 	if (!crew->killing)
 		crew->ending = WEFT_CAUSE_DEADLINE;
 }
@@ -137,13 +138,20 @@ program_is_unusable(const struct crew *crew, const struct result *result)
 static void
 finish(struct crew *crew, struct job *job)
 {
-	weigh_halt(crew, &job->result);
-	if (program_is_unusable(crew, &job->result))
+	struct result *result = &job->result;
+
+	/* An earlier try did start. */
+	if (job->has_run && result->kind == WEFT_NEVER_STARTED && is_bystander(result))
+		result->kind =
+		    result->cause == WEFT_CAUSE_SCOPE_LOST ? WEFT_CRASHED : WEFT_ABANDONED;
+	weigh_halt(crew, result);
+	if (program_is_unusable(crew, result))
 		crew_wind_down(crew, WEFT_CAUSE_SIBLING);
-	if (!is_bystander(&job->result)) {
+	if (!is_bystander(result)) {
 		crew->done++;
-		crew->failed += job->result.kind != WEFT_COMPLETED;
+		crew->failed += result->kind != WEFT_COMPLETED;
 	}
+	job->ended_ms = now_ms();
 	text_free(&job->input);
 	relay_finish(crew->relay, job);
 }
@@ -153,6 +161,13 @@ finish_unstarted(struct crew *crew, struct job *job, weft_cause cause, int code)
 {
 	job->result = (struct result){ .kind = WEFT_NEVER_STARTED, .cause = cause, .code = code };
 	finish(crew, job);
+}
+
+static void
+lose_scope(struct crew *crew)
+{
+	crew->has_loss = true;
+	crew_wind_down(crew, WEFT_CAUSE_SCOPE_LOST);
 }
 
 static void
@@ -177,7 +192,7 @@ submit(struct crew *crew, struct job *job)
 		if (++job->tries == crew->options->tries)
 			text_free(&job->input);
 	} else if (errno == EPIPE) {
-		crew_wind_down(crew, WEFT_CAUSE_SCOPE_LOST);
+		lose_scope(crew);
 		finish_unstarted(crew, job, WEFT_CAUSE_SCOPE_LOST, 0);
 	} else {
 		finish_unstarted(crew, job, WEFT_CAUSE_SYSTEM, errno);
@@ -188,7 +203,9 @@ void
 crew_start(struct crew *crew, struct job *job)
 {
 	relay_admit(crew->relay, job);
-	if (job->refusal != NULL)
+	if (job->kept != NULL)
+		relay_finish(crew->relay, job);
+	else if (job->refusal != NULL)
 		finish_unstarted(crew, job, WEFT_CAUSE_SYSTEM, EINVAL);
 	else if (crew->ending != 0)
 		finish_unstarted(crew, job, crew->ending, 0);
@@ -204,20 +221,15 @@ crew_retry(struct crew *crew)
 	while ((job = TAILQ_FIRST(&crew->retrying)) != NULL) {
 		TAILQ_REMOVE(&crew->retrying, job, side_link);
 		if (crew->ending != 0) {
+			/* It has not had all its tries, so a resume must not pass over it. */
+			if (!is_bystander(&job->result))
+				disown(&job->result, crew->ending);
 			finish(crew, job);
 			continue;
 		}
 		relay_forget(job);
 		submit(crew, job);
 	}
-}
-
-static void
-disown(struct result *result, weft_cause cause)
-{
-	result->kind = WEFT_ABANDONED;
-	result->cause = cause;
-	result->code = 0;
 }
 
 /* Slurm and systemd signal every process at once, and may reach a job before weft does. */
@@ -228,31 +240,16 @@ died_of_a_shutdown(const struct result *result)
 	    (result->code == SIGTERM || result->code == SIGINT || result->code == SIGHUP);
 }
 
-/* What killed the background work of a job that had exited; 0 for nothing, or --linger. */
-static weft_cause
-cut_short_by(const struct crew *crew, const struct job *job)
-{
-	int64_t timeout_ms = crew->options->timeout_ms;
-
-	if (job->linger_notice_ms == 0 || job->result.leftovers == 0)
-		return 0;
-	if (crew->killing || crew->ending == WEFT_CAUSE_DEADLINE)
-		return crew->ending;
-	return timeout_ms != UNSET && howmany(job->result.wall_ns, NS_PER_MS) >= timeout_ms ?
-	    WEFT_CAUSE_TIMEOUT :
-	    0;
-}
-
 /* Says in the run's terms what the library could only call cancelled, or took for finished. */
 static void
-reinterpret(const struct crew *crew, struct job *job)
+reinterpret(const struct crew *crew, struct job *job, weft_cause cut_short)
 {
 	struct result *result = &job->result;
 
+	if (result->kind == WEFT_COMPLETED && cut_short != 0)
+		disown(result, cut_short);
 	if (result->cause == WEFT_CAUSE_CANCELLED && crew->ending != 0)
 		result->cause = crew->ending;
-	if (result->kind == WEFT_COMPLETED && cut_short_by(crew, job) != 0)
-		disown(result, cut_short_by(crew, job));
 	if (crew->ending == WEFT_CAUSE_CANCELLED && died_of_a_shutdown(result))
 		disown(result, crew->ending);
 	if (crew->killing && crew->ending == WEFT_CAUSE_SIBLING && relay_is_race(crew->relay)) {
@@ -263,21 +260,48 @@ reinterpret(const struct crew *crew, struct job *job)
 }
 
 static void
+copy_outcome(struct job *job, const weft_outcome *outcome)
+{
+	bool has_run = outcome->kind != WEFT_NEVER_STARTED;
+
+	job->result = (struct result){ .kind = outcome->kind,
+		.cause = outcome->cause,
+		.code = outcome->code,
+		.started_ns = outcome->started_ns,
+		.wall_ns = outcome->wall_ns,
+		.cpu_ns = outcome->cpu_ns,
+		.peak_bytes = outcome->peak_rss,
+		.leftovers = outcome->leftovers };
+	job->has_run |= has_run;
+	if (!has_run && outcome->diagnostics.size > 0)
+		job->explanation = checked(strdup(outcome->diagnostics.data));
+}
+
+static bool
+deserves_another_try(const struct crew *crew, const struct job *job)
+{
+	const struct result *result = &job->result;
+
+	return job->tries < crew->options->tries &&
+	    (standing_of(result->kind, result->cause) == STANDING_FAILED ||
+	        (result->kind == WEFT_CRASHED && result->cause == WEFT_CAUSE_SCOPE_LOST));
+}
+
+static void
 take_outcome(struct crew *crew, const weft_outcome *outcome)
 {
 	struct job *job = outcome->tag;
 
 	crew->submitted--;
 	mark_slot(crew, job, false);
-	job->result = (struct result){ outcome->kind, outcome->cause, outcome->code,
-		outcome->started_ns, outcome->wall_ns, outcome->leftovers };
+	copy_outcome(job, outcome);
+	crew->has_loss |= outcome->cause == WEFT_CAUSE_SCOPE_LOST;
 	crew_check_deadline(crew);
-	reinterpret(crew, job);
+	reinterpret(crew, job, outcome->cut_short);
 	if (job->linger_notice_ms != 0 && job->linger_notice_ms != NEVER)
 		TAILQ_REMOVE(&crew->lingering, job, side_link);
 	job->linger_notice_ms = 0;
-	if (job->tries < crew->options->tries &&
-	    standing_of(job->result.kind, job->result.cause) == STANDING_FAILED)
+	if (deserves_another_try(crew, job))
 		TAILQ_INSERT_TAIL(&crew->retrying, job, side_link);
 	else
 		finish(crew, job);
@@ -294,7 +318,8 @@ crew_listen(struct crew *crew)
 		take_outcome(crew, outcome);
 		weft_outcome_free(outcome);
 	} else if (status == -1 && errno == EPIPE) {
-		crew_wind_down(crew, WEFT_CAUSE_SCOPE_LOST);
+		crew->scope_is_gone = true;
+		lose_scope(crew);
 	} else if (status == -1 && errno != EAGAIN) {
 		err(EXIT_TROUBLE, "cannot follow the jobs");
 	}

@@ -20,7 +20,9 @@ struct crew {
 	weft_cause ending;            /* why no job starts any more, or 0 */
 	int64_t deadline_ms;          /* NEVER if there is none, or it has passed */
 	bool killing, goal_reached;
-	int spool_error;
+	bool is_overdue; /* the deadline has passed */
+	bool has_loss;   /* of a supervising process; for the caller to clear */
+	bool scope_is_gone;
 };
 
 void crew_open(struct crew *crew, const struct options *options, struct template *template,

@@ -48,6 +48,8 @@ print_jobs(struct feed *feed, struct template *template)
 	int status = EXIT_SUCCESS, slot = 0;
 
 	for (struct job *job; (job = await_job(feed)) != NULL; job_free(job)) {
+		if (job->kept != NULL)
+			continue;
 		job->slot = slot = slot % feed->options->slots + 1;
 		if (job->refusal == NULL) {
 			print_job(job, template, quoting);
@@ -77,6 +79,5 @@ batch_print(const struct options *options, struct template *template)
 	}
 	feed_close(&feed);
 	joblog_close(&log);
-	history_free(log.history);
 	return status;
 }

@@ -61,6 +61,10 @@ is_gone() {
 	! grep -qs '^State:.[^ZX]' "/proc/$1/status"
 }
 
+parent_of() {
+	awk '$1 == "PPid:" { print $2 }' "/proc/$1/status"
+}
+
 needs_sandbox() {
 	weft --features >features
 	[ "$(grep -cE '^(seccomp|landlock): yes' features)" = 2 ] || skip 'no seccomp or no Landlock'

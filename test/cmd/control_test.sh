@@ -134,7 +134,7 @@ killing_weft_leaves_nothing() {
 a_lost_scope_is_accounted_for() {
 	weft -j 1 --joblog log --shell 'echo $PPID >keeper; exec sleep' ::: 99 98 2>err &
 	eventually test -s keeper
-	kill -KILL "$(awk '$1 == "PPid:" { print $2 }' "/proc/$(cat keeper)/status")"
+	kill -KILL "$(parent_of "$(cat keeper)")"
 	ends 1 $!
 	same 'crashed:scope-lost never-started:scope-lost' "$(logged 10,11)"
 }
@@ -169,6 +169,43 @@ a_background_job_that_runs_out_of_time_is_not_completed() {
 	same 'abandoned:deadline failed:returned' "$(logged 10,11)"
 }
 
+leftovers_past_their_linger_are_no_timeout() {
+	script='trap "" TERM; sleep {} & :'
+	limit=${CK_TIMEOUT_MULTIPLIER:-1}
+	exits 0 weft --linger 10ms --timeout "$limit" --grace $((limit + 1)) --joblog log \
+	    --shell "$script" ::: 99
+	same completed:returned "$(logged 10,11)"
+}
+
+a_job_whose_keeper_was_killed_is_tried_again() {
+	gives a weft --retries 2 --joblog log \
+	    --shell 'if mkdir once 2>/dev/null; then kill -KILL $PPID; sleep 99; fi; echo {}' ::: a
+	same completed:2 "$(logged 10,13)"
+}
+
+a_deadline_does_not_wait_for_a_stalled_reader() {
+	mkfifo pipe
+	exec 3<>pipe
+	for command in yes 'head /dev/zero -c'; do
+		timeout -s KILL 30 weft --deadline 0.3 $command ::: 1M >pipe 2>err &
+		ends 1 $!
+		has err '1 job: 0 completed'
+	done
+	timeout -s KILL 30 weft --deadline 0.3 false ::: a 2>pipe &
+	ends 1 $!
+}
+
+a_refused_item_fails_alone() {
+	exits 1 weft -k -j 1 -X --shell 'echo {}; : $(({}))' ::: 1 'x[$(touch hit)]' 3
+	holds out '1 3'
+	has err '3 jobs: 2 completed, 1 never started'
+}
+
+a_function_of_bash_gets_a_hint() {
+	exits 1 env 'BASH_FUNC_greet%%=() { :; }' weft greet ::: 1
+	has err 'a function of bash; to call it, add --shell'
+}
+
 nohup_is_honoured() {
 	nohup weft --shell "$AWAIT"' touch up; await go; echo {}' ::: a >out 2>err &
 	eventually test -e up
@@ -185,4 +222,7 @@ suite slots_are_reached_and_kept default_slots_follow_the_allocation every_kind_
     background_jobs_are_waited_for leftovers_are_killed_and_reported killing_weft_leaves_nothing \
     a_lost_scope_is_accounted_for a_shutdown_is_no_failure_of_the_job \
     an_interrupted_background_job_is_unfinished \
-    a_background_job_that_runs_out_of_time_is_not_completed nohup_is_honoured
+    a_background_job_that_runs_out_of_time_is_not_completed nohup_is_honoured \
+    leftovers_past_their_linger_are_no_timeout a_job_whose_keeper_was_killed_is_tried_again \
+    a_deadline_does_not_wait_for_a_stalled_reader a_refused_item_fails_alone \
+    a_function_of_bash_gets_a_hint

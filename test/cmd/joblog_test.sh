@@ -3,15 +3,65 @@
 
 # Prints its item, and fails if a file of that name exists.
 try() {
-	weft -k --joblog log "$@" --shell 'echo {}; [ ! -e {} ]'
+	weft -j 1 --joblog log "$@" --shell 'echo {}; [ ! -e {} ]'
 }
 
-rows_have_twelve_columns() {
+rows_have_their_columns() {
 	weft --joblog log echo ::: 'a b' >/dev/null
 	theirs='Seq Host Starttime JobRuntime Send Receive Exitval Signal Command'
-	same "$theirs Kind Cause Item weft-joblog/1 echo" "$(head -n 1 log | tr '\t' ' ')"
-	same "1:::0:4:0:0:echo 'a b':completed:returned:a b" "$(logged 1,2,5-)"
+	same "$theirs Kind Cause Item Tries CPUTime PeakMemory Kept weft-joblog/2 echo" \
+	    "$(head -n 1 log | tr '\t' ' ')"
+	same "1:::0:4:0:0:echo 'a b':completed:returned:a b:1:0" "$(logged 1,2,5-13,16-)"
 	logged 3,4 | grep -Eqx '[0-9]{10}\.[0-9]{3}:[0-9]+\.[0-9]{3}'
+	logged 14,15 | grep -Eqx '[0-9]+\.[0-9]{3}:[1-9][0-9]{5,}'
+	rm log
+	exits 1 weft --retries 2 --joblog log awk 'BEGIN { while (i++ < 2e6); exit 1 }' ::: a
+	same 2 "$(logged 13)"
+	[ "$(logged 14)" != 0.000 ]
+}
+
+unknown_columns_are_passed_over() {
+	echo a | try >/dev/null
+	sed -i '1s/\tweft-joblog/\tNew&/; 2s/$/\tvalue/' log
+	printf '%s\n' a b | gives b try --resume
+	printf '%s\n' a b | gives '' try --resume
+}
+
+# old NAME: copies a log that version 0.1.0 wrote.
+old() {
+	cp "$SOURCE/test/cmd/joblog-1/$1.log" log
+	chmod 640 log
+}
+
+is_upgraded() {
+	sed 1d "$SOURCE/test/cmd/joblog-1/$1.log" >rows
+	sed 1d log | cut -f 1-12 | head -n "$(wc -l <rows)" | cmp - rows
+	same '17 16' "$(awk -F '\t' '{ print NF }' log | uniq | paste -s -d ' ' -)"
+	same 'log 640' "$(stat -c '%n %a' log*)"
+}
+
+logs_of_version_1_resume_whole() {
+	old endings
+	set -- --joblog log --resume --shell 'echo {}; eval "${ACT:-}"' ::: \
+	    good "$(printf 't\tb\376')" bad killed slow late
+	weft --dry-run "$@" >/dev/null
+	cmp log "$SOURCE/test/cmd/joblog-1/endings.log"
+	exits 1 weft -k "$@"
+	holds out 'slow late'
+	has err '2 failures stand'
+	is_upgraded endings
+	gives 'bad killed' weft -j 1 --resume-failed "$@"
+	gives '' weft "$@"
+	old filled
+	printf '4\t:\ttorn' >>log
+	seq 9 | gives '7 8 9' weft -j 1 -X --joblog log --resume echo
+	is_upgraded filled
+	old pairs
+	gives 'e f' weft -n 2 --joblog log --resume echo ::: a b c d e f
+	is_upgraded pairs
+	old blocks
+	seq 6 | gives '5 6' weft --pipe --block 4 --joblog log --resume cat
+	is_upgraded blocks
 }
 
 odd_names_stay_intact() {
@@ -33,7 +83,7 @@ a_log_is_never_overwritten() {
 	printf 'my notes' >log
 	echo a | refuses 'not a job log' try --resume
 	holds log 'my notes'
-	sed '1s|joblog/1|joblog/2|' before >log
+	sed '1s|joblog/2|joblog/3|' before >log
 	echo a | refuses "cannot read the log's format" try --resume
 	sed '2s/completed/x/' before >log
 	echo a | refuses 'line 2 is damaged' try --resume
@@ -58,7 +108,7 @@ resuming_matches_content_and_count() {
 	head -c -3 log >torn
 	mv torn log
 	printf '%s\n' new d b c b a b | gives 'new d b' try --resume
-	same 12 "$(sed 1d log | awk -F '\t' '{ print NF }' | sort -u)"
+	same 16 "$(sed 1d log | awk -F '\t' '{ print NF }' | sort -u)"
 	printf '%s\n' b b b a c d new | gives '' try --resume
 }
 
@@ -119,18 +169,17 @@ in_twos() {
 	weft -k -n 2 --joblog log "$@" sh -c 'echo "$*" | tr " " +; [ "$1" != bad ]' sh
 }
 
-items_are_found_in_shifted_groups() {
+a_group_counts_only_as_a_whole() {
 	seq 5 | in_twos >/dev/null
-	seq 8 | gives '6 7+8' in_twos --resume
-	printf '%s\n' 0 5 4 3 3 2 1 8 7 6 9 | gives '0 3 9' in_twos --resume
-	printf '%s\n' 0 5 4 3 3 2 1 8 7 6 9 | gives '' in_twos --resume
+	seq 8 | gives '5+6 7+8' in_twos --resume
+	printf '%s\n' 7 8 2 1 3 4 5 | gives 2+1 in_twos --resume
 	rm log
 	printf '%s\n' bad b c d | exits 1 in_twos
-	printf '%s\n' a b bad c d | exits 1 in_twos --resume
+	printf '%s\n' c d bad b a | exits 1 in_twos --resume
 	holds out a
 	has err '1 failure stands'
-	printf '%s\n' a b c bad d | exits 1 in_twos --resume-failed
-	holds out 'b bad'
+	printf '%s\n' c d bad b a | exits 1 in_twos --resume-failed
+	holds out bad+b
 }
 
 pairs_stay_pairs() {
@@ -167,8 +216,7 @@ a_killed_batch_misses_nothing() {
 	kill -KILL $!
 	wait $! || :
 	weft -j 4 -a list --joblog log --resume echo >>seen
-	sort -nu seen | cmp - list
-	[ "$(wc -l <seen)" -le 604 ]
+	sort -n seen | cmp - list
 }
 
 the_array_job_covers_its_list() {
@@ -181,10 +229,11 @@ the_array_job_covers_its_list() {
 	same 44 "$(cat list.log.[1-4] | wc -l)"
 }
 
-suite rows_have_twelve_columns odd_names_stay_intact a_log_is_never_overwritten \
+suite rows_have_their_columns odd_names_stay_intact a_log_is_never_overwritten \
+    unknown_columns_are_passed_over logs_of_version_1_resume_whole \
     a_log_has_one_writer a_log_that_cannot_be_written_stops_the_run \
     resuming_matches_content_and_count a_missing_or_torn_header_starts_afresh \
     failures_stand_until_they_are_run_again a_dry_run_shows_what_is_left groups_resume \
-    a_mended_failure_stands_no_longer items_are_found_in_shifted_groups pairs_stay_pairs \
+    a_mended_failure_stands_no_longer a_group_counts_only_as_a_whole pairs_stay_pairs \
     resumed_groups_do_not_wait_for_the_input_to_end \
     numbered_jobs_keep_their_numbers a_killed_batch_misses_nothing the_array_job_covers_its_list

@@ -86,6 +86,18 @@ large_output_passes_through_small_memory() {
 	rmdir tmp
 }
 
+large_items_wait_their_turn_in_small_memory() {
+	awk 'BEGIN { for (i = 1; i <= 400; i++) printf "%d-%0100000d\n", i, 0 }' >list
+	weft -k -j 2 -a list --joblog log --shell "$AWAIT"' n={}; n=${n%%-*}
+	    case $n in 1) await go ;; 400) touch last ;; esac; echo $n' >seen &
+	eventually test -e last
+	[ -n "${SANITIZE:-}" ] || [ "$(peak_kib $!)" -lt 32768 ]
+	touch go
+	wait $!
+	seq 400 | cmp - seen
+	sed 1d log | cut -f 12 | cmp - list
+}
+
 output_that_cannot_be_held_fails_the_run() {
 	exits 2 env TMPDIR=missing weft -j 2 --joblog log head /dev/zero -c ::: 20M
 	has err "'missing'"
@@ -101,6 +113,14 @@ a_full_disk_fails_the_run() {
 	exits 2 sh -c 'weft echo ::: a >&-'
 	exits 2 sh -c 'weft --dry-run echo ::: a >/dev/full'
 	exits 2 sh -c 'weft sh -c "echo {} >&2" ::: a 2>/dev/full'
+}
+
+a_failure_whose_output_was_lost_runs_again() {
+	set -- weft --joblog log --resume --shell 'echo {}; exit 1' ::: a
+	"$@" >/dev/full 2>err || :
+	same crashed:system "$(logged 10,11)"
+	exits 1 "$@"
+	holds out a
 }
 
 a_reader_that_leaves_ends_the_run_quietly() {
@@ -124,7 +144,7 @@ a_slow_reader_times_no_job_out() {
 a_stuck_reader_does_not_stop_a_signal() {
 	mkfifo pipe
 	exec 3<>pipe
-	weft -j 1 --grace 1h --joblog log \
+	weft -j 1 -u --grace 1h --joblog log \
 	    --shell 'head -c 1M /dev/zero; echo $$ >pid; yes' ::: a >pipe 2>&1 &
 	eventually test -s pid
 	kill -TERM $!
@@ -150,4 +170,5 @@ suite output_is_whole order_is_kept_and_the_head_is_live lines_or_bytes_come_at_
     large_output_passes_through_small_memory output_that_cannot_be_held_fails_the_run \
     a_full_disk_fails_the_run a_reader_that_leaves_ends_the_run_quietly \
     a_slow_reader_times_no_job_out a_stuck_reader_does_not_stop_a_signal \
-    messages_escape_their_items the_bar_needs_a_terminal
+    messages_escape_their_items the_bar_needs_a_terminal \
+    large_items_wait_their_turn_in_small_memory a_failure_whose_output_was_lost_runs_again

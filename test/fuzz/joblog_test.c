@@ -1,6 +1,7 @@
 /*
  * The job log.  Rows of any items, torn off anywhere, give back the standing of each job whose row
  * is whole and of no other.  Any bytes at all are read alike in pieces of any size.
+ * Whatever follows the magic in LOG.kept, what is saved after it can be loaded again.
  */
 #include <locale.h>
 #include <sys/mman.h>
@@ -8,21 +9,27 @@
 
 #include "fuzz/target.h"
 #include "log/joblog.h"
+#include "log/kept.h"
 
 #define SIGNATURE "echo"
 #define HEADER LOG_HEADER SIGNATURE "\n"
 #define ROW(number, rest) number "\t:\t0.000\t0.000\t0\t0\t0\t0\techo\t" rest
 
 enum { MOST_JOBS = 8 };
-enum { IS_RAW = 1, BY_NUMBER = 2, IS_UTF8 = 4 };
+enum { IS_RAW = 1, BY_NUMBER = 2, IS_UTF8 = 4, IS_KEPT_FILE = 8 };
 
 /* Flags and the size of a piece; then a log, or how much is torn off and a list of jobs. */
 const struct input seeds[] = {
 	SEED("\0\5\0\0plain\0\1tab\tand\nnewline\\\0\2\\,\\;\r\0\0plain\0"),
 	SEED("\6\77\11\20\xc3\xa9\0\xfe\0\41\0\1\1same\0\0same\0\3cut"),
-	SEED("\1\3" HEADER ROW("1", "failed\treturned\ta\\,b\\;\\x41\\101\r\n\n")
-	        ROW("1", "completed\treturned\ta\\,b\n") ROW("2", "abandoned\tdeadl")),
-	SEED("\3\0" LOG_COLUMNS LOG_FORMAT "2 other\n"),
+	SEED("\1\3" LOG_HEADER_1 SIGNATURE
+	     "\n" ROW("1", "failed\treturned\ta\\,b\\;\\x41\\101\r\n\n")
+	         ROW("1", "completed\treturned\ta\\,b\n") ROW("2", "abandoned\tdeadl")),
+	SEED("\1\7" HEADER ROW("1", "abandoned\tdeadline\ta\t1\t0.000\t0\t0\n")
+	        ROW("2", "completed\treturned\ta\\;a\t1\t0.001\t4096\t1\tmore\n")),
+	SEED("\0\5\0\4a\0\7a\0\5a\0\0a\0"),
+	SEED("\3\0" LOG_COLUMNS LOG_FORMAT "3 other\n"),
+	SEED("\10\0\7\0\0\0\0\0\0\0\2\0\0\0\0\0\0\0\1\0\0\0\0\0\0\0abctorn"),
 	{ 0 },
 };
 
@@ -52,14 +59,14 @@ check_raw(struct input log, size_t most, bool by_number)
 	REQUIRE(is_sound == (*history_error(pieced) == '\0'));
 	REQUIRE(history_last_number(whole) == history_last_number(pieced));
 	REQUIRE(!is_sound ||
-	    history_sound_bytes(pieced) == (last_end != NULL ? last_end + 1 - log.data : 0));
+	    history_position(pieced).bytes == (last_end != NULL ? last_end + 1 - log.data : 0));
 	history_free(whole);
 	history_free(pieced);
 }
 
-/* A byte gives its ending and how many values it has; those follow. */
+/* A byte gives its ending, whether its output is kept and how many values it has; those follow. */
 static struct job *
-take_job(struct input *input, uint64_t number)
+take_job(struct input *input, uint64_t number, bool *is_kept)
 {
 	static const struct result results[] = { { WEFT_COMPLETED, WEFT_CAUSE_RETURNED },
 		{ WEFT_FAILED, WEFT_CAUSE_RETURNED, 1 }, { WEFT_CRASHED, WEFT_CAUSE_SIGNAL, 9 },
@@ -69,6 +76,7 @@ take_job(struct input *input, uint64_t number)
 	struct text values = { 0 };
 
 	job->result = results[shape % LENGTH(results)];
+	*is_kept = (shape & 4) != 0 && !is_unfinished(&job->result);
 	for (unsigned i = 0; i <= shape / 16 % 3; i++) {
 		char *value = take_string(input);
 
@@ -82,7 +90,7 @@ take_job(struct input *input, uint64_t number)
 
 /* Notes where each row ends. */
 static struct text
-write_log(struct job **jobs, size_t count, size_t *ends)
+write_log(struct job **jobs, const bool *kept, size_t count, size_t *ends)
 {
 	struct text error = { 0 }, bytes = { 0 };
 	struct joblog log = {
@@ -93,7 +101,7 @@ write_log(struct job **jobs, size_t count, size_t *ends)
 	size_t size = (size_t)write(log.fd, HEADER, strlen(HEADER));
 
 	for (size_t i = 0; i < count; i++) {
-		REQUIRE(joblog_write(&log, jobs[i]) == 0);
+		REQUIRE(joblog_write(&log, jobs[i], kept[i]) == 0);
 		size = ends[i] = (size_t)lseek(log.fd, 0, SEEK_CUR);
 	}
 	REQUIRE(pread(log.fd, text_reserve(&bytes, size), size, 0) == (ssize_t)size);
@@ -110,12 +118,14 @@ check_round_trip(struct input input, size_t most, bool by_number)
 	size_t torn = take_byte(&input), ends[MOST_JOBS], count = 0;
 	int balance[STANDING_UNFINISHED + 1] = { 0 };
 	struct job *jobs[MOST_JOBS];
+	bool kept[MOST_JOBS];
+	int kept_due = 0;
 	struct history *history;
 	struct text log;
 
 	for (; count < MOST_JOBS && input.size > 0; count++)
-		jobs[count] = take_job(&input, count + 1);
-	log = write_log(jobs, count, ends);
+		jobs[count] = take_job(&input, count + 1, &kept[count]);
+	log = write_log(jobs, kept, count, ends);
 	log.size -= MIN(torn, log.size);
 	history = read_in_pieces((struct input){ log.data, log.size }, most, by_number);
 	REQUIRE(*history_error(history) == '\0');
@@ -124,17 +134,48 @@ check_round_trip(struct input input, size_t most, bool by_number)
 		enum standing logged = ends[i] > log.size ?
 		    STANDING_UNFINISHED :
 		    standing_of(jobs[i]->result.kind, jobs[i]->result.cause);
-		enum standing claimed =
+		struct claim claim =
 		    history_claim(history, (struct span){ item->values, item->size }, i + 1);
 
-		REQUIRE(claimed == logged || !by_number);
+		REQUIRE(claim.standing == logged || !by_number);
 		balance[logged]++;
-		balance[claimed]--;
+		balance[claim.standing]--;
+		kept_due += (kept[i] && ends[i] <= log.size) - (claim.kept != NULL);
+		REQUIRE(claim.kept == NULL || log.data[claim.kept->flag_offset] == '1');
 		job_free(jobs[i]);
 	}
 	REQUIRE(balance[STANDING_COMPLETED] == 0 && balance[STANDING_FAILED] == 0);
+	REQUIRE(kept_due == 0 && history_take_kept(history) == NULL);
 	history_free(history);
 	text_free(&log);
+}
+
+static void
+check_kept_file(struct input input)
+{
+	const uint64_t key = span_hash((struct span){ input.data, input.size });
+	struct spool saved[STREAMS] = { 0 }, loaded = { 0 };
+	char log[64];
+	struct kept kept;
+	struct span bytes;
+
+	snprintf(log, sizeof(log), "/tmp/weft-fuzz-%d", (int)getpid());
+	kept_open(&kept, log, false);
+	REQUIRE(sidecar_create(&kept.file) == 0);
+	REQUIRE(
+	    pwrite(kept.file.fd, input.data, input.size, (off_t)kept.end) == (ssize_t)input.size);
+	kept_close(&kept, true);
+	kept_open(&kept, log, true);
+	REQUIRE(spool_add(&saved[STREAM_ERR], span_of("new"), SPOOL_FOR_NOW) == 0);
+	REQUIRE(kept_save(&kept, key, saved) == 0);
+	kept_close(&kept, true);
+	kept_open(&kept, log, true);
+	REQUIRE(kept_has(&kept, key) && kept_load(&kept, key, STREAM_ERR, &loaded) == 0);
+	kept_close(&kept, false);
+	REQUIRE(spool_peek(&loaded, &bytes) == 0 && bytes.size == 3);
+	REQUIRE(memcmp(bytes.data, "new", 3) == 0);
+	spool_clear(&saved[STREAM_ERR]);
+	spool_clear(&loaded);
 }
 
 int
@@ -145,6 +186,9 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	size_t most = 1U + take_byte(&input);
 
 	setlocale(LC_CTYPE, flags & IS_UTF8 ? "C.UTF-8" : "C");
-	(flags & IS_RAW ? check_raw : check_round_trip)(input, most, flags & BY_NUMBER);
+	if (flags & IS_KEPT_FILE)
+		check_kept_file(input);
+	else
+		(flags & IS_RAW ? check_raw : check_round_trip)(input, most, flags & BY_NUMBER);
 	return 0;
 }

@@ -3,7 +3,7 @@
  * those files, so that thousands of waiting jobs need no descriptor each.  Chunks double in size,
  * which keeps the list short, and a stretch is a hole until it is written and after it is read.
  */
-#include "output/spool.h"
+#include "common/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,6 +11,8 @@
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
+
+#include "common/file.h"
 
 enum {
 	MEMORY_FOR_LATER = 6 << 20,
@@ -168,23 +170,53 @@ spool_move(struct spool *to, struct spool *from)
 	*from = (struct spool){ 0 };
 }
 
+static int
+peek_chunk(const struct chunk *chunk, size_t from, struct span *bytes)
+{
+	static char buffer[READ_BYTES];
+	size_t left = chunk->size - from;
+
+	if (chunk->file == NULL || left == 0) {
+		*bytes = (struct span){ chunk->bytes + from, left };
+		return 0;
+	}
+	*bytes = (struct span){ buffer, MIN(left, sizeof(buffer)) };
+	return read_at(chunk->file->fd, buffer, bytes->size, (uint64_t)chunk->offset + from);
+}
+
 int
 spool_peek(const struct spool *spool, struct span *bytes)
 {
-	static char buffer[READ_BYTES];
-	const struct chunk *chunk = spool->first;
-	size_t left = chunk->size - chunk->dropped;
-	ssize_t size;
+	return peek_chunk(spool->first, spool->first->dropped, bytes);
+}
 
-	if (chunk->file == NULL || left == 0) {
-		*bytes = (struct span){ chunk->bytes + chunk->dropped, left };
-		return 0;
+int
+spool_load(struct spool *spool, int fd, uint64_t offset, uint64_t size)
+{
+	char buffer[MAX_MEMORY_CHUNK];
+
+	for (size_t piece; size > 0; offset += piece, size -= piece) {
+		piece = MIN(size, sizeof(buffer));
+		if (read_at(fd, buffer, piece, offset) == -1 ||
+		    spool_add(spool, (struct span){ buffer, piece }, SPOOL_FOR_LATER) == -1)
+			return -1;
 	}
-	errno = EIO; /* if the file has shrunk */
-	size = pread(chunk->file->fd, buffer, MIN(left, sizeof(buffer)),
-	    chunk->offset + (off_t)chunk->dropped);
-	*bytes = (struct span){ buffer, (size_t)MAX(size, 0) };
-	return size > 0 ? 0 : -1;
+	return 0;
+}
+
+int
+spool_save(const struct spool *spool, int fd, uint64_t offset)
+{
+	struct span bytes;
+
+	for (const struct chunk *chunk = spool->first; chunk != NULL; chunk = chunk->next)
+		for (size_t at = chunk->dropped; at < chunk->size; at += bytes.size) {
+			if (peek_chunk(chunk, at, &bytes) == -1 ||
+			    write_at(fd, bytes.data, bytes.size, offset) == -1)
+				return -1;
+			offset += bytes.size;
+		}
+	return 0;
 }
 
 void

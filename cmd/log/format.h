@@ -1,0 +1,41 @@
+/* What the readers and writers of a job log agree on.  weft-joblog(7) describes it. */
+#ifndef CMD_FORMAT_H
+#define CMD_FORMAT_H
+
+#include "common/text.h"
+
+#define LOG_COLUMNS_1                                                                              \
+	"Seq\tHost\tStarttime\tJobRuntime\tSend\tReceive\tExitval\tSignal\tCommand\tKind\tCause\tItem"
+#define LOG_COLUMNS LOG_COLUMNS_1 "\tTries\tCPUTime\tPeakMemory\tKept"
+#define LOG_FORMAT "\tweft-joblog/"
+#define LOG_HEADER_1 LOG_COLUMNS_1 LOG_FORMAT "1 " /* the signature follows */
+#define LOG_HEADER LOG_COLUMNS LOG_FORMAT "2 "
+#define LOG_PADDING_1 "\t\t\t\t0" /* makes a row of version 1 one of version 2 */
+#define LOG_NEXT_VALUE "\\,"
+#define LOG_NEXT_ITEM "\\;"
+
+/* A row whose job's output waits in LOG.kept. */
+struct kept_row {
+	uint64_t key;
+	uint64_t flag_offset; /* of its Kept column in the log */
+};
+
+/* How far a log has come. */
+struct log_position {
+	uint64_t bytes, kept_rows;
+};
+
+/* Grows with each row that is added, and with each whose kept output is written at last. */
+static inline uint64_t
+log_progress(struct log_position position)
+{
+	return position.bytes - position.kept_rows;
+}
+
+static inline uint64_t
+log_key(uint64_t number, const char *start_time)
+{
+	return span_hash(span_of(start_time)) + number;
+}
+
+#endif

@@ -1,0 +1,143 @@
+/*
+ * Entries are only ever appended: a head, then the job's stdout, then its stderr.  One counts once
+ * it is whole, and only while a row of the log says that its job's output is kept.
+ */
+#include "log/kept.h"
+
+#include <errno.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/file.h"
+
+static const char MAGIC[] = "weft-kept/1\n";
+
+struct head {
+	uint64_t key, sizes[STREAMS];
+};
+
+struct stored {
+	struct head head;
+	uint64_t offset; /* of the output */
+};
+
+static int
+compare_entries(const void *left, const void *right)
+{
+	const struct head *a = left, *b = right; /* an entry begins with its head */
+
+	return (a->key > b->key) - (a->key < b->key);
+}
+
+static struct stored *
+find_entry(const struct kept *kept, uint64_t key)
+{
+	struct stored **found =
+	    tfind(&(struct head){ .key = key }, &kept->entries, compare_entries);
+
+	return found != NULL ? *found : NULL;
+}
+
+static uint64_t
+output_size(const struct head *head)
+{
+	return head->sizes[STREAM_OUT] + head->sizes[STREAM_ERR];
+}
+
+/* Takes note of the entry that lies at the end. */
+static void
+add_entry(struct kept *kept, const struct head *head)
+{
+	struct stored *entry = find_entry(kept, head->key);
+
+	if (entry == NULL)
+		entry = allocate(sizeof(*entry));
+	*entry = (struct stored){ *head, kept->end + sizeof(*head) };
+	checked(tsearch(entry, &kept->entries, compare_entries));
+	kept->end = entry->offset + output_size(head);
+}
+
+void
+kept_open(struct kept *kept, const char *log, bool is_needed)
+{
+	struct stat status;
+	struct head head;
+
+	*kept = (struct kept){ .end = strlen(MAGIC) };
+	sidecar_find(&kept->file, log, ".kept", MAGIC);
+	if (!is_needed)
+		sidecar_remove(&kept->file);
+	if (kept->file.fd == -1 || fstat(kept->file.fd, &status) == -1)
+		return;
+	while (read_at(kept->file.fd, &head, sizeof(head), kept->end) == 0) {
+		uint64_t left = (uint64_t)status.st_size - kept->end - sizeof(head);
+
+		if (head.sizes[STREAM_OUT] > left ||
+		    head.sizes[STREAM_ERR] > left - head.sizes[STREAM_OUT])
+			break;
+		add_entry(kept, &head);
+	}
+}
+
+bool
+kept_has(const struct kept *kept, uint64_t key)
+{
+	return find_entry(kept, key) != NULL;
+}
+
+static int
+append(struct kept *kept, const struct head *head, const struct spool output[STREAMS])
+{
+	uint64_t offset = kept->end + sizeof(*head);
+	int fd = kept->file.fd;
+
+	/* What a kill has left of an entry could make this one look whole too soon. */
+	if (ftruncate(fd, (off_t)kept->end) == -1 ||
+	    write_at(fd, head, sizeof(*head), kept->end) == -1 ||
+	    spool_save(&output[STREAM_OUT], fd, offset) == -1)
+		return -1;
+	return spool_save(&output[STREAM_ERR], fd, offset + head->sizes[STREAM_OUT]);
+}
+
+int
+kept_save(struct kept *kept, uint64_t key, const struct spool output[STREAMS])
+{
+	struct head head = { key, { output[STREAM_OUT].size, output[STREAM_ERR].size } };
+	const struct stored *old = find_entry(kept, key);
+
+	if (old != NULL && output_size(&old->head) == output_size(&head))
+		return 0; /* none of it has been written since */
+	if (sidecar_create(&kept->file) == -1)
+		return -1;
+	if (append(kept, &head, output) == -1) {
+		int error = errno;
+
+		/* On a full disk, the log needs the room. */
+		if (ftruncate(kept->file.fd, (off_t)kept->end) == 0)
+			errno = error;
+		return -1;
+	}
+	add_entry(kept, &head);
+	return 0;
+}
+
+int
+kept_load(const struct kept *kept, uint64_t key, enum stream stream, struct spool *output)
+{
+	const struct stored *entry = find_entry(kept, key);
+	const uint64_t *sizes = entry->head.sizes;
+
+	return spool_load(output, kept->file.fd,
+	    entry->offset + (stream == STREAM_ERR ? sizes[STREAM_OUT] : 0), sizes[stream]);
+}
+
+void
+kept_close(struct kept *kept, bool is_needed)
+{
+	if (!is_needed)
+		sidecar_remove(&kept->file);
+	sidecar_close(&kept->file);
+	tdestroy(kept->entries, free);
+}

@@ -1,0 +1,283 @@
+/*
+ * Before each write to an output file, one record here says where that file's tail begins, with a
+ * digest of the tail so far and a copy of the piece to come.  A job's row in the log commits the
+ * tail: the record names the log's progress, and is void once the log is further on.
+ *
+ * The record is overwritten in place.  A kill cannot tear its head, which lies within one page.
+ * It can tear the copy, but then none of the piece is in the output to be compared with it.
+ */
+#include "log/undo.h"
+
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "common/file.h"
+#include "common/quote.h"
+
+static const char MAGIC[] = "weft-undo/1\n";
+
+/* The names of the two files follow, each with a NUL, and then the piece. */
+struct head {
+	uint64_t progress;
+	struct tail tails[STREAMS];
+	uint64_t names_size, piece_tail, piece_size;
+};
+
+static const struct span NO_PIECE = { "", 0 };
+
+static int
+write_record(struct undo *undo, uint64_t progress, enum stream tail, struct span piece)
+{
+	struct head head = { .progress = progress, .piece_tail = tail, .piece_size = piece.size };
+	struct text *record = &undo->record;
+
+	memcpy(head.tails, undo->tails, sizeof(head.tails));
+	for (int i = 0; i < STREAMS; i++)
+		head.names_size += undo->streams[i].path.size + 1;
+	text_resize(record, 0);
+	text_add(record, &head, sizeof(head));
+	for (int i = 0; i < STREAMS; i++)
+		text_add(
+		    record, text_string(&undo->streams[i].path), undo->streams[i].path.size + 1);
+	text_add(record, piece.data, piece.size);
+	return write_at(undo->file.fd, record->data, record->size, strlen(MAGIC));
+}
+
+static bool
+has_tails(const struct undo *undo)
+{
+	return undo->tails[STREAM_OUT].inode != 0 || undo->tails[STREAM_ERR].inode != 0;
+}
+
+/* Should this fail, the old record still does no harm: its tails are committed or gone. */
+static void
+forget_tails(struct undo *undo)
+{
+	bool had_tails = has_tails(undo);
+
+	memset(undo->tails, 0, sizeof(undo->tails));
+	undo->weight = WRITING_MESSAGE;
+	if (had_tails)
+		write_record(undo, 0, STREAM_OUT, NO_PIECE);
+}
+
+/* The resume may be writing elsewhere.  Only the user's own record may name a file to cut. */
+static bool
+cut_by_name(const struct undo *undo, const struct tail *tail, struct span piece, const char *name)
+{
+	struct stat status;
+	bool is_cut;
+	int fd;
+
+	if (fstat(undo->file.fd, &status) == -1 || status.st_uid != geteuid() ||
+	    stat(name, &status) == -1 || !S_ISREG(status.st_mode) ||
+	    (fd = open(name, O_RDWR | O_CLOEXEC)) == -1)
+		return false;
+	is_cut = tail_is_intact(tail, piece, fd) && tail_cut(tail, fd) == 0;
+	close(fd);
+	return is_cut;
+}
+
+static void
+repair_file(const struct undo *undo, const struct tail *tail, struct span piece, const char *name)
+{
+	for (int i = 0; i < STREAMS; i++)
+		if (undo->streams[i].is_file &&
+		    tail_is_intact(tail, piece, undo->streams[i].reader) &&
+		    tail_cut(tail, stream_fd((enum stream)i)) == 0 && tail->has_output)
+			return;
+	if (!tail->has_output || cut_by_name(undo, tail, piece, name))
+		return;
+	warnx("%s has changed or cannot be cut; after its first %" PRIu64
+	      " bytes, the last run left output that this one would repeat",
+	    quoted(name), tail->offset);
+	errx(EXIT_TROUBLE, "put that file back as it was, or take that output out and remove %s",
+	    quoted(undo->file.path.data));
+}
+
+/* False if there is none.  The rest is zeros where a kill has torn it. */
+static bool
+read_record(struct undo *undo, struct head *head)
+{
+	size_t size;
+
+	if (read_at(undo->file.fd, head, sizeof(*head), strlen(MAGIC)) == -1)
+		return false;
+	if (head->names_size > STREAMS * PATH_MAX || head->piece_size > UNDO_MAX_PIECE)
+		errx(EXIT_TROUBLE, "%s is damaged; check the end of the output, and remove it",
+		    quoted(undo->file.path.data));
+	size = head->names_size + head->piece_size;
+	memset(text_reserve(&undo->record, size + STREAMS), 0, size + STREAMS);
+	if (pread(undo->file.fd, undo->record.data, size, (off_t)(strlen(MAGIC) + sizeof(*head))) ==
+	    -1)
+		err(EXIT_TROUBLE, "%s", quoted(undo->file.path.data));
+	return true;
+}
+
+/* It can be done again, so a kill in the middle of it is harmless. */
+static void
+repair(struct undo *undo)
+{
+	struct head head;
+	const char *name;
+
+	if (!read_record(undo, &head))
+		return;
+	if ((head.tails[STREAM_OUT].has_output || head.tails[STREAM_ERR].has_output) &&
+	    log_progress(undo->log->position) > head.progress)
+		return;
+	name = undo->record.data;
+	for (size_t i = 0; i < STREAMS; i++, name += strlen(name) + 1) {
+		struct span piece = { undo->record.data + head.names_size, head.piece_size };
+
+		if (head.tails[i].inode != 0)
+			repair_file(
+			    undo, &head.tails[i], i == head.piece_tail ? piece : NO_PIECE, name);
+	}
+}
+
+static void
+look_at_stream(struct undo *undo, enum stream stream)
+{
+	int fd = stream_fd(stream);
+	struct stat status;
+	char link[32], *path;
+
+	undo->streams[stream].reader = -1;
+	if (fstat(fd, &status) == -1 || !S_ISREG(status.st_mode))
+		return;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	undo->streams[stream].is_file = true;
+	undo->streams[stream].tail = is_same_file(fd, STDOUT_FILENO) ? STREAM_OUT : stream;
+	undo->streams[stream].reader = open(link, O_RDONLY | O_CLOEXEC);
+	path = realpath(link, NULL);
+	text_puts(&undo->streams[stream].path, path != NULL ? path : "");
+	free(path);
+}
+
+void
+undo_open(struct undo *undo, const struct joblog *log, bool is_wanted)
+{
+	*undo = (struct undo){ .log = log };
+	look_at_stream(undo, STREAM_OUT);
+	look_at_stream(undo, STREAM_ERR);
+	sidecar_find(&undo->file, log->path, ".undo", MAGIC);
+	if (undo->file.fd != -1 && !log->is_new)
+		repair(undo);
+	sidecar_remove(&undo->file);
+	if (!is_wanted || !(undo->streams[STREAM_OUT].is_file || undo->streams[STREAM_ERR].is_file))
+		return;
+	if (sidecar_create(&undo->file) == -1 || write_record(undo, 0, STREAM_OUT, NO_PIECE) == -1)
+		err(EXIT_TROUBLE, "the job log needs %s", quoted(undo->file.path.data));
+}
+
+static bool
+is_recorded(const struct undo *undo, enum stream stream)
+{
+	return undo->file.fd != -1 && undo->streams[stream].is_file;
+}
+
+/* A message goes out regardless, since it may be the one about the full disk. */
+int
+undo_prepare(struct undo *undo, enum stream stream, struct span bytes, enum writing writing)
+{
+	enum stream which = undo->streams[stream].tail;
+	struct tail *tail = &undo->tails[which];
+	uint64_t progress;
+
+	if (!is_recorded(undo, stream))
+		return 0;
+	if (tail->inode == 0)
+		tail_begin(tail, stream_fd(stream), undo->streams[stream].reader);
+	tail->has_output |= writing != WRITING_MESSAGE;
+	undo->weight = MAX(undo->weight, writing);
+	progress = undo->weight == WRITING_PREVIEW ? UINT64_MAX : log_progress(undo->log->position);
+	if (write_record(undo, progress, which, bytes) == 0 || writing == WRITING_MESSAGE)
+		return 0;
+	undo->error = errno;
+	return -1;
+}
+
+void
+undo_confirm(struct undo *undo, enum stream stream, struct span written)
+{
+	if (is_recorded(undo, stream))
+		digest_add(&undo->tails[undo->streams[stream].tail].bytes, written);
+}
+
+bool
+undo_awaits_row(const struct undo *undo)
+{
+	return undo->weight == WRITING_OUTPUT;
+}
+
+void
+undo_commit(struct undo *undo, struct tail tails[STREAMS])
+{
+	memcpy(tails, undo->tails, sizeof(undo->tails));
+	forget_tails(undo);
+}
+
+void
+undo_reopen(struct undo *undo, const struct tail tails[STREAMS], struct log_position position)
+{
+	memcpy(undo->tails, tails, sizeof(undo->tails));
+	if (has_tails(undo))
+		write_record(undo, log_progress(position), STREAM_OUT, NO_PIECE);
+}
+
+static bool
+withdraw_tail(const struct undo *undo, enum stream stream, struct shortfall *shortfall)
+{
+	const struct tail *tail = &undo->tails[stream];
+	int reader = undo->streams[stream].reader;
+	struct spool bytes = { 0 };
+	bool is_cut;
+
+	if (tail->bytes.size == 0)
+		return true;
+	if (!tail_is_intact(tail, NO_PIECE, reader))
+		return false;
+	if (shortfall != NULL && spool_load(&bytes, reader, tail->offset, tail->bytes.size) == -1)
+		shortfall->error = errno;
+	if ((is_cut = tail_cut(tail, stream_fd(stream)) == 0) && shortfall != NULL) {
+		spool_move(&bytes, &shortfall->unwritten[stream]);
+		spool_move(&shortfall->unwritten[stream], &bytes);
+	}
+	spool_clear(&bytes);
+	return is_cut;
+}
+
+const char *
+undo_withdraw(struct undo *undo, struct shortfall *shortfall)
+{
+	const char *stuck = NULL;
+
+	for (int i = 0; i < STREAMS; i++)
+		if (!withdraw_tail(undo, (enum stream)i, shortfall) && undo->tails[i].has_output)
+			stuck = text_string(&undo->streams[i].path);
+	forget_tails(undo);
+	return stuck;
+}
+
+void
+undo_close(struct undo *undo, bool will_resume)
+{
+	if (!has_tails(undo) || (undo->weight == WRITING_MESSAGE && !will_resume))
+		sidecar_remove(&undo->file);
+	sidecar_close(&undo->file);
+	for (int i = 0; i < STREAMS; i++) {
+		if (undo->streams[i].reader != -1)
+			close(undo->streams[i].reader);
+		text_free(&undo->streams[i].path);
+	}
+	text_free(&undo->record);
+}

@@ -1,0 +1,52 @@
+/* LOG.undo: how to take out of the output files what a resume will print again. */
+#ifndef CMD_UNDO_H
+#define CMD_UNDO_H
+
+#include "common/stream.h"
+#include "log/joblog.h"
+#include "log/sidecar.h"
+#include "log/tail.h"
+
+enum { UNDO_MAX_PIECE = 128 << 10 }; /* in one write */
+
+/* What is written, in rising order of weight. */
+enum writing {
+	WRITING_MESSAGE, /* of weft's own: taken out if that is possible */
+	WRITING_OUTPUT,  /* of a job: stands once the log has moved on */
+	WRITING_PREVIEW  /* output that is also kept for the resume: never stands */
+};
+
+struct undo {
+	struct sidecar file;
+	const struct joblog *log;
+	struct {
+		bool is_file;
+		enum stream tail; /* stderr shares that of stdout if they are one file */
+		int reader;
+		struct text path;
+	} streams[STREAMS];
+	struct tail tails[STREAMS];
+	enum writing weight; /* the most that the tails have */
+	struct text record;
+	int error; /* that kept output from being written */
+};
+
+/* Repairs what the last run left, or exits with a message.  Records nothing unless it is wanted. */
+void undo_open(struct undo *undo, const struct joblog *log, bool is_wanted);
+/* Around each write.  After -1 with errno the write must not be made. */
+int undo_prepare(struct undo *undo, enum stream stream, struct span bytes, enum writing writing);
+void undo_confirm(struct undo *undo, enum stream stream, struct span written);
+
+bool undo_awaits_row(const struct undo *undo); /* has a job's output been written without one? */
+/* Lets the tails stand, and gives them out for undo_reopen. */
+void undo_commit(struct undo *undo, struct tail tails[STREAMS]);
+/* Makes tails current again, ahead of taking the log back to where it was. */
+void undo_reopen(struct undo *undo, const struct tail tails[STREAMS], struct log_position position);
+/*
+ * Cuts the tails off, and puts their bytes in front of the shortfall, unless that is NULL.
+ * Returns the name of a file in which output has to stay, or NULL.
+ */
+const char *undo_withdraw(struct undo *undo, struct shortfall *shortfall);
+void undo_close(struct undo *undo, bool will_resume);
+
+#endif

@@ -1,0 +1,29 @@
+#include "run/shutdown.h"
+
+#include "common/clock.h"
+
+/* Supervisors are seen to be gone only once they have ended their jobs, which takes a while. */
+enum { SWEEP_MS = 1000 };
+
+bool
+shutdown_hear(struct shutdown *shutdown, enum omen omen)
+{
+	if (shutdown->omens == 0)
+		shutdown->since_ms = now_ms();
+	if ((shutdown->omens |= omen) != (OMEN_SIGNAL | OMEN_LOSS))
+		return false;
+	shutdown->omens = 0;
+	return true;
+}
+
+int64_t
+shutdown_review(struct shutdown *shutdown, bool jobs_are_running)
+{
+	int64_t until_ms = shutdown->since_ms +
+	    (shutdown->omens == OMEN_SIGNAL && jobs_are_running ? SWEEP_MS : SHUTDOWN_WINDOW_MS);
+
+	if (shutdown->omens != 0 && now_ms() < until_ms)
+		return until_ms;
+	shutdown->omens = 0;
+	return NEVER;
+}

@@ -1,0 +1,320 @@
+# A batch that is interrupted and resumed prints what it would have printed in one go.
+. "$(dirname "$0")/common.sh"
+
+# Each job notes in ran that it got to its end.  Job b waits midway until there is a file go.
+STEPS="$AWAIT"' printf {}:; [ {} != b ] || { touch up; await go; }; echo end; echo {} >>ran'
+WHOLE='a:end b:end c:end d:end e:end'
+
+# This replaces its shell, so that $! is weft.
+steps() {
+	exec weft --joblog log --resume "$@" --shell "$STEPS" ::: a b c d e
+}
+
+# With two slots, a sixth job starts only when weft has heard that the fifth has finished.
+behind_b() {
+	exec weft -k -j 2 --joblog log --resume "$@" --shell "$AWAIT"'
+	    [ {} != f ] || { touch last; await go; exit; };'"$STEPS" ::: a b c d e f
+}
+
+stop_when() {
+	eventually test -e "$1"
+	kill -TERM $!
+	ends 143 $!
+}
+
+ran_once() {
+	same 'a b c d e' "$(sort ran | paste -s -d ' ' -)"
+}
+
+leaves_only_the_log() {
+	same log "$(echo log*)"
+}
+
+a_stopped_job_leaves_nothing_in_a_file_or_a_pipe() {
+	mkfifo pipe
+	for way in 'steps -j 1' 'steps -j 3' 'steps -j 1 --tag'; do
+		rm -f log* go up ran o
+		cat pipe >p &
+		reader=$!
+		$way >>o 2>/dev/null &
+		stop_when up
+		rm up
+		$way >pipe 2>/dev/null &
+		stop_when up
+		wait $reader
+		cat p >>o
+		touch go
+		($way) >>o
+		same "$WHOLE" "$(cut -f 2 o | sort | paste -s -d ' ' -)"
+	done
+}
+
+waiting_output_is_kept_in_order() {
+	behind_b >o 2>err &
+	stop_when last
+	holds o a:end
+	has err 'the output of 3 finished jobs is kept'
+	same 'completed:0 abandoned:0 completed:1 completed:1 completed:1 abandoned:0' "$(logged 10,16)"
+	rm last
+	behind_b >>o 2>err &
+	stop_when last
+	touch go
+	(behind_b) 2>err | cat >>o
+	holds o "$WHOLE"
+	holds err ''
+	ran_once
+	leaves_only_the_log
+	same 0 "$(cut -f 16 log | grep -c 1)"
+}
+
+messages_about_the_stop_go_too() {
+	behind_b >>o 2>&1 &
+	stop_when last
+	has o 'the run was interrupted'
+	touch go
+	(behind_b) >>o 2>&1
+	holds o "$WHOLE"
+	leaves_only_the_log
+}
+
+what_others_wrote_stays() {
+	behind_b >>o 2>&1 &
+	stop_when last
+	echo mine >>o
+	cp o before
+	touch go
+	(behind_b) >>o 2>&1
+	printf '%s:end\n' b c d e | cat before - | cmp - o
+	echo mine >log.kept
+	behind_b 2>err &
+	ends 2 $!
+	has err 'move that file away'
+	holds log.kept mine
+}
+
+kept_output_that_is_missing_is_not_passed_over() {
+	behind_b >o 2>err &
+	stop_when last
+	rm log.kept
+	touch go
+	behind_b >>o 2>err &
+	ends 2 $!
+	has err 'lacks output of finished jobs'
+	sed -i '/\t1$/d' log
+	(behind_b) >>o
+	holds o "$WHOLE"
+}
+
+a_halt_shows_its_result_and_a_resume_puts_it_in_place() {
+	set -- -k -j 2 --joblog log --resume --shell "$STEPS" ::: b c
+	weft --halt now,success=1 "$@" >o
+	holds o c:end
+	touch go
+	weft "$@" >>o
+	holds o 'b:end c:end'
+	holds ran 'c b'
+}
+
+groups_and_equal_items_keep_their_places() {
+	script="$AWAIT"' case {#} in 1) await go ;; 3) touch last; await go ;; esac; echo {#} {}'
+	set -- weft -k -j 2 -X -n 2 --joblog log --resume --shell "$script" ::: a b c a b d
+	"$@" >o 2>err &
+	stop_when last
+	touch go
+	"$@" >>o
+	holds o '1 a b 2 c a 3 b d'
+	gives '4 e' "$@" e
+}
+
+a_rerun_out_of_order_is_announced() {
+	set -- weft -k --joblog log --resume-failed --shell 'echo {}; [ -e go ] || [ {} = b ]' ::: a b
+	exits 1 "$@"
+	touch go
+	exits 0 "$@"
+	has err '-k cannot put the output of jobs that run again in its place'
+}
+
+a_stalled_reader_costs_no_finished_job() {
+	mkfifo pipe
+	exec 3<>pipe
+	set -- weft -j 1 --joblog log --resume --shell "$AWAIT"'
+	    [ {} != 0 ] || { touch last; await go; }; seq {}; echo {} >>ran' ::: 90000 80000 0
+	"$@" >pipe 2>err &
+	stop_when last
+	exec 4<pipe 3>&-
+	touch go
+	{ cat <&4; "$@"; } >o
+	{ seq 90000; seq 80000; } | cmp - o
+	holds ran '90000 80000 0'
+}
+
+# limited BLOCKS COMMAND...
+limited() {
+	(ulimit -S -f "$1" && shift && exec "$@")
+}
+
+a_full_output_file_costs_no_finished_job() {
+	seq 200000 >in
+	set -- weft -k -j 2 --pipe --block 64K -a in --joblog log --resume --shell 'gzip -n; echo {#} >>ran'
+	limited 700 "$@" >o 2>err && fail 'the limit was not reached'
+	has err 'standard output: File too large'
+	gzip -t o
+	finished=$(awk -F '\t' '$10 == "completed" { print $1 }' log)
+	cut -f 16 log | grep -qx 1
+	"$@" >>o
+	gzip -dc o | cmp - in
+	for job in $finished; do
+		same 1 "$(grep -cx "$job" ran)"
+	done
+	leaves_only_the_log
+}
+
+any_limit_on_files_is_survived() {
+	seq 60 >list
+	set -- weft -k -j 3 -a list --joblog log --resume --shell 'seq {}0; seq {} >&2'
+	"$@" >whole 2>&1
+	rm log
+	for blocks in 1 2 3 4 6 9 13 20 30 50 90; do
+		limited $blocks "$@" >>o 2>&1 || :
+	done
+	"$@" >>o 2>&1
+	cmp whole o
+}
+
+# Leaves o with a line, and then a part of the output of a job that weft was writing when killed.
+tear() {
+	until [ -s o ] && [ "$(wc -c <o)" -gt 5 ] && [ "$(wc -l <log)" = 1 ]; do
+		rm -f log*
+		echo mine >o
+		weft --joblog log cat ::: big >>o &
+		until [ "$(wc -c <o)" -gt 5 ]; do :; done
+		kill -KILL $! || :
+		wait $! || :
+	done
+}
+
+a_torn_file_is_cut_only_if_it_is_as_weft_left_it() {
+	seq 6000000 >big
+	set -- weft --joblog log --resume cat ::: big
+	tear
+	mkdir torn
+	cp o log log.undo torn
+	for change in 'echo more >>o' 'printf X | dd of=o bs=1 seek=5 conv=notrunc' \
+	    'mv o o.1; : >o' 'sed -i 1d o'; do
+		cp torn/* .
+		eval "$change"
+		cp o before
+		"$@" >>o 2>err && fail "went on after $change"
+		has err 'after its first 5 bytes'
+		cmp before o
+	done
+	cp torn/* .
+	"$@" | cmp - big
+	holds o mine
+	cd torn
+	ln ../big .
+	"$@" >>o
+	echo mine | cat - big | cmp - o
+}
+
+# Job a exits 0 on SIGTERM, b has long finished behind it, and c runs on.
+trapping() {
+	exec weft -k -j 2 --joblog log --resume --shell "$AWAIT"' echo {}1; case {} in
+	    a) trap "exit 0" TERM; echo $$ >a; await go ;;
+	    c) sleep 0.6; echo $PPID >keeper; await go ;;
+	    esac; echo {}2; echo {} >>ran' ::: a b c
+}
+
+# Signals job a, and once it is logged the given processes.  Fails if that was too slow to count.
+signal_in_turn() {
+	rm -f log* a keeper ran
+	trapping >o 2>err &
+	eventually test -s keeper
+	scope=$(parent_of "$(cat keeper)") weft=$! start=$(date +%s%3N)
+	kill -TERM "$(cat a)"
+	until has_lines log 3; do :; done
+	for process; do
+		eval "kill -TERM \$$process" || :
+	done
+	took=$(($(date +%s%3N) - start))
+	wait $weft || :
+	[ $took -lt 120 ]
+}
+
+a_signal_to_every_process_takes_back_what_just_ended() {
+	for order in 'weft scope' 'scope weft'; do
+		rm -f go
+		eventually signal_in_turn $order
+		holds o ''
+		same 'abandoned completed' "$(logged 10 | cut -d ' ' -f 1,2)"
+		touch go
+		(trapping) >>o
+		holds o 'a1 a2 b1 b2 c1 c2'
+		same 1 "$(grep -c b ran)"
+	done
+}
+
+a_signal_to_weft_alone_takes_nothing_back() {
+	signal_in_turn weft || :
+	same 'completed completed abandoned' "$(logged 10)"
+	holds o 'a1 b1 b2'
+}
+
+# harass SEED COMMAND...: stops it at random moments, with its output appended to o and to $errors,
+# until it succeeds.  The moments grow later, so that a slow machine gets there too.
+harass() {
+	awk -v seed="$1" 'BEGIN { srand(seed); for (i = 1; i <= 400; i++)
+	    printf "%s %.4f\n", rand() < 0.75 ? "KILL" : "TERM", rand() * (0.03 + i * i / 20000) }' >moments
+	shift
+	while read -r signal delay; do
+		"$@" >>o 2>>"$errors" &
+		sleep "$delay"
+		kill -"$signal" $! 2>/dev/null || :
+		status=0
+		wait $! 2>/dev/null || status=$?
+		case $status in 0) return ;; 137 | 143) ;; *) fail "status $status: $(tail "$errors")" ;; esac
+	done <moments
+	fail 'it never got to the end'
+}
+
+# Without -k, word of a stop may have come before the output of a job that still finished.
+sorted_output() {
+	grep -v '^weft: ' | sort
+}
+
+# survives_kills OPTION...
+survives_kills() {
+	for errors in o e; do
+		rm -f log* o e
+		set -- --joblog log --resume "$@"
+		weft "$@" >>o 2>>$errors
+		cat o $errors | $ARRANGE >whole
+		rm -f log o e
+		harass "$((seed += 1))" weft "$@"
+		cat o $errors | $ARRANGE | cmp - whole || fail "seed $seed: $*"
+		shift 3
+	done
+}
+
+kills_at_random_moments_change_no_byte() {
+	seed=${SEED:-1} ARRANGE=cat
+	seq 60 >list
+	seq 300000 >in
+	script='case {} in *7) sleep 0.01 ;; esac; printf {}:; head -c $(($1 % 5 * 70000)) in; echo e{} >&2'
+	survives_kills -k -j 3 -a list --shell "$script"
+	survives_kills -j 1 -a list --retries 2 --shell "$script"
+	survives_kills -k -j 2 --pipe --block 32K -a in gzip -n
+	survives_kills -k -j 4 -X -a list --tag --shell 'sleep 0.02; echo {#} {}'
+	ARRANGE=sorted_output
+	survives_kills -j 4 -a list --tag --shell 'seq {}00; echo e >&2'
+}
+
+suite a_stopped_job_leaves_nothing_in_a_file_or_a_pipe waiting_output_is_kept_in_order \
+    messages_about_the_stop_go_too what_others_wrote_stays \
+    kept_output_that_is_missing_is_not_passed_over \
+    a_halt_shows_its_result_and_a_resume_puts_it_in_place groups_and_equal_items_keep_their_places \
+    a_rerun_out_of_order_is_announced a_stalled_reader_costs_no_finished_job \
+    a_full_output_file_costs_no_finished_job any_limit_on_files_is_survived \
+    a_torn_file_is_cut_only_if_it_is_as_weft_left_it \
+    a_signal_to_every_process_takes_back_what_just_ended a_signal_to_weft_alone_takes_nothing_back \
+    kills_at_random_moments_change_no_byte
