@@ -21,6 +21,10 @@ static const char CODE_VARIABLES[] =
 static const char PROMPT_VARIABLES[] =
     "BASH_ENV ENV MAILPATH PS0 PS1 PS2 PS3 PS4 PROMPT PROMPT2 PROMPT3 PROMPT4";
 
+/* The shell itself can put an item in these. */
+static const char FILLED_VARIABLES[] =
+    "_ BASH_ARGV BASH_REMATCH MAPFILE MATCH OPTARG REPLY argv match reply";
+
 /* One operand of a command. */
 struct step {
 	struct hazard_watch *watch;
@@ -28,6 +32,9 @@ struct step {
 	const struct operand *word;
 	const char *text;
 };
+
+/* What comes from where an item cannot be followed. */
+static const struct operand ANY_TEXT = { .expands = true, .carries = true };
 
 struct builtin {
 	void (*judge)(const struct step *step);
@@ -89,6 +96,13 @@ add_name(struct text *list, const char *name)
 		text_printf(list, "%s%s", list->size > 0 ? " " : "", name);
 }
 
+bool
+hazard_may_carry(const struct hazards *hazards, const char *name)
+{
+	return is_one_of(name, text_string(&hazards->carriers)) ||
+	    is_one_of(name, FILLED_VARIABLES) || strncmp(name, "weft_", strlen("weft_")) == 0;
+}
+
 void
 hazard_assign(struct hazards *hazards, const char *name, const struct operand *value)
 {
@@ -98,7 +112,7 @@ hazard_assign(struct hazards *hazards, const char *name, const struct operand *v
 		add_name(&hazards->carriers, variable);
 	if (value->carries && (value->has_text || value->blends))
 		add_name(&hazards->blends, variable);
-	if (may_be_special(variable) && value->expands)
+	if (may_be_special(variable) && (value->expands || hazards->carriers.size > 0))
 		guard_expose(hazards->guard, EXPOSED_TO_ARITHMETIC);
 	if (is_one_of(variable, PROMPT_VARIABLES))
 		guard_expose(hazards->guard, EXPOSED_TO_EXPANSION);
@@ -148,15 +162,15 @@ judge_code(const struct step *step)
 static void
 judge_name(const struct step *step)
 {
-	const struct operand input = { .expands = true, .carries = true };
-
+	step->hazards->has_arrays |= strcmp(step->watch->previous, "-a") == 0 ||
+	    is_one_of(step->watch->name, "mapfile readarray");
 	if (!is_one_of(step->watch->previous, "-p -d -i -n -N -t -u -s -O -c"))
 		refuse_items(step, "the name of a variable");
 	if (step->word->expands ||
 	    !(consists_of(step->text, NAME_BYTES) || is_one_of(step->text, "-r -a -d -f -v")))
 		expose(step);
 	else if (strcmp(step->watch->name, "unset") != 0)
-		hazard_assign(step->hazards, step->text, &input);
+		hazard_assign(step->hazards, step->text, &ANY_TEXT);
 }
 
 static void
@@ -174,13 +188,17 @@ judge_declaration(const struct step *step)
 	} else {
 		refuse_items(step, "the name of a variable");
 	}
-	if (step->watch->typed || (step->word->expands && after_name != '=') || after_name == '[')
+	if (step->watch->typed || (step->word->expands && after_name != '=') || after_name == '[' ||
+	    strstr(step->text, "=(") != NULL)
 		expose(step);
 }
 
 static bool
 formats_only_strings(const char *format)
 {
+	for (const char *at = format; (at = strchr(at, '\\')) != NULL; at++)
+		if (is_in(at[1], "xuU") || is_in(at[1 + (at[1] == '0')], "4"))
+			return false; /* it may spell a percent sign */
 	while ((format = strchr(format, '%')) != NULL) {
 		format += 1 + strspn(format + 1, "-.0123456789");
 		if (!is_in(*format++, "%sbqc"))
@@ -201,9 +219,35 @@ judge_printf(const struct step *step)
 	}
 }
 
+/* Two options of zsh make it read the result of an expansion again. */
+static void
+judge_option(const struct step *step)
+{
+	if (strcasestr(step->text, "subst") == NULL)
+		return;
+	guard_expose(step->hazards->guard, EXPOSED_TO_EXPANSION);
+	if (strcasestr(step->text, "glob") != NULL)
+		guard_parse(step->hazards->guard, '\0');
+}
+
+static void
+judge_setopt(const struct step *step)
+{
+	judge_option(step);
+	judge_unknown(step);
+}
+
+static void
+judge_cd(const struct step *step)
+{
+	if (step->word->carries)
+		add_name(&step->hazards->carriers, "PWD");
+}
+
 static void
 judge_set(const struct step *step)
 {
+	judge_option(step);
 	step->watch->settled = step->watch->operands == 0 && strcmp(step->text, "--") == 0;
 	step->hazards->has_arrays |= is_one_of(step->text, "-A +A");
 	if (step->word->expands || strchr(step->text, '[') != NULL)
@@ -249,11 +293,13 @@ judge_loop(const struct step *step)
 		refuse_items(step, "the name of a variable");
 		strlcpy(step->watch->variable, step->text, sizeof(step->watch->variable));
 	} else {
+		step->watch->has_list |= strcmp(step->text, "in") == 0;
 		hazard_assign(step->hazards, step->watch->variable, step->word);
 	}
 }
 
 static const struct builtin BUILTINS[] = {
+	{ judge_cd, "cd chdir pushd" },
 	{ judge_code,
 	    "eval trap alias bind bindkey compadd compctl compgen complete emulate fc hist jobs r "
 	    "sched zle zpty zregexparse zstyle" },
@@ -264,11 +310,12 @@ static const struct builtin BUILTINS[] = {
 	{ judge_number, "let exit return bye logout break continue shift repeat" },
 	{ judge_printf, "printf" },
 	{ judge_set, "set" },
+	{ judge_setopt, "setopt" },
 	{ judge_test, "test [ [[" },
 	{ judge_unknown,
 	    ". source alarm array autoload bg caller compopt dirs disable disown echotc echoti "
 	    "enable enum fg functions getln getopts hash history kill limit popd print pushln "
-	    "setopt shopt sleep suspend ulimit umask unalias unfunction unhash unlimit unsetopt "
+	    "shopt sleep suspend ulimit umask unalias unfunction unhash unlimit unsetopt "
 	    "vared wait zcompile zformat zmodload zparseopts" },
 };
 
@@ -327,18 +374,24 @@ ends_command(const struct hazard_watch *watch, const char *text)
 		return strcmp(text, "]]") == 0;
 	if (is_one_of(watch->name, "for select"))
 		return strcmp(text, "do") == 0;
-	return strcmp(watch->name, "repeat") == 0 ||
-	    (watch->builtin == NULL && watch->operands <= 1 && strcmp(text, "{") == 0);
+	if (strcmp(watch->name, "function") == 0)
+		return strcmp(text, "{") == 0;
+	return is_one_of(watch->name, "repeat -a") || /* as in exec -a name */
+	    (watch->builtin == NULL && watch->operands == 0 && strcmp(text, "{") == 0);
 }
 
 static void
-remember(struct hazard_watch *watch, const struct operand *word, const char *text)
+remember(const struct step *step)
 {
+	struct hazard_watch *watch = step->watch;
+	const struct operand *word = step->word;
+	const char *text = step->text;
+
 	if (hazard_before_name(watch)) {
 		strlcpy(watch->name, *text != '\0' ? text : "?", sizeof(watch->name));
 		watch->builtin = builtin_named(text);
 	} else if (ends_command(watch, text)) {
-		hazard_end_command(watch);
+		hazard_end_command(watch, step->hazards);
 		return;
 	} else {
 		watch->operands++;
@@ -358,6 +411,8 @@ hazard_watch_word(struct hazard_watch *watch, struct hazards *hazards, const str
 
 	hazards->has_subscripts |= word->expands && bracket != NULL && bracket > step.text &&
 	    is_in(bracket[-1], NAME_BYTES);
+	if (*step.text == '{' && bracket != NULL) /* as in {array[n]}>file */
+		expose(&step);
 	if (hazard_before_name(watch) && is_assignment(step.text))
 		judge_assignment(&step);
 	if (hazard_before_name(watch) &&
@@ -372,13 +427,15 @@ hazard_watch_word(struct hazard_watch *watch, struct hazards *hazards, const str
 		    &step, kind == WEFT_SCRIPT ? INNER_WEFT : "the script of an inner shell");
 		code = code_in(&step, kind != WEFT_SCRIPT);
 	}
-	remember(watch, word, step.text);
+	remember(&step);
 	return code;
 }
 
 void
-hazard_end_command(struct hazard_watch *watch)
+hazard_end_command(struct hazard_watch *watch, struct hazards *hazards)
 {
+	if (*watch->variable != '\0' && !watch->has_list)
+		hazard_assign(hazards, watch->variable, &ANY_TEXT); /* from the arguments */
 	word_free(&watch->previous_items);
 	*watch = (struct hazard_watch){ 0 };
 }

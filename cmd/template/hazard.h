@@ -37,18 +37,20 @@ struct hazard_watch {
 	size_t operands;   /* so far */
 	struct word previous_items;
 	bool previous_expands;
-	bool typed;   /* a declaration has options such as -i, under which values are evaluated */
-	bool settled; /* the remaining operands are data */
+	bool has_list; /* the loop has an "in" */
+	bool typed;    /* a declaration has options such as -i, under which values are evaluated */
+	bool settled;  /* the remaining operands are data */
 	struct shell_watch shell;
 };
 
 /* Returns code that the word makes the shell run, which needs following too, or NULL. */
 const char *hazard_watch_word(
     struct hazard_watch *watch, struct hazards *hazards, const struct operand *word);
-void hazard_end_command(struct hazard_watch *watch);
+void hazard_end_command(struct hazard_watch *watch, struct hazards *hazards);
 bool hazard_before_name(const struct hazard_watch *watch);
 bool hazard_in_condition(const struct hazard_watch *watch); /* between [[ and ]] */
 
+bool hazard_may_carry(const struct hazards *hazards, const char *name); /* an item */
 /* The name ends at the first byte that no name has. */
 void hazard_assign(struct hazards *hazards, const char *name, const struct operand *value);
 /* Draws the conclusions that depend on the whole script, and frees the lists. */

@@ -36,9 +36,10 @@ parallel_check_braces(char *const *words, size_t count, struct syntax syntax, st
 	/* An expression that was not quoted comes as several words. */
 	for (size_t i = 0; i < count; i++)
 		text_printf(&line, " %s", words[i]);
-	for (const char *at = line.data; (at = strstr(at, "=}")) != NULL; at++)
+	for (const char *at = text_string(&line); (at = strstr(at, "=}")) != NULL; at++)
 		perl_end = at;
-	for (const char *at = line.data; error->size == 0 && (at = strchr(at, '{')) != NULL; at++) {
+	for (const char *at = text_string(&line);
+	     error->size == 0 && (at = strchr(at, '{')) != NULL; at++) {
 		if (is_in(at[-1], "$\\"))
 			continue;
 		if (at[1] == '=' && perl_end != NULL && perl_end > at + 1)
@@ -96,23 +97,23 @@ has_inner_operator(const char *word, struct syntax syntax, bool is_last)
 }
 
 static bool
-begins_with_operator(char *const *words, size_t i, size_t count)
+begins_with_operator(const char *word, bool after_option, bool is_last)
 {
-	const char *at = words[i] + strspn(words[i], " ");
+	const char *at = word + strspn(word, " ");
 
 	if (is_in(at[0], "12") && at[1] == '>')
 		at++;
 	/* The last word may be an option's value, as in cut -d ';'. */
-	if (i == count - 1 && *words[i - 1] == '-' && strlen(words[i]) == 1)
+	if (is_last && after_option && strlen(word) == 1)
 		return false;
-	return is_operator(at, i == count - 1);
+	return is_operator(at, is_last);
 }
 
 void
 parallel_check_operators(char *const *words, size_t count, struct syntax syntax, struct text *error)
 {
 	const char *in_name = after_placeholder(words[0], syntax), *found = NULL;
-	bool follows = false, in_exec = false;
+	bool follows = false, in_exec = false, after_option = false;
 	struct shell_watch watch = { 0 };
 
 	if (in_name != NULL && strpbrk(in_name, ";|<>&") != NULL)
@@ -122,10 +123,12 @@ parallel_check_operators(char *const *words, size_t count, struct syntax syntax,
 			continue;
 		if (in_exec && strcmp(words[i], ";") == 0)
 			in_exec = false;
-		else if ((follows && begins_with_operator(words, i, count)) ||
+		else if ((follows &&
+		             begins_with_operator(words[i], after_option, i == count - 1)) ||
 		    has_inner_operator(words[i], syntax, i == count - 1))
 			found = words[i];
 		in_exec |= is_one_of(words[i], "-exec -execdir -ok -okdir --exec --exec-batch");
+		after_option = *words[i] == '-';
 		follows |= placeholder_within(words[i], syntax);
 	}
 	if (found != NULL)

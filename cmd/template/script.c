@@ -187,7 +187,7 @@ scan_variable(struct scanner *s, bool in_quotes)
 {
 	bool is_argument = is_in(*s->in, "123456789@*");
 	char *name = checked(strndup(s->in, name_length(s)));
-	bool carries = is_argument || is_one_of(name, text_string(&s->hazards->carriers));
+	bool carries = is_argument || hazard_may_carry(s->hazards, name);
 
 	s->uses_arguments |= is_argument;
 	note_expansion(
@@ -442,6 +442,11 @@ scan_plain_dollar(struct scanner *s, bool in_quotes)
 static void
 scan_dollar(struct scanner *s, bool in_quotes)
 {
+	/* zsh needs no braces around a modifier and a name. */
+	if (is_in(s->in[1], "#+=^~") && is_in(s->in[2], NAME_BYTES))
+		expose(s, EXPOSED_TO_EXPANSION);
+	if (s->in[1] == '~' && is_in(s->in[2], NAME_BYTES))
+		guard_parse(s->hazards->guard, '\0');
 	if (copy_if(s, "$((")) {
 		scan_double_parentheses(s);
 	} else if (copy_if(s, "$(")) {
@@ -742,7 +747,7 @@ scan_separator(struct scanner *s, struct list *list)
 	if (separator == '\n')
 		scan_bodies(s, list);
 	if (!hazard_in_condition(&list->watch))
-		hazard_end_command(&list->watch);
+		hazard_end_command(&list->watch, s->hazards);
 }
 
 static void
@@ -786,7 +791,7 @@ scan_list(struct scanner *s, char closing)
 	for (size_t i = 0; i < list.document_count; i++)
 		text_free(&list.documents[i].delimiter);
 	free(list.documents);
-	hazard_end_command(&list.watch);
+	hazard_end_command(&list.watch, s->hazards);
 	text_free(&list.assigned);
 	s->token = token;
 	s->in_arithmetic = in_arithmetic;

@@ -116,6 +116,8 @@ test -v {}
 printf -v {} x
 exec eval {}
 repeat 2 eval {}
+exec -a name eval {}
+function f g { eval {}; }
 coproc name { eval {}; }
 echo "${ eval {}; }"
 emulate sh -c {}
@@ -173,6 +175,10 @@ n={}; [[ n -eq 1 ]]
 n={}; echo "${PWD:n}"
 n={}; echo "${!n}"
 declare -i n; n={}
+n={}; RANDOM=n
+n={}; declare -a a='([n]=1)'
+n={}; exec {a[n]}>f
+printf $'\x25d' {}
 f() { echo $(($1)); }; f {}
 echo {} | { read -r n; echo `echo $((n))`; }
 n={}; trap 'echo $((n))' EXIT
@@ -198,6 +204,12 @@ text_that_is_read_twice_is_guarded() {
 	guards 'a (1)' '($(touch x))' 'a=(); declare a={}'
 	guards a '$(touch x)' 'v={}; unset "PATH[$v]"'
 	guards a 'a;touch x' 'v={}; eval "echo $v"'
+	guards a 'a;touch x' 'set -- {}; for v; do eval "echo $v"; done'
+	guards a 'a;touch x' 'read <<<{}; eval "echo $REPLY"'
+	guards a 'a;touch x' 'cd {}; eval "echo $PWD"'
+	guards a '/(e:touch x:)' 'v={}; echo $~v'
+	guards a '/(e:touch x:)' 'v={}; setopt globsubst; echo $v'
+	guards a '($(touch x))' 'read -a a <<<1; declare a={}'
 	guards a 'a touch x' 'v={}; eval "w=$v"'
 	guards a 'a;touch x' 'v="echo {}"; eval "$v"'
 	guards a 'a;touch x' 'f() { eval "echo $w"; }; v={}; w=$(basename "$v"); f'
