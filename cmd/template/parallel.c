@@ -109,16 +109,25 @@ begins_with_operator(const char *word, bool after_option, bool is_last)
 	return is_operator(at, is_last);
 }
 
+static void
+refuse_operator(const char *word, struct text *error)
+{
+	text_printf(error,
+	    "%s is shell syntax, but the command is run without a shell; "
+	    "add --shell, or -q to pass it on as it is",
+	    quoted(word));
+}
+
 void
 parallel_check_operators(char *const *words, size_t count, struct syntax syntax, struct text *error)
 {
-	const char *in_name = after_placeholder(words[0], syntax), *found = NULL;
+	const char *in_name = after_placeholder(words[0], syntax);
 	bool follows = false, in_exec = false, after_option = false;
 	struct shell_watch watch = { 0 };
 
 	if (in_name != NULL && strpbrk(in_name, ";|<>&") != NULL)
-		found = words[0];
-	for (size_t i = 0; i < count && found == NULL; i++) {
+		refuse_operator(words[0], error);
+	for (size_t i = 0; i < count && error->size == 0; i++) {
 		if (shell_watch_word(&watch, words[i]) != NO_SCRIPT)
 			continue;
 		if (in_exec && strcmp(words[i], ";") == 0)
@@ -126,14 +135,9 @@ parallel_check_operators(char *const *words, size_t count, struct syntax syntax,
 		else if ((follows &&
 		             begins_with_operator(words[i], after_option, i == count - 1)) ||
 		    has_inner_operator(words[i], syntax, i == count - 1))
-			found = words[i];
+			refuse_operator(words[i], error);
 		in_exec |= is_one_of(words[i], "-exec -execdir -ok -okdir --exec --exec-batch");
 		after_option = *words[i] == '-';
 		follows |= placeholder_within(words[i], syntax);
 	}
-	if (found != NULL)
-		text_printf(error,
-		    "%s is shell syntax, but the command is run without a shell; "
-		    "add --shell, or -q to pass it on as it is",
-		    quoted(found));
 }
