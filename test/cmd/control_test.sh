@@ -199,6 +199,18 @@ a_refused_item_fails_alone() {
 	exits 1 weft -k -j 1 -X --shell 'echo {}; : $(({}))' ::: 1 'x[$(touch hit)]' 3
 	holds out '1 3'
 	has err '3 jobs: 2 completed, 1 never started'
+	printf '%s\n' a,b '"c,d"' e,f g,h >list
+	exits 1 weft -k -j 1 -X --colsep , -a list echo
+	holds out 'a b e f g h'
+	exits 1 weft -k -n 2 --colsep , -a list echo
+	holds out 'e f g h'
+}
+
+a_program_that_cannot_be_run_says_why() {
+	printf '#!/no/such/shell\n' >script
+	chmod +x script
+	exits 1 weft ./script ::: a
+	has err "cannot run './script': its interpreter /no/such/shell is missing"
 }
 
 a_function_of_bash_gets_a_hint() {
@@ -225,4 +237,4 @@ suite slots_are_reached_and_kept default_slots_follow_the_allocation every_kind_
     a_background_job_that_runs_out_of_time_is_not_completed nohup_is_honoured \
     leftovers_past_their_linger_are_no_timeout a_job_whose_keeper_was_killed_is_tried_again \
     a_deadline_does_not_wait_for_a_stalled_reader a_refused_item_fails_alone \
-    a_function_of_bash_gets_a_hint
+    a_program_that_cannot_be_run_says_why a_function_of_bash_gets_a_hint
