@@ -3,6 +3,7 @@
  *
  * Prints what cksum(1) would for every header under the directory, computing each in a process of
  * its own.  Three more tasks crash, hang and fail on purpose, to show up in the account at the end.
+ * With no directory it takes the system's headers, which are thousands, and prints only a few.
  */
 #include <err.h>
 #include <errno.h>
@@ -17,7 +18,7 @@
 #include <unistd.h>
 #include <weft.h>
 
-enum { TIMEOUT_MS = 60000, HANG_MS = 500, WALK_DESCRIPTORS = 16 };
+enum { TIMEOUT_MS = 60000, HANG_MS = 500, WALK_DESCRIPTORS = 16, SAMPLE_LINES = 10 };
 
 struct checksum {
 	uint32_t crc;
@@ -103,14 +104,16 @@ add_header(const char *path, const struct stat *status, int type, struct FTW *pl
 }
 
 static void
-print_checksums(const weft_account *completed)
+print_checksums(const weft_account *completed, size_t most)
 {
-	for (size_t i = 0; i < weft_count(completed); i++) {
+	for (size_t i = 0; i < weft_count(completed) && i < most; i++) {
 		const weft_outcome *outcome = weft_at(completed, i);
 		const struct checksum *sum = outcome->value.data;
 
 		printf("%" PRIu32 " %" PRIu64 " %s\n", sum->crc, sum->size, (char *)outcome->tag);
 	}
+	if (weft_count(completed) > most)
+		printf("... and %zu more\n", weft_count(completed) - most);
 	if (fflush(stdout) == EOF || ferror(stdout))
 		err(1, "standard output");
 }
@@ -134,14 +137,14 @@ print_account(const weft_account *completed, const weft_account *rest)
 
 /* Returns how many tasks did not complete. */
 static size_t
-report(const weft_account *account)
+report(const weft_account *account, size_t most_lines)
 {
 	weft_account *completed, *rest;
 	size_t troubled;
 
 	if (weft_partition(account, &completed, &rest) == -1)
 		err(1, "weft_partition");
-	print_checksums(completed);
+	print_checksums(completed, most_lines);
 	print_account(completed, rest);
 	troubled = weft_count(rest);
 	weft_account_free(completed);
@@ -167,7 +170,7 @@ main(int argc, char **argv)
 		err(1, "%s", directory);
 	if ((account = weft_start(run)) == NULL)
 		err(1, "weft_start");
-	troubled = report(account);
+	troubled = report(account, argc > 1 ? SIZE_MAX : SAMPLE_LINES);
 	for (size_t i = 0; i < weft_count(account); i++)
 		free(weft_at(account, i)->tag);
 	weft_account_free(account);

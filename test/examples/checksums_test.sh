@@ -25,10 +25,16 @@ odd_files_agree_and_the_account_is_whole() {
 	grep -q 'task 2, .*: failed: status 2' account
 }
 
+the_demo_fits_on_a_screen() {
+	"$BUILD/examples/checksums" >screen 2>&1
+	[ "$(wc -l <screen)" -le 24 ] || fail "$(wc -l <screen) lines"
+	grep -qx "\.\.\. and $(($(find /usr/include -type f -name '*.h' | wc -l) - 10)) more" screen
+}
+
 missing_directory_is_an_error() {
 	"$BUILD/examples/checksums" absent 2>error && fail 'it succeeded'
 	grep -q 'absent: No such file' error
 }
 
 suite system_headers_agree_with_cksum odd_files_agree_and_the_account_is_whole \
-    missing_directory_is_an_error
+    the_demo_fits_on_a_screen missing_directory_is_an_error
