@@ -5,8 +5,9 @@
 #	make O=build/asan SANITIZE=address,undefined check
 
 O = build
-PACKAGES = autoconf binutils check g++ gcc libbsd-dev libc6-dev libseccomp-dev libstb-dev \
-	libuv1-dev mandoc parallel pkgconf procps tzdata zlib1g-dev
+PACKAGES = autoconf bash binutils busybox check g++ gcc ksh93u+m libbsd-dev libc6-dev \
+	libseccomp-dev libstb-dev libuv1-dev mandoc mksh parallel pkgconf posh procps tzdata yash \
+	zlib1g-dev zsh
 
 .PHONY: all setup demo check test-programs install uninstall lint format clean
 .DELETE_ON_ERROR:
