@@ -33,7 +33,10 @@ struct token {
 /* A list of commands: the whole script, or what a substitution holds. */
 struct list {
 	struct hazard_watch watch;
-	unsigned parentheses, cases;
+	unsigned parentheses, braces, cases;
+	bool in_definition;      /* between the parentheses of name() */
+	bool owns_function;      /* the outermost function that is being defined began here */
+	unsigned function_level; /* the parentheses and braces that were open then */
 	bool redirecting, duplicating, in_array, in_qualifier, in_comment;
 	struct text assigned;            /* the word before that array's parenthesis */
 	struct here_document *documents; /* whose bodies follow the next newline */
@@ -46,7 +49,7 @@ struct scanner {
 	struct syntax syntax;
 	struct token *token; /* NULL in a here-document */
 	bool in_arithmetic, uses_arguments, defines_function, takes_argument, unclosed;
-	bool several_values;
+	bool in_function, several_values;
 	unsigned depth;
 	size_t carried; /* how many placeholders and variables with an item have gone by */
 	struct hazards *hazards;
@@ -189,7 +192,7 @@ scan_variable(struct scanner *s, bool in_quotes)
 	char *name = checked(strndup(s->in, name_length(s)));
 	bool carries = is_argument || hazard_may_carry(s->hazards, name);
 
-	s->uses_arguments |= is_argument;
+	s->uses_arguments |= is_argument && !s->in_function;
 	note_expansion(
 	    s, !in_quotes || *name == '@' || strncmp(s->in + strlen(name), "[@", 2) == 0);
 	if (s->token != NULL) {
@@ -380,8 +383,11 @@ scan_parameter(struct scanner *s, bool in_quotes)
 	copy_closing(s, "}");
 }
 
-/* Reads code that the script keeps as text, only to learn what it does to values. */
-static void
+/*
+ * Reads code that the script keeps as text, only to learn what it does to values.  Returns true if
+ * it uses $1 or the like.
+ */
+static bool
 follow_code(struct scanner *s, const char *code)
 {
 	struct word copy = { 0 };
@@ -400,6 +406,7 @@ follow_code(struct scanner *s, const char *code)
 	s->carried += inner.carried;
 	word_free(&copy);
 	text_free(&error);
+	return inner.uses_arguments;
 }
 
 /* A command's output may repeat an item that it was given since the count was as stated. */
@@ -491,7 +498,8 @@ scan_backquotes(struct scanner *s, bool in_quotes)
 		emit(s, strpbrk(text_string(&commands), "#\n") != NULL ? "\n)" : ")");
 		s->in = end + 1;
 	} else {
-		follow_code(s, text_string(&commands));
+		if (follow_code(s, text_string(&commands)) && !s->in_function)
+			s->uses_arguments = true;
 		copy(s, (size_t)(end - s->in));
 		copy_closing(s, "`");
 	}
@@ -557,16 +565,48 @@ scan_subscript(struct scanner *s, const struct list *list)
 	scan_brackets(s);
 }
 
+/* In a function, $1 is its own argument and not the script's. */
+static void
+begin_function(struct scanner *s, struct list *list, unsigned level)
+{
+	s->defines_function = true;
+	if (s->in_function)
+		return;
+	s->in_function = list->owns_function = true;
+	list->function_level = level;
+}
+
+/* After a closing brace or parenthesis. */
+static void
+end_group(struct scanner *s, struct list *list)
+{
+	if (list->owns_function && list->parentheses + list->braces <= list->function_level)
+		s->in_function = list->owns_function = false;
+}
+
+static void
+follow_keyword(struct scanner *s, struct list *list, const char *word)
+{
+	list->cases += strcmp(word, "case") == 0;
+	list->cases -= strcmp(word, "esac") == 0 && list->cases > 0;
+	list->braces += strcmp(word, "{") == 0;
+	if (strcmp(word, "function") == 0)
+		begin_function(s, list, list->parentheses + list->braces);
+	if (strcmp(word, "}") == 0 && list->braces > 0) {
+		list->braces--;
+		end_group(s, list);
+	}
+}
+
 static void
 judge_word(struct scanner *s, struct list *list, const struct operand *operand)
 {
 	const char *word = text_string(&operand->bare.text), *code;
 
-	if (hazard_before_name(&list->watch)) {
-		list->cases += strcmp(word, "case") == 0;
-		list->cases -= strcmp(word, "esac") == 0 && list->cases > 0;
-		s->defines_function |= strcmp(word, "function") == 0;
-	}
+	if (hazard_before_name(&list->watch))
+		follow_keyword(s, list, word);
+	else if (strcmp(list->watch.name, "function") == 0)
+		list->braces += strcmp(word, "{") == 0;
 	/* zsh runs what follows e or + in a pattern such as *(e:code:). */
 	if (list->in_qualifier && operand->bare.count > 0 &&
 	    (*word == '+' || strstr(word, "e:") != NULL))
@@ -738,10 +778,14 @@ scan_separator(struct scanner *s, struct list *list)
 		list->in_qualifier =
 		    out->size > 0 && !is_in(out->data[out->size - 1], WORD_ENDS "=");
 		s->hazards->has_arrays |= list->in_array;
-		s->defines_function |= !list->in_array && s->in[1 + strspn(s->in + 1, " ")] == ')';
+		list->in_definition = !list->in_array && s->in[1 + strspn(s->in + 1, " ")] == ')';
+		if (list->in_definition)
+			begin_function(s, list, list->parentheses + list->braces - 1);
 	} else if (separator == ')') {
 		list->parentheses -= list->parentheses > 0;
-		list->in_array = list->in_qualifier = false;
+		if (!list->in_definition && list->cases == 0)
+			end_group(s, list);
+		list->in_array = list->in_qualifier = list->in_definition = false;
 	}
 	copy(s, 1);
 	if (separator == '\n')
@@ -793,6 +837,7 @@ scan_list(struct scanner *s, char closing)
 	free(list.documents);
 	hazard_end_command(&list.watch, s->hazards);
 	text_free(&list.assigned);
+	s->in_function &= !list.owns_function;
 	s->token = token;
 	s->in_arithmetic = in_arithmetic;
 }
@@ -819,7 +864,7 @@ script_parse(struct word *word, const char *script, struct syntax syntax, bool s
 		scan_list(&s, '\0');
 	} while (hazards.carriers.size + hazards.blends.size > known);
 	hazard_finish(&hazards);
-	facts->uses_arguments = s.uses_arguments && !s.defines_function;
+	facts->uses_arguments = s.uses_arguments;
 	facts->takes_argument = s.takes_argument && !s.unclosed;
 	return error->size == 0;
 }

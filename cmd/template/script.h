@@ -5,7 +5,7 @@
 #include "template/guard.h"
 
 struct script_facts {
-	bool uses_arguments; /* it has $1, $@ or the like, and defines no function */
+	bool uses_arguments; /* it has $1, $@ or the like outside its functions */
 	bool takes_argument; /* a word put at its end would be an argument of a command */
 };
 

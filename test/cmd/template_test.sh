@@ -408,6 +408,17 @@ a_script_without_shell_gets_a_hint() {
 	[ "$(wc -l <err)" -lt 100 ]
 }
 
+arguments_count_outside_functions() {
+	gives a weft --shell 'f() { echo "$1"; }; n=${1%%-*}; echo $n' ::: a-b
+	gives 'a-b!' weft --shell 'f() ( echo "$1!" ); f "$1"' ::: a-b
+	gives xay weft --shell 'echo x`echo $1`y' ::: a
+	gives a weft --shell 'f() { { :; }; (:); g() { :; }; echo `echo $1`; }; f' ::: a
+	gives a weft --shell 'f() ( case 1 in 1) :;; esac; echo "$1" ); f' ::: a
+	command -v bash >/dev/null || skip 'no bash'
+	gives a weft --shell 'function f { { :; }; echo "$1"; }; f' ::: a
+	gives 'a!' weft --shell 'function f() { echo "$1!"; }; f "$1"' ::: a
+}
+
 suite items_are_single_arguments items_are_data_in_sh items_are_data_in_bash \
     shells_are_found_behind_other_programs a_script_keeps_its_own_arguments \
     evaluated_places_are_refused nearby_safe_places_are_allowed \
@@ -417,4 +428,4 @@ suite items_are_single_arguments items_are_data_in_sh items_are_data_in_bash \
     numbers_are_guarded text_that_is_read_twice_is_guarded ordinary_scripts_take_ordinary_names \
     bash_is_the_usual_shell weft_in_weft_keeps_items_data a_program_behind_a_wrapper_is_no_shell \
     values_count_from_the_end braces_of_parallel_are_refused operators_need_a_shell \
-    text_like_an_operator_passes
+    text_like_an_operator_passes arguments_count_outside_functions
