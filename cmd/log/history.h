@@ -2,7 +2,7 @@
 #ifndef CMD_HISTORY_H
 #define CMD_HISTORY_H
 
-#include "common/result.h"
+#include "job/result.h"
 #include "log/format.h"
 
 struct history;

@@ -2,9 +2,9 @@
 #ifndef CMD_JOBLOG_H
 #define CMD_JOBLOG_H
 
-#include "job.h"
+#include "job/job.h"
 #include "log/history.h"
-#include "options.h"
+#include "options/options.h"
 
 struct joblog {
 	int fd;                  /* -1 if none is written */

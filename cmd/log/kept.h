@@ -2,7 +2,7 @@
 #ifndef CMD_KEPT_H
 #define CMD_KEPT_H
 
-#include "common/stream.h"
+#include "common/std_stream.h"
 #include "log/sidecar.h"
 
 struct kept {

@@ -2,7 +2,7 @@
 #ifndef CMD_UNDO_H
 #define CMD_UNDO_H
 
-#include "common/stream.h"
+#include "common/std_stream.h"
 #include "log/joblog.h"
 #include "log/sidecar.h"
 #include "log/tail.h"

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "output/outbox.h"
+#include "output/writer.h"
 
 /* The margin leaves room for an echoed ^C, since a line that wraps cannot be erased. */
 enum { REDRAW_MS = 200, MARGIN = 3, DEFAULT_COLUMNS = 80, MIN_GAUGE = 8, MAX_GAUGE = 60 };

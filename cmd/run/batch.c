@@ -20,11 +20,11 @@
 
 #include "common/clock.h"
 #include "common/quote.h"
-#include "input/feed.h"
 #include "output/bar.h"
-#include "output/outbox.h"
-#include "run/crew.h"
-#include "run/delivery.h"
+#include "output/writer.h"
+#include "run/committer.h"
+#include "run/job_maker.h"
+#include "run/runner.h"
 #include "run/shutdown.h"
 #include "run/signals.h"
 

@@ -2,7 +2,7 @@
 #ifndef CMD_BATCH_H
 #define CMD_BATCH_H
 
-#include "options.h"
+#include "options/options.h"
 #include "template/template.h"
 
 struct verdict {

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "common/quote.h"
-#include "input/feed.h"
 #include "log/joblog.h"
 #include "run/batch.h"
+#include "run/job_maker.h"
 
 static void
 flush(void)

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "common/quote.h"
-#include "run/inherited.h"
+#include "run/inherited_fds.h"
 
 static void
 allow_paths(weft_sandbox *sandbox, struct strings paths, unsigned access)

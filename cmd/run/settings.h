@@ -4,7 +4,7 @@
 
 #include <weft.h>
 
-#include "options.h"
+#include "options/options.h"
 
 weft_scope *settings_open_scope(
     const struct options *options, int buffer, weft_watcher *watcher, void *context);

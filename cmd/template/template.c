@@ -13,7 +13,7 @@
 #include <sys/param.h>
 
 #include "common/quote.h"
-#include "template/parallel.h"
+#include "template/gnu_syntax.h"
 #include "template/script.h"
 #include "template/shell.h"
 

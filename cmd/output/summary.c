@@ -1,4 +1,4 @@
-#include "output/account.h"
+#include "output/summary.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "common/quote.h"
-#include "output/outbox.h"
+#include "output/writer.h"
 
 enum { BYSTANDERS_NAMED = 20 };
 

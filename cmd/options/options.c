@@ -1,12 +1,12 @@
 /* To add an option, give it a row in TABLE: parsing, --help and completion all read that. */
-#include "options.h"
+#include "options/options.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "about.h"
 #include "common/quote.h"
-#include "flags.h"
+#include "options/help.h"
+#include "options/table.h"
 #include "template/word.h"
 
 enum { DEFAULT_BLOCK = 1 << 20, DEFAULT_GRACE_MS = 1000 };

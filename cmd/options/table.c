@@ -1,4 +1,4 @@
-#include "flags.h"
+#include "options/table.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "common/quote.h"
-#include "values.h"
+#include "options/values.h"
 
 enum { FIRST_ROW = 256, HELP_COLUMN = 24 };
 

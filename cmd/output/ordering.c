@@ -1,11 +1,11 @@
-#include "output/relay.h"
+#include "output/ordering.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "common/quote.h"
-#include "output/outbox.h"
+#include "output/writer.h"
 
 enum { TAGGED_BYTES = 64 << 10, PARKING_WEIGHT = 256 };
 

@@ -2,7 +2,7 @@
 #ifndef CMD_CREW_H
 #define CMD_CREW_H
 
-#include "output/relay.h"
+#include "output/ordering.h"
 
 struct crew {
 	const struct options *options;

@@ -1,4 +1,4 @@
-#include "run/crew.h"
+#include "run/runner.h"
 
 #include <err.h>
 #include <errno.h>
@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 #include "common/clock.h"
-#include "output/outbox.h"
+#include "output/writer.h"
 #include "run/settings.h"
 
 enum { LINGER_NOTICE_MS = 3000, JOBS_AHEAD = 8 };

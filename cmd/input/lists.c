@@ -1,4 +1,4 @@
-#include "input/product.h"
+#include "input/lists.h"
 
 #include <err.h>
 #include <fcntl.h>

@@ -4,8 +4,8 @@
 
 #include <bsd/sys/queue.h>
 
-#include "common/result.h"
-#include "common/stream.h"
+#include "common/std_stream.h"
+#include "job/result.h"
 #include "template/template.h"
 
 /* What a resume or a shard takes or leaves as a whole. */

@@ -2,8 +2,8 @@
 #ifndef CMD_ACCOUNT_H
 #define CMD_ACCOUNT_H
 
-#include "job.h"
-#include "options.h"
+#include "job/job.h"
+#include "options/options.h"
 
 struct account {
 	const struct options *options;

@@ -1,4 +1,4 @@
-#include "template/parallel.h"
+#include "template/gnu_syntax.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 #ifndef CMD_RELAY_H
 #define CMD_RELAY_H
 
-#include "job.h"
-#include "options.h"
+#include "job/job.h"
+#include "options/options.h"
 
 struct relay {
 	const struct options *options;

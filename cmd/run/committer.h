@@ -4,7 +4,7 @@
 
 #include "log/kept.h"
 #include "log/undo.h"
-#include "output/account.h"
+#include "output/summary.h"
 
 struct delivery {
 	const struct options *options;

@@ -1,11 +1,11 @@
-#include "about.h"
+#include "options/help.h"
 
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <weft.h>
 
-#include "values.h"
+#include "options/values.h"
 
 static const char HELP[] =
     "usage: weft [OPTION...] COMMAND [ARG...] [::: ITEM...]...\n"

@@ -2,7 +2,7 @@
 #ifndef CMD_ABOUT_H
 #define CMD_ABOUT_H
 
-#include "flags.h"
+#include "options/table.h"
 
 _Noreturn void show_help(const struct flag *table);
 _Noreturn void show_options(const struct flag *table); /* for a shell's completion */

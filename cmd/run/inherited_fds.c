@@ -1,4 +1,4 @@
-#include "run/inherited.h"
+#include "run/inherited_fds.h"
 
 #include <bsd/stdlib.h>
 #include <dirent.h>

@@ -4,7 +4,7 @@
 
 #include <weft.h>
 
-#include "options.h"
+#include "options/options.h"
 
 void inherited_keep(weft_run *run, const struct options *options);
 /* Do weft's stdout and stderr lead to one file? */

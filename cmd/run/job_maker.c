@@ -1,4 +1,4 @@
-#include "input/feed.h"
+#include "run/job_maker.h"
 
 #include <inttypes.h>
 #include <poll.h>

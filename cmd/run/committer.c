@@ -5,7 +5,7 @@
  * A finished job's output is written, or else kept beside the log; if neither can be, the job has
  * not finished.  Under -k a job that will run again leaves a gap, and all behind it is kept.
  */
-#include "run/delivery.h"
+#include "run/committer.h"
 
 #include <err.h>
 #include <errno.h>
@@ -13,7 +13,7 @@
 
 #include "common/clock.h"
 #include "common/quote.h"
-#include "output/outbox.h"
+#include "output/writer.h"
 #include "run/shutdown.h"
 
 enum { JOBS_PER_ROUND = 256 };

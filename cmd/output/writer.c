@@ -2,7 +2,7 @@
  * stdout and stderr are shared with other programs, so they cannot be made non-blocking.  A timer
  * cuts short a write that waits instead, and the main loop polls until the reader catches up.
  */
-#include "output/outbox.h"
+#include "output/writer.h"
 
 #include <bsd/sys/queue.h>
 #include <errno.h>

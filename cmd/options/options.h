@@ -2,8 +2,8 @@
 #ifndef CMD_OPTIONS_H
 #define CMD_OPTIONS_H
 
-#include "input/product.h"
-#include "values.h"
+#include "input/lists.h"
+#include "options/values.h"
 
 enum { UNSET = -1 };
 

@@ -1,4 +1,4 @@
-#include "values.h"
+#include "options/values.h"
 
 #include <bsd/libutil.h>
 #include <bsd/stdlib.h>

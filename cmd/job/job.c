@@ -1,4 +1,4 @@
-#include "job.h"
+#include "job/job.h"
 
 #include <err.h>
 #include <inttypes.h>

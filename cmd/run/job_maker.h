@@ -2,9 +2,9 @@
 #ifndef CMD_FEED_H
 #define CMD_FEED_H
 
-#include "job.h"
+#include "job/job.h"
 #include "log/history.h"
-#include "options.h"
+#include "options/options.h"
 
 struct feed {
 	const struct options *options;
