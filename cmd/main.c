@@ -51,7 +51,7 @@ compile_command(const struct options *o)
 int
 main(int argc, char **argv)
 {
-	struct verdict verdict = { 0 };
+	struct exit_status status = { 0 };
 	struct template *template;
 	struct options options;
 
@@ -60,12 +60,12 @@ main(int argc, char **argv)
 	options_parse(&options, argc, argv);
 	template = compile_command(&options);
 	if (options.dry_run)
-		verdict.status = batch_print(&options, template);
+		status.code = batch_print(&options, template);
 	else
-		verdict = batch_run(&options, template);
+		status = batch_run(&options, template);
 	template_free(template);
 	options_free(&options);
-	if (verdict.signal != 0)
-		signals_yield_to(verdict.signal);
-	return verdict.status;
+	if (status.signal != 0)
+		signals_yield_to(status.signal);
+	return status.code;
 }

@@ -11,18 +11,18 @@
 #include "common/quote.h"
 
 /* A source that is held whole. */
-struct wheel {
+struct held_list {
 	struct text records; /* each ends in a NUL */
 	size_t at;
 };
 
-struct product {
-	const char *path; /* of the first source, if it is a file; its wheel is then unused */
+struct lists {
+	const char *path; /* of the first source, if it is a file; held[0] is then unused */
 	int fd;
 	off_t file_size;
 	struct reader reader;
 	struct text error;
-	struct wheel *wheels;
+	struct held_list *held;
 	struct span *records;
 	size_t count;
 	bool empty, turning;
@@ -46,14 +46,14 @@ open_source(const char *path)
 }
 
 static void
-add_record(struct wheel *wheel, struct span record)
+add_record(struct held_list *list, struct span record)
 {
-	text_add(&wheel->records, record.data, record.size);
-	text_putc(&wheel->records, '\0');
+	text_add(&list->records, record.data, record.size);
+	text_putc(&list->records, '\0');
 }
 
 static void
-load_file(struct wheel *wheel, const char *path, struct format format)
+load_file(struct held_list *list, const char *path, struct format format)
 {
 	struct pollfd input = { .fd = open_source(path), .events = POLLIN };
 	struct reader reader;
@@ -65,7 +65,7 @@ load_file(struct wheel *wheel, const char *path, struct format format)
 		if (pull == PULL_ERROR)
 			errx(EXIT_TROUBLE, "%s: %s", source_name(path), reader.error.data);
 		if (pull == PULL_READY)
-			add_record(wheel, record);
+			add_record(list, record);
 		else if (poll(&input, 1, -1) == 1)
 			reader_fill(&reader, input.fd);
 	}
@@ -75,124 +75,123 @@ load_file(struct wheel *wheel, const char *path, struct format format)
 }
 
 static void
-load(struct wheel *wheel, const struct source *source, struct format format)
+load(struct held_list *list, const struct source *source, struct format format)
 {
 	if (source->path != NULL)
-		load_file(wheel, source->path, format);
+		load_file(list, source->path, format);
 	for (size_t i = 0; i < source->count; i++)
-		add_record(wheel, span_of(source->arguments[i]));
+		add_record(list, span_of(source->arguments[i]));
 }
 
 static void
-open_first_file(struct product *product, const char *path, struct format format)
+open_first_file(struct lists *lists, const char *path, struct format format)
 {
 	struct stat status;
 
-	product->path = path;
-	product->fd = open_source(path);
-	if (fstat(product->fd, &status) == 0 && S_ISREG(status.st_mode))
-		product->file_size = status.st_size;
-	reader_init(&product->reader, format);
+	lists->path = path;
+	lists->fd = open_source(path);
+	if (fstat(lists->fd, &status) == 0 && S_ISREG(status.st_mode))
+		lists->file_size = status.st_size;
+	reader_init(&lists->reader, format);
 }
 
-struct product *
-product_open(const struct source *sources, size_t count, struct format format)
+struct lists *
+lists_open(const struct source *sources, size_t count, struct format format)
 {
-	struct product *product = allocate(sizeof(*product));
+	struct lists *lists = allocate(sizeof(*lists));
 
-	product->fd = -1;
-	product->count = count;
-	product->wheels = allocate(count * sizeof(*product->wheels));
-	product->records = allocate(count * sizeof(*product->records));
+	lists->fd = -1;
+	lists->count = count;
+	lists->held = allocate(count * sizeof(*lists->held));
+	lists->records = allocate(count * sizeof(*lists->records));
 	if (sources[0].path != NULL)
-		open_first_file(product, sources[0].path, format);
-	for (size_t i = product->path != NULL; i < count; i++) {
-		load(&product->wheels[i], &sources[i], format);
-		product->empty |= product->wheels[i].records.size == 0;
+		open_first_file(lists, sources[0].path, format);
+	for (size_t i = lists->path != NULL; i < count; i++) {
+		load(&lists->held[i], &sources[i], format);
+		lists->empty |= lists->held[i].records.size == 0;
 	}
-	return product;
+	return lists;
 }
 
 static bool
-turn(struct wheel *wheel, struct span *record)
+turn(struct held_list *list, struct span *record)
 {
-	if (wheel->at == wheel->records.size)
+	if (list->at == list->records.size)
 		return false;
-	*record = span_of(wheel->records.data + wheel->at);
-	wheel->at += record->size + 1;
+	*record = span_of(list->records.data + list->at);
+	list->at += record->size + 1;
 	return true;
 }
 
 static enum pull
-turn_first(struct product *product)
+turn_first(struct lists *lists)
 {
-	if (product->path != NULL)
-		return reader_next(&product->reader, &product->records[0]);
-	return turn(&product->wheels[0], &product->records[0]) ? PULL_READY : PULL_END;
+	if (lists->path != NULL)
+		return reader_next(&lists->reader, &lists->records[0]);
+	return turn(&lists->held[0], &lists->records[0]) ? PULL_READY : PULL_END;
 }
 
 enum pull
-product_next(struct product *product, const struct span **records)
+lists_next(struct lists *lists, const struct span **records)
 {
-	size_t turned = product->turning ? product->count - 1 : 0;
+	size_t turned = lists->turning ? lists->count - 1 : 0;
 	enum pull pull = PULL_READY;
 
-	if (product->empty)
+	if (lists->empty)
 		return PULL_END;
-	while (turned > 0 && !turn(&product->wheels[turned], &product->records[turned]))
+	while (turned > 0 && !turn(&lists->held[turned], &lists->records[turned]))
 		turned--;
 	if (turned == 0)
-		pull = turn_first(product);
-	product->turning = pull == PULL_READY;
-	for (size_t i = turned + 1; i < product->count; i++) {
-		product->wheels[i].at = 0;
-		turn(&product->wheels[i], &product->records[i]);
+		pull = turn_first(lists);
+	lists->turning = pull == PULL_READY;
+	for (size_t i = turned + 1; i < lists->count; i++) {
+		lists->held[i].at = 0;
+		turn(&lists->held[i], &lists->records[i]);
 	}
-	*records = product->records;
+	*records = lists->records;
 	return pull;
 }
 
 int
-product_fd(const struct product *product)
+lists_fd(const struct lists *lists)
 {
-	return product->fd;
+	return lists->fd;
 }
 
 void
-product_fill(struct product *product)
+lists_fill(struct lists *lists)
 {
-	reader_fill(&product->reader, product->fd);
+	reader_fill(&lists->reader, lists->fd);
 }
 
 const char *
-product_error(struct product *product)
+lists_error(struct lists *lists)
 {
-	text_resize(&product->error, 0);
-	text_printf(
-	    &product->error, "%s: %s", source_name(product->path), product->reader.error.data);
-	return product->error.data;
+	text_resize(&lists->error, 0);
+	text_printf(&lists->error, "%s: %s", source_name(lists->path), lists->reader.error.data);
+	return lists->error.data;
 }
 
 double
-product_progress(const struct product *product)
+lists_progress(const struct lists *lists)
 {
-	const struct wheel *first = &product->wheels[0];
+	const struct held_list *first = &lists->held[0];
 
-	if (product->file_size > 0)
-		return (double)product->reader.bytes / (double)product->file_size;
+	if (lists->file_size > 0)
+		return (double)lists->reader.bytes / (double)lists->file_size;
 	return first->records.size > 0 ? (double)first->at / (double)first->records.size : 0;
 }
 
 void
-product_close(struct product *product)
+lists_close(struct lists *lists)
 {
-	if (product->fd > STDIN_FILENO)
-		close(product->fd);
-	for (size_t i = 0; i < product->count; i++)
-		text_free(&product->wheels[i].records);
-	reader_free(&product->reader);
-	text_free(&product->error);
-	free(product->wheels);
-	free(product->records);
-	free(product);
+	if (lists->fd > STDIN_FILENO)
+		close(lists->fd);
+	for (size_t i = 0; i < lists->count; i++)
+		text_free(&lists->held[i].records);
+	reader_free(&lists->reader);
+	text_free(&lists->error);
+	free(lists->held);
+	free(lists->records);
+	free(lists);
 }

@@ -143,7 +143,7 @@ job_free(struct job *job)
 	free_items(job);
 	for (int i = 0; i < STREAMS; i++) {
 		spool_clear(&job->streams[i].held);
-		spool_clear(&job->shortfall.unwritten[i]);
+		spool_clear(&job->unwritten.spools[i]);
 	}
 	spool_clear(&job->parked);
 	text_free(&job->input);

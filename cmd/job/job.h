@@ -24,7 +24,7 @@ struct job_stream {
 };
 
 struct job {
-	TAILQ_ENTRY(job) link;      /* waiting for a slot, then in the relay, then leaving */
+	TAILQ_ENTRY(job) link;      /* waiting for a slot, then in the ordering, then leaving */
 	TAILQ_ENTRY(job) side_link; /* lingering, or waiting for another try */
 	uint64_t number;
 	struct item_queue items;
@@ -45,8 +45,8 @@ struct job {
 	char *explanation; /* from the library, of why it never started; or NULL */
 
 	struct job_stream streams[STREAMS];
-	struct shortfall shortfall;
-	uint64_t mark; /* the end of its output in the outbox */
+	struct unwritten unwritten;
+	uint64_t mark; /* the end of its output in the writer */
 };
 TAILQ_HEAD(job_queue, job);
 

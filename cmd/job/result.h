@@ -13,32 +13,32 @@ struct result {
 	size_t leftovers;
 };
 
-enum standing {
-	STANDING_COMPLETED,
-	STANDING_FAILED,    /* it had its chance; --resume-failed gives it another */
-	STANDING_UNFINISHED /* through no fault of its own; --resume runs it */
+enum job_status {
+	JOB_COMPLETED,
+	JOB_FAILED,    /* it had its chance; --resume-failed gives it another */
+	JOB_UNFINISHED /* through no fault of its own; --resume runs it */
 };
 
-static inline enum standing
-standing_of(weft_kind kind, weft_cause cause)
+static inline enum job_status
+status_of(weft_kind kind, weft_cause cause)
 {
 	if (kind == WEFT_COMPLETED)
-		return STANDING_COMPLETED;
+		return JOB_COMPLETED;
 	if (kind == WEFT_FAILED || cause == WEFT_CAUSE_SIGNAL || cause == WEFT_CAUSE_TIMEOUT ||
 	    cause == WEFT_CAUSE_QUOTA || cause == WEFT_CAUSE_SANDBOX)
-		return STANDING_FAILED;
-	return STANDING_UNFINISHED;
+		return JOB_FAILED;
+	return JOB_UNFINISHED;
 }
 
 static inline bool
 is_unfinished(const struct result *result)
 {
-	return standing_of(result->kind, result->cause) == STANDING_UNFINISHED;
+	return status_of(result->kind, result->cause) == JOB_UNFINISHED;
 }
 
 /* Did a job end only because the run did? */
 static inline bool
-is_bystander(const struct result *result)
+ended_with_run(const struct result *result)
 {
 	return result->cause == WEFT_CAUSE_DEADLINE || result->cause == WEFT_CAUSE_CANCELLED ||
 	    result->cause == WEFT_CAUSE_SIBLING || result->cause == WEFT_CAUSE_SCOPE_LOST;
@@ -46,7 +46,7 @@ is_bystander(const struct result *result)
 
 /* Puts the job down as stopped, whatever it made of itself. */
 static inline void
-disown(struct result *result, weft_cause cause)
+mark_abandoned(struct result *result, weft_cause cause)
 {
 	result->kind = WEFT_ABANDONED;
 	result->cause = cause;

@@ -32,7 +32,7 @@ struct row {
 
 struct kept_job {
 	struct kept_row row;
-	enum standing standing;
+	enum job_status status;
 	bool is_taken;
 };
 
@@ -40,7 +40,7 @@ struct kept_job {
 struct kept_item {
 	struct kept_item *next; /* with the same values */
 	size_t job;
-	bool is_claimed;
+	bool is_matched;
 };
 
 struct tally {
@@ -132,7 +132,7 @@ record_place(struct history *history, const struct row *row, struct kept_item *k
 	bool was_stopped = is_unfinished(&row->result);
 	bool is_notable = kept != NULL ||
 	    (was_stopped &&
-	        !(row->result.kind == WEFT_NEVER_STARTED && is_bystander(&row->result)));
+	        !(row->result.kind == WEFT_NEVER_STARTED && ended_with_run(&row->result)));
 	struct place *place = find_place(history, row->number, is_notable);
 
 	if (place != NULL) {
@@ -145,8 +145,8 @@ record_place(struct history *history, const struct row *row, struct kept_item *k
 static void
 record_item(struct history *history, const struct row *row)
 {
-	enum standing standing = standing_of(row->result.kind, row->result.cause);
-	struct tally *tally = find_tally(history, row->number, standing != STANDING_UNFINISHED);
+	enum job_status status = status_of(row->result.kind, row->result.cause);
+	struct tally *tally = find_tally(history, row->number, status != JOB_UNFINISHED);
 	struct kept_item *kept = NULL;
 
 	if (tally != NULL && tally->failed_number == row->number &&
@@ -158,9 +158,9 @@ record_item(struct history *history, const struct row *row)
 		kept = allocate(sizeof(*kept));
 		*kept = (struct kept_item){ tally->kept, history->position.kept_rows - 1, false };
 		tally->kept = kept;
-	} else if (tally != NULL && standing == STANDING_COMPLETED) {
+	} else if (tally != NULL && status == JOB_COMPLETED) {
 		tally->completed++;
-	} else if (tally != NULL && standing == STANDING_FAILED) {
+	} else if (tally != NULL && status == JOB_FAILED) {
 		tally->failed++;
 		tally->failed_number = row->number;
 		tally->failed_row = history->rows;
@@ -225,7 +225,7 @@ record_kept(struct history *history, const struct row *row, const char *const *c
 	history->kept = grow(history->kept, history->position.kept_rows, sizeof(*history->kept));
 	history->kept[history->position.kept_rows++] = (struct kept_job){
 		.row = { log_key(row->number, columns[COLUMN_START]), flag_offset },
-		.standing = standing_of(row->result.kind, row->result.cause),
+		.status = status_of(row->result.kind, row->result.cause),
 	};
 }
 
@@ -392,20 +392,20 @@ take(struct kept_job *job)
 	return was_taken ? NULL : &job->row;
 }
 
-static struct claim
-claim_kept(struct history *history, struct kept_item *item)
+static struct match
+match_kept(struct history *history, struct kept_item *item)
 {
 	struct kept_job *job = &history->kept[item->job];
 
-	item->is_claimed = true;
-	return (struct claim){ .standing = job->standing, .kept = take(job), .is_overtaken = true };
+	item->is_matched = true;
+	return (struct match){ .status = job->status, .kept = take(job), .is_overtaken = true };
 }
 
-/* Passes over the claimed for good, or many equal items would take quadratic time. */
+/* Passes over the matched for good, or many equal items would take quadratic time. */
 static struct kept_item *
-unclaimed_kept(struct history *history, struct tally *tally)
+unmatched_kept(struct history *history, struct tally *tally)
 {
-	while (tally->kept != NULL && tally->kept->is_claimed) {
+	while (tally->kept != NULL && tally->kept->is_matched) {
 		struct kept_item *item = tally->kept;
 
 		tally->kept = item->next;
@@ -415,8 +415,8 @@ unclaimed_kept(struct history *history, struct tally *tally)
 	return tally->kept;
 }
 
-struct claim
-history_claim(struct history *history, struct span values, uint64_t number)
+struct match
+history_match(struct history *history, struct span values, uint64_t number)
 {
 	struct tally *tally, none = { 0 };
 	struct place *place;
@@ -426,25 +426,25 @@ history_claim(struct history *history, struct span values, uint64_t number)
 	place = find_place(history, number, false);
 	if ((tally = find_tally(history, number, false)) == NULL)
 		tally = &none;
-	if (place != NULL && place->kept != NULL && !place->kept->is_claimed)
-		return claim_kept(history, place->kept);
+	if (place != NULL && place->kept != NULL && !place->kept->is_matched)
+		return match_kept(history, place->kept);
 	/* Successes go first: a failure may have been mended since, under another number. */
 	if (tally->completed > 0) {
 		tally->completed--;
-		return (struct claim){ .standing = STANDING_COMPLETED };
+		return (struct match){ .status = JOB_COMPLETED };
 	}
 	if (tally->failed > 0) {
 		tally->failed--;
-		return (struct claim){ .standing = STANDING_FAILED,
+		return (struct match){ .status = JOB_FAILED,
 			.is_overtaken = history->last_printed > 0 };
 	}
 	if (place != NULL && place->was_stopped)
-		return (struct claim){ .standing = STANDING_UNFINISHED,
+		return (struct match){ .status = JOB_UNFINISHED,
 			.was_stopped = true,
 			.is_overtaken = history->last_printed > number };
-	if (unclaimed_kept(history, tally) != NULL)
-		return claim_kept(history, tally->kept);
-	return (struct claim){ .standing = STANDING_UNFINISHED };
+	if (unmatched_kept(history, tally) != NULL)
+		return match_kept(history, tally->kept);
+	return (struct match){ .status = JOB_UNFINISHED };
 }
 
 const struct kept_row *

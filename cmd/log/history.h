@@ -8,8 +8,8 @@
 struct history;
 
 /* What became of one occurrence of an item. */
-struct claim {
-	enum standing standing;
+struct match {
+	enum job_status status;
 	const struct kept_row *kept; /* output that belongs here, and was not given out before */
 	bool was_stopped;            /* it is unfinished, and had a go under this very number */
 	bool is_overtaken;           /* were it to run, its output could not be in its place */
@@ -30,8 +30,8 @@ struct log_position history_position(const struct history *history); /* without 
 uint64_t history_last_number(const struct history *history);         /* of a finished job */
 const struct kept_row *history_kept_row(const struct history *history, size_t index);
 /* Accounts for one occurrence of an item, whose values each end in a NUL. */
-struct claim history_claim(struct history *history, struct span values, uint64_t number);
-/* Gives out the next kept row that no claim has; NULL after the last. */
+struct match history_match(struct history *history, struct span values, uint64_t number);
+/* Gives out the next kept row that no match has; NULL after the last. */
 const struct kept_row *history_take_kept(struct history *history);
 void history_free(struct history *history);
 

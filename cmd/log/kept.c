@@ -124,7 +124,7 @@ kept_save(struct kept *kept, uint64_t key, const struct spool output[STREAMS])
 }
 
 int
-kept_load(const struct kept *kept, uint64_t key, enum stream stream, struct spool *output)
+kept_load(const struct kept *kept, uint64_t key, enum std_stream stream, struct spool *output)
 {
 	const struct stored *entry = find_entry(kept, key);
 	const uint64_t *sizes = entry->head.sizes;

@@ -16,7 +16,7 @@ void kept_open(struct kept *kept, const char *log, bool is_needed);
 bool kept_has(const struct kept *kept, uint64_t key);
 /* These return -1 with errno.  Saving replaces what the key had, and leaves the spools full. */
 int kept_save(struct kept *kept, uint64_t key, const struct spool output[STREAMS]);
-int kept_load(const struct kept *kept, uint64_t key, enum stream stream, struct spool *output);
+int kept_load(const struct kept *kept, uint64_t key, enum std_stream stream, struct spool *output);
 void kept_close(struct kept *kept, bool is_needed);
 
 #endif

@@ -34,7 +34,7 @@ struct head {
 static const struct span NO_PIECE = { "", 0 };
 
 static int
-write_record(struct undo *undo, uint64_t progress, enum stream tail, struct span piece)
+write_record(struct undo *undo, uint64_t progress, enum std_stream tail, struct span piece)
 {
 	struct head head = { .progress = progress, .piece_tail = tail, .piece_size = piece.size };
 	struct text *record = &undo->record;
@@ -92,7 +92,7 @@ repair_file(const struct undo *undo, const struct tail *tail, struct span piece,
 	for (int i = 0; i < STREAMS; i++)
 		if (undo->streams[i].is_file &&
 		    tail_is_intact(tail, piece, undo->streams[i].reader) &&
-		    tail_cut(tail, stream_fd((enum stream)i)) == 0 && tail->has_output)
+		    tail_cut(tail, stream_fd((enum std_stream)i)) == 0 && tail->has_output)
 			return;
 	if (!tail->has_output || cut_by_name(undo, tail, piece, name))
 		return;
@@ -145,7 +145,7 @@ repair(struct undo *undo)
 }
 
 static void
-look_at_stream(struct undo *undo, enum stream stream)
+look_at_stream(struct undo *undo, enum std_stream stream)
 {
 	int fd = stream_fd(stream);
 	struct stat status;
@@ -180,16 +180,16 @@ undo_open(struct undo *undo, const struct joblog *log, bool is_wanted)
 }
 
 static bool
-is_recorded(const struct undo *undo, enum stream stream)
+is_recorded(const struct undo *undo, enum std_stream stream)
 {
 	return undo->file.fd != -1 && undo->streams[stream].is_file;
 }
 
 /* A message goes out regardless, since it may be the one about the full disk. */
 int
-undo_prepare(struct undo *undo, enum stream stream, struct span bytes, enum writing writing)
+undo_prepare(struct undo *undo, enum std_stream stream, struct span bytes, enum writing writing)
 {
-	enum stream which = undo->streams[stream].tail;
+	enum std_stream which = undo->streams[stream].tail;
 	struct tail *tail = &undo->tails[which];
 	uint64_t progress;
 
@@ -207,7 +207,7 @@ undo_prepare(struct undo *undo, enum stream stream, struct span bytes, enum writ
 }
 
 void
-undo_confirm(struct undo *undo, enum stream stream, struct span written)
+undo_confirm(struct undo *undo, enum std_stream stream, struct span written)
 {
 	if (is_recorded(undo, stream))
 		digest_add(&undo->tails[undo->streams[stream].tail].bytes, written);
@@ -235,7 +235,7 @@ undo_reopen(struct undo *undo, const struct tail tails[STREAMS], struct log_posi
 }
 
 static bool
-withdraw_tail(const struct undo *undo, enum stream stream, struct shortfall *shortfall)
+withdraw_tail(const struct undo *undo, enum std_stream stream, struct unwritten *unwritten)
 {
 	const struct tail *tail = &undo->tails[stream];
 	int reader = undo->streams[stream].reader;
@@ -246,23 +246,24 @@ withdraw_tail(const struct undo *undo, enum stream stream, struct shortfall *sho
 		return true;
 	if (!tail_is_intact(tail, NO_PIECE, reader))
 		return false;
-	if (shortfall != NULL && spool_load(&bytes, reader, tail->offset, tail->bytes.size) == -1)
-		shortfall->error = errno;
-	if ((is_cut = tail_cut(tail, stream_fd(stream)) == 0) && shortfall != NULL) {
-		spool_move(&bytes, &shortfall->unwritten[stream]);
-		spool_move(&shortfall->unwritten[stream], &bytes);
+	if (unwritten != NULL && spool_load(&bytes, reader, tail->offset, tail->bytes.size) == -1)
+		unwritten->error = errno;
+	if ((is_cut = tail_cut(tail, stream_fd(stream)) == 0) && unwritten != NULL) {
+		spool_move(&bytes, &unwritten->spools[stream]);
+		spool_move(&unwritten->spools[stream], &bytes);
 	}
 	spool_clear(&bytes);
 	return is_cut;
 }
 
 const char *
-undo_withdraw(struct undo *undo, struct shortfall *shortfall)
+undo_withdraw(struct undo *undo, struct unwritten *unwritten)
 {
 	const char *stuck = NULL;
 
 	for (int i = 0; i < STREAMS; i++)
-		if (!withdraw_tail(undo, (enum stream)i, shortfall) && undo->tails[i].has_output)
+		if (!withdraw_tail(undo, (enum std_stream)i, unwritten) &&
+		    undo->tails[i].has_output)
 			stuck = text_string(&undo->streams[i].path);
 	forget_tails(undo);
 	return stuck;

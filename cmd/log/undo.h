@@ -21,7 +21,7 @@ struct undo {
 	const struct joblog *log;
 	struct {
 		bool is_file;
-		enum stream tail; /* stderr shares that of stdout if they are one file */
+		enum std_stream tail; /* stderr shares that of stdout if they are one file */
 		int reader;
 		struct text path;
 	} streams[STREAMS];
@@ -34,8 +34,9 @@ struct undo {
 /* Repairs what the last run left, or exits with a message.  Records nothing unless it is wanted. */
 void undo_open(struct undo *undo, const struct joblog *log, bool is_wanted);
 /* Around each write.  After -1 with errno the write must not be made. */
-int undo_prepare(struct undo *undo, enum stream stream, struct span bytes, enum writing writing);
-void undo_confirm(struct undo *undo, enum stream stream, struct span written);
+int undo_prepare(
+    struct undo *undo, enum std_stream stream, struct span bytes, enum writing writing);
+void undo_confirm(struct undo *undo, enum std_stream stream, struct span written);
 
 bool undo_awaits_row(const struct undo *undo); /* has a job's output been written without one? */
 /* Lets the tails stand, and gives them out for undo_reopen. */
@@ -43,10 +44,10 @@ void undo_commit(struct undo *undo, struct tail tails[STREAMS]);
 /* Makes tails current again, ahead of taking the log back to where it was. */
 void undo_reopen(struct undo *undo, const struct tail tails[STREAMS], struct log_position position);
 /*
- * Cuts the tails off, and puts their bytes in front of the shortfall, unless that is NULL.
+ * Cuts the tails off, and puts their bytes in front of the unwritten, unless that is NULL.
  * Returns the name of a file in which output has to stay, or NULL.
  */
-const char *undo_withdraw(struct undo *undo, struct shortfall *shortfall);
+const char *undo_withdraw(struct undo *undo, struct unwritten *unwritten);
 void undo_close(struct undo *undo, bool will_resume);
 
 #endif

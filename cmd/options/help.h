@@ -1,6 +1,6 @@
 /* What weft tells about itself.  Each of these prints to stdout and exits. */
-#ifndef CMD_ABOUT_H
-#define CMD_ABOUT_H
+#ifndef CMD_HELP_H
+#define CMD_HELP_H
 
 #include "options/table.h"
 

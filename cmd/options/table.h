@@ -1,6 +1,6 @@
 /* Reads a command line by a table of options, and prints that table for people and for shells. */
-#ifndef CMD_FLAGS_H
-#define CMD_FLAGS_H
+#ifndef CMD_TABLE_H
+#define CMD_TABLE_H
 
 #include <stddef.h>
 

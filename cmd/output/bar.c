@@ -113,13 +113,13 @@ bar_update(struct bar *bar, struct progress progress)
 {
 	struct text line = { 0 };
 
-	if (!bar->enabled || (now_ms() < bar->due_ms && outbox_status_shown()))
+	if (!bar->enabled || (now_ms() < bar->due_ms && writer_status_shown()))
 		return;
 	bar->due_ms = now_ms() + REDRAW_MS;
 	if (in_background())
 		return;
 	compose(&line, bar, progress);
-	outbox_show_status(line.data);
+	writer_show_status(line.data);
 	text_free(&line);
 }
 
@@ -132,8 +132,8 @@ bar_finish(struct bar *bar, struct progress progress)
 		return;
 	progress.over = true;
 	compose(&line, bar, progress);
-	outbox_end_line();
+	writer_end_line();
 	text_putc(&line, '\n');
-	outbox_write(STREAM_ERR, text_span(&line), NULL);
+	writer_write(STREAM_ERR, text_span(&line), NULL);
 	text_free(&line);
 }

@@ -10,24 +10,24 @@
 enum { TAGGED_BYTES = 64 << 10, PARKING_WEIGHT = 256 };
 
 void
-relay_init(struct relay *relay, const struct options *o)
+ordering_init(struct ordering *ordering, const struct options *o)
 {
-	*relay = (struct relay){ .options = o, .in_order = o->keep_order || o->slots == 1 };
-	TAILQ_INIT(&relay->jobs);
+	*ordering = (struct ordering){ .options = o, .in_order = o->keep_order || o->slots == 1 };
+	TAILQ_INIT(&ordering->jobs);
 }
 
 void
-relay_admit(struct relay *relay, struct job *job)
+ordering_admit(struct ordering *ordering, struct job *job)
 {
-	TAILQ_INSERT_TAIL(&relay->jobs, job, link);
-	relay->count++;
-	relay->weight += job->weight;
+	TAILQ_INSERT_TAIL(&ordering->jobs, job, link);
+	ordering->count++;
+	ordering->weight += job->weight;
 }
 
 bool
-relay_is_race(const struct relay *relay)
+ordering_is_race(const struct ordering *ordering)
 {
-	const struct options *o = relay->options;
+	const struct options *o = ordering->options;
 
 	return o->halt.when == HALT_NOW && o->halt.on != HALT_ON_FAIL && o->slots > 1 &&
 	    o->grouping == GROUP_BY_JOB;
@@ -35,50 +35,51 @@ relay_is_race(const struct relay *relay)
 
 /* Output that may yet be dropped, for another try, a lost race or a resume, is not shown early. */
 static bool
-is_live(const struct relay *relay, const struct job *job, enum stream stream)
+is_live(const struct ordering *ordering, const struct job *job, enum std_stream stream)
 {
-	const struct options *o = relay->options;
+	const struct options *o = ordering->options;
 
-	if (relay->in_order && job != TAILQ_FIRST(&relay->jobs))
+	if (ordering->in_order && job != TAILQ_FIRST(&ordering->jobs))
 		return false;
 	if (o->grouping != GROUP_BY_JOB)
 		return true;
-	return relay->in_order && job->tries == o->tries && !relay_is_race(relay) &&
-	    !outbox_is_guarded(stream);
+	return ordering->in_order && job->tries == o->tries && !ordering_is_race(ordering) &&
+	    !writer_is_once_only(stream);
 }
 
 static void
-hold(struct relay *relay, struct job *job, enum stream stream, struct span bytes)
+hold(struct ordering *ordering, struct job *job, enum std_stream stream, struct span bytes)
 {
-	if (job->shortfall.error == 0 &&
+	if (job->unwritten.error == 0 &&
 	    spool_add(&job->streams[stream].held, bytes, SPOOL_FOR_LATER) == -1)
-		relay->spool_error = job->shortfall.error = errno;
+		ordering->spool_error = job->unwritten.error = errno;
 }
 
 /* How many of the bytes can be shown now, after what is held. */
 static size_t
-showable(const struct relay *relay, const struct job *job, enum stream stream, struct span bytes)
+showable(const struct ordering *ordering, const struct job *job, enum std_stream stream,
+    struct span bytes)
 {
 	const char *newline;
 
-	if (!is_live(relay, job, stream))
+	if (!is_live(ordering, job, stream))
 		return 0;
-	if (relay->options->grouping == GROUP_NOT || relay->in_order)
+	if (ordering->options->grouping == GROUP_NOT || ordering->in_order)
 		return bytes.size;
 	newline = memrchr(bytes.data, '\n', bytes.size);
 	return newline != NULL ? (size_t)(newline + 1 - bytes.data) : 0;
 }
 
 static void
-pass_on(struct relay *relay, struct job *job, enum stream stream, struct span bytes)
+pass_on(struct ordering *ordering, struct job *job, enum std_stream stream, struct span bytes)
 {
-	size_t now = showable(relay, job, stream, bytes);
+	size_t now = showable(ordering, job, stream, bytes);
 
 	if (now > 0) {
-		outbox_move(stream, &job->streams[stream].held, &job->shortfall);
-		outbox_write(stream, (struct span){ bytes.data, now }, &job->shortfall);
+		writer_move(stream, &job->streams[stream].held, &job->unwritten);
+		writer_write(stream, (struct span){ bytes.data, now }, &job->unwritten);
 	}
-	hold(relay, job, stream, (struct span){ bytes.data + now, bytes.size - now });
+	hold(ordering, job, stream, (struct span){ bytes.data + now, bytes.size - now });
 }
 
 /* Terminals obey the C1 controls too, which UTF-8 spells C2 80 to C2 9F. */
@@ -110,97 +111,99 @@ make_tag(struct text *tag, const struct job *job)
 }
 
 static void
-pass_on_tagged(struct relay *relay, struct job *job, enum stream stream, struct span bytes)
+pass_on_tagged(
+    struct ordering *ordering, struct job *job, enum std_stream stream, struct span bytes)
 {
 	bool *mid_line = &job->streams[stream].mid_line;
 
-	make_tag(&relay->tag, job);
+	make_tag(&ordering->tag, job);
 	while (bytes.size > 0) {
 		const char *newline = memchr(bytes.data, '\n', bytes.size);
 		size_t size = newline != NULL ? (size_t)(newline + 1 - bytes.data) : bytes.size;
 
-		text_add(&relay->tagged, relay->tag.data, *mid_line ? 0 : relay->tag.size);
-		text_add(&relay->tagged, bytes.data, size);
+		text_add(&ordering->tagged, ordering->tag.data, *mid_line ? 0 : ordering->tag.size);
+		text_add(&ordering->tagged, bytes.data, size);
 		*mid_line = newline == NULL;
 		bytes = (struct span){ bytes.data + size, bytes.size - size };
-		if (bytes.size == 0 || relay->tagged.size >= TAGGED_BYTES) {
-			pass_on(relay, job, stream, text_span(&relay->tagged));
-			text_resize(&relay->tagged, 0);
+		if (bytes.size == 0 || ordering->tagged.size >= TAGGED_BYTES) {
+			pass_on(ordering, job, stream, text_span(&ordering->tagged));
+			text_resize(&ordering->tagged, 0);
 		}
 	}
 }
 
 void
-relay_piece(struct relay *relay, struct job *job, enum stream stream, struct span bytes)
+ordering_piece(
+    struct ordering *ordering, struct job *job, enum std_stream stream, struct span bytes)
 {
 	job->streams[stream].received += bytes.size;
-	(relay->options->tag ? pass_on_tagged : pass_on)(relay, job, stream, bytes);
+	(ordering->options->tag ? pass_on_tagged : pass_on)(ordering, job, stream, bytes);
 }
 
 void
-relay_forget(struct job *job)
+ordering_forget(struct job *job)
 {
 	for (int i = 0; i < STREAMS; i++) {
 		/* Its tag has been shown. */
 		if (job->streams[i].mid_line && job->streams[i].held.size == 0)
-			outbox_write((enum stream)i, span_of("\n"), &job->shortfall);
+			writer_write((enum std_stream)i, span_of("\n"), &job->unwritten);
 		spool_clear(&job->streams[i].held);
 		job->streams[i] = (struct job_stream){ 0 };
 	}
 }
 
 void
-relay_finish(struct relay *relay, struct job *job)
+ordering_finish(struct ordering *ordering, struct job *job)
 {
 	/* The next job's tag must start a line. */
 	for (int i = 0; i < STREAMS; i++)
 		if (job->streams[i].mid_line)
-			hold(relay, job, (enum stream)i, span_of("\n"));
+			hold(ordering, job, (enum std_stream)i, span_of("\n"));
 	job->finished = true;
-	if (!relay->in_order) {
-		TAILQ_REMOVE(&relay->jobs, job, link);
-		TAILQ_INSERT_HEAD(&relay->jobs, job, link);
+	if (!ordering->in_order) {
+		TAILQ_REMOVE(&ordering->jobs, job, link);
+		TAILQ_INSERT_HEAD(&ordering->jobs, job, link);
 	}
 	/* So that as many jobs can wait their turn whatever the size of their items. */
-	if (job != TAILQ_FIRST(&relay->jobs) && job->weight > PARKING_WEIGHT && job_park(job))
-		relay->weight -= job->weight;
+	if (job != TAILQ_FIRST(&ordering->jobs) && job->weight > PARKING_WEIGHT && job_park(job))
+		ordering->weight -= job->weight;
 }
 
 static void
-release_stream(const struct relay *relay, struct job *job, enum stream stream)
+release_stream(const struct ordering *ordering, struct job *job, enum std_stream stream)
 {
-	bool will_run_again = is_unfinished(&job->result) || job->shortfall.error != 0;
+	bool will_run_again = is_unfinished(&job->result) || job->unwritten.error != 0;
 	struct spool *held = &job->streams[stream].held;
 
-	if (job->finished && will_run_again && outbox_is_guarded(stream))
+	if (job->finished && will_run_again && writer_is_once_only(stream))
 		spool_clear(held);
-	else if (job->finished || (relay->in_order && is_live(relay, job, stream)))
-		outbox_move(stream, held, &job->shortfall);
+	else if (job->finished || (ordering->in_order && is_live(ordering, job, stream)))
+		writer_move(stream, held, &job->unwritten);
 }
 
 struct job *
-relay_release(struct relay *relay, bool has_room)
+ordering_release(struct ordering *ordering, bool has_room)
 {
-	struct job *job = TAILQ_FIRST(&relay->jobs);
+	struct job *job = TAILQ_FIRST(&ordering->jobs);
 
 	if (job == NULL || (job->parked.size > 0 && !has_room))
 		return NULL;
 	for (int i = 0; i < STREAMS; i++)
-		release_stream(relay, job, (enum stream)i);
+		release_stream(ordering, job, (enum std_stream)i);
 	if (!job->finished)
 		return NULL;
-	TAILQ_REMOVE(&relay->jobs, job, link);
-	relay->count--;
+	TAILQ_REMOVE(&ordering->jobs, job, link);
+	ordering->count--;
 	if (job->parked.size > 0)
 		job_unpark(job);
 	else
-		relay->weight -= job->weight;
+		ordering->weight -= job->weight;
 	return job;
 }
 
 void
-relay_free(struct relay *relay)
+ordering_free(struct ordering *ordering)
 {
-	text_free(&relay->tag);
-	text_free(&relay->tagged);
+	text_free(&ordering->tag);
+	text_free(&ordering->tagged);
 }

@@ -1,11 +1,11 @@
-/* Decides when a job's output may go to the outbox, and holds it until then. */
-#ifndef CMD_RELAY_H
-#define CMD_RELAY_H
+/* Decides when a job's output may go to the writer, and holds it until then. */
+#ifndef CMD_ORDERING_H
+#define CMD_ORDERING_H
 
 #include "job/job.h"
 #include "options/options.h"
 
-struct relay {
+struct ordering {
 	const struct options *options;
 	bool in_order;
 	struct job_queue jobs; /* in input order, or else with the finished first */
@@ -14,19 +14,20 @@ struct relay {
 	struct text tag, tagged;
 };
 
-void relay_init(struct relay *relay, const struct options *options);
-void relay_admit(struct relay *relay, struct job *job);
-/* If the bytes cannot be held, the job's shortfall says why. */
-void relay_piece(struct relay *relay, struct job *job, enum stream stream, struct span bytes);
-void relay_forget(struct job *job); /* drops what it holds of a try that failed */
-void relay_finish(struct relay *relay, struct job *job);
+void ordering_init(struct ordering *ordering, const struct options *options);
+void ordering_admit(struct ordering *ordering, struct job *job);
+/* If the bytes cannot be held, the job's unwritten says why. */
+void ordering_piece(
+    struct ordering *ordering, struct job *job, enum std_stream stream, struct span bytes);
+void ordering_forget(struct job *job); /* drops what it holds of a try that failed */
+void ordering_finish(struct ordering *ordering, struct job *job);
 /*
- * A finished job whose turn has come, now that all its output is in the outbox; or NULL.  One whose
+ * A finished job whose turn has come, now that all its output is in the writer; or NULL.  One whose
  * items were parked waits on until the caller has room for them.
  */
-struct job *relay_release(struct relay *relay, bool has_room);
+struct job *ordering_release(struct ordering *ordering, bool has_room);
 /* Is it a race, in which only the winners' output may be seen? */
-bool relay_is_race(const struct relay *relay);
-void relay_free(struct relay *relay);
+bool ordering_is_race(const struct ordering *ordering);
+void ordering_free(struct ordering *ordering);
 
 #endif

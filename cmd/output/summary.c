@@ -8,19 +8,19 @@
 #include "common/quote.h"
 #include "output/writer.h"
 
-enum { BYSTANDERS_NAMED = 20 };
+enum { MOST_NAMED = 20 };
 
 static const char *const KINDS[] = { NULL, "completed", "failed", "crashed", "abandoned",
 	"never started" };
 
 static void
-put_system_error(struct text *line, const struct account *account, const struct job *job)
+put_system_error(struct text *line, const struct summary *summary, const struct job *job)
 {
 	if (job->refusal != NULL)
 		text_puts(line, job->refusal);
 	else if (job->result.kind == WEFT_NEVER_STARTED)
 		text_printf(line, "cannot run %s: %s",
-		    quoted(job_command(job, account->template)[0]),
+		    quoted(job_command(job, summary->template)[0]),
 		    job->explanation != NULL ? job->explanation : strerror(job->result.code));
 	else
 		text_printf(line, "its output was lost: %s", strerror(job->result.code));
@@ -50,7 +50,7 @@ fixed_reason(const struct result *result)
 }
 
 static void
-put_reason(struct text *line, const struct account *account, const struct job *job)
+put_reason(struct text *line, const struct summary *summary, const struct job *job)
 {
 	const struct result *result = &job->result;
 
@@ -59,9 +59,9 @@ put_reason(struct text *line, const struct account *account, const struct job *j
 	else if (result->cause == WEFT_CAUSE_SIGNAL)
 		text_printf(line, "signal %d (%s)", result->code, strsignal(result->code));
 	else if (result->cause == WEFT_CAUSE_TIMEOUT)
-		text_printf(line, "timeout after %gs", (double)account->options->timeout_ms / 1000);
+		text_printf(line, "timeout after %gs", (double)summary->options->timeout_ms / 1000);
 	else if (result->cause == WEFT_CAUSE_SYSTEM)
-		put_system_error(line, account, job);
+		put_system_error(line, summary, job);
 	else
 		text_puts(line, fixed_reason(result));
 	if (job->tries > 1)
@@ -82,9 +82,9 @@ is_bash_function(const char *name)
 }
 
 static const char *
-hint_for(const struct account *account, const struct job *job)
+hint_for(const struct summary *summary, const struct job *job)
 {
-	const struct options *o = account->options;
+	const struct options *o = summary->options;
 
 	if (job->result.kind != WEFT_NEVER_STARTED || job->result.cause != WEFT_CAUSE_SYSTEM)
 		return NULL;
@@ -98,78 +98,78 @@ hint_for(const struct account *account, const struct job *job)
 }
 
 /* A line about a job that will run again is no part of the batch's output. */
-static struct shortfall *
+static struct unwritten *
 owner_of_remarks(struct job *job)
 {
-	return is_unfinished(&job->result) ? NULL : &job->shortfall;
+	return is_unfinished(&job->result) ? NULL : &job->unwritten;
 }
 
 static void
-announce_trouble(struct account *account, struct job *job)
+announce_trouble(struct summary *summary, struct job *job)
 {
 	struct text reason = { 0 };
 
-	put_reason(&reason, account, job);
-	outbox_remark(owner_of_remarks(job), "%s: %s: %s", job_name(job), KINDS[job->result.kind],
+	put_reason(&reason, summary, job);
+	writer_remark(owner_of_remarks(job), "%s: %s: %s", job_name(job), KINDS[job->result.kind],
 	    reason.data);
 	text_free(&reason);
-	if (account->hint == NULL)
-		account->hint = hint_for(account, job);
+	if (summary->hint == NULL)
+		summary->hint = hint_for(summary, job);
 }
 
 /* Those who ask for a success or a first finisher expect the others to be dropped. */
 static bool
-is_worth_naming(struct account *account, const struct result *result)
+is_worth_naming(struct summary *summary, const struct result *result)
 {
-	if (!is_bystander(result))
+	if (!ended_with_run(result))
 		return result->kind != WEFT_COMPLETED;
-	if (result->cause == WEFT_CAUSE_SIBLING && account->options->halt.on != HALT_ON_FAIL)
+	if (result->cause == WEFT_CAUSE_SIBLING && summary->options->halt.on != HALT_ON_FAIL)
 		return false;
-	if (account->named[result->kind]++ < BYSTANDERS_NAMED)
+	if (summary->named[result->kind]++ < MOST_NAMED)
 		return true;
-	account->unnamed++;
+	summary->unnamed++;
 	return false;
 }
 
 void
-account_announce(struct account *account, struct job *job)
+summary_announce(struct summary *summary, struct job *job)
 {
 	size_t leftovers = job->result.leftovers;
 
-	if (job->kept != NULL || outbox_reader_has_left())
+	if (job->kept != NULL || writer_reader_has_left())
 		return;
-	if (is_worth_naming(account, &job->result))
-		announce_trouble(account, job);
+	if (is_worth_naming(summary, &job->result))
+		announce_trouble(summary, job);
 	if (leftovers > 0 && job->result.kind != WEFT_ABANDONED)
-		outbox_remark(owner_of_remarks(job), "%s: killed %zu leftover process%s",
+		writer_remark(owner_of_remarks(job), "%s: killed %zu leftover process%s",
 		    job_name(job), leftovers, leftovers > 1 ? "es" : "");
 }
 
 void
-account_count(struct account *account, const struct job *job, int change)
+summary_count(struct summary *summary, const struct job *job, int change)
 {
 	if (job->kept != NULL)
 		return;
-	account->jobs += (uint64_t)change;
-	account->by_kind[job->result.kind] += (uint64_t)change;
+	summary->jobs += (uint64_t)change;
+	summary->by_kind[job->result.kind] += (uint64_t)change;
 	if (is_unfinished(&job->result))
-		account->unfinished += (uint64_t)change;
+		summary->unfinished += (uint64_t)change;
 }
 
 void
-account_sum_up(const struct account *account)
+summary_print(const struct summary *summary)
 {
 	struct text line = { 0 };
 
-	if (account->unnamed > 0)
-		outbox_say("and %" PRIu64 " more that did not get to finish", account->unnamed);
-	if (account->hint != NULL)
-		outbox_say("%s", account->hint);
-	text_printf(&line, "%" PRIu64 " job%s: %" PRIu64 " completed", account->jobs,
-	    account->jobs == 1 ? "" : "s", account->by_kind[WEFT_COMPLETED]);
+	if (summary->unnamed > 0)
+		writer_say("and %" PRIu64 " more that did not get to finish", summary->unnamed);
+	if (summary->hint != NULL)
+		writer_say("%s", summary->hint);
+	text_printf(&line, "%" PRIu64 " job%s: %" PRIu64 " completed", summary->jobs,
+	    summary->jobs == 1 ? "" : "s", summary->by_kind[WEFT_COMPLETED]);
 	for (int kind = WEFT_FAILED; kind <= WEFT_NEVER_STARTED; kind++)
-		if (account->by_kind[kind] > 0)
-			text_printf(&line, ", %" PRIu64 " %s", account->by_kind[kind], KINDS[kind]);
-	outbox_say("%s", line.data);
+		if (summary->by_kind[kind] > 0)
+			text_printf(&line, ", %" PRIu64 " %s", summary->by_kind[kind], KINDS[kind]);
+	writer_say("%s", line.data);
 	text_free(&line);
 }

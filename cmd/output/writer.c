@@ -19,33 +19,34 @@
 #include "common/clock.h"
 #include "common/file.h"
 
-enum { FLUSH_MS = 5, PARCEL_WEIGHT = 128 };
+enum { FLUSH_MS = 5, SEGMENT_WEIGHT = 128 };
 
 static const char ERASE_LINE[] = "\r\033[K";
 
-struct parcel {
-	TAILQ_ENTRY(parcel) link;
-	enum stream stream;
+struct segment {
+	TAILQ_ENTRY(segment) link;
+	enum std_stream stream;
 	struct spool spool;
-	struct shortfall *owner;
+	struct unwritten *owner;
 	bool is_remark;
 };
 
-struct outlet {
+struct destination {
 	int fd, error;
 	bool is_file, is_pipe, is_terminal;
 	bool shows_messages; /* it leads to the same place as stderr */
-	bool hands_back, is_guarded;
+	bool hands_back, is_once_only;
 };
 
-static TAILQ_HEAD(parcel_queue, parcel) parcels = TAILQ_HEAD_INITIALIZER(parcels);
-static struct outlet outlets[STREAMS] = { { .fd = STDOUT_FILENO }, { .fd = STDERR_FILENO } };
+static TAILQ_HEAD(segment_queue, segment) segments = TAILQ_HEAD_INITIALIZER(segments);
+static struct destination destinations[STREAMS] = { { .fd = STDOUT_FILENO },
+	{ .fd = STDERR_FILENO } };
 static uint64_t queued, retired; /* bytes so far; the retired were written or given up */
-static size_t parcel_count;
+static size_t segment_count;
 static bool stalled;                /* the last write had to wait */
 static bool mid_line, status_shown; /* where stderr leads, once the queue is written */
 static struct undo *undo_log;
-static enum passage current_passage;
+static enum write_mode current_mode;
 
 static void
 interrupt_write(int signal)
@@ -54,21 +55,21 @@ interrupt_write(int signal)
 }
 
 void
-outbox_open(void)
+writer_open(void)
 {
 	sigset_t alarm;
 
 	for (int i = 0; i < STREAMS; i++) {
 		struct stat status = { 0 };
 
-		fstat(outlets[i].fd, &status);
-		outlets[i].is_file = S_ISREG(status.st_mode);
-		outlets[i].is_pipe = S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
-		outlets[i].is_terminal = isatty(outlets[i].fd);
+		fstat(destinations[i].fd, &status);
+		destinations[i].is_file = S_ISREG(status.st_mode);
+		destinations[i].is_pipe = S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
+		destinations[i].is_terminal = isatty(destinations[i].fd);
 	}
-	outlets[STREAM_ERR].shows_messages = true;
-	outlets[STREAM_OUT].shows_messages = is_same_file(STDOUT_FILENO, STDERR_FILENO) ||
-	    (outlets[0].is_terminal && outlets[1].is_terminal);
+	destinations[STREAM_ERR].shows_messages = true;
+	destinations[STREAM_OUT].shows_messages = is_same_file(STDOUT_FILENO, STDERR_FILENO) ||
+	    (destinations[0].is_terminal && destinations[1].is_terminal);
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt_write }, NULL);
 	sigemptyset(&alarm);
 	sigaddset(&alarm, SIGALRM);
@@ -76,89 +77,89 @@ outbox_open(void)
 }
 
 void
-outbox_prepare_resume(struct undo *undo, bool whole_jobs)
+writer_prepare_resume(struct undo *undo, bool whole_jobs)
 {
 	undo_log = undo;
-	for (struct outlet *outlet = outlets; outlet < outlets + STREAMS; outlet++) {
-		outlet->is_guarded = whole_jobs && (outlet->is_file || outlet->is_pipe);
-		outlet->hands_back = outlet->is_file || outlet->is_pipe || outlet->is_terminal;
+	for (struct destination *to = destinations; to < destinations + STREAMS; to++) {
+		to->is_once_only = whole_jobs && (to->is_file || to->is_pipe);
+		to->hands_back = to->is_file || to->is_pipe || to->is_terminal;
 	}
 }
 
 bool
-outbox_is_guarded(enum stream stream)
+writer_is_once_only(enum std_stream stream)
 {
-	return outlets[stream].is_guarded;
+	return destinations[stream].is_once_only;
 }
 
 void
-outbox_restrict(enum passage passage)
+writer_restrict(enum write_mode mode)
 {
-	current_passage = MAX(current_passage, passage);
+	current_mode = MAX(current_mode, mode);
 }
 
-enum passage
-outbox_passage(void)
+enum write_mode
+writer_mode(void)
 {
-	return current_passage;
+	return current_mode;
 }
 
 static void
-break_stream(enum stream stream, int error)
+break_stream(enum std_stream stream, int error)
 {
-	if (outlets[stream].error == 0)
-		outlets[stream].error = error;
-	outbox_restrict(PASSAGE_CLOSED);
+	if (destinations[stream].error == 0)
+		destinations[stream].error = error;
+	writer_restrict(WRITE_NONE);
 }
 
-static struct parcel *
-last_parcel(enum stream stream, struct shortfall *owner, bool is_remark)
+static struct segment *
+last_segment(enum std_stream stream, struct unwritten *owner, bool is_remark)
 {
-	struct parcel *parcel = TAILQ_LAST(&parcels, parcel_queue);
+	struct segment *segment = TAILQ_LAST(&segments, segment_queue);
 
-	if (parcel == NULL || parcel->stream != stream || parcel->owner != owner ||
-	    parcel->is_remark != is_remark) {
-		parcel = allocate(sizeof(*parcel));
-		*parcel =
-		    (struct parcel){ .stream = stream, .owner = owner, .is_remark = is_remark };
-		TAILQ_INSERT_TAIL(&parcels, parcel, link);
-		parcel_count++;
+	if (segment == NULL || segment->stream != stream || segment->owner != owner ||
+	    segment->is_remark != is_remark) {
+		segment = allocate(sizeof(*segment));
+		*segment =
+		    (struct segment){ .stream = stream, .owner = owner, .is_remark = is_remark };
+		TAILQ_INSERT_TAIL(&segments, segment, link);
+		segment_count++;
 	}
-	return parcel;
+	return segment;
 }
 
 static bool
-is_job_output(const struct parcel *parcel)
+is_job_output(const struct segment *segment)
 {
-	return parcel->owner != NULL && !parcel->is_remark;
+	return segment->owner != NULL && !segment->is_remark;
 }
 
 static void
-lose(const struct parcel *parcel, int error)
+lose(const struct segment *segment, int error)
 {
-	if (is_job_output(parcel))
-		parcel->owner->error = error;
-	break_stream(parcel->stream, error);
+	if (is_job_output(segment))
+		segment->owner->error = error;
+	break_stream(segment->stream, error);
 }
 
 static void
-fill(struct parcel *parcel, struct span bytes)
+fill(struct segment *segment, struct span bytes)
 {
-	uint64_t before = parcel->spool.size;
+	uint64_t before = segment->spool.size;
 
-	if (spool_add(&parcel->spool, bytes, SPOOL_FOR_NOW) == -1)
-		lose(parcel, errno);
-	queued += parcel->spool.size - before;
+	if (spool_add(&segment->spool, bytes, SPOOL_FOR_NOW) == -1)
+		lose(segment, errno);
+	queued += segment->spool.size - before;
 }
 
 static void
 draw(const char *string)
 {
-	fill(last_parcel(STREAM_ERR, NULL, false), span_of(string));
+	fill(last_segment(STREAM_ERR, NULL, false), span_of(string));
 }
 
 void
-outbox_hide_status(void)
+writer_hide_status(void)
 {
 	if (status_shown)
 		draw(ERASE_LINE);
@@ -166,42 +167,42 @@ outbox_hide_status(void)
 }
 
 static void
-prepare_for(enum stream stream, char last_byte)
+prepare_for(enum std_stream stream, char last_byte)
 {
-	if (outlets[stream].shows_messages) {
-		outbox_hide_status();
+	if (destinations[stream].shows_messages) {
+		writer_hide_status();
 		mid_line = last_byte != '\n';
 	}
 }
 
 void
-outbox_write(enum stream stream, struct span bytes, struct shortfall *owner)
+writer_write(enum std_stream stream, struct span bytes, struct unwritten *owner)
 {
 	if (bytes.size == 0)
 		return;
 	prepare_for(stream, bytes.data[bytes.size - 1]);
-	fill(last_parcel(stream, owner, false), bytes);
+	fill(last_segment(stream, owner, false), bytes);
 }
 
 void
-outbox_move(enum stream stream, struct spool *spool, struct shortfall *owner)
+writer_move(enum std_stream stream, struct spool *spool, struct unwritten *owner)
 {
 	if (spool->size == 0)
 		return;
 	prepare_for(stream, spool->last_byte);
 	queued += spool->size;
-	spool_move(&last_parcel(stream, owner, false)->spool, spool);
+	spool_move(&last_segment(stream, owner, false)->spool, spool);
 }
 
 void
-outbox_end_line(void)
+writer_end_line(void)
 {
 	if (mid_line)
-		outbox_write(STREAM_ERR, span_of("\n"), NULL);
+		writer_write(STREAM_ERR, span_of("\n"), NULL);
 }
 
 __attribute__((format(printf, 2, 0))) static void
-say(struct shortfall *owner, const char *format, va_list arguments)
+say(struct unwritten *owner, const char *format, va_list arguments)
 {
 	struct text line = { 0 };
 
@@ -209,12 +210,12 @@ say(struct shortfall *owner, const char *format, va_list arguments)
 	text_vprintf(&line, format, arguments);
 	text_putc(&line, '\n');
 	prepare_for(STREAM_ERR, '\n');
-	fill(last_parcel(STREAM_ERR, owner, owner != NULL), text_span(&line));
+	fill(last_segment(STREAM_ERR, owner, owner != NULL), text_span(&line));
 	text_free(&line);
 }
 
 void
-outbox_say(const char *format, ...)
+writer_say(const char *format, ...)
 {
 	va_list arguments;
 
@@ -224,7 +225,7 @@ outbox_say(const char *format, ...)
 }
 
 void
-outbox_remark(struct shortfall *owner, const char *format, ...)
+writer_remark(struct unwritten *owner, const char *format, ...)
 {
 	va_list arguments;
 
@@ -234,9 +235,9 @@ outbox_remark(struct shortfall *owner, const char *format, ...)
 }
 
 void
-outbox_show_status(const char *line)
+writer_show_status(const char *line)
 {
-	if (mid_line || !TAILQ_EMPTY(&parcels))
+	if (mid_line || !TAILQ_EMPTY(&segments))
 		return;
 	draw(ERASE_LINE);
 	draw(line);
@@ -244,199 +245,199 @@ outbox_show_status(const char *line)
 }
 
 bool
-outbox_status_shown(void)
+writer_status_shown(void)
 {
 	return status_shown;
 }
 
 /* The timer repeats, in case it first fires before the write has begun. */
 static ssize_t
-write_briefly(const struct outlet *outlet, struct span bytes)
+write_briefly(const struct destination *to, struct span bytes)
 {
 	const struct timeval slice = { .tv_usec = FLUSH_MS * 1000L };
 	ssize_t written;
 
-	if (!outlet->is_file)
+	if (!to->is_file)
 		setitimer(ITIMER_REAL, &(struct itimerval){ slice, slice }, NULL);
-	written = write(outlet->fd, bytes.data, bytes.size);
-	if (!outlet->is_file)
+	written = write(to->fd, bytes.data, bytes.size);
+	if (!to->is_file)
 		setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
 	return written;
 }
 
 /* A file can be rid of it again, so it is shown now and also handed back for its proper place. */
 static bool
-is_shown_early(const struct parcel *parcel)
+is_shown_early(const struct segment *segment)
 {
-	const struct outlet *outlet = &outlets[parcel->stream];
+	const struct destination *to = &destinations[segment->stream];
 
-	return parcel->owner != NULL && current_passage != PASSAGE_OPEN && outlet->is_guarded &&
-	    outlet->is_file;
+	return segment->owner != NULL && current_mode != WRITE_ALL && to->is_once_only &&
+	    to->is_file;
 }
 
 static enum writing
-writing_of(const struct parcel *parcel)
+writing_of(const struct segment *segment)
 {
-	if (is_shown_early(parcel))
-		return parcel->is_remark ? WRITING_MESSAGE : WRITING_PREVIEW;
-	return parcel->owner != NULL && current_passage == PASSAGE_OPEN ? WRITING_OUTPUT :
-	                                                                  WRITING_MESSAGE;
+	if (is_shown_early(segment))
+		return segment->is_remark ? WRITING_MESSAGE : WRITING_PREVIEW;
+	return segment->owner != NULL && current_mode == WRITE_ALL ? WRITING_OUTPUT :
+	                                                             WRITING_MESSAGE;
 }
 
 static ssize_t
-write_recorded(const struct parcel *parcel, struct span bytes)
+write_recorded(const struct segment *segment, struct span bytes)
 {
-	enum stream stream = parcel->stream;
+	enum std_stream stream = segment->stream;
 	ssize_t written;
 
-	if (undo_log != NULL && undo_prepare(undo_log, stream, bytes, writing_of(parcel)) == -1)
+	if (undo_log != NULL && undo_prepare(undo_log, stream, bytes, writing_of(segment)) == -1)
 		return -1;
-	if ((written = write_briefly(&outlets[stream], bytes)) == -1)
+	if ((written = write_briefly(&destinations[stream], bytes)) == -1)
 		return -1;
 	bytes.size = (size_t)written;
 	if (undo_log != NULL)
 		undo_confirm(undo_log, stream, bytes);
-	if (is_shown_early(parcel) &&
-	    spool_add(&parcel->owner->unwritten[stream], bytes, SPOOL_FOR_LATER) == -1)
-		parcel->owner->error = errno;
+	if (is_shown_early(segment) &&
+	    spool_add(&segment->owner->spools[stream], bytes, SPOOL_FOR_LATER) == -1)
+		segment->owner->error = errno;
 	return written;
 }
 
 /* Returns false if the reader is not ready for more. */
 static bool
-write_some(struct parcel *parcel)
+write_some(struct segment *segment)
 {
 	struct span bytes;
 	ssize_t written;
 
-	if (spool_peek(&parcel->spool, &bytes) == -1) {
-		lose(parcel, errno);
+	if (spool_peek(&segment->spool, &bytes) == -1) {
+		lose(segment, errno);
 		return true;
 	}
 	bytes.size = MIN(bytes.size, UNDO_MAX_PIECE);
-	written = write_recorded(parcel, bytes);
+	written = write_recorded(segment, bytes);
 	if (written == -1 && (errno == EINTR || errno == EAGAIN))
 		return false;
 	if (written == -1) {
-		break_stream(parcel->stream, errno);
+		break_stream(segment->stream, errno);
 		return true;
 	}
-	spool_drop(&parcel->spool, (size_t)written);
+	spool_drop(&segment->spool, (size_t)written);
 	retired += (size_t)written;
-	return (size_t)written == bytes.size || outlets[parcel->stream].is_file;
+	return (size_t)written == bytes.size || destinations[segment->stream].is_file;
 }
 
 /* Not even a remark may follow a part of its job's output, since that part will be read back. */
 static bool
-may_write(const struct parcel *parcel)
+may_write(const struct segment *segment)
 {
-	const struct outlet *outlet = &outlets[parcel->stream];
+	const struct destination *to = &destinations[segment->stream];
 
-	if (outlet->error != 0)
+	if (to->error != 0)
 		return false;
-	if (current_passage != PASSAGE_CLOSED || !outlet->is_guarded || parcel->owner == NULL)
+	if (current_mode != WRITE_NONE || !to->is_once_only || segment->owner == NULL)
 		return true;
-	return parcel->is_remark && !undo_awaits_row(undo_log);
+	return segment->is_remark && !undo_awaits_row(undo_log);
 }
 
 static void
-retire(struct parcel *parcel)
+retire(struct segment *segment)
 {
-	const struct outlet *outlet = &outlets[parcel->stream];
+	const struct destination *to = &destinations[segment->stream];
 
-	retired += parcel->spool.size;
-	if (parcel->spool.size > 0 && parcel->owner != NULL && outlet->hands_back)
-		spool_move(&parcel->owner->unwritten[parcel->stream], &parcel->spool);
-	else if (parcel->spool.size > 0)
-		lose(parcel, outlet->error);
-	spool_clear(&parcel->spool);
-	TAILQ_REMOVE(&parcels, parcel, link);
-	parcel_count--;
-	free(parcel);
+	retired += segment->spool.size;
+	if (segment->spool.size > 0 && segment->owner != NULL && to->hands_back)
+		spool_move(&segment->owner->spools[segment->stream], &segment->spool);
+	else if (segment->spool.size > 0)
+		lose(segment, to->error);
+	spool_clear(&segment->spool);
+	TAILQ_REMOVE(&segments, segment, link);
+	segment_count--;
+	free(segment);
 }
 
-static struct parcel *
+static struct segment *
 first_to_write(void)
 {
-	struct parcel *parcel;
+	struct segment *segment;
 
-	while ((parcel = TAILQ_FIRST(&parcels)) != NULL &&
-	    (parcel->spool.size == 0 || !may_write(parcel)))
-		retire(parcel);
-	return parcel;
+	while ((segment = TAILQ_FIRST(&segments)) != NULL &&
+	    (segment->spool.size == 0 || !may_write(segment)))
+		retire(segment);
+	return segment;
 }
 
 static bool
-has_room(const struct outlet *outlet)
+has_room(const struct destination *to)
 {
-	return poll(&(struct pollfd){ .fd = outlet->fd, .events = POLLOUT }, 1, 0) != 0;
+	return poll(&(struct pollfd){ .fd = to->fd, .events = POLLOUT }, 1, 0) != 0;
 }
 
 void
-outbox_flush(uint64_t mark)
+writer_flush(uint64_t mark)
 {
 	int64_t until = now_ms() + FLUSH_MS;
-	struct parcel *parcel = first_to_write();
+	struct segment *segment = first_to_write();
 
-	if (parcel != NULL && stalled && !has_room(&outlets[parcel->stream]))
+	if (segment != NULL && stalled && !has_room(&destinations[segment->stream]))
 		return;
 	stalled = false;
 	while (
-	    (parcel = first_to_write()) != NULL && retired < mark && now_ms() <= until && !stalled)
-		stalled = !write_some(parcel);
+	    (segment = first_to_write()) != NULL && retired < mark && now_ms() <= until && !stalled)
+		stalled = !write_some(segment);
 }
 
 int
-outbox_waiting_fd(void)
+writer_waiting_fd(void)
 {
-	const struct parcel *parcel = first_to_write();
+	const struct segment *segment = first_to_write();
 
-	return parcel != NULL ? outlets[parcel->stream].fd : -1;
+	return segment != NULL ? destinations[segment->stream].fd : -1;
 }
 
 bool
-outbox_awaits_reader(void)
+writer_awaits_reader(void)
 {
-	const struct parcel *parcel = first_to_write();
+	const struct segment *segment = first_to_write();
 
-	return parcel != NULL && !outlets[parcel->stream].is_file;
+	return segment != NULL && !destinations[segment->stream].is_file;
 }
 
 uint64_t
-outbox_backlog(void)
+writer_backlog(void)
 {
-	return queued - retired + parcel_count * PARCEL_WEIGHT;
+	return queued - retired + segment_count * SEGMENT_WEIGHT;
 }
 
 void
-outbox_give_up(void)
+writer_give_up(void)
 {
-	const struct parcel *parcel = first_to_write();
+	const struct segment *segment = first_to_write();
 
-	if (parcel != NULL)
-		break_stream(parcel->stream, ECANCELED);
+	if (segment != NULL)
+		break_stream(segment->stream, ECANCELED);
 }
 
 int
-outbox_error(enum stream stream)
+writer_error(enum std_stream stream)
 {
-	return outlets[stream].error;
+	return destinations[stream].error;
 }
 
 uint64_t
-outbox_mark(void)
+writer_mark(void)
 {
 	return queued;
 }
 
 uint64_t
-outbox_reached(void)
+writer_reached(void)
 {
 	return retired;
 }
 
 bool
-outbox_reader_has_left(void)
+writer_reader_has_left(void)
 {
-	return outlets[STREAM_OUT].error == EPIPE || outlets[STREAM_ERR].error == EPIPE;
+	return destinations[STREAM_OUT].error == EPIPE || destinations[STREAM_ERR].error == EPIPE;
 }

@@ -1,9 +1,9 @@
 /*
- * The main loop.  A job goes from the feed to the waiting queue, to the crew, which runs it, and
- * to the relay, which holds its output until its turn.  The delivery then sees that output
+ * The main loop.  A job goes from the job maker to the waiting queue, to the runner, which runs it,
+ * and to the ordering, which holds its output until its turn.  The committer then sees that output
  * written, and only then counts and logs the job.
  *
- * Two bounds keep memory flat: the number and weight of jobs in hand, and the outbox's backlog.
+ * Two bounds keep memory flat: the number and weight of jobs in hand, and the writer's backlog.
  * Past the first no input is read.  Past the second no output is taken from jobs, which wait; if
  * they have a time limit they are paused, so that a slow reader cannot use it up.
  */
@@ -36,41 +36,41 @@ enum {
 	LOW_BACKLOG = 1 << 20,
 	ECHO_MS = 200,         /* timeout(1) and a lost terminal each send their signal twice */
 	STEPS_PER_ROUND = 256, /* between looks at the signals */
-	PATIENCE_MS = 500
+	DRAIN_MS = 500
 };
 
-enum { POLL_SIGNALS, POLL_CREW, POLL_INPUT, POLL_OUTPUT, POLL_COUNT };
+enum { POLL_SIGNALS, POLL_RUNNER, POLL_INPUT, POLL_OUTPUT, POLL_COUNT };
 
 struct batch {
 	const struct options *options;
-	struct feed feed;
-	struct crew crew;
-	struct relay relay;
-	struct account account;
+	struct job_maker maker;
+	struct runner runner;
+	struct ordering ordering;
+	struct summary summary;
 	struct joblog log;
-	struct delivery delivery;
+	struct committer committer;
 	struct shutdown shutdown;
 	struct bar bar;
 
 	struct job_queue waiting;
 	size_t count, weight; /* of those */
 	uint64_t jobs_made;
-	enum pull supply; /* what the feed last said */
+	enum pull supply; /* what the job maker last said */
 	bool congested, warned_of_order;
 	bool is_summed_up;
 	bool broken; /* by an error of weft's own */
 	int signal_fd, interrupt;
-	int64_t interrupted_ms, patience_ends_ms;
-	uint64_t last_reached; /* in the outbox, when patience began */
+	int64_t interrupted_ms, drain_ends_ms;
+	uint64_t last_reached; /* in the writer, when the drain was last checked */
 };
 
 static void
-break_down(struct batch *b, const char *what, int error)
+fail_run(struct batch *b, const char *what, int error)
 {
 	if (!b->broken)
-		outbox_say("%s: %s", what, strerror(error));
+		writer_say("%s: %s", what, strerror(error));
 	b->broken = true;
-	crew_stop(&b->crew, WEFT_CAUSE_CANCELLED);
+	runner_stop(&b->runner, WEFT_CAUSE_CANCELLED);
 }
 
 static void
@@ -79,25 +79,25 @@ notice_errors(struct batch *b)
 	static const char *const names[] = { "standard output", "standard error" };
 
 	if (b->log.error != 0)
-		break_down(b, "job log", b->log.error);
-	if (b->delivery.undo.error != 0)
-		break_down(b, quoted(b->delivery.undo.file.path.data), b->delivery.undo.error);
+		fail_run(b, "job log", b->log.error);
+	if (b->committer.undo.error != 0)
+		fail_run(b, quoted(b->committer.undo.file.path.data), b->committer.undo.error);
 	for (int i = 0; i < STREAMS; i++) {
-		int error = outbox_error((enum stream)i);
+		int error = writer_error((enum std_stream)i);
 
 		if (error == EPIPE)
-			crew_stop(&b->crew, WEFT_CAUSE_CANCELLED);
+			runner_stop(&b->runner, WEFT_CAUSE_CANCELLED);
 		else if (error != 0 && error != ECANCELED && b->interrupt == 0)
-			break_down(b, names[i], error);
+			fail_run(b, names[i], error);
 	}
-	if (outbox_reader_has_left() && b->options->joblog == NULL)
+	if (writer_reader_has_left() && b->options->joblog == NULL)
 		b->supply = PULL_END; /* nobody would hear of the items that are left */
-	if (b->relay.spool_error != 0 && !b->broken) {
-		outbox_say("cannot hold output in %s; set TMPDIR", quoted(spool_directory()));
-		break_down(b, "temporary file", b->relay.spool_error);
+	if (b->ordering.spool_error != 0 && !b->broken) {
+		writer_say("cannot hold output in %s; set TMPDIR", quoted(spool_directory()));
+		fail_run(b, "temporary file", b->ordering.spool_error);
 	}
-	if (b->delivery.keep_error != 0)
-		break_down(b, quoted(b->delivery.kept.file.path.data), b->delivery.keep_error);
+	if (b->committer.keep_error != 0)
+		fail_run(b, quoted(b->committer.kept.file.path.data), b->committer.keep_error);
 }
 
 static void
@@ -105,8 +105,9 @@ release_finished(struct batch *b)
 {
 	struct job *job;
 
-	while ((job = relay_release(&b->relay, b->delivery.weight < MAX_LEAVING_WEIGHT)) != NULL)
-		delivery_add(&b->delivery, job);
+	while ((job = ordering_release(&b->ordering, b->committer.weight < MAX_LEAVING_WEIGHT)) !=
+	    NULL)
+		committer_add(&b->committer, job);
 }
 
 /*
@@ -114,33 +115,33 @@ release_finished(struct batch *b)
  * nobody is there to repeat, it gets another for as long as it reads on.
  */
 static void
-lose_patience(struct batch *b)
+limit_drain(struct batch *b)
 {
-	bool reads_on = b->interrupt == 0 && outbox_reached() != b->last_reached;
+	bool reads_on = b->interrupt == 0 && writer_reached() != b->last_reached;
 
-	b->last_reached = outbox_reached();
-	if (!outbox_awaits_reader()) {
-		b->patience_ends_ms = NEVER;
-	} else if (b->patience_ends_ms == NEVER || reads_on) {
-		b->patience_ends_ms = now_ms() + PATIENCE_MS;
-	} else if (now_ms() >= b->patience_ends_ms) {
-		outbox_give_up();
-		b->patience_ends_ms = now_ms() + PATIENCE_MS; /* for the other stream */
+	b->last_reached = writer_reached();
+	if (!writer_awaits_reader()) {
+		b->drain_ends_ms = NEVER;
+	} else if (b->drain_ends_ms == NEVER || reads_on) {
+		b->drain_ends_ms = now_ms() + DRAIN_MS;
+	} else if (now_ms() >= b->drain_ends_ms) {
+		writer_give_up();
+		b->drain_ends_ms = now_ms() + DRAIN_MS; /* for the other stream */
 	}
 }
 
 static bool
 is_in_doubt(const struct batch *b)
 {
-	return b->shutdown.omens != 0;
+	return b->shutdown.signs != 0;
 }
 
 /* Only a log that can be resumed has anything to gain from the wait. */
 static void
-hear_omen(struct batch *b, enum omen omen)
+hear_sign(struct batch *b, enum shutdown_sign sign)
 {
-	if (b->delivery.is_resumable && !b->is_summed_up && shutdown_hear(&b->shutdown, omen))
-		delivery_take_back(&b->delivery, b->shutdown.since_ms - SHUTDOWN_WINDOW_MS);
+	if (b->committer.is_resumable && !b->is_summed_up && shutdown_hear(&b->shutdown, sign))
+		committer_take_back(&b->committer, b->shutdown.since_ms - SHUTDOWN_WINDOW_MS);
 }
 
 static void
@@ -148,41 +149,41 @@ write_out(struct batch *b)
 {
 	if (is_in_doubt(b))
 		return;
-	delivery_work(&b->delivery);
-	if ((b->interrupt != 0 || b->crew.is_overdue) && b->crew.submitted == 0)
-		lose_patience(b);
+	committer_work(&b->committer);
+	if ((b->interrupt != 0 || b->runner.is_overdue) && b->runner.submitted == 0)
+		limit_drain(b);
 	notice_errors(b);
 }
 
 /* Jobs that are being killed are heard out regardless, since they will not say much more. */
 static void
-regulate(struct batch *b)
+apply_backpressure(struct batch *b)
 {
 	const struct options *o = b->options;
 
-	b->congested = !b->crew.killing && !b->crew.is_overdue &&
-	    outbox_backlog() > (b->congested ? LOW_BACKLOG : HIGH_BACKLOG);
-	crew_pause(&b->crew, b->congested && (o->timeout_ms != UNSET || o->linger_ms != UNSET));
+	b->congested = !b->runner.killing && !b->runner.is_overdue &&
+	    writer_backlog() > (b->congested ? LOW_BACKLOG : HIGH_BACKLOG);
+	runner_pause(&b->runner, b->congested && (o->timeout_ms != UNSET || o->linger_ms != UNSET));
 }
 
 static bool
 can_start(const struct batch *b)
 {
-	return b->crew.ending != 0 || (crew_has_room(&b->crew) && !b->congested);
+	return b->runner.ending != 0 || (runner_has_room(&b->runner) && !b->congested);
 }
 
 static size_t
 jobs_in_hand(const struct batch *b)
 {
-	return b->count + b->relay.count + b->delivery.count;
+	return b->count + b->ordering.count + b->committer.count;
 }
 
 static bool
 has_hands_full(const struct batch *b)
 {
-	return jobs_in_hand(b) > b->crew.capacity &&
-	    (jobs_in_hand(b) >= MAX_JOBS + b->crew.capacity ||
-	        b->weight + b->relay.weight + b->delivery.weight >= MAX_WEIGHT);
+	return jobs_in_hand(b) > b->runner.capacity &&
+	    (jobs_in_hand(b) >= MAX_JOBS + b->runner.capacity ||
+	        b->weight + b->ordering.weight + b->committer.weight >= MAX_WEIGHT);
 }
 
 /* One job is kept ready for the next free slot.  The bar reads on, to learn the total. */
@@ -197,10 +198,10 @@ wants_job(const struct batch *b)
 static void
 warn_of_order(struct batch *b)
 {
-	if (b->feed.is_out_of_order && !b->warned_of_order)
-		outbox_say("-k cannot put the output of jobs that run again in its place; "
+	if (b->maker.is_out_of_order && !b->warned_of_order)
+		writer_say("-k cannot put the output of jobs that run again in its place; "
 		           "it follows what was printed before");
-	b->warned_of_order = b->feed.is_out_of_order;
+	b->warned_of_order = b->maker.is_out_of_order;
 }
 
 static bool
@@ -208,10 +209,10 @@ take_job(struct batch *b)
 {
 	struct job *job;
 
-	if (!wants_job(b) || (b->supply = feed_next(&b->feed, &job)) == PULL_WAIT)
+	if (!wants_job(b) || (b->supply = job_maker_next(&b->maker, &job)) == PULL_WAIT)
 		return false;
 	if (b->supply == PULL_ERROR)
-		outbox_say("%s", product_error(b->feed.product));
+		writer_say("%s", lists_error(b->maker.lists));
 	warn_of_order(b);
 	if (job == NULL)
 		return false;
@@ -233,8 +234,8 @@ start_job(struct batch *b)
 	b->count--;
 	b->weight -= job->weight;
 	if (job->kept != NULL)
-		delivery_fetch(&b->delivery, job);
-	crew_start(&b->crew, job);
+		committer_fetch(&b->committer, job);
+	runner_start(&b->runner, job);
 	release_finished(b);
 	return true;
 }
@@ -243,11 +244,11 @@ start_job(struct batch *b)
 static bool
 start_jobs(struct batch *b)
 {
-	crew_retry(&b->crew);
+	runner_retry(&b->runner);
 	release_finished(b);
 	for (int step = 0; step < STEPS_PER_ROUND; step++) {
-		if (b->crew.ending != 0)
-			feed_cut(&b->feed);
+		if (b->runner.ending != 0)
+			job_maker_cut(&b->maker);
 		if (!start_job(b) && !take_job(b))
 			return false;
 	}
@@ -257,9 +258,9 @@ start_jobs(struct batch *b)
 static void
 listen_to_jobs(struct batch *b)
 {
-	for (int step = 0; step < STEPS_PER_ROUND && crew_listen(&b->crew); step++) {
+	for (int step = 0; step < STEPS_PER_ROUND && runner_listen(&b->runner); step++) {
 		release_finished(b);
-		if (outbox_backlog() > HIGH_BACKLOG)
+		if (writer_backlog() > HIGH_BACKLOG)
 			return;
 	}
 }
@@ -267,13 +268,12 @@ listen_to_jobs(struct batch *b)
 static struct progress
 progress_of(const struct batch *b)
 {
-	return (struct progress){ .done = b->crew.done,
-		.failed = b->crew.failed,
-		.running = MIN(b->crew.submitted, (size_t)b->options->slots),
+	return (struct progress){ .done = b->runner.done,
+		.failed = b->runner.failed,
+		.running = MIN(b->runner.submitted, (size_t)b->options->slots),
 		.total = b->jobs_made,
-		.part = is_final(b->supply) && !b->feed.unread ?
-		    1 :
-		    product_progress(b->feed.product) };
+		.part =
+		    is_final(b->supply) && !b->maker.unread ? 1 : lists_progress(b->maker.lists) };
 }
 
 static void
@@ -281,24 +281,24 @@ suspend(struct batch *b)
 {
 	int64_t since = now_ms();
 
-	crew_pause(&b->crew, true);
-	outbox_hide_status();
+	runner_pause(&b->runner, true);
+	writer_hide_status();
 	write_out(b);
 	signals_yield_to(SIGTSTP);
-	crew_pause(&b->crew, false);
+	runner_pause(&b->runner, false);
 	b->bar.started_ms += now_ms() - since;
 }
 
 static void
 interrupt(struct batch *b, int signal)
 {
-	crew_stop(&b->crew, WEFT_CAUSE_CANCELLED);
+	runner_stop(&b->runner, WEFT_CAUSE_CANCELLED);
 	if (b->interrupt == 0) {
 		b->interrupt = signal;
 		b->interrupted_ms = now_ms();
-		hear_omen(b, OMEN_SIGNAL);
+		hear_sign(b, SIGN_SIGNAL);
 	} else if (signal == SIGINT || now_ms() > b->interrupted_ms + ECHO_MS) {
-		crew_kill(&b->crew);
+		runner_kill(&b->runner);
 		b->supply = PULL_END;
 	}
 }
@@ -315,30 +315,30 @@ take_signals(struct batch *b)
 
 /* Waits until something can be done or the given time has come, and takes in what is new. */
 static void
-await_news(struct batch *b, int64_t until_ms)
+poll_events(struct batch *b, int64_t until_ms)
 {
 	bool hungry = b->supply == PULL_WAIT && wants_job(b);
-	bool listening = !b->congested && !b->crew.scope_is_gone &&
-	    (b->crew.submitted > 0 || b->crew.ending == 0 || is_in_doubt(b));
+	bool listening = !b->congested && !b->runner.scope_is_gone &&
+	    (b->runner.submitted > 0 || b->runner.ending == 0 || is_in_doubt(b));
 	struct pollfd fds[POLL_COUNT] = {
 		[POLL_SIGNALS] = { .fd = b->signal_fd, .events = POLLIN },
-		[POLL_CREW] = { .fd = listening ? weft_fd(b->crew.scope) : -1, .events = POLLIN },
-		[POLL_INPUT] = { .fd = hungry ? product_fd(b->feed.product) : -1,
+		[POLL_RUNNER] = { .fd = listening ? weft_fd(b->runner.scope) : -1,
 		    .events = POLLIN },
-		[POLL_OUTPUT] = { .fd = is_in_doubt(b) ? -1 : outbox_waiting_fd(),
+		[POLL_INPUT] = { .fd = hungry ? lists_fd(b->maker.lists) : -1, .events = POLLIN },
+		[POLL_OUTPUT] = { .fd = is_in_doubt(b) ? -1 : writer_waiting_fd(),
 		    .events = POLLOUT },
 	};
 
 	if (fds[POLL_OUTPUT].fd != -1)
-		until_ms = MIN(until_ms, b->patience_ends_ms);
+		until_ms = MIN(until_ms, b->drain_ends_ms);
 	if (poll(fds, POLL_COUNT,
 	        until_ms == NEVER ? -1 : (int)MIN(MAX(until_ms - now_ms(), 0), INT_MAX)) <= 0)
 		return;
 	if (fds[POLL_SIGNALS].revents != 0)
 		take_signals(b);
 	if (fds[POLL_INPUT].revents != 0)
-		product_fill(b->feed.product);
-	if (fds[POLL_CREW].revents != 0)
+		lists_fill(b->maker.lists);
+	if (fds[POLL_RUNNER].revents != 0)
 		listen_to_jobs(b);
 }
 
@@ -352,10 +352,10 @@ is_over(const struct batch *b)
 static int64_t
 watch_for_shutdown(struct batch *b)
 {
-	if (b->crew.has_loss)
-		hear_omen(b, OMEN_LOSS);
-	b->crew.has_loss = false;
-	return shutdown_review(&b->shutdown, b->crew.submitted > 0);
+	if (b->runner.has_loss)
+		hear_sign(b, SIGN_LOST_SUPERVISOR);
+	b->runner.has_loss = false;
+	return shutdown_review(&b->shutdown, b->runner.submitted > 0);
 }
 
 static void
@@ -365,65 +365,65 @@ run_jobs(struct batch *b)
 		int64_t doubt_ends_ms = watch_for_shutdown(b), until_ms;
 		bool busy;
 
-		crew_check_deadline(&b->crew);
+		runner_check_deadline(&b->runner);
 		write_out(b);
-		regulate(b);
-		busy = start_jobs(b) || b->crew.has_loss;
+		apply_backpressure(b);
+		busy = start_jobs(b) || b->runner.has_loss;
 		if (is_over(b))
 			return;
-		busy |= !is_in_doubt(b) && delivery_is_due(&b->delivery);
-		until_ms = crew_report_lingering(&b->crew);
+		busy |= !is_in_doubt(b) && committer_is_due(&b->committer);
+		until_ms = runner_report_lingering(&b->runner);
 		bar_update(&b->bar, progress_of(b));
 		until_ms =
-		    MIN(MIN(until_ms, doubt_ends_ms), MIN(b->crew.deadline_ms, b->bar.due_ms));
-		await_news(b, busy ? 0 : until_ms);
+		    MIN(MIN(until_ms, doubt_ends_ms), MIN(b->runner.deadline_ms, b->bar.due_ms));
+		poll_events(b, busy ? 0 : until_ms);
 	}
 }
 
 static bool
 leaves_work(const struct batch *b)
 {
-	return b->account.unfinished > 0 || b->feed.unread || b->log.position.kept_rows > 0 ||
+	return b->summary.unfinished > 0 || b->maker.unread || b->log.position.kept_rows > 0 ||
 	    b->broken || b->interrupt != 0;
 }
 
 static bool
 had_trouble(const struct batch *b)
 {
-	return b->account.by_kind[WEFT_COMPLETED] < b->account.jobs || b->feed.unread ||
-	    b->feed.standing_failures > 0 || b->log.position.kept_rows > 0;
+	return b->summary.by_kind[WEFT_COMPLETED] < b->summary.jobs || b->maker.unread ||
+	    b->maker.old_failures > 0 || b->log.position.kept_rows > 0;
 }
 
 static void
 sum_up(struct batch *b)
 {
-	uint64_t standing = b->feed.standing_failures, kept = b->log.position.kept_rows;
+	uint64_t old = b->maker.old_failures, kept = b->log.position.kept_rows;
 
 	b->is_summed_up = true;
-	if (outbox_reader_has_left()) {
-		outbox_hide_status();
+	if (writer_reader_has_left()) {
+		writer_hide_status();
 		return;
 	}
 	bar_finish(&b->bar, progress_of(b));
-	if (b->feed.unread)
-		outbox_say("the input was not read to its end");
-	if (standing > 0)
-		outbox_say("%" PRIu64 " %s in the log; --resume-failed tries again", standing,
-		    standing == 1 ? "failure stands" : "failures stand");
-	if (kept > 0 && outbox_passage() == PASSAGE_CLOSED)
-		outbox_say("the output of %" PRIu64 " finished job%s is kept for --resume to print",
+	if (b->maker.unread)
+		writer_say("the input was not read to its end");
+	if (old > 0)
+		writer_say("%" PRIu64 " %s in the log; --resume-failed tries again", old,
+		    old == 1 ? "failure stands" : "failures stand");
+	if (kept > 0 && writer_mode() == WRITE_NONE)
+		writer_say("the output of %" PRIu64 " finished job%s is kept for --resume to print",
 		    kept, kept == 1 ? "" : "s");
-	if (b->interrupt != 0 || (had_trouble(b) && b->account.jobs > 0))
-		account_sum_up(&b->account);
+	if (b->interrupt != 0 || (had_trouble(b) && b->summary.jobs > 0))
+		summary_print(&b->summary);
 }
 
 static void
-write_last_words(struct batch *b)
+flush_summary(struct batch *b)
 {
-	crew_wind_down(&b->crew, WEFT_CAUSE_CANCELLED);
-	for (write_out(b); outbox_waiting_fd() != -1; write_out(b)) {
-		await_news(b, b->crew.deadline_ms);
-		crew_check_deadline(&b->crew);
+	runner_wind_down(&b->runner, WEFT_CAUSE_CANCELLED);
+	for (write_out(b); writer_waiting_fd() != -1; write_out(b)) {
+		poll_events(b, b->runner.deadline_ms);
+		runner_check_deadline(&b->runner);
 	}
 }
 
@@ -431,59 +431,59 @@ write_last_words(struct batch *b)
 static bool
 reached_goal(const struct batch *b)
 {
-	return b->crew.goal_reached && outbox_passage() != PASSAGE_CLOSED;
+	return b->runner.goal_reached && writer_mode() != WRITE_NONE;
 }
 
-static struct verdict
-verdict_of(const struct batch *b)
+static struct exit_status
+exit_status_of(const struct batch *b)
 {
-	struct verdict verdict = { .signal = b->interrupt };
+	struct exit_status status = { .signal = b->interrupt };
 
-	if (verdict.signal == 0 && outbox_reader_has_left())
-		verdict.signal = SIGPIPE;
-	if (b->broken || b->feed.state == PULL_ERROR)
-		verdict.status = EXIT_TROUBLE;
-	else if (verdict.signal != 0 || (had_trouble(b) && !reached_goal(b)))
-		verdict.status = EXIT_FAILURE;
-	return verdict;
+	if (status.signal == 0 && writer_reader_has_left())
+		status.signal = SIGPIPE;
+	if (b->broken || b->maker.state == PULL_ERROR)
+		status.code = EXIT_TROUBLE;
+	else if (status.signal != 0 || (had_trouble(b) && !reached_goal(b)))
+		status.code = EXIT_FAILURE;
+	return status;
 }
 
 /* The log comes after all else that can be refused, so that a refusal leaves no log behind. */
 static void
 open_batch(struct batch *b, const struct options *o, struct template *template)
 {
-	*b = (struct batch){ .options = o, .patience_ends_ms = NEVER };
+	*b = (struct batch){ .options = o, .drain_ends_ms = NEVER };
 	TAILQ_INIT(&b->waiting);
-	b->account = (struct account){ .options = o, .template = template };
-	relay_init(&b->relay, o);
-	crew_open(&b->crew, o, template, &b->relay);
-	feed_open(&b->feed, o, template);
+	b->summary = (struct summary){ .options = o, .template = template };
+	ordering_init(&b->ordering, o);
+	runner_open(&b->runner, o, template, &b->ordering);
+	job_maker_open(&b->maker, o, template);
 	joblog_open(&b->log, o, template);
-	feed_resume(&b->feed, b->log.history);
+	job_maker_resume(&b->maker, b->log.history);
 	b->signal_fd = signals_open();
-	outbox_open();
-	delivery_open(&b->delivery, o, &b->log, &b->account);
+	writer_open();
+	committer_open(&b->committer, o, &b->log, &b->summary);
 	bar_init(&b->bar, o->bar);
 }
 
-struct verdict
+struct exit_status
 batch_run(const struct options *options, struct template *template)
 {
-	struct verdict verdict;
+	struct exit_status status;
 	struct batch b;
 
 	open_batch(&b, options, template);
 	run_jobs(&b);
 	if (joblog_check(&b.log) == -1)
-		break_down(&b, "job log", errno);
+		fail_run(&b, "job log", errno);
 	sum_up(&b);
-	write_last_words(&b);
-	verdict = verdict_of(&b);
-	crew_close(&b.crew);
-	delivery_close(&b.delivery, leaves_work(&b));
-	feed_close(&b.feed);
+	flush_summary(&b);
+	status = exit_status_of(&b);
+	runner_close(&b.runner);
+	committer_close(&b.committer, leaves_work(&b));
+	job_maker_close(&b.maker);
 	joblog_close(&b.log);
-	relay_free(&b.relay);
+	ordering_free(&b.ordering);
 	close(b.signal_fd);
-	return verdict;
+	return status;
 }

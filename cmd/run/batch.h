@@ -5,12 +5,12 @@
 #include "options/options.h"
 #include "template/template.h"
 
-struct verdict {
-	int status; /* to exit with */
+struct exit_status {
+	int code;   /* to exit with */
 	int signal; /* to end by instead, or 0 */
 };
 
-struct verdict batch_run(const struct options *options, struct template *template);
+struct exit_status batch_run(const struct options *options, struct template *template);
 int batch_print(const struct options *options, struct template *template);
 
 #endif

@@ -19,15 +19,15 @@
 enum { JOBS_PER_ROUND = 256 };
 
 /* What settling a job added to the log and to the output files. */
-struct receipt {
-	TAILQ_ENTRY(receipt) link;
+struct commit {
+	TAILQ_ENTRY(commit) link;
 	struct job *job;
 	struct log_position before;
 	struct tail tails[STREAMS];
 };
 
 static void
-check_kept(const struct delivery *d)
+check_kept(const struct committer *d)
 {
 	for (size_t i = 0; i < d->log->position.kept_rows; i++)
 		if (!kept_has(&d->kept, history_kept_row(d->log->history, i)->key))
@@ -38,12 +38,12 @@ check_kept(const struct delivery *d)
 }
 
 void
-delivery_open(
-    struct delivery *d, const struct options *o, struct joblog *log, struct account *account)
+committer_open(
+    struct committer *d, const struct options *o, struct joblog *log, struct summary *summary)
 {
 	bool whole_jobs = o->grouping == GROUP_BY_JOB;
 
-	*d = (struct delivery){ .options = o, .account = account, .log = log };
+	*d = (struct committer){ .options = o, .summary = summary, .log = log };
 	d->void_from_ms = NEVER;
 	TAILQ_INIT(&d->leaving);
 	TAILQ_INIT(&d->recent);
@@ -55,31 +55,31 @@ delivery_open(
 	kept_open(&d->kept, log->path, log->position.kept_rows > 0);
 	check_kept(d);
 	undo_open(&d->undo, log, whole_jobs);
-	outbox_prepare_resume(&d->undo, whole_jobs);
+	writer_prepare_resume(&d->undo, whole_jobs);
 }
 
 void
-delivery_fetch(struct delivery *d, struct job *job)
+committer_fetch(struct committer *d, struct job *job)
 {
 	job->result = (struct result){ .kind = WEFT_COMPLETED, .cause = WEFT_CAUSE_RETURNED };
 	for (int i = 0; i < STREAMS; i++)
-		if (kept_load(&d->kept, job->kept->key, (enum stream)i, &job->streams[i].held) ==
-		    -1)
-			job->shortfall.error = d->keep_error = errno;
+		if (kept_load(
+		        &d->kept, job->kept->key, (enum std_stream)i, &job->streams[i].held) == -1)
+			job->unwritten.error = d->keep_error = errno;
 }
 
 static void
-count_in(struct delivery *d, const struct job *job)
+count_in(struct committer *d, const struct job *job)
 {
 	d->count++;
 	d->weight += job->weight;
 }
 
 void
-delivery_add(struct delivery *d, struct job *job)
+committer_add(struct committer *d, struct job *job)
 {
-	account_announce(d->account, job);
-	job->mark = outbox_mark();
+	summary_announce(d->summary, job);
+	job->mark = writer_mark();
 	TAILQ_INSERT_TAIL(&d->leaving, job, link);
 	count_in(d, job);
 }
@@ -87,22 +87,22 @@ delivery_add(struct delivery *d, struct job *job)
 static bool
 has_unwritten(const struct job *job)
 {
-	return job->shortfall.unwritten[STREAM_OUT].size > 0 ||
-	    job->shortfall.unwritten[STREAM_ERR].size > 0;
+	return job->unwritten.spools[STREAM_OUT].size > 0 ||
+	    job->unwritten.spools[STREAM_ERR].size > 0;
 }
 
 static bool
-is_void(const struct delivery *d, const struct job *job)
+is_void(const struct committer *d, const struct job *job)
 {
 	return job->ended_ms >= d->void_from_ms && job->result.kind != WEFT_NEVER_STARTED &&
-	    !is_bystander(&job->result);
+	    !ended_with_run(&job->result);
 }
 
 static void
 warn_of_leftover(const char *file)
 {
 	if (file != NULL)
-		outbox_say("%s has changed or cannot be cut, so it keeps output of a job that will "
+		writer_say("%s has changed or cannot be cut, so it keeps output of a job that will "
 		           "run again",
 		    quoted(file));
 }
@@ -110,39 +110,39 @@ warn_of_leftover(const char *file)
 /* A file gets all of a job's output or none.  What cannot be taken out is not kept a second time.
  */
 static void
-keep_output(struct delivery *d, struct job *job)
+keep_output(struct committer *d, struct job *job)
 {
-	struct shortfall *shortfall = &job->shortfall;
-	const char *stuck = undo_awaits_row(&d->undo) ? undo_withdraw(&d->undo, shortfall) : NULL;
+	struct unwritten *unwritten = &job->unwritten;
+	const char *stuck = undo_awaits_row(&d->undo) ? undo_withdraw(&d->undo, unwritten) : NULL;
 	uint64_t key = job->kept != NULL ? job->kept->key : joblog_key(job);
 
-	if (shortfall->error == 0 && kept_save(&d->kept, key, shortfall->unwritten) == -1)
-		shortfall->error = d->keep_error = errno;
-	if (shortfall->error != 0)
+	if (unwritten->error == 0 && kept_save(&d->kept, key, unwritten->spools) == -1)
+		unwritten->error = d->keep_error = errno;
+	if (unwritten->error != 0)
 		warn_of_leftover(stuck);
 }
 
 static void
-decide_result(struct delivery *d, struct job *job)
+decide_result(struct committer *d, struct job *job)
 {
 	struct result *result = &job->result;
 
 	if (is_void(d, job)) {
-		disown(result, WEFT_CAUSE_CANCELLED);
-		account_announce(d->account, job);
+		mark_abandoned(result, WEFT_CAUSE_CANCELLED);
+		summary_announce(d->summary, job);
 	}
 	if (is_unfinished(result))
 		return;
-	if (d->is_resumable && job->shortfall.error == 0)
-		job->shortfall.error = d->log->error;
-	if (job->shortfall.error == 0 && has_unwritten(job))
+	if (d->is_resumable && job->unwritten.error == 0)
+		job->unwritten.error = d->log->error;
+	if (job->unwritten.error == 0 && has_unwritten(job))
 		keep_output(d, job);
-	if (job->shortfall.error == 0)
+	if (job->unwritten.error == 0)
 		return;
 	result->kind = WEFT_CRASHED;
 	result->cause = WEFT_CAUSE_SYSTEM;
-	result->code = job->shortfall.error;
-	account_announce(d->account, job);
+	result->code = job->unwritten.error;
+	summary_announce(d->summary, job);
 }
 
 /*
@@ -150,24 +150,24 @@ decide_result(struct delivery *d, struct job *job)
  * for, a failure or a result, must be seen now.
  */
 static void
-leave_gap(const struct delivery *d, const struct result *result)
+leave_gap(const struct committer *d, const struct result *result)
 {
-	if (d->options->keep_order && (result->kind != WEFT_NEVER_STARTED || is_bystander(result)))
-		outbox_restrict(
-		    result->cause == WEFT_CAUSE_SIBLING ? PASSAGE_PREVIEW : PASSAGE_CLOSED);
+	if (d->options->keep_order &&
+	    (result->kind != WEFT_NEVER_STARTED || ended_with_run(result)))
+		writer_restrict(result->cause == WEFT_CAUSE_SIBLING ? WRITE_PREVIEW : WRITE_NONE);
 }
 
 static void
-drop_output(struct delivery *d, struct job *job)
+drop_output(struct committer *d, struct job *job)
 {
 	if (undo_awaits_row(&d->undo))
 		warn_of_leftover(undo_withdraw(&d->undo, NULL));
 	for (int i = 0; i < STREAMS; i++)
-		spool_clear(&job->shortfall.unwritten[i]);
+		spool_clear(&job->unwritten.spools[i]);
 }
 
 static void
-write_row(struct delivery *d, struct job *job)
+write_row(struct committer *d, struct job *job)
 {
 	if (job->kept == NULL)
 		joblog_write(d->log, job, has_unwritten(job));
@@ -176,25 +176,25 @@ write_row(struct delivery *d, struct job *job)
 }
 
 static void
-forget_receipts(struct delivery *d, int64_t before_ms)
+forget_commits(struct committer *d, int64_t before_ms)
 {
-	struct receipt *receipt, *next;
+	struct commit *commit, *next;
 
-	TAILQ_FOREACH_SAFE(receipt, &d->recent, link, next) {
-		if (receipt->job->ended_ms >= before_ms)
+	TAILQ_FOREACH_SAFE(commit, &d->recent, link, next) {
+		if (commit->job->ended_ms >= before_ms)
 			break;
-		TAILQ_REMOVE(&d->recent, receipt, link);
-		job_free(receipt->job);
-		free(receipt);
+		TAILQ_REMOVE(&d->recent, commit, link);
+		job_free(commit->job);
+		free(commit);
 	}
 }
 
 static void
-commit(struct delivery *d, struct job *job)
+commit_job(struct committer *d, struct job *job)
 {
-	struct receipt *receipt = allocate(sizeof(*receipt));
+	struct commit *commit = allocate(sizeof(*commit));
 
-	*receipt = (struct receipt){ .job = job, .before = d->log->position };
+	*commit = (struct commit){ .job = job, .before = d->log->position };
 	if (is_unfinished(&job->result)) {
 		drop_output(d, job);
 		leave_gap(d, &job->result);
@@ -202,25 +202,25 @@ commit(struct delivery *d, struct job *job)
 	write_row(d, job);
 	if (d->log->error != 0) {
 		drop_output(d, job);
-		outbox_restrict(PASSAGE_CLOSED);
+		writer_restrict(WRITE_NONE);
 	} else if (undo_awaits_row(&d->undo) ||
-	    (outbox_passage() == PASSAGE_OPEN && !is_unfinished(&job->result))) {
-		undo_commit(&d->undo, receipt->tails);
+	    (writer_mode() == WRITE_ALL && !is_unfinished(&job->result))) {
+		undo_commit(&d->undo, commit->tails);
 	}
-	TAILQ_INSERT_TAIL(&d->recent, receipt, link);
-	forget_receipts(d, now_ms() - SHUTDOWN_WINDOW_MS);
+	TAILQ_INSERT_TAIL(&d->recent, commit, link);
+	forget_commits(d, now_ms() - SHUTDOWN_WINDOW_MS);
 }
 
 static void
-settle(struct delivery *d, struct job *job)
+settle(struct committer *d, struct job *job)
 {
 	TAILQ_REMOVE(&d->leaving, job, link);
 	d->count--;
 	d->weight -= job->weight;
 	decide_result(d, job);
-	account_count(d->account, job, 1);
+	summary_count(d->summary, job, 1);
 	if (d->is_resumable) {
-		commit(d, job);
+		commit_job(d, job);
 		return;
 	}
 	write_row(d, job);
@@ -228,21 +228,21 @@ settle(struct delivery *d, struct job *job)
 }
 
 bool
-delivery_is_due(const struct delivery *d)
+committer_is_due(const struct committer *d)
 {
 	const struct job *job = TAILQ_FIRST(&d->leaving);
 
-	return job != NULL && (outbox_waiting_fd() == -1 || outbox_reached() >= job->mark);
+	return job != NULL && (writer_waiting_fd() == -1 || writer_reached() >= job->mark);
 }
 
 void
-delivery_work(struct delivery *d)
+committer_work(struct committer *d)
 {
 	for (int step = 0; step < JOBS_PER_ROUND; step++) {
 		struct job *job = TAILQ_FIRST(&d->leaving);
 
-		outbox_flush(job != NULL ? job->mark : outbox_mark());
-		if (!delivery_is_due(d))
+		writer_flush(job != NULL ? job->mark : writer_mark());
+		if (!committer_is_due(d))
 			return;
 		settle(d, job);
 	}
@@ -250,48 +250,48 @@ delivery_work(struct delivery *d)
 
 /* The record comes first and the log next, so that a kill at any point leaves a resume right. */
 static void
-unsettle(struct delivery *d, struct receipt *receipt)
+unsettle(struct committer *d, struct commit *commit)
 {
-	struct job *job = receipt->job;
+	struct job *job = commit->job;
 	const char *stuck;
 
-	undo_reopen(&d->undo, receipt->tails, receipt->before);
+	undo_reopen(&d->undo, commit->tails, commit->before);
 	if (job->kept != NULL)
 		joblog_mark(d->log, job->kept, true);
-	joblog_rewind(d->log, receipt->before);
-	stuck = undo_withdraw(&d->undo, is_void(d, job) ? NULL : &job->shortfall);
+	joblog_rewind(d->log, commit->before);
+	stuck = undo_withdraw(&d->undo, is_void(d, job) ? NULL : &job->unwritten);
 	if (is_void(d, job))
 		warn_of_leftover(stuck);
-	account_count(d->account, job, -1);
+	summary_count(d->summary, job, -1);
 	TAILQ_INSERT_HEAD(&d->leaving, job, link);
 	count_in(d, job);
-	TAILQ_REMOVE(&d->recent, receipt, link);
-	free(receipt);
+	TAILQ_REMOVE(&d->recent, commit, link);
+	free(commit);
 }
 
 /* Under -k, jobs that ended long ago may lie behind those taken back.  Their output is kept. */
 void
-delivery_take_back(struct delivery *d, int64_t from_ms)
+committer_take_back(struct committer *d, int64_t from_ms)
 {
 	struct job *writing = undo_awaits_row(&d->undo) ? TAILQ_FIRST(&d->leaving) : NULL;
-	struct receipt *receipt, *earlier;
+	struct commit *commit, *earlier;
 
 	d->void_from_ms = from_ms;
-	outbox_restrict(PASSAGE_CLOSED);
-	forget_receipts(d, from_ms);
+	writer_restrict(WRITE_NONE);
+	forget_commits(d, from_ms);
 	if (TAILQ_EMPTY(&d->recent) || d->log->error != 0)
 		return;
-	undo_withdraw(&d->undo, writing != NULL ? &writing->shortfall : NULL);
-	TAILQ_FOREACH_REVERSE_SAFE(receipt, &d->recent, receipt_queue, link, earlier)
-	unsettle(d, receipt);
+	undo_withdraw(&d->undo, writing != NULL ? &writing->unwritten : NULL);
+	TAILQ_FOREACH_REVERSE_SAFE(commit, &d->recent, commit_queue, link, earlier)
+	unsettle(d, commit);
 }
 
 void
-delivery_close(struct delivery *d, bool will_resume)
+committer_close(struct committer *d, bool will_resume)
 {
 	if (!d->is_resumable)
 		return;
-	forget_receipts(d, NEVER);
+	forget_commits(d, NEVER);
 	undo_close(&d->undo, will_resume);
 	kept_close(&d->kept, d->log->position.kept_rows > 0);
 }

@@ -17,15 +17,15 @@ flush(void)
 }
 
 static struct job *
-await_job(struct feed *feed)
+await_job(struct job_maker *maker)
 {
-	struct pollfd input = { .fd = product_fd(feed->product), .events = POLLIN };
+	struct pollfd input = { .fd = lists_fd(maker->lists), .events = POLLIN };
 	struct job *job;
 
-	while (feed_next(feed, &job) == PULL_WAIT) {
+	while (job_maker_next(maker, &job) == PULL_WAIT) {
 		flush();
 		if (poll(&input, 1, -1) == 1)
-			product_fill(feed->product);
+			lists_fill(maker->lists);
 	}
 	return job;
 }
@@ -42,15 +42,15 @@ print_job(const struct job *job, struct template *template, enum quoting quoting
 }
 
 static int
-print_jobs(struct feed *feed, struct template *template)
+print_jobs(struct job_maker *maker, struct template *template)
 {
 	enum quoting quoting = isatty(STDOUT_FILENO) ? QUOTE_VISIBLE : QUOTE_PORTABLE;
 	int status = EXIT_SUCCESS, slot = 0;
 
-	for (struct job *job; (job = await_job(feed)) != NULL; job_free(job)) {
+	for (struct job *job; (job = await_job(maker)) != NULL; job_free(job)) {
 		if (job->kept != NULL)
 			continue;
-		job->slot = slot = slot % feed->options->slots + 1;
+		job->slot = slot = slot % maker->options->slots + 1;
 		if (job->refusal == NULL) {
 			print_job(job, template, quoting);
 			continue;
@@ -66,18 +66,18 @@ int
 batch_print(const struct options *options, struct template *template)
 {
 	struct joblog log;
-	struct feed feed;
+	struct job_maker maker;
 	int status;
 
-	feed_open(&feed, options, template);
+	job_maker_open(&maker, options, template);
 	joblog_open(&log, options, template);
-	feed_resume(&feed, log.history);
-	status = print_jobs(&feed, template);
-	if (feed.state == PULL_ERROR) {
-		warnx("%s", product_error(feed.product));
+	job_maker_resume(&maker, log.history);
+	status = print_jobs(&maker, template);
+	if (maker.state == PULL_ERROR) {
+		warnx("%s", lists_error(maker.lists));
 		status = EXIT_TROUBLE;
 	}
-	feed_close(&feed);
+	job_maker_close(&maker);
 	joblog_close(&log);
 	return status;
 }

@@ -42,7 +42,7 @@ offer(weft_run *run, const struct options *o, int fd)
 }
 
 void
-inherited_keep(weft_run *run, const struct options *o)
+inherited_fds_keep(weft_run *run, const struct options *o)
 {
 	DIR *folder = opendir("/proc/self/fd");
 	const struct dirent *entry;
@@ -58,7 +58,7 @@ inherited_keep(weft_run *run, const struct options *o)
 }
 
 bool
-inherited_outputs_are_one(void)
+outputs_are_one_file(void)
 {
 	struct stat out, err;
 

@@ -24,13 +24,13 @@ room_for_values(const struct template *template)
 }
 
 void
-feed_open(struct feed *feed, const struct options *o, const struct template *template)
+job_maker_open(struct job_maker *maker, const struct options *o, const struct template *template)
 {
-	*feed = (struct feed){ .options = o, .template = template };
-	feed->product = product_open(o->sources, o->source_count, o->format);
-	feed->cost_limit = o->fill ? room_for_values(template) : 0;
-	STAILQ_INIT(&feed->pool);
-	TAILQ_INIT(&feed->ready);
+	*maker = (struct job_maker){ .options = o, .template = template };
+	maker->lists = lists_open(o->sources, o->source_count, o->format);
+	maker->cost_limit = o->fill ? room_for_values(template) : 0;
+	STAILQ_INIT(&maker->pool);
+	TAILQ_INIT(&maker->ready);
 }
 
 /* With -n alone a job's rows may be a pair such as source and target, so they stay together. */
@@ -41,244 +41,244 @@ rows_per_item(const struct options *o)
 }
 
 static void
-add_kept(struct feed *feed, const struct kept_row *row)
+add_kept(struct job_maker *maker, const struct kept_row *row)
 {
 	struct job *job = job_new(0);
 
 	job->kept = row;
-	TAILQ_INSERT_TAIL(&feed->ready, job, link);
+	TAILQ_INSERT_TAIL(&maker->ready, job, link);
 }
 
 static void
-add_remaining_kept(struct feed *feed)
+add_remaining_kept(struct job_maker *maker)
 {
 	const struct kept_row *row;
 
-	while (feed->history != NULL && (row = history_take_kept(feed->history)) != NULL)
-		add_kept(feed, row);
+	while (maker->history != NULL && (row = history_take_kept(maker->history)) != NULL)
+		add_kept(maker, row);
 }
 
 /* Where order is free, kept output goes first: it may be the rest of what a pipe got in part. */
 void
-feed_resume(struct feed *feed, struct history *history)
+job_maker_resume(struct job_maker *maker, struct history *history)
 {
-	feed->history = history;
-	feed->last_number = history != NULL ? history_last_number(history) : 0;
-	if (!feed->options->keep_order)
-		add_remaining_kept(feed);
+	maker->history = history;
+	maker->last_number = history != NULL ? history_last_number(history) : 0;
+	if (!maker->options->keep_order)
+		add_remaining_kept(maker);
 }
 
 /* A block is known by its size and hash, which is only worth taking if something asks. */
 static void
-add_block(struct feed *feed, struct span block)
+add_block(struct job_maker *maker, struct span block)
 {
-	bool identify = feed->options->joblog != NULL || feed->options->shards > 0;
+	bool identify = maker->options->joblog != NULL || maker->options->shards > 0;
 
-	feed->block = block;
-	text_printf(&feed->values, "%zu:%016" PRIx64, block.size, identify ? span_hash(block) : 0);
-	text_putc(&feed->values, '\0');
+	maker->block = block;
+	text_printf(&maker->values, "%zu:%016" PRIx64, block.size, identify ? span_hash(block) : 0);
+	text_putc(&maker->values, '\0');
 }
 
 static bool
-add_row(struct feed *feed)
+add_row(struct job_maker *maker)
 {
-	const struct options *o = feed->options;
+	const struct options *o = maker->options;
 	const struct span *records;
 
-	if (is_final(feed->state))
+	if (is_final(maker->state))
 		return false;
-	feed->state = product_next(feed->product, &records);
-	if (feed->state == PULL_WAIT && feed->cut) {
-		feed->state = PULL_END;
-		feed->unread = true;
+	maker->state = lists_next(maker->lists, &records);
+	if (maker->state == PULL_WAIT && maker->cut) {
+		maker->state = PULL_END;
+		maker->unread = true;
 	}
-	if (feed->state != PULL_READY)
+	if (maker->state != PULL_READY)
 		return false;
 	if (o->pipe)
-		add_block(feed, records[0]);
+		add_block(maker, records[0]);
 	for (size_t i = 0; !o->pipe && i < o->source_count; i++) {
-		const char *refusal = columns_add(&feed->values, records[i], o);
+		const char *refusal = columns_add(&maker->values, records[i], o);
 
 		if (refusal != NULL)
-			feed->refusal = refusal;
+			maker->refusal = refusal;
 	}
-	feed->rows++;
+	maker->rows++;
 	return true;
 }
 
 /* Looks an item up in the history, and queues any output that was kept for its place. */
-static struct claim
-claim_item(struct feed *feed, struct span values, uint64_t number)
+static struct match
+match_item(struct job_maker *maker, struct span values, uint64_t number)
 {
-	const struct options *o = feed->options;
-	struct claim claim = { .standing = STANDING_UNFINISHED };
+	const struct options *o = maker->options;
+	struct match match = { .status = JOB_UNFINISHED };
 
-	if (feed->history != NULL)
-		claim = history_claim(feed->history, values, number);
-	if (claim.kept != NULL)
-		add_kept(feed, claim.kept);
-	if (claim.standing == STANDING_FAILED && o->resume == RESUME_FAILED)
-		claim.standing = STANDING_UNFINISHED;
-	feed->standing_failures += claim.standing == STANDING_FAILED;
-	feed->is_out_of_order |=
-	    o->keep_order && claim.standing == STANDING_UNFINISHED && claim.is_overtaken;
-	return claim;
+	if (maker->history != NULL)
+		match = history_match(maker->history, values, number);
+	if (match.kept != NULL)
+		add_kept(maker, match.kept);
+	if (match.status == JOB_FAILED && o->resume == RESUME_FAILED)
+		match.status = JOB_UNFINISHED;
+	maker->old_failures += match.status == JOB_FAILED;
+	maker->is_out_of_order |=
+	    o->keep_order && match.status == JOB_UNFINISHED && match.is_overtaken;
+	return match;
 }
 
 /* Under -k, a resume must make the same groups, so the finished items are left out of them later.
  */
 static bool
-groups_before_claiming(const struct options *o)
+groups_before_matching(const struct options *o)
 {
 	return o->fill && o->keep_order;
 }
 
 static bool
-is_wanted(struct feed *feed, struct span values)
+is_wanted(struct job_maker *maker, struct span values)
 {
-	const struct options *o = feed->options;
+	const struct options *o = maker->options;
 
 	if (o->shards > 0 && span_hash(values) % o->shards != o->shard - 1)
 		return false;
-	return groups_before_claiming(o) ||
-	    claim_item(feed, values, o->fill ? 0 : feed->items_seen).standing ==
-	    STANDING_UNFINISHED;
+	return groups_before_matching(o) ||
+	    match_item(maker, values, o->fill ? 0 : maker->items_seen).status == JOB_UNFINISHED;
 }
 
-/* NULL if the product has no more for now.  whole is false for a group that an error cut short. */
+/* NULL if the lists has no more for now.  whole is false for a group that an error cut short. */
 static struct item *
-next_item(struct feed *feed, bool *whole)
+next_item(struct job_maker *maker, bool *whole)
 {
 	struct item *item = NULL;
 
 	while (item == NULL) {
-		while (feed->rows < rows_per_item(feed->options) && add_row(feed))
+		while (maker->rows < rows_per_item(maker->options) && add_row(maker))
 			continue;
-		if (feed->rows == 0 || feed->state == PULL_WAIT)
+		if (maker->rows == 0 || maker->state == PULL_WAIT)
 			return NULL;
-		*whole = feed->state != PULL_ERROR;
-		feed->items_seen++;
-		if (is_wanted(feed, text_span(&feed->values))) {
-			item = item_new(text_span(&feed->values));
-			item->refusal = feed->refusal;
+		*whole = maker->state != PULL_ERROR;
+		maker->items_seen++;
+		if (is_wanted(maker, text_span(&maker->values))) {
+			item = item_new(text_span(&maker->values));
+			item->refusal = maker->refusal;
 		}
-		feed->refusal = NULL;
-		text_resize(&feed->values, 0);
-		feed->rows = 0;
+		maker->refusal = NULL;
+		text_resize(&maker->values, 0);
+		maker->rows = 0;
 	}
 	return item;
 }
 
 static void
-add_single_job(struct feed *feed)
+add_single_job(struct job_maker *maker)
 {
 	bool whole;
-	struct item *item = next_item(feed, &whole);
+	struct item *item = next_item(maker, &whole);
 	struct job *job;
 
 	if (item == NULL)
 		return;
-	job = job_new(feed->items_seen);
+	job = job_new(maker->items_seen);
 	job_add_item(job, item);
 	job->refusal = whole ? item->refusal : "the rest of its items could not be read";
-	text_add(&job->input, feed->block.data, feed->block.size);
-	job->input_size = feed->block.size;
-	TAILQ_INSERT_TAIL(&feed->ready, job, link);
+	text_add(&job->input, maker->block.data, maker->block.size);
+	job->input_size = maker->block.size;
+	TAILQ_INSERT_TAIL(&maker->ready, job, link);
 }
 
 static size_t
-cost_of(const struct feed *feed, const struct item *item)
+cost_of(const struct job_maker *maker, const struct item *item)
 {
 	size_t cost = 0;
 
 	for (const char *value = NULL; next_string(item_values(item), &value);)
-		cost += MAX(template_value_cost(feed->template, strlen(value)), strlen(value) + 1);
+		cost += MAX(template_value_cost(maker->template, strlen(value)), strlen(value) + 1);
 	return cost;
 }
 
 /* Before it is in a group, which would all be refused with it. */
 static void
-vet(const struct feed *feed, struct item *item)
+check_item(const struct job_maker *maker, struct item *item)
 {
 	const char *value = NULL;
 
 	while (item->refusal == NULL && next_string(item_values(item), &value))
-		item->refusal = template_refusal(feed->template, &value, 1);
+		item->refusal = template_refusal(maker->template, &value, 1);
 }
 
 /* Returns true once the pool holds more than one job can take. */
 static bool
-fill_pool(struct feed *feed)
+fill_pool(struct job_maker *maker)
 {
-	size_t most = feed->options->max_items > 0 ? feed->options->max_items : SIZE_MAX;
+	size_t most = maker->options->max_items > 0 ? maker->options->max_items : SIZE_MAX;
 
-	while (feed->pool_cost <= feed->cost_limit && feed->pool_count < most) {
+	while (maker->pool_cost <= maker->cost_limit && maker->pool_count < most) {
 		bool whole;
-		struct item *item = next_item(feed, &whole);
+		struct item *item = next_item(maker, &whole);
 
 		if (item == NULL)
 			return false;
-		vet(feed, item);
-		STAILQ_INSERT_TAIL(&feed->pool, item, link);
-		feed->pool_count++;
-		feed->pool_cost += cost_of(feed, item);
+		check_item(maker, item);
+		STAILQ_INSERT_TAIL(&maker->pool, item, link);
+		maker->pool_count++;
+		maker->pool_cost += cost_of(maker, item);
 	}
 	return true;
 }
 
 /* An item that is refused makes a group of its own. */
 static void
-take_group(struct feed *feed, size_t most, struct item_queue *group)
+take_group(struct job_maker *maker, size_t most, struct item_queue *group)
 {
 	struct item *item;
 	size_t cost = 0;
 
-	for (size_t count = 0; count < most && (item = STAILQ_FIRST(&feed->pool)) != NULL;
+	for (size_t count = 0; count < most && (item = STAILQ_FIRST(&maker->pool)) != NULL;
 	     count++) {
 		if (count > 0 &&
-		    (cost + cost_of(feed, item) > feed->cost_limit || item->refusal != NULL ||
+		    (cost + cost_of(maker, item) > maker->cost_limit || item->refusal != NULL ||
 		        STAILQ_FIRST(group)->refusal != NULL))
 			break;
-		cost += cost_of(feed, item);
-		STAILQ_REMOVE_HEAD(&feed->pool, link);
-		feed->pool_count--;
+		cost += cost_of(maker, item);
+		STAILQ_REMOVE_HEAD(&maker->pool, link);
+		maker->pool_count--;
 		STAILQ_INSERT_TAIL(group, item, link);
 	}
-	feed->pool_cost -= cost;
-	feed->groups++;
+	maker->pool_cost -= cost;
+	maker->groups++;
 }
 
 /* A finished job's number is not used again, since {#} may name a file. */
 static struct job *
-add_job_for_group(struct feed *feed, bool had_this_number)
+add_job_for_group(struct job_maker *maker, bool had_this_number)
 {
-	uint64_t number = had_this_number ? feed->groups : MAX(feed->groups, feed->last_number + 1);
+	uint64_t number =
+	    had_this_number ? maker->groups : MAX(maker->groups, maker->last_number + 1);
 	struct job *job = job_new(number);
 
-	feed->last_number = MAX(feed->last_number, number);
-	TAILQ_INSERT_TAIL(&feed->ready, job, link);
+	maker->last_number = MAX(maker->last_number, number);
+	TAILQ_INSERT_TAIL(&maker->ready, job, link);
 	return job;
 }
 
 static void
-add_group(struct feed *feed, size_t most)
+add_group(struct job_maker *maker, size_t most)
 {
 	struct item_queue group = STAILQ_HEAD_INITIALIZER(group);
 	struct item *item, *next;
 	struct job *job = NULL;
 
-	take_group(feed, most, &group);
+	take_group(maker, most, &group);
 	STAILQ_FOREACH_SAFE(item, &group, link, next) {
-		struct claim claim = { .standing = STANDING_UNFINISHED };
+		struct match match = { .status = JOB_UNFINISHED };
 
-		if (groups_before_claiming(feed->options))
-			claim = claim_item(feed, item_values(item), feed->groups);
-		if (claim.standing != STANDING_UNFINISHED) {
+		if (groups_before_matching(maker->options))
+			match = match_item(maker, item_values(item), maker->groups);
+		if (match.status != JOB_UNFINISHED) {
 			free(item);
 			continue;
 		}
 		if (job == NULL)
-			job = add_job_for_group(feed, claim.was_stopped);
+			job = add_job_for_group(maker, match.was_stopped);
 		job->refusal = item->refusal;
 		job_add_item(job, item);
 	}
@@ -286,67 +286,67 @@ add_group(struct feed *feed, size_t most)
 
 /* What is left at the end is shared among the slots, so that a short list still uses them all. */
 static void
-add_filled_job(struct feed *feed)
+add_filled_job(struct job_maker *maker)
 {
-	const struct options *o = feed->options;
+	const struct options *o = maker->options;
 
-	while (TAILQ_EMPTY(&feed->ready) && fill_pool(feed))
-		add_group(feed, SIZE_MAX);
-	while (TAILQ_EMPTY(&feed->ready) && is_final(feed->state) && feed->pool_count > 0) {
-		if (feed->share == 0)
-			feed->share = o->max_items > 0 ?
+	while (TAILQ_EMPTY(&maker->ready) && fill_pool(maker))
+		add_group(maker, SIZE_MAX);
+	while (TAILQ_EMPTY(&maker->ready) && is_final(maker->state) && maker->pool_count > 0) {
+		if (maker->share == 0)
+			maker->share = o->max_items > 0 ?
 			    o->max_items :
-			    howmany(feed->pool_count, (size_t)o->slots);
-		add_group(feed, feed->share);
+			    howmany(maker->pool_count, (size_t)o->slots);
+		add_group(maker, maker->share);
 	}
 }
 
 static const char *
-refusal_of(const struct feed *feed, const struct job *job)
+refusal_of(const struct job_maker *maker, const struct job *job)
 {
-	if (job->value_count < template_facts(feed->template)->highest_column)
+	if (job->value_count < template_facts(maker->template)->highest_column)
 		return "it has too few values for the command's placeholders";
-	return template_refusal(feed->template, job_values(job), job->value_count);
+	return template_refusal(maker->template, job_values(job), job->value_count);
 }
 
 enum pull
-feed_next(struct feed *feed, struct job **next)
+job_maker_next(struct job_maker *maker, struct job **next)
 {
 	struct job *job;
 
-	if (TAILQ_EMPTY(&feed->ready))
-		(feed->options->fill ? add_filled_job : add_single_job)(feed);
-	if (TAILQ_EMPTY(&feed->ready) && feed->state == PULL_END && !feed->unread)
-		add_remaining_kept(feed); /* of items that have left the list */
-	if ((*next = job = TAILQ_FIRST(&feed->ready)) == NULL)
-		return feed->state;
-	TAILQ_REMOVE(&feed->ready, job, link);
+	if (TAILQ_EMPTY(&maker->ready))
+		(maker->options->fill ? add_filled_job : add_single_job)(maker);
+	if (TAILQ_EMPTY(&maker->ready) && maker->state == PULL_END && !maker->unread)
+		add_remaining_kept(maker); /* of items that have left the list */
+	if ((*next = job = TAILQ_FIRST(&maker->ready)) == NULL)
+		return maker->state;
+	TAILQ_REMOVE(&maker->ready, job, link);
 	if (job->kept == NULL && job->refusal == NULL)
-		job->refusal = refusal_of(feed, job);
+		job->refusal = refusal_of(maker, job);
 	return PULL_READY;
 }
 
 /* A last look tells an input that has ended from one that has not. */
 void
-feed_cut(struct feed *feed)
+job_maker_cut(struct job_maker *maker)
 {
-	struct pollfd input = { .fd = product_fd(feed->product), .events = POLLIN };
+	struct pollfd input = { .fd = lists_fd(maker->lists), .events = POLLIN };
 
-	if (!feed->cut && !is_final(feed->state) && poll(&input, 1, 0) == 1)
-		product_fill(feed->product);
-	feed->cut = true;
+	if (!maker->cut && !is_final(maker->state) && poll(&input, 1, 0) == 1)
+		lists_fill(maker->lists);
+	maker->cut = true;
 }
 
 void
-feed_close(struct feed *feed)
+job_maker_close(struct job_maker *maker)
 {
 	struct item *item, *next;
 	struct job *job, *next_job;
 
-	TAILQ_FOREACH_SAFE(job, &feed->ready, link, next_job)
+	TAILQ_FOREACH_SAFE(job, &maker->ready, link, next_job)
 		job_free(job);
-	STAILQ_FOREACH_SAFE(item, &feed->pool, link, next)
+	STAILQ_FOREACH_SAFE(item, &maker->pool, link, next)
 		free(item);
-	text_free(&feed->values);
-	product_close(feed->product);
+	text_free(&maker->values);
+	lists_close(maker->lists);
 }

@@ -16,17 +16,17 @@ enum { LINGER_NOTICE_MS = 3000, JOBS_AHEAD = 8 };
 static void
 watch(void *context, const weft_event *event)
 {
-	struct crew *crew = context;
+	struct runner *runner = context;
 	struct job *job = event->tag;
 
-	crew->heard = true;
+	runner->heard = true;
 	if (event->type != WEFT_EVENT_LINGERING) {
-		relay_piece(crew->relay, job,
+		ordering_piece(runner->ordering, job,
 		    event->type == WEFT_EVENT_STDOUT ? STREAM_OUT : STREAM_ERR,
 		    (struct span){ event->piece.data, event->piece.size });
 	} else if (job->linger_notice_ms == 0) {
 		job->linger_notice_ms = now_ms() + LINGER_NOTICE_MS;
-		TAILQ_INSERT_TAIL(&crew->lingering, job, side_link);
+		TAILQ_INSERT_TAIL(&runner->lingering, job, side_link);
 	}
 }
 
@@ -42,193 +42,193 @@ may_queue_ahead(const struct options *o, const struct template *template)
 }
 
 void
-crew_open(
-    struct crew *crew, const struct options *o, struct template *template, struct relay *relay)
+runner_open(struct runner *runner, const struct options *o, struct template *template,
+    struct ordering *ordering)
 {
 	int capacity = o->slots + (may_queue_ahead(o, template) ? MAX(o->slots, JOBS_AHEAD) : 0);
 
-	*crew = (struct crew){ .options = o, .template = template, .relay = relay };
-	TAILQ_INIT(&crew->lingering);
-	TAILQ_INIT(&crew->retrying);
-	crew->capacity = (size_t)capacity;
-	crew->deadline_ms = o->deadline_ms != UNSET ? now_ms() + o->deadline_ms : NEVER;
-	crew->scope = settings_open_scope(o, capacity, watch, crew);
-	crew->environment = settings_environment(o);
+	*runner = (struct runner){ .options = o, .template = template, .ordering = ordering };
+	TAILQ_INIT(&runner->lingering);
+	TAILQ_INIT(&runner->retrying);
+	runner->capacity = (size_t)capacity;
+	runner->deadline_ms = o->deadline_ms != UNSET ? now_ms() + o->deadline_ms : NEVER;
+	runner->scope = settings_open_scope(o, capacity, watch, runner);
+	runner->environment = settings_environment(o);
 	if (template_facts(template)->uses_slot)
-		crew->slot_taken = allocate((size_t)o->slots + 1);
+		runner->slot_taken = allocate((size_t)o->slots + 1);
 }
 
 bool
-crew_has_room(const struct crew *crew)
+runner_has_room(const struct runner *runner)
 {
-	return crew->submitted < crew->capacity && TAILQ_EMPTY(&crew->retrying);
+	return runner->submitted < runner->capacity && TAILQ_EMPTY(&runner->retrying);
 }
 
 void
-crew_pause(struct crew *crew, bool paused)
+runner_pause(struct runner *runner, bool paused)
 {
-	if (paused != crew->paused)
-		(paused ? weft_pause : weft_resume)(crew->scope);
-	crew->paused = paused;
+	if (paused != runner->paused)
+		(paused ? weft_pause : weft_resume)(runner->scope);
+	runner->paused = paused;
 }
 
 void
-crew_wind_down(struct crew *crew, weft_cause cause)
+runner_wind_down(struct runner *runner, weft_cause cause)
 {
-	if (crew->ending == 0)
-		crew->ending = cause;
+	if (runner->ending == 0)
+		runner->ending = cause;
 }
 
 /* The library stops the running jobs, even those that a halt would have let finish. */
 void
-crew_check_deadline(struct crew *crew)
+runner_check_deadline(struct runner *runner)
 {
-	if (crew->deadline_ms == NEVER || now_ms() < crew->deadline_ms)
+	if (runner->deadline_ms == NEVER || now_ms() < runner->deadline_ms)
 		return;
-	crew->deadline_ms = NEVER;
-	crew->is_overdue = true;
-	if (!crew->killing)
-		crew->ending = WEFT_CAUSE_DEADLINE;
+	runner->deadline_ms = NEVER;
+	runner->is_overdue = true;
+	if (!runner->killing)
+		runner->ending = WEFT_CAUSE_DEADLINE;
 }
 
 void
-crew_stop(struct crew *crew, weft_cause cause)
+runner_stop(struct runner *runner, weft_cause cause)
 {
-	if (crew->killing)
+	if (runner->killing)
 		return;
-	crew->ending = cause;
-	crew->killing = true;
-	weft_stop(crew->scope);
-	crew_pause(crew, false);
+	runner->ending = cause;
+	runner->killing = true;
+	weft_stop(runner->scope);
+	runner_pause(runner, false);
 }
 
 void
-crew_kill(struct crew *crew)
+runner_kill(struct runner *runner)
 {
-	weft_stop(crew->scope);
+	weft_stop(runner->scope);
 }
 
 static void
-weigh_halt(struct crew *crew, const struct result *result)
+count_for_halt(struct runner *runner, const struct result *result)
 {
-	const struct halt *halt = &crew->options->halt;
+	const struct halt *halt = &runner->options->halt;
 	uint64_t count;
 
-	if (crew->ending != 0 || is_bystander(result))
+	if (runner->ending != 0 || ended_with_run(result))
 		return;
-	crew->successes += result->kind == WEFT_COMPLETED;
-	crew->failures += result->kind != WEFT_COMPLETED;
-	count = (halt->on != HALT_ON_FAIL ? crew->successes : 0) +
-	    (halt->on != HALT_ON_SUCCESS ? crew->failures : 0);
+	runner->successes += result->kind == WEFT_COMPLETED;
+	runner->failures += result->kind != WEFT_COMPLETED;
+	count = (halt->on != HALT_ON_FAIL ? runner->successes : 0) +
+	    (halt->on != HALT_ON_SUCCESS ? runner->failures : 0);
 	if (halt->when == HALT_NEVER || count < halt->count)
 		return;
-	crew->goal_reached = halt->on == HALT_ON_SUCCESS || crew->failures == 0;
-	(halt->when == HALT_NOW ? crew_stop : crew_wind_down)(crew, WEFT_CAUSE_SIBLING);
+	runner->goal_reached = halt->on == HALT_ON_SUCCESS || runner->failures == 0;
+	(halt->when == HALT_NOW ? runner_stop : runner_wind_down)(runner, WEFT_CAUSE_SIBLING);
 }
 
 /* Every other job would fail in the same way. */
 static bool
-program_is_unusable(const struct crew *crew, const struct result *result)
+program_is_unusable(const struct runner *runner, const struct result *result)
 {
 	return result->kind == WEFT_NEVER_STARTED && result->cause == WEFT_CAUSE_SYSTEM &&
 	    (result->code == ENOENT || result->code == EACCES) &&
-	    template_facts(crew->template)->fixed_program;
+	    template_facts(runner->template)->fixed_program;
 }
 
 static void
-finish(struct crew *crew, struct job *job)
+finish(struct runner *runner, struct job *job)
 {
 	struct result *result = &job->result;
 
 	/* An earlier try did start. */
-	if (job->has_run && result->kind == WEFT_NEVER_STARTED && is_bystander(result))
+	if (job->has_run && result->kind == WEFT_NEVER_STARTED && ended_with_run(result))
 		result->kind =
 		    result->cause == WEFT_CAUSE_SCOPE_LOST ? WEFT_CRASHED : WEFT_ABANDONED;
-	weigh_halt(crew, result);
-	if (program_is_unusable(crew, result))
-		crew_wind_down(crew, WEFT_CAUSE_SIBLING);
-	if (!is_bystander(result)) {
-		crew->done++;
-		crew->failed += result->kind != WEFT_COMPLETED;
+	count_for_halt(runner, result);
+	if (program_is_unusable(runner, result))
+		runner_wind_down(runner, WEFT_CAUSE_SIBLING);
+	if (!ended_with_run(result)) {
+		runner->done++;
+		runner->failed += result->kind != WEFT_COMPLETED;
 	}
 	job->ended_ms = now_ms();
 	text_free(&job->input);
-	relay_finish(crew->relay, job);
+	ordering_finish(runner->ordering, job);
 }
 
 static void
-finish_unstarted(struct crew *crew, struct job *job, weft_cause cause, int code)
+finish_unstarted(struct runner *runner, struct job *job, weft_cause cause, int code)
 {
 	job->result = (struct result){ .kind = WEFT_NEVER_STARTED, .cause = cause, .code = code };
-	finish(crew, job);
+	finish(runner, job);
 }
 
 static void
-lose_scope(struct crew *crew)
+lose_scope(struct runner *runner)
 {
-	crew->has_loss = true;
-	crew_wind_down(crew, WEFT_CAUSE_SCOPE_LOST);
+	runner->has_loss = true;
+	runner_wind_down(runner, WEFT_CAUSE_SCOPE_LOST);
 }
 
 static void
-mark_slot(struct crew *crew, const struct job *job, bool taken)
+mark_slot(struct runner *runner, const struct job *job, bool taken)
 {
-	if (crew->slot_taken != NULL)
-		crew->slot_taken[job->slot] = taken;
+	if (runner->slot_taken != NULL)
+		runner->slot_taken[job->slot] = taken;
 }
 
 static void
-submit(struct crew *crew, struct job *job)
+submit(struct runner *runner, struct job *job)
 {
-	weft_spec spec = { .tag = job, .environment = crew->environment };
+	weft_spec spec = { .tag = job, .environment = runner->environment };
 
-	for (job->slot = 1; crew->slot_taken != NULL && crew->slot_taken[job->slot];)
+	for (job->slot = 1; runner->slot_taken != NULL && runner->slot_taken[job->slot];)
 		job->slot++;
-	spec.argv = job_command(job, crew->template);
+	spec.argv = job_command(job, runner->template);
 	spec.input = (weft_bytes){ job->input.data, job->input.size };
-	if (weft_submit(crew->scope, &spec) != -1) {
-		crew->submitted++;
-		mark_slot(crew, job, true);
-		if (++job->tries == crew->options->tries)
+	if (weft_submit(runner->scope, &spec) != -1) {
+		runner->submitted++;
+		mark_slot(runner, job, true);
+		if (++job->tries == runner->options->tries)
 			text_free(&job->input);
 	} else if (errno == EPIPE) {
-		lose_scope(crew);
-		finish_unstarted(crew, job, WEFT_CAUSE_SCOPE_LOST, 0);
+		lose_scope(runner);
+		finish_unstarted(runner, job, WEFT_CAUSE_SCOPE_LOST, 0);
 	} else {
-		finish_unstarted(crew, job, WEFT_CAUSE_SYSTEM, errno);
+		finish_unstarted(runner, job, WEFT_CAUSE_SYSTEM, errno);
 	}
 }
 
 void
-crew_start(struct crew *crew, struct job *job)
+runner_start(struct runner *runner, struct job *job)
 {
-	relay_admit(crew->relay, job);
+	ordering_admit(runner->ordering, job);
 	if (job->kept != NULL)
-		relay_finish(crew->relay, job);
+		ordering_finish(runner->ordering, job);
 	else if (job->refusal != NULL)
-		finish_unstarted(crew, job, WEFT_CAUSE_SYSTEM, EINVAL);
-	else if (crew->ending != 0)
-		finish_unstarted(crew, job, crew->ending, 0);
+		finish_unstarted(runner, job, WEFT_CAUSE_SYSTEM, EINVAL);
+	else if (runner->ending != 0)
+		finish_unstarted(runner, job, runner->ending, 0);
 	else
-		submit(crew, job);
+		submit(runner, job);
 }
 
 void
-crew_retry(struct crew *crew)
+runner_retry(struct runner *runner)
 {
 	struct job *job;
 
-	while ((job = TAILQ_FIRST(&crew->retrying)) != NULL) {
-		TAILQ_REMOVE(&crew->retrying, job, side_link);
-		if (crew->ending != 0) {
+	while ((job = TAILQ_FIRST(&runner->retrying)) != NULL) {
+		TAILQ_REMOVE(&runner->retrying, job, side_link);
+		if (runner->ending != 0) {
 			/* It has not had all its tries, so a resume must not pass over it. */
-			if (!is_bystander(&job->result))
-				disown(&job->result, crew->ending);
-			finish(crew, job);
+			if (!ended_with_run(&job->result))
+				mark_abandoned(&job->result, runner->ending);
+			finish(runner, job);
 			continue;
 		}
-		relay_forget(job);
-		submit(crew, job);
+		ordering_forget(job);
+		submit(runner, job);
 	}
 }
 
@@ -242,20 +242,21 @@ died_of_a_shutdown(const struct result *result)
 
 /* Says in the run's terms what the library could only call cancelled, or took for finished. */
 static void
-reinterpret(const struct crew *crew, struct job *job, weft_cause cut_short)
+reinterpret(const struct runner *runner, struct job *job, weft_cause cut_short)
 {
 	struct result *result = &job->result;
 
 	if (result->kind == WEFT_COMPLETED && cut_short != 0)
-		disown(result, cut_short);
-	if (result->cause == WEFT_CAUSE_CANCELLED && crew->ending != 0)
-		result->cause = crew->ending;
-	if (crew->ending == WEFT_CAUSE_CANCELLED && died_of_a_shutdown(result))
-		disown(result, crew->ending);
-	if (crew->killing && crew->ending == WEFT_CAUSE_SIBLING && relay_is_race(crew->relay)) {
-		relay_forget(job);
+		mark_abandoned(result, cut_short);
+	if (result->cause == WEFT_CAUSE_CANCELLED && runner->ending != 0)
+		result->cause = runner->ending;
+	if (runner->ending == WEFT_CAUSE_CANCELLED && died_of_a_shutdown(result))
+		mark_abandoned(result, runner->ending);
+	if (runner->killing && runner->ending == WEFT_CAUSE_SIBLING &&
+	    ordering_is_race(runner->ordering)) {
+		ordering_forget(job);
 		if (result->kind != WEFT_NEVER_STARTED)
-			disown(result, WEFT_CAUSE_SIBLING);
+			mark_abandoned(result, WEFT_CAUSE_SIBLING);
 	}
 }
 
@@ -278,72 +279,73 @@ copy_outcome(struct job *job, const weft_outcome *outcome)
 }
 
 static bool
-deserves_another_try(const struct crew *crew, const struct job *job)
+deserves_another_try(const struct runner *runner, const struct job *job)
 {
 	const struct result *result = &job->result;
 
-	return job->tries < crew->options->tries &&
-	    (standing_of(result->kind, result->cause) == STANDING_FAILED ||
+	return job->tries < runner->options->tries &&
+	    (status_of(result->kind, result->cause) == JOB_FAILED ||
 	        (result->kind == WEFT_CRASHED && result->cause == WEFT_CAUSE_SCOPE_LOST));
 }
 
 static void
-take_outcome(struct crew *crew, const weft_outcome *outcome)
+take_outcome(struct runner *runner, const weft_outcome *outcome)
 {
 	struct job *job = outcome->tag;
 
-	crew->submitted--;
-	mark_slot(crew, job, false);
+	runner->submitted--;
+	mark_slot(runner, job, false);
 	copy_outcome(job, outcome);
-	crew->has_loss |= outcome->cause == WEFT_CAUSE_SCOPE_LOST;
-	crew_check_deadline(crew);
-	reinterpret(crew, job, outcome->cut_short);
+	runner->has_loss |= outcome->cause == WEFT_CAUSE_SCOPE_LOST;
+	runner_check_deadline(runner);
+	reinterpret(runner, job, outcome->cut_short);
 	if (job->linger_notice_ms != 0 && job->linger_notice_ms != NEVER)
-		TAILQ_REMOVE(&crew->lingering, job, side_link);
+		TAILQ_REMOVE(&runner->lingering, job, side_link);
 	job->linger_notice_ms = 0;
-	if (deserves_another_try(crew, job))
-		TAILQ_INSERT_TAIL(&crew->retrying, job, side_link);
+	if (deserves_another_try(runner, job))
+		TAILQ_INSERT_TAIL(&runner->retrying, job, side_link);
 	else
-		finish(crew, job);
+		finish(runner, job);
 }
 
 bool
-crew_listen(struct crew *crew)
+runner_listen(struct runner *runner)
 {
 	weft_outcome *outcome;
 	int status;
 
-	crew->heard = false;
-	if ((status = weft_next(crew->scope, &outcome, 0)) == 1) {
-		take_outcome(crew, outcome);
+	runner->heard = false;
+	if ((status = weft_next(runner->scope, &outcome, 0)) == 1) {
+		take_outcome(runner, outcome);
 		weft_outcome_free(outcome);
 	} else if (status == -1 && errno == EPIPE) {
-		crew->scope_is_gone = true;
-		lose_scope(crew);
+		runner->scope_is_gone = true;
+		lose_scope(runner);
 	} else if (status == -1 && errno != EAGAIN) {
 		err(EXIT_TROUBLE, "cannot follow the jobs");
 	}
-	return status == 1 || crew->heard;
+	return status == 1 || runner->heard;
 }
 
 int64_t
-crew_report_lingering(struct crew *crew)
+runner_report_lingering(struct runner *runner)
 {
 	struct job *job;
 
-	while ((job = TAILQ_FIRST(&crew->lingering)) != NULL && job->linger_notice_ms <= now_ms()) {
-		TAILQ_REMOVE(&crew->lingering, job, side_link);
+	while (
+	    (job = TAILQ_FIRST(&runner->lingering)) != NULL && job->linger_notice_ms <= now_ms()) {
+		TAILQ_REMOVE(&runner->lingering, job, side_link);
 		job->linger_notice_ms = NEVER;
-		outbox_say("%s: has exited; waiting for its background processes%s", job_name(job),
-		    crew->options->linger_ms == UNSET ? " (--linger limits this)" : "");
+		writer_say("%s: has exited; waiting for its background processes%s", job_name(job),
+		    runner->options->linger_ms == UNSET ? " (--linger limits this)" : "");
 	}
 	return job != NULL ? job->linger_notice_ms : NEVER;
 }
 
 void
-crew_close(struct crew *crew)
+runner_close(struct runner *runner)
 {
-	weft_close(crew->scope);
-	free(crew->environment);
-	free(crew->slot_taken);
+	weft_close(runner->scope);
+	free(runner->environment);
+	free(runner->slot_taken);
 }

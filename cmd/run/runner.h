@@ -1,13 +1,13 @@
 /* The running jobs: hands them to the library, tries them again, and says when to halt. */
-#ifndef CMD_CREW_H
-#define CMD_CREW_H
+#ifndef CMD_RUNNER_H
+#define CMD_RUNNER_H
 
 #include "output/ordering.h"
 
-struct crew {
+struct runner {
 	const struct options *options;
 	struct template *template;
-	struct relay *relay;
+	struct ordering *ordering;
 	weft_scope *scope;
 	const char **environment;
 	size_t submitted, capacity; /* jobs whose outcome is awaited, and the most there may be */
@@ -25,21 +25,21 @@ struct crew {
 	bool scope_is_gone;
 };
 
-void crew_open(struct crew *crew, const struct options *options, struct template *template,
-    struct relay *relay);
-bool crew_has_room(const struct crew *crew);
-/* Gives the job to the relay.  Once the run is ending, it finishes at once as never started. */
-void crew_start(struct crew *crew, struct job *job);
-void crew_retry(struct crew *crew); /* starts the jobs that are due another try */
+void runner_open(struct runner *runner, const struct options *options, struct template *template,
+    struct ordering *ordering);
+bool runner_has_room(const struct runner *runner);
+/* Gives the job to the ordering.  Once the run is ending, it finishes at once as never started. */
+void runner_start(struct runner *runner, struct job *job);
+void runner_retry(struct runner *runner); /* starts the jobs that are due another try */
 /* Takes in output and at most one outcome.  Returns false if there was no news. */
-bool crew_listen(struct crew *crew);
+bool runner_listen(struct runner *runner);
 /* Says which jobs have only background processes left.  Returns when to call again. */
-int64_t crew_report_lingering(struct crew *crew);
-void crew_check_deadline(struct crew *crew);
-void crew_pause(struct crew *crew, bool paused);
-void crew_wind_down(struct crew *crew, weft_cause cause); /* the running jobs may finish */
-void crew_stop(struct crew *crew, weft_cause cause);      /* they are stopped, with the grace */
-void crew_kill(struct crew *crew);                        /* after a stop: skips the grace */
-void crew_close(struct crew *crew);
+int64_t runner_report_lingering(struct runner *runner);
+void runner_check_deadline(struct runner *runner);
+void runner_pause(struct runner *runner, bool paused);
+void runner_wind_down(struct runner *runner, weft_cause cause); /* the running jobs may finish */
+void runner_stop(struct runner *runner, weft_cause cause); /* they are stopped, with the grace */
+void runner_kill(struct runner *runner);                   /* after a stop: skips the grace */
+void runner_close(struct runner *runner);
 
 #endif

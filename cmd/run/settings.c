@@ -53,8 +53,8 @@ set_limits(weft_run *run, const struct options *o)
 static weft_route
 route_of_stderr(const struct options *o)
 {
-	return o->grouping != GROUP_BY_JOB && inherited_outputs_are_one() ? WEFT_ROUTE_STDOUT :
-	                                                                    WEFT_ROUTE_LIVE;
+	return o->grouping != GROUP_BY_JOB && outputs_are_one_file() ? WEFT_ROUTE_STDOUT :
+	                                                               WEFT_ROUTE_LIVE;
 }
 
 /* The run remembers a setter that failed, and then does not open. */
@@ -71,7 +71,7 @@ settings_open_scope(const struct options *o, int buffer, weft_watcher *watcher, 
 	if (o->sandbox)
 		confine(run, o);
 	else
-		inherited_keep(run, o);
+		inherited_fds_keep(run, o);
 	if (o->contain)
 		weft_contain(run);
 	if ((scope = weft_open(run)) == NULL && errno == ENOTSUP && weft_missing(run) != NULL)

@@ -6,13 +6,13 @@
 enum { SWEEP_MS = 1000 };
 
 bool
-shutdown_hear(struct shutdown *shutdown, enum omen omen)
+shutdown_hear(struct shutdown *shutdown, enum shutdown_sign sign)
 {
-	if (shutdown->omens == 0)
+	if (shutdown->signs == 0)
 		shutdown->since_ms = now_ms();
-	if ((shutdown->omens |= omen) != (OMEN_SIGNAL | OMEN_LOSS))
+	if ((shutdown->signs |= sign) != (SIGN_SIGNAL | SIGN_LOST_SUPERVISOR))
 		return false;
-	shutdown->omens = 0;
+	shutdown->signs = 0;
 	return true;
 }
 
@@ -20,10 +20,10 @@ int64_t
 shutdown_review(struct shutdown *shutdown, bool jobs_are_running)
 {
 	int64_t until_ms = shutdown->since_ms +
-	    (shutdown->omens == OMEN_SIGNAL && jobs_are_running ? SWEEP_MS : SHUTDOWN_WINDOW_MS);
+	    (shutdown->signs == SIGN_SIGNAL && jobs_are_running ? SWEEP_MS : SHUTDOWN_WINDOW_MS);
 
-	if (shutdown->omens != 0 && now_ms() < until_ms)
+	if (shutdown->signs != 0 && now_ms() < until_ms)
 		return until_ms;
-	shutdown->omens = 0;
+	shutdown->signs = 0;
 	return NEVER;
 }

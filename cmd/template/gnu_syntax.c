@@ -27,7 +27,7 @@ odd_placeholder_at(const char *at, struct syntax syntax)
 }
 
 void
-parallel_check_braces(char *const *words, size_t count, struct syntax syntax, struct text *error)
+gnu_syntax_check_braces(char *const *words, size_t count, struct syntax syntax, struct text *error)
 {
 	struct text line = { 0 };
 	const char *perl_end = NULL;
@@ -119,16 +119,17 @@ refuse_operator(const char *word, struct text *error)
 }
 
 void
-parallel_check_operators(char *const *words, size_t count, struct syntax syntax, struct text *error)
+gnu_syntax_check_operators(
+    char *const *words, size_t count, struct syntax syntax, struct text *error)
 {
 	const char *in_name = after_placeholder(words[0], syntax);
 	bool follows = false, in_exec = false, after_option = false;
-	struct shell_watch watch = { 0 };
+	struct script_finder finder = { 0 };
 
 	if (in_name != NULL && strpbrk(in_name, ";|<>&") != NULL)
 		refuse_operator(words[0], error);
 	for (size_t i = 0; i < count && error->size == 0; i++) {
-		if (shell_watch_word(&watch, words[i]) != NO_SCRIPT)
+		if (shell_find_script(&finder, words[i]) != NO_SCRIPT)
 			continue;
 		if (in_exec && strcmp(words[i], ";") == 0)
 			in_exec = false;

@@ -27,14 +27,14 @@ static const char FILLED_VARIABLES[] =
 
 /* One operand of a command. */
 struct step {
-	struct hazard_watch *watch;
+	struct simple_command *command;
 	struct hazards *hazards;
 	const struct operand *word;
 	const char *text;
 };
 
 /* What comes from where an item cannot be followed. */
-static const struct operand ANY_TEXT = { .expands = true, .carries = true };
+static const struct operand ANY_TEXT = { .expands = true, .is_tainted = true };
 
 struct builtin {
 	void (*judge)(const struct step *step);
@@ -97,9 +97,9 @@ add_name(struct text *list, const char *name)
 }
 
 bool
-hazard_may_carry(const struct hazards *hazards, const char *name)
+hazard_is_tainted(const struct hazards *hazards, const char *name)
 {
-	return is_one_of(name, text_string(&hazards->carriers)) ||
+	return is_one_of(name, text_string(&hazards->tainted)) ||
 	    is_one_of(name, FILLED_VARIABLES) || strncmp(name, "weft_", strlen("weft_")) == 0;
 }
 
@@ -108,15 +108,15 @@ hazard_assign(struct hazards *hazards, const char *name, const struct operand *v
 {
 	char *variable = checked(strndup(name, strspn(name, NAME_BYTES)));
 
-	if (value->carries)
-		add_name(&hazards->carriers, variable);
-	if (value->carries && (value->has_text || value->blends))
-		add_name(&hazards->blends, variable);
-	if (may_be_special(variable) && (value->expands || hazards->carriers.size > 0))
+	if (value->is_tainted)
+		add_name(&hazards->tainted, variable);
+	if (value->is_tainted && (value->has_text || value->is_mixed))
+		add_name(&hazards->mixed, variable);
+	if (may_be_special(variable) && (value->expands || hazards->tainted.size > 0))
 		guard_expose(hazards->guard, EXPOSED_TO_ARITHMETIC);
 	if (is_one_of(variable, PROMPT_VARIABLES))
 		guard_expose(hazards->guard, EXPOSED_TO_EXPANSION);
-	if (is_one_of(variable, CODE_VARIABLES) && value->carries)
+	if (is_one_of(variable, CODE_VARIABLES) && value->is_tainted)
 		guard_parse(hazards->guard, '\0');
 	if (is_one_of(variable, CODE_VARIABLES) && may_be_special(variable) &&
 	    value->bare.count > 0)
@@ -155,21 +155,21 @@ static void
 judge_code(const struct step *step)
 {
 	refuse_items(step, "an argument of eval or its like");
-	if (step->watch->operands > 0 || (step->word->expands && !step->word->carries))
+	if (step->command->operands > 0 || (step->word->expands && !step->word->is_tainted))
 		expose(step);
 }
 
 static void
 judge_name(const struct step *step)
 {
-	step->hazards->has_arrays |= strcmp(step->watch->previous, "-a") == 0 ||
-	    is_one_of(step->watch->name, "mapfile readarray");
-	if (!is_one_of(step->watch->previous, "-p -d -i -n -N -t -u -s -O -c"))
+	step->hazards->has_arrays |= strcmp(step->command->previous, "-a") == 0 ||
+	    is_one_of(step->command->name, "mapfile readarray");
+	if (!is_one_of(step->command->previous, "-p -d -i -n -N -t -u -s -O -c"))
 		refuse_items(step, "the name of a variable");
 	if (step->word->expands ||
 	    !(consists_of(step->text, NAME_BYTES) || is_one_of(step->text, "-r -a -d -f -v")))
 		expose(step);
-	else if (strcmp(step->watch->name, "unset") != 0)
+	else if (strcmp(step->command->name, "unset") != 0)
 		hazard_assign(step->hazards, step->text, &ANY_TEXT);
 }
 
@@ -178,18 +178,18 @@ judge_declaration(const struct step *step)
 {
 	char after_name = step->text[strspn(step->text, NAME_BYTES "+")];
 
-	step->watch->typed |= is_one_of(step->watch->name, "integer float nameref compound");
+	step->command->typed |= is_one_of(step->command->name, "integer float nameref compound");
 	if (is_in(*step->text, "-+") && !step->word->expands) {
 		step->hazards->has_arrays |= strpbrk(step->text, "aA") != NULL;
-		step->watch->typed |= !consists_of(step->text, "-+aAfglrux");
+		step->command->typed |= !consists_of(step->text, "-+aAfglrux");
 	} else if (is_assignment(step->text)) {
 		step->hazards->declares |= step->word->expands;
 		judge_assignment(step);
 	} else {
 		refuse_items(step, "the name of a variable");
 	}
-	if (step->watch->typed || (step->word->expands && after_name != '=') || after_name == '[' ||
-	    strstr(step->text, "=(") != NULL)
+	if (step->command->typed || (step->word->expands && after_name != '=') ||
+	    after_name == '[' || strstr(step->text, "=(") != NULL)
 		expose(step);
 }
 
@@ -210,10 +210,10 @@ formats_only_strings(const char *format)
 static void
 judge_printf(const struct step *step)
 {
-	if (strcmp(step->watch->previous, "-v") == 0 && step->watch->operands == 1) {
+	if (strcmp(step->command->previous, "-v") == 0 && step->command->operands == 1) {
 		judge_name(step);
-	} else if (step->watch->operands == 0 && !step->word->expands && *step->text != '-') {
-		step->watch->settled = formats_only_strings(step->text);
+	} else if (step->command->operands == 0 && !step->word->expands && *step->text != '-') {
+		step->command->settled = formats_only_strings(step->text);
 	} else {
 		judge_unknown(step);
 	}
@@ -240,15 +240,15 @@ judge_setopt(const struct step *step)
 static void
 judge_cd(const struct step *step)
 {
-	if (step->word->carries)
-		add_name(&step->hazards->carriers, "PWD");
+	if (step->word->is_tainted)
+		add_name(&step->hazards->tainted, "PWD");
 }
 
 static void
 judge_set(const struct step *step)
 {
 	judge_option(step);
-	step->watch->settled = step->watch->operands == 0 && strcmp(step->text, "--") == 0;
+	step->command->settled = step->command->operands == 0 && strcmp(step->text, "--") == 0;
 	step->hazards->has_arrays |= is_one_of(step->text, "-A +A");
 	if (step->word->expands || strchr(step->text, '[') != NULL)
 		expose(step);
@@ -265,36 +265,36 @@ is_test_operator(const char *text)
 static void
 judge_test(const struct step *step)
 {
-	const struct hazard_watch *watch = step->watch;
+	const struct simple_command *command = step->command;
 
-	if (strcmp(watch->previous, "-v") == 0)
+	if (strcmp(command->previous, "-v") == 0)
 		refuse_items(step, "the name of a variable");
-	if (is_one_of(watch->previous, COMPARISONS))
+	if (is_one_of(command->previous, COMPARISONS))
 		judge_number(step);
-	if (is_one_of(watch->previous, "-v -R -t"))
+	if (is_one_of(command->previous, "-v -R -t"))
 		judge_unknown(step);
 	if (is_one_of(step->text, COMPARISONS)) {
-		add_holes(&step->hazards->guard->numbers, &watch->previous_items);
-		if (watch->previous_expands || !is_constant(watch->previous))
+		add_holes(&step->hazards->guard->numbers, &command->previous_items);
+		if (command->previous_expands || !is_constant(command->previous))
 			expose(step);
 	}
-	if (hazard_in_condition(watch))
+	if (hazard_in_condition(command))
 		return;
 	if (step->word->splits ||
-	    ((step->word->expands || watch->previous_expands) && !is_test_operator(step->text) &&
-	        !is_test_operator(watch->previous)))
+	    ((step->word->expands || command->previous_expands) && !is_test_operator(step->text) &&
+	        !is_test_operator(command->previous)))
 		expose(step);
 }
 
 static void
 judge_loop(const struct step *step)
 {
-	if (step->watch->operands == 0) {
+	if (step->command->operands == 0) {
 		refuse_items(step, "the name of a variable");
-		strlcpy(step->watch->variable, step->text, sizeof(step->watch->variable));
+		strlcpy(step->command->variable, step->text, sizeof(step->command->variable));
 	} else {
-		step->watch->has_list |= strcmp(step->text, "in") == 0;
-		hazard_assign(step->hazards, step->watch->variable, step->word);
+		step->command->has_list |= strcmp(step->text, "in") == 0;
+		hazard_assign(step->hazards, step->command->variable, step->word);
 	}
 }
 
@@ -350,62 +350,62 @@ code_in(const struct step *step, bool stands_first)
 {
 	const struct operand *word = step->word;
 
-	return stands_first && !word->has_text && !word->blends ? NULL : step->text;
+	return stands_first && !word->has_text && !word->is_mixed ? NULL : step->text;
 }
 
 static const char *
 judge_operand(const struct step *step)
 {
-	struct hazard_watch *watch = step->watch;
+	struct simple_command *command = step->command;
 
-	if (watch->builtin == NULL || watch->settled)
+	if (command->builtin == NULL || command->settled)
 		return NULL;
-	if (is_one_of(watch->name, "mapfile readarray") && strncmp(step->text, "-C", 2) == 0)
-		watch->builtin = builtin_named("eval");
-	watch->builtin->judge(step);
-	return watch->builtin->judge == judge_code ? code_in(step, watch->operands == 0) : NULL;
+	if (is_one_of(command->name, "mapfile readarray") && strncmp(step->text, "-C", 2) == 0)
+		command->builtin = builtin_named("eval");
+	command->builtin->judge(step);
+	return command->builtin->judge == judge_code ? code_in(step, command->operands == 0) : NULL;
 }
 
 /* Another command can follow these without a semicolon. */
 static bool
-ends_command(const struct hazard_watch *watch, const char *text)
+ends_command(const struct simple_command *command, const char *text)
 {
-	if (hazard_in_condition(watch))
+	if (hazard_in_condition(command))
 		return strcmp(text, "]]") == 0;
-	if (is_one_of(watch->name, "for select"))
+	if (is_one_of(command->name, "for select"))
 		return strcmp(text, "do") == 0;
-	if (strcmp(watch->name, "function") == 0)
+	if (strcmp(command->name, "function") == 0)
 		return strcmp(text, "{") == 0;
-	return is_one_of(watch->name, "repeat -a") || /* as in exec -a name */
-	    (watch->builtin == NULL && watch->operands == 0 && strcmp(text, "{") == 0);
+	return is_one_of(command->name, "repeat -a") || /* as in exec -a name */
+	    (command->builtin == NULL && command->operands == 0 && strcmp(text, "{") == 0);
 }
 
 static void
 remember(const struct step *step)
 {
-	struct hazard_watch *watch = step->watch;
+	struct simple_command *command = step->command;
 	const struct operand *word = step->word;
 	const char *text = step->text;
 
-	if (hazard_before_name(watch)) {
-		strlcpy(watch->name, *text != '\0' ? text : "?", sizeof(watch->name));
-		watch->builtin = builtin_named(text);
-	} else if (ends_command(watch, text)) {
-		hazard_end_command(watch, step->hazards);
+	if (hazard_before_name(command)) {
+		strlcpy(command->name, *text != '\0' ? text : "?", sizeof(command->name));
+		command->builtin = builtin_named(text);
+	} else if (ends_command(command, text)) {
+		hazard_end_command(command, step->hazards);
 		return;
 	} else {
-		watch->operands++;
+		command->operands++;
 	}
-	strlcpy(watch->previous, text, sizeof(watch->previous));
-	watch->previous_expands = word->expands;
-	word_free(&watch->previous_items);
-	add_holes(&watch->previous_items, &word->bare);
+	strlcpy(command->previous, text, sizeof(command->previous));
+	command->previous_expands = word->expands;
+	word_free(&command->previous_items);
+	add_holes(&command->previous_items, &word->bare);
 }
 
 const char *
-hazard_watch_word(struct hazard_watch *watch, struct hazards *hazards, const struct operand *word)
+hazard_add_word(struct simple_command *command, struct hazards *hazards, const struct operand *word)
 {
-	const struct step step = { watch, hazards, word, text_string(&word->bare.text) };
+	const struct step step = { command, hazards, word, text_string(&word->bare.text) };
 	const char *code, *bracket = strchr(step.text, '[');
 	enum script_kind kind;
 
@@ -413,16 +413,16 @@ hazard_watch_word(struct hazard_watch *watch, struct hazards *hazards, const str
 	    is_in(bracket[-1], NAME_BYTES);
 	if (*step.text == '{' && bracket != NULL) /* as in {array[n]}>file */
 		expose(&step);
-	if (hazard_before_name(watch) && is_assignment(step.text))
+	if (hazard_before_name(command) && is_assignment(step.text))
 		judge_assignment(&step);
-	if (hazard_before_name(watch) &&
+	if (hazard_before_name(command) &&
 	    (is_one_of(step.text, PREFIXES) || is_assignment(step.text)))
 		return NULL;
-	if (strcmp(watch->name, "env") == 0 && is_assignment(step.text))
+	if (strcmp(command->name, "env") == 0 && is_assignment(step.text))
 		judge_assignment(&step);
-	code = hazard_before_name(watch) ? exported_function(hazards, step.text) :
-	                                   judge_operand(&step);
-	if ((kind = shell_watch_word(&watch->shell, step.text)) != NO_SCRIPT) {
+	code = hazard_before_name(command) ? exported_function(hazards, step.text) :
+	                                     judge_operand(&step);
+	if ((kind = shell_find_script(&command->shell, step.text)) != NO_SCRIPT) {
 		refuse_items(
 		    &step, kind == WEFT_SCRIPT ? INNER_WEFT : "the script of an inner shell");
 		code = code_in(&step, kind != WEFT_SCRIPT);
@@ -432,24 +432,24 @@ hazard_watch_word(struct hazard_watch *watch, struct hazards *hazards, const str
 }
 
 void
-hazard_end_command(struct hazard_watch *watch, struct hazards *hazards)
+hazard_end_command(struct simple_command *command, struct hazards *hazards)
 {
-	if (*watch->variable != '\0' && !watch->has_list)
-		hazard_assign(hazards, watch->variable, &ANY_TEXT); /* from the arguments */
-	word_free(&watch->previous_items);
-	*watch = (struct hazard_watch){ 0 };
+	if (*command->variable != '\0' && !command->has_list)
+		hazard_assign(hazards, command->variable, &ANY_TEXT); /* from the arguments */
+	word_free(&command->previous_items);
+	*command = (struct simple_command){ 0 };
 }
 
 bool
-hazard_before_name(const struct hazard_watch *watch)
+hazard_before_name(const struct simple_command *command)
 {
-	return watch->name[0] == '\0';
+	return command->name[0] == '\0';
 }
 
 bool
-hazard_in_condition(const struct hazard_watch *watch)
+hazard_in_condition(const struct simple_command *command)
 {
-	return strcmp(watch->name, "[[") == 0;
+	return strcmp(command->name, "[[") == 0;
 }
 
 void
@@ -460,7 +460,7 @@ hazard_finish(struct hazards *hazards)
 	if ((hazards->declares && hazards->has_arrays) ||
 	    (hazards->has_subscripts && hazards->guard->exposure > EXPOSED_TO_NOTHING))
 		guard_expose(hazards->guard, EXPOSED_TO_EXPANSION);
-	text_free(&hazards->carriers);
-	text_free(&hazards->blends);
+	text_free(&hazards->tainted);
+	text_free(&hazards->mixed);
 	text_free(&hazards->functions);
 }

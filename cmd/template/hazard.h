@@ -7,7 +7,7 @@
 
 /* In an operand's text: where an item goes, and where an expansion may bring one. */
 #define ITEM_MARK '\001'
-#define CARRIER_MARK '\002'
+#define TAINT_MARK '\002'
 
 /* A shell word. */
 struct operand {
@@ -15,21 +15,21 @@ struct operand {
 	bool has_text;    /* some of it is spelled out */
 	bool expands;     /* some of it is an item, a variable or a command's output */
 	bool splits;      /* it may become several words */
-	bool carries;     /* an item may be in it, or have gone into it */
-	bool blends;      /* by way of a variable that has other text too */
+	bool is_tainted;  /* an item may be in it, or have gone into it */
+	bool is_mixed;    /* by way of a variable that has other text too */
 };
 
 /* What is known of a whole script.  All zeros at first, but for the guard. */
 struct hazards {
 	struct guard *guard;
-	const char *refusal;          /* a place where no item is safe has a placeholder */
-	struct text carriers, blends; /* lists of variables: with an item, and with more as well */
-	struct text functions;        /* from the environment, that have been looked at */
+	const char *refusal;        /* a place where no item is safe has a placeholder */
+	struct text tainted, mixed; /* lists of variables: with an item, and with more as well */
+	struct text functions;      /* from the environment, that have been looked at */
 	bool declares, has_arrays, has_subscripts;
 };
 
 /* All zeros at the start of a command. */
-struct hazard_watch {
+struct simple_command {
 	const struct builtin *builtin;
 	char name[64];     /* of the command; cut short, and empty until it has come */
 	char previous[64]; /* the word before, likewise */
@@ -40,17 +40,17 @@ struct hazard_watch {
 	bool has_list; /* the loop has an "in" */
 	bool typed;    /* a declaration has options such as -i, under which values are evaluated */
 	bool settled;  /* the remaining operands are data */
-	struct shell_watch shell;
+	struct script_finder shell;
 };
 
 /* Returns code that the word makes the shell run, which needs following too, or NULL. */
-const char *hazard_watch_word(
-    struct hazard_watch *watch, struct hazards *hazards, const struct operand *word);
-void hazard_end_command(struct hazard_watch *watch, struct hazards *hazards);
-bool hazard_before_name(const struct hazard_watch *watch);
-bool hazard_in_condition(const struct hazard_watch *watch); /* between [[ and ]] */
+const char *hazard_add_word(
+    struct simple_command *command, struct hazards *hazards, const struct operand *word);
+void hazard_end_command(struct simple_command *command, struct hazards *hazards);
+bool hazard_before_name(const struct simple_command *command);
+bool hazard_in_condition(const struct simple_command *command); /* between [[ and ]] */
 
-bool hazard_may_carry(const struct hazards *hazards, const char *name); /* an item */
+bool hazard_is_tainted(const struct hazards *hazards, const char *name); /* an item */
 /* The name ends at the first byte that no name has. */
 void hazard_assign(struct hazards *hazards, const char *name, const struct operand *value);
 /* Draws the conclusions that depend on the whole script, and frees the lists. */

@@ -32,7 +32,7 @@ struct token {
 
 /* A list of commands: the whole script, or what a substitution holds. */
 struct list {
-	struct hazard_watch watch;
+	struct simple_command command;
 	unsigned parentheses, braces, cases;
 	bool in_definition;      /* between the parentheses of name() */
 	bool owns_function;      /* the outermost function that is being defined began here */
@@ -51,7 +51,7 @@ struct scanner {
 	bool in_arithmetic, uses_arguments, defines_function, takes_argument, unclosed;
 	bool in_function, several_values;
 	unsigned depth;
-	size_t carried; /* how many placeholders and variables with an item have gone by */
+	size_t taints; /* how many placeholders and variables with an item have gone by */
 	struct hazards *hazards;
 	struct text *error;
 };
@@ -133,9 +133,9 @@ copy_literal(struct scanner *s)
 static void
 copy_within(struct scanner *s, char quote)
 {
-	if (*s->in == CARRIER_MARK) {
+	if (*s->in == TAINT_MARK) {
 		guard_parse(s->hazards->guard, quote);
-		s->carried++;
+		s->taints++;
 	}
 	copy_literal(s);
 }
@@ -161,7 +161,7 @@ note_expansion(struct scanner *s, bool splits)
 static void
 note_item(struct scanner *s, struct placeholder placeholder)
 {
-	s->carried++;
+	s->taints++;
 	note_expansion(s, s->several_values && placeholder_is_every_value(placeholder));
 	note(s, ITEM_MARK);
 	if (s->in_arithmetic)
@@ -190,27 +190,27 @@ scan_variable(struct scanner *s, bool in_quotes)
 {
 	bool is_argument = is_in(*s->in, "123456789@*");
 	char *name = checked(strndup(s->in, name_length(s)));
-	bool carries = is_argument || hazard_may_carry(s->hazards, name);
+	bool is_tainted = is_argument || hazard_is_tainted(s->hazards, name);
 
 	s->uses_arguments |= is_argument && !s->in_function;
 	note_expansion(
 	    s, !in_quotes || *name == '@' || strncmp(s->in + strlen(name), "[@", 2) == 0);
 	if (s->token != NULL) {
 		text_printf(&s->token->operand.bare.text, "$%s", name);
-		s->token->operand.blends |= is_argument ?
+		s->token->operand.is_mixed |= is_argument ?
 		    s->defines_function :
-		    is_one_of(name, text_string(&s->hazards->blends));
+		    is_one_of(name, text_string(&s->hazards->mixed));
 	}
 	copy(s, strlen(name));
 	free(name);
-	return carries;
+	return is_tainted;
 }
 
 static void
-note_carrier(struct scanner *s)
+note_taint(struct scanner *s)
 {
-	s->carried++;
-	note(s, CARRIER_MARK);
+	s->taints++;
+	note(s, TAINT_MARK);
 }
 
 static void
@@ -356,19 +356,19 @@ static void
 scan_parameter(struct scanner *s, bool in_quotes)
 {
 	const char *name = s->in;
-	bool carries = false, assigns;
-	size_t carried = s->carried;
+	bool is_tainted = false, assigns;
+	size_t taints = s->taints;
 
 	if (scan_modifiers(s))
-		carries = scan_variable(s, in_quotes);
+		is_tainted = scan_variable(s, in_quotes);
 	else
 		copy(s, strspn(s->in, NAME_BYTES));
 	if (copy_if(s, "["))
 		scan_brackets(s);
 	if (strncmp(s->in, "@P", 2) == 0)
 		expose(s, EXPOSED_TO_EXPANSION);
-	if (carries && strncmp(s->in, "@Q", 2) != 0)
-		note_carrier(s);
+	if (is_tainted && strncmp(s->in, "@Q", 2) != 0)
+		note_taint(s);
 	assigns = s->in[strspn(s->in, ":")] == '=';
 	if (*s->in == '{' && placeholder_ahead(s, 0))
 		refuse(s, "the name of a variable");
@@ -379,7 +379,7 @@ scan_parameter(struct scanner *s, bool in_quotes)
 	if (assigns)
 		hazard_assign(s->hazards, name,
 		    &(struct operand){
-		        .has_text = true, .expands = true, .carries = s->carried > carried });
+		        .has_text = true, .expands = true, .is_tainted = s->taints > taints });
 	copy_closing(s, "}");
 }
 
@@ -403,7 +403,7 @@ follow_code(struct scanner *s, const char *code)
 		scan_list(&inner, '\0');
 	if (inner.depth >= MAX_DEPTH || error.size > 0)
 		guard_parse(s->hazards->guard, '\0');
-	s->carried += inner.carried;
+	s->taints += inner.taints;
 	word_free(&copy);
 	text_free(&error);
 	return inner.uses_arguments;
@@ -411,24 +411,24 @@ follow_code(struct scanner *s, const char *code)
 
 /* A command's output may repeat an item that it was given since the count was as stated. */
 static void
-note_output(struct scanner *s, size_t carried, bool in_quotes)
+note_output(struct scanner *s, size_t taints, bool in_quotes)
 {
 	note_expansion(s, !in_quotes);
-	note(s, s->carried > carried ? CARRIER_MARK : '$');
+	note(s, s->taints > taints ? TAINT_MARK : '$');
 }
 
 static void
 scan_substitution(struct scanner *s, const char *closing, bool in_quotes)
 {
 	const char *start = s->in;
-	size_t carried = s->carried;
+	size_t taints = s->taints;
 
 	scan_list(s, *closing);
 	if (strncmp(start, "printf ", strlen("printf ")) == 0 &&
 	    memmem(start, (size_t)(s->in - start), "%q", 2) != NULL)
-		s->carried = carried; /* quoted for eval */
+		s->taints = taints; /* quoted for eval */
 	copy_closing(s, closing);
-	note_output(s, carried, in_quotes);
+	note_output(s, taints, in_quotes);
 }
 
 static void
@@ -441,7 +441,7 @@ scan_plain_dollar(struct scanner *s, bool in_quotes)
 	}
 	copy(s, 1);
 	if (scan_variable(s, in_quotes))
-		note_carrier(s);
+		note_taint(s);
 	if (*s->in == '[') /* a subscript, in zsh */
 		expose(s, EXPOSED_TO_EXPANSION);
 }
@@ -489,7 +489,7 @@ scan_backquotes(struct scanner *s, bool in_quotes)
 {
 	struct text commands = { 0 };
 	const char *end = read_backquotes(s->in, in_quotes && s->token != NULL, &commands);
-	size_t carried = s->carried;
+	size_t taints = s->taints;
 
 	if (*end == '`' && placeholder_within(text_string(&commands), s->syntax)) {
 		s->in = text_string(&commands);
@@ -503,7 +503,7 @@ scan_backquotes(struct scanner *s, bool in_quotes)
 		copy(s, (size_t)(end - s->in));
 		copy_closing(s, "`");
 	}
-	note_output(s, carried, in_quotes);
+	note_output(s, taints, in_quotes);
 	text_free(&commands);
 }
 
@@ -555,7 +555,7 @@ scan_subscript(struct scanner *s, const struct list *list)
 
 	if (s->in[name] != '[' || list->redirecting || placeholder_ahead(s, 0))
 		return;
-	if (name > 0 ? !hazard_before_name(&list->watch) : !list->in_array)
+	if (name > 0 ? !hazard_before_name(&list->command) : !list->in_array)
 		return;
 	if (strstr(s->in, "]=") == NULL && strstr(s->in, "]+=") == NULL)
 		return;
@@ -603,15 +603,15 @@ judge_word(struct scanner *s, struct list *list, const struct operand *operand)
 {
 	const char *word = text_string(&operand->bare.text), *code;
 
-	if (hazard_before_name(&list->watch))
+	if (hazard_before_name(&list->command))
 		follow_keyword(s, list, word);
-	else if (strcmp(list->watch.name, "function") == 0)
+	else if (strcmp(list->command.name, "function") == 0)
 		list->braces += strcmp(word, "{") == 0;
 	/* zsh runs what follows e or + in a pattern such as *(e:code:). */
 	if (list->in_qualifier && operand->bare.count > 0 &&
 	    (*word == '+' || strstr(word, "e:") != NULL))
 		refuse(s, "a glob qualifier");
-	if ((code = hazard_watch_word(&list->watch, s->hazards, operand)) != NULL)
+	if ((code = hazard_add_word(&list->command, s->hazards, operand)) != NULL)
 		follow_code(s, code);
 	text_resize(&list->assigned, 0);
 	text_puts(&list->assigned, word);
@@ -637,7 +637,7 @@ in_word(const struct scanner *s)
 static void
 scan_word(struct scanner *s, struct list *list)
 {
-	size_t from = s->out->text.size, first_hole = s->out->count, carried = s->carried;
+	size_t from = s->out->text.size, first_hole = s->out->count, taints = s->taints;
 	bool is_descriptor = is_in(s->in[strspn(s->in, "0123456789")], "<>");
 	struct token token = { 0 };
 
@@ -648,7 +648,7 @@ scan_word(struct scanner *s, struct list *list)
 	s->token = NULL;
 	if (token.repeats)
 		word_repeat(s->out, from, first_hole);
-	token.operand.carries = s->carried > carried;
+	token.operand.is_tainted = s->taints > taints;
 	if (list->duplicating)
 		judge_duplication(s, &token.operand);
 	else if (list->in_array)
@@ -790,8 +790,8 @@ scan_separator(struct scanner *s, struct list *list)
 	copy(s, 1);
 	if (separator == '\n')
 		scan_bodies(s, list);
-	if (!hazard_in_condition(&list->watch))
-		hazard_end_command(&list->watch, s->hazards);
+	if (!hazard_in_condition(&list->command))
+		hazard_end_command(&list->command, s->hazards);
 }
 
 static void
@@ -806,7 +806,7 @@ scan_token(struct scanner *s, struct list *list)
 		scan_word(s, list);
 	else if (is_in(*s->in, "<>") || strncmp(s->in, "&>", 2) == 0)
 		scan_redirection(s, list);
-	else if (!hazard_in_condition(&list->watch) && copy_if(s, "(("))
+	else if (!hazard_in_condition(&list->command) && copy_if(s, "(("))
 		scan_double_parentheses(s);
 	else
 		scan_separator(s, list);
@@ -831,11 +831,11 @@ scan_list(struct scanner *s, char closing)
 	while (more(s) && !at_closing(s, &list, closing))
 		scan_token(s, &list);
 	s->takes_argument =
-	    list.redirecting || (!list.in_comment && !hazard_before_name(&list.watch));
+	    list.redirecting || (!list.in_comment && !hazard_before_name(&list.command));
 	for (size_t i = 0; i < list.document_count; i++)
 		text_free(&list.documents[i].delimiter);
 	free(list.documents);
-	hazard_end_command(&list.watch, s->hazards);
+	hazard_end_command(&list.command, s->hazards);
 	text_free(&list.assigned);
 	s->in_function &= !list.owns_function;
 	s->token = token;
@@ -852,7 +852,7 @@ script_parse(struct word *word, const char *script, struct syntax syntax, bool s
 
 	/* In a loop or a function, a variable can be used above the line that fills it. */
 	do {
-		known = hazards.carriers.size + hazards.blends.size;
+		known = hazards.tainted.size + hazards.mixed.size;
 		word_free(word);
 		text_resize(&hazards.functions, 0);
 		s = (struct scanner){ .in = script,
@@ -862,7 +862,7 @@ script_parse(struct word *word, const char *script, struct syntax syntax, bool s
 			.hazards = &hazards,
 			.error = error };
 		scan_list(&s, '\0');
-	} while (hazards.carriers.size + hazards.blends.size > known);
+	} while (hazards.tainted.size + hazards.mixed.size > known);
 	hazard_finish(&hazards);
 	facts->uses_arguments = s.uses_arguments;
 	facts->takes_argument = s.takes_argument && !s.unclosed;

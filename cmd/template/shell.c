@@ -80,17 +80,17 @@ shell_default(struct text *path)
 }
 
 static void
-note_option(struct shell_watch *watch, const char *word)
+note_option(struct script_finder *finder, const char *word)
 {
 	if (is_one_of(word, "- --")) {
-		watch->options_ended = true;
+		finder->options_ended = true;
 	} else if (word[1] == '-') {
-		watch->values = is_one_of(word, "--rcfile --init-file --emulate");
-		watch->saw_c |= strcmp(word, "--command") == 0 || strncmp(word, "--cm", 4) == 0;
+		finder->values = is_one_of(word, "--rcfile --init-file --emulate");
+		finder->saw_c |= strcmp(word, "--command") == 0 || strncmp(word, "--cm", 4) == 0;
 	} else {
 		for (word++; *word != '\0'; word++) {
-			watch->saw_c |= *word == 'c';
-			watch->values += *word == 'o' || *word == 'O';
+			finder->saw_c |= *word == 'c';
+			finder->values += *word == 'o' || *word == 'O';
 		}
 	}
 }
@@ -117,64 +117,64 @@ wants_value(const struct wrapper *wrapper, const char *option)
 
 /* Passes over wrappers with their options, numbers and assignments. */
 static void
-find_program(struct shell_watch *watch, const char *word)
+find_program(struct script_finder *finder, const char *word)
 {
-	if (watch->wrapper_value) {
-		watch->wrapper_value = false;
+	if (finder->wrapper_value) {
+		finder->wrapper_value = false;
 	} else if (wrapper_named(word) != NULL) {
-		watch->wrapper = wrapper_named(word);
-	} else if (watch->wrapper != NULL && *word == '-') {
-		watch->wrapper_value = wants_value(watch->wrapper, word);
-	} else if (watch->wrapper == NULL || (!is_in(*word, "0123456789") && !strchr(word, '='))) {
-		watch->begun = true;
-		watch->inert = is_one_of(basename(word), INERT_PROGRAMS);
+		finder->wrapper = wrapper_named(word);
+	} else if (finder->wrapper != NULL && *word == '-') {
+		finder->wrapper_value = wants_value(finder->wrapper, word);
+	} else if (finder->wrapper == NULL || (!is_in(*word, "0123456789") && !strchr(word, '='))) {
+		finder->begun = true;
+		finder->inert = is_one_of(basename(word), INERT_PROGRAMS);
 	}
 }
 
 /* Is the word one of those that an inner weft joins into a script? */
 static bool
-follow_weft(struct shell_watch *watch, const char *word)
+follow_weft(struct script_finder *finder, const char *word)
 {
-	bool is_value = watch->weft_value;
+	bool is_value = finder->weft_value;
 
-	watch->weft_value = false;
-	if (watch->weft == NO_WEFT) {
-		watch->weft = strcmp(basename(word), "weft") == 0 ? WEFT_OPTIONS : NO_WEFT;
+	finder->weft_value = false;
+	if (finder->weft == NO_WEFT) {
+		finder->weft = strcmp(basename(word), "weft") == 0 ? WEFT_OPTIONS : NO_WEFT;
 	} else if (is_one_of(word, "::: ::::")) {
-		watch->weft = NO_WEFT;
-	} else if (watch->weft != WEFT_WORDS && !is_value) {
-		watch->weft_value = is_one_of(word, WEFT_OPTIONS_WITH_VALUES);
+		finder->weft = NO_WEFT;
+	} else if (finder->weft != WEFT_WORDS && !is_value) {
+		finder->weft_value = is_one_of(word, WEFT_OPTIONS_WITH_VALUES);
 		if (strncmp(word, "--she", strlen("--she")) == 0)
-			watch->weft = WEFT_SHELL_OPTIONS;
-		else if (watch->weft == WEFT_SHELL_OPTIONS &&
+			finder->weft = WEFT_SHELL_OPTIONS;
+		else if (finder->weft == WEFT_SHELL_OPTIONS &&
 		    (*word != '-' || is_one_of(word, "--")))
-			watch->weft = WEFT_WORDS;
+			finder->weft = WEFT_WORDS;
 	}
-	return watch->weft == WEFT_WORDS;
+	return finder->weft == WEFT_WORDS;
 }
 
 enum script_kind
-shell_watch_word(struct shell_watch *watch, const char *word)
+shell_find_script(struct script_finder *finder, const char *word)
 {
 	enum script_kind found;
 
-	if (!watch->begun)
-		find_program(watch, word);
-	if (watch->inert)
+	if (!finder->begun)
+		find_program(finder, word);
+	if (finder->inert)
 		return NO_SCRIPT;
-	if (follow_weft(watch, word))
+	if (follow_weft(finder, word))
 		return WEFT_SCRIPT;
-	if (watch->values > 0) {
-		watch->values--;
+	if (finder->values > 0) {
+		finder->values--;
 		return NO_SCRIPT;
 	}
-	if (watch->shell != NO_SCRIPT && !watch->options_ended && is_in(*word, "-+")) {
-		note_option(watch, word);
+	if (finder->shell != NO_SCRIPT && !finder->options_ended && is_in(*word, "-+")) {
+		note_option(finder, word);
 		return NO_SCRIPT;
 	}
-	found = watch->saw_c ? watch->shell : NO_SCRIPT;
+	found = finder->saw_c ? finder->shell : NO_SCRIPT;
 	/* What looks like a script may be an outer one's argument, and itself name a shell. */
-	watch->shell = shell_named(word);
-	watch->saw_c = watch->options_ended = false;
+	finder->shell = shell_named(word);
+	finder->saw_c = finder->options_ended = false;
 	return found;
 }

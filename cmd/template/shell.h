@@ -10,7 +10,7 @@ enum script_kind { NO_SCRIPT, POSIX_SCRIPT, FOREIGN_SCRIPT, WEFT_SCRIPT };
 #define INNER_WEFT "the script of an inner weft --shell"
 
 /* All zeros before the first word. */
-struct shell_watch {
+struct script_finder {
 	enum script_kind shell; /* whose options are going by */
 	unsigned values;        /* words that belong to an option such as -o */
 	bool saw_c, options_ended;
@@ -24,6 +24,6 @@ struct shell_watch {
 enum script_kind shell_named(const char *path);
 /* For --shell: bash if there is one, or else sh. */
 void shell_default(struct text *path);
-enum script_kind shell_watch_word(struct shell_watch *watch, const char *word);
+enum script_kind shell_find_script(struct script_finder *finder, const char *word);
 
 #endif

@@ -96,13 +96,13 @@ static void
 compile_words(struct template *template, char *const *words, size_t count,
     struct template_options options, struct text *error)
 {
-	struct shell_watch watch = { 0 };
+	struct script_finder finder = { 0 };
 	enum script_kind kind;
 
 	for (size_t i = 0; i < count && error->size == 0; i++) {
-		if (watch.shell == NO_SCRIPT && template->script == 0)
+		if (finder.shell == NO_SCRIPT && template->script == 0)
 			template->shell_name = i;
-		kind = shell_watch_word(&watch, words[i]);
+		kind = shell_find_script(&finder, words[i]);
 		if (kind == POSIX_SCRIPT)
 			add_script(template, words[i], options, error);
 		else if (kind == WEFT_SCRIPT && has_item(words[i], options.syntax))
@@ -116,7 +116,7 @@ compile_words(struct template *template, char *const *words, size_t count,
 	}
 	if (error->size > 0 || has_holes(template) || options.no_items)
 		return;
-	if ((kind = shell_watch_word(&watch, "item")) == WEFT_SCRIPT)
+	if ((kind = shell_find_script(&finder, "item")) == WEFT_SCRIPT)
 		script_refuse(error, INNER_WEFT);
 	else if (kind != NO_SCRIPT)
 		text_puts(error, "the shell has no script, and would run each item as one");
@@ -228,9 +228,9 @@ template_compile(
 {
 	struct template *template = allocate(sizeof(*template));
 
-	parallel_check_braces(words, count, options.syntax, error);
+	gnu_syntax_check_braces(words, count, options.syntax, error);
 	if (error->size == 0 && !options.shell && !options.quote)
-		parallel_check_operators(words, count, options.syntax, error);
+		gnu_syntax_check_operators(words, count, options.syntax, error);
 	if (error->size == 0)
 		(options.shell ? compile_shell : compile_words)(
 		    template, words, count, options, error);

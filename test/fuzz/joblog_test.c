@@ -1,5 +1,5 @@
 /*
- * The job log.  Rows of any items, torn off anywhere, give back the standing of each job whose row
+ * The job log.  Rows of any items, torn off anywhere, give back the status of each job whose row
  * is whole and of no other.  Any bytes at all are read alike in pieces of any size.
  * Whatever follows the magic in LOG.kept, what is saved after it can be loaded again.
  */
@@ -111,12 +111,12 @@ write_log(struct job **jobs, const bool *kept, size_t count, size_t *ends)
 	return bytes;
 }
 
-/* Without numbers, equal items may swap their standings, so only the totals have to agree. */
+/* Without numbers, equal items may swap their statuses, so only the totals have to agree. */
 static void
 check_round_trip(struct input input, size_t most, bool by_number)
 {
 	size_t torn = take_byte(&input), ends[MOST_JOBS], count = 0;
-	int balance[STANDING_UNFINISHED + 1] = { 0 };
+	int balance[JOB_UNFINISHED + 1] = { 0 };
 	struct job *jobs[MOST_JOBS];
 	bool kept[MOST_JOBS];
 	int kept_due = 0;
@@ -131,20 +131,20 @@ check_round_trip(struct input input, size_t most, bool by_number)
 	REQUIRE(*history_error(history) == '\0');
 	for (size_t i = 0; i < count; i++) {
 		const struct item *item = STAILQ_FIRST(&jobs[i]->items);
-		enum standing logged = ends[i] > log.size ?
-		    STANDING_UNFINISHED :
-		    standing_of(jobs[i]->result.kind, jobs[i]->result.cause);
-		struct claim claim =
-		    history_claim(history, (struct span){ item->values, item->size }, i + 1);
+		enum job_status logged = ends[i] > log.size ?
+		    JOB_UNFINISHED :
+		    status_of(jobs[i]->result.kind, jobs[i]->result.cause);
+		struct match match =
+		    history_match(history, (struct span){ item->values, item->size }, i + 1);
 
-		REQUIRE(claim.standing == logged || !by_number);
+		REQUIRE(match.status == logged || !by_number);
 		balance[logged]++;
-		balance[claim.standing]--;
-		kept_due += (kept[i] && ends[i] <= log.size) - (claim.kept != NULL);
-		REQUIRE(claim.kept == NULL || log.data[claim.kept->flag_offset] == '1');
+		balance[match.status]--;
+		kept_due += (kept[i] && ends[i] <= log.size) - (match.kept != NULL);
+		REQUIRE(match.kept == NULL || log.data[match.kept->flag_offset] == '1');
 		job_free(jobs[i]);
 	}
-	REQUIRE(balance[STANDING_COMPLETED] == 0 && balance[STANDING_FAILED] == 0);
+	REQUIRE(balance[JOB_COMPLETED] == 0 && balance[JOB_FAILED] == 0);
 	REQUIRE(kept_due == 0 && history_take_kept(history) == NULL);
 	history_free(history);
 	text_free(&log);

@@ -58,11 +58,11 @@ check_item_is_data(struct template *template, const char *item)
 	size_t count = MAX(template_facts(template)->highest_column, 1), plain_length, length;
 	char **plain = expand_copy(template, "\x7f/\x7f.\x7f", count, &plain_length);
 	char **argv = expand_copy(template, item, count, &length);
-	struct shell_watch watch = { 0 };
+	struct script_finder finder = { 0 };
 
 	REQUIRE(length == plain_length && length > 0);
 	for (size_t i = 0; i < length && count == 1; i++)
-		if (shell_watch_word(&watch, plain[i]) != NO_SCRIPT)
+		if (shell_find_script(&finder, plain[i]) != NO_SCRIPT)
 			REQUIRE(strcmp(argv[i], plain[i]) == 0);
 	free_words(plain, plain_length);
 	free_words(argv, length);
