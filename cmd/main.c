@@ -1,11 +1,10 @@
 /*
- * weft(1).  input/ makes jobs, template/ their commands, run/ drives the library, output/ prints
- * and log/ keeps the job log; common/ serves them all.
+ * weft(1).  Each folder includes only those before it: common, template, input, options, job, log,
+ * output, run.  All of it runs in one process, with one thread; run/batch.c has the main loop.
  */
 #include <err.h>
 #include <fcntl.h>
 #include <locale.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "run/batch.h"
@@ -21,29 +20,23 @@ occupy_standard_descriptors(void)
 			err(EXIT_TROUBLE, "/dev/null");
 }
 
-static size_t
-most_values(const struct options *o)
-{
-	if (o->column_separator.size > 0 || (o->fill && o->max_items == 0))
-		return SIZE_MAX;
-	return o->source_count * MAX(o->max_items, 1);
-}
-
 static struct template *
 compile_command(const struct options *o)
 {
-	struct template_options how = { .syntax.whole = o->replace,
-		.columns = most_values(o),
-		.shell = o->shell,
-		.shell_program = o->shell_program,
-		.quote = o->quote,
-		.no_items = o->pipe };
+	struct template_options how = { .syntax.whole = o->command.replace,
+		.syntax.weft_options = text_string(&o->with_values),
+		.columns = input_options_most_values(&o->input),
+		.shell = o->command.shell,
+		.shell_program = o->command.shell_program,
+		.quote = o->command.quote,
+		.no_items = o->input.pipe };
 	struct text error = { 0 };
-	struct template *template = template_compile(o->command, o->command_size, how, &error);
+	struct template *template =
+	    template_compile(o->command.words, o->command.count, how, &error);
 
 	if (template == NULL)
 		errx(EXIT_TROUBLE, "%s", error.data);
-	if (o->fill && template_facts(template)->highest_column > 0)
+	if (o->input.fill && template_facts(template)->highest_column > 0)
 		errx(EXIT_TROUBLE, "-X cannot go with numbered placeholders; use -n");
 	return template;
 }
@@ -59,7 +52,7 @@ main(int argc, char **argv)
 	setlocale(LC_CTYPE, "");
 	options_parse(&options, argc, argv);
 	template = compile_command(&options);
-	if (options.dry_run)
+	if (options.command.dry_run)
 		status.code = batch_print(&options, template);
 	else
 		status = batch_run(&options, template);

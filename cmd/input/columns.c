@@ -1,14 +1,14 @@
 #include "input/columns.h"
 
 const char *
-columns_add(struct text *values, struct span record, const struct options *o)
+columns_add(struct text *values, struct span record, const struct separator *separator)
 {
 	struct field field = { record, FIELD_PLAIN, true };
 	const char *refusal = NULL;
 
 	do {
-		if (o->format.columns != NULL)
-			field = separator_take_field(o->format.columns, &record);
+		if (separator != NULL)
+			field = separator_take_field(separator, &record);
 		if (field.kind == FIELD_QUOTED_SEPARATOR)
 			refusal = "a quoted field holds the separator" NOT_CSV;
 		if (field.kind == FIELD_OPEN_QUOTE)

@@ -2,9 +2,12 @@
 #ifndef CMD_COLUMNS_H
 #define CMD_COLUMNS_H
 
-#include "options/options.h"
+#include "input/separator.h"
 
-/* Appends the values, each with a NUL.  Returns NULL, or a constant reason to refuse the job. */
-const char *columns_add(struct text *values, struct span record, const struct options *options);
+/*
+ * Appends the values, each with a NUL; just one if the separator is NULL.  Returns NULL, or a
+ * constant reason to refuse the job.
+ */
+const char *columns_add(struct text *values, struct span record, const struct separator *separator);
 
 #endif

@@ -29,19 +29,20 @@ sign_string(struct text *signature, const char *option, struct span value)
 static void
 sign(struct text *signature, const struct options *o)
 {
-	const char **words = allocate((o->command_size + 1) * sizeof(*words));
+	const char **words = allocate((o->command.count + 1) * sizeof(*words));
 
-	if (o->shards > 0)
-		text_printf(signature, "--shard %" PRIu64 "/%" PRIu64 " ", o->shard, o->shards);
-	if (o->pipe)
-		text_printf(signature, "--pipe --block %zu ", o->format.block);
-	if (o->max_items > 1 && !o->fill)
-		text_printf(signature, "-n %zu ", o->max_items);
-	if (o->shell)
+	if (o->input.shards > 0)
+		text_printf(
+		    signature, "--shard %" PRIu64 "/%" PRIu64 " ", o->input.shard, o->input.shards);
+	if (o->input.pipe)
+		text_printf(signature, "--pipe --block %zu ", o->input.format.block);
+	if (o->input.max_items > 1 && !o->input.fill)
+		text_printf(signature, "-n %zu ", o->input.max_items);
+	if (o->command.shell)
 		text_puts(signature, "--shell ");
-	sign_string(signature, "--colsep", text_span(&o->column_separator));
-	sign_string(signature, "-I", span_of(o->replace != NULL ? o->replace : ""));
-	memcpy(words, o->command, o->command_size * sizeof(*words));
+	sign_string(signature, "--colsep", text_span(&o->input.column_separator));
+	sign_string(signature, "-I", span_of(o->command.replace != NULL ? o->command.replace : ""));
+	memcpy(words, o->command.words, o->command.count * sizeof(*words));
 	quote_command(signature, words, QUOTE_PORTABLE);
 	free(words);
 }
@@ -76,11 +77,11 @@ write_row(struct joblog *log)
 static void
 read_history(struct joblog *log, const struct options *o, const char *signature)
 {
-	bool by_number = template_facts(log->template)->uses_number && !o->fill;
+	bool by_number = template_facts(log->template)->uses_number && !o->input.fill;
 
 	log->history = history_new(signature, by_number);
 	if (log->fd != -1 && !history_read(log->history, log->fd))
-		errx(EXIT_TROUBLE, "%s: %s", quoted(o->joblog), history_error(log->history));
+		errx(EXIT_TROUBLE, "%s: %s", quoted(o->output.joblog), history_error(log->history));
 }
 
 static void
@@ -89,10 +90,10 @@ go_on_writing(struct joblog *log, const struct options *o)
 	int old = log->fd;
 
 	if (joblog_rewind(log, history_position(log->history)) == -1)
-		err(EXIT_TROUBLE, "%s", quoted(o->joblog));
+		err(EXIT_TROUBLE, "%s", quoted(o->output.joblog));
 	if (history_version(log->history) != 1)
 		return;
-	log->fd = upgrade_log(log->path != NULL ? log->path : o->joblog, old);
+	log->fd = upgrade_log(log->path != NULL ? log->path : o->output.joblog, old);
 	log->position.bytes = (uint64_t)lseek(log->fd, 0, SEEK_END);
 	close(old);
 }
@@ -105,7 +106,7 @@ start_writing(struct joblog *log, const struct options *o, const char *signature
 
 	if (fstat(log->fd, &status) == 0 && S_ISREG(status.st_mode) &&
 	    !is_same_file(log->fd, STDOUT_FILENO) && !is_same_file(log->fd, STDERR_FILENO))
-		log->path = realpath(o->joblog, NULL);
+		log->path = realpath(o->output.joblog, NULL);
 	if (log->history != NULL)
 		go_on_writing(log, o);
 	if (!(log->is_new = log->position.bytes == 0))
@@ -113,7 +114,7 @@ start_writing(struct joblog *log, const struct options *o, const char *signature
 	text_puts(&log->row, LOG_HEADER);
 	escape(&log->row, span_of(signature));
 	if (write_row(log) == -1)
-		err(EXIT_TROUBLE, "%s", quoted(o->joblog));
+		err(EXIT_TROUBLE, "%s", quoted(o->output.joblog));
 }
 
 /* Between the open and the lock, another weft may have put an upgraded log in its place. */
@@ -129,20 +130,20 @@ was_replaced(const struct stat *opened, const char *path)
 static void
 claim_file(int fd, const struct options *o)
 {
-	const char *name = quoted(o->joblog);
+	const char *name = quoted(o->output.joblog);
 	struct stat status;
 
 	if (fstat(fd, &status) == -1)
 		err(EXIT_TROUBLE, "%s", name);
-	if (!S_ISREG(status.st_mode) && o->resume != RESUME_NOT)
+	if (!S_ISREG(status.st_mode) && o->output.resume != RESUME_NOT)
 		errx(EXIT_TROUBLE, "%s: only a regular file can be resumed", name);
-	if (!S_ISREG(status.st_mode) || o->dry_run)
+	if (!S_ISREG(status.st_mode) || o->command.dry_run)
 		return;
 	if ((flock(fd, LOCK_EX | LOCK_NB) == -1 && errno == EWOULDBLOCK) ||
-	    was_replaced(&status, o->joblog))
+	    was_replaced(&status, o->output.joblog))
 		errx(EXIT_TROUBLE, "%s: another weft is writing this log%s", name,
-		    o->shards > 0 ? "; each shard needs its own" : "");
-	if (o->resume == RESUME_NOT && lseek(fd, 0, SEEK_END) > 0)
+		    o->input.shards > 0 ? "; each shard needs its own" : "");
+	if (o->output.resume == RESUME_NOT && lseek(fd, 0, SEEK_END) > 0)
 		errx(EXIT_TROUBLE,
 		    "%s exists; continue it with --resume or --resume-failed, or remove it", name);
 }
@@ -150,12 +151,12 @@ claim_file(int fd, const struct options *o)
 static int
 open_file(const struct options *o)
 {
-	int access = o->resume == RESUME_NOT ? O_WRONLY : O_RDWR;
-	int flags = o->dry_run ? O_RDONLY : access | O_CREAT | O_APPEND;
-	int fd = open(o->joblog, flags | O_CLOEXEC | O_NOCTTY, 0666);
+	int access = o->output.resume == RESUME_NOT ? O_WRONLY : O_RDWR;
+	int flags = o->command.dry_run ? O_RDONLY : access | O_CREAT | O_APPEND;
+	int fd = open(o->output.joblog, flags | O_CLOEXEC | O_NOCTTY, 0666);
 
-	if (fd == -1 && !(o->dry_run && errno == ENOENT))
-		err(EXIT_TROUBLE, "%s", quoted(o->joblog));
+	if (fd == -1 && !(o->command.dry_run && errno == ENOENT))
+		err(EXIT_TROUBLE, "%s", quoted(o->output.joblog));
 	if (fd != -1)
 		claim_file(fd, o);
 	return fd;
@@ -167,13 +168,13 @@ joblog_open(struct joblog *log, const struct options *o, struct template *templa
 	struct text signature = { 0 };
 
 	*log = (struct joblog){ .fd = -1, .template = template };
-	if (o->joblog == NULL || (o->dry_run && o->resume == RESUME_NOT))
+	if (o->output.joblog == NULL || (o->command.dry_run && o->output.resume == RESUME_NOT))
 		return;
 	sign(&signature, o);
 	log->fd = open_file(o);
-	if (o->resume != RESUME_NOT)
+	if (o->output.resume != RESUME_NOT)
 		read_history(log, o, signature.data);
-	if (!o->dry_run)
+	if (!o->command.dry_run)
 		start_writing(log, o, signature.data);
 	text_free(&signature);
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <weft.h>
 
-#include "options/values.h"
+#include "options/control.h"
 
 static const char HELP[] =
     "usage: weft [OPTION...] COMMAND [ARG...] [::: ITEM...]...\n"
@@ -30,25 +30,26 @@ finish(void)
 	exit(EXIT_SUCCESS);
 }
 
-void
-show_help(const struct flag *table)
+static void
+show_help(struct option_use use)
 {
 	fputs(HELP, stdout);
-	flags_print_help(table);
+	table_print_help(use.table);
 	fputs(HELP_END, stdout);
 	finish();
 }
 
-void
-show_options(const struct flag *table)
+static void
+show_options(struct option_use use)
 {
-	flags_print_list(table);
+	table_print_list(use.table);
 	finish();
 }
 
-void
-show_version(void)
+static void
+show_version(struct option_use use)
 {
+	(void)use;
 	puts("weft " WEFT_VERSION);
 	finish();
 }
@@ -59,11 +60,12 @@ yes_or_no(int answer)
 	return answer > 0 ? "yes" : "no";
 }
 
-void
-show_features(void)
+static void
+show_features(struct option_use use)
 {
 	int landlock = weft_probe(WEFT_FEATURE_LANDLOCK);
 
+	(void)use;
 	printf("seccomp: %s\n", yes_or_no(weft_probe(WEFT_FEATURE_SECCOMP)));
 	if (landlock > 0)
 		printf("landlock: yes, ABI %d\n", landlock);
@@ -73,3 +75,11 @@ show_features(void)
 	printf("slots: %d\n", default_slots());
 	finish();
 }
+
+const struct option_row HELP_ROWS[] = {
+	{ "--features", NULL, CALL(show_features), "show what this system can enforce" },
+	{ "-h --help", NULL, CALL(show_help), "show this text" },
+	{ "-V --version", NULL, CALL(show_version), "show the version" },
+	{ "--list-options", NULL, CALL(show_options), NULL },
+	{ 0 },
+};

@@ -10,24 +10,35 @@
 
 enum { FIRST_ROW = 256, HELP_COLUMN = 24 };
 
-/* The table as getopt_long wants it.  A long option's code is FIRST_ROW plus its row. */
-struct parser {
-	const struct flag *table;
-	struct text letters;
-	struct option *names;
-	size_t name_count;
-	const struct flag *by_letter[FIRST_ROW];
+/* A place in a table. */
+struct cursor {
+	const struct option_group *group;
+	const struct option_row *row;
 };
 
+/* The table as getopt_long wants it.  A long option's code is FIRST_ROW plus its index in rows. */
+struct parser {
+	const struct option_group *table;
+	struct text letters;
+	struct option *names;
+	struct cursor *rows;
+	size_t name_count, row_count;
+	struct cursor by_letter[FIRST_ROW];
+};
+
+/* Steps through the rows of all groups, from a cursor that has only the first group. */
 static bool
-is_end(const struct flag *row)
+next_row(struct cursor *at)
 {
-	return row->spellings == NULL && row->help == NULL;
+	at->row = at->row == NULL ? at->group->rows : at->row + 1;
+	while (at->row != NULL && at->row->spellings == NULL && at->row->help == NULL)
+		at->row = (++at->group)->rows;
+	return at->row != NULL;
 }
 
 /* Steps from an empty span through the spellings of a row. */
 static bool
-next_spelling(const struct flag *row, struct span *spelling)
+next_spelling(const struct option_row *row, struct span *spelling)
 {
 	const char *at = spelling->data == NULL ? row->spellings : spelling->data + spelling->size;
 
@@ -45,7 +56,7 @@ is_long(struct span spelling)
 }
 
 static int
-argument_of(const struct flag *row)
+argument_of(const struct option_row *row)
 {
 	if (row->value == NULL)
 		return no_argument;
@@ -60,7 +71,7 @@ add_name(struct parser *parser, struct option name)
 }
 
 static void
-add_spelling(struct parser *parser, const struct flag *row, struct span spelling)
+add_spelling(struct parser *parser, struct cursor at, struct span spelling)
 {
 	static const char *const colons[] = {
 		[no_argument] = "", [required_argument] = ":", [optional_argument] = "::"
@@ -69,20 +80,30 @@ add_spelling(struct parser *parser, const struct flag *row, struct span spelling
 	if (is_long(spelling)) {
 		add_name(parser,
 		    (struct option){ checked(strndup(spelling.data + 2, spelling.size - 2)),
-		        argument_of(row), NULL, FIRST_ROW + (int)(row - parser->table) });
+		        argument_of(at.row), NULL, FIRST_ROW + (int)parser->row_count });
 		return;
 	}
 	text_putc(&parser->letters, spelling.data[1]);
-	text_puts(&parser->letters, colons[argument_of(row)]);
-	parser->by_letter[(unsigned char)spelling.data[1]] = row;
+	text_puts(&parser->letters, colons[argument_of(at.row)]);
+	parser->by_letter[(unsigned char)spelling.data[1]] = at;
+}
+
+/* The spellings of a row share one code, or getopt_long would call a prefix of two ambiguous. */
+static void
+add_row(struct parser *parser, struct cursor at)
+{
+	for (struct span spelling = { 0 }; next_spelling(at.row, &spelling);)
+		add_spelling(parser, at, spelling);
+	parser->rows = grow(parser->rows, parser->row_count, sizeof(at));
+	parser->rows[parser->row_count++] = at;
 }
 
 static bool
-take_option(const struct parser *parser, struct options *o, int argc, char **argv)
+take_option(const struct parser *parser, int argc, char **argv)
 {
 	const char *word = optind < argc ? argv[optind] : "";
 	int index = -1, code = getopt_long(argc, argv, parser->letters.data, parser->names, &index);
-	const struct flag *row;
+	struct cursor at;
 	char name[64];
 
 	if (code == -1)
@@ -94,45 +115,77 @@ take_option(const struct parser *parser, struct options *o, int argc, char **arg
 		    "%s is too short; did you mean --%s?", quoted(word), parser->names[index].name);
 	if (code == ':')
 		usage_error("%s needs a value", quoted(word));
-	row = code >= FIRST_ROW ? &parser->table[code - FIRST_ROW] : parser->by_letter[code];
+	at = code >= FIRST_ROW ? parser->rows[code - FIRST_ROW] : parser->by_letter[code];
 	if (code >= FIRST_ROW)
 		snprintf(name, sizeof(name), "--%s", parser->names[index].name);
 	else
 		snprintf(name, sizeof(name), "-%c", code);
-	if (row->set != NULL)
-		row->set(
-		    o, (struct given){ parser->table, row, name, optarg, (char *)o + row->field });
+	if (at.row->set != NULL)
+		at.row->set((struct option_use){ parser->table, at.row, name, optarg,
+		    (char *)at.group->options + at.row->field });
 	return true;
 }
 
 void
-flags_refuse(struct options *o, struct given given)
+table_set_true(struct option_use use)
 {
-	(void)o;
-	usage_error("%s is not supported; %s", given.name, given.row->help);
+	*(bool *)use.target = true;
+}
+
+void
+table_set_string(struct option_use use)
+{
+	*(const char **)use.target = use.value;
+}
+
+void
+table_set_time(struct option_use use)
+{
+	*(int64_t *)use.target = parse_duration(use.name, use.value, 0);
+}
+
+void
+table_set_limit(struct option_use use)
+{
+	*(int64_t *)use.target = parse_duration(use.name, use.value, 1);
+}
+
+void
+table_refuse(struct option_use use)
+{
+	usage_error("%s is not supported; %s", use.name, use.row->help);
 }
 
 char **
-flags_parse(const struct flag *table, struct options *o, int argc, char **argv)
+table_parse(const struct option_group *table, int argc, char **argv)
 {
 	struct parser parser = { .table = table };
 
 	text_puts(&parser.letters, "+:"); /* stop at the command, and leave the messages to us */
-	for (const struct flag *row = table; !is_end(row); row++)
-		for (struct span spelling = { 0 }; next_spelling(row, &spelling);)
-			add_spelling(&parser, row, spelling);
+	for (struct cursor at = { .group = table }; next_row(&at);)
+		add_row(&parser, at);
 	add_name(&parser, (struct option){ 0 });
-	while (take_option(&parser, o, argc, argv))
+	while (take_option(&parser, argc, argv))
 		continue;
 	for (size_t i = 0; i < parser.name_count; i++)
 		free((char *)parser.names[i].name);
 	free(parser.names);
+	free(parser.rows);
 	text_free(&parser.letters);
 	return argv + optind;
 }
 
+void
+table_list_with_values(const struct option_group *table, struct text *spellings)
+{
+	for (struct cursor at = { .group = table }; next_row(&at);)
+		if (argument_of(at.row) == required_argument)
+			text_printf(
+			    spellings, "%s%s", spellings->size > 0 ? " " : "", at.row->spellings);
+}
+
 static void
-print_row(const struct flag *row)
+print_row(const struct option_row *row)
 {
 	struct text usage = { 0 };
 
@@ -150,22 +203,22 @@ print_row(const struct flag *row)
 }
 
 void
-flags_print_help(const struct flag *table)
+table_print_help(const struct option_group *table)
 {
-	for (const struct flag *row = table; !is_end(row); row++)
-		if (row->spellings == NULL)
-			puts(row->help);
-		else if (row->help != NULL && row->set != flags_refuse)
-			print_row(row);
+	for (struct cursor at = { .group = table }; next_row(&at);)
+		if (at.row->spellings == NULL)
+			puts(at.row->help);
+		else if (at.row->help != NULL && at.row->set != table_refuse)
+			print_row(at.row);
 }
 
 void
-flags_print_list(const struct flag *table)
+table_print_list(const struct option_group *table)
 {
-	for (const struct flag *row = table; !is_end(row); row++)
+	for (struct cursor at = { .group = table }; next_row(&at);)
 		for (struct span spelling = { 0 };
-		     row->set != flags_refuse && next_spelling(row, &spelling);)
+		     at.row->set != table_refuse && next_spelling(at.row, &spelling);)
 			printf("%.*s\t%s\t%s\n", (int)spelling.size, spelling.data,
-			    row->value != NULL ? row->value : "",
-			    row->help != NULL ? row->help : "");
+			    at.row->value != NULL ? at.row->value : "",
+			    at.row->help != NULL ? at.row->help : "");
 }

@@ -2,34 +2,60 @@
 #ifndef CMD_TABLE_H
 #define CMD_TABLE_H
 
-#include <stddef.h>
+#include "common/text.h"
 
-struct options;
-
-/* One use of an option. */
-struct given {
-	const struct flag *table, *row;
+/* One use of an option on the command line. */
+struct option_use {
+	const struct option_group *table;
+	const struct option_row *row;
 	const char *name; /* as in -j or --jobs */
 	const char *value;
-	void *field; /* the one that its row names */
+	void *target; /* the field that its row names, or else its group's whole struct */
 };
 
-/* A row of the table, which ends in one that is all zeros. */
-struct flag {
+struct option_row {
 	const char *spellings; /* with spaces between, letters first; NULL for a heading */
 	const char *value;     /* its name, as in "FILE"; "[=NAME]" if it is optional; or NULL */
-	void (*set)(struct options *options, struct given given);
-	size_t field;     /* an offset into the options */
+	void (*set)(struct option_use use);
+	size_t field;     /* an offset into the group's struct */
 	const char *help; /* NULL keeps the row out of the help */
 };
 
-/* The set of a row for another program's option.  Its help says what to write instead. */
-_Noreturn void flags_refuse(struct options *options, struct given given);
+/* The options of one area.  A table is an array of these.  Both kinds of array end in zeros. */
+struct option_group {
+	const struct option_row *rows;
+	void *options; /* the struct that they fill */
+};
+
+/*
+ * What a row does: it calls a function, or has one set a field, whose type the compiler checks.
+ * A file with such rows defines GROUP as its group's struct.  REFUSE is for an option of another
+ * program, and the help then says what to write instead.
+ */
+/* clang-format off */
+#define CALL(function) function, 0
+#define SET(function, type, field) function, \
+	_Generic(((GROUP *)NULL)->field, __typeof__(type): offsetof(GROUP, field))
+#define SWITCH(field) SET(table_set_true, bool, field)
+#define STRING(field) SET(table_set_string, const char *, field)
+#define TIME(field) SET(table_set_time, int64_t, field)
+#define LIMIT(field) SET(table_set_limit, int64_t, field) /* a time that is not 0 */
+#define REFUSE NULL, CALL(table_refuse)
+/* clang-format on */
+
+void table_set_true(struct option_use use);
+void table_set_string(struct option_use use);
+void table_set_time(struct option_use use);
+void table_set_limit(struct option_use use);
+_Noreturn void table_refuse(struct option_use use);
+
 /* Calls set for each option, and returns the words that are left.  Exits on bad usage. */
-char **flags_parse(const struct flag *table, struct options *options, int argc, char **argv);
+char **table_parse(const struct option_group *table, int argc, char **argv);
+/* Adds the spellings that take the next word as their value, with spaces between. */
+void table_list_with_values(const struct option_group *table, struct text *spellings);
 /* A line for each row, with its letters and its first long spelling. */
-void flags_print_help(const struct flag *table);
+void table_print_help(const struct option_group *table);
 /* A line for each spelling that works, with the name of its value and its help after tabs. */
-void flags_print_list(const struct flag *table);
+void table_print_list(const struct option_group *table);
 
 #endif

@@ -12,7 +12,8 @@ enum { TAGGED_BYTES = 64 << 10, PARKING_WEIGHT = 256 };
 void
 ordering_init(struct ordering *ordering, const struct options *o)
 {
-	*ordering = (struct ordering){ .options = o, .in_order = o->keep_order || o->slots == 1 };
+	*ordering = (struct ordering){ .options = o,
+		.in_order = o->output.keep_order || o->control.slots == 1 };
 	TAILQ_INIT(&ordering->jobs);
 }
 
@@ -29,8 +30,8 @@ ordering_is_race(const struct ordering *ordering)
 {
 	const struct options *o = ordering->options;
 
-	return o->halt.when == HALT_NOW && o->halt.on != HALT_ON_FAIL && o->slots > 1 &&
-	    o->grouping == GROUP_BY_JOB;
+	return o->control.halt.when == HALT_NOW && o->control.halt.on != HALT_ON_FAIL &&
+	    o->control.slots > 1 && o->output.grouping == GROUP_BY_JOB;
 }
 
 /* Output that may yet be dropped, for another try, a lost race or a resume, is not shown early. */
@@ -41,10 +42,10 @@ is_live(const struct ordering *ordering, const struct job *job, enum std_stream 
 
 	if (ordering->in_order && job != TAILQ_FIRST(&ordering->jobs))
 		return false;
-	if (o->grouping != GROUP_BY_JOB)
+	if (o->output.grouping != GROUP_BY_JOB)
 		return true;
-	return ordering->in_order && job->tries == o->tries && !ordering_is_race(ordering) &&
-	    !writer_is_once_only(stream);
+	return ordering->in_order && job->tries == o->control.tries &&
+	    !ordering_is_race(ordering) && !writer_is_once_only(stream);
 }
 
 static void
@@ -64,7 +65,7 @@ showable(const struct ordering *ordering, const struct job *job, enum std_stream
 
 	if (!is_live(ordering, job, stream))
 		return 0;
-	if (ordering->options->grouping == GROUP_NOT || ordering->in_order)
+	if (ordering->options->output.grouping == GROUP_NOT || ordering->in_order)
 		return bytes.size;
 	newline = memrchr(bytes.data, '\n', bytes.size);
 	return newline != NULL ? (size_t)(newline + 1 - bytes.data) : 0;
@@ -137,7 +138,7 @@ ordering_piece(
     struct ordering *ordering, struct job *job, enum std_stream stream, struct span bytes)
 {
 	job->streams[stream].received += bytes.size;
-	(ordering->options->tag ? pass_on_tagged : pass_on)(ordering, job, stream, bytes);
+	(ordering->options->output.tag ? pass_on_tagged : pass_on)(ordering, job, stream, bytes);
 }
 
 void

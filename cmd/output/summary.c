@@ -59,7 +59,8 @@ put_reason(struct text *line, const struct summary *summary, const struct job *j
 	else if (result->cause == WEFT_CAUSE_SIGNAL)
 		text_printf(line, "signal %d (%s)", result->code, strsignal(result->code));
 	else if (result->cause == WEFT_CAUSE_TIMEOUT)
-		text_printf(line, "timeout after %gs", (double)summary->options->timeout_ms / 1000);
+		text_printf(
+		    line, "timeout after %gs", (double)summary->options->control.timeout_ms / 1000);
 	else if (result->cause == WEFT_CAUSE_SYSTEM)
 		put_system_error(line, summary, job);
 	else
@@ -88,11 +89,13 @@ hint_for(const struct summary *summary, const struct job *job)
 
 	if (job->result.kind != WEFT_NEVER_STARTED || job->result.cause != WEFT_CAUSE_SYSTEM)
 		return NULL;
-	if (job->result.code == ENOENT && strpbrk(o->command[0], " \t\n|<>;=") != NULL && !o->shell)
+	if (job->result.code == ENOENT && strpbrk(o->command.words[0], " \t\n|<>;=") != NULL &&
+	    !o->command.shell)
 		return "the command is run without a shell; for a script, add --shell";
-	if (job->result.code == ENOENT && is_bash_function(o->command[0]) && !o->shell)
+	if (job->result.code == ENOENT && is_bash_function(o->command.words[0]) &&
+	    !o->command.shell)
 		return "the command is a function of bash; to call it, add --shell";
-	if (job->result.code == EACCES && o->sandbox)
+	if (job->result.code == EACCES && o->confine.sandbox)
 		return "the sandbox runs only the system's programs; add others with --allow-read";
 	return NULL;
 }
@@ -123,7 +126,8 @@ is_worth_naming(struct summary *summary, const struct result *result)
 {
 	if (!ended_with_run(result))
 		return result->kind != WEFT_COMPLETED;
-	if (result->cause == WEFT_CAUSE_SIBLING && summary->options->halt.on != HALT_ON_FAIL)
+	if (result->cause == WEFT_CAUSE_SIBLING &&
+	    summary->options->control.halt.on != HALT_ON_FAIL)
 		return false;
 	if (summary->named[result->kind]++ < MOST_NAMED)
 		return true;

@@ -90,7 +90,7 @@ notice_errors(struct batch *b)
 		else if (error != 0 && error != ECANCELED && b->interrupt == 0)
 			fail_run(b, names[i], error);
 	}
-	if (writer_reader_has_left() && b->options->joblog == NULL)
+	if (writer_reader_has_left() && b->options->output.joblog == NULL)
 		b->supply = PULL_END; /* nobody would hear of the items that are left */
 	if (b->ordering.spool_error != 0 && !b->broken) {
 		writer_say("cannot hold output in %s; set TMPDIR", quoted(spool_directory()));
@@ -163,7 +163,8 @@ apply_backpressure(struct batch *b)
 
 	b->congested = !b->runner.killing && !b->runner.is_overdue &&
 	    writer_backlog() > (b->congested ? LOW_BACKLOG : HIGH_BACKLOG);
-	runner_pause(&b->runner, b->congested && (o->timeout_ms != UNSET || o->linger_ms != UNSET));
+	runner_pause(&b->runner,
+	    b->congested && (o->control.timeout_ms != UNSET || o->control.linger_ms != UNSET));
 }
 
 static bool
@@ -192,7 +193,7 @@ wants_job(const struct batch *b)
 {
 	if (is_final(b->supply) || has_hands_full(b))
 		return false;
-	return TAILQ_EMPTY(&b->waiting) || (b->bar.enabled && !b->options->pipe);
+	return TAILQ_EMPTY(&b->waiting) || (b->bar.enabled && !b->options->input.pipe);
 }
 
 static void
@@ -270,7 +271,7 @@ progress_of(const struct batch *b)
 {
 	return (struct progress){ .done = b->runner.done,
 		.failed = b->runner.failed,
-		.running = MIN(b->runner.submitted, (size_t)b->options->slots),
+		.running = MIN(b->runner.submitted, (size_t)b->options->control.slots),
 		.total = b->jobs_made,
 		.part =
 		    is_final(b->supply) && !b->maker.unread ? 1 : lists_progress(b->maker.lists) };
@@ -463,7 +464,7 @@ open_batch(struct batch *b, const struct options *o, struct template *template)
 	b->signal_fd = signals_open();
 	writer_open();
 	committer_open(&b->committer, o, &b->log, &b->summary);
-	bar_init(&b->bar, o->bar);
+	bar_init(&b->bar, o->output.bar);
 }
 
 struct exit_status

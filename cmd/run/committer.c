@@ -41,7 +41,7 @@ void
 committer_open(
     struct committer *d, const struct options *o, struct joblog *log, struct summary *summary)
 {
-	bool whole_jobs = o->grouping == GROUP_BY_JOB;
+	bool whole_jobs = o->output.grouping == GROUP_BY_JOB;
 
 	*d = (struct committer){ .options = o, .summary = summary, .log = log };
 	d->void_from_ms = NEVER;
@@ -49,7 +49,7 @@ committer_open(
 	TAILQ_INIT(&d->recent);
 	d->is_resumable = log->path != NULL;
 	if (!d->is_resumable && log->position.kept_rows > 0)
-		errx(EXIT_TROUBLE, "%s: output cannot go to the job log", quoted(o->joblog));
+		errx(EXIT_TROUBLE, "%s: output cannot go to the job log", quoted(o->output.joblog));
 	if (!d->is_resumable)
 		return;
 	kept_open(&d->kept, log->path, log->position.kept_rows > 0);
@@ -152,7 +152,7 @@ decide_result(struct committer *d, struct job *job)
 static void
 leave_gap(const struct committer *d, const struct result *result)
 {
-	if (d->options->keep_order &&
+	if (d->options->output.keep_order &&
 	    (result->kind != WEFT_NEVER_STARTED || ended_with_run(result)))
 		writer_restrict(result->cause == WEFT_CAUSE_SIBLING ? WRITE_PREVIEW : WRITE_NONE);
 }

@@ -50,7 +50,7 @@ print_jobs(struct job_maker *maker, struct template *template)
 	for (struct job *job; (job = await_job(maker)) != NULL; job_free(job)) {
 		if (job->kept != NULL)
 			continue;
-		job->slot = slot = slot % maker->options->slots + 1;
+		job->slot = slot = slot % maker->options->control.slots + 1;
 		if (job->refusal == NULL) {
 			print_job(job, template, quoting);
 			continue;

@@ -35,8 +35,8 @@ offer(weft_run *run, const struct options *o, int fd)
 {
 	if (fd <= STDERR_FILENO || fcntl(fd, F_GETFD) != 0)
 		return;
-	for (size_t i = 0; i < o->source_count; i++)
-		if (o->sources[i].path != NULL && drains(fd, o->sources[i].path))
+	for (size_t i = 0; i < o->input.source_count; i++)
+		if (o->input.sources[i].path != NULL && drains(fd, o->input.sources[i].path))
 			return;
 	weft_keep_fd(run, fd);
 }

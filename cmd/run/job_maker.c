@@ -27,8 +27,8 @@ void
 job_maker_open(struct job_maker *maker, const struct options *o, const struct template *template)
 {
 	*maker = (struct job_maker){ .options = o, .template = template };
-	maker->lists = lists_open(o->sources, o->source_count, o->format);
-	maker->cost_limit = o->fill ? room_for_values(template) : 0;
+	maker->lists = lists_open(o->input.sources, o->input.source_count, o->input.format);
+	maker->cost_limit = o->input.fill ? room_for_values(template) : 0;
 	STAILQ_INIT(&maker->pool);
 	TAILQ_INIT(&maker->ready);
 }
@@ -37,7 +37,7 @@ job_maker_open(struct job_maker *maker, const struct options *o, const struct te
 static size_t
 rows_per_item(const struct options *o)
 {
-	return o->fill ? 1 : MAX(o->max_items, 1);
+	return o->input.fill ? 1 : MAX(o->input.max_items, 1);
 }
 
 static void
@@ -64,7 +64,7 @@ job_maker_resume(struct job_maker *maker, struct history *history)
 {
 	maker->history = history;
 	maker->last_number = history != NULL ? history_last_number(history) : 0;
-	if (!maker->options->keep_order)
+	if (!maker->options->output.keep_order)
 		add_remaining_kept(maker);
 }
 
@@ -72,7 +72,7 @@ job_maker_resume(struct job_maker *maker, struct history *history)
 static void
 add_block(struct job_maker *maker, struct span block)
 {
-	bool identify = maker->options->joblog != NULL || maker->options->shards > 0;
+	bool identify = maker->options->output.joblog != NULL || maker->options->input.shards > 0;
 
 	maker->block = block;
 	text_printf(&maker->values, "%zu:%016" PRIx64, block.size, identify ? span_hash(block) : 0);
@@ -94,10 +94,11 @@ add_row(struct job_maker *maker)
 	}
 	if (maker->state != PULL_READY)
 		return false;
-	if (o->pipe)
+	if (o->input.pipe)
 		add_block(maker, records[0]);
-	for (size_t i = 0; !o->pipe && i < o->source_count; i++) {
-		const char *refusal = columns_add(&maker->values, records[i], o);
+	for (size_t i = 0; !o->input.pipe && i < o->input.source_count; i++) {
+		const char *refusal =
+		    columns_add(&maker->values, records[i], o->input.format.columns);
 
 		if (refusal != NULL)
 			maker->refusal = refusal;
@@ -117,11 +118,11 @@ match_item(struct job_maker *maker, struct span values, uint64_t number)
 		match = history_match(maker->history, values, number);
 	if (match.kept != NULL)
 		add_kept(maker, match.kept);
-	if (match.status == JOB_FAILED && o->resume == RESUME_FAILED)
+	if (match.status == JOB_FAILED && o->output.resume == RESUME_FAILED)
 		match.status = JOB_UNFINISHED;
 	maker->old_failures += match.status == JOB_FAILED;
 	maker->is_out_of_order |=
-	    o->keep_order && match.status == JOB_UNFINISHED && match.is_overtaken;
+	    o->output.keep_order && match.status == JOB_UNFINISHED && match.is_overtaken;
 	return match;
 }
 
@@ -130,7 +131,7 @@ match_item(struct job_maker *maker, struct span values, uint64_t number)
 static bool
 groups_before_matching(const struct options *o)
 {
-	return o->fill && o->keep_order;
+	return o->input.fill && o->output.keep_order;
 }
 
 static bool
@@ -138,10 +139,11 @@ is_wanted(struct job_maker *maker, struct span values)
 {
 	const struct options *o = maker->options;
 
-	if (o->shards > 0 && span_hash(values) % o->shards != o->shard - 1)
+	if (o->input.shards > 0 && span_hash(values) % o->input.shards != o->input.shard - 1)
 		return false;
 	return groups_before_matching(o) ||
-	    match_item(maker, values, o->fill ? 0 : maker->items_seen).status == JOB_UNFINISHED;
+	    match_item(maker, values, o->input.fill ? 0 : maker->items_seen).status ==
+	    JOB_UNFINISHED;
 }
 
 /* NULL if the lists has no more for now.  whole is false for a group that an error cut short. */
@@ -209,7 +211,8 @@ check_item(const struct job_maker *maker, struct item *item)
 static bool
 fill_pool(struct job_maker *maker)
 {
-	size_t most = maker->options->max_items > 0 ? maker->options->max_items : SIZE_MAX;
+	size_t most =
+	    maker->options->input.max_items > 0 ? maker->options->input.max_items : SIZE_MAX;
 
 	while (maker->pool_cost <= maker->cost_limit && maker->pool_count < most) {
 		bool whole;
@@ -294,9 +297,9 @@ add_filled_job(struct job_maker *maker)
 		add_group(maker, SIZE_MAX);
 	while (TAILQ_EMPTY(&maker->ready) && is_final(maker->state) && maker->pool_count > 0) {
 		if (maker->share == 0)
-			maker->share = o->max_items > 0 ?
-			    o->max_items :
-			    howmany(maker->pool_count, (size_t)o->slots);
+			maker->share = o->input.max_items > 0 ?
+			    o->input.max_items :
+			    howmany(maker->pool_count, (size_t)o->control.slots);
 		add_group(maker, maker->share);
 	}
 }
@@ -315,7 +318,7 @@ job_maker_next(struct job_maker *maker, struct job **next)
 	struct job *job;
 
 	if (TAILQ_EMPTY(&maker->ready))
-		(maker->options->fill ? add_filled_job : add_single_job)(maker);
+		(maker->options->input.fill ? add_filled_job : add_single_job)(maker);
 	if (TAILQ_EMPTY(&maker->ready) && maker->state == PULL_END && !maker->unread)
 		add_remaining_kept(maker); /* of items that have left the list */
 	if ((*next = job = TAILQ_FIRST(&maker->ready)) == NULL)

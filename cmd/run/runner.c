@@ -37,25 +37,27 @@ watch(void *context, const weft_event *event)
 static bool
 may_queue_ahead(const struct options *o, const struct template *template)
 {
-	return o->halt.when == HALT_NEVER && o->tries == 1 && o->joblog == NULL && !o->pipe &&
-	    !template_facts(template)->uses_slot;
+	return o->control.halt.when == HALT_NEVER && o->control.tries == 1 &&
+	    o->output.joblog == NULL && !o->input.pipe && !template_facts(template)->uses_slot;
 }
 
 void
 runner_open(struct runner *runner, const struct options *o, struct template *template,
     struct ordering *ordering)
 {
-	int capacity = o->slots + (may_queue_ahead(o, template) ? MAX(o->slots, JOBS_AHEAD) : 0);
+	int capacity = o->control.slots +
+	    (may_queue_ahead(o, template) ? MAX(o->control.slots, JOBS_AHEAD) : 0);
 
 	*runner = (struct runner){ .options = o, .template = template, .ordering = ordering };
 	TAILQ_INIT(&runner->lingering);
 	TAILQ_INIT(&runner->retrying);
 	runner->capacity = (size_t)capacity;
-	runner->deadline_ms = o->deadline_ms != UNSET ? now_ms() + o->deadline_ms : NEVER;
+	runner->deadline_ms =
+	    o->control.deadline_ms != UNSET ? now_ms() + o->control.deadline_ms : NEVER;
 	runner->scope = settings_open_scope(o, capacity, watch, runner);
 	runner->environment = settings_environment(o);
 	if (template_facts(template)->uses_slot)
-		runner->slot_taken = allocate((size_t)o->slots + 1);
+		runner->slot_taken = allocate((size_t)o->control.slots + 1);
 }
 
 bool
@@ -111,7 +113,7 @@ runner_kill(struct runner *runner)
 static void
 count_for_halt(struct runner *runner, const struct result *result)
 {
-	const struct halt *halt = &runner->options->halt;
+	const struct halt *halt = &runner->options->control.halt;
 	uint64_t count;
 
 	if (runner->ending != 0 || ended_with_run(result))
@@ -189,7 +191,7 @@ submit(struct runner *runner, struct job *job)
 	if (weft_submit(runner->scope, &spec) != -1) {
 		runner->submitted++;
 		mark_slot(runner, job, true);
-		if (++job->tries == runner->options->tries)
+		if (++job->tries == runner->options->control.tries)
 			text_free(&job->input);
 	} else if (errno == EPIPE) {
 		lose_scope(runner);
@@ -283,7 +285,7 @@ deserves_another_try(const struct runner *runner, const struct job *job)
 {
 	const struct result *result = &job->result;
 
-	return job->tries < runner->options->tries &&
+	return job->tries < runner->options->control.tries &&
 	    (status_of(result->kind, result->cause) == JOB_FAILED ||
 	        (result->kind == WEFT_CRASHED && result->cause == WEFT_CAUSE_SCOPE_LOST));
 }
@@ -337,7 +339,7 @@ runner_report_lingering(struct runner *runner)
 		TAILQ_REMOVE(&runner->lingering, job, side_link);
 		job->linger_notice_ms = NEVER;
 		writer_say("%s: has exited; waiting for its background processes%s", job_name(job),
-		    runner->options->linger_ms == UNSET ? " (--linger limits this)" : "");
+		    runner->options->control.linger_ms == UNSET ? " (--linger limits this)" : "");
 	}
 	return job != NULL ? job->linger_notice_ms : NEVER;
 }

@@ -129,7 +129,7 @@ gnu_syntax_check_operators(
 	if (in_name != NULL && strpbrk(in_name, ";|<>&") != NULL)
 		refuse_operator(words[0], error);
 	for (size_t i = 0; i < count && error->size == 0; i++) {
-		if (shell_find_script(&finder, words[i]) != NO_SCRIPT)
+		if (shell_find_script(&finder, words[i], syntax.weft_options) != NO_SCRIPT)
 			continue;
 		if (in_exec && strcmp(words[i], ";") == 0)
 			in_exec = false;

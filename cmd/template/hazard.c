@@ -422,7 +422,8 @@ hazard_add_word(struct simple_command *command, struct hazards *hazards, const s
 		judge_assignment(&step);
 	code = hazard_before_name(command) ? exported_function(hazards, step.text) :
 	                                     judge_operand(&step);
-	if ((kind = shell_find_script(&command->shell, step.text)) != NO_SCRIPT) {
+	if ((kind = shell_find_script(&command->shell, step.text, hazards->weft_options)) !=
+	    NO_SCRIPT) {
 		refuse_items(
 		    &step, kind == WEFT_SCRIPT ? INNER_WEFT : "the script of an inner shell");
 		code = code_in(&step, kind != WEFT_SCRIPT);

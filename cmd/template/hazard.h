@@ -19,9 +19,10 @@ struct operand {
 	bool is_mixed;    /* by way of a variable that has other text too */
 };
 
-/* What is known of a whole script.  All zeros at first, but for the guard. */
+/* What is known of a whole script.  All but the first two are zeros at first. */
 struct hazards {
 	struct guard *guard;
+	const char *weft_options;   /* as in struct syntax */
 	const char *refusal;        /* a place where no item is safe has a placeholder */
 	struct text tainted, mixed; /* lists of variables: with an item, and with more as well */
 	struct text functions;      /* from the environment, that have been looked at */

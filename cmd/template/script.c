@@ -846,7 +846,7 @@ bool
 script_parse(struct word *word, const char *script, struct syntax syntax, bool several_values,
     struct guard *guard, struct script_facts *facts, struct text *error)
 {
-	struct hazards hazards = { .guard = guard };
+	struct hazards hazards = { .guard = guard, .weft_options = syntax.weft_options };
 	struct scanner s;
 	size_t known;
 

@@ -17,10 +17,6 @@ static const char FOREIGN_SHELLS[] = "csh tcsh fish rc nu elvish xonsh pwsh";
 static const char INERT_PROGRAMS[] =
     "echo printf grep egrep fgrep zgrep bzgrep xzgrep pgrep rg ag ack "
     "cat cut du head ls sort stat tail uniq wc";
-static const char WEFT_OPTIONS_WITH_VALUES[] =
-    "-a -C -d -I -j -n -P --allow-read --allow-write --arg-file --block --colsep --cpu-time "
-    "--deadline --delimiter --env --grace --halt --joblog --jobs --linger --max-args --max-procs "
-    "--memory --retries --shard --timeout";
 
 /* Programs whose own arguments are known well enough to tell which word is the one they run. */
 static const struct wrapper {
@@ -133,7 +129,7 @@ find_program(struct script_finder *finder, const char *word)
 
 /* Is the word one of those that an inner weft joins into a script? */
 static bool
-follow_weft(struct script_finder *finder, const char *word)
+follow_weft(struct script_finder *finder, const char *word, const char *weft_options)
 {
 	bool is_value = finder->weft_value;
 
@@ -143,7 +139,7 @@ follow_weft(struct script_finder *finder, const char *word)
 	} else if (is_one_of(word, "::: ::::")) {
 		finder->weft = NO_WEFT;
 	} else if (finder->weft != WEFT_WORDS && !is_value) {
-		finder->weft_value = is_one_of(word, WEFT_OPTIONS_WITH_VALUES);
+		finder->weft_value = weft_options != NULL && is_one_of(word, weft_options);
 		if (strncmp(word, "--she", strlen("--she")) == 0)
 			finder->weft = WEFT_SHELL_OPTIONS;
 		else if (finder->weft == WEFT_SHELL_OPTIONS &&
@@ -154,7 +150,7 @@ follow_weft(struct script_finder *finder, const char *word)
 }
 
 enum script_kind
-shell_find_script(struct script_finder *finder, const char *word)
+shell_find_script(struct script_finder *finder, const char *word, const char *weft_options)
 {
 	enum script_kind found;
 
@@ -162,7 +158,7 @@ shell_find_script(struct script_finder *finder, const char *word)
 		find_program(finder, word);
 	if (finder->inert)
 		return NO_SCRIPT;
-	if (follow_weft(finder, word))
+	if (follow_weft(finder, word, weft_options))
 		return WEFT_SCRIPT;
 	if (finder->values > 0) {
 		finder->values--;

@@ -24,6 +24,8 @@ struct script_finder {
 enum script_kind shell_named(const char *path);
 /* For --shell: bash if there is one, or else sh. */
 void shell_default(struct text *path);
-enum script_kind shell_find_script(struct script_finder *finder, const char *word);
+/* Takes the next word, and says what kind of script it is.  weft_options is as in struct syntax. */
+enum script_kind shell_find_script(
+    struct script_finder *finder, const char *word, const char *weft_options);
 
 #endif

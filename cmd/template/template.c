@@ -102,7 +102,7 @@ compile_words(struct template *template, char *const *words, size_t count,
 	for (size_t i = 0; i < count && error->size == 0; i++) {
 		if (finder.shell == NO_SCRIPT && template->script == 0)
 			template->shell_name = i;
-		kind = shell_find_script(&finder, words[i]);
+		kind = shell_find_script(&finder, words[i], options.syntax.weft_options);
 		if (kind == POSIX_SCRIPT)
 			add_script(template, words[i], options, error);
 		else if (kind == WEFT_SCRIPT && has_item(words[i], options.syntax))
@@ -116,7 +116,7 @@ compile_words(struct template *template, char *const *words, size_t count,
 	}
 	if (error->size > 0 || has_holes(template) || options.no_items)
 		return;
-	if ((kind = shell_find_script(&finder, "item")) == WEFT_SCRIPT)
+	if ((kind = shell_find_script(&finder, "item", options.syntax.weft_options)) == WEFT_SCRIPT)
 		script_refuse(error, INNER_WEFT);
 	else if (kind != NO_SCRIPT)
 		text_puts(error, "the shell has no script, and would run each item as one");

@@ -23,10 +23,11 @@ struct placeholder {
 	bool from_end; /* the column is counted from the last value */
 };
 
-/* Which strings are placeholders. */
+/* How to read a command's words. */
 struct syntax {
 	const char *whole; /* if set, it stands for the item, and {} and {N} are plain text */
 	bool none;         /* all is plain text */
+	const char *weft_options; /* those that take a value, with spaces between; or NULL */
 };
 
 struct hole {

@@ -262,6 +262,11 @@ weft_in_weft_keeps_items_data() {
 	refuses 'inner weft' weft weft --shell 'echo {}' ::: a
 	refuses 'inner weft' weft nice weft -j 2 --shell=sh -k echo ::: a
 	gives 'a;b c' weft -I @ --shell 'weft --shell --joblog @.log echo {1} {2} ::: @ ::: c' ::: 'a;b'
+	weft --list-options | awk -F '\t' '$2 ~ /^[A-Z]/ { print $1 }' >options
+	has options --joblog
+	while read -r option; do
+		exits 0 weft --dry-run weft --shell "$option" {} echo ::: a
+	done <options
 }
 
 a_program_behind_a_wrapper_is_no_shell() {

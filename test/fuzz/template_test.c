@@ -9,6 +9,8 @@
 enum { MOST_WORDS = 8, VALUES = 3 };
 enum { SHELL = 1, REPLACES = 2, NO_ITEMS = 4, QUOTE = 8 };
 
+static const char WITH_VALUES[] = "-a -j -n --jobs";
+
 /* Flags, an item, and the words. */
 const struct input seeds[] = {
 	SEED("\0a\0sh\0-c\0x {}\0sh\0-c\0sh\0-c\0echo {}"),
@@ -62,7 +64,7 @@ check_item_is_data(struct template *template, const char *item)
 
 	REQUIRE(length == plain_length && length > 0);
 	for (size_t i = 0; i < length && count == 1; i++)
-		if (shell_find_script(&finder, plain[i]) != NO_SCRIPT)
+		if (shell_find_script(&finder, plain[i], WITH_VALUES) != NO_SCRIPT)
 			REQUIRE(strcmp(argv[i], plain[i]) == 0);
 	free_words(plain, plain_length);
 	free_words(argv, length);
@@ -115,6 +117,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct input input = { (const char *)data, size };
 	unsigned flags = take_byte(&input);
 	const struct template_options options = { .syntax.whole = flags & REPLACES ? "@" : NULL,
+		.syntax.weft_options = WITH_VALUES,
 		.columns = VALUES,
 		.shell = flags & SHELL,
 		.quote = flags & QUOTE,

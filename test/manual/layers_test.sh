@@ -3,6 +3,7 @@
 . "$(dirname "$0")/../support/suite.sh"
 
 LIB_LAYERS='base proto sandbox worker keeper scope caller stream'
+CMD_LAYERS='common template input options job log output run main'
 
 # Prints "includer included" for each include in a tree, with a .c and its .h as one module.
 edges() {
@@ -34,6 +35,14 @@ the_library_has_no_include_cycle() {
 	has_no_cycle "$SOURCE/lib"
 }
 
+the_command_includes_only_downward() {
+	same '' "$(upward "$SOURCE/cmd" "$CMD_LAYERS")"
+}
+
+the_command_has_no_include_cycle() {
+	has_no_cycle "$SOURCE/cmd"
+}
+
 streams_do_not_reach_into_the_handle() {
 	same '' "$(edges "$SOURCE/lib" | grep -E '^stream/.* (caller/(handle_fields|link|pending|send_queue)|scope/)')"
 }
@@ -47,4 +56,5 @@ a_cycle_and_an_upward_include_are_found() {
 }
 
 suite the_library_includes_only_downward the_library_has_no_include_cycle \
+    the_command_includes_only_downward the_command_has_no_include_cycle \
     streams_do_not_reach_into_the_handle a_cycle_and_an_upward_include_are_found

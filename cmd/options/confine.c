@@ -1,0 +1,104 @@
+#include "options/confine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/quote.h"
+
+static void
+add_string(struct strings *strings, const char *string)
+{
+	strings->at = grow(strings->at, strings->count, sizeof(*strings->at));
+	strings->at[strings->count++] = string;
+}
+
+static void
+allow_read(struct option_use use)
+{
+	struct confine_options *o = use.target;
+
+	o->sandbox = true;
+	add_string(&o->readable, use.value);
+}
+
+static void
+allow_write(struct option_use use)
+{
+	struct confine_options *o = use.target;
+
+	o->sandbox = true;
+	add_string(&o->writable, use.value);
+}
+
+static void
+allow_net(struct option_use use)
+{
+	struct confine_options *o = use.target;
+
+	o->sandbox = o->allow_net = true;
+}
+
+static void
+add_variable(struct option_use use)
+{
+	struct confine_options *o = use.target;
+
+	if (*use.value == '\0' || *use.value == '=')
+		usage_error("%s needs the name of a variable", use.name);
+	add_string(&o->variables, use.value);
+	if (strchr(use.value, '=') == NULL) /* it may be a list of names, as in GNU parallel */
+		for (const char *at = use.value; (at = strchr(at, ',')) != NULL;)
+			add_string(&o->variables, ++at);
+}
+
+static void
+set_memory(struct option_use use)
+{
+	struct confine_options *o = use.target;
+
+	o->memory = parse_size(use.name, use.value, INT64_MAX);
+}
+
+/* clang-format off */
+#define GROUP struct confine_options
+
+const struct option_row CONFINE_ROWS[] = {
+	{ .help = "Confinement:" },
+	{ "--sandbox", NULL, SWITCH(sandbox), "no network, and no files but the system's programs" },
+	{ "--allow-read", "PATH", CALL(allow_read),
+	    "let a sandboxed job read and run what is under PATH" },
+	{ "--allow-write", "PATH", CALL(allow_write), "let it read and write there" },
+	{ "--allow-net", NULL, CALL(allow_net), "let it use the network" },
+	{ "--env", "NAME[=VALUE]", CALL(add_variable),
+	    "give jobs this variable, even in the sandbox" },
+	{ "--memory", "SIZE", CALL(set_memory), "address space for each process" },
+	{ "--cpu-time", "TIME", LIMIT(cpu_ms), "CPU time for each process" },
+	{ "--contain", NULL, SWITCH(contain), "run jobs in PID namespaces" },
+	{ 0 }
+};
+/* clang-format on */
+
+void
+confine_options_init(struct confine_options *o)
+{
+	*o = (struct confine_options){ .cpu_ms = UNSET };
+}
+
+void
+confine_options_finish(const struct confine_options *o, struct syntax syntax)
+{
+	for (size_t i = 0; i < o->variables.count; i++)
+		if (placeholder_within(o->variables.at[i], syntax))
+			usage_error("--env %s: placeholders are not replaced there; "
+			            "write the command as env NAME=VALUE COMMAND, "
+			            "or for plain text export NAME and give --env NAME",
+			    quoted(o->variables.at[i]));
+}
+
+void
+confine_options_free(struct confine_options *o)
+{
+	free(o->readable.at);
+	free(o->writable.at);
+	free(o->variables.at);
+}

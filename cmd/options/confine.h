@@ -1,0 +1,27 @@
+/* The options that say what a job may reach: the sandbox, quotas and the environment. */
+#ifndef CMD_CONFINE_H
+#define CMD_CONFINE_H
+
+#include "options/table.h"
+#include "options/values.h"
+#include "template/word.h"
+
+struct strings {
+	const char **at;
+	size_t count;
+};
+
+struct confine_options {
+	bool sandbox, allow_net, contain;
+	struct strings readable, writable, variables;
+	uint64_t memory; /* or 0 */
+	int64_t cpu_ms;  /* or UNSET */
+};
+
+extern const struct option_row CONFINE_ROWS[];
+
+void confine_options_init(struct confine_options *options);
+void confine_options_finish(const struct confine_options *options, struct syntax syntax);
+void confine_options_free(struct confine_options *options);
+
+#endif

@@ -1,0 +1,28 @@
+/* The options that say how many jobs run, for how long, and when the run ends. */
+#ifndef CMD_CONTROL_H
+#define CMD_CONTROL_H
+
+#include "options/table.h"
+#include "options/values.h"
+
+enum { MAX_SLOTS = 65536 };
+
+struct halt {
+	enum { HALT_NEVER, HALT_SOON, HALT_NOW } when;
+	enum { HALT_ON_FAIL, HALT_ON_SUCCESS, HALT_ON_DONE } on;
+	uint64_t count;
+};
+
+struct control_options {
+	int slots, tries;
+	int64_t timeout_ms, deadline_ms, grace_ms, linger_ms; /* or UNSET */
+	struct halt halt;
+};
+
+extern const struct option_row CONTROL_ROWS[];
+
+void control_options_init(struct control_options *options);
+void control_options_finish(struct control_options *options);
+int default_slots(void);
+
+#endif

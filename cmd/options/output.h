@@ -1,0 +1,21 @@
+/* The options that say how jobs' output is printed, and those of the job log. */
+#ifndef CMD_OUTPUT_H
+#define CMD_OUTPUT_H
+
+#include "options/table.h"
+
+enum grouping { GROUP_BY_JOB, GROUP_BY_LINE, GROUP_NOT };
+enum resume { RESUME_NOT, RESUME_UNFINISHED, RESUME_FAILED };
+
+struct output_options {
+	enum grouping grouping;
+	bool keep_order, tag, bar;
+	const char *joblog;
+	enum resume resume;
+};
+
+extern const struct option_row OUTPUT_ROWS[];
+
+void output_options_finish(const struct output_options *options);
+
+#endif
