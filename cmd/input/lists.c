@@ -131,6 +131,7 @@ turn_first(struct lists *lists)
 	return turn(&lists->held[0], &lists->records[0]) ? PULL_READY : PULL_END;
 }
 
+/* As in an odometer: the last list that can move on does, and those after it start again. */
 enum pull
 lists_next(struct lists *lists, const struct span **records)
 {

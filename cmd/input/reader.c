@@ -1,3 +1,8 @@
+/*
+ * Owns a buffer of the bytes that have not been handed out.  Records point into it, so it may move
+ * only when bytes are added.  A read can end anywhere, even within a delimiter, and the search goes
+ * on from where it stopped, so that a long record takes linear time.
+ */
 #include "input/reader.h"
 
 #include <errno.h>

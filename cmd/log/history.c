@@ -1,3 +1,10 @@
+/*
+ * Reads a job log into counts for each distinct item, which the input then uses up.  Rows are in
+ * the order in which jobs ended, and the list may have changed, so a job's number only breaks ties.
+ *
+ * The position covers whole lines only: a resume cuts the log there.  A kept row is given out once,
+ * to the first item that matches it or else at the end.
+ */
 #include "log/history.h"
 
 #include <bsd/stdlib.h>

@@ -29,7 +29,7 @@ int history_version(const struct history *history);                  /* 0 withou
 struct log_position history_position(const struct history *history); /* without a torn last line */
 uint64_t history_last_number(const struct history *history);         /* of a finished job */
 const struct kept_row *history_kept_row(const struct history *history, size_t index);
-/* Accounts for one occurrence of an item, whose values each end in a NUL. */
+/* Uses up one occurrence of an item, whose values each end in a NUL. */
 struct match history_match(struct history *history, struct span values, uint64_t number);
 /* Gives out the next kept row that no match has; NULL after the last. */
 const struct kept_row *history_take_kept(struct history *history);

@@ -1,3 +1,8 @@
+/*
+ * Owns the log's descriptor, and with it the lock that also covers the files beside the log.  The
+ * position must follow every change to the file, since the undo record names it.  After an error
+ * nothing more is written, so that a torn row can only be the last.
+ */
 #include "log/joblog.h"
 
 #include <err.h>
@@ -13,39 +18,8 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/quote.h"
+#include "log/signature.h"
 #include "log/upgrade.h"
-
-static void
-sign_string(struct text *signature, const char *option, struct span value)
-{
-	if (value.size == 0)
-		return;
-	text_printf(signature, "%s ", option);
-	quote(signature, value, QUOTE_PORTABLE);
-	text_putc(signature, ' ');
-}
-
-/* The command, with the options that decide what it does with an item or what an item is. */
-static void
-sign(struct text *signature, const struct options *o)
-{
-	const char **words = allocate((o->command.count + 1) * sizeof(*words));
-
-	if (o->input.shards > 0)
-		text_printf(
-		    signature, "--shard %" PRIu64 "/%" PRIu64 " ", o->input.shard, o->input.shards);
-	if (o->input.pipe)
-		text_printf(signature, "--pipe --block %zu ", o->input.format.block);
-	if (o->input.max_items > 1 && !o->input.fill)
-		text_printf(signature, "-n %zu ", o->input.max_items);
-	if (o->command.shell)
-		text_puts(signature, "--shell ");
-	sign_string(signature, "--colsep", text_span(&o->input.column_separator));
-	sign_string(signature, "-I", span_of(o->command.replace != NULL ? o->command.replace : ""));
-	memcpy(words, o->command.words, o->command.count * sizeof(*words));
-	quote_command(signature, words, QUOTE_PORTABLE);
-	free(words);
-}
 
 /* The descriptor stays open, for the lock. */
 static int
@@ -170,7 +144,7 @@ joblog_open(struct joblog *log, const struct options *o, struct template *templa
 	*log = (struct joblog){ .fd = -1, .template = template };
 	if (o->output.joblog == NULL || (o->command.dry_run && o->output.resume == RESUME_NOT))
 		return;
-	sign(&signature, o);
+	signature_make(&signature, o);
 	log->fd = open_file(o);
 	if (o->output.resume != RESUME_NOT)
 		read_history(log, o, signature.data);

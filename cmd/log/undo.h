@@ -44,7 +44,7 @@ void undo_commit(struct undo *undo, struct tail tails[STREAMS]);
 /* Makes tails current again, ahead of taking the log back to where it was. */
 void undo_reopen(struct undo *undo, const struct tail tails[STREAMS], struct log_position position);
 /*
- * Cuts the tails off, and puts their bytes in front of the unwritten, unless that is NULL.
+ * Cuts the tails off, and puts their bytes in front of what is unwritten, unless that is NULL.
  * Returns the name of a file in which output has to stay, or NULL.
  */
 const char *undo_withdraw(struct undo *undo, struct unwritten *unwritten);

@@ -1,10 +1,14 @@
+/*
+ * Holds each job from its start until all its output is with the writer.  A job's bytes must stay
+ * in order: whatever is held goes out before anything newer, and bytes that may yet be dropped are
+ * never passed on.  Only the job at the head of the queue is ever released.
+ */
 #include "output/ordering.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 
-#include "common/quote.h"
+#include "output/tag.h"
 #include "output/writer.h"
 
 enum { TAGGED_BYTES = 64 << 10, PARKING_WEIGHT = 256 };
@@ -83,41 +87,13 @@ pass_on(struct ordering *ordering, struct job *job, enum std_stream stream, stru
 	hold(ordering, job, stream, (struct span){ bytes.data + now, bytes.size - now });
 }
 
-/* Terminals obey the C1 controls too, which UTF-8 spells C2 80 to C2 9F. */
-static bool
-has_control_byte(const char *value)
-{
-	for (const unsigned char *at = (const unsigned char *)value; *at != '\0'; at++)
-		if (*at < ' ' || *at == 0x7f || (*at == 0xc2 && at[1] >= 0x80 && at[1] <= 0x9f))
-			return true;
-	return false;
-}
-
-static void
-make_tag(struct text *tag, const struct job *job)
-{
-	const char *const *values = job_values(job);
-
-	text_resize(tag, 0);
-	if (job->input_size > 0)
-		text_printf(tag, "%" PRIu64, job->number);
-	for (size_t i = 0; job->input_size == 0 && i < job->value_count; i++) {
-		text_puts(tag, i > 0 ? " " : "");
-		if (has_control_byte(values[i]))
-			escape(tag, span_of(values[i]));
-		else
-			text_puts(tag, values[i]);
-	}
-	text_putc(tag, '\t');
-}
-
 static void
 pass_on_tagged(
     struct ordering *ordering, struct job *job, enum std_stream stream, struct span bytes)
 {
 	bool *mid_line = &job->streams[stream].mid_line;
 
-	make_tag(&ordering->tag, job);
+	tag_make(&ordering->tag, job);
 	while (bytes.size > 0) {
 		const char *newline = memchr(bytes.data, '\n', bytes.size);
 		size_t size = newline != NULL ? (size_t)(newline + 1 - bytes.data) : bytes.size;
@@ -170,6 +146,7 @@ ordering_finish(struct ordering *ordering, struct job *job)
 		ordering->weight -= job->weight;
 }
 
+/* A job that will run again would print its output twice, so a once-only stream gets none. */
 static void
 release_stream(const struct ordering *ordering, struct job *job, enum std_stream stream)
 {

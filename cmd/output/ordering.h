@@ -16,7 +16,7 @@ struct ordering {
 
 void ordering_init(struct ordering *ordering, const struct options *options);
 void ordering_admit(struct ordering *ordering, struct job *job);
-/* If the bytes cannot be held, the job's unwritten says why. */
+/* If the bytes cannot be held, job->unwritten.error says why. */
 void ordering_piece(
     struct ordering *ordering, struct job *job, enum std_stream stream, struct span bytes);
 void ordering_forget(struct job *job); /* drops what it holds of a try that failed */

@@ -1,6 +1,10 @@
 /*
  * stdout and stderr are shared with other programs, so they cannot be made non-blocking.  A timer
  * cuts short a write that waits instead, and the main loop polls until the reader catches up.
+ *
+ * The queue is of segments, each of one stream and one owner.  Every byte that is queued must be
+ * retired, be it written, handed back or lost, because jobs wait for the count to reach their
+ * marks.  A segment points into its job, which must therefore outlive it.
  */
 #include "output/writer.h"
 
@@ -403,6 +407,7 @@ writer_awaits_reader(void)
 	return segment != NULL && !destinations[segment->stream].is_file;
 }
 
+/* A segment has a weight of its own, or many tiny ones would escape the bound. */
 uint64_t
 writer_backlog(void)
 {

@@ -130,6 +130,7 @@ limit_drain(struct batch *b)
 	}
 }
 
+/* Nothing is written or logged in doubt, since the last jobs may have to be taken back. */
 static bool
 is_in_doubt(const struct batch *b)
 {
@@ -167,6 +168,7 @@ apply_backpressure(struct batch *b)
 	    b->congested && (o->control.timeout_ms != UNSET || o->control.linger_ms != UNSET));
 }
 
+/* Once the run is ending a start takes no slot: it only has the job counted and logged. */
 static bool
 can_start(const struct batch *b)
 {
@@ -179,6 +181,7 @@ jobs_in_hand(const struct batch *b)
 	return b->count + b->ordering.count + b->committer.count;
 }
 
+/* However large the items are, every slot can have a job. */
 static bool
 has_hands_full(const struct batch *b)
 {
@@ -277,6 +280,7 @@ progress_of(const struct batch *b)
 		    is_final(b->supply) && !b->maker.unread ? 1 : lists_progress(b->maker.lists) };
 }
 
+/* Jobs have no terminal, so Ctrl-Z reaches them only through weft. */
 static void
 suspend(struct batch *b)
 {
@@ -418,6 +422,7 @@ sum_up(struct batch *b)
 		summary_print(&b->summary);
 }
 
+/* The summary may wait for a slow reader too, and signals and the deadline still count. */
 static void
 flush_summary(struct batch *b)
 {
@@ -432,7 +437,7 @@ flush_summary(struct batch *b)
 static bool
 reached_goal(const struct batch *b)
 {
-	return b->runner.goal_reached && writer_mode() != WRITE_NONE;
+	return b->runner.halt.goal_reached && writer_mode() != WRITE_NONE;
 }
 
 static struct exit_status

@@ -91,6 +91,7 @@ has_unwritten(const struct job *job)
 	    job->unwritten.spools[STREAM_ERR].size > 0;
 }
 
+/* It ended during a shutdown, so its status may only be its answer to the signal. */
 static bool
 is_void(const struct committer *d, const struct job *job)
 {
@@ -107,8 +108,7 @@ warn_of_leftover(const char *file)
 		    quoted(file));
 }
 
-/* A file gets all of a job's output or none.  What cannot be taken out is not kept a second time.
- */
+/* A file gets all of a job's output or none.  What cannot be taken out is not kept as well. */
 static void
 keep_output(struct committer *d, struct job *job)
 {

@@ -1,35 +1,25 @@
+/*
+ * A row is one record from each list.  Rows make an item, which a shard or a resume takes or leaves
+ * whole, and a job has one item, or under -X several.  This owns each job until it is handed out.
+ *
+ * Items that are left out still use up their numbers, so that {#} holds across shards and resumes.
+ * A match with the history uses up a row of the log, so each item is looked up exactly once.
+ */
 #include "run/job_maker.h"
 
 #include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "input/columns.h"
-
-/* As in xargs, well short of the kernel's limit, so that a wrapper can still add arguments. */
-enum { MAX_COMMAND_BYTES = 128 << 10, COMMAND_HEADROOM = 4096 };
-
-static size_t
-room_for_values(const struct template *template)
-{
-	size_t room = (size_t)sysconf(_SC_ARG_MAX), used = COMMAND_HEADROOM;
-
-	for (char **variable = environ; *variable != NULL; variable++)
-		used += strlen(*variable) + 1 + sizeof(*variable);
-	room = MIN(room - MIN(room, used), MAX_COMMAND_BYTES);
-	return room - MIN(room, template_base_cost(template));
-}
 
 void
 job_maker_open(struct job_maker *maker, const struct options *o, const struct template *template)
 {
 	*maker = (struct job_maker){ .options = o, .template = template };
 	maker->lists = lists_open(o->input.sources, o->input.source_count, o->input.format);
-	maker->cost_limit = o->input.fill ? room_for_values(template) : 0;
-	STAILQ_INIT(&maker->pool);
+	packer_init(&maker->packer, template);
 	TAILQ_INIT(&maker->ready);
 }
 
@@ -126,8 +116,7 @@ match_item(struct job_maker *maker, struct span values, uint64_t number)
 	return match;
 }
 
-/* Under -k, a resume must make the same groups, so the finished items are left out of them later.
- */
+/* Under -k a resume must make the same groups, so finished items are left out only later. */
 static bool
 groups_before_matching(const struct options *o)
 {
@@ -146,7 +135,7 @@ is_wanted(struct job_maker *maker, struct span values)
 	    JOB_UNFINISHED;
 }
 
-/* NULL if the lists has no more for now.  whole is false for a group that an error cut short. */
+/* NULL if the lists have no more for now.  whole is false for a group that an error cut short. */
 static struct item *
 next_item(struct job_maker *maker, bool *whole)
 {
@@ -187,67 +176,22 @@ add_single_job(struct job_maker *maker)
 	TAILQ_INSERT_TAIL(&maker->ready, job, link);
 }
 
-static size_t
-cost_of(const struct job_maker *maker, const struct item *item)
-{
-	size_t cost = 0;
-
-	for (const char *value = NULL; next_string(item_values(item), &value);)
-		cost += MAX(template_value_cost(maker->template, strlen(value)), strlen(value) + 1);
-	return cost;
-}
-
-/* Before it is in a group, which would all be refused with it. */
-static void
-check_item(const struct job_maker *maker, struct item *item)
-{
-	const char *value = NULL;
-
-	while (item->refusal == NULL && next_string(item_values(item), &value))
-		item->refusal = template_refusal(maker->template, &value, 1);
-}
-
-/* Returns true once the pool holds more than one job can take. */
+/* Returns true once the packer holds more than one job can take. */
 static bool
-fill_pool(struct job_maker *maker)
+fill_packer(struct job_maker *maker)
 {
 	size_t most =
 	    maker->options->input.max_items > 0 ? maker->options->input.max_items : SIZE_MAX;
 
-	while (maker->pool_cost <= maker->cost_limit && maker->pool_count < most) {
+	while (!packer_is_full(&maker->packer, most)) {
 		bool whole;
 		struct item *item = next_item(maker, &whole);
 
 		if (item == NULL)
 			return false;
-		check_item(maker, item);
-		STAILQ_INSERT_TAIL(&maker->pool, item, link);
-		maker->pool_count++;
-		maker->pool_cost += cost_of(maker, item);
+		packer_add(&maker->packer, item);
 	}
 	return true;
-}
-
-/* An item that is refused makes a group of its own. */
-static void
-take_group(struct job_maker *maker, size_t most, struct item_queue *group)
-{
-	struct item *item;
-	size_t cost = 0;
-
-	for (size_t count = 0; count < most && (item = STAILQ_FIRST(&maker->pool)) != NULL;
-	     count++) {
-		if (count > 0 &&
-		    (cost + cost_of(maker, item) > maker->cost_limit || item->refusal != NULL ||
-		        STAILQ_FIRST(group)->refusal != NULL))
-			break;
-		cost += cost_of(maker, item);
-		STAILQ_REMOVE_HEAD(&maker->pool, link);
-		maker->pool_count--;
-		STAILQ_INSERT_TAIL(group, item, link);
-	}
-	maker->pool_cost -= cost;
-	maker->groups++;
 }
 
 /* A finished job's number is not used again, since {#} may name a file. */
@@ -270,7 +214,8 @@ add_group(struct job_maker *maker, size_t most)
 	struct item *item, *next;
 	struct job *job = NULL;
 
-	take_group(maker, most, &group);
+	packer_take_group(&maker->packer, most, &group);
+	maker->groups++;
 	STAILQ_FOREACH_SAFE(item, &group, link, next) {
 		struct match match = { .status = JOB_UNFINISHED };
 
@@ -293,13 +238,13 @@ add_filled_job(struct job_maker *maker)
 {
 	const struct options *o = maker->options;
 
-	while (TAILQ_EMPTY(&maker->ready) && fill_pool(maker))
+	while (TAILQ_EMPTY(&maker->ready) && fill_packer(maker))
 		add_group(maker, SIZE_MAX);
-	while (TAILQ_EMPTY(&maker->ready) && is_final(maker->state) && maker->pool_count > 0) {
+	while (TAILQ_EMPTY(&maker->ready) && is_final(maker->state) && maker->packer.count > 0) {
 		if (maker->share == 0)
 			maker->share = o->input.max_items > 0 ?
 			    o->input.max_items :
-			    howmany(maker->pool_count, (size_t)o->control.slots);
+			    howmany(maker->packer.count, (size_t)o->control.slots);
 		add_group(maker, maker->share);
 	}
 }
@@ -343,13 +288,11 @@ job_maker_cut(struct job_maker *maker)
 void
 job_maker_close(struct job_maker *maker)
 {
-	struct item *item, *next;
 	struct job *job, *next_job;
 
 	TAILQ_FOREACH_SAFE(job, &maker->ready, link, next_job)
 		job_free(job);
-	STAILQ_FOREACH_SAFE(item, &maker->pool, link, next)
-		free(item);
+	packer_free(&maker->packer);
 	text_free(&maker->values);
 	lists_close(maker->lists);
 }

@@ -5,6 +5,7 @@
 #include "job/job.h"
 #include "log/history.h"
 #include "options/options.h"
+#include "run/packer.h"
 
 struct job_maker {
 	const struct options *options;
@@ -23,8 +24,7 @@ struct job_maker {
 	bool is_out_of_order;  /* -k was asked for, and an item is run after its turn */
 	struct job_queue ready;
 
-	struct item_queue pool; /* for -X */
-	size_t pool_count, pool_cost, cost_limit;
+	struct packer packer;
 	size_t share; /* items to a job, once the input has ended */
 	uint64_t groups, last_number;
 };

@@ -1,3 +1,10 @@
+/*
+ * Owns the scope, and each job from its start to its last try.  The ordering has the job all that
+ * time too, so every job that is started must reach finish() exactly once, whether it ran or not.
+ *
+ * The library knows of one kind of stop.  Why the run is ending is kept here, and outcomes are put
+ * in those terms before anything counts them.
+ */
 #include "run/runner.h"
 
 #include <err.h>
@@ -13,6 +20,7 @@
 
 enum { LINGER_NOTICE_MS = 3000, JOBS_AHEAD = 8 };
 
+/* The library calls this from within weft_next, before it gives the job's outcome. */
 static void
 watch(void *context, const weft_event *event)
 {
@@ -55,7 +63,7 @@ runner_open(struct runner *runner, const struct options *o, struct template *tem
 	runner->deadline_ms =
 	    o->control.deadline_ms != UNSET ? now_ms() + o->control.deadline_ms : NEVER;
 	runner->scope = settings_open_scope(o, capacity, watch, runner);
-	runner->environment = settings_environment(o);
+	spec_maker_init(&runner->specs, o, template);
 	if (template_facts(template)->uses_slot)
 		runner->slot_taken = allocate((size_t)o->control.slots + 1);
 }
@@ -114,18 +122,10 @@ static void
 count_for_halt(struct runner *runner, const struct result *result)
 {
 	const struct halt *halt = &runner->options->control.halt;
-	uint64_t count;
 
-	if (runner->ending != 0 || ended_with_run(result))
-		return;
-	runner->successes += result->kind == WEFT_COMPLETED;
-	runner->failures += result->kind != WEFT_COMPLETED;
-	count = (halt->on != HALT_ON_FAIL ? runner->successes : 0) +
-	    (halt->on != HALT_ON_SUCCESS ? runner->failures : 0);
-	if (halt->when == HALT_NEVER || count < halt->count)
-		return;
-	runner->goal_reached = halt->on == HALT_ON_SUCCESS || runner->failures == 0;
-	(halt->when == HALT_NOW ? runner_stop : runner_wind_down)(runner, WEFT_CAUSE_SIBLING);
+	if (runner->ending == 0 && halt_count_job(&runner->halt, halt, result))
+		(halt->when == HALT_NOW ? runner_stop : runner_wind_down)(
+		    runner, WEFT_CAUSE_SIBLING);
 }
 
 /* Every other job would fail in the same way. */
@@ -137,6 +137,7 @@ program_is_unusable(const struct runner *runner, const struct result *result)
 	    template_facts(runner->template)->fixed_program;
 }
 
+/* The job has had its last try. */
 static void
 finish(struct runner *runner, struct job *job)
 {
@@ -182,12 +183,11 @@ mark_slot(struct runner *runner, const struct job *job, bool taken)
 static void
 submit(struct runner *runner, struct job *job)
 {
-	weft_spec spec = { .tag = job, .environment = runner->environment };
+	weft_spec spec;
 
 	for (job->slot = 1; runner->slot_taken != NULL && runner->slot_taken[job->slot];)
 		job->slot++;
-	spec.argv = job_command(job, runner->template);
-	spec.input = (weft_bytes){ job->input.data, job->input.size };
+	spec = spec_for_job(&runner->specs, job);
 	if (weft_submit(runner->scope, &spec) != -1) {
 		runner->submitted++;
 		mark_slot(runner, job, true);
@@ -280,6 +280,7 @@ copy_outcome(struct job *job, const weft_outcome *outcome)
 		job->explanation = checked(strdup(outcome->diagnostics.data));
 }
 
+/* Unlike a resume, a retry also covers a job whose supervisor was killed under it. */
 static bool
 deserves_another_try(const struct runner *runner, const struct job *job)
 {
@@ -348,6 +349,6 @@ void
 runner_close(struct runner *runner)
 {
 	weft_close(runner->scope);
-	free(runner->environment);
+	spec_maker_free(&runner->specs);
 	free(runner->slot_taken);
 }

@@ -3,23 +3,25 @@
 #define CMD_RUNNER_H
 
 #include "output/ordering.h"
+#include "run/halt.h"
+#include "run/spec.h"
 
 struct runner {
 	const struct options *options;
 	struct template *template;
 	struct ordering *ordering;
 	weft_scope *scope;
-	const char **environment;
+	struct spec_maker specs;
 	size_t submitted, capacity; /* jobs whose outcome is awaited, and the most there may be */
 	bool *slot_taken;           /* if the command asks for {%} */
 	struct job_queue lingering, retrying;
 	bool heard, paused;
 
-	uint64_t successes, failures; /* until the run began to end */
-	uint64_t done, failed;        /* all along */
-	weft_cause ending;            /* why no job starts any more, or 0 */
-	int64_t deadline_ms;          /* NEVER if there is none, or it has passed */
-	bool killing, goal_reached;
+	struct halt_count halt; /* until the run began to end */
+	uint64_t done, failed;  /* all along */
+	weft_cause ending;      /* why no job starts any more, or 0 */
+	int64_t deadline_ms;    /* NEVER if there is none, or it has passed */
+	bool killing;
 	bool is_overdue; /* the deadline has passed */
 	bool has_loss;   /* of a supervising process; for the caller to clear */
 	bool scope_is_gone;

@@ -1,4 +1,4 @@
-/* Puts the options into the library's terms.  These exit with a message on failure. */
+/* Puts the options into the library's terms.  Exits with a message on failure. */
 #ifndef CMD_SETTINGS_H
 #define CMD_SETTINGS_H
 
@@ -8,7 +8,5 @@
 
 weft_scope *settings_open_scope(
     const struct options *options, int buffer, weft_watcher *watcher, void *context);
-/* For each job's spec: NULL to inherit weft's, or else an array to free. */
-const char **settings_environment(const struct options *options);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef CMD_TEMPLATE_H
 #define CMD_TEMPLATE_H
 
+#include "template/facts.h"
 #include "template/word.h"
 
 struct template_options {
@@ -11,12 +12,6 @@ struct template_options {
 	const char *shell_program; /* that shell, or NULL for the usual one */
 	bool quote;                /* no word is shell syntax */
 	bool no_items; /* jobs have no values, so none is appended or may be asked for */
-};
-
-struct template_facts {
-	size_t highest_column;
-	bool uses_number, uses_slot;
-	bool fixed_program; /* every job runs the same one */
 };
 
 struct substitution {

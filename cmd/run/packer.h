@@ -1,0 +1,20 @@
+/* For -X: holds items until there are more than fit in one command line. */
+#ifndef CMD_PACKER_H
+#define CMD_PACKER_H
+
+#include "job/job.h"
+
+struct packer {
+	const struct template *template;
+	struct item_queue items;
+	size_t count, cost, cost_limit; /* a cost is in bytes of the argument vector */
+};
+
+void packer_init(struct packer *packer, const struct template *template);
+void packer_add(struct packer *packer, struct item *item);
+bool packer_is_full(const struct packer *packer, size_t most);
+/* Takes at least one item, even if that does not fit.  One that is refused is a group alone. */
+void packer_take_group(struct packer *packer, size_t most, struct item_queue *group);
+void packer_free(struct packer *packer);
+
+#endif

@@ -1,0 +1,23 @@
+/* A compiled command.  Only template.c, which makes it, and expand.c look inside. */
+#ifndef CMD_TEMPLATE_FIELDS_H
+#define CMD_TEMPLATE_FIELDS_H
+
+#include "template/facts.h"
+#include "template/guard.h"
+
+struct template
+{
+	struct word *words;
+	size_t count;
+	size_t script;     /* the word that is a script with holes, or 0 */
+	size_t shell_name; /* the word that names its shell */
+	struct template_facts facts;
+	struct guard guard;
+
+	/* The latest expansion.  Each string in these texts ends in a NUL. */
+	struct text arguments, parameters;
+	size_t parameter_count;
+	const char **argv;
+};
+
+#endif
