@@ -27,61 +27,61 @@ struct commit {
 };
 
 static void
-check_kept(const struct committer *d)
+check_kept(const struct committer *c)
 {
-	for (size_t i = 0; i < d->log->position.kept_rows; i++)
-		if (!kept_has(&d->kept, history_kept_row(d->log->history, i)->key))
+	for (size_t i = 0; i < c->log->position.kept_rows; i++)
+		if (!kept_has(&c->kept, history_kept_row(c->log->history, i)->key))
 			errx(EXIT_TROUBLE,
 			    "%s is missing or lacks output of finished jobs; put it back, or have "
 			    "them run again by deleting the log's rows that have 1 under Kept",
-			    quoted(d->kept.file.path.data));
+			    quoted(c->kept.file.path.data));
 }
 
 void
 committer_open(
-    struct committer *d, const struct options *o, struct joblog *log, struct summary *summary)
+    struct committer *c, const struct options *o, struct joblog *log, struct summary *summary)
 {
 	bool whole_jobs = o->output.grouping == GROUP_BY_JOB;
 
-	*d = (struct committer){ .options = o, .summary = summary, .log = log };
-	d->void_from_ms = NEVER;
-	TAILQ_INIT(&d->leaving);
-	TAILQ_INIT(&d->recent);
-	d->is_resumable = log->path != NULL;
-	if (!d->is_resumable && log->position.kept_rows > 0)
+	*c = (struct committer){ .options = o, .summary = summary, .log = log };
+	c->void_from_ms = NEVER;
+	TAILQ_INIT(&c->leaving);
+	TAILQ_INIT(&c->recent);
+	c->is_resumable = log->path != NULL;
+	if (!c->is_resumable && log->position.kept_rows > 0)
 		errx(EXIT_TROUBLE, "%s: output cannot go to the job log", quoted(o->output.joblog));
-	if (!d->is_resumable)
+	if (!c->is_resumable)
 		return;
-	kept_open(&d->kept, log->path, log->position.kept_rows > 0);
-	check_kept(d);
-	undo_open(&d->undo, log, whole_jobs);
-	writer_prepare_resume(&d->undo, whole_jobs);
+	kept_open(&c->kept, log->path, log->position.kept_rows > 0);
+	check_kept(c);
+	undo_open(&c->undo, log, whole_jobs);
+	writer_prepare_resume(&c->undo, whole_jobs);
 }
 
 void
-committer_fetch(struct committer *d, struct job *job)
+committer_fetch(struct committer *c, struct job *job)
 {
 	job->result = (struct result){ .kind = WEFT_COMPLETED, .cause = WEFT_CAUSE_RETURNED };
 	for (int i = 0; i < STREAMS; i++)
 		if (kept_load(
-		        &d->kept, job->kept->key, (enum std_stream)i, &job->streams[i].held) == -1)
-			job->unwritten.error = d->keep_error = errno;
+		        &c->kept, job->kept->key, (enum std_stream)i, &job->streams[i].held) == -1)
+			job->unwritten.error = c->keep_error = errno;
 }
 
 static void
-count_in(struct committer *d, const struct job *job)
+count_in(struct committer *c, const struct job *job)
 {
-	d->count++;
-	d->weight += job->weight;
+	c->count++;
+	c->weight += job->weight;
 }
 
 void
-committer_add(struct committer *d, struct job *job)
+committer_add(struct committer *c, struct job *job)
 {
-	summary_announce(d->summary, job);
+	summary_announce(c->summary, job);
 	job->mark = writer_mark();
-	TAILQ_INSERT_TAIL(&d->leaving, job, link);
-	count_in(d, job);
+	TAILQ_INSERT_TAIL(&c->leaving, job, link);
+	count_in(c, job);
 }
 
 static bool
@@ -93,9 +93,9 @@ has_unwritten(const struct job *job)
 
 /* It ended during a shutdown, so its status may only be its answer to the signal. */
 static bool
-is_void(const struct committer *d, const struct job *job)
+is_void(const struct committer *c, const struct job *job)
 {
-	return job->ended_ms >= d->void_from_ms && job->result.kind != WEFT_NEVER_STARTED &&
+	return job->ended_ms >= c->void_from_ms && job->result.kind != WEFT_NEVER_STARTED &&
 	    !ended_with_run(&job->result);
 }
 
@@ -110,39 +110,39 @@ warn_of_leftover(const char *file)
 
 /* A file gets all of a job's output or none.  What cannot be taken out is not kept as well. */
 static void
-keep_output(struct committer *d, struct job *job)
+keep_output(struct committer *c, struct job *job)
 {
 	struct unwritten *unwritten = &job->unwritten;
-	const char *stuck = undo_awaits_row(&d->undo) ? undo_withdraw(&d->undo, unwritten) : NULL;
+	const char *stuck = undo_awaits_row(&c->undo) ? undo_withdraw(&c->undo, unwritten) : NULL;
 	uint64_t key = job->kept != NULL ? job->kept->key : joblog_key(job);
 
-	if (unwritten->error == 0 && kept_save(&d->kept, key, unwritten->spools) == -1)
-		unwritten->error = d->keep_error = errno;
+	if (unwritten->error == 0 && kept_save(&c->kept, key, unwritten->spools) == -1)
+		unwritten->error = c->keep_error = errno;
 	if (unwritten->error != 0)
 		warn_of_leftover(stuck);
 }
 
 static void
-decide_result(struct committer *d, struct job *job)
+decide_result(struct committer *c, struct job *job)
 {
 	struct result *result = &job->result;
 
-	if (is_void(d, job)) {
+	if (is_void(c, job)) {
 		mark_abandoned(result, WEFT_CAUSE_CANCELLED);
-		summary_announce(d->summary, job);
+		summary_announce(c->summary, job);
 	}
 	if (is_unfinished(result))
 		return;
-	if (d->is_resumable && job->unwritten.error == 0)
-		job->unwritten.error = d->log->error;
+	if (c->is_resumable && job->unwritten.error == 0)
+		job->unwritten.error = c->log->error;
 	if (job->unwritten.error == 0 && has_unwritten(job))
-		keep_output(d, job);
+		keep_output(c, job);
 	if (job->unwritten.error == 0)
 		return;
 	result->kind = WEFT_CRASHED;
 	result->cause = WEFT_CAUSE_SYSTEM;
 	result->code = job->unwritten.error;
-	summary_announce(d->summary, job);
+	summary_announce(c->summary, job);
 }
 
 /*
@@ -150,148 +150,148 @@ decide_result(struct committer *d, struct job *job)
  * for, a failure or a result, must be seen now.
  */
 static void
-leave_gap(const struct committer *d, const struct result *result)
+leave_gap(const struct committer *c, const struct result *result)
 {
-	if (d->options->output.keep_order &&
+	if (c->options->output.keep_order &&
 	    (result->kind != WEFT_NEVER_STARTED || ended_with_run(result)))
 		writer_restrict(result->cause == WEFT_CAUSE_SIBLING ? WRITE_PREVIEW : WRITE_NONE);
 }
 
 static void
-drop_output(struct committer *d, struct job *job)
+drop_output(struct committer *c, struct job *job)
 {
-	if (undo_awaits_row(&d->undo))
-		warn_of_leftover(undo_withdraw(&d->undo, NULL));
+	if (undo_awaits_row(&c->undo))
+		warn_of_leftover(undo_withdraw(&c->undo, NULL));
 	for (int i = 0; i < STREAMS; i++)
 		spool_clear(&job->unwritten.spools[i]);
 }
 
 static void
-write_row(struct committer *d, struct job *job)
+write_row(struct committer *c, struct job *job)
 {
 	if (job->kept == NULL)
-		joblog_write(d->log, job, has_unwritten(job));
+		joblog_write(c->log, job, has_unwritten(job));
 	else if (!is_unfinished(&job->result) && !has_unwritten(job))
-		joblog_mark(d->log, job->kept, false);
+		joblog_mark(c->log, job->kept, false);
 }
 
 static void
-forget_commits(struct committer *d, int64_t before_ms)
+forget_commits(struct committer *c, int64_t before_ms)
 {
 	struct commit *commit, *next;
 
-	TAILQ_FOREACH_SAFE(commit, &d->recent, link, next) {
+	TAILQ_FOREACH_SAFE(commit, &c->recent, link, next) {
 		if (commit->job->ended_ms >= before_ms)
 			break;
-		TAILQ_REMOVE(&d->recent, commit, link);
+		TAILQ_REMOVE(&c->recent, commit, link);
 		job_free(commit->job);
 		free(commit);
 	}
 }
 
 static void
-commit_job(struct committer *d, struct job *job)
+commit_job(struct committer *c, struct job *job)
 {
 	struct commit *commit = allocate(sizeof(*commit));
 
-	*commit = (struct commit){ .job = job, .before = d->log->position };
+	*commit = (struct commit){ .job = job, .before = c->log->position };
 	if (is_unfinished(&job->result)) {
-		drop_output(d, job);
-		leave_gap(d, &job->result);
+		drop_output(c, job);
+		leave_gap(c, &job->result);
 	}
-	write_row(d, job);
-	if (d->log->error != 0) {
-		drop_output(d, job);
+	write_row(c, job);
+	if (c->log->error != 0) {
+		drop_output(c, job);
 		writer_restrict(WRITE_NONE);
-	} else if (undo_awaits_row(&d->undo) ||
+	} else if (undo_awaits_row(&c->undo) ||
 	    (writer_mode() == WRITE_ALL && !is_unfinished(&job->result))) {
-		undo_commit(&d->undo, commit->tails);
+		undo_commit(&c->undo, commit->tails);
 	}
-	TAILQ_INSERT_TAIL(&d->recent, commit, link);
-	forget_commits(d, now_ms() - SHUTDOWN_WINDOW_MS);
+	TAILQ_INSERT_TAIL(&c->recent, commit, link);
+	forget_commits(c, now_ms() - SHUTDOWN_WINDOW_MS);
 }
 
 static void
-settle(struct committer *d, struct job *job)
+settle(struct committer *c, struct job *job)
 {
-	TAILQ_REMOVE(&d->leaving, job, link);
-	d->count--;
-	d->weight -= job->weight;
-	decide_result(d, job);
-	summary_count(d->summary, job, 1);
-	if (d->is_resumable) {
-		commit_job(d, job);
+	TAILQ_REMOVE(&c->leaving, job, link);
+	c->count--;
+	c->weight -= job->weight;
+	decide_result(c, job);
+	summary_count(c->summary, job, 1);
+	if (c->is_resumable) {
+		commit_job(c, job);
 		return;
 	}
-	write_row(d, job);
+	write_row(c, job);
 	job_free(job);
 }
 
 bool
-committer_is_due(const struct committer *d)
+committer_is_due(const struct committer *c)
 {
-	const struct job *job = TAILQ_FIRST(&d->leaving);
+	const struct job *job = TAILQ_FIRST(&c->leaving);
 
 	return job != NULL && (writer_waiting_fd() == -1 || writer_reached() >= job->mark);
 }
 
 void
-committer_work(struct committer *d)
+committer_work(struct committer *c)
 {
 	for (int step = 0; step < JOBS_PER_ROUND; step++) {
-		struct job *job = TAILQ_FIRST(&d->leaving);
+		struct job *job = TAILQ_FIRST(&c->leaving);
 
 		writer_flush(job != NULL ? job->mark : writer_mark());
-		if (!committer_is_due(d))
+		if (!committer_is_due(c))
 			return;
-		settle(d, job);
+		settle(c, job);
 	}
 }
 
 /* The record comes first and the log next, so that a kill at any point leaves a resume right. */
 static void
-unsettle(struct committer *d, struct commit *commit)
+unsettle(struct committer *c, struct commit *commit)
 {
 	struct job *job = commit->job;
 	const char *stuck;
 
-	undo_reopen(&d->undo, commit->tails, commit->before);
+	undo_reopen(&c->undo, commit->tails, commit->before);
 	if (job->kept != NULL)
-		joblog_mark(d->log, job->kept, true);
-	joblog_rewind(d->log, commit->before);
-	stuck = undo_withdraw(&d->undo, is_void(d, job) ? NULL : &job->unwritten);
-	if (is_void(d, job))
+		joblog_mark(c->log, job->kept, true);
+	joblog_rewind(c->log, commit->before);
+	stuck = undo_withdraw(&c->undo, is_void(c, job) ? NULL : &job->unwritten);
+	if (is_void(c, job))
 		warn_of_leftover(stuck);
-	summary_count(d->summary, job, -1);
-	TAILQ_INSERT_HEAD(&d->leaving, job, link);
-	count_in(d, job);
-	TAILQ_REMOVE(&d->recent, commit, link);
+	summary_count(c->summary, job, -1);
+	TAILQ_INSERT_HEAD(&c->leaving, job, link);
+	count_in(c, job);
+	TAILQ_REMOVE(&c->recent, commit, link);
 	free(commit);
 }
 
 /* Under -k, jobs that ended long ago may lie behind those taken back.  Their output is kept. */
 void
-committer_take_back(struct committer *d, int64_t from_ms)
+committer_take_back(struct committer *c, int64_t from_ms)
 {
-	struct job *writing = undo_awaits_row(&d->undo) ? TAILQ_FIRST(&d->leaving) : NULL;
+	struct job *writing = undo_awaits_row(&c->undo) ? TAILQ_FIRST(&c->leaving) : NULL;
 	struct commit *commit, *earlier;
 
-	d->void_from_ms = from_ms;
+	c->void_from_ms = from_ms;
 	writer_restrict(WRITE_NONE);
-	forget_commits(d, from_ms);
-	if (TAILQ_EMPTY(&d->recent) || d->log->error != 0)
+	forget_commits(c, from_ms);
+	if (TAILQ_EMPTY(&c->recent) || c->log->error != 0)
 		return;
-	undo_withdraw(&d->undo, writing != NULL ? &writing->unwritten : NULL);
-	TAILQ_FOREACH_REVERSE_SAFE(commit, &d->recent, commit_queue, link, earlier)
-	unsettle(d, commit);
+	undo_withdraw(&c->undo, writing != NULL ? &writing->unwritten : NULL);
+	TAILQ_FOREACH_REVERSE_SAFE(commit, &c->recent, commit_queue, link, earlier)
+	unsettle(c, commit);
 }
 
 void
-committer_close(struct committer *d, bool will_resume)
+committer_close(struct committer *c, bool will_resume)
 {
-	if (!d->is_resumable)
+	if (!c->is_resumable)
 		return;
-	forget_commits(d, NEVER);
-	undo_close(&d->undo, will_resume);
-	kept_close(&d->kept, d->log->position.kept_rows > 0);
+	forget_commits(c, NEVER);
+	undo_close(&c->undo, will_resume);
+	kept_close(&c->kept, c->log->position.kept_rows > 0);
 }
