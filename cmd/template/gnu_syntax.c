@@ -51,6 +51,8 @@ gnu_syntax_check_braces(char *const *words, size_t count, struct syntax syntax, 
 			    "write a placeholder as {}, {1} or {1.}, not as %.*s; if that is plain "
 			    "text, name another placeholder with -I",
 			    (int)length, at);
+		else if (!is_in(at[-1], "%^")) /* as in curl's %{url} and git's ^{tree} */
+			placeholder_check_name(at, syntax, error);
 	}
 	text_free(&line);
 }

@@ -201,12 +201,24 @@ note_placeholder(struct template *template, struct placeholder placeholder,
 		    placeholder.from_end ? "-" : "", placeholder.column);
 }
 
-struct template *
-template_compile(
-    char *const *words, size_t count, struct template_options options, struct text *error)
+static void
+forget_words(struct template *template)
 {
-	struct template *template = allocate(sizeof(*template));
+	while (template->count > 0)
+		word_free(&template->words[--template->count]);
+	guard_free(&template->guard);
+	template->script = template->shell_name = 0;
+	template->facts = (struct template_facts){ 0 };
+}
 
+static bool
+compile(struct template *template, struct text *error)
+{
+	const struct template_options options = template->options;
+	char *const *words = template->typed;
+	size_t count = template->typed_count;
+
+	forget_words(template);
 	gnu_syntax_check_braces(words, count, options.syntax, error);
 	if (error->size == 0 && !options.shell && !options.quote)
 		gnu_syntax_check_operators(words, count, options.syntax, error);
@@ -219,14 +231,31 @@ template_compile(
 		for (size_t j = 0; j < template->words[i].count; j++)
 			note_placeholder(
 			    template, template->words[i].holes[j].placeholder, options, error);
-	if (error->size > 0) {
-		template_free(template);
-		return NULL;
-	}
 	if (options.no_items)
 		guard_free(&template->guard);
-	template->facts.fixed_program = template->words[0].count == 0;
-	return template;
+	template->facts.fixed_program = template->count > 0 && template->words[0].count == 0;
+	return error->size == 0;
+}
+
+struct template *
+template_compile(
+    char *const *words, size_t count, struct template_options options, struct text *error)
+{
+	struct template *template = allocate(sizeof(*template));
+
+	*template = (struct template){ .typed = words, .typed_count = count, .options = options };
+	if (compile(template, error))
+		return template;
+	template_free(template);
+	return NULL;
+}
+
+bool
+template_name_columns(
+    struct template *template, const char *const *names, size_t count, struct text *error)
+{
+	template->options.syntax.names = (struct names){ true, names, count };
+	return compile(template, error);
 }
 
 const struct template_facts *
@@ -246,11 +275,9 @@ template_free(struct template *template)
 {
 	if (template == NULL)
 		return;
-	for (size_t i = 0; i < template->count; i++)
-		word_free(&template->words[i]);
+	forget_words(template);
 	text_free(&template->arguments);
 	text_free(&template->parameters);
-	guard_free(&template->guard);
 	free(template->words);
 	free(template->argv);
 	free(template);

@@ -26,6 +26,12 @@ struct template;
 /* There is at least one word.  Returns NULL with the reason in error, which must be empty. */
 struct template *template_compile(
     char *const *words, size_t count, struct template_options options, struct text *error);
+/*
+ * Compiles it again once a header has named the values; syntax.names.expected was set at first.
+ * The names, like the words, must outlast the template.  After false it can only be freed.
+ */
+bool template_name_columns(
+    struct template *template, const char *const *names, size_t count, struct text *error);
 const struct template_facts *template_facts(const struct template *template);
 /* Why a job with these values must not run, or NULL.  The string is a constant. */
 const char *template_refusal(

@@ -2,11 +2,15 @@
 #ifndef CMD_TEMPLATE_FIELDS_H
 #define CMD_TEMPLATE_FIELDS_H
 
-#include "template/facts.h"
 #include "template/guard.h"
+#include "template/template.h"
 
 struct template
 {
+	char *const *typed; /* the command's words */
+	size_t typed_count;
+	struct template_options options;
+
 	struct word *words;
 	size_t count;
 	size_t script;     /* the word that is a script with holes, or 0 */

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/quote.h"
+
 enum { MAX_COLUMN_DIGITS = 6 };
 
 static const char *const ENDINGS[] = { "}", ".}", "/}", "//}", "/.}", "#}", "%}" };
@@ -31,6 +33,32 @@ braces_at(const char *string, struct placeholder *placeholder)
 	return 0;
 }
 
+/* What stands before the ending for a part, as in {name/.}; or nothing. */
+static struct span
+name_before(const char *string, enum part part)
+{
+	size_t length = strcspn(string + 1, "{}") + 2, ending = strlen(ENDINGS[part]);
+
+	if (length <= ending + 1 || strncmp(string + length - ending, ENDINGS[part], ending) != 0)
+		return span_of("");
+	return (struct span){ string + 1, length - ending - 1 };
+}
+
+static size_t
+name_at(const char *string, const struct names *names, struct placeholder *placeholder)
+{
+	for (enum part part = 0; names->expected && *string == '{' && part < PART_NUMBER; part++) {
+		struct span name = name_before(string, part);
+		size_t column;
+
+		if (names_find(names, name, &column) == 1) {
+			*placeholder = (struct placeholder){ .part = part, .column = column };
+			return 1 + name.size + strlen(ENDINGS[part]);
+		}
+	}
+	return 0;
+}
+
 size_t
 placeholder_at(const char *string, struct syntax syntax, struct placeholder *placeholder)
 {
@@ -39,12 +67,32 @@ placeholder_at(const char *string, struct syntax syntax, struct placeholder *pla
 	*placeholder = (struct placeholder){ .part = PART_WHOLE };
 	if (syntax.none)
 		return 0;
-	if (syntax.whole == NULL)
-		return braces_at(string, placeholder);
-	if (strncmp(string, syntax.whole, strlen(syntax.whole)) == 0)
+	if (syntax.whole != NULL && strncmp(string, syntax.whole, strlen(syntax.whole)) == 0)
 		return strlen(syntax.whole);
-	length = braces_at(string, placeholder);
-	return placeholder->part == PART_WHOLE ? 0 : length;
+	if ((length = braces_at(string, placeholder)) == 0)
+		return name_at(string, &syntax.names, placeholder);
+	return syntax.whole != NULL && placeholder->part == PART_WHOLE ? 0 : length;
+}
+
+void
+placeholder_check_name(const char *string, struct syntax syntax, struct text *error)
+{
+	struct placeholder placeholder;
+
+	if (syntax.names.at == NULL || placeholder_at(string, syntax, &placeholder) > 0)
+		return;
+	for (enum part part = 0; part < PART_NUMBER && error->size == 0; part++) {
+		struct span name = name_before(string, part);
+		size_t column, matches = names_find(&syntax.names, name, &column);
+
+		if (matches == 0 &&
+		    (name.size == 0 || names_span(&syntax.names, name.data) != name.size))
+			continue;
+		text_printf(error, "%s column is named {", matches == 0 ? "no" : "more than one");
+		escape(error, name);
+		text_puts(error, "}; the header has ");
+		names_list(&syntax.names, error);
+	}
 }
 
 bool

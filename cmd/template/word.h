@@ -2,7 +2,7 @@
 #ifndef CMD_WORD_H
 #define CMD_WORD_H
 
-#include "common/text.h"
+#include "template/names.h"
 
 #define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
@@ -28,6 +28,7 @@ struct syntax {
 	const char *whole; /* if set, it stands for the item, and {} and {N} are plain text */
 	bool none;         /* all is plain text */
 	const char *weft_options; /* those that take a value, with spaces between; or NULL */
+	struct names names;
 };
 
 struct hole {
@@ -45,6 +46,8 @@ struct word {
 
 /* The length of the placeholder at the start of a string, or 0 if there is none. */
 size_t placeholder_at(const char *string, struct syntax syntax, struct placeholder *placeholder);
+/* Says so in error if the string begins like {name}, and no single value has that name. */
+void placeholder_check_name(const char *string, struct syntax syntax, struct text *error);
 bool placeholder_within(const char *string, struct syntax syntax);
 bool placeholder_is_item(struct placeholder placeholder); /* the others are weft's own numbers */
 bool placeholder_is_every_value(struct placeholder placeholder);
