@@ -228,6 +228,33 @@ spool_drop(struct spool *spool, size_t size)
 }
 
 void
+spool_pass(struct spool *spool, size_t size, struct spool *passed)
+{
+	struct chunk *chunk = spool->first;
+
+	spool->size -= size;
+	if ((chunk->dropped += size) < chunk->size)
+		return;
+	if ((spool->first = chunk->next) == NULL)
+		spool->last = NULL;
+	chunk->next = NULL;
+	chunk->dropped = 0;
+	link_chunks(passed, chunk, chunk);
+	passed->size += chunk->size;
+}
+
+void
+spool_rewind(struct spool *spool, struct spool *passed)
+{
+	if (spool->first != NULL) {
+		spool->size += spool->first->dropped;
+		spool->first->dropped = 0;
+	}
+	spool_move(passed, spool);
+	spool_move(spool, passed);
+}
+
+void
 spool_clear(struct spool *spool)
 {
 	while (spool->first != NULL)

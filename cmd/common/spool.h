@@ -19,6 +19,9 @@ void spool_move(struct spool *to, struct spool *from);
 /* Some of the first bytes of a spool that has any, valid until the next call; or -1 with errno. */
 int spool_peek(const struct spool *spool, struct span *bytes);
 void spool_drop(struct spool *spool, size_t size); /* no more than the last peek gave */
+/* Drops bytes likewise, but saves them in passed, from which spool_rewind puts them all back. */
+void spool_pass(struct spool *spool, size_t size, struct spool *passed);
+void spool_rewind(struct spool *spool, struct spool *passed);
 /* Add a stretch of a file, and copy all of a spool to one; -1 with errno. */
 int spool_load(struct spool *spool, int fd, uint64_t offset, uint64_t size);
 int spool_save(const struct spool *spool, int fd, uint64_t offset);

@@ -9,7 +9,8 @@ enum std_stream { STREAM_OUT, STREAM_ERR, STREAMS };
 /* The part of a job's output that did not get written. */
 struct unwritten {
 	struct spool spools[STREAMS];
-	int error; /* why some of it is gone for good, or 0 */
+	int error;        /* why some of it is gone for good, or 0 */
+	bool is_withheld; /* none of it may be written in this run */
 };
 
 static inline int

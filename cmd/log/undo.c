@@ -32,6 +32,7 @@ struct head {
 };
 
 static const struct span NO_PIECE = { "", 0 };
+static const uint64_t NEVER_STANDS = UINT64_MAX; /* as the progress of a preview */
 
 static int
 write_record(struct undo *undo, uint64_t progress, enum std_stream tail, struct span piece)
@@ -69,38 +70,106 @@ forget_tails(struct undo *undo)
 		write_record(undo, 0, STREAM_OUT, NO_PIECE);
 }
 
-/* The resume may be writing elsewhere.  Only the user's own record may name a file to cut. */
+/* What the last run left at the end of one file. */
+struct leftover {
+	const struct tail *tail;
+	struct span piece;
+	const char *name;
+	enum std_stream stream; /* that it was written to */
+};
+
 static bool
-cut_by_name(const struct undo *undo, const struct tail *tail, struct span piece, const char *name)
+is_in_stream(const struct undo *undo, const struct leftover *left, enum std_stream stream)
+{
+	return undo->streams[stream].is_file &&
+	    tail_is_intact(left->tail, left->piece, undo->streams[stream].reader);
+}
+
+/* Only the user's own record may name a file to open.  Returns -1 unless it has the leftover. */
+static int
+open_by_name(const struct undo *undo, const struct leftover *left, int access)
 {
 	struct stat status;
-	bool is_cut;
 	int fd;
 
 	if (fstat(undo->file.fd, &status) == -1 || status.st_uid != geteuid() ||
-	    stat(name, &status) == -1 || !S_ISREG(status.st_mode) ||
-	    (fd = open(name, O_RDWR | O_CLOEXEC)) == -1)
-		return false;
-	is_cut = tail_is_intact(tail, piece, fd) && tail_cut(tail, fd) == 0;
+	    stat(left->name, &status) == -1 || !S_ISREG(status.st_mode) ||
+	    (fd = open(left->name, access | O_CLOEXEC)) == -1)
+		return -1;
+	if (tail_is_intact(left->tail, left->piece, fd))
+		return fd;
 	close(fd);
-	return is_cut;
+	return -1;
 }
 
-static void
-repair_file(const struct undo *undo, const struct tail *tail, struct span piece, const char *name)
+static _Noreturn void
+refuse(const struct undo *undo, const struct leftover *left)
 {
-	for (int i = 0; i < STREAMS; i++)
-		if (undo->streams[i].is_file &&
-		    tail_is_intact(tail, piece, undo->streams[i].reader) &&
-		    tail_cut(tail, stream_fd((enum std_stream)i)) == 0 && tail->has_output)
-			return;
-	if (!tail->has_output || cut_by_name(undo, tail, piece, name))
-		return;
 	warnx("%s has changed or cannot be cut; after its first %" PRIu64
 	      " bytes, the last run left output that this one would repeat",
-	    quoted(name), tail->offset);
+	    quoted(left->name), left->tail->offset);
 	errx(EXIT_TROUBLE, "put that file back as it was, or take that output out and remove %s",
 	    quoted(undo->file.path.data));
+}
+
+/* Returns a copy of this run's stream that has the leftover, or -1. */
+static int
+find_in_streams(const struct undo *undo, const struct leftover *left)
+{
+	for (int i = 0; i < STREAMS; i++)
+		if (is_in_stream(undo, left, (enum std_stream)i))
+			return dup(stream_fd((enum std_stream)i));
+	return -1;
+}
+
+/* Torn output is of no use to anyone, so it goes even if the resume is writing elsewhere. */
+static int
+find_torn(const struct undo *undo, const struct leftover *left)
+{
+	int fd = find_in_streams(undo, left);
+
+	if (fd == -1 && (fd = open_by_name(undo, left, O_RDWR)) == -1)
+		refuse(undo, left);
+	return fd;
+}
+
+static bool
+goes_on_with(const struct undo *undo, const struct leftover *left)
+{
+	struct stat status;
+
+	return fstat(stream_fd(left->stream), &status) == 0 && S_ISREG(status.st_mode) &&
+	    (uint64_t)status.st_size > left->tail->offset &&
+	    (status.st_ino == left->tail->inode ||
+	        strcmp(left->name, text_string(&undo->streams[left->stream].path)) == 0);
+}
+
+/* A preview is the result of a run.  It leaves a file only to be printed to that file again. */
+static int
+find_preview(const struct undo *undo, const struct leftover *left)
+{
+	int fd;
+
+	if (is_in_stream(undo, left, left->stream))
+		return dup(stream_fd(left->stream));
+	if (goes_on_with(undo, left))
+		refuse(undo, left);
+	if ((fd = open_by_name(undo, left, O_RDONLY)) == -1)
+		return -1;
+	if ((uint64_t)lseek(fd, 0, SEEK_END) > left->tail->offset)
+		warnx("the output at the end of %s is printed again, in its turn",
+		    quoted(left->name));
+	close(fd);
+	return -1;
+}
+
+/* Returns a descriptor of the file to cut, or -1 for none.  Exits if it cannot tell. */
+static int
+find_leftover(const struct undo *undo, const struct leftover *left, bool is_preview)
+{
+	if (left->tail->has_output)
+		return is_preview ? find_preview(undo, left) : find_torn(undo, left);
+	return left->tail->inode != 0 ? find_in_streams(undo, left) : -1;
 }
 
 /* False if there is none.  The rest is zeros where a kill has torn it. */
@@ -122,12 +191,14 @@ read_record(struct undo *undo, struct head *head)
 	return true;
 }
 
-/* It can be done again, so a kill in the middle of it is harmless. */
+/* Both files are checked before either is cut.  It can be done again, so a kill is harmless. */
 static void
 repair(struct undo *undo)
 {
+	struct leftover left[STREAMS];
 	struct head head;
 	const char *name;
+	int fds[STREAMS];
 
 	if (!read_record(undo, &head))
 		return;
@@ -138,9 +209,16 @@ repair(struct undo *undo)
 	for (size_t i = 0; i < STREAMS; i++, name += strlen(name) + 1) {
 		struct span piece = { undo->record.data + head.names_size, head.piece_size };
 
-		if (head.tails[i].inode != 0)
-			repair_file(
-			    undo, &head.tails[i], i == head.piece_tail ? piece : NO_PIECE, name);
+		left[i] = (struct leftover){ &head.tails[i],
+			i == head.piece_tail ? piece : NO_PIECE, name, (enum std_stream)i };
+		fds[i] = find_leftover(undo, &left[i], head.progress == NEVER_STANDS);
+	}
+	for (size_t i = 0; i < STREAMS; i++) {
+		if (fds[i] == -1)
+			continue;
+		if (tail_cut(left[i].tail, fds[i]) == -1 && left[i].tail->has_output)
+			refuse(undo, &left[i]);
+		close(fds[i]);
 	}
 }
 
@@ -199,7 +277,8 @@ undo_prepare(struct undo *undo, enum std_stream stream, struct span bytes, enum 
 		tail_begin(tail, stream_fd(stream), undo->streams[stream].reader);
 	tail->has_output |= writing != WRITING_MESSAGE;
 	undo->weight = MAX(undo->weight, writing);
-	progress = undo->weight == WRITING_PREVIEW ? UINT64_MAX : log_progress(undo->log->position);
+	progress =
+	    undo->weight == WRITING_PREVIEW ? NEVER_STANDS : log_progress(undo->log->position);
 	if (write_record(undo, progress, which, bytes) == 0 || writing == WRITING_MESSAGE)
 		return 0;
 	undo->error = errno;
@@ -266,6 +345,21 @@ undo_withdraw(struct undo *undo, struct unwritten *unwritten)
 		    undo->tails[i].has_output)
 			stuck = text_string(&undo->streams[i].path);
 	forget_tails(undo);
+	return stuck;
+}
+
+const char *
+undo_withdraw_output(struct undo *undo, struct unwritten *unwritten)
+{
+	struct tail messages = undo->tails[STREAM_ERR];
+	const char *stuck;
+
+	if (messages.has_output || messages.inode == 0)
+		return undo_withdraw(undo, unwritten);
+	undo->tails[STREAM_ERR] = (struct tail){ 0 };
+	stuck = undo_withdraw(undo, unwritten);
+	undo->tails[STREAM_ERR] = messages;
+	write_record(undo, 0, STREAM_OUT, NO_PIECE);
 	return stuck;
 }
 

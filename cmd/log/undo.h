@@ -48,6 +48,8 @@ void undo_reopen(struct undo *undo, const struct tail tails[STREAMS], struct log
  * Returns the name of a file in which output has to stay, or NULL.
  */
 const char *undo_withdraw(struct undo *undo, struct unwritten *unwritten);
+/* The same, but a file that has only had messages keeps them. */
+const char *undo_withdraw_output(struct undo *undo, struct unwritten *unwritten);
 void undo_close(struct undo *undo, bool will_resume);
 
 #endif

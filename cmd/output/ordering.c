@@ -11,12 +11,13 @@
 #include "output/tag.h"
 #include "output/writer.h"
 
-enum { TAGGED_BYTES = 64 << 10, PARKING_WEIGHT = 256 };
+enum { TAGGED_BYTES = 64 << 10, PARKING_WEIGHT = 256, LARGE_OUTPUT = 1 << 20 };
 
 void
-ordering_init(struct ordering *ordering, const struct options *o)
+ordering_init(struct ordering *ordering, const struct options *o, const size_t *unsettled)
 {
 	*ordering = (struct ordering){ .options = o,
+		.unsettled = unsettled,
 		.in_order = o->output.keep_order || o->control.slots == 1 };
 	TAILQ_INIT(&ordering->jobs);
 }
@@ -38,6 +39,17 @@ ordering_is_race(const struct ordering *ordering)
 	    o->control.slots > 1 && o->output.grouping == GROUP_BY_JOB;
 }
 
+/*
+ * Large output is not worth holding if it can be cut off its file again.  All earlier jobs must be
+ * settled, since one of them may yet leave a gap.
+ */
+static bool
+goes_on_trial(const struct ordering *ordering, const struct job *job, enum std_stream stream)
+{
+	return job->streams[stream].received >= LARGE_OUTPUT && *ordering->unsettled == 0 &&
+	    writer_can_withdraw(stream);
+}
+
 /* Output that may yet be dropped, for another try, a lost race or a resume, is not shown early. */
 static bool
 is_live(const struct ordering *ordering, const struct job *job, enum std_stream stream)
@@ -49,7 +61,8 @@ is_live(const struct ordering *ordering, const struct job *job, enum std_stream 
 	if (o->output.grouping != GROUP_BY_JOB)
 		return true;
 	return ordering->in_order && job->tries == o->control.tries &&
-	    !ordering_is_race(ordering) && !writer_is_once_only(stream);
+	    !ordering_is_race(ordering) &&
+	    (!writer_is_once_only(stream) || goes_on_trial(ordering, job, stream));
 }
 
 static void

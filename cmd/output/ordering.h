@@ -8,13 +8,15 @@
 struct ordering {
 	const struct options *options;
 	bool in_order;
-	struct job_queue jobs; /* in input order, or else with the finished first */
-	size_t count, weight;  /* of those, and of their items that are in memory */
-	int spool_error;       /* the first time that output could not be held */
+	struct job_queue jobs;   /* in input order, or else with the finished first */
+	size_t count, weight;    /* of those, and of their items that are in memory */
+	const size_t *unsettled; /* the jobs that were released and are not yet logged */
+	int spool_error;         /* the first time that output could not be held */
 	struct text tag, tagged;
 };
 
-void ordering_init(struct ordering *ordering, const struct options *options);
+void ordering_init(
+    struct ordering *ordering, const struct options *options, const size_t *unsettled);
 void ordering_admit(struct ordering *ordering, struct job *job);
 /* If the bytes cannot be held, job->unwritten.error says why. */
 void ordering_piece(

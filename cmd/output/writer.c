@@ -31,6 +31,7 @@ struct segment {
 	TAILQ_ENTRY(segment) link;
 	enum std_stream stream;
 	struct spool spool;
+	struct spool sent; /* into a pipe, whose reader may yet leave without it */
 	struct unwritten *owner;
 	bool is_remark;
 };
@@ -94,6 +95,14 @@ bool
 writer_is_once_only(enum std_stream stream)
 {
 	return destinations[stream].is_once_only;
+}
+
+/* Messages would get in between, if they shared the file. */
+bool
+writer_can_withdraw(enum std_stream stream)
+{
+	return destinations[stream].is_file && !destinations[stream].shows_messages &&
+	    undo_log->streams[stream].reader != -1 && current_mode == WRITE_ALL;
 }
 
 void
@@ -326,9 +335,18 @@ write_some(struct segment *segment)
 		break_stream(segment->stream, errno);
 		return true;
 	}
-	spool_drop(&segment->spool, (size_t)written);
+	if (destinations[segment->stream].is_once_only && destinations[segment->stream].is_pipe)
+		spool_pass(&segment->spool, (size_t)written, &segment->sent);
+	else
+		spool_drop(&segment->spool, (size_t)written);
 	retired += (size_t)written;
 	return (size_t)written == bytes.size || destinations[segment->stream].is_file;
+}
+
+static bool
+is_withheld(const struct segment *segment)
+{
+	return segment->owner != NULL && segment->owner->is_withheld;
 }
 
 /* Not even a remark may follow a part of its job's output, since that part will be read back. */
@@ -337,11 +355,20 @@ may_write(const struct segment *segment)
 {
 	const struct destination *to = &destinations[segment->stream];
 
-	if (to->error != 0)
+	if (to->error != 0 || is_withheld(segment))
 		return false;
 	if (current_mode != WRITE_NONE || !to->is_once_only || segment->owner == NULL)
 		return true;
 	return segment->is_remark && !undo_awaits_row(undo_log);
+}
+
+/* A reader that is only slow will get what is in its pipe.  One that has left never will. */
+static void
+hand_back(struct segment *segment)
+{
+	if (destinations[segment->stream].error == EPIPE)
+		spool_rewind(&segment->spool, &segment->sent);
+	spool_move(&segment->owner->spools[segment->stream], &segment->spool);
 }
 
 static void
@@ -350,11 +377,13 @@ retire(struct segment *segment)
 	const struct destination *to = &destinations[segment->stream];
 
 	retired += segment->spool.size;
-	if (segment->spool.size > 0 && segment->owner != NULL && to->hands_back)
-		spool_move(&segment->owner->spools[segment->stream], &segment->spool);
+	if (segment->spool.size > 0 && segment->owner != NULL &&
+	    (to->hands_back || is_withheld(segment)))
+		hand_back(segment);
 	else if (segment->spool.size > 0)
 		lose(segment, to->error);
 	spool_clear(&segment->spool);
+	spool_clear(&segment->sent);
 	TAILQ_REMOVE(&segments, segment, link);
 	segment_count--;
 	free(segment);

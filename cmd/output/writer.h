@@ -18,6 +18,7 @@ void writer_open(void);
  */
 void writer_prepare_resume(struct undo *undo, bool whole_jobs);
 bool writer_is_once_only(enum std_stream stream);
+bool writer_can_withdraw(enum std_stream stream); /* what it writes to a once-only stream? */
 void writer_restrict(enum write_mode mode); /* it never widens again; a write error closes it */
 enum write_mode writer_mode(void);
 

@@ -142,7 +142,8 @@ static void
 hear_sign(struct batch *b, enum shutdown_sign sign)
 {
 	if (b->committer.is_resumable && !b->is_summed_up && shutdown_hear(&b->shutdown, sign))
-		committer_take_back(&b->committer, b->shutdown.since_ms - SHUTDOWN_WINDOW_MS);
+		committer_take_back(&b->committer, b->shutdown.since_ms - SHUTDOWN_WINDOW_MS,
+		    TAILQ_FIRST(&b->ordering.jobs));
 }
 
 static void
@@ -415,7 +416,7 @@ sum_up(struct batch *b)
 	if (old > 0)
 		writer_say("%" PRIu64 " %s in the log; --resume-failed tries again", old,
 		    old == 1 ? "failure stands" : "failures stand");
-	if (kept > 0 && writer_mode() == WRITE_NONE)
+	if (kept > 0 && writer_mode() != WRITE_PREVIEW)
 		writer_say("the output of %" PRIu64 " finished job%s is kept for --resume to print",
 		    kept, kept == 1 ? "" : "s");
 	if (b->interrupt != 0 || (had_trouble(b) && b->summary.jobs > 0))
@@ -461,7 +462,7 @@ open_batch(struct batch *b, const struct options *o, struct template *template)
 	*b = (struct batch){ .options = o, .drain_ends_ms = NEVER };
 	TAILQ_INIT(&b->waiting);
 	b->summary = (struct summary){ .options = o, .template = template };
-	ordering_init(&b->ordering, o);
+	ordering_init(&b->ordering, o, &b->committer.count);
 	runner_open(&b->runner, o, template, &b->ordering);
 	job_maker_open(&b->maker, o, template);
 	joblog_open(&b->log, o, template);
@@ -469,6 +470,7 @@ open_batch(struct batch *b, const struct options *o, struct template *template)
 	b->signal_fd = signals_open();
 	writer_open();
 	committer_open(&b->committer, o, &b->log, &b->summary);
+	b->runner.is_resumable = b->committer.is_resumable;
 	bar_init(&b->bar, o->output.bar);
 }
 

@@ -113,7 +113,8 @@ static void
 keep_output(struct committer *c, struct job *job)
 {
 	struct unwritten *unwritten = &job->unwritten;
-	const char *stuck = undo_awaits_row(&c->undo) ? undo_withdraw(&c->undo, unwritten) : NULL;
+	const char *stuck =
+	    undo_awaits_row(&c->undo) ? undo_withdraw_output(&c->undo, unwritten) : NULL;
 	uint64_t key = job->kept != NULL ? job->kept->key : joblog_key(job);
 
 	if (unwritten->error == 0 && kept_save(&c->kept, key, unwritten->spools) == -1)
@@ -161,7 +162,7 @@ static void
 drop_output(struct committer *c, struct job *job)
 {
 	if (undo_awaits_row(&c->undo))
-		warn_of_leftover(undo_withdraw(&c->undo, NULL));
+		warn_of_leftover(undo_withdraw_output(&c->undo, NULL));
 	for (int i = 0; i < STREAMS; i++)
 		spool_clear(&job->unwritten.spools[i]);
 }
@@ -198,6 +199,8 @@ commit_job(struct committer *c, struct job *job)
 	if (is_unfinished(&job->result)) {
 		drop_output(c, job);
 		leave_gap(c, &job->result);
+	} else if (job->unwritten.is_withheld && c->options->output.keep_order) {
+		writer_restrict(WRITE_PREVIEW);
 	}
 	write_row(c, job);
 	if (c->log->error != 0) {
@@ -271,9 +274,10 @@ unsettle(struct committer *c, struct commit *commit)
 
 /* Under -k, jobs that ended long ago may lie behind those taken back.  Their output is kept. */
 void
-committer_take_back(struct committer *c, int64_t from_ms)
+committer_take_back(struct committer *c, int64_t from_ms, struct job *running)
 {
-	struct job *writing = undo_awaits_row(&c->undo) ? TAILQ_FIRST(&c->leaving) : NULL;
+	struct job *next = TAILQ_EMPTY(&c->leaving) ? running : TAILQ_FIRST(&c->leaving);
+	struct job *writing = undo_awaits_row(&c->undo) ? next : NULL;
 	struct commit *commit, *earlier;
 
 	c->void_from_ms = from_ms;

@@ -30,8 +30,11 @@ void committer_add(struct committer *committer, struct job *job); /* from the or
 void committer_work(struct committer *committer); /* writes and settles, for a short while */
 bool committer_is_due(
     const struct committer *committer); /* can a job be settled without waiting? */
-/* Puts the jobs that ended from then on down as interrupted, even if they have been logged. */
-void committer_take_back(struct committer *committer, int64_t from_ms);
+/*
+ * Puts the jobs that ended from then on down as interrupted, even if they have been logged.
+ * running is the first job of the ordering, whose output may have been begun.
+ */
+void committer_take_back(struct committer *committer, int64_t from_ms, struct job *running);
 void committer_close(struct committer *committer, bool will_resume);
 
 #endif

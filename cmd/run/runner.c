@@ -242,6 +242,19 @@ died_of_a_shutdown(const struct result *result)
 	    (result->code == SIGTERM || result->code == SIGINT || result->code == SIGHUP);
 }
 
+/* Only the winners are seen.  A job that finished too late must still not be run again. */
+static void
+lose_race(const struct runner *runner, struct job *job)
+{
+	if (runner->is_resumable && !is_unfinished(&job->result)) {
+		job->unwritten.is_withheld = true;
+		return;
+	}
+	ordering_forget(job);
+	if (job->result.kind != WEFT_NEVER_STARTED)
+		mark_abandoned(&job->result, WEFT_CAUSE_SIBLING);
+}
+
 /* Says in the run's terms what the library could only call cancelled, or took for finished. */
 static void
 reinterpret(const struct runner *runner, struct job *job, weft_cause cut_short)
@@ -255,11 +268,8 @@ reinterpret(const struct runner *runner, struct job *job, weft_cause cut_short)
 	if (runner->ending == WEFT_CAUSE_CANCELLED && died_of_a_shutdown(result))
 		mark_abandoned(result, runner->ending);
 	if (runner->killing && runner->ending == WEFT_CAUSE_SIBLING &&
-	    ordering_is_race(runner->ordering)) {
-		ordering_forget(job);
-		if (result->kind != WEFT_NEVER_STARTED)
-			mark_abandoned(result, WEFT_CAUSE_SIBLING);
-	}
+	    ordering_is_race(runner->ordering))
+		lose_race(runner, job);
 }
 
 static void

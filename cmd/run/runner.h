@@ -16,6 +16,7 @@ struct runner {
 	bool *slot_taken;           /* if the command asks for {%} */
 	struct job_queue lingering, retrying;
 	bool heard, paused;
+	bool is_resumable; /* for the caller to set */
 
 	struct halt_count halt; /* until the run began to end */
 	uint64_t done, failed;  /* all along */

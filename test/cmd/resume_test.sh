@@ -115,6 +115,106 @@ a_halt_shows_its_result_and_a_resume_puts_it_in_place() {
 	holds ran 'c b'
 }
 
+# Job c wins a race against b, and prints to both streams.
+halted() {
+	weft -k -j 2 --joblog log --resume "$@" --shell "$STEPS"'; echo w{} >&2' ::: b c
+}
+
+a_resume_leaves_the_result_of_a_halt_in_other_files() {
+	for way in '>p 2>q' '2>q | cat >p' '>p 2>>o'; do
+		rm -f log* go
+		halted --halt now,success=1 >o 2>e
+		cp e before
+		touch go
+		eval "halted $way"
+		same c:end "$(head -n 1 o)"
+		cmp before e
+		holds p 'b:end c:end'
+	done
+	has q "/o' is printed again"
+}
+
+the_result_of_a_halt_may_be_removed() {
+	for way in '2>/dev/null' '2>>e'; do
+		rm -f log* go
+		halted --halt now,success=1 >o 2>e
+		rm e
+		touch go
+		eval "halted >>o $way"
+		holds o 'b:end c:end'
+	done
+	holds e 'wb wc'
+}
+
+a_refusal_cuts_neither_file() {
+	halted --halt now,success=1 >o 2>e
+	echo mine >>e
+	touch go
+	halted >>o 2>>e && fail 'went on'
+	has e 'has changed'
+	holds o c:end
+}
+
+# The jobs all end while weft is stopped, so that it hears of two of them after the winner.
+losers_of_a_race_that_finished_do_not_run_again() {
+	for order in -k -r; do
+		rm -f log* go ran pids
+		set -- $order -j 3 --joblog log --resume --shell "$AWAIT"'
+		    echo $$ >>pids; await go; echo {}; echo {} >>ran' ::: a b c
+		weft --halt now,success=1 "$@" >o 2>err &
+		eventually has_lines pids 3
+		kill -STOP $!
+		touch go
+		for pid in $(cat pids); do
+			eventually is_gone "$pid"
+		done
+		kill -CONT $!
+		ends 0 $!
+		same 1 "$(wc -l <o)"
+		weft "$@" >>o
+		[ $order = -k ] || sort -o o o
+		holds o 'a b c'
+		same 3 "$(wc -l <ran)"
+		leaves_only_the_log
+	done
+}
+
+a_daemon_does_not_keep_its_job_from_finishing() {
+	echo 'trap "touch dismissed" TERM; touch up; for i in $(seq 999); do sleep 0.1; done' >daemon
+	weft --grace 1 --joblog log --shell "$AWAIT"' setsid sh {} & await up' ::: daemon 2>err &
+	eventually test -e dismissed
+	kill -TERM $! || :
+	wait $! || :
+	same completed "$(logged 10)"
+}
+
+a_reader_that_leaves_costs_no_part_of_a_job() {
+	set -- weft --joblog log --resume --shell 'seq {}; echo >>ran' ::: 300000
+	"$@" | head -n 1 >first
+	"$@" >o
+	seq 300000 | cmp - o
+	same 1 "$(wc -l <ran)"
+}
+
+large_output_goes_straight_to_its_file() {
+	set -- env TMPDIR=/none weft -j 1 --joblog log --resume --shell "$AWAIT"'
+	    seq {}; touch up; await go' ::: 3000000
+	echo mine >o
+	"$@" >>o 2>e &
+	stop_when up
+	holds o mine
+	has e 'abandoned: the run was interrupted'
+	rm up
+	"$@" >>o 2>>e &
+	eventually test -e up
+	kill -KILL $!
+	wait $! || :
+	touch go
+	"$@" >>o 2>>e
+	{ echo mine; seq 3000000; } | cmp - o
+	holds e ''
+}
+
 groups_and_equal_items_keep_their_places() {
 	script="$AWAIT"' case {#} in 1) await go ;; 3) touch last; await go ;; esac; echo {#} {}'
 	set -- weft -k -j 2 -X -n 2 --joblog log --resume --shell "$script" ::: a b c a b d
@@ -303,6 +403,7 @@ kills_at_random_moments_change_no_byte() {
 	script='case {} in *7) sleep 0.01 ;; esac; printf {}:; head -c $(($1 % 5 * 70000)) in; echo e{} >&2'
 	survives_kills -k -j 3 -a list --shell "$script"
 	survives_kills -j 1 -a list --retries 2 --shell "$script"
+	survives_kills -k -j 2 --shell 'cat in; echo {} >&2' ::: a b c d e f
 	survives_kills -k -j 2 --pipe --block 32K -a in gzip -n
 	survives_kills -k -j 4 -X -a list --tag --shell 'sleep 0.02; echo {#} {}'
 	ARRANGE=sorted_output
@@ -317,4 +418,7 @@ suite a_stopped_job_leaves_nothing_in_a_file_or_a_pipe waiting_output_is_kept_in
     a_full_output_file_costs_no_finished_job any_limit_on_files_is_survived \
     a_torn_file_is_cut_only_if_it_is_as_weft_left_it \
     a_signal_to_every_process_takes_back_what_just_ended a_signal_to_weft_alone_takes_nothing_back \
-    kills_at_random_moments_change_no_byte
+    a_resume_leaves_the_result_of_a_halt_in_other_files the_result_of_a_halt_may_be_removed \
+    a_refusal_cuts_neither_file losers_of_a_race_that_finished_do_not_run_again \
+    a_daemon_does_not_keep_its_job_from_finishing a_reader_that_leaves_costs_no_part_of_a_job \
+    large_output_goes_straight_to_its_file kills_at_random_moments_change_no_byte
