@@ -21,6 +21,7 @@ extern "C" {
 #define WEFT_VERSION "0.1.0"
 
 #define WEFT_DEFAULT_OUTPUT_BYTES (UINT64_C(1) << 30)
+#define WEFT_DEFAULT_CONFINED_PIDS 2048
 #define WEFT_MAX_INPUT_BYTES (UINT64_C(1) << 30) /* with arguments and environment */
 #define WEFT_MAX_DESCRIPTORS 64                  /* in one weft_spec */
 
@@ -95,6 +96,9 @@ typedef struct weft_outcome {
 	size_t leftovers;  /* other processes of the task that had to be ended */
 	/* The timeout or stop that ended the wait for a command's background jobs; otherwise 0. */
 	weft_cause cut_short;
+	uint64_t peak_memory; /* bytes that the task itself held; see weft_outcome(3) */
+	/* For WEFT_RESIDENT_BYTES, WEFT_PIDS and, in nanoseconds, WEFT_CPU_SECONDS; otherwise 0. */
+	uint64_t quota_limit, quota_reached;
 } weft_outcome;
 
 void weft_outcome_free(weft_outcome *outcome);
@@ -134,17 +138,20 @@ typedef struct weft_spec {
 	/* weft_submit duplicates these; after weft_add_spec keep them open until the outcome. */
 	const weft_descriptor *descriptors;
 	size_t descriptor_count;
-	uint64_t reserved[8]; /* must be zero */
+	uint64_t resident_bytes, cpu_seconds, pids; /* each replaces the run's quota */
+	uint64_t reserved[5];                       /* must be zero */
 } weft_spec;
 
 typedef enum { WEFT_KEEP_GOING, WEFT_CANCEL_SIBLINGS } weft_policy;
 
 typedef enum {
 	WEFT_OUTPUT_BYTES, /* value and captured output together */
-	WEFT_MEMORY_BYTES,
-	WEFT_CPU_SECONDS,
+	WEFT_MEMORY_BYTES, /* address space, of each process */
+	WEFT_CPU_SECONDS,  /* of all the task's processes together */
 	WEFT_FILE_BYTES,
-	WEFT_OPEN_FILES
+	WEFT_OPEN_FILES,
+	WEFT_RESIDENT_BYTES, /* memory really held, by all of them together */
+	WEFT_PIDS            /* processes and threads at once */
 } weft_resource;
 
 typedef enum {
@@ -189,6 +196,7 @@ int weft_linger(weft_run *run, int64_t ms);   /* for background jobs; unbounded 
 int weft_cancel_with(weft_run *run, weft_signal *signal); /* the run holds a reference */
 int weft_keep_fd(weft_run *run, int fd);                  /* every task gets it, by that number */
 int weft_quota(weft_run *run, weft_resource resource, uint64_t max);
+int weft_cgroup(weft_run *run, const char *path); /* the kernel then does the counting */
 int weft_route_output(weft_run *run, weft_route out, weft_route err);
 int weft_watch(weft_run *run, weft_watcher *watcher, void *context);
 int weft_spawn_from(weft_run *run, weft_spawner *spawner);    /* the run holds a reference */
@@ -298,7 +306,8 @@ void weft_sandbox_free(weft_sandbox *sandbox);
 
 /* 0 if this process cannot use the feature; otherwise 1, or Landlock's ABI version. */
 int weft_probe(weft_feature feature);
-/* Why the run's sandbox or containment is refused with ENOTSUP, as a constant phrase; or NULL. */
+/* Why the run's sandbox, containment or cgroup is refused with ENOTSUP, as a constant phrase; or
+ * NULL. */
 const char *weft_missing(const weft_run *run);
 
 #ifdef __cplusplus

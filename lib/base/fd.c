@@ -126,6 +126,16 @@ fd_read_text(int folder, const char *path, char *text, size_t size)
 	return length;
 }
 
+int
+fd_write_text(int folder, const char *path, const char *text)
+{
+	int fd = openat(folder, path, O_WRONLY | O_CLOEXEC);
+	ssize_t size = fd != -1 ? write(fd, text, strlen(text)) : -1;
+
+	fd_close(&fd);
+	return size == -1 ? -1 : 0;
+}
+
 static int
 close_gaps(const struct fd_list *keep)
 {

@@ -30,6 +30,8 @@ int fd_write_all(int fd, struct iovec *parts, int count);
 /* The start of a small file, with a NUL after it.  Returns its length.  Safe after vfork. */
 ssize_t fd_read_text(int folder, const char *path, char *text, size_t size);
 
+int fd_write_text(int folder, const char *path, const char *text); /* to a file that exists */
+
 int fd_close_except(const struct fd_list *keep);
 
 /* A close-on-exec copy under the lowest free number above 2. */

@@ -9,14 +9,16 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/fd.h"
 
-/* Bounds the stack and descriptors of a walk.  Killing does not walk, and has no such bound. */
-enum { MAX_DEPTH = 64 };
+/* A process that a walk has yet to visit. */
+struct descendant {
+	pid_t pid, parent, forker, top_session;
+};
 
 struct listing {
 	int fd;
@@ -108,29 +110,40 @@ tree_has_child_in_session(int tree)
 int
 process_open(struct process *process, pid_t pid)
 {
-	char line[192], *field;
+	char path[32];
 
-	snprintf(line, sizeof(line), "/proc/%d", pid);
-	if ((process->folder = open(line, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) == -1)
-		return -1;
-	if (fd_read_text(process->folder, "stat", line, sizeof(line)) == -1 ||
-	    (field = strrchr(line, ')')) == NULL) {
+	snprintf(path, sizeof(path), "/proc/%d", pid);
+	if ((process->folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) == -1 ||
+	    procfs_fields(process->folder, "stat", process->stat, STAT_STACK) == -1) {
 		fd_close(&process->folder);
 		return -1;
 	}
 	process->pid = pid;
-	process->state = field[strlen(") ")];
-	process->parent = (pid_t)strtol(field + strlen(") S"), &field, 10);
-	process->group = (pid_t)strtol(field, &field, 10);
-	process->session = (pid_t)strtol(field, NULL, 10);
+	process->state = (char)process->stat[3];
 	return 0;
 }
 
-static void walk_children(const struct visitor *visitor, int list, pid_t parent, int depth);
-
 /* Each thread has its own children. */
 static void
-walk_threads(const struct visitor *visitor, const struct process *process, int depth)
+visit_thread(const struct visitor *visitor, const struct process *process, pid_t thread,
+    struct buffer *queue)
+{
+	struct descendant child = { 0, process->pid, thread, process->top_session };
+	struct listing listing = { 0 };
+	char path[48];
+
+	if (visitor->on_thread != NULL)
+		visitor->on_thread(visitor->context, process, thread);
+	snprintf(path, sizeof(path), "task/%d/children", thread);
+	if ((listing.fd = openat(process->folder, path, O_RDONLY | O_CLOEXEC)) == -1)
+		return;
+	while ((child.pid = next_child(&listing)) != 0)
+		buffer_append(queue, &child, sizeof(child));
+	fd_close(&listing.fd);
+}
+
+static void
+visit_threads(const struct visitor *visitor, const struct process *process, struct buffer *queue)
 {
 	int fd = openat(process->folder, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *threads = fd != -1 ? fdopendir(fd) : NULL;
@@ -140,41 +153,52 @@ walk_threads(const struct visitor *visitor, const struct process *process, int d
 		fd_close(&fd);
 		return;
 	}
-	while ((thread = readdir(threads)) != NULL) {
-		pid_t id = (pid_t)strtol(thread->d_name, NULL, 10);
-		char path[32];
-		int list;
-
-		if (id != 0 && visitor->on_thread != NULL)
-			visitor->on_thread(visitor->context, process, id);
-		snprintf(path, sizeof(path), "%d/children", id);
-		if (id != 0 && (list = openat(fd, path, O_RDONLY | O_CLOEXEC)) != -1) {
-			walk_children(visitor, list, process->pid, depth);
-			fd_close(&list);
-		}
-	}
+	while ((thread = readdir(threads)) != NULL)
+		if (thread->d_name[0] != '.')
+			visit_thread(
+			    visitor, process, (pid_t)strtol(thread->d_name, NULL, 10), queue);
 	closedir(threads);
 }
 
-static void
-walk_children(const struct visitor *visitor, int list, pid_t parent, int depth)
+/* Returns whether the walk goes on. */
+static bool
+visit(const struct visitor *visitor, struct descendant found, struct buffer *queue)
 {
-	struct listing listing = { .fd = list };
-	struct process child;
-	pid_t pid;
+	struct process process;
+	bool goes_on = true;
 
-	while (depth <= MAX_DEPTH && (pid = next_child(&listing)) != 0) {
-		if (process_open(&child, pid) == -1)
-			continue;
-		if (child.parent == parent &&
-		    (visitor->on_process == NULL || visitor->on_process(visitor->context, &child)))
-			walk_threads(visitor, &child, depth + 1);
-		fd_close(&child.folder);
+	if (process_open(&process, found.pid) == -1)
+		return true;
+	process.waiting = buffer_size(queue) / sizeof(found);
+	process.forker = found.forker;
+	process.top_session =
+	    found.forker != 0 ? found.top_session : (pid_t)process.stat[STAT_SESSION];
+	if ((pid_t)process.stat[STAT_PARENT] == found.parent &&
+	    (goes_on = visitor->on_process == NULL ||
+	            visitor->on_process(visitor->context, &process))) {
+		if (process.stat[STAT_THREADS] > 1)
+			visit_threads(visitor, &process, queue);
+		else
+			visit_thread(visitor, &process, found.pid, queue);
 	}
+	fd_close(&process.folder);
+	return goes_on;
 }
 
 void
 tree_walk(int tree, const struct visitor *visitor)
 {
-	walk_children(visitor, tree, getpid(), 0);
+	struct descendant next = { .parent = getpid() };
+	struct listing listing = { .fd = tree };
+	struct buffer queue = { 0 };
+	bool goes_on = true;
+
+	while (goes_on && (next.pid = next_child(&listing)) != 0)
+		goes_on = visit(visitor, next, &queue);
+	while (goes_on && buffer_size(&queue) > 0) {
+		next = *(struct descendant *)buffer_data(&queue);
+		buffer_consume(&queue, sizeof(next));
+		goes_on = visit(visitor, next, &queue);
+	}
+	buffer_free(&queue);
 }

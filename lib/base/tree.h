@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "base/procfs.h"
+
 /* An orphan can be handed over without any SIGCHLD, so a sweep looks again this often. */
 enum { SWEEP_PATIENCE_MS = 50 };
 
@@ -26,18 +28,22 @@ bool tree_has_child_in_session(int tree);
 /* A process or a thread, during a visit.  Its folder in /proc also serves as a pidfd. */
 struct process {
 	int folder;
-	pid_t pid, parent, group, session;
+	pid_t pid;
 	char state;
+	uint64_t stat[STAT_STACK + 1];
+	size_t waiting;    /* how many more the walk knows of */
+	pid_t forker;      /* the thread whose child it is */
+	pid_t top_session; /* of the subreaper's child from which it descends */
 };
 
-/* Either callback may be NULL.  If on_process returns false, all beneath it is passed over. */
+/* Either callback may be NULL.  If on_process returns false, the walk ends. */
 struct visitor {
 	bool (*on_process)(void *context, const struct process *process);
 	void (*on_thread)(void *context, const struct process *process, pid_t thread);
 	void *context;
 };
 
-/* Visits every descendant, parents first. */
+/* Visits every descendant, however deep, and parents first. */
 void tree_walk(int tree, const struct visitor *visitor);
 
 /* Opens and reads /proc/PID.  Close the folder afterwards. */

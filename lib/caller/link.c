@@ -43,22 +43,31 @@ become_scope(int channel, int caller, const void *context)
 }
 
 static int
+complete_request(struct request *request, const weft_run *run)
+{
+	const char *missing;
+
+	if (run->signal != NULL)
+		request->signal_fd = run->signal->fd;
+	if (run->cgroup != NULL && (request->cgroup = cgroup_open(run->cgroup, &missing)) == -1)
+		return -1;
+	return run->is_confined ?
+	    (request->ruleset = policy_prepare(&run->sandbox, &request->settings)) :
+	    0;
+}
+
+static int
 fork_scope(const weft_run *run, const struct settings *settings, struct passed_fds *hello)
 {
-	struct origin origin = {
-		{ *settings, run->kept, run->signal != NULL ? run->signal->fd : -1, -1 }, run->list
-	};
-	struct request *request = &origin.request;
-	int channel;
+	struct origin origin = { { *settings, run->kept, -1, -1, -1 }, run->list };
+	int channel = complete_request(&origin.request, run);
 
-	if (run->is_confined &&
-	    (request->ruleset = policy_prepare(&run->sandbox, &request->settings)) == -1)
-		return -1;
-	if (run->spawner != NULL)
-		channel = spawner_fork_scope(run->spawner, request, hello);
-	else
+	if (channel != -1 && run->spawner != NULL)
+		channel = spawner_fork_scope(run->spawner, &origin.request, hello);
+	else if (channel != -1)
 		channel = child_fork(SOCK_STREAM, become_scope, &origin, hello, HELLO_COUNT);
-	fd_close(&request->ruleset);
+	fd_close(&origin.request.ruleset);
+	fd_close(&origin.request.cgroup);
 	return channel;
 }
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/error.h"
 #include "proto/job.h"
@@ -34,6 +35,22 @@ outcome_from_summary(weft_outcome *outcome, size_t index, const struct summary *
 	outcome->peak_rss = summary->usage.peak_rss;
 	outcome->leftovers = (size_t)summary->usage.leftovers;
 	outcome->cut_short = summary->cut_short;
+	outcome->peak_memory = summary->usage.peak_memory;
+	outcome->quota_limit = summary->usage.quota_limit;
+	outcome->quota_reached = summary->usage.quota_reached;
+}
+
+struct summary
+outcome_to_summary(const weft_outcome *outcome)
+{
+	return (struct summary){
+		{ outcome->kind, outcome->cause, outcome->code },
+		outcome->started_ns,
+		outcome->wall_ns,
+		{ outcome->cpu_ns, outcome->peak_rss, outcome->leftovers, outcome->peak_memory,
+		    outcome->quota_limit, outcome->quota_reached },
+		outcome->cut_short,
+	};
 }
 
 static void
@@ -109,6 +126,27 @@ has_explanation(const weft_outcome *outcome)
 	return outcome->kind == WEFT_NEVER_STARTED && outcome->diagnostics.size > 0;
 }
 
+/* Whole numbers only, so that the locale has no say.  What was reached is rounded up. */
+static const char *
+describe_limit(const weft_outcome *outcome, char *room, size_t size)
+{
+	uintmax_t limit = outcome->quota_limit, reached = outcome->quota_reached;
+	unsigned shift = limit % (1 << 20) == 0 || limit > 100 << 20 ? 20 : 10;
+	const char *unit = shift == 20 ? "MiB" : "KiB";
+	uintmax_t hundredths = howmany(reached, SECOND / 100);
+
+	if (outcome->code == WEFT_RESIDENT_BYTES)
+		snprintf(room, size, "memory limit of %ju %s (reached %ju %s)", limit >> shift,
+		    unit, (reached + (1U << shift) - 1) >> shift, unit);
+	else if (outcome->code == WEFT_CPU_SECONDS)
+		snprintf(room, size, "CPU time limit of %ju s (reached %ju.%02ju s)",
+		    limit / SECOND, hundredths / 100, hundredths % 100);
+	else
+		snprintf(
+		    room, size, "limit of %ju processes and threads (reached %ju)", limit, reached);
+	return room;
+}
+
 /* For the causes that need no number. */
 static const char *
 phrase_for(const weft_outcome *outcome, char *room, size_t size)
@@ -127,12 +165,16 @@ phrase_for(const weft_outcome *outcome, char *room, size_t size)
 		[WEFT_CPU_SECONDS] = "over the CPU time quota",
 		[WEFT_FILE_BYTES] = "over the file size quota",
 		[WEFT_OPEN_FILES] = "over the open files quota",
+		[WEFT_RESIDENT_BYTES] = "over the memory limit",
+		[WEFT_PIDS] = "over the limit on processes",
 	};
 
 	if (has_explanation(outcome))
 		return outcome->diagnostics.data;
 	if (outcome->cause == WEFT_CAUSE_SYSTEM)
 		return strerror_r(outcome->code, room, size);
+	if (outcome->cause == WEFT_CAUSE_QUOTA && outcome->quota_limit != 0)
+		return describe_limit(outcome, room, size);
 	if (outcome->cause == WEFT_CAUSE_QUOTA)
 		return NAME_IN(quotas, outcome->code);
 	return NAME_IN(causes, outcome->cause);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/cancel.h"
+#include "base/cgroup.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "caller/spawner.h"
@@ -40,6 +41,7 @@ weft_free(weft_run *run)
 	weft_signal_free(run->signal);
 	weft_spawner_free(run->spawner);
 	free(run->sandbox.grants);
+	free(run->cgroup);
 	task_list_release(run->list);
 	free(run);
 	errno = error;
@@ -51,6 +53,7 @@ run_carry(weft_run *run, const struct carrier *carrier, void *context)
 	run->kept.fds = carrier->block(context, run->kept.fds, run->kept.count * sizeof(int));
 	run->sandbox.grants =
 	    carrier->block(context, run->sandbox.grants, run->sandbox.grants_size);
+	run->cgroup = carrier->block(context, run->cgroup, run->cgroup_size);
 	run->signal = carrier->signal(context, run->signal);
 	run->spawner = carrier->spawner(context, run);
 	run->list = NULL;
@@ -145,6 +148,8 @@ weft_missing(const weft_run *run)
 	if (missing == NULL && run != NULL && run->settings.is_contained && contain_check() == -1 &&
 	    errno == ENOTSUP)
 		missing = "PID namespaces with a /proc of their own are not available";
+	if (missing == NULL && run != NULL && run->cgroup != NULL)
+		fd_close(&(int){ cgroup_open(run->cgroup, &missing) });
 	errno = error;
 	return missing;
 }

@@ -18,6 +18,8 @@ struct weft_run {
 	weft_spawner *spawner;
 	bool is_confined;
 	weft_sandbox sandbox;
+	char *cgroup; /* an absolute path, or NULL */
+	size_t cgroup_size;
 	weft_watcher *watcher;
 	void *context;
 	struct task_list *list; /* NULL if there are no tasks */

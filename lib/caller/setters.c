@@ -2,6 +2,7 @@
  */
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/cancel.h"
 #include "base/clock.h"
@@ -133,6 +134,21 @@ weft_quota(weft_run *run, weft_resource resource, uint64_t max)
 	if (run == NULL || (unsigned)resource >= RESOURCE_COUNT || max == 0)
 		return run_fail(run, EINVAL);
 	run->settings.quota[resource] = max;
+	return 0;
+}
+
+int
+weft_cgroup(weft_run *run, const char *path)
+{
+	char *absolute;
+
+	if (run == NULL || path == NULL)
+		return run_fail(run, EINVAL);
+	if ((absolute = realpath(path, NULL)) == NULL)
+		return run_fail(run, errno);
+	free(run->cgroup);
+	run->cgroup = absolute;
+	run->cgroup_size = strlen(absolute) + 1;
 	return 0;
 }
 

@@ -22,20 +22,23 @@
 
 #include "base/error.h"
 #include "base/process.h"
+#include "base/slice.h"
 #include "base/tree.h"
 #include "base/wipe.h"
+#include "keeper/meter.h"
 #include "keeper/spawn.h"
 #include "keeper/standby.h"
 #include "keeper/task_procs.h"
 #include "keeper/unstick.h"
 #include "worker/function.h"
-#include "worker/rlimits.h"
 
 struct keeper {
 	struct parent parent;
 	int error;       /* what kept it from setting up; it then refuses every task */
 	int standard[3]; /* its task's pipes, kept so that their closing does not wake the scope */
 	struct task_procs procs;
+	struct meter meter;
+	bool has_short_slice;
 	struct standby standby;
 	struct stall stall;
 };
@@ -109,6 +112,8 @@ confine(struct image *image, int control)
 	struct passed_fds listener = { .count = 1 };
 	ssize_t sent;
 
+	if (image->may_shorten_slice)
+		slice_shorten();
 	if (withhold_cancel_signal(image) == -1 ||
 	    confine_keeper(&image->confine, listener.fds) == -1)
 		return -1;
@@ -142,15 +147,19 @@ set_up(struct parent *parent)
 	/* After the sandbox, which covers every shared mapping. */
 	if ((parent->mailbox = shared_map(sizeof(struct mailbox))) == NULL)
 		return -1;
-	return rlimits_measure(parent);
+	return meter_init(parent);
 }
 
 static _Noreturn void
 quit(struct keeper *keeper)
 {
+	bool is_clean;
+
 	standby_dismiss(&keeper->standby);
+	is_clean = keeper->procs.worker == 0 || task_procs_sweep(&keeper->procs);
+	cgroup_remove(keeper->parent.fds[KEEPER_CGROUP], keeper->parent.cgroup);
 	/* Anything but 0 tells the scope that it has inherited processes. */
-	_exit(keeper->procs.worker == 0 || task_procs_sweep(&keeper->procs) ? 0 : 1);
+	_exit(is_clean ? 0 : 1);
 }
 
 static void
@@ -173,6 +182,7 @@ unpack(struct keeper *keeper, const struct order *order, const struct passed_fds
     struct launch *launch)
 {
 	launch->type = order->type;
+	launch->cpu_seconds = order->limits.of[LIMIT_CPU] / SECOND;
 	launch->count = 0;
 	for (size_t i = 0; i < passed->count; i++) {
 		if (order->as[i] == AS_JOBS)
@@ -200,6 +210,18 @@ launch_worker(struct keeper *keeper, const struct launch *launch)
 	return worker;
 }
 
+static int
+prepare_to_watch(struct keeper *keeper, const struct order *order)
+{
+	if (order->may_shorten_slice && !keeper->has_short_slice)
+		slice_shorten();
+	keeper->has_short_slice |= order->may_shorten_slice;
+	if (order->limits.of[LIMIT_MEMORY] != 0 &&
+	    confine_show_workers(&keeper->parent.image->confine))
+		standby_dismiss(&keeper->standby);
+	return meter_begin(&keeper->meter, &keeper->parent, &order->limits);
+}
+
 static pid_t
 start_worker(struct keeper *keeper, const struct order *order, const struct passed_fds *passed)
 {
@@ -210,7 +232,8 @@ start_worker(struct keeper *keeper, const struct order *order, const struct pass
 	if (keeper->error != 0 || passed->count != order->count)
 		worker = fail(keeper->error != 0 ? keeper->error : EMFILE);
 	else
-		worker = launch_worker(keeper, &launch);
+		worker =
+		    prepare_to_watch(keeper, order) != -1 ? launch_worker(keeper, &launch) : -1;
 	for (size_t i = 0; i < launch.count; i++) {
 		if (worker != -1 && i + order->own_count < launch.count)
 			keeper->standard[launch.moves[i].as] = launch.moves[i].fd;
@@ -236,6 +259,20 @@ start_task(struct keeper *keeper, const struct order *order, const struct passed
 }
 
 static void
+look(struct keeper *keeper, bool is_surge)
+{
+	struct {
+		struct report report;
+		struct amounts room;
+	} answer = { .report.type = REPORT_ROOM };
+
+	if (keeper->procs.worker != 0 &&
+	    meter_look(&keeper->meter, &keeper->parent, &keeper->procs, is_surge, &answer.room))
+		report_send(
+		    keeper->parent.fds[KEEPER_CONTROL], &answer.report, sizeof(answer.room));
+}
+
+static void
 obey(struct keeper *keeper)
 {
 	struct passed_fds passed;
@@ -246,18 +283,21 @@ obey(struct keeper *keeper)
 		quit(keeper);
 	if (order.type <= ORDER_COMMAND)
 		start_task(keeper, &order, &passed);
+	else if (order.type <= ORDER_LOOK_IN_SURGE)
+		look(keeper, order.type == ORDER_LOOK_IN_SURGE);
 	else if (keeper->procs.worker != 0) /* otherwise the order has crossed REPORT_DONE */
 		task_procs_obey(
 		    &keeper->procs, order.type, atomic_load(&keeper->parent.mailbox->size) > 0);
 }
 
 static void
-report_done(struct keeper *keeper, const struct report *report)
+report_done(struct keeper *keeper)
 {
 	struct mailbox *mailbox = keeper->parent.mailbox;
 	size_t size = atomic_load(&mailbox->size);
 
-	mailbox->last.report = *report;
+	meter_end(&keeper->meter, &keeper->parent, &keeper->procs);
+	mailbox->last.report = keeper->procs.report;
 	mailbox->last.report.send_error = mailbox->send_error;
 	report_send(keeper->parent.fds[KEEPER_CONTROL], &mailbox->last.report,
 	    MIN(size, sizeof(mailbox->last.tail)));
@@ -275,7 +315,7 @@ tend(struct keeper *keeper)
 	if (report == NULL)
 		return;
 	if (report->type == REPORT_DONE)
-		report_done(keeper, report);
+		report_done(keeper);
 	else
 		tell(keeper, report);
 	if (report->retiring)
@@ -285,7 +325,7 @@ tend(struct keeper *keeper)
 }
 
 /* The lifeline is watched too, because the scope may be stuck when the caller dies. */
-enum { ON_CONTROL, ON_SIGNALS, ON_LIFELINE, ON_WATCHDOG, ON_COUNT };
+enum { ON_CONTROL, ON_SIGNALS, ON_LIFELINE, ON_WATCHDOG, ON_ALARM, ON_COUNT };
 
 static void
 serve_once(struct keeper *keeper, struct pollfd *events)
@@ -305,6 +345,10 @@ serve_once(struct keeper *keeper, struct pollfd *events)
 	if (events[ON_WATCHDOG].revents != 0 &&
 	    unstick(&keeper->stall, events[ON_WATCHDOG].fd, keeper->procs.tree))
 		tell(keeper, &(struct report){ .type = REPORT_STALLING });
+	if (events[ON_ALARM].revents != 0) { /* it would stay ready */
+		fd_close(&keeper->parent.fds[KEEPER_ALARM]);
+		look(keeper, false);
+	}
 	if (events[ON_CONTROL].revents != 0)
 		obey(keeper);
 	if (ready == 0 || has_signals || task_procs_is_due(&keeper->procs))
@@ -325,8 +369,10 @@ serve(struct keeper *keeper)
 	keeper->procs.tree = fds[KEEPER_TREE];
 	keeper->procs.signals = fds[KEEPER_SIGNALS];
 	keeper->procs.has_grace = keeper->parent.image->settings.grace > 0;
-	for (;;)
+	for (;;) {
+		events[ON_ALARM] = (struct pollfd){ .fd = fds[KEEPER_ALARM], .events = POLLPRI };
 		serve_once(keeper, events);
+	}
 }
 
 static void
@@ -350,6 +396,8 @@ keeper_main(const struct keeper_start *start)
 	fds[KEEPER_CONTROL] = start->control;
 	fds[KEEPER_LIFELINE] = start->lifeline;
 	fds[KEEPER_WATCHDOG] = start->watchdog;
+	fds[KEEPER_CGROUP] = start->image->cgroup;
+	memcpy(keeper.parent.cgroup, start->cgroup, sizeof(start->cgroup));
 	fds[KEEPER_RULESET] = start->image->ruleset;
 	if (set_up(&keeper.parent) == -1 && keeper.error == 0)
 		keeper.error = errno;

@@ -8,6 +8,7 @@
 struct keeper_start {
 	struct image *image;
 	int control, lifeline, watchdog;
+	char cgroup[CGROUP_NAME_SIZE];
 	gate *gate;
 	int error; /* an errno, if its set-up has gone wrong already */
 };

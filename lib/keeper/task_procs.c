@@ -46,6 +46,7 @@ note_exit(struct task_procs *procs, pid_t pid, int status, const struct rusage *
 
 	usage->cpu += nanoseconds(used->ru_utime) + nanoseconds(used->ru_stime);
 	usage->peak_rss = MAX(usage->peak_rss, (uint64_t)used->ru_maxrss * 1024);
+	procs->most_faults = MAX(procs->most_faults, (uint64_t)(used->ru_minflt + used->ru_majflt));
 	if (pid == procs->worker && !procs->reaped) {
 		procs->reaped = true;
 		procs->report.status = status;
@@ -74,7 +75,7 @@ struct delivery {
 	int signal;
 	unsigned to;
 	pid_t group; /* has had it already */
-	bool is_in_daemon, has_met_daemon;
+	bool has_met_daemon;
 };
 
 /* Parents go first, or a nested scope would continue the keepers that a pause has just stopped. */
@@ -82,15 +83,12 @@ static bool
 deliver(void *context, const struct process *process)
 {
 	struct delivery *delivery = context;
-	bool is_in_session = process->session == getsid(0);
+	pid_t session = getsid(0);
+	unsigned among = TO_ALL | ((pid_t)process->stat[STAT_SESSION] == session ? TO_SESSION : 0) |
+	    (process->top_session != session ? TO_DAEMONS : 0);
 
-	if (process->parent == getpid())
-		delivery->is_in_daemon = !is_in_session;
-	delivery->has_met_daemon |= delivery->is_in_daemon;
-	if (process->group != delivery->group &&
-	    (delivery->to &
-	        (TO_ALL | (is_in_session ? TO_SESSION : 0) |
-	            (delivery->is_in_daemon ? TO_DAEMONS : 0))))
+	delivery->has_met_daemon |= (among & TO_DAEMONS) != 0;
+	if ((pid_t)process->stat[STAT_GROUP] != delivery->group && (delivery->to & among))
 		process_signal(process->folder, delivery->signal);
 	return true;
 }
@@ -117,8 +115,14 @@ signal_all(const struct task_procs *procs, int signal, unsigned to)
 	return delivery.has_met_daemon;
 }
 
-/* Another session under a live parent may be a nested run, which that parent is to stop in order.
- */
+bool
+task_procs_freeze(const struct task_procs *procs, bool is_frozen)
+{
+	return !procs->is_paused && holds_group(procs) &&
+	    kill(-procs->worker, is_frozen ? SIGSTOP : SIGCONT) == 0;
+}
+
+/* Another session under a live parent may be a nested run, which is for that parent to stop. */
 static void
 terminate(struct task_procs *procs)
 {
@@ -126,14 +130,15 @@ terminate(struct task_procs *procs)
 	if (procs->terminated)
 		return;
 	procs->terminated = true;
+	procs->is_paused = false;
 	procs->report.terminated = !procs->reaped;
 	procs->dismissed =
 	    signal_all(procs, SIGTERM, TO_SESSION | (procs->is_command ? TO_DAEMONS : 0));
 	signal_all(procs, SIGCONT, TO_ALL);
 }
 
-static void
-doom(struct task_procs *procs)
+void
+task_procs_kill(struct task_procs *procs)
 {
 	reap(procs);
 	procs->doomed = true;
@@ -157,9 +162,10 @@ task_procs_obey(struct task_procs *procs, enum order_type order, bool has_return
 	if (order == ORDER_TERMINATE)
 		terminate(procs);
 	else if (order == ORDER_KILL)
-		doom(procs);
+		task_procs_kill(procs);
 	else
-		signal_all(procs, order == ORDER_PAUSE ? SIGSTOP : SIGCONT, TO_ALL);
+		signal_all(
+		    procs, (procs->is_paused = order == ORDER_PAUSE) ? SIGSTOP : SIGCONT, TO_ALL);
 }
 
 bool

@@ -12,12 +12,17 @@ struct task_procs {
 	bool terminated; /* the task has had its SIGTERM */
 	bool dismissed;  /* and so have its daemons */
 	bool doomed;     /* nothing of it is waited for any longer */
-	int patience;    /* in ms, until the next look if no signal comes; 0 for no bound */
+	bool is_paused;
+	uint64_t most_faults; /* of one that has been reaped */
+	int patience;         /* in ms, until the next look if no signal comes; 0 for no bound */
 	struct report report;
 };
 
 void task_procs_begin(struct task_procs *procs, pid_t worker, bool is_command);
 void task_procs_obey(struct task_procs *procs, enum order_type order, bool has_returned);
+void task_procs_kill(struct task_procs *procs);
+/* Stops or continues the worker's group, unless the task is paused.  Returns whether it did. */
+bool task_procs_freeze(const struct task_procs *procs, bool is_frozen);
 
 /* Reaps what has ended, and returns what the scope should now be told, if anything. */
 const struct report *task_procs_tend(struct task_procs *procs);

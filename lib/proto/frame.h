@@ -26,7 +26,8 @@ struct frame {
 
 struct usage {
 	int64_t cpu;
-	uint64_t peak_rss, leftovers;
+	uint64_t peak_rss, leftovers, peak_memory;
+	uint64_t quota_limit, quota_reached;
 };
 
 struct verdict {

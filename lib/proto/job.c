@@ -60,19 +60,30 @@ aligned(size_t size)
 	return roundup(size, alignof(struct job));
 }
 
+static struct amounts
+limits_in(const weft_spec *spec)
+{
+	return (struct amounts){ { spec->resident_bytes, spec->cpu_seconds, spec->pids } };
+}
+
 static int
 lay_out(struct job *job, const weft_spec *spec)
 {
 	uint64_t text = spec->directory != NULL ? strlen(spec->directory) + 1 : 0;
-	size_t input = spec->input.size;
+	size_t input = spec->input.size, head = sizeof(*job);
+	struct amounts limits = limits_in(spec);
 
 	job->argument_count = measure(spec->argv, &text);
 	job->variable_count = measure(spec->environment, &text);
 	if (text > WEFT_MAX_INPUT_BYTES || input > WEFT_MAX_INPUT_BYTES - text)
 		return fail(E2BIG);
+	if (has_limits(&limits)) {
+		job->flags |= JOB_LIMITS;
+		head += sizeof(limits);
+	}
 	job->descriptor_count = (uint8_t)spec->descriptor_count;
 	job->input_offset = (uint32_t)aligned(
-	    sizeof(*job) + spec->descriptor_count * sizeof(weft_descriptor) + (size_t)text);
+	    head + spec->descriptor_count * sizeof(weft_descriptor) + (size_t)text);
 	job->input_size = (uint32_t)input;
 	job->size = job->input_offset + (uint32_t)aligned(input > 0 ? input + 1 : 0);
 	return 0;
@@ -90,8 +101,10 @@ put_strings(char *end, const char *const *strings, size_t count)
 static void
 fill(struct job *job, const weft_spec *spec)
 {
-	char *start = (char *)job, *end = (char *)(job + 1);
+	char *start = (char *)job, *end = (char *)job_descriptors(job);
 
+	if (job->flags & JOB_LIMITS)
+		*(struct amounts *)(job + 1) = limits_in(spec);
 	if (spec->descriptor_count > 0)
 		end = mempcpy(
 		    end, spec->descriptors, job->descriptor_count * sizeof(weft_descriptor));

@@ -3,6 +3,7 @@
  * pointers into the caller, bar fn and arg.  Blocks follow each other without losing alignment.
  *
  *	struct job
+ *	struct amounts, with JOB_LIMITS
  *	weft_descriptor[descriptor_count]
  *	strings: the directory, argc arguments, the environment
  *	padding, up to input_offset
@@ -15,11 +16,12 @@
 #include <stdalign.h>
 
 #include "base/buffer.h"
-#include "weft.h"
+#include "proto/limits.h"
 
 enum {
 	JOB_DIRECTORY = 1 << 0,
 	JOB_ENVIRONMENT = 1 << 1,
+	JOB_LIMITS = 1 << 2,
 };
 
 struct job {
@@ -61,10 +63,18 @@ job_pointer_count(const struct job *job)
 	return (size_t)job->argument_count + job->variable_count + 2;
 }
 
+/* The task's own, or NULL. */
+static inline const struct amounts *
+job_limits(const struct job *job)
+{
+	return job->flags & JOB_LIMITS ? (const struct amounts *)(job + 1) : NULL;
+}
+
 static inline const weft_descriptor *
 job_descriptors(const struct job *job)
 {
-	return (const weft_descriptor *)(job + 1);
+	return (
+	    const weft_descriptor *)((const struct amounts *)(job + 1) + (job_limits(job) != NULL));
 }
 
 #endif

@@ -10,12 +10,15 @@
 
 #include "base/message.h"
 #include "proto/frame.h"
+#include "proto/limits.h"
 #include "proto/record.h"
 
 enum order_type {
 	ORDER_FUNCTION,
 	ORDER_FUNCTIONS, /* a worker that serves several */
 	ORDER_COMMAND,
+	ORDER_LOOK, /* at what the task has used.  REPORT_ROOM answers, unless the task is over. */
+	ORDER_LOOK_IN_SURGE, /* the same, while new processes are crowding the machine */
 	ORDER_PAUSE,
 	ORDER_RESUME,
 	ORDER_TERMINATE,
@@ -27,6 +30,8 @@ enum { AS_JOBS = -1, AS_RECORDS = -2 };
 
 struct order {
 	enum order_type type;
+	struct amounts limits;
+	bool may_shorten_slice;
 	size_t count, own_count; /* the last ones are the task's own, and the rest are pipes */
 	int as[PASSED_FDS_MAX];  /* where each descriptor that is passed belongs */
 };
@@ -38,6 +43,7 @@ enum report_type {
 	REPORT_LINGERING,
 	REPORT_DISMISSED, /* what an ended command left behind has had SIGTERM */
 	REPORT_STALLING,  /* the task has held the lock of one of its pipes */
+	REPORT_ROOM,      /* how much of each limit is left, as struct amounts */
 	REPORT_DONE,      /* none of the task's processes is left */
 };
 
@@ -50,12 +56,14 @@ struct report {
 	bool retiring;  /* the keeper is about to exit, and takes no more orders */
 	int send_error; /* the errno with which a function failed to send its result */
 	bool had_returned; /* the result was in the mailbox before either */
+	weft_resource
+	    broken; /* if usage has a quota_limit: the one for which the task was killed */
 	struct usage usage;
 };
 
 enum { SMALL_VALUE_MAX = 1024 };
 
-/* REPORT_DONE may bring a function's last records, and REPORT_UNSTARTED a line that says why. */
+/* The tail is for a function's last records, the line that says why it never started, or room. */
 struct long_report {
 	struct report report;
 	char tail[SMALL_VALUE_MAX + 2 * sizeof(struct record)];

@@ -10,7 +10,14 @@
 
 /* The settings are followed by one of these for each descriptor.  The caller's pidfd is last. */
 struct handover {
-	enum role { ROLE_DIRECTORY, ROLE_RULESET, ROLE_SIGNAL, ROLE_KEPT, ROLE_CALLER } role;
+	enum role {
+		ROLE_DIRECTORY,
+		ROLE_RULESET,
+		ROLE_CGROUP,
+		ROLE_SIGNAL,
+		ROLE_KEPT,
+		ROLE_CALLER
+	} role;
 	int number; /* in the caller */
 };
 
@@ -41,6 +48,7 @@ request_send(int channel, const struct request *request)
 	    hand_over_new(
 	        channel, ROLE_DIRECTORY, open("/proc/thread-self/cwd", O_PATH | O_CLOEXEC)) == -1 ||
 	    hand_over(channel, ROLE_RULESET, request->ruleset) == -1 ||
+	    hand_over(channel, ROLE_CGROUP, request->cgroup) == -1 ||
 	    hand_over(channel, ROLE_SIGNAL, request->signal_fd) == -1)
 		return -1;
 	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
@@ -67,11 +75,12 @@ receive(int channel, void *data, size_t size, struct passed_fds *passed)
 static int
 place(int fd, int number, int *channel, struct request *request)
 {
-	int own[] = { *channel, request->ruleset };
-	int result = fd_place(&(weft_descriptor){ fd, number }, 1, own, 2);
+	int own[] = { *channel, request->ruleset, request->cgroup };
+	int result = fd_place(&(weft_descriptor){ fd, number }, 1, own, 3);
 
 	*channel = own[0];
 	request->ruleset = own[1];
+	request->cgroup = own[2];
 	return result;
 }
 
@@ -82,6 +91,8 @@ take_over(const struct handover *handover, int fd, int *channel, struct request 
 		return fchdir(fd) == -1 ? -1 : close(fd);
 	if (handover->role == ROLE_RULESET)
 		return request->ruleset = fd;
+	if (handover->role == ROLE_CGROUP)
+		return request->cgroup = fd;
 	if (handover->role == ROLE_SIGNAL)
 		request->signal_fd = handover->number;
 	else if (fd_list_add(&request->kept, handover->number) == -1)
@@ -95,7 +106,7 @@ request_receive(int *channel, struct request *request, int *caller)
 	struct handover handover;
 	struct passed_fds passed;
 
-	*request = (struct request){ .signal_fd = -1, .ruleset = -1 };
+	*request = (struct request){ .signal_fd = -1, .ruleset = -1, .cgroup = -1 };
 	if (receive(*channel, &request->settings, sizeof(request->settings), &passed) == -1)
 		return -1;
 	while (receive(*channel, &handover, sizeof(handover), &passed) == 0) {

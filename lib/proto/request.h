@@ -10,8 +10,9 @@
 
 struct request {
 	struct settings settings;
-	struct fd_list kept;    /* the descriptors named for all tasks */
-	int signal_fd, ruleset; /* the cancel signal and the sandbox's paths, or -1 */
+	struct fd_list kept; /* the descriptors named for all tasks */
+	int signal_fd, ruleset,
+	    cgroup; /* the cancel signal, the sandbox's paths, a folder; or -1 */
 };
 
 /* It also brings what a fork would have: the directory, the outputs and a pidfd of the caller. */

@@ -4,7 +4,7 @@
 
 #include "weft.h"
 
-enum { RESOURCE_COUNT = WEFT_OPEN_FILES + 1 };
+enum { RESOURCE_COUNT = WEFT_PIDS + 1 };
 
 /* A sandbox but for its paths, which travel as a Landlock ruleset. */
 struct confinement {

@@ -39,13 +39,15 @@ confine_prepare(struct confine_state *state, const struct confinement *sandbox)
 
 /* exec makes a process dumpable again.  A limit of 1 is the only one that stops a piped core. */
 static int
-forbid_cores(void)
+forbid_cores(struct confine_state *state)
 {
+	bool was_dumpable = prctl(PR_GET_DUMPABLE) == 1;
 	struct rlimit limit;
 
 	if (prctl(PR_SET_DUMPABLE, 0) == -1 || getrlimit(RLIMIT_CORE, &limit) == -1)
 		return -1;
 	limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, 1);
+	state->may_show = was_dumpable && limit.rlim_max == 1;
 	return setrlimit(RLIMIT_CORE, &limit);
 }
 
@@ -63,7 +65,7 @@ confine_keeper(struct confine_state *state, int *listener)
 {
 	*listener = -1;
 	/* Mappings first, or wiping a string could write to the caller's memory. */
-	if (memory_unshare() == -1 || memory_wipe_environment() == -1 || forbid_cores() == -1)
+	if (memory_unshare() == -1 || memory_wipe_environment() == -1 || forbid_cores(state) == -1)
 		return -1;
 	environ = state->environment;
 	/* With no_new_privs, not even root gets its capabilities back by exec. */
@@ -75,6 +77,16 @@ confine_keeper(struct confine_state *state, int *listener)
 	state->has_task_filter = *listener != -1;
 	/* Last, because it forbids most of the above. */
 	return filter_load(&state->filter, 0);
+}
+
+/* Landlock still keeps every confined task from reading another, or a keeper. */
+bool
+confine_show_workers(struct confine_state *state)
+{
+	if (!state->may_show || prctl(PR_SET_DUMPABLE, 1) == -1)
+		return false;
+	state->may_show = false;
+	return true;
 }
 
 int

@@ -10,7 +10,8 @@
 struct confine_state {
 	struct confinement sandbox;
 	struct sock_fprog filter;
-	char **environment;   /* all that functions keep of the caller's */
+	char **environment; /* all that functions keep of the caller's */
+	bool may_show; /* the caller was dumpable, and the limit on cores is enough to stop them */
 	bool has_task_filter; /* the keeper has loaded one for all its workers */
 };
 
@@ -19,6 +20,9 @@ int confine_prepare(struct confine_state *state, const struct confinement *sandb
 
 /* Last in a keeper's set-up: all that workers can inherit.  *listener is for the scope, or -1. */
 int confine_keeper(struct confine_state *state, int *listener);
+
+/* In a keeper: lets its later workers be read through /proc.  Returns whether that is news. */
+bool confine_show_workers(struct confine_state *state);
 
 /* The last step before a task's code.  It closes the ruleset, and is safe after vfork. */
 int confine_worker(const struct confine_state *state, int ruleset);

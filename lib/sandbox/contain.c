@@ -5,7 +5,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -16,22 +15,12 @@
 #include "sandbox/confine.h"
 
 static int
-write_text(const char *path, const char *text)
-{
-	int fd = open(path, O_WRONLY | O_CLOEXEC);
-	ssize_t size = fd != -1 ? write(fd, text, strlen(text)) : -1;
-
-	fd_close(&fd);
-	return size == -1 ? -1 : 0;
-}
-
-static int
 map_to_itself(const char *path, unsigned id)
 {
 	char line[32];
 
 	snprintf(line, sizeof(line), "%u %u 1", id, id);
-	return write_text(path, line);
+	return fd_write_text(AT_FDCWD, path, line);
 }
 
 /* The old one is made a slave first, or the new one would cover the caller's too. */
@@ -47,7 +36,7 @@ mount_proc(void)
 static int
 furnish_unprivileged(uid_t user, gid_t group)
 {
-	if (write_text("/proc/self/setgroups", "deny") == -1 ||
+	if (fd_write_text(AT_FDCWD, "/proc/self/setgroups", "deny") == -1 ||
 	    map_to_itself("/proc/self/uid_map", user) == -1 ||
 	    map_to_itself("/proc/self/gid_map", group) == -1 || mount_proc() == -1)
 		return -1;

@@ -256,6 +256,8 @@ allow_keeping(struct rules *rules)
 	ALLOW(rules, CALL(fork), CALL(vfork), CALL(wait4), CALL(waitid));
 	ALLOW_IF(rules, CALL(setpgid), IS(0, 0), IS(1, 0));
 	ALLOW_VALUES(rules, CALL(fcntl), 1, F_SETOWN, F_SETSIG);
+	ALLOW_IF(rules, CALL(setpriority), IS(0, PRIO_PGRP));
+	ALLOW_IF(rules, CALL(prctl), IS(0, PR_SET_DUMPABLE), IS(1, 1));
 }
 
 /* splice and sendfile wait with their pipe locked, which would stall the scope that reads it. */

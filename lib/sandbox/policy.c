@@ -150,6 +150,8 @@ int
 policy_prepare(const weft_sandbox *sandbox, struct settings *settings)
 {
 	settings->sandbox = (struct confinement){ true, sandbox->permissions, ruleset_abi() };
+	if (settings->quota[WEFT_PIDS] == 0)
+		settings->quota[WEFT_PIDS] = WEFT_DEFAULT_CONFINED_PIDS;
 	for (int i = 0; i < 2; i++)
 		if (settings->routes[i] == WEFT_ROUTE_DEFAULT)
 			settings->routes[i] = WEFT_ROUTE_CAPTURE;

@@ -11,6 +11,8 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "sandbox/filter.h"
@@ -35,7 +37,7 @@
 	append(program, (const struct sock_filter[]){ __VA_ARGS__ },                               \
 	    sizeof((const struct sock_filter[]){ __VA_ARGS__ }))
 
-enum { MOST_INSTRUCTIONS = 48 };
+enum { MOST_INSTRUCTIONS = 64 };
 
 static void
 append(struct sock_fprog *program, const struct sock_filter *piece, size_t size)
@@ -69,6 +71,21 @@ stop_signals_on_io(struct sock_fprog *program, uint32_t action)
 	    IF_EQUAL(F_SETFL, 0, 3),
 	    LOAD_ARGUMENT(2),
 	    IF_ANY_BIT(O_ASYNC, 0, 1),
+	    RETURN(action),
+	    ALLOW);
+}
+
+/* A keeper shows its workers to /proc, and lowers the priority of a fork loop. */
+static void
+stop_keepers_calls(struct sock_fprog *program, uint32_t action)
+{
+	APPEND(program,
+	    IF_CALL(prctl, 0, 2),
+	    LOAD_ARGUMENT(0),
+	    IF_EQUAL(PR_SET_DUMPABLE, 3, 4),
+	    IF_CALL(setpriority, 0, 4),
+	    LOAD_ARGUMENT(0),
+	    IF_EQUAL(PRIO_PGRP, 0, 1),
 	    RETURN(action),
 	    ALLOW);
 }
@@ -122,6 +139,7 @@ task_filter_share(void)
 
 	APPEND(&program, LOAD_CALL);
 	stop_processes(&program, SECCOMP_RET_USER_NOTIF);
+	stop_keepers_calls(&program, SECCOMP_RET_USER_NOTIF);
 	stop_signals_on_io(&program, SECCOMP_RET_USER_NOTIF);
 	APPEND(&program, ALLOW);
 	return filter_load(&program, SECCOMP_FILTER_FLAG_NEW_LISTENER);
@@ -144,6 +162,7 @@ task_filter_load(const struct confinement *sandbox)
 		stop_leaving_group(&program);
 	else
 		stop_processes(&program, REFUSAL);
+	stop_keepers_calls(&program, REFUSAL);
 	stop_signals_on_io(&program, REFUSAL);
 	APPEND(&program, ALLOW);
 	return filter_load(&program, 0);

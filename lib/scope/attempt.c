@@ -1,6 +1,7 @@
 #include "scope/attempt.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 void
@@ -10,6 +11,8 @@ attempt_begin(struct attempt *attempt, struct scope *scope, struct entry *entry)
 		.scope = scope,
 		.entry = entry,
 		.evidence.is_function = entry->job->fn != NULL,
+		.evidence.cpu_seconds =
+		    job_limits(entry->job) != NULL ? job_limits(entry->job)->of[LIMIT_CPU] : 0,
 		.started_at = scope->now,
 	};
 }
@@ -121,6 +124,22 @@ attempt_take_report(struct attempt *attempt, const struct report *report, weft_b
 	}
 }
 
+/* The kernel's backstop may have come before the keeper. */
+static void
+settle_quota(struct summary *summary, const struct attempt *attempt)
+{
+	struct usage *usage = &summary->usage;
+
+	if (summary->verdict.cause != WEFT_CAUSE_QUOTA) {
+		usage->quota_limit = usage->quota_reached = 0;
+	} else if (summary->verdict.code == WEFT_CPU_SECONDS) {
+		usage->quota_limit =
+		    limits_for(attempt->scope->settings, job_limits(attempt->entry->job))
+		        .of[LIMIT_CPU];
+		usage->quota_reached = MAX(usage->quota_reached, (uint64_t)usage->cpu);
+	}
+}
+
 struct summary
 attempt_sum_up(const struct attempt *attempt, bool is_worker_reused)
 {
@@ -130,9 +149,11 @@ attempt_sum_up(const struct attempt *attempt, bool is_worker_reused)
 
 	summary.wall = scope->now - attempt->started_at;
 	summary.usage = evidence->report.usage;
+	settle_quota(&summary, attempt);
 	/* Such a worker times each task itself, and the kernel's figures are for all of them. */
 	if (is_worker_reused) {
-		summary.usage = (struct usage){ .leftovers = summary.usage.leftovers };
+		summary.usage.cpu = 0;
+		summary.usage.peak_rss = summary.usage.peak_memory = 0;
 		if (evidence->returned && attempt->parser.record.wall > 0)
 			summary.wall = attempt->parser.record.wall;
 	}

@@ -1,6 +1,8 @@
 #include "scope/control.h"
 
 #include <signal.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -20,6 +22,10 @@ control_fork(struct control *control, struct scope *scope, int watchdog)
 	int ends[2];
 	pid_t keeper = -1;
 
+	if (scope->image->cgroup != -1)
+		snprintf(start.cgroup, sizeof(start.cgroup), "weft-%d-%jx", getpid(),
+		    (uintmax_t)clock_now());
+	memcpy(control->cgroup, start.cgroup, sizeof(start.cgroup));
 	if ((scope->settings->reuse > 1 &&
 	        (control->gate = start.gate = shared_map(sizeof(gate))) == NULL) ||
 	    fd_socket_pair(SOCK_SEQPACKET, ends) == -1)
@@ -50,9 +56,10 @@ control_hang_up(struct control *control)
 }
 
 void
-control_free(struct control *control)
+control_free(struct control *control, const struct scope *scope)
 {
 	watch_close(&control->socket);
+	cgroup_remove(scope->image->cgroup, control->cgroup);
 	if (control->gate != NULL)
 		munmap(control->gate, sizeof(gate));
 }
@@ -83,7 +90,7 @@ control_start(struct control *control, struct order *order, struct passed_fds pa
 int
 control_flush(struct control *control)
 {
-	for (enum order_type type = ORDER_PAUSE; type <= ORDER_KILL; type++) {
+	for (enum order_type type = ORDER_LOOK; type <= ORDER_KILL; type++) {
 		/* With EPIPE, its last reports are still to be read. */
 		if ((control->unsent >> type & 1) != 0 &&
 		    transmit(control, &(struct order){ .type = type }, NULL) == -1 &&

@@ -8,15 +8,16 @@
 struct control {
 	struct watch socket;
 	pid_t keeper;
-	gate *gate;      /* NULL unless the run reuses workers */
-	unsigned unsent; /* a bit for each order that waits for room in the socket */
+	gate *gate;                    /* NULL unless the run reuses workers */
+	char cgroup[CGROUP_NAME_SIZE]; /* which a keeper that is killed cannot remove */
+	unsigned unsent;               /* a bit for each order that waits for room in the socket */
 };
 
 /* The socket's watch must have been initialised.  On failure too, call control_free. */
 int control_fork(struct control *control, struct scope *scope, int watchdog);
 /* The keeper then kills what it has, and exits. */
 void control_hang_up(struct control *control);
-void control_free(struct control *control);
+void control_free(struct control *control, const struct scope *scope);
 
 /* Sends an order to start, with the task's own descriptors after the pipes that it holds. */
 int control_start(struct control *control, struct order *order, struct passed_fds passed,

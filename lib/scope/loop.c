@@ -104,8 +104,10 @@ complete_image(struct image *image, const struct request *request, int channel, 
 	image->kept = request->kept;
 	image->signal_fd = request->signal_fd;
 	image->ruleset = request->ruleset;
+	image->cgroup = request->cgroup;
 	if (tree_check() == -1 ||
-	    detach_descriptors(image, (int[]){ channel, caller, image->ruleset }, 3) == -1)
+	    detach_descriptors(
+	        image, (int[]){ channel, caller, image->ruleset, image->cgroup }, 4) == -1)
 		return -1;
 	placement_init(&image->placement, settings->limit);
 	rlimits_compare(&image->settings);
@@ -121,6 +123,8 @@ set_up(struct loop *loop, int channel, int caller, struct passed_fds *hello)
 	int cancel = scope->image->signal_fd;
 
 	scheduler_init(&scope->scheduler, scope->settings);
+	if (scope->settings->sandbox.is_on)
+		scope_begin_watching(scope);
 	if (pool_init(&loop->pool, scope) == -1 || intake_init(&loop->intake, scope) == -1 ||
 	    reply_init(&scope->reply) == -1 ||
 	    (scope->epoll = epoll_create1(EPOLL_CLOEXEC)) == -1 ||
@@ -303,6 +307,18 @@ follow_schedule(struct loop *loop)
 }
 
 static void
+watch_limits(struct loop *loop)
+{
+	struct odometer *odometer = &loop->scope.odometer;
+	struct slot *slot;
+
+	if (odometer_read(odometer, loop->scope.now))
+		TAILQ_FOREACH(slot, &loop->pool.slots.all, link)
+			slot_watch_limits(slot);
+	wake_by(loop, odometer_wake_time(odometer));
+}
+
+static void
 send_replies(struct loop *loop)
 {
 	struct scope *scope = &loop->scope;
@@ -323,6 +339,7 @@ act(struct loop *loop)
 	wake_by(loop, throttle_excuse(&loop->throttle, scope, slots));
 	heed_caller(loop);
 	follow_schedule(loop);
+	watch_limits(loop);
 	reuse_feed(scope, slots);
 	wake_by(loop, reuse_rebalance(scope, slots));
 	atomic_store(&scope->shared->stopped, (int)scope->scheduler.stop_cause);

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/slice.h"
+
 enum { JOB_OFFSET = roundup(sizeof(struct entry), alignof(struct job)) };
 
 static size_t
@@ -36,6 +38,14 @@ entry_free(struct scope *scope, struct entry *entry)
 	fd_close_all(entry->fds, entry->job->descriptor_count);
 	nofork_free(&scope->heap, entry, entry_size(entry->job));
 	scope->is_stalled = false;
+}
+
+void
+scope_begin_watching(struct scope *scope)
+{
+	if (!scope->is_watching && (scope->image->may_shorten_slice = slice_is_safe()))
+		slice_shorten();
+	scope->is_watching = true;
 }
 
 /* A scope that cannot deliver an outcome ends, and the caller accounts for the rest. */

@@ -6,6 +6,7 @@
 #include "proto/job.h"
 #include "proto/shared_state.h"
 #include "scope/backoff.h"
+#include "scope/odometer.h"
 #include "scope/reply.h"
 #include "worker/image.h"
 
@@ -24,9 +25,11 @@ struct scope {
 	struct shared_state *shared;
 	struct scheduler scheduler;
 	struct backoff backoff;
+	struct odometer odometer;
 	struct reply reply;
 	struct nofork_heap heap;
 	int epoll, lifeline;
+	bool is_watching;           /* some task has had limits */
 	int64_t now, epoch;         /* now + epoch is the time of day */
 	char *scratch;              /* FRAME_MAX bytes */
 	struct long_report *report; /* the last that came */
@@ -40,6 +43,9 @@ struct scope {
 /* Copies the job's header, and takes over its descriptors. */
 struct entry *entry_new(struct scope *scope, const struct job *job, struct passed_fds *passed);
 void entry_free(struct scope *scope, struct entry *entry);
+
+/* Before the first task with limits starts, or a keeper whose every task will have them. */
+void scope_begin_watching(struct scope *scope);
 
 /* These give an entry its outcome and free it.  It must not be in a slot. */
 void scope_finish(struct scope *scope, struct entry *entry, const struct summary *summary);

@@ -74,7 +74,7 @@ release(struct slot *slot)
 {
 	int error = errno;
 
-	control_free(&slot->control);
+	control_free(&slot->control, slot->scope);
 	pipes_free(&slot->pipes);
 	nofork_free(&slot->scope->heap, slot, sizeof(*slot));
 	errno = error;
@@ -187,6 +187,21 @@ feed_stdin(struct slot *slot)
 		slot_fault(slot, errno);
 }
 
+/* In a cgroup, the kernel watches all but the CPU time. */
+static void
+set_limits(struct slot *slot, struct order *order, const struct job *job)
+{
+	struct scope *scope = slot->scope;
+	struct amounts watched = order->limits = limits_for(scope->settings, job_limits(job));
+
+	if (scope->image->cgroup != -1)
+		watched.of[LIMIT_MEMORY] = watched.of[LIMIT_PIDS] = 0;
+	if (has_limits(&watched))
+		scope_begin_watching(scope);
+	order->may_shorten_slice = scope->image->may_shorten_slice;
+	looks_begin(&slot->looks, &scope->odometer, &watched, scope->now);
+}
+
 static int
 order_worker(struct slot *slot, const struct entry *entry)
 {
@@ -196,6 +211,7 @@ order_worker(struct slot *slot, const struct entry *entry)
 
 	if (entry->job->fn == NULL)
 		order.type = ORDER_COMMAND;
+	set_limits(slot, &order, entry->job);
 	if (result == 0) {
 		/* The job goes first, so that the worker does not have to sleep for it. */
 		slot_feed(slot);
@@ -326,6 +342,18 @@ slot_stop(struct slot *slot, enum order_type order)
 	give_order(slot, order);
 }
 
+void
+slot_watch_limits(struct slot *slot)
+{
+	struct scope *scope = slot->scope;
+	enum urgency urgency = is_in(slot, WITH_WORKER) ?
+	    looks_due(&slot->looks, &scope->odometer, scope->now) :
+	    LOOK_LATER;
+
+	if (urgency != LOOK_LATER)
+		give_order(slot, urgency == LOOK_IN_SURGE ? ORDER_LOOK_IN_SURGE : ORDER_LOOK);
+}
+
 /* A task that is being stopped keeps its grace, which does not pause. */
 void
 slot_pause(struct slot *slot, bool is_paused)
@@ -410,6 +438,8 @@ hear_keeper(struct slot *slot)
 	}
 	if (report->type == REPORT_DONE)
 		on_done(slot, report, tail);
+	else if (report->type == REPORT_ROOM)
+		looks_answer(&slot->looks, &slot->scope->odometer, tail.data);
 	else if (report->type == REPORT_STALLING)
 		slot->pipes.is_stalling = true;
 	/* Without a listener the keeper's fork fails, so its task never starts. */

@@ -65,15 +65,18 @@ binding_quota(const struct settings *settings, weft_resource resource)
 
 /* A refused allocation or open leaves no trace, so those quotas are never named. */
 static struct verdict
-signalled(const struct report *report, const struct settings *settings)
+signalled(const struct evidence *evidence, const struct settings *settings)
 {
+	const struct report *report = &evidence->report;
 	int signal = WTERMSIG(report->status);
 
 	if (signal == SIGSYS && settings->sandbox.is_on)
 		return crashed(WEFT_CAUSE_SANDBOX, 0);
 	if (signal == SIGXFSZ && binding_quota(settings, WEFT_FILE_BYTES) != 0)
 		return crashed(WEFT_CAUSE_QUOTA, WEFT_FILE_BYTES);
-	if (ran_out_of_cpu(report, binding_quota(settings, WEFT_CPU_SECONDS)))
+	if (ran_out_of_cpu(report,
+	        evidence->cpu_seconds != 0 ? evidence->cpu_seconds :
+	                                     binding_quota(settings, WEFT_CPU_SECONDS)))
 		return crashed(WEFT_CAUSE_QUOTA, WEFT_CPU_SECONDS);
 	return crashed(WEFT_CAUSE_SIGNAL, signal);
 }
@@ -89,6 +92,8 @@ verdict_from(const struct evidence *evidence, const struct settings *settings)
 		return crashed(WEFT_CAUSE_SCOPE_LOST, 0);
 	if (was_interrupted(evidence))
 		return (struct verdict){ WEFT_ABANDONED, evidence->stopped_by, 0 };
+	if (evidence->report.usage.quota_limit != 0)
+		return crashed(WEFT_CAUSE_QUOTA, (int)evidence->report.broken);
 	if (evidence->fault != 0)
 		return crashed(evidence->fault, evidence->fault_code);
 	if (evidence->returned)
@@ -96,7 +101,7 @@ verdict_from(const struct evidence *evidence, const struct settings *settings)
 	if (evidence->is_function && evidence->report.send_error > 0)
 		return crashed(WEFT_CAUSE_SYSTEM, evidence->report.send_error);
 	if (WIFSIGNALED(status))
-		return signalled(&evidence->report, settings);
+		return signalled(evidence, settings);
 	if (evidence->is_function)
 		return crashed(WEFT_CAUSE_EXITED, WEXITSTATUS(status));
 	return returned(WEXITSTATUS(status));

@@ -32,9 +32,7 @@ send_outcome(const struct merge_worker *self, enum notice_type type, const weft_
 		type,
 		outcome->index,
 		{ outcome->value.size, outcome->output.size, outcome->diagnostics.size },
-		{ { outcome->kind, outcome->cause, outcome->code }, outcome->started_ns,
-		    outcome->wall_ns, { outcome->cpu_ns, outcome->peak_rss, outcome->leftovers },
-		    outcome->cut_short },
+		outcome_to_summary(outcome),
 	};
 	struct iovec parts[] = {
 		{ &notice, sizeof(notice) },

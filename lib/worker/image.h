@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/buffer.h"
+#include "base/cgroup.h"
 #include "base/fd.h"
 #include "proto/gate.h"
 #include "proto/order.h"
@@ -17,13 +18,14 @@
 
 struct image {
 	struct settings settings;
-	struct fd_list kept;      /* the descriptors named for all tasks */
-	struct fd_list inherited; /* those, and the numbers that placeholders now hold */
-	int signal_fd, ruleset;   /* the cancel signal and the sandbox's paths, or -1 */
+	struct fd_list kept;            /* the descriptors named for all tasks */
+	struct fd_list inherited;       /* those, and the numbers that placeholders now hold */
+	int signal_fd, ruleset, cgroup; /* as in struct request */
 	struct confine_state confine;
 	struct rlimit open_files; /* the caller's limit, if the scope raised it; else zero */
 	struct placement placement;
-	char name[16]; /* the caller's, for ps */
+	bool may_shorten_slice; /* known only once some task has had limits */
+	char name[16];          /* the caller's, for ps */
 };
 
 /* Two pipes, both ends of each; see worker.c. */
@@ -37,6 +39,8 @@ enum keeper_fd {
 	KEEPER_RECORDS,
 	KEEPER_LIFELINE,
 	KEEPER_WATCHDOG,
+	KEEPER_CGROUP,
+	KEEPER_ALARM,
 	KEEPER_SIGNALS,
 	KEEPER_TREE,
 	KEEPER_SWITCH,
@@ -48,16 +52,18 @@ struct parent {
 	struct image *image;
 	pid_t pid;
 	int fds[KEEPER_FD_COUNT];
-	gate *gate; /* NULL unless the run reuses workers */
+	gate *gate;                    /* NULL unless the run reuses workers */
+	char cgroup[CGROUP_NAME_SIZE]; /* of each task in turn, if the run has a folder for them */
 	struct mailbox *mailbox;
 	struct stat records_pipe;
-	uint64_t mapped, writable; /* bytes that it started with, which a memory quota leaves out */
-	struct buffer commands;    /* wiped after each, so that no later function finds them */
+	uint64_t mapped, writable, anonymous, peak_rss; /* its own bytes, which are no task's */
+	struct buffer commands; /* wiped after each, so that no later function finds them */
 };
 
 /* An order to start, with the descriptors for the task. */
 struct launch {
 	enum order_type type;
+	uint64_t cpu_seconds;
 	bool has_new_pipes; /* for jobs or records */
 	size_t count;
 	weft_descriptor moves[PASSED_FDS_MAX];

@@ -5,8 +5,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/procfs.h"
-
 /* More than any machine has, and small enough for sums and the kernel's own arithmetic. */
 #define MOST_BYTES (UINT64_C(1) << 62)
 #define MOST_SECONDS (UINT64_C(1) << 31)
@@ -26,21 +24,6 @@ rlimits_compare(struct settings *settings)
 
 	settings->is_undercut[WEFT_CPU_SECONDS] = is_below(RLIMIT_CPU, quota[WEFT_CPU_SECONDS]);
 	settings->is_undercut[WEFT_FILE_BYTES] = is_below(RLIMIT_FSIZE, quota[WEFT_FILE_BYTES]);
-}
-
-int
-rlimits_measure(struct parent *parent)
-{
-	uint64_t page = (uint64_t)getpagesize();
-
-	if (parent->image->settings.quota[WEFT_MEMORY_BYTES] == 0)
-		return 0;
-	if (procfs_number("/proc/self/statm", STATM_SIZE, &parent->mapped) == -1 ||
-	    procfs_number("/proc/self/statm", STATM_DATA, &parent->writable) == -1)
-		return -1;
-	parent->mapped *= page;
-	parent->writable *= page;
-	return 0;
 }
 
 static int
@@ -76,7 +59,7 @@ limit_memory(const struct worker *worker, uint64_t quota)
 	return limit_bytes(RLIMIT_DATA, inherited->writable + buffers, quota);
 }
 
-/* SIGXCPU comes first, and SIGKILL a second later. */
+/* A backstop for when the keeper is late.  SIGXCPU comes first, and SIGKILL a second later. */
 static int
 limit_cpu(uint64_t quota)
 {
@@ -132,13 +115,11 @@ impose(const struct worker *worker, weft_resource resource, uint64_t quota)
 	switch (resource) {
 	case WEFT_MEMORY_BYTES:
 		return limit_memory(worker, quota);
-	case WEFT_CPU_SECONDS:
-		return limit_cpu(quota);
 	case WEFT_FILE_BYTES:
 		return limit_bytes(RLIMIT_FSIZE, 0, quota);
 	case WEFT_OPEN_FILES:
 		return limit_open_files(worker, quota);
-	default: /* the scope counts the output */
+	default: /* the others are counted by the scope or the keeper */
 		return 0;
 	}
 }
@@ -151,5 +132,5 @@ rlimits_impose(const struct worker *worker)
 	for (weft_resource resource = 0; (int)resource < RESOURCE_COUNT; resource++)
 		if (quotas[resource] != 0 && impose(worker, resource, quotas[resource]) == -1)
 			return -1;
-	return 0;
+	return worker->launch->cpu_seconds != 0 ? limit_cpu(worker->launch->cpu_seconds) : 0;
 }

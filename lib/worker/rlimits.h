@@ -7,9 +7,6 @@
 /* In a new scope: fills in is_undercut. */
 void rlimits_compare(struct settings *settings);
 
-/* In a new keeper: what its functions will inherit.  Only a memory quota needs it. */
-int rlimits_measure(struct parent *parent);
-
 /* In a worker that has its descriptors in place.  Safe after vfork. */
 int rlimits_impose(const struct worker *worker);
 

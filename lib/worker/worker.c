@@ -68,7 +68,8 @@ place_descriptors(struct worker *worker, const struct launch *launch)
 	weft_descriptor moves[PASSED_FDS_MAX]; /* after vfork, the keeper still needs its own */
 
 	for (int i = WORKER_FD_COUNT; i < KEEPER_FD_COUNT; i++)
-		close(worker->parent->fds[i]);
+		if (worker->parent->fds[i] != -1)
+			close(worker->parent->fds[i]);
 	if (launch->count == 0)
 		return 0;
 	memcpy(moves, launch->moves, launch->count * sizeof(*moves));
@@ -93,7 +94,10 @@ worker_begin(struct worker *worker, const struct parent *parent, const struct la
 	*worker = (struct worker){ .parent = parent, .launch = launch };
 	for (int i = 0; i < WORKER_FD_COUNT; i++)
 		worker->fds[i] = parent->fds[i];
-	if (tie_to_keeper(parent) == -1 || placement_let_go(&parent->image->placement) == -1 ||
+	if (tie_to_keeper(parent) == -1 ||
+	    (parent->fds[KEEPER_CGROUP] != -1 &&
+	        cgroup_join(parent->fds[KEEPER_CGROUP], parent->cgroup) == -1) ||
+	    placement_let_go(&parent->image->placement) == -1 ||
 	    place_descriptors(worker, launch) == -1 || join_outputs(parent->image, launch) == -1)
 		worker_give_up(worker);
 }

@@ -31,6 +31,8 @@ struct gauge {
 
 extern const struct contest functions, reused, one_task, many_tasks, many_slots, cancel;
 extern const struct contest commands, results, spawner, confined, confined_commands;
+extern const struct contest limits;
+extern const struct gauge watching, overshoot;
 extern const struct gauge footprint, idle, scope_time, stream_memory, longest_call;
 
 double now(void);
@@ -45,6 +47,7 @@ double python_pool(const char *work, size_t count);
 int write_index(weft_task *task, void *arg);
 void require_index(const weft_outcome *outcome);
 weft_run *run_of(weft_fn *fn, size_t count, int limit);
+weft_run *with_limits(weft_run *run); /* 256 MiB, 60 s of CPU time and 100 processes */
 /* Times weft_start, checks each index, and frees the run. */
 double time_start(weft_run *run);
 /* Returns once they all run. */

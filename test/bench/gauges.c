@@ -107,6 +107,39 @@ print_idle(void)
 
 const struct gauge idle = { "idle", "3 seconds with 8 sleeping tasks", print_idle };
 
+static double
+cpu_seconds(pid_t pid)
+{
+	return figure(pid, "schedstat", "") / 1e9;
+}
+
+static int
+wait_for_ever(weft_task *task, void *arg)
+{
+	return pause();
+}
+
+static void
+print_watching(void)
+{
+	enum { TASKS = 100, SECONDS = 6 };
+	weft_scope *scope = weft_open(with_limits(run_of(wait_for_ever, TASKS, TASKS)));
+	double in_scope, in_keepers;
+
+	require(scope != NULL, "weft_open");
+	sleep(1);
+	in_scope = cpu_seconds(scope_pid());
+	in_keepers = sum_over_children(scope_pid(), cpu_seconds);
+	sleep(SECONDS);
+	printf("  %.2f%% of a core in the scope, and %.2f%% in the keepers\n",
+	    100 * (cpu_seconds(scope_pid()) - in_scope) / SECONDS,
+	    100 * (sum_over_children(scope_pid(), cpu_seconds) - in_keepers) / SECONDS);
+	weft_close(scope);
+}
+
+const struct gauge watching = { "watching", "100 sleeping tasks under all three limits",
+	print_watching };
+
 static void
 print_scope_time(void)
 {
@@ -121,7 +154,7 @@ print_scope_time(void)
 	for (; weft_next(scope, &outcome, -1) == 1; weft_outcome_free(outcome))
 		require_index(outcome);
 	all_seconds = (now() - start) * SLOTS;
-	scope_seconds = figure(scope_pid(), "schedstat", "") / 1e9;
+	scope_seconds = cpu_seconds(scope_pid());
 	printf("  %.1f us a task, so one scope can feed about %.0f cores with empty tasks\n",
 	    scope_seconds * 1e6 / TASKS, all_seconds / scope_seconds);
 	weft_close(scope);

@@ -27,6 +27,7 @@
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/uio.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -307,6 +308,7 @@ faulty_waitid(idtype_t type, id_t id, siginfo_t *info, int options)
 }
 
 INT(execvp, (const char *file, char *const *argv), (file, argv), ENOMEM, EAGAIN)
+INT(setpriority, (int kind, id_t who, int nice), (kind, who, nice), EPERM)
 INT(setsid, (void), (), EPERM)
 INT(setpgid, (pid_t pid, pid_t group), (pid, group), EPERM)
 INT(setrlimit, (int resource, const struct rlimit *limit), (resource, limit), EPERM)
@@ -456,6 +458,8 @@ faulty_epoll_wait(int epoll, struct epoll_event *events, int most, int ms)
 
 INT(poll, (struct pollfd * events, nfds_t count, int ms), (events, count, ms), ENOMEM, EINTR)
 INT(fstat, (int fd, struct stat *status), (fd, status), ENOMEM)
+INT(fstatfs, (int fd, struct statfs *status), (fd, status), ENOMEM)
+INT(mkdirat, (int folder, const char *path, mode_t mode), (folder, path, mode), ENOMEM)
 INT(ftruncate, (int fd, off_t size), (fd, size), ENOMEM)
 INT(access, (const char *path, int mode), (path, mode), ENOMEM)
 SIZE(readlink, (const char *path, char *room, size_t size), (path, room, size), ENOMEM)

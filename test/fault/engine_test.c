@@ -421,9 +421,26 @@ START_TEST(handle_with_live_output)
 }
 END_TEST
 
+/* So tight that the keeper is told to look, though they are far from being broken. */
+static void
+play_limits(void)
+{
+	weft_run *run = sweep_run_of_cast(1);
+
+	weft_quota(run, WEFT_RESIDENT_BYTES, 200 << 20);
+	weft_quota(run, WEFT_PIDS, 20);
+	sweep_start(run);
+}
+
+START_TEST(limits)
+{
+	sweep(CAST(LEFT_ALONE, HANG), play_limits);
+}
+END_TEST
+
 SUITE(ONCE(functions), ONCE(demanding_functions), ONCE(commands), ONCE(demanding_commands),
     ONCE(caller_without_stdin), ONCE(timeouts), ONCE(siblings),
     ONCE(siblings_of_a_task_that_cannot_be_carried), ONCE(cancel_signal), ONCE(reuse),
     ONCE(spawner), ONCE(fold), ONCE(race), ONCE(first_ok), ONCE(map_and_views), ONCE(handle),
     ONCE(handle_stop), ONCE(handle_pause), ONCE(handle_abandon), ONCE(handle_with_listed_tasks),
-    ONCE(handle_with_live_output))
+    ONCE(handle_with_live_output), ONCE(limits))

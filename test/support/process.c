@@ -99,10 +99,16 @@ process_descriptors(pid_t pid)
 	return count;
 }
 
+uid_t
+ordinary_user(void)
+{
+	return FIRST_SPARE_ID + getpid() % SPARE_IDS;
+}
+
 void
 become_ordinary_user(void)
 {
-	uid_t id = FIRST_SPARE_ID + getpid() % SPARE_IDS;
+	uid_t id = ordinary_user();
 
 	if (geteuid() != 0)
 		return;

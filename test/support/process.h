@@ -27,5 +27,6 @@ size_t process_descriptors(pid_t pid);
 
 /* Under root, turns this process into an ordinary user that no other test is. */
 void become_ordinary_user(void);
+uid_t ordinary_user(void); /* the one that it would be */
 
 #endif

@@ -18,6 +18,8 @@ mount --bind "/host$directory" /directory
 mount -t proc proc /host/proc
 mount -t sysfs sysfs /host/sys
 mount -t cgroup2 cgroup2 /host/sys/fs/cgroup
+echo '+memory +pids' >/host/sys/fs/cgroup/cgroup.subtree_control
+export WEFT_TEST_CGROUP=/sys/fs/cgroup
 mount -t devtmpfs devtmpfs /host/dev
 mkdir /host/dev/pts /host/dev/shm
 mount -t devpts -o ptmxmode=666 devpts /host/dev/pts
