@@ -166,7 +166,8 @@ typedef enum {
 typedef enum {
 	WEFT_EVENT_STDOUT = 1,
 	WEFT_EVENT_STDERR,
-	WEFT_EVENT_LINGERING /* a command has exited, and its background jobs are waited for */
+	WEFT_EVENT_LINGERING, /* a command has exited, and its background jobs are waited for */
+	WEFT_EVENT_STARTED    /* only after weft_watch_starts */
 } weft_event_type;
 
 /* News of a task, always ahead of its outcome.  Valid until the watcher returns. */
@@ -175,6 +176,8 @@ typedef struct weft_event {
 	size_t index;
 	void *tag;
 	weft_bytes piece; /* neither aligned nor terminated */
+	pid_t pid;        /* of a task that has started: its worker */
+	int slot;         /* and its slot, from 0 */
 } weft_event;
 
 /* Runs in the caller, inside weft_next or a verb.  It must not call weft_next or weft_close. */

@@ -257,8 +257,10 @@ note_own_failure(weft_scope *scope)
 static void
 tell_watcher(weft_scope *scope, const struct pending_task *task, unsigned type, weft_bytes piece)
 {
-	const weft_event event = { (weft_event_type)(type - FRAME_EVENT), task->index, task->tag,
-		piece };
+	const weft_event event = { .type = (weft_event_type)(type - FRAME_EVENT),
+		.index = task->index,
+		.tag = task->tag,
+		.piece = piece };
 
 	if (scope->watcher == NULL)
 		return;

@@ -12,7 +12,7 @@ enum frame_type {
 	FRAME_STDOUT,
 	FRAME_STDERR,
 	FRAME_EVENT, /* plus a weft_event_type */
-	FRAME_OUTCOME = FRAME_EVENT + WEFT_EVENT_LINGERING + 1,
+	FRAME_OUTCOME = FRAME_EVENT + 16,
 	FRAME_RECEIPT, /* for a job's descriptors; their number stands in place of the index */
 };
 
