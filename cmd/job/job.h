@@ -26,6 +26,7 @@ struct job_stream {
 struct job {
 	TAILQ_ENTRY(job) link;      /* waiting for a slot, then in the ordering, then leaving */
 	TAILQ_ENTRY(job) side_link; /* lingering, or waiting for another try */
+	TAILQ_ENTRY(job) run_link;  /* while the library has it */
 	uint64_t number;
 	struct item_queue items;
 	size_t value_count;
@@ -39,6 +40,10 @@ struct job {
 
 	int slot, tries;
 	int64_t linger_notice_ms; /* 0 unless it lingers; NEVER once the user was told */
+	size_t index;             /* in the library */
+	int64_t started_ms;       /* 0 while it is queued there */
+	int64_t retry_ms;         /* when its next try is due */
+	bool is_evicted;          /* it is being stopped, to start again later */
 	bool has_run, finished;
 	struct result result;
 	int64_t ended_ms;  /* when weft heard of it */

@@ -9,7 +9,7 @@ struct result {
 	weft_cause cause;
 	int code;
 	int64_t started_ns, wall_ns, cpu_ns;
-	uint64_t peak_bytes;
+	uint64_t peak_bytes, quota_limit, quota_reached;
 	size_t leftovers;
 };
 
