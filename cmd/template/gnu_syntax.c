@@ -1,15 +1,21 @@
 #include "template/gnu_syntax.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/quote.h"
+#include "template/program.h"
 #include "template/shell.h"
 
 #define DIGITS "0123456789"
 
-/* The length of a spelling such as {0}, {01} or "{1 .}", or 0. */
+/* Shell syntax in their arguments is meant for them. */
+static const char TAKERS_OF_CODE[] = "awk flock gawk node perl php ruby screen ssh su tmux watch";
+
+/* The length of a spelling such as {0}, {01} or "{1 .}", or 0.  In code, {0} is for format(). */
 static size_t
-odd_placeholder_at(const char *at, struct syntax syntax)
+odd_placeholder_at(const char *at, struct syntax syntax, bool in_code)
 {
 	static const char *const ENDINGS[] = { "}", ".}", "/}", "//}", "/.}", "#}", "%}" };
 	const char *number = at + 1 + (at[1] == '-'), *end = number + strspn(number, DIGITS);
@@ -17,7 +23,7 @@ odd_placeholder_at(const char *at, struct syntax syntax)
 
 	if (end == number || placeholder_at(at, syntax, &placeholder) > 0)
 		return 0;
-	if (*number != '0' && *end == '}')
+	if (*end == '}' && (*number != '0' || in_code))
 		return 0;
 	end += strspn(end, " \t");
 	for (size_t i = syntax.whole != NULL; i < LENGTH(ENDINGS); i++)
@@ -32,10 +38,12 @@ gnu_syntax_check_braces(char *const *words, size_t count, struct syntax syntax, 
 	struct text line = { 0 };
 	const char *perl_end = NULL;
 	size_t length;
+	bool formats;
 
 	/* An expression that was not quoted comes as several words. */
 	for (size_t i = 0; i < count; i++)
 		text_printf(&line, " %s", words[i]);
+	formats = strstr(line.data, "format(") != NULL || strstr(line.data, "Format(") != NULL;
 	for (const char *at = text_string(&line); (at = strstr(at, "=}")) != NULL; at++)
 		perl_end = at;
 	for (const char *at = text_string(&line);
@@ -46,7 +54,7 @@ gnu_syntax_check_braces(char *const *words, size_t count, struct syntax syntax, 
 			text_puts(error,
 			    "there are no Perl expressions, {= ... =}; use {.}, {/} or their like, "
 			    "or a script, as in --shell 'f={}; mv \"$f\" \"${f/old/new}\"'");
-		else if ((length = odd_placeholder_at(at, syntax)) > 0)
+		else if ((length = odd_placeholder_at(at, syntax, formats)) > 0)
 			text_printf(error,
 			    "write a placeholder as {}, {1} or {1.}, not as %.*s; if that is plain "
 			    "text, name another placeholder with -I",
@@ -82,6 +90,67 @@ is_operator(const char *at, bool in_last_word)
 	return *rest != '\0' || !in_last_word || *at == ';';
 }
 
+static bool
+begins_with_command(const char *text)
+{
+	char *name;
+	bool found;
+
+	text += strspn(text, " ");
+	name = checked(strndup(text, strcspn(text, " ;&|<>")));
+	/* sed has a w, and awk a print. */
+	found = is_one_of(name, "cd exit") ||
+	    (strlen(name) > 1 && strcmp(name, "print") != 0 && program_exists(name));
+	free(name);
+	return found;
+}
+
+/* In sed '{}q;d' and grep '{}|zzz', no command follows. */
+static bool
+leads_on(const char *operator)
+{
+	const char *rest = operator+ strspn(operator, ";&|");
+
+	return rest == operator|| * rest == '\0' || is_in(*rest, " <>") ||
+	    begins_with_command(rest);
+}
+
+/* As in 'x {}; echo y', but not in a line of Python or SQL. */
+static bool
+has_later_command(const char *word, struct syntax syntax)
+{
+	if (strpbrk(word, "(\"'") != NULL)
+		return false;
+	while ((word = after_placeholder(word, syntax)) != NULL) {
+		const char *at = word + strspn(word, " "), *rest = at + strspn(at, ";&|");
+
+		if (rest > at && *rest == ' ' && begins_with_command(rest))
+			return true;
+	}
+	return false;
+}
+
+/* As in '$(basename {} .txt)', but not in make's $({}_FLAGS) or in `{}` for SQL. */
+static bool
+has_substitution(const char *word, struct syntax syntax)
+{
+	for (const char *at = word; (at = strpbrk(at, "$`")) != NULL; at++) {
+		const char *start = at + (*at == '$' ? 2 : 1);
+		char *inside;
+		bool found;
+
+		if (*at == '$' && at[1] != '(')
+			continue;
+		inside = checked(strndup(start, strcspn(start, *at == '$' ? ")" : "`")));
+		found = start[strlen(inside)] != '\0' && placeholder_within(inside, syntax) &&
+		    (is_in(*inside, "(<") || begins_with_command(inside));
+		free(inside);
+		if (found)
+			return true;
+	}
+	return false;
+}
+
 /* As in {};, {.}.gz>log and "{} | wc", but not in s|a|{}|, "{} -> b" or a line of awk or SQL. */
 static bool
 has_inner_operator(const char *word, struct syntax syntax, bool is_last)
@@ -90,7 +159,7 @@ has_inner_operator(const char *word, struct syntax syntax, bool is_last)
 	struct placeholder placeholder;
 	bool has_blank;
 
-	if (after == NULL || at == NULL || at < after || !is_operator(at, is_last))
+	if (after == NULL || at == NULL || at < after || !is_operator(at, is_last) || !leads_on(at))
 		return false;
 	has_blank = memchr(word, ' ', (size_t)(at - word)) != NULL;
 	if (placeholder_at(word, syntax, &placeholder) > 0)
@@ -98,17 +167,39 @@ has_inner_operator(const char *word, struct syntax syntax, bool is_last)
 	return !has_blank && (at == after || (at[1] == '\0' && !is_last));
 }
 
+/* As in cut -d ';' -f1, where no command and no file comes next.  Nothing is parted by an &. */
 static bool
-begins_with_operator(const char *word, bool after_option, bool is_last)
+is_value_of_option(const char *word, const char *before, const char *next)
+{
+	if (*before != '-' || strlen(word) != 1)
+		return false;
+	if (*word == '&' && !is_one_of(before, "-d -t -s -F"))
+		return false;
+	return next == NULL || *next == '-' ||
+	    (is_in(*word, ";|&") && !program_exists(next) &&
+	        is_one_of(before, "-d -t -s -F --delimiter --field-separator --separator"));
+}
+
+static bool
+begins_with_operator(const char *word, const char *before, const char *next)
 {
 	const char *at = word + strspn(word, " ");
 
 	if (is_in(at[0], "12") && at[1] == '>')
 		at++;
-	/* The last word may be an option's value, as in cut -d ';'. */
-	if (is_last && after_option && strlen(word) == 1)
-		return false;
-	return is_operator(at, is_last);
+	return !is_value_of_option(word, before, next) && is_operator(at, next == NULL);
+}
+
+/*
+ * Before a placeholder, tee '<' form {} is meant for a shell, and grep -c '>' {} and
+ * tr '<' x are not.
+ */
+static bool
+is_early_redirection(char *const *words, size_t i, size_t count, struct syntax syntax)
+{
+	return i > 0 && i + 1 < count && strcmp(words[i], "<") == 0 && *words[i - 1] != '-' &&
+	    !placeholder_within(words[i + 1], syntax) && access(words[i + 1], F_OK) == 0 &&
+	    !is_one_of(basename(words[0]), "grep egrep fgrep zgrep rg expr test [");
 }
 
 static void
@@ -125,7 +216,7 @@ gnu_syntax_check_operators(
     char *const *words, size_t count, struct syntax syntax, struct text *error)
 {
 	const char *in_name = after_placeholder(words[0], syntax);
-	bool follows = false, in_exec = false, after_option = false;
+	bool follows = false, in_exec = false, passes_code = false;
 	struct script_finder finder = { 0 };
 
 	if (in_name != NULL && strpbrk(in_name, ";|<>&") != NULL)
@@ -135,12 +226,17 @@ gnu_syntax_check_operators(
 			continue;
 		if (in_exec && strcmp(words[i], ";") == 0)
 			in_exec = false;
-		else if ((follows &&
-		             begins_with_operator(words[i], after_option, i == count - 1)) ||
-		    has_inner_operator(words[i], syntax, i == count - 1))
+		else if (follows ? begins_with_operator(words[i], words[i - 1],
+		                       i + 1 < count ? words[i + 1] : NULL) :
+		                   is_early_redirection(words, i, count, syntax))
+			refuse_operator(words[i], error);
+		else if (has_inner_operator(words[i], syntax, i == count - 1) ||
+		    (!passes_code &&
+		        (has_later_command(words[i], syntax) ||
+		            has_substitution(words[i], syntax))))
 			refuse_operator(words[i], error);
 		in_exec |= is_one_of(words[i], "-exec -execdir -ok -okdir --exec --exec-batch");
-		after_option = *words[i] == '-';
+		passes_code |= is_one_of(basename(words[i]), TAKERS_OF_CODE);
 		follows |= placeholder_within(words[i], syntax);
 	}
 }

@@ -5,14 +5,51 @@
  */
 #include "template/guard.h"
 
-#include <stdlib.h>
+#include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
+
+#include "common/quote.h"
+
+void
+guard_reach(struct guard *guard, const char *command)
+{
+	size_t length = 0;
+
+	while (length < sizeof(guard->place) - 1 && command[length] != '\0' &&
+	    !is_in(command[length], ";\n"))
+		length++;
+	snprintf(guard->place, sizeof(guard->place), "%.*s", (int)length, command);
+}
+
+static void
+explain(const struct guard *guard, struct text *refusal, const char *deed)
+{
+	text_resize(refusal, 0);
+	text_printf(refusal,
+	    "at %s the script %s, and could run it as code; a script in a file is not checked",
+	    quoted(guard->place), deed);
+}
+
+void
+guard_add_numbers(struct guard *guard, const struct word *word)
+{
+	if (guard->numbers.count == 0)
+		explain(guard, &guard->bad_number, "takes it as a number");
+	word_add_holes(&guard->numbers, word);
+}
 
 void
 guard_expose(struct guard *guard, enum exposure exposure)
 {
-	guard->exposure = MAX(guard->exposure, exposure);
+	if (exposure <= guard->exposure)
+		return;
+	if (guard->exposure == EXPOSED_TO_NOTHING)
+		explain(guard, &guard->bad_subscript, "evaluates numbers or names");
+	if (exposure == EXPOSED_TO_EXPANSION)
+		explain(guard, &guard->bad_expansion, "expands text twice");
+	guard->exposure = exposure;
 }
 
 void
@@ -22,8 +59,10 @@ guard_parse(struct guard *guard, char quote)
 	static const char SYNTAX[] = " \t\n;&|<>(){}\"$`\\'";
 	const char *syntax = quote == '\0' ? SYNTAX : strchr(SYNTAX, quote);
 
-	if (guard->syntax == NULL || syntax < guard->syntax)
-		guard->syntax = syntax;
+	if (guard->syntax != NULL && syntax >= guard->syntax)
+		return;
+	guard->syntax = syntax;
+	explain(guard, &guard->bad_syntax, "builds a command from it");
 }
 
 static bool
@@ -36,9 +75,20 @@ has_substitution(const char *text)
 	return false;
 }
 
-/* Another value may complete an open subscript, and echo may turn an escape into a dollar. */
+/* [$id] is worth no more than [id].  echo can turn an escape into a dollar, but not \t or \. */
 static bool
-has_active_subscript(const char *value, bool alone)
+is_active_in_subscript(const char *at, size_t depth)
+{
+	if (*at == '\\')
+		return is_in(at[1], "01234567xuU\\") || at[1] == '\0';
+	return *at == '$' &&
+	    (depth > 1 || at[-1] != '[' || !isalpha((unsigned char)at[1]) ||
+	        at[1 + strspn(at + 1, NAME_BYTES)] != ']');
+}
+
+/* Another value may complete an open subscript. */
+static bool
+has_active_subscript(const char *value, bool may_be_completed)
 {
 	const char *first = *value == '(' ? value : strchr(value, '['); /* an array, to declare */
 	size_t open = 0;
@@ -46,17 +96,25 @@ has_active_subscript(const char *value, bool alone)
 	if (first == NULL)
 		return false;
 	for (const char *at = first; *at != '\0'; at++) {
-		if (open > 0 && is_in(*at, "$\\"))
+		if (open > 0 && is_active_in_subscript(at, open))
 			return true;
 		open += *at == '[';
 		open -= *at == ']' && open > 0;
 	}
-	return (open > 0 && !alone) || has_substitution(first);
+	return (open > 0 && may_be_completed) || has_substitution(first);
+}
+
+static bool
+chooses_code(const char *name, size_t length)
+{
+	return is_one_of(name, "BASH_ENV ENV HOME IFS SHELL ZDOTDIR") ||
+	    strncmp(name, "LD_", strlen("LD_")) == 0 ||
+	    (length >= strlen("PATH") && strcmp(name + length - strlen("PATH"), "PATH") == 0);
 }
 
 /* As arithmetic, PATH=0 would choose the programs that the rest of the script runs. */
 static bool
-assigns_to_environment(const char *value)
+assigns_to_path(const char *value)
 {
 	const char *last = strrchr(value, '=');
 	struct text name = { 0 };
@@ -69,7 +127,7 @@ assigns_to_environment(const char *value)
 		text_add(&name, value, length);
 		value += MAX(length, 1);
 		found = length > 0 && is_in(value[strspn(value, " \t\n")], "=[") &&
-		    (is_one_of(name.data, "PATH IFS") || getenv(name.data) != NULL);
+		    chooses_code(name.data, length);
 	}
 	text_free(&name);
 	return found;
@@ -98,27 +156,41 @@ has_bad_number(const struct word *numbers, const char *const *values, size_t cou
 	return false;
 }
 
+static const char *
+refusal_of(const struct guard *guard, const char *value, bool may_be_completed)
+{
+	if (guard->syntax != NULL && strpbrk(value, guard->syntax) != NULL)
+		return guard->bad_syntax.data;
+	if (guard->exposure >= EXPOSED_TO_EXPANSION && has_substitution(value))
+		return guard->bad_expansion.data;
+	if (guard->exposure >= EXPOSED_TO_ARITHMETIC &&
+	    (has_active_subscript(value, may_be_completed) || assigns_to_path(value)))
+		return guard->bad_subscript.data;
+	return NULL;
+}
+
 const char *
 guard_refusal(const struct guard *guard, const char *const *values, size_t count)
 {
-	for (size_t i = 0; i < count; i++) {
-		if (has_bad_number(&guard->numbers, values, count, i))
-			return "the script takes it as a number, and could run it as code";
-		if (guard->syntax != NULL && strpbrk(values[i], guard->syntax) != NULL)
-			return "the script builds a command from it, and could run it as code";
-		if (guard->exposure >= EXPOSED_TO_EXPANSION && has_substitution(values[i]))
-			return "the script expands text twice, and could run it as code";
-		if (guard->exposure >= EXPOSED_TO_ARITHMETIC &&
-		    (has_active_subscript(values[i], count == 1) ||
-		        assigns_to_environment(values[i])))
-			return "the script evaluates numbers or names, and could run it as code";
-	}
-	return NULL;
+	const char *refusal = NULL;
+	bool has_dollar = false;
+
+	for (size_t i = 0; guard->exposure > EXPOSED_TO_NOTHING && count > 1 && i < count; i++)
+		has_dollar |= strpbrk(values[i], "$`\\<>") != NULL;
+	for (size_t i = 0; i < count && refusal == NULL; i++)
+		refusal = has_bad_number(&guard->numbers, values, count, i) ?
+		    guard->bad_number.data :
+		    refusal_of(guard, values[i], has_dollar);
+	return refusal;
 }
 
 void
 guard_free(struct guard *guard)
 {
 	word_free(&guard->numbers);
+	text_free(&guard->bad_number);
+	text_free(&guard->bad_syntax);
+	text_free(&guard->bad_expansion);
+	text_free(&guard->bad_subscript);
 	*guard = (struct guard){ 0 };
 }

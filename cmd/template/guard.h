@@ -16,8 +16,14 @@ struct guard {
 	enum exposure exposure;
 	const char *syntax;  /* bytes that would act in code that is built from a value, or NULL */
 	struct word numbers; /* its holes are the placeholders that stand for a number */
+	char place[48];      /* the start of the command that is being read */
+	struct text bad_number, bad_syntax, bad_expansion, bad_subscript; /* refusals */
 };
 
+/* Notes where the script has got to, so that a refusal can name its cause. */
+void guard_reach(struct guard *guard, const char *command);
+/* The holes of the word stand for numbers. */
+void guard_add_numbers(struct guard *guard, const struct word *word);
 void guard_expose(struct guard *guard, enum exposure exposure);
 /* A value is parsed as code, after the given quote or, if that is NUL, outside quotes. */
 void guard_parse(struct guard *guard, char quote);

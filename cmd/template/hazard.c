@@ -6,8 +6,12 @@
 #include "template/hazard.h"
 
 #include <bsd/string.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "template/program.h"
 
 static const char PREFIXES[] = "! { } if then else elif while until do always time command builtin "
                                "exec coproc noglob nocorrect - -- -p -c -l";
@@ -21,9 +25,20 @@ static const char CODE_VARIABLES[] =
 static const char PROMPT_VARIABLES[] =
     "BASH_ENV ENV MAILPATH PS0 PS1 PS2 PS3 PS4 PROMPT PROMPT2 PROMPT3 PROMPT4";
 
+/* What is assigned to these is taken as arithmetic, by one shell or another. */
+static const char INTEGER_VARIABLES[] =
+    "ARGC BASHPID BASH_SUBSHELL BAUD COLUMNS DIRSTACKSIZE EGID EPOCHSECONDS ERRNO EUID FUNCNEST "
+    "GID HISTCMD HISTSIZE JOBMAX KEYTIMEOUT KSHEGID KSHGID KSHUID LINENO LINES LISTMAX LOGCHECK "
+    "MAILCHECK MBEGIN MEND OPTIND PERIOD PGRP PIPESTATUS PPID RANDOM REPORTMEMORY REPORTTIME "
+    "SAVEHIST SECONDS SHLVL SRANDOM TMOUT TRY_BLOCK_ERROR TRY_BLOCK_INTERRUPT TTYIDLE UID USER_ID "
+    "ZLE_RPROMPT_INDENT ZSH_SUBSHELL";
+
+/* Programs whose output is their operands.  A script that evaluates another's asks for code. */
+static const char ECHOES[] = "echo print printf basename dirname find ls readlink realpath";
+
 /* The shell itself can put an item in these. */
 static const char FILLED_VARIABLES[] =
-    "_ BASH_ARGV BASH_REMATCH MAPFILE MATCH OPTARG REPLY argv match reply";
+    "_ BASH_ARGV BASH_ARGV0 BASH_REMATCH MAPFILE MATCH OPTARG REPLY ZSH_ARGZERO argv match reply";
 
 /* One operand of a command. */
 struct step {
@@ -54,13 +69,6 @@ expose(const struct step *step)
 	guard_expose(step->hazards->guard, EXPOSED_TO_ARITHMETIC);
 }
 
-static void
-add_holes(struct word *to, const struct word *from)
-{
-	for (size_t i = 0; i < from->count; i++)
-		word_add_hole(to, from->holes[i].placeholder);
-}
-
 static bool
 consists_of(const char *text, const char *bytes)
 {
@@ -82,25 +90,137 @@ is_assignment(const char *text)
 	return name > 0 && text[name] == '=';
 }
 
-/* Shells spell their own variables in capitals, and many of those are integers. */
+/* As in a[{}], where the item need not bring the brackets. */
 static bool
-may_be_special(const char *name)
+has_subscript(const struct operand *word)
 {
-	return strlen(name) > 2 && consists_of(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
+	const char *text = text_string(&word->bare.text), *bracket = strchr(text, '[');
+
+	return word->expands && bracket != NULL && bracket > text && is_in(bracket[-1], NAME_BYTES);
 }
 
 static void
 add_name(struct text *list, const char *name)
 {
-	if (*name != '\0' && !is_one_of(name, text_string(list)))
+	if (*name != '\0' && strchr(name, ' ') == NULL && !is_one_of(name, text_string(list)))
 		text_printf(list, "%s%s", list->size > 0 ? " " : "", name);
+}
+
+/* The carrier for $1 and its like, or for $@, in a function or outside.  Valid until next called.
+ */
+static const char *
+arguments_of(const char *function, bool all)
+{
+	static char carrier[80];
+
+	snprintf(carrier, sizeof(carrier), "%s(%s)", function, all ? "@" : "");
+	return carrier;
+}
+
+static bool
+is_argument(const char *name)
+{
+	return is_in(*name, "123456789@*");
+}
+
+static bool
+is_listed(const struct hazards *hazards, const struct text *list, const char *name)
+{
+	if (!is_argument(name))
+		return is_one_of(name, text_string(list));
+	return is_one_of(arguments_of(hazards->scope, is_in(*name, "@*")), text_string(list)) ||
+	    is_one_of(arguments_of("$", is_in(*name, "@*")), text_string(list));
 }
 
 bool
 hazard_is_tainted(const struct hazards *hazards, const char *name)
 {
-	return is_one_of(name, text_string(&hazards->tainted)) ||
-	    is_one_of(name, FILLED_VARIABLES) || strncmp(name, "weft_", strlen("weft_")) == 0;
+	if (is_argument(name) && (*hazards->scope == '\0' || *hazards->scope == *ANY_FUNCTION))
+		return true;
+	return is_listed(hazards, &hazards->tainted, name) || is_one_of(name, FILLED_VARIABLES) ||
+	    strncmp(name, "weft_", strlen("weft_")) == 0;
+}
+
+bool
+hazard_is_mixed(const struct hazards *hazards, const char *name)
+{
+	return is_listed(hazards, &hazards->mixed, name);
+}
+
+void
+hazard_taint(struct hazards *hazards, const char *carrier)
+{
+	add_name(&hazards->tainted, carrier);
+}
+
+static void
+carry(struct hazards *hazards, const char *carrier, const struct operand *value, bool has_company)
+{
+	if (value->is_tainted)
+		hazard_taint(hazards, carrier);
+	if (value->is_tainted && (value->has_text || value->is_mixed || has_company))
+		add_name(&hazards->mixed, carrier);
+}
+
+/* In $@ an item is joined to the arguments before it. */
+static void
+pass_to(struct hazards *hazards, const char *function, bool is_first, const struct operand *word)
+{
+	const char *const functions[] = { function, ANY_FUNCTION };
+
+	for (size_t i = 0; i < LENGTH(functions); i++) {
+		carry(hazards, arguments_of(functions[i], false), word, false);
+		carry(hazards, arguments_of(functions[i], true), word, !is_first);
+	}
+}
+
+/* Where it is not known whose arguments they are, they go to "$", which stands for all. */
+void
+hazard_pass(struct hazards *hazards, size_t position, const struct operand *word)
+{
+	if (position == 0)
+		carry(hazards, "0", word, false);
+	else
+		pass_to(hazards, *hazards->scope == *ANY_FUNCTION ? "$" : hazards->scope,
+		    position == 1, word);
+	hazards->has_subscripts |= has_subscript(word);
+}
+
+void
+hazard_define(struct hazards *hazards, const char *function)
+{
+	add_name(&hazards->defined, function);
+}
+
+static const char *
+carrier_of_file(const struct operand *file)
+{
+	static char carrier[24];
+
+	snprintf(carrier, sizeof(carrier), ">%" PRIx64, span_hash(text_span(&file->bare.text)));
+	return carrier;
+}
+
+void
+hazard_write(struct hazards *hazards, const struct operand *file, bool is_fed)
+{
+	if (is_fed)
+		hazard_taint(hazards, carrier_of_file(file));
+}
+
+static bool
+may_hold_item(const struct hazards *hazards, const struct operand *file)
+{
+	return file->is_stream || hazard_is_tainted(hazards, carrier_of_file(file));
+}
+
+void
+hazard_read(struct simple_command *command, struct hazards *hazards, const struct operand *file)
+{
+	if (may_hold_item(hazards, file))
+		hazard_taint(hazards, ANY_STREAM);
+	else if (strncmp(text_string(&file->bare.text), "/dev/", strlen("/dev/")) != 0)
+		command->reads_other_file = true;
 }
 
 void
@@ -108,33 +228,34 @@ hazard_assign(struct hazards *hazards, const char *name, const struct operand *v
 {
 	char *variable = checked(strndup(name, strspn(name, NAME_BYTES)));
 
-	if (value->is_tainted)
-		add_name(&hazards->tainted, variable);
-	if (value->is_tainted && (value->has_text || value->is_mixed))
-		add_name(&hazards->mixed, variable);
-	if (may_be_special(variable) && (value->expands || hazards->tainted.size > 0))
+	carry(hazards, variable, value, false);
+	if (is_one_of(variable, INTEGER_VARIABLES) && (value->expands || hazards->tainted.size > 0))
 		guard_expose(hazards->guard, EXPOSED_TO_ARITHMETIC);
 	if (is_one_of(variable, PROMPT_VARIABLES))
 		guard_expose(hazards->guard, EXPOSED_TO_EXPANSION);
 	if (is_one_of(variable, CODE_VARIABLES) && value->is_tainted)
 		guard_parse(hazards->guard, '\0');
-	if (is_one_of(variable, CODE_VARIABLES) && may_be_special(variable) &&
-	    value->bare.count > 0)
+	if (is_one_of(variable, CODE_VARIABLES) && *variable <= 'Z' && value->bare.count > 0)
 		hazards->refusal = "a variable that holds a command";
 	free(variable);
 }
 
-static void
-judge_assignment(const struct step *step)
+void
+hazard_assign_word(struct hazards *hazards, const struct operand *word)
 {
-	const char *text = strchr(step->text, '=') + 1;
-	struct operand value = *step->word;
+	const char *name = text_string(&word->bare.text), *text = strchr(name, '=');
+	struct operand value = *word;
 
+	if (!is_assignment(name))
+		return;
 	/* An expansion is written as a dollar and a name. */
-	text += *text == '$' ? 1 + strspn(text + 1, NAME_BYTES "@*") : 0;
+	text += text[1] == '$' ? 2 + strspn(text + 2, NAME_BYTES "@*") : 1;
 	value.has_text = !consists_of(text, "\001\002");
-	hazard_assign(step->hazards, step->text, &value);
-	step->hazards->has_arrays |= step->text[strspn(step->text, NAME_BYTES)] == '[';
+	hazard_assign(hazards, name, &value);
+	hazards->has_arrays |= name[strspn(name, NAME_BYTES)] == '[';
+	hazards->has_subscripts |= has_subscript(word);
+	if (strncmp(name, "BASH_FUNC_", strlen("BASH_FUNC_")) == 0 && word->is_tainted)
+		guard_parse(hazards->guard, '\0');
 }
 
 static void
@@ -147,7 +268,7 @@ judge_unknown(const struct step *step)
 static void
 judge_number(const struct step *step)
 {
-	add_holes(&step->hazards->guard->numbers, &step->word->bare);
+	guard_add_numbers(step->hazards->guard, &step->word->bare);
 	judge_unknown(step);
 }
 
@@ -169,8 +290,10 @@ judge_name(const struct step *step)
 	if (step->word->expands ||
 	    !(consists_of(step->text, NAME_BYTES) || is_one_of(step->text, "-r -a -d -f -v")))
 		expose(step);
-	else if (strcmp(step->command->name, "unset") != 0)
-		hazard_assign(step->hazards, step->text, &ANY_TEXT);
+	else if (!is_one_of(step->command->name, "unset printf")) {
+		hazard_assign(step->hazards, step->text, &(struct operand){ .expands = true });
+		add_name(&step->command->reads, step->text);
+	}
 }
 
 static void
@@ -184,7 +307,7 @@ judge_declaration(const struct step *step)
 		step->command->typed |= !consists_of(step->text, "-+aAfglrux");
 	} else if (is_assignment(step->text)) {
 		step->hazards->declares |= step->word->expands;
-		judge_assignment(step);
+		hazard_assign_word(step->hazards, step->word);
 	} else {
 		refuse_items(step, "the name of a variable");
 	}
@@ -210,13 +333,29 @@ formats_only_strings(const char *format)
 static void
 judge_printf(const struct step *step)
 {
-	if (strcmp(step->command->previous, "-v") == 0 && step->command->operands == 1) {
+	struct simple_command *command = step->command;
+	bool is_name = strcmp(command->previous, "-v") == 0 && command->operands == 1;
+
+	if (is_name || (command->operands == 0 && strncmp(step->text, "-v", 2) == 0))
+		strlcpy(
+		    command->variable, step->text + (is_name ? 0 : 2), sizeof(command->variable));
+	if (is_name)
 		judge_name(step);
-	} else if (step->command->operands == 0 && !step->word->expands && *step->text != '-') {
-		step->command->settled = formats_only_strings(step->text);
-	} else {
+	else if (command->operands == 0 && !step->word->expands && *step->text != '-')
+		command->settled = formats_only_strings(step->text);
+	else
 		judge_unknown(step);
-	}
+	command->quotes |= !step->word->expands && strstr(step->text, "%q") != NULL &&
+	    strstr(step->text, "%s") == NULL;
+}
+
+static void
+judge_source(const struct step *step)
+{
+	step->command->shell.reads_input |= is_one_of(step->text, "/dev/stdin /dev/fd/0");
+	if (step->command->operands == 0 && step->word->is_stream)
+		guard_parse(step->hazards->guard, '\0');
+	judge_unknown(step);
 }
 
 /* Two options of zsh make it read the result of an expansion again. */
@@ -241,7 +380,7 @@ static void
 judge_cd(const struct step *step)
 {
 	if (step->word->is_tainted)
-		add_name(&step->hazards->tainted, "PWD");
+		hazard_taint(step->hazards, "PWD");
 }
 
 static void
@@ -274,7 +413,7 @@ judge_test(const struct step *step)
 	if (is_one_of(command->previous, "-v -R -t"))
 		judge_unknown(step);
 	if (is_one_of(step->text, COMPARISONS)) {
-		add_holes(&step->hazards->guard->numbers, &command->previous_items);
+		guard_add_numbers(step->hazards->guard, &command->previous_items);
 		if (command->previous_expands || !is_constant(command->previous))
 			expose(step);
 	}
@@ -311,9 +450,10 @@ static const struct builtin BUILTINS[] = {
 	{ judge_printf, "printf" },
 	{ judge_set, "set" },
 	{ judge_setopt, "setopt" },
+	{ judge_source, ". source" },
 	{ judge_test, "test [ [[" },
 	{ judge_unknown,
-	    ". source alarm array autoload bg caller compopt dirs disable disown echotc echoti "
+	    "alarm array autoload bg caller compopt dirs disable disown echotc echoti "
 	    "enable enum fg functions getln getopts hash history kill limit popd print pushln "
 	    "shopt sleep suspend ulimit umask unalias unfunction unhash unlimit unsetopt "
 	    "vared wait zcompile zformat zmodload zparseopts" },
@@ -332,16 +472,14 @@ builtin_named(const char *name)
 static const char *
 exported_function(struct hazards *hazards, const char *name)
 {
-	struct text variable = { 0 };
-	const char *body;
+	const char *body = program_function(name);
 
-	text_printf(&variable, "BASH_FUNC_%s%%%%", name);
-	body = getenv(variable.data);
-	text_free(&variable);
 	if (body == NULL || is_one_of(name, text_string(&hazards->functions)))
 		return NULL;
 	add_name(&hazards->functions, name);
-	return body;
+	text_resize(&hazards->definition, 0);
+	text_printf(&hazards->definition, "%s %s", name, body);
+	return hazards->definition.data;
 }
 
 /* eval "$1" asks for the item to be run.  eval "ls $1" does not. */
@@ -364,6 +502,47 @@ judge_operand(const struct step *step)
 		command->builtin = builtin_named("eval");
 	command->builtin->judge(step);
 	return command->builtin->judge == judge_code ? code_in(step, command->operands == 0) : NULL;
+}
+
+/* Follows an operand into the variable, the arguments or the output that the command gives it to.
+ */
+static void
+pass_on(const struct step *step)
+{
+	struct simple_command *command = step->command;
+	struct hazards *hazards = step->hazards;
+	bool is_function = is_one_of(command->name, text_string(&hazards->defined));
+	struct operand formatted = *step->word;
+
+	formatted.is_mixed = true;
+	formatted.is_tainted &= !command->quotes;
+	if (strcmp(command->name, "printf") == 0 && *command->variable != '\0')
+		hazard_assign(hazards, command->variable, &formatted);
+	else if (is_function || is_one_of(command->name, ECHOES))
+		hazards->echoes += formatted.is_tainted;
+	if (is_function || *command->name == '$')
+		pass_to(
+		    hazards, is_function ? command->name : "$", command->operands == 0, step->word);
+	if (command->has_script)
+		hazard_pass(hazards, command->arguments++, step->word);
+	if (strcmp(command->name, "set") == 0 && strcmp(step->text, "--") != 0)
+		hazard_pass(hazards, ++command->arguments, step->word);
+	if (command->shell.shell != NO_SCRIPT && step->word->is_stream)
+		guard_parse(hazards->guard, '\0');
+}
+
+/* Returns the word if an inner shell will run it, as hazard_add_word does. */
+static const char *
+judge_script(const struct step *step, enum script_kind kind)
+{
+	if (kind == SPLIT_STRING) {
+		if (step->word->is_tainted || step->command->shell.split_has_script)
+			guard_parse(step->hazards->guard, '\0');
+		return NULL;
+	}
+	step->command->has_script = true;
+	refuse_items(step, kind == WEFT_SCRIPT ? INNER_WEFT : "the script of an inner shell");
+	return code_in(step, kind != WEFT_SCRIPT);
 }
 
 /* Another command can follow these without a semicolon. */
@@ -399,46 +578,67 @@ remember(const struct step *step)
 	strlcpy(command->previous, text, sizeof(command->previous));
 	command->previous_expands = word->expands;
 	word_free(&command->previous_items);
-	add_holes(&command->previous_items, &word->bare);
+	word_add_holes(&command->previous_items, &word->bare);
 }
 
 const char *
 hazard_add_word(struct simple_command *command, struct hazards *hazards, const struct operand *word)
 {
 	const struct step step = { command, hazards, word, text_string(&word->bare.text) };
-	const char *code, *bracket = strchr(step.text, '[');
+	const char *code;
 	enum script_kind kind;
 
-	hazards->has_subscripts |= word->expands && bracket != NULL && bracket > step.text &&
-	    is_in(bracket[-1], NAME_BYTES);
-	if (*step.text == '{' && bracket != NULL) /* as in {array[n]}>file */
+	hazards->has_subscripts |= has_subscript(word);
+	if (*step.text == '{' && strchr(step.text, '[') != NULL) /* as in {array[n]}>file */
 		expose(&step);
-	if (hazard_before_name(command) && is_assignment(step.text))
-		judge_assignment(&step);
+	if (hazard_before_name(command) || is_one_of(command->name, "env sudo"))
+		hazard_assign_word(hazards, word);
 	if (hazard_before_name(command) &&
 	    (is_one_of(step.text, PREFIXES) || is_assignment(step.text)))
 		return NULL;
-	if (strcmp(command->name, "env") == 0 && is_assignment(step.text))
-		judge_assignment(&step);
+	if (!hazard_before_name(command))
+		pass_on(&step);
 	code = hazard_before_name(command) ? exported_function(hazards, step.text) :
 	                                     judge_operand(&step);
 	if ((kind = shell_find_script(&command->shell, step.text, hazards->weft_options)) !=
-	    NO_SCRIPT) {
-		refuse_items(
-		    &step, kind == WEFT_SCRIPT ? INNER_WEFT : "the script of an inner shell");
-		code = code_in(&step, kind != WEFT_SCRIPT);
-	}
+	    NO_SCRIPT)
+		code = judge_script(&step, kind);
 	remember(&step);
 	return code;
+}
+
+static void
+fill_variables(struct hazards *hazards, const char *names)
+{
+	for (; *names != '\0'; names += strspn(names, " ")) {
+		hazard_assign(hazards, names, &ANY_TEXT);
+		names += strcspn(names, " ");
+	}
 }
 
 void
 hazard_end_command(struct simple_command *command, struct hazards *hazards)
 {
-	if (*command->variable != '\0' && !command->has_list)
-		hazard_assign(hazards, command->variable, &ANY_TEXT); /* from the arguments */
+	if (is_one_of(command->name, "for foreach select") && !command->has_list)
+		fill_variables(hazards, command->variable); /* from the arguments */
+	if (!command->reads_other_file && hazard_is_tainted(hazards, ANY_STREAM))
+		fill_variables(hazards, text_string(&command->reads));
 	word_free(&command->previous_items);
+	text_free(&command->reads);
 	*command = (struct simple_command){ 0 };
+}
+
+bool
+hazard_runs_its_input(const struct simple_command *command)
+{
+	return !command->has_script &&
+	    (command->shell.shell != NO_SCRIPT || command->shell.reads_input);
+}
+
+size_t
+hazard_knowledge(const struct hazards *hazards)
+{
+	return hazards->tainted.size + hazards->mixed.size + hazards->defined.size;
 }
 
 bool
@@ -463,5 +663,7 @@ hazard_finish(struct hazards *hazards)
 		guard_expose(hazards->guard, EXPOSED_TO_EXPANSION);
 	text_free(&hazards->tainted);
 	text_free(&hazards->mixed);
+	text_free(&hazards->defined);
 	text_free(&hazards->functions);
+	text_free(&hazards->definition);
 }

@@ -8,10 +8,9 @@
  */
 #include "template/script.h"
 
+#include <bsd/string.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "template/hazard.h"
 
 #define WORD_ENDS " \t\n;&|<>()"
 
@@ -22,6 +21,7 @@ struct here_document {
 	struct text delimiter;
 	size_t at, size; /* of the delimiter as it was written, in the output */
 	bool quoted, strips_tabs;
+	bool is_pending, is_code; /* its command has not ended; that is a shell, which runs it */
 };
 
 /* The shell word that is being copied. */
@@ -30,14 +30,18 @@ struct token {
 	bool repeats;
 };
 
+enum redirection { NO_REDIRECTION, TO_FILE, TO_DESCRIPTOR, FROM_FILE, FROM_STRING };
+
 /* A list of commands: the whole script, or what a substitution holds. */
 struct list {
 	struct simple_command command;
 	unsigned parentheses, braces, cases;
-	bool in_definition;      /* between the parentheses of name() */
-	bool owns_function;      /* the outermost function that is being defined began here */
-	unsigned function_level; /* the parentheses and braces that were open then */
-	bool redirecting, duplicating, in_array, in_qualifier, in_comment;
+	bool in_definition;           /* between the parentheses of name() */
+	bool owns_function;           /* the outermost function that is being defined began here */
+	unsigned function_level;      /* the parentheses and braces that were open then */
+	enum redirection redirection; /* whose target comes next */
+	bool in_array, in_qualifier, in_comment;
+	struct text here_string;
 	struct text assigned;            /* the word before that array's parenthesis */
 	struct here_document *documents; /* whose bodies follow the next newline */
 	size_t document_count;
@@ -48,7 +52,8 @@ struct scanner {
 	struct word *out;
 	struct syntax syntax;
 	struct token *token; /* NULL in a here-document */
-	bool in_arithmetic, uses_arguments, defines_function, takes_argument, unclosed;
+	struct text *body;   /* what a command gets from that document, with marks for items */
+	bool in_arithmetic, uses_arguments, takes_argument, unclosed;
 	bool in_function, several_values;
 	unsigned depth;
 	size_t taints; /* how many placeholders and variables with an item have gone by */
@@ -100,6 +105,9 @@ static void
 copy(struct scanner *s, size_t size)
 {
 	size = strnlen(s->in, size);
+	/* In text that is parsed again, an item can end even a comment. */
+	if (memchr(s->in, TAINT_MARK, size) != NULL || memchr(s->in, ITEM_MARK, size) != NULL)
+		guard_parse(s->hazards->guard, '\0');
 	text_add(&s->out->text, s->in, size);
 	s->in += size;
 }
@@ -118,6 +126,8 @@ note(struct scanner *s, char byte)
 {
 	if (s->token != NULL && byte != '\0')
 		text_putc(&s->token->operand.bare.text, byte);
+	else if (s->body != NULL && byte != '\0')
+		text_putc(s->body, byte);
 }
 
 static void
@@ -133,11 +143,16 @@ copy_literal(struct scanner *s)
 static void
 copy_within(struct scanner *s, char quote)
 {
-	if (*s->in == TAINT_MARK) {
-		guard_parse(s->hazards->guard, quote);
-		s->taints++;
+	if (*s->in != TAINT_MARK && *s->in != ITEM_MARK) {
+		copy_literal(s);
+		return;
 	}
-	copy_literal(s);
+	guard_parse(s->hazards->guard, quote);
+	s->taints++;
+	note(s, TAINT_MARK);
+	if (s->token != NULL)
+		s->token->operand.has_text = true;
+	text_putc(&s->out->text, *s->in++);
 }
 
 static void
@@ -165,7 +180,9 @@ note_item(struct scanner *s, struct placeholder placeholder)
 	note_expansion(s, s->several_values && placeholder_is_every_value(placeholder));
 	note(s, ITEM_MARK);
 	if (s->in_arithmetic)
-		word_add_hole(&s->hazards->guard->numbers, placeholder);
+		guard_add_numbers(s->hazards->guard,
+		    &(struct word){
+		        .holes = &(struct hole){ .placeholder = placeholder }, .count = 1 });
 	else if (s->token != NULL)
 		word_add_hole(&s->token->operand.bare, placeholder);
 }
@@ -176,7 +193,7 @@ name_length(const struct scanner *s)
 {
 	size_t length = 0;
 
-	if (is_in(*s->in, "@*"))
+	if (is_in(*s->in, "@*") || (*s->in == '0' && s->in[-1] != '{'))
 		return 1;
 	while (
 	    is_in(s->in[length], NAME_BYTES) && (s->in[-1] == '{' || !placeholder_ahead(s, length)))
@@ -190,16 +207,14 @@ scan_variable(struct scanner *s, bool in_quotes)
 {
 	bool is_argument = is_in(*s->in, "123456789@*");
 	char *name = checked(strndup(s->in, name_length(s)));
-	bool is_tainted = is_argument || hazard_is_tainted(s->hazards, name);
+	bool is_tainted = hazard_is_tainted(s->hazards, name);
 
 	s->uses_arguments |= is_argument && !s->in_function;
 	note_expansion(
 	    s, !in_quotes || *name == '@' || strncmp(s->in + strlen(name), "[@", 2) == 0);
 	if (s->token != NULL) {
 		text_printf(&s->token->operand.bare.text, "$%s", name);
-		s->token->operand.is_mixed |= is_argument ?
-		    s->defines_function :
-		    is_one_of(name, text_string(&s->hazards->mixed));
+		s->token->operand.is_mixed |= hazard_is_mixed(s->hazards, name);
 	}
 	copy(s, strlen(name));
 	free(name);
@@ -390,45 +405,77 @@ scan_parameter(struct scanner *s, bool in_quotes)
 static bool
 follow_code(struct scanner *s, const char *code)
 {
+	char *kept = checked(strdup(code)), scope[sizeof(s->hazards->scope)];
 	struct word copy = { 0 };
 	struct text error = { 0 };
-	struct scanner inner = { .in = code,
+	struct scanner inner = { .in = kept,
 		.out = &copy,
 		.syntax.none = true,
 		.error = &error,
 		.depth = s->depth + CODE_DEPTH,
 		.hazards = s->hazards };
 
+	memcpy(scope, s->hazards->scope, sizeof(scope));
 	if (inner.depth < MAX_DEPTH)
 		scan_list(&inner, '\0');
 	if (inner.depth >= MAX_DEPTH || error.size > 0)
 		guard_parse(s->hazards->guard, '\0');
+	memcpy(s->hazards->scope, scope, sizeof(scope));
 	s->taints += inner.taints;
 	word_free(&copy);
 	text_free(&error);
+	free(kept);
 	return inner.uses_arguments;
 }
 
-/* A command's output may repeat an item that it was given since the count was as stated. */
+/* How much had gone by when a substitution began. */
+struct tally {
+	size_t taints, echoes;
+};
+
+static struct tally
+tally_of(const struct scanner *s)
+{
+	return (struct tally){ s->taints, s->hazards->echoes };
+}
+
+/* A command's output may repeat an item that it was given. */
 static void
-note_output(struct scanner *s, size_t taints, bool in_quotes)
+note_output(struct scanner *s, struct tally before, bool in_quotes)
 {
 	note_expansion(s, !in_quotes);
-	note(s, s->taints > taints ? TAINT_MARK : '$');
+	note(s, s->taints > before.taints ? TAINT_MARK : '$');
+	if (s->token != NULL)
+		s->token->operand.is_mixed |= s->hazards->echoes > before.echoes;
 }
 
 static void
 scan_substitution(struct scanner *s, const char *closing, bool in_quotes)
 {
 	const char *start = s->in;
-	size_t taints = s->taints;
+	struct tally before = tally_of(s);
 
 	scan_list(s, *closing);
 	if (strncmp(start, "printf ", strlen("printf ")) == 0 &&
-	    memmem(start, (size_t)(s->in - start), "%q", 2) != NULL)
-		s->taints = taints; /* quoted for eval */
+	    memmem(start, (size_t)(s->in - start), "%q", 2) != NULL &&
+	    s->hazards->echoes == before.echoes)
+		s->taints = before.taints; /* quoted for eval */
 	copy_closing(s, closing);
-	note_output(s, taints, in_quotes);
+	note_output(s, before, in_quotes);
+}
+
+static void
+scan_process(struct scanner *s)
+{
+	struct tally before = tally_of(s);
+
+	copy(s, 2);
+	scan_list(s, ')');
+	copy_closing(s, ")");
+	if (s->taints > before.taints)
+		hazard_taint(s->hazards, ANY_STREAM);
+	if (s->token != NULL)
+		s->token->operand.is_stream |= s->hazards->echoes > before.echoes;
 }
 
 static void
@@ -489,7 +536,7 @@ scan_backquotes(struct scanner *s, bool in_quotes)
 {
 	struct text commands = { 0 };
 	const char *end = read_backquotes(s->in, in_quotes && s->token != NULL, &commands);
-	size_t taints = s->taints;
+	struct tally before = tally_of(s);
 
 	if (*end == '`' && placeholder_within(text_string(&commands), s->syntax)) {
 		s->in = text_string(&commands);
@@ -500,10 +547,11 @@ scan_backquotes(struct scanner *s, bool in_quotes)
 	} else {
 		if (follow_code(s, text_string(&commands)) && !s->in_function)
 			s->uses_arguments = true;
-		copy(s, (size_t)(end - s->in));
+		text_add(&s->out->text, s->in, (size_t)(end - s->in));
+		s->in = end;
 		copy_closing(s, "`");
 	}
-	note_output(s, taints, in_quotes);
+	note_output(s, before, in_quotes);
 	text_free(&commands);
 }
 
@@ -517,9 +565,7 @@ scan_expansion(struct scanner *s, bool in_quotes)
 	if (s->depth++ == MAX_DEPTH) {
 		text_printf(s->error, "the script nests more than %d levels deep", MAX_DEPTH);
 	} else if (substitutes_process) {
-		copy(s, 2);
-		scan_list(s, ')');
-		copy_closing(s, ")");
+		scan_process(s);
 	} else if (*s->in == '$') {
 		scan_dollar(s, in_quotes);
 	} else {
@@ -553,7 +599,7 @@ scan_subscript(struct scanner *s, const struct list *list)
 {
 	size_t name = strspn(s->in, NAME_BYTES);
 
-	if (s->in[name] != '[' || list->redirecting || placeholder_ahead(s, 0))
+	if (s->in[name] != '[' || list->redirection != NO_REDIRECTION || placeholder_ahead(s, 0))
 		return;
 	if (name > 0 ? !hazard_before_name(&list->command) : !list->in_array)
 		return;
@@ -569,11 +615,30 @@ scan_subscript(struct scanner *s, const struct list *list)
 static void
 begin_function(struct scanner *s, struct list *list, unsigned level)
 {
-	s->defines_function = true;
 	if (s->in_function)
 		return;
 	s->in_function = list->owns_function = true;
 	list->function_level = level;
+	*s->hazards->scope = '\0';
+}
+
+/* From an inner function on, it is not known whose arguments are meant. */
+static void
+name_function(struct scanner *s, const char *name)
+{
+	char *scope = s->hazards->scope;
+
+	hazard_define(s->hazards, name);
+	if (*name == '\0' || (*scope != '\0' && strcmp(scope, name) != 0))
+		name = ANY_FUNCTION;
+	strlcpy(scope, name, sizeof(s->hazards->scope));
+}
+
+static void
+end_function(struct scanner *s, struct list *list)
+{
+	s->in_function = list->owns_function = false;
+	strlcpy(s->hazards->scope, s->syntax.none ? ANY_FUNCTION : "", sizeof(s->hazards->scope));
 }
 
 /* After a closing brace or parenthesis. */
@@ -581,7 +646,7 @@ static void
 end_group(struct scanner *s, struct list *list)
 {
 	if (list->owns_function && list->parentheses + list->braces <= list->function_level)
-		s->in_function = list->owns_function = false;
+		end_function(s, list);
 }
 
 static void
@@ -598,6 +663,18 @@ follow_keyword(struct scanner *s, struct list *list, const char *word)
 	}
 }
 
+/* Such code, as that of a trap, may see the arguments of any function. */
+static void
+follow_anywhere(struct scanner *s, const char *code)
+{
+	char scope[sizeof(s->hazards->scope)];
+
+	memcpy(scope, s->hazards->scope, sizeof(scope));
+	strlcpy(s->hazards->scope, ANY_FUNCTION, sizeof(scope));
+	follow_code(s, code);
+	memcpy(s->hazards->scope, scope, sizeof(scope));
+}
+
 static void
 judge_word(struct scanner *s, struct list *list, const struct operand *operand)
 {
@@ -605,6 +682,8 @@ judge_word(struct scanner *s, struct list *list, const struct operand *operand)
 
 	if (hazard_before_name(&list->command))
 		follow_keyword(s, list, word);
+	else if (strcmp(list->command.name, "function") == 0 && list->command.operands == 0)
+		name_function(s, word);
 	else if (strcmp(list->command.name, "function") == 0)
 		list->braces += strcmp(word, "{") == 0;
 	/* zsh runs what follows e or + in a pattern such as *(e:code:). */
@@ -612,7 +691,7 @@ judge_word(struct scanner *s, struct list *list, const struct operand *operand)
 	    (*word == '+' || strstr(word, "e:") != NULL))
 		refuse(s, "a glob qualifier");
 	if ((code = hazard_add_word(&list->command, s->hazards, operand)) != NULL)
-		follow_code(s, code);
+		follow_anywhere(s, code);
 	text_resize(&list->assigned, 0);
 	text_puts(&list->assigned, word);
 }
@@ -627,6 +706,31 @@ judge_duplication(struct scanner *s, const struct operand *operand)
 		expose(s, EXPOSED_TO_EXPANSION);
 }
 
+/* A here-document or here-string has an item in it. */
+static void
+note_input(struct scanner *s)
+{
+	hazard_taint(s->hazards, ANY_STREAM);
+	s->hazards->echoes++;
+}
+
+static void
+judge_target(struct scanner *s, struct list *list, const struct operand *operand)
+{
+	if (list->redirection == TO_DESCRIPTOR)
+		judge_duplication(s, operand);
+	else if (list->redirection == TO_FILE)
+		hazard_write(s->hazards, operand, s->taints > 0);
+	else if (list->redirection == FROM_FILE)
+		hazard_read(&list->command, s->hazards, operand);
+	else
+		text_puts(&list->here_string, text_string(&operand->bare.text));
+	if (list->redirection == FROM_STRING && operand->is_tainted)
+		note_input(s);
+	if (list->redirection == FROM_FILE && operand->is_stream)
+		text_putc(&list->here_string, TAINT_MARK);
+}
+
 static bool
 in_word(const struct scanner *s)
 {
@@ -638,7 +742,8 @@ static void
 scan_word(struct scanner *s, struct list *list)
 {
 	size_t from = s->out->text.size, first_hole = s->out->count, taints = s->taints;
-	bool is_descriptor = is_in(s->in[strspn(s->in, "0123456789")], "<>");
+	bool is_descriptor =
+	    !is_in(*s->in, "<>") && is_in(s->in[strspn(s->in, "0123456789")], "<>");
 	struct token token = { 0 };
 
 	s->token = &token;
@@ -649,22 +754,22 @@ scan_word(struct scanner *s, struct list *list)
 	if (token.repeats)
 		word_repeat(s->out, from, first_hole);
 	token.operand.is_tainted = s->taints > taints;
-	if (list->duplicating)
-		judge_duplication(s, &token.operand);
+	if (list->redirection != NO_REDIRECTION)
+		judge_target(s, list, &token.operand);
 	else if (list->in_array)
 		hazard_assign(s->hazards, text_string(&list->assigned), &token.operand);
-	else if (!list->redirecting && !is_descriptor)
+	else if (!is_descriptor)
 		judge_word(s, list, &token.operand);
 	if (s->hazards->refusal != NULL)
 		refuse(s, s->hazards->refusal);
-	list->redirecting = list->duplicating = false;
+	list->redirection = NO_REDIRECTION;
 	word_free(&token.operand.bare);
 }
 
 static void
 scan_delimiter(struct scanner *s, struct list *list)
 {
-	struct here_document document = { .strips_tabs = copy_if(s, "-") };
+	struct here_document document = { .strips_tabs = copy_if(s, "-"), .is_pending = true };
 	char quote = '\0';
 
 	copy(s, strspn(s->in, " \t"));
@@ -717,7 +822,9 @@ scan_quoted_body(struct scanner *s, const struct here_document *document)
 		if (scan_placeholder(s, "", ""))
 			continue;
 		emit(s, is_in(*s->in, "$`\\") ? "\\" : "");
-		copy(s, at_parameter(s) ? 2 : 1);
+		if (at_parameter(s))
+			copy_literal(s);
+		copy_literal(s);
 	}
 }
 
@@ -725,18 +832,27 @@ static void
 scan_body(struct scanner *s, const struct here_document *document)
 {
 	const char *end = body_end(s->in, document);
-	struct text body = { 0 };
+	struct text body = { 0 }, given = { 0 };
+	size_t taints = s->taints;
 
+	s->body = &given;
 	text_add(&body, s->in, (size_t)(end - s->in));
 	s->in = text_string(&body);
 	if (document->quoted && !placeholder_within(s->in, s->syntax))
-		copy(s, body.size);
+		while (more(s))
+			copy_literal(s);
 	else if (document->quoted)
 		scan_quoted_body(s, document);
 	while (more(s))
 		scan_quoted(s);
+	s->body = NULL;
+	if (s->taints > taints)
+		note_input(s);
+	if (document->is_code)
+		follow_anywhere(s, text_string(&given));
 	s->in = end;
 	copy(s, strcspn(s->in, "\n") + 1);
+	text_free(&given);
 	text_free(&body);
 }
 
@@ -754,16 +870,36 @@ scan_bodies(struct scanner *s, struct list *list)
 static void
 scan_redirection(struct scanner *s, struct list *list)
 {
-	if (!copy_if(s, "<<<") && copy_if(s, "<<")) {
+	if (copy_if(s, "<<<")) {
+		list->redirection = FROM_STRING;
+	} else if (copy_if(s, "<<")) {
 		scan_delimiter(s, list);
-		return;
-	}
-	if (is_in(*s->in, "<>&") && s->in[1] != '(') {
-		list->duplicating = strncmp(s->in, ">&", 2) == 0;
+	} else if (copy_if(s, ">&")) {
+		list->redirection = TO_DESCRIPTOR;
+	} else if (copy_if(s, "<&")) {
+		list->redirection =
+		    TO_FILE; /* as good as: it is not evaluated, and names no file */
+	} else {
+		list->redirection = *s->in == '<' ? FROM_FILE : TO_FILE;
 		copy(s, 1);
 		copy(s, is_in(*s->in, "&|>"));
 	}
-	list->redirecting = true;
+}
+
+/* Only now is it known whether the command is a shell that runs what it is given on stdin. */
+static void
+end_command(struct scanner *s, struct list *list)
+{
+	bool runs_input = hazard_runs_its_input(&list->command);
+
+	for (size_t i = list->document_count; i-- > 0 && list->documents[i].is_pending;) {
+		list->documents[i].is_code = runs_input;
+		list->documents[i].is_pending = false;
+	}
+	if (runs_input && list->here_string.size > 0)
+		follow_anywhere(s, list->here_string.data);
+	text_free(&list->here_string);
+	hazard_end_command(&list->command, s->hazards);
 }
 
 static void
@@ -779,19 +915,25 @@ scan_separator(struct scanner *s, struct list *list)
 		    out->size > 0 && !is_in(out->data[out->size - 1], WORD_ENDS "=");
 		s->hazards->has_arrays |= list->in_array;
 		list->in_definition = !list->in_array && s->in[1 + strspn(s->in + 1, " ")] == ')';
-		if (list->in_definition)
+		if (list->in_definition) {
 			begin_function(s, list, list->parentheses + list->braces - 1);
+			name_function(s, list->command.previous);
+		}
 	} else if (separator == ')') {
 		list->parentheses -= list->parentheses > 0;
 		if (!list->in_definition && list->cases == 0)
 			end_group(s, list);
 		list->in_array = list->in_qualifier = list->in_definition = false;
 	}
-	copy(s, 1);
+	if (!copy_if(s, "||")) {
+		if (separator == '|' && s->taints > 0)
+			hazard_taint(s->hazards, ANY_STREAM);
+		copy(s, 1);
+	}
+	if (!hazard_in_condition(&list->command))
+		end_command(s, list);
 	if (separator == '\n')
 		scan_bodies(s, list);
-	if (!hazard_in_condition(&list->command))
-		hazard_end_command(&list->command, s->hazards);
 }
 
 static void
@@ -800,6 +942,8 @@ scan_token(struct scanner *s, struct list *list)
 	list->in_comment = *s->in == '#' && !placeholder_ahead(s, 0);
 	if (copy_if(s, " ") || copy_if(s, "\t") || copy_if(s, "\\\n"))
 		return;
+	if (!s->syntax.none && hazard_before_name(&list->command) && !is_in(*s->in, ";&|)\n"))
+		guard_reach(s->hazards->guard, s->in);
 	if (list->in_comment)
 		copy(s, strcspn(s->in, "\n"));
 	else if (in_word(s))
@@ -823,47 +967,49 @@ static void
 scan_list(struct scanner *s, char closing)
 {
 	struct token *token = s->token;
+	struct text *body = s->body;
 	bool in_arithmetic = s->in_arithmetic;
 	struct list list = { 0 };
 
+	s->body = NULL;
 	s->token = NULL;
 	s->in_arithmetic = false;
 	while (more(s) && !at_closing(s, &list, closing))
 		scan_token(s, &list);
-	s->takes_argument =
-	    list.redirecting || (!list.in_comment && !hazard_before_name(&list.command));
+	s->takes_argument = list.redirection != NO_REDIRECTION ||
+	    (!list.in_comment && !hazard_before_name(&list.command));
+	end_command(s, &list);
 	for (size_t i = 0; i < list.document_count; i++)
 		text_free(&list.documents[i].delimiter);
 	free(list.documents);
-	hazard_end_command(&list.command, s->hazards);
 	text_free(&list.assigned);
-	s->in_function &= !list.owns_function;
+	if (list.owns_function)
+		end_function(s, &list);
+	s->body = body;
 	s->token = token;
 	s->in_arithmetic = in_arithmetic;
 }
 
 bool
 script_parse(struct word *word, const char *script, struct syntax syntax, bool several_values,
-    struct guard *guard, struct script_facts *facts, struct text *error)
+    struct hazards *hazards, struct script_facts *facts, struct text *error)
 {
-	struct hazards hazards = { .guard = guard, .weft_options = syntax.weft_options };
 	struct scanner s;
 	size_t known;
 
 	/* In a loop or a function, a variable can be used above the line that fills it. */
 	do {
-		known = hazards.tainted.size + hazards.mixed.size;
+		known = hazard_knowledge(hazards);
 		word_free(word);
-		text_resize(&hazards.functions, 0);
+		text_resize(&hazards->functions, 0);
 		s = (struct scanner){ .in = script,
 			.out = word,
 			.syntax = syntax,
 			.several_values = several_values,
-			.hazards = &hazards,
+			.hazards = hazards,
 			.error = error };
 		scan_list(&s, '\0');
-	} while (hazards.tainted.size + hazards.mixed.size > known);
-	hazard_finish(&hazards);
+	} while (hazard_knowledge(hazards) > known);
 	facts->uses_arguments = s.uses_arguments;
 	facts->takes_argument = s.takes_argument && !s.unclosed;
 	return error->size == 0;

@@ -2,7 +2,7 @@
 #ifndef CMD_SCRIPT_H
 #define CMD_SCRIPT_H
 
-#include "template/guard.h"
+#include "template/hazard.h"
 
 struct script_facts {
 	bool uses_arguments; /* it has $1, $@ or the like outside its functions */
@@ -11,11 +11,11 @@ struct script_facts {
 
 /*
  * Fills an empty word.  Each hole is quoted so that a ${name} in it gives exactly that variable's
- * value.  What the script may do to values is added to the guard.  Returns false, with the reason
+ * value.  What the script may do to values is added to hazards.  Returns false, with the reason
  * in error, if a placeholder stands where no item is safe.
  */
 bool script_parse(struct word *word, const char *script, struct syntax syntax, bool several_values,
-    struct guard *guard, struct script_facts *facts, struct text *error);
+    struct hazards *hazards, struct script_facts *facts, struct text *error);
 /* Says that a placeholder stands in such a place. */
 void script_refuse(struct text *error, const char *place);
 

@@ -13,10 +13,17 @@ static const char POSIX_SHELLS[] =
     "sh ash bash bash-static dash hush ksh lksh loksh mksh mksh-static "
     "oksh pdksh posh rbash rksh rlksh rmksh rzsh yash zsh zsh-static";
 static const char FOREIGN_SHELLS[] = "csh tcsh fish rc nu elvish xonsh pwsh";
-/* "grep bash -c file" has no script in it. */
+/* "grep bash -c file" has no script in it: these run no program that their operands name. */
 static const char INERT_PROGRAMS[] =
     "echo printf grep egrep fgrep zgrep bzgrep xzgrep pgrep rg ag ack "
-    "cat cut du head ls sort stat tail uniq wc";
+    "b2sum base32 base64 basename cat chgrp chmod chown cksum comm cp csplit cut date dd df dir "
+    "dirname du expand expr factor fmt fold head id install join link ln ls md5sum mkdir mkfifo "
+    "mktemp mv nl numfmt od paste pr printenv ptx readlink realpath rm rmdir seq sha1sum sha224sum "
+    "sha256sum sha384sum sha512sum shred shuf sort split stat sum tac tail tee test touch tr "
+    "truncate tsort unexpand uniq unlink wc "
+    "bunzip2 bzcat bzip2 gunzip gzip lz4 pigz tar unxz unzip xz xzcat zcat zip zstd "
+    "apropos cmp diff file hexdump ldd locate man nm objdump pidof ps readelf size strings "
+    "whatis whereis which xxd awk gawk mawk jq sed curl wget rsync scp as c++ cc clang g++ gcc";
 
 /* Programs whose own arguments are known well enough to tell which word is the one they run. */
 static const struct wrapper {
@@ -86,6 +93,7 @@ note_option(struct script_finder *finder, const char *word)
 	} else {
 		for (word++; *word != '\0'; word++) {
 			finder->saw_c |= *word == 'c';
+			finder->reads_input |= *word == 's';
 			finder->values += *word == 'o' || *word == 'O';
 		}
 	}
@@ -149,8 +157,8 @@ follow_weft(struct script_finder *finder, const char *word, const char *weft_opt
 	return finder->weft == WEFT_WORDS;
 }
 
-enum script_kind
-shell_find_script(struct script_finder *finder, const char *word, const char *weft_options)
+static enum script_kind
+take_word(struct script_finder *finder, const char *word, const char *weft_options)
 {
 	enum script_kind found;
 
@@ -168,9 +176,47 @@ shell_find_script(struct script_finder *finder, const char *word, const char *we
 		note_option(finder, word);
 		return NO_SCRIPT;
 	}
+	finder->reads_input |=
+	    finder->shell != NO_SCRIPT && is_one_of(word, "/dev/stdin /dev/fd/0");
 	found = finder->saw_c ? finder->shell : NO_SCRIPT;
 	/* What looks like a script may be an outer one's argument, and itself name a shell. */
 	finder->shell = shell_named(word);
 	finder->saw_c = finder->options_ended = false;
 	return found;
+}
+
+/* If the word is the -S option of env, what it has of its value; or else NULL. */
+static const char *
+split_option(const struct script_finder *finder, const char *word)
+{
+	if (finder->wrapper != wrapper_named("env") || finder->begun || finder->wrapper_value ||
+	    *word != '-')
+		return NULL;
+	if (strncmp(word, "--s", strlen("--s")) == 0)
+		return word + strcspn(word, "=");
+	word += 1 + strspn(word + 1, "0iv");
+	return *word == 'S' ? word + 1 : NULL;
+}
+
+static void
+take_split_string(struct script_finder *finder, const char *string, const char *weft_options)
+{
+	char *words = checked(strdup(string)), *rest = words;
+
+	for (char *word; (word = strsep(&rest, " \t\n'\"")) != NULL;)
+		if (*word != '\0' && take_word(finder, word, weft_options) != NO_SCRIPT)
+			finder->split_has_script = true;
+	free(words);
+}
+
+enum script_kind
+shell_find_script(struct script_finder *finder, const char *word, const char *weft_options)
+{
+	const char *string = finder->splits_next ? word : split_option(finder, word);
+
+	if (string == NULL)
+		return take_word(finder, word, weft_options);
+	finder->splits_next = !finder->splits_next && *string == '\0';
+	take_split_string(finder, string + (*string == '='), weft_options);
+	return finder->splits_next ? NO_SCRIPT : SPLIT_STRING;
 }

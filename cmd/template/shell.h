@@ -4,7 +4,13 @@
 
 #include "common/text.h"
 
-enum script_kind { NO_SCRIPT, POSIX_SCRIPT, FOREIGN_SCRIPT, WEFT_SCRIPT };
+enum script_kind {
+	NO_SCRIPT,
+	POSIX_SCRIPT,
+	FOREIGN_SCRIPT,
+	WEFT_SCRIPT,
+	SPLIT_STRING /* env -S makes words of it */
+};
 
 /* For a message about a placeholder in a WEFT_SCRIPT. */
 #define INNER_WEFT "the script of an inner weft --shell"
@@ -14,6 +20,8 @@ struct script_finder {
 	enum script_kind shell; /* whose options are going by */
 	unsigned values;        /* words that belong to an option such as -o */
 	bool saw_c, options_ended;
+	bool reads_input; /* a shell has had -s */
+	bool splits_next, split_has_script;
 	const struct wrapper *wrapper; /* whose options are going by */
 	bool wrapper_value;            /* the next word belongs to one of them */
 	bool begun, inert;             /* the program has come, and it runs no other */

@@ -55,16 +55,32 @@ has_item(const char *string, struct syntax syntax)
 	return false;
 }
 
+/* What the script does to values is learnt later, once the words around it are known. */
+static struct script_facts
+parse_script(
+    struct word *word, const char *script, struct template_options options, struct text *error)
+{
+	struct guard guard = { 0 };
+	struct hazards hazards = { .guard = &guard, .weft_options = options.syntax.weft_options };
+	struct script_facts facts;
+
+	script_parse(word, script, options.syntax, options.columns > 1, &hazards, &facts, error);
+	hazard_finish(&hazards);
+	guard_free(&guard);
+	return facts;
+}
+
 static void
 add_script(struct template *template, const char *script, struct template_options options,
     struct text *error)
 {
-	struct script_facts facts;
 	struct word *word = add_word(template);
 
-	if (!script_parse(word, script, options.syntax, options.columns > 1, &template->guard,
-	        &facts, error) ||
-	    word->count == 0)
+	if (template->first_script == 0)
+		template->first_script = template->count - 1;
+	text_add(&template->scripts, script, strlen(script) + 1);
+	parse_script(word, script, options, error);
+	if (error->size > 0 || word->count == 0)
 		return;
 	if (template->script != 0)
 		text_puts(error, "only one script in a command can have placeholders");
@@ -92,6 +108,11 @@ compile_words(struct template *template, char *const *words, size_t count,
 			    "pass it as an argument after this script");
 		else
 			word_parse(add_word(template), words[i], options.syntax);
+		if (kind == SPLIT_STRING &&
+		    (finder.split_has_script || has_item(words[i], options.syntax))) {
+			guard_reach(&template->guard, "env -S");
+			guard_parse(&template->guard, '\0');
+		}
 	}
 	if (error->size > 0 || has_holes(template) || options.no_items)
 		return;
@@ -104,21 +125,18 @@ compile_words(struct template *template, char *const *words, size_t count,
 
 /* Decides how a script without placeholders gets its item.  Returns true for "as arguments". */
 static bool
-complete_script(struct text *script, struct syntax syntax, struct text *error)
+complete_script(struct text *script, struct template_options options, struct text *error)
 {
-	struct script_facts facts;
 	struct word trial = { 0 };
-	struct guard guard = { 0 };
+	struct script_facts facts = parse_script(&trial, text_string(script), options, error);
 
-	if (script_parse(&trial, text_string(script), syntax, false, &guard, &facts, error) &&
-	    trial.count == 0 && !facts.uses_arguments) {
+	if (error->size == 0 && trial.count == 0 && !facts.uses_arguments) {
 		if (!facts.takes_argument)
 			text_puts(error,
 			    "an item cannot be appended to this script; show its place with {}");
-		text_printf(script, " %s", whole_item(syntax));
+		text_printf(script, " %s", whole_item(options.syntax));
 	}
 	word_free(&trial);
-	guard_free(&guard);
 	return facts.uses_arguments;
 }
 
@@ -172,13 +190,69 @@ compile_shell(struct template *template, char *const *words, size_t count,
 		return;
 	}
 	join_words(&script, words, count, options.quote);
-	wants_arguments = !options.no_items && complete_script(&script, options.syntax, error);
+	wants_arguments = !options.no_items && complete_script(&script, options, error);
 	name = add_shell(template, options.shell_program);
 	add_script(template, text_string(&script), options, error);
 	add_fixed_word(template, name);
 	if (wants_arguments)
 		word_parse(add_word(template), whole_item(options.syntax), options.syntax);
 	text_free(&script);
+}
+
+/* A word of the command, in the terms of a script. */
+static struct operand
+operand_of(const struct word *word)
+{
+	struct operand operand = { .has_text = word->text.size > 0 };
+	const char *text = text_string(&word->text);
+	size_t at = 0;
+
+	for (size_t i = 0; i < word->count; at = word->holes[i++].at) {
+		bool is_item = placeholder_is_item(word->holes[i].placeholder);
+
+		text_add(&operand.bare.text, text + at, word->holes[i].at - at);
+		text_putc(&operand.bare.text, is_item ? ITEM_MARK : '0');
+		operand.expands = operand.is_tainted |= is_item;
+	}
+	text_puts(&operand.bare.text, text + at);
+	return operand;
+}
+
+/* Before a script a word may set a variable, as with env; after it, it is an argument. */
+static void
+bring_word(struct template *template, size_t i, struct hazards *hazards)
+{
+	struct operand operand = operand_of(&template->words[i]);
+	size_t first = template->first_script;
+
+	guard_reach(hazards->guard, text_string(&template->words[i].text));
+	if (operand.is_tainted && (template->script == 0 || i != template->script)) {
+		hazard_assign_word(hazards, &operand);
+		if (first > 0 && i > first)
+			hazard_pass(hazards, i - first - 1, &operand);
+		if (first > 0 && i > first + 1 &&
+		    template->scripts.size > strlen(template->scripts.data) + 1)
+			hazard_pass(hazards, 0, &operand); /* to a later script */
+	}
+	word_free(&operand.bare);
+}
+
+static void
+set_guard(struct template *template, struct text *error)
+{
+	const struct template_options *options = &template->options;
+	struct hazards hazards = { .guard = &template->guard,
+		.weft_options = options->syntax.weft_options };
+	struct script_facts facts;
+	struct word word = { 0 };
+
+	for (size_t i = 0; i < template->count; i++)
+		bring_word(template, i, &hazards);
+	for (const char *script = NULL; next_string(text_span(&template->scripts), &script);)
+		script_parse(
+		    &word, script, options->syntax, options->columns > 1, &hazards, &facts, error);
+	hazard_finish(&hazards);
+	word_free(&word);
 }
 
 static void
@@ -207,7 +281,8 @@ forget_words(struct template *template)
 	while (template->count > 0)
 		word_free(&template->words[--template->count]);
 	guard_free(&template->guard);
-	template->script = template->shell_name = 0;
+	text_free(&template->scripts);
+	template->script = template->first_script = template->shell_name = 0;
 	template->facts = (struct template_facts){ 0 };
 }
 
@@ -233,6 +308,8 @@ compile(struct template *template, struct text *error)
 			    template, template->words[i].holes[j].placeholder, options, error);
 	if (options.no_items)
 		guard_free(&template->guard);
+	else if (error->size == 0)
+		set_guard(template, error);
 	template->facts.fixed_program = template->count > 0 && template->words[0].count == 0;
 	return error->size == 0;
 }

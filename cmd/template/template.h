@@ -3,16 +3,7 @@
 #define CMD_TEMPLATE_H
 
 #include "template/facts.h"
-#include "template/word.h"
-
-struct template_options {
-	struct syntax syntax;
-	size_t columns;            /* the most values that a job can have */
-	bool shell;                /* the words make up one script for a shell */
-	const char *shell_program; /* that shell, or NULL for the usual one */
-	bool quote;                /* no word is shell syntax */
-	bool no_items; /* jobs have no values, so none is appended or may be asked for */
-};
+#include "template/template_options.h"
 
 struct substitution {
 	const char *const *values; /* at least highest_column of them */
@@ -33,7 +24,7 @@ struct template *template_compile(
 bool template_name_columns(
     struct template *template, const char *const *names, size_t count, struct text *error);
 const struct template_facts *template_facts(const struct template *template);
-/* Why a job with these values must not run, or NULL.  The string is a constant. */
+/* Why a job with these values must not run, or NULL.  The string is the template's. */
 const char *template_refusal(
     const struct template *template, const char *const *values, size_t count);
 /* The vector ends in NULL and is valid until the next call. */

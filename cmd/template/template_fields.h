@@ -2,8 +2,9 @@
 #ifndef CMD_TEMPLATE_FIELDS_H
 #define CMD_TEMPLATE_FIELDS_H
 
+#include "template/facts.h"
 #include "template/guard.h"
-#include "template/template.h"
+#include "template/template_options.h"
 
 struct template
 {
@@ -13,8 +14,10 @@ struct template
 
 	struct word *words;
 	size_t count;
-	size_t script;     /* the word that is a script with holes, or 0 */
-	size_t shell_name; /* the word that names its shell */
+	size_t script;       /* the word that is a script with holes, or 0 */
+	size_t shell_name;   /* the word that names its shell */
+	struct text scripts; /* all that it has, as they were typed; each ends in a NUL */
+	size_t first_script; /* or 0 */
 	struct template_facts facts;
 	struct guard guard;
 

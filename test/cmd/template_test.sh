@@ -220,6 +220,79 @@ text_that_is_read_twice_is_guarded() {
 	gives 'a;b' weft --shell 'v=$(printf %q {}); eval "echo $v"' ::: 'a;b'
 }
 
+items_are_followed_into_code() {
+	command -v bash >/dev/null || skip 'no bash'
+	while IFS= read -r words; do
+		eval "set -- $words"
+		exits 1 weft "$@" ::: '$(touch x)'
+		has err 'could run it as code'
+		[ ! -e x ] || fail "ran an item: $words"
+		exits 0 weft "$@" ::: 1
+	done <<'END'
+bash -c 'eval "echo $0"'
+bash -c 'trap "rm -f $0.tmp" EXIT' {}
+bash -c 'sh -c "echo ${0}"' {}
+--shell "sh -c 'eval \"echo \$0\"' {}"
+bash -c 'eval "$1"' _ 'echo {}'
+bash -c 'eval "$@"' _ echo {}
+bash -c 'echo $(($1))' _ 'x[{}]'
+env F={} bash -c 'eval "echo $F"'
+env 'F=echo {}' bash -c 'eval "$F"'
+env BASH_ENV={} bash -c true
+env 'BASH_FUNC_f%%=() { echo {}; }' bash -c f
+--shell 'printf -v c "echo %s" {}; eval "$c"'
+--shell 'printf -vc "echo %s" {}; eval "$c"'
+--shell 'c=$(echo echo {}); eval "$c"'
+--shell 'eval "$(echo echo {})"'
+--shell 'eval "`printf "echo %s" {}`"'
+--shell 'eval "$(cat <<<"echo {}")"'
+--shell 'set -- echo {}; eval "$@"'
+--shell 'f() { eval "$@"; }; f echo {}'
+--shell 'function f { g "$1"; }; g() { eval "echo $1"; }; f {}'
+--shell 'f() { g() { :; }; eval "echo $1"; }; f {}'
+--shell 'f() { eval "echo $1"; }; g=f; $g {}'
+--shell 'f() { set -- {}; eval "echo $1"; }; f'
+--shell 'echo {} >f; read v <f; eval "echo $v"'
+--shell 'echo {} >f; while read v; do eval "echo $v"; done <f'
+--shell 'echo {} | { read v; eval "echo $v"; }'
+--shell 'read v < <(echo {}); eval "echo $v"'
+--shell 'bash <<< "echo {}"'
+--shell '<<<"echo {}" sh -s a'
+--shell "$(printf 'sh <<E\necho {}\nE')"
+--shell "$(printf 'sh <<"E" | cat\necho "{}"\nE')"
+--shell "$(printf 'export v={}; sh <<"E"\neval "echo $v"\nE')"
+--shell '. /dev/stdin <<<"echo {}"'
+--shell '. <(echo echo {})'
+--shell 'bash <(echo echo {})'
+--shell 'bash < <(echo echo {})'
+--shell 'v={}; eval ": # $v"'
+env -S 'sh -c "echo {}"'
+env '-Ssh -c "eval echo \$0"'
+END
+	gives '$(touch x)' weft env -S 'sh -c' 'echo {}' ::: '$(touch x)'
+	gives 'a b' weft --shell "$(printf "sh <<E\necho '{}'\nE")" ::: 'a b'
+	exits 1 weft --shell 'true; let n=1 m; echo {}' ::: 'a[$(touch x)]'
+	has err "at 'let n=1 m' the script"
+}
+
+scripts_that_run_no_item_take_any() {
+	printf '%s\n' 'routes/[$id].tsx' 'https://x/a?x=1&_=1699' LANG=C '[\t]' '[a-z\.]+' \
+	    'a [1.txt' 'a b' >names
+	while IFS= read -r script; do
+		exits 0 weft --dry-run -a names --shell "$script" ::: b
+	done <<'END'
+FILE={1}; OUT={1}.{2}; echo "$FILE"
+n=$(grep -c {} f); [ $n -gt 0 ]; echo $n
+log() { eval "echo $1"; }; work() { gzip "$1"; }; log hi; work {}
+f={}; read n </etc/hostname; sh -c "echo $n"; echo "$f"
+gzip <{} | wc >out; read n <hosts; sh -c "echo $n"
+while read n; do sh -c "echo $n"; done <{}
+eval "$(stat -c 'size=%s' {})"; trap "echo $0" EXIT
+printf -v c 'ls %q' {}; eval "$c"
+END
+	exits 0 weft --dry-run --shell 'OUT={}.o; echo "$OUT"' ::: HOME=x 'a[$(touch x)]'
+}
+
 ordinary_scripts_take_ordinary_names() {
 	printf '%s\n' 7 a.txt "it's a (1).txt" 'Ke$ha [live] & more.mp3' 'Foo$1.class' '[id].tsx' \
 	    'year=2020/part-0.csv' 'http://h/?a=1&b[]=2' 'Don`t; "stop".ogg' 'c++/a--b' >names
@@ -274,6 +347,7 @@ a_program_behind_a_wrapper_is_no_shell() {
 	for wrapper in nice 'nice -n 1' 'env -u A B=1 timeout -k1 60 stdbuf -oL'; do
 		gives 1 weft $wrapper grep bash -c {} ::: file
 	done
+	gives 'sha256sum sh -c a' weft --dry-run sha256sum sh -c {} ::: a
 	hostile_items
 	prints_items env -u grep sh -c 'printf "<%s>\n" "{}"'
 	prints_items env --unset echo sh -c 'printf "<%s>\n" "{}"'
@@ -317,7 +391,14 @@ operators_need_a_shell() {
 {} '2>/dev/null'
 {} '&>' out
 {} '<(ls)'
+{} '$(basename {} .txt).bak'
+'`dirname {}`'
+'x {}; echo y'
+{} -n '&'
+{}';echo'
 END
+	: >form
+	refuses 'add --shell' weft tee '<' form {} ::: a
 	refuses 'add --shell' weft 'gzip <{} >{}.gz' ::: a
 	gives 'a > $b' weft -q --shell echo {} '>' '$b' ::: a
 }
@@ -331,6 +412,14 @@ grep -c '>' {}
 find {} -exec echo x \; -exec echo {} \;
 cut -f {} -d ';'
 sort {} -t '|'
+cut {} -d ';' -f1
+sort {} -t '|' -k1
+sed '{}q;d' f
+grep -E '{}|zzz' f
+python3 -c 'import sys; print("{0}".format(sys.argv[1]))'
+make 'X=$({}_FLAGS)'
+mysql -e 'drop table `{}`'
+ssh host 'cd {}; ls $(dirname {})'
 convert {} -resize '800x600>' out/{}
 sed -e 's|a|{}|' -e 's/a/{}/;p' file
 curl 'http://host/?a={}&b=1'
@@ -433,4 +522,5 @@ suite items_are_single_arguments items_are_data_in_sh items_are_data_in_bash \
     numbers_are_guarded text_that_is_read_twice_is_guarded ordinary_scripts_take_ordinary_names \
     bash_is_the_usual_shell weft_in_weft_keeps_items_data a_program_behind_a_wrapper_is_no_shell \
     values_count_from_the_end braces_of_parallel_are_refused operators_need_a_shell \
+    items_are_followed_into_code scripts_that_run_no_item_take_any \
     text_like_an_operator_passes arguments_count_outside_functions

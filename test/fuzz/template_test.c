@@ -61,11 +61,12 @@ check_item_is_data(struct template *template, const char *item)
 	char **plain = expand_copy(template, "\x7f/\x7f.\x7f", count, &plain_length);
 	char **argv = expand_copy(template, item, count, &length);
 	struct script_finder finder = { 0 };
+	enum script_kind kind;
 
 	REQUIRE(length == plain_length && length > 0);
 	for (size_t i = 0; i < length && count == 1; i++)
-		if (shell_find_script(&finder, plain[i], WITH_VALUES) != NO_SCRIPT)
-			REQUIRE(strcmp(argv[i], plain[i]) == 0);
+		if ((kind = shell_find_script(&finder, plain[i], WITH_VALUES)) != NO_SCRIPT)
+			REQUIRE(kind == SPLIT_STRING || strcmp(argv[i], plain[i]) == 0);
 	free_words(plain, plain_length);
 	free_words(argv, length);
 }

@@ -1,0 +1,16 @@
+/* How a command is to be compiled. */
+#ifndef CMD_TEMPLATE_OPTIONS_H
+#define CMD_TEMPLATE_OPTIONS_H
+
+#include "template/word.h"
+
+struct template_options {
+	struct syntax syntax;
+	size_t columns;            /* the most values that a job can have */
+	bool shell;                /* the words make up one script for a shell */
+	const char *shell_program; /* that shell, or NULL for the usual one */
+	bool quote;                /* no word is shell syntax */
+	bool no_items; /* jobs have no values, so none is appended or may be asked for */
+};
+
+#endif
