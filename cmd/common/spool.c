@@ -17,6 +17,7 @@
 enum {
 	MEMORY_FOR_LATER = 6 << 20,
 	MEMORY_FOR_NOW = 12 << 20,
+	MAX_OVERDRAFT = 64 << 20,
 	MAX_MEMORY_CHUNK = 64 << 10,
 	MAX_DISK_CHUNK = 64 << 20,
 	MAX_FILE_BYTES = 1 << 30,
@@ -34,10 +35,11 @@ struct chunk {
 	size_t capacity, size, dropped;
 	struct spill_file *file; /* NULL if the bytes follow */
 	off_t offset;
+	bool is_overdraft;
 	char bytes[];
 };
 
-static size_t memory_in_use;
+static size_t memory_in_use, overdraft;
 static struct spill_file *newest_file;
 
 const char *
@@ -94,14 +96,34 @@ new_chunk(const struct spool *spool, size_t needed, enum urgency urgency)
 	return chunk;
 }
 
-static void
-free_first_chunk(struct spool *spool)
+/* Stands in for a full disk, while room is being made.  Returns NULL with errno as it was. */
+static struct chunk *
+overdraft_chunk(size_t capacity)
 {
-	struct chunk *chunk = spool->first;
+	struct chunk *chunk;
+
+	if ((errno != ENOSPC && errno != EDQUOT) || overdraft + capacity > MAX_OVERDRAFT)
+		return NULL;
+	chunk = allocate(sizeof(*chunk) + capacity);
+	*chunk = (struct chunk){ .capacity = capacity, .is_overdraft = true };
+	overdraft += sizeof(*chunk) + capacity;
+	return chunk;
+}
+
+uint64_t
+spool_overdraft(void)
+{
+	return overdraft;
+}
+
+static void
+free_chunk(struct chunk *chunk)
+{
 	struct spill_file *file = chunk->file;
 
 	if (file == NULL) {
-		memory_in_use -= sizeof(*chunk) + chunk->capacity;
+		*(chunk->is_overdraft ? &overdraft : &memory_in_use) -=
+		    sizeof(*chunk) + chunk->capacity;
 	} else if (--file->chunks > 0) {
 		fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, chunk->offset,
 		    (off_t)chunk->capacity);
@@ -111,9 +133,18 @@ free_first_chunk(struct spool *spool)
 		close(file->fd);
 		free(file);
 	}
+	free(chunk);
+}
+
+static struct chunk *
+unlink_first_chunk(struct spool *spool)
+{
+	struct chunk *chunk = spool->first;
+
 	if ((spool->first = chunk->next) == NULL)
 		spool->last = NULL;
-	free(chunk);
+	chunk->next = NULL;
+	return chunk;
 }
 
 static void
@@ -135,21 +166,34 @@ store(struct chunk *chunk, struct span bytes)
 	return (ssize_t)size;
 }
 
+/* Frees a chunk that takes none of the bytes. */
+static ssize_t
+store_in_new(struct spool *spool, struct chunk *chunk, struct span bytes)
+{
+	ssize_t stored = chunk != NULL ? store(chunk, bytes) : -1;
+	int error = errno;
+
+	if (stored > 0)
+		link_chunks(spool, chunk, chunk);
+	else if (chunk != NULL)
+		free_chunk(chunk);
+	errno = error;
+	return stored;
+}
+
 int
 spool_add(struct spool *spool, struct span bytes, enum urgency urgency)
 {
 	while (bytes.size > 0) {
-		struct chunk *chunk = spool->last;
-		ssize_t stored;
+		struct chunk *last = spool->last;
+		ssize_t stored = last != NULL && last->size < last->capacity ?
+		    store(last, bytes) :
+		    store_in_new(spool, new_chunk(spool, bytes.size, urgency), bytes);
 
-		if (chunk == NULL || chunk->size == chunk->capacity) {
-			if ((chunk = new_chunk(spool, bytes.size, urgency)) == NULL)
-				return -1;
-			link_chunks(spool, chunk, chunk);
-		}
-		if ((stored = store(chunk, bytes)) <= 0)
+		if (stored <= 0 &&
+		    (stored = store_in_new(spool, overdraft_chunk(bytes.size), bytes)) <= 0)
 			return -1;
-		chunk->size += (size_t)stored;
+		spool->last->size += (size_t)stored;
 		spool->size += (size_t)stored;
 		spool->last_byte = bytes.data[stored - 1];
 		bytes = (struct span){ bytes.data + stored, bytes.size - (size_t)stored };
@@ -224,7 +268,7 @@ spool_drop(struct spool *spool, size_t size)
 {
 	spool->size -= size;
 	if ((spool->first->dropped += size) == spool->first->size)
-		free_first_chunk(spool);
+		free_chunk(unlink_first_chunk(spool));
 }
 
 void
@@ -235,9 +279,7 @@ spool_pass(struct spool *spool, size_t size, struct spool *passed)
 	spool->size -= size;
 	if ((chunk->dropped += size) < chunk->size)
 		return;
-	if ((spool->first = chunk->next) == NULL)
-		spool->last = NULL;
-	chunk->next = NULL;
+	unlink_first_chunk(spool);
 	chunk->dropped = 0;
 	link_chunks(passed, chunk, chunk);
 	passed->size += chunk->size;
@@ -258,6 +300,6 @@ void
 spool_clear(struct spool *spool)
 {
 	while (spool->first != NULL)
-		free_first_chunk(spool);
+		free_chunk(unlink_first_chunk(spool));
 	spool->size = 0;
 }

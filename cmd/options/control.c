@@ -1,12 +1,18 @@
 #include "options/control.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <weft.h>
 
-enum { MANY_SLOTS = 1024, DEFAULT_GRACE_MS = 1000 };
+#include "common/jobserver.h"
+
+enum { MANY_SLOTS = 1024, DEFAULT_GRACE_MS = 1000, DEFAULT_RETRY_DELAY_MS = 100 };
+
+static const double LEAST_LOAD = 0.01; /* that of an idle machine is below it */
 
 /* Slurm may grant fewer CPUs than the affinity mask shows. */
 int
@@ -21,8 +27,9 @@ default_slots(void)
 	return cpus > 0 ? MIN(slots, cpus) : slots;
 }
 
+/* 0 if the value is no number of slots. */
 static int
-parse_slots(const char *option, const char *value)
+slots_of(const char *value)
 {
 	bool relative = is_in(*value, "+-");
 	const char *percent = strchr(value, '%');
@@ -31,12 +38,40 @@ parse_slots(const char *option, const char *value)
 	if (is_one_of(value, "0 +0 -0"))
 		return relative ? default_slots() : MANY_SLOTS;
 	if (slots == 0 || (percent != NULL && (relative || percent[1] != '\0')))
-		bad_value(option, value, "a number up to 65536, +N, -N or N%");
+		return 0;
 	if (percent != NULL)
 		slots = (slots * default_slots() + 99) / 100;
 	else if (relative)
 		slots = default_slots() + (*value == '+' ? slots : -slots);
 	return (int)MIN(MAX(slots, 1), MAX_SLOTS);
+}
+
+int
+slots_in_file(const char *path)
+{
+	char value[32], more;
+	struct stat status;
+	FILE *file;
+	int words;
+
+	if (stat(path, &status) == -1 || !S_ISREG(status.st_mode) ||
+	    (file = fopen(path, "re")) == NULL)
+		return -1;
+	words = fscanf(file, "%31s %c", value, &more);
+	fclose(file);
+	return words == EOF ? -1 : words == 1 ? slots_of(value) : 0;
+}
+
+/* The number if the value is one in decimal, followed by just the suffix; otherwise -1. */
+static double
+decimal_before(const char *value, const char *suffix)
+{
+	char *end;
+	double number = strtod(value, &end);
+
+	if (end == value || end != value + strspn(value, "0123456789."))
+		return -1;
+	return strcmp(end, suffix) == 0 ? number : -1;
 }
 
 static bool
@@ -61,6 +96,17 @@ halt_in_words(const char *value)
 	return value;
 }
 
+/* Returns false unless it is N or N%. */
+static bool
+take_threshold(struct halt *halt, const char *value)
+{
+	double percent = decimal_before(value, "%");
+
+	halt->percent = MAX(percent, 0);
+	halt->count = percent > 0 ? 1 : (uint64_t)leading_number(value, "", INT_MAX);
+	return halt->count > 0 && percent <= 100;
+}
+
 static struct halt
 parse_halt(const char *option, const char *value)
 {
@@ -78,11 +124,13 @@ parse_halt(const char *option, const char *value)
 		halt.on = HALT_ON_SUCCESS;
 	else if (take(&at, "done="))
 		halt.on = HALT_ON_DONE;
+	else if (decimal_before(value, "%") > 0) /* another older spelling */
+		halt.when = HALT_SOON;
 	else
 		known = take(&at, "fail=");
-	halt.count = (uint64_t)leading_number(at, "", INT_MAX);
-	if (!known || halt.when == HALT_NEVER || halt.count == 0)
-		bad_value(option, value, "now or soon, a comma, and fail=N, success=N or done=N");
+	if (!known || halt.when == HALT_NEVER || !take_threshold(&halt, at))
+		bad_value(option, value,
+		    "now or soon, a comma, and fail=N, success=N or done=N, where N may be 20%");
 	return halt;
 }
 
@@ -91,7 +139,35 @@ set_slots(struct option_use use)
 {
 	struct control_options *o = use.target;
 
-	o->slots = parse_slots(use.name, use.value);
+	o->slots_file = (o->slots = slots_of(use.value)) == 0 ? use.value : NULL;
+	if (o->slots_file != NULL && (o->slots = slots_in_file(use.value)) <= 0)
+		bad_value(use.name, use.value,
+		    "a number up to 65536, +N, -N or N%, or a file that holds one");
+}
+
+static void
+set_load(struct option_use use)
+{
+	struct control_options *o = use.target;
+	bool relative = is_in(*use.value, "+-");
+	double percent = decimal_before(use.value, "%");
+	double number = decimal_before(use.value + relative, "");
+
+	if (percent < 0 && number < 0)
+		bad_value(use.name, use.value, "a number, +N, -N or N%");
+	if (percent >= 0)
+		number = percent * default_slots() / 100;
+	else if (relative)
+		number = default_slots() + (*use.value == '+' ? number : -number);
+	o->load = MAX(number, LEAST_LOAD);
+}
+
+static void
+set_memfree(struct option_use use)
+{
+	struct control_options *o = use.target;
+
+	o->memfree = parse_size(use.name, use.value, INT64_MAX);
 }
 
 static void
@@ -119,11 +195,15 @@ set_halt(struct option_use use)
 const struct option_row CONTROL_ROWS[] = {
 	{ .help = "Control (TIME is seconds, or as in 500ms, 2m, 1h):" },
 	{ "-j -P --jobs --max-procs", "N", CALL(set_slots), "jobs at once (the CPUs available)" },
+	{ "--delay", "TIME", TIME(delay_ms), "wait this long between starts" },
+	{ "--load", "N", CALL(set_load), "start no job while N threads are busy" },
+	{ "--memfree", "SIZE", CALL(set_memfree), "start no job while less memory is available" },
 	{ "--timeout", "TIME", LIMIT(timeout_ms), "stop a job that takes longer" },
 	{ "--deadline", "TIME", TIME(deadline_ms), "stop the whole run after this long" },
 	{ "--grace", "TIME", TIME(grace_ms), "from SIGTERM to SIGKILL (1s)" },
 	{ "--linger", "TIME", TIME(linger_ms), "wait no longer for a job's background processes" },
 	{ "--retries", "N", CALL(set_tries), "try a failing job up to N times in all" },
+	{ "--retry-delay", "TIME", TIME(retry_delay_ms), "the first wait between tries (100ms)" },
 	{ "--halt", "WHEN,WHY", CALL(set_halt), "WHEN: now, soon; WHY: fail=N, success=N, done=N" },
 	{ 0 }
 };
@@ -133,12 +213,34 @@ void
 control_options_init(struct control_options *o)
 {
 	*o = (struct control_options){ .tries = 1, .grace_ms = DEFAULT_GRACE_MS };
+	o->retry_delay_ms = DEFAULT_RETRY_DELAY_MS;
 	o->timeout_ms = o->deadline_ms = o->linger_ms = UNSET;
 }
 
+/* The server's tokens then set the pace, within this. */
+static int
+slots_under_make(void)
+{
+	const char *variable = getenv("MAKEFLAGS");
+	struct make_flags flags = make_flags_parse(variable != NULL ? variable : "");
+	bool has_joined = jobserver_join(text_string(&flags.auth));
+
+	text_free(&flags.auth);
+	return has_joined ? MIN(flags.slots, MAX_SLOTS) : 0;
+}
+
+/* As for make itself, -j overrides the jobserver. */
 void
 control_options_finish(struct control_options *o)
 {
-	if (o->slots == 0)
+	if (o->slots == 0 && (o->slots = slots_under_make()) == 0)
 		o->slots = default_slots();
+	o->most_slots = o->slots_file != NULL ? MAX_SLOTS : o->slots;
+}
+
+bool
+control_options_are_paced(const struct control_options *o)
+{
+	return o->slots_file != NULL || o->delay_ms > 0 || o->load > 0 || o->memfree > 0 ||
+	    jobserver_fd() != -1;
 }

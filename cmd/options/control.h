@@ -11,10 +11,17 @@ struct halt {
 	enum { HALT_NEVER, HALT_SOON, HALT_NOW } when;
 	enum { HALT_ON_FAIL, HALT_ON_SUCCESS, HALT_ON_DONE } on;
 	uint64_t count;
+	double percent; /* of all jobs, or 0 */
 };
 
 struct control_options {
-	int slots, tries;
+	int slots;              /* at the start */
+	int most_slots;         /* that there can ever be */
+	const char *slots_file; /* or NULL */
+	int tries;
+	int64_t delay_ms, retry_delay_ms;
+	double load;                                          /* or 0 */
+	uint64_t memfree;                                     /* or 0 */
 	int64_t timeout_ms, deadline_ms, grace_ms, linger_ms; /* or UNSET */
 	struct halt halt;
 };
@@ -23,6 +30,9 @@ extern const struct option_row CONTROL_ROWS[];
 
 void control_options_init(struct control_options *options);
 void control_options_finish(struct control_options *options);
+/* Can a start have to wait for more than a fixed number of slots? */
+bool control_options_are_paced(const struct control_options *options);
 int default_slots(void);
+int slots_in_file(const char *path); /* 0 if it holds something else, -1 if nothing */
 
 #endif

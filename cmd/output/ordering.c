@@ -18,7 +18,7 @@ ordering_init(struct ordering *ordering, const struct options *o, const size_t *
 {
 	*ordering = (struct ordering){ .options = o,
 		.unsettled = unsettled,
-		.in_order = o->output.keep_order || o->control.slots == 1 };
+		.in_order = o->output.keep_order || o->control.most_slots == 1 };
 	TAILQ_INIT(&ordering->jobs);
 }
 
@@ -36,7 +36,7 @@ ordering_is_race(const struct ordering *ordering)
 	const struct options *o = ordering->options;
 
 	return o->control.halt.when == HALT_NOW && o->control.halt.on != HALT_ON_FAIL &&
-	    o->control.slots > 1 && o->output.grouping == GROUP_BY_JOB;
+	    o->control.most_slots > 1 && o->output.grouping == GROUP_BY_JOB;
 }
 
 /*

@@ -19,11 +19,13 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/jobserver.h"
 #include "common/quote.h"
 #include "output/bar.h"
 #include "output/writer.h"
 #include "run/committer.h"
 #include "run/job_maker.h"
+#include "run/pace.h"
 #include "run/runner.h"
 #include "run/shutdown.h"
 #include "run/signals.h"
@@ -39,12 +41,13 @@ enum {
 	DRAIN_MS = 500
 };
 
-enum { POLL_SIGNALS, POLL_RUNNER, POLL_INPUT, POLL_OUTPUT, POLL_COUNT };
+enum { POLL_SIGNALS, POLL_RUNNER, POLL_INPUT, POLL_OUTPUT, POLL_TOKEN, POLL_COUNT };
 
 struct batch {
 	const struct options *options;
 	struct job_maker maker;
 	struct runner runner;
+	struct pace pace;
 	struct ordering ordering;
 	struct summary summary;
 	struct joblog log;
@@ -56,7 +59,7 @@ struct batch {
 	size_t count, weight; /* of those */
 	uint64_t jobs_made;
 	enum pull supply; /* what the job maker last said */
-	bool congested, warned_of_order;
+	bool warned_of_order;
 	bool is_summed_up;
 	bool broken; /* by an error of weft's own */
 	int signal_fd, interrupt;
@@ -163,17 +166,18 @@ apply_backpressure(struct batch *b)
 {
 	const struct options *o = b->options;
 
-	b->congested = !b->runner.killing && !b->runner.is_overdue &&
-	    writer_backlog() > (b->congested ? LOW_BACKLOG : HIGH_BACKLOG);
+	b->pace.is_congested = !b->runner.killing && !b->runner.is_overdue &&
+	    writer_backlog() > (b->pace.is_congested ? LOW_BACKLOG : HIGH_BACKLOG);
 	runner_pause(&b->runner,
-	    b->congested && (o->control.timeout_ms != UNSET || o->control.linger_ms != UNSET));
+	    b->pace.is_congested &&
+	        (o->control.timeout_ms != UNSET || o->control.linger_ms != UNSET));
 }
 
 /* Once the run is ending a start takes no slot: it only has the job counted and logged. */
 static bool
-can_start(const struct batch *b)
+may_start(struct batch *b, const struct job *job)
 {
-	return b->runner.ending != 0 || (runner_has_room(&b->runner) && !b->congested);
+	return job != NULL && (b->runner.ending != 0 || pace_admit(&b->pace, job));
 }
 
 static size_t
@@ -186,18 +190,26 @@ jobs_in_hand(const struct batch *b)
 static bool
 has_hands_full(const struct batch *b)
 {
-	return jobs_in_hand(b) > b->runner.capacity &&
-	    (jobs_in_hand(b) >= MAX_JOBS + b->runner.capacity ||
+	size_t room =
+	    b->options->control.slots_file != NULL ? (size_t)b->pace.slots : b->runner.capacity;
+
+	return jobs_in_hand(b) > room &&
+	    (jobs_in_hand(b) >= MAX_JOBS + room ||
 	        b->weight + b->ordering.weight + b->committer.weight >= MAX_WEIGHT);
 }
 
-/* One job is kept ready for the next free slot.  The bar reads on, to learn the total. */
+/* One job is kept ready for the next free slot.  The bar and --halt read on, for the total. */
 static bool
 wants_job(const struct batch *b)
 {
-	if (is_final(b->supply) || has_hands_full(b))
+	if (is_final(b->supply))
 		return false;
-	return TAILQ_EMPTY(&b->waiting) || (b->bar.enabled && !b->options->input.pipe);
+	if (b->runner.halt.is_unsure && b->runner.ending == 0)
+		return true;
+	if (has_hands_full(b))
+		return false;
+	return TAILQ_EMPTY(&b->waiting) || b->options->control.halt.percent > 0 ||
+	    (b->bar.enabled && !b->options->input.pipe);
 }
 
 static void
@@ -219,12 +231,13 @@ take_job(struct batch *b)
 	if (b->supply == PULL_ERROR)
 		writer_say("%s", lists_error(b->maker.lists));
 	warn_of_order(b);
+	b->jobs_made += job != NULL && job->kept == NULL;
+	runner_set_total(&b->runner, b->jobs_made, is_final(b->supply));
 	if (job == NULL)
-		return false;
+		return is_final(b->supply); /* which may settle a halt */
 	TAILQ_INSERT_TAIL(&b->waiting, job, link);
 	b->count++;
 	b->weight += job->weight;
-	b->jobs_made += job->kept == NULL;
 	return true;
 }
 
@@ -233,7 +246,7 @@ start_job(struct batch *b)
 {
 	struct job *job = TAILQ_FIRST(&b->waiting);
 
-	if (job == NULL || !can_start(b))
+	if (!may_start(b, job))
 		return false;
 	TAILQ_REMOVE(&b->waiting, job, link);
 	b->count--;
@@ -245,19 +258,31 @@ start_job(struct batch *b)
 	return true;
 }
 
+static bool
+retry_job(struct batch *b)
+{
+	if (!may_start(b, TAILQ_FIRST(&b->runner.retrying)))
+		return false;
+	runner_retry(&b->runner);
+	release_finished(b);
+	return true;
+}
+
 /* Returns true if there is more to do without waiting. */
 static bool
 start_jobs(struct batch *b)
 {
-	runner_retry(&b->runner);
+	bool has_more = true;
+
 	release_finished(b);
-	for (int step = 0; step < STEPS_PER_ROUND; step++) {
+	pace_begin_round(&b->pace);
+	for (int step = 0; step < STEPS_PER_ROUND && has_more; step++) {
 		if (b->runner.ending != 0)
 			job_maker_cut(&b->maker);
-		if (!start_job(b) && !take_job(b))
-			return false;
+		has_more = retry_job(b) || start_job(b) || take_job(b);
 	}
-	return true;
+	pace_end_round(&b->pace);
+	return has_more;
 }
 
 static void
@@ -275,7 +300,7 @@ progress_of(const struct batch *b)
 {
 	return (struct progress){ .done = b->runner.done,
 		.failed = b->runner.failed,
-		.running = MIN(b->runner.submitted, (size_t)b->options->control.slots),
+		.running = MIN(b->runner.submitted, (size_t)b->options->control.most_slots),
 		.total = b->jobs_made,
 		.part =
 		    is_final(b->supply) && !b->maker.unread ? 1 : lists_progress(b->maker.lists) };
@@ -315,6 +340,10 @@ take_signals(struct batch *b)
 	for (int signal; (signal = signals_take(b->signal_fd)) != 0;)
 		if (signal == SIGTSTP)
 			suspend(b);
+		else if (signal == SIGUSR1)
+			runner_report_running(&b->runner);
+		else if (signal == SIGUSR2)
+			runner_drain(&b->runner);
 		else
 			interrupt(b, signal);
 }
@@ -324,7 +353,7 @@ static void
 poll_events(struct batch *b, int64_t until_ms)
 {
 	bool hungry = b->supply == PULL_WAIT && wants_job(b);
-	bool listening = !b->congested && !b->runner.scope_is_gone &&
+	bool listening = !b->pace.is_congested && !b->runner.scope_is_gone &&
 	    (b->runner.submitted > 0 || b->runner.ending == 0 || is_in_doubt(b));
 	struct pollfd fds[POLL_COUNT] = {
 		[POLL_SIGNALS] = { .fd = b->signal_fd, .events = POLLIN },
@@ -333,6 +362,8 @@ poll_events(struct batch *b, int64_t until_ms)
 		[POLL_INPUT] = { .fd = hungry ? lists_fd(b->maker.lists) : -1, .events = POLLIN },
 		[POLL_OUTPUT] = { .fd = is_in_doubt(b) ? -1 : writer_waiting_fd(),
 		    .events = POLLOUT },
+		[POLL_TOKEN] = { .fd = b->pace.awaits_token ? jobserver_fd() : -1,
+		    .events = POLLIN },
 	};
 
 	if (fds[POLL_OUTPUT].fd != -1)
@@ -364,21 +395,33 @@ watch_for_shutdown(struct batch *b)
 	return shutdown_review(&b->shutdown, b->runner.submitted > 0);
 }
 
+/* Only with all the news in hand can weft tell which jobs are still queued. */
+static int64_t
+recall_queued(struct batch *b)
+{
+	if (b->runner.recall_ms == NEVER || b->pace.is_congested)
+		return NEVER;
+	listen_to_jobs(b);
+	return writer_backlog() > HIGH_BACKLOG ? 0 : runner_recall(&b->runner);
+}
+
 static void
 run_jobs(struct batch *b)
 {
 	for (;;) {
-		int64_t doubt_ends_ms = watch_for_shutdown(b), until_ms;
+		int64_t doubt_ends_ms = watch_for_shutdown(b), recall_ms, until_ms;
 		bool busy;
 
 		runner_check_deadline(&b->runner);
 		write_out(b);
 		apply_backpressure(b);
+		recall_ms = recall_queued(b);
 		busy = start_jobs(b) || b->runner.has_loss;
 		if (is_over(b))
 			return;
 		busy |= !is_in_doubt(b) && committer_is_due(&b->committer);
 		until_ms = runner_report_lingering(&b->runner);
+		until_ms = MIN(MIN(until_ms, recall_ms), b->pace.wake_ms);
 		bar_update(&b->bar, progress_of(b));
 		until_ms =
 		    MIN(MIN(until_ms, doubt_ends_ms), MIN(b->runner.deadline_ms, b->bar.due_ms));
@@ -463,12 +506,14 @@ open_batch(struct batch *b, const struct options *o, struct template *template)
 	TAILQ_INIT(&b->waiting);
 	b->summary = (struct summary){ .options = o, .template = template };
 	ordering_init(&b->ordering, o, &b->committer.count);
+	pace_init(&b->pace, &o->control, &b->runner);
 	runner_open(&b->runner, o, template, &b->ordering);
 	job_maker_open(&b->maker, o, template);
 	joblog_open(&b->log, o, template);
 	job_maker_resume(&b->maker, b->log.history);
 	b->signal_fd = signals_open();
 	writer_open();
+	jobserver_guard();
 	committer_open(&b->committer, o, &b->log, &b->summary);
 	b->runner.is_resumable = b->committer.is_resumable;
 	bar_init(&b->bar, o->output.bar);

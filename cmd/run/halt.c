@@ -1,17 +1,24 @@
 #include "run/halt.h"
 
-bool
-halt_count_job(struct halt_count *count, const struct halt *halt, const struct result *result)
+void
+halt_count_job(struct halt_count *count, const struct result *result)
 {
-	uint64_t jobs;
-
 	if (ended_with_run(result))
-		return false;
+		return;
 	count->successes += result->kind == WEFT_COMPLETED;
 	count->failures += result->kind != WEFT_COMPLETED;
-	jobs = (halt->on != HALT_ON_FAIL ? count->successes : 0) +
+}
+
+bool
+halt_is_due(struct halt_count *count, const struct halt *halt)
+{
+	uint64_t jobs = (halt->on != HALT_ON_FAIL ? count->successes : 0) +
 	    (halt->on != HALT_ON_SUCCESS ? count->failures : 0);
-	if (halt->when == HALT_NEVER || jobs < halt->count)
+	bool is_enough = halt->when != HALT_NEVER && jobs >= halt->count &&
+	    (double)jobs * 100 >= (double)count->total * halt->percent;
+
+	count->is_unsure = is_enough && halt->percent > 0 && !count->is_total_final;
+	if (!is_enough || count->is_unsure)
 		return false;
 	count->goal_reached = halt->on == HALT_ON_SUCCESS || count->failures == 0;
 	return true;

@@ -8,10 +8,13 @@
 /* All zeros at the start. */
 struct halt_count {
 	uint64_t successes, failures;
+	uint64_t total; /* the jobs that have been read */
+	bool is_total_final;
+	bool is_unsure;    /* a percentage has been reached, unless there are more jobs */
 	bool goal_reached; /* the halt is the end that was hoped for, and no failure of the run */
 };
 
-/* Returns true if the run must halt after this job. */
-bool halt_count_job(struct halt_count *count, const struct halt *halt, const struct result *result);
+void halt_count_job(struct halt_count *count, const struct result *result);
+bool halt_is_due(struct halt_count *count, const struct halt *halt);
 
 #endif

@@ -9,6 +9,7 @@
 
 #include <err.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +19,7 @@
 #include "output/writer.h"
 #include "run/settings.h"
 
-enum { LINGER_NOTICE_MS = 3000, JOBS_AHEAD = 8 };
+enum { LINGER_NOTICE_MS = 3000, JOBS_AHEAD = 8, LULL_MS = 20, MOST_DOUBLINGS = 6 };
 
 /* The library calls this from within weft_next, before it gives the job's outcome. */
 static void
@@ -46,17 +47,20 @@ static bool
 may_queue_ahead(const struct options *o, const struct template *template)
 {
 	return o->control.halt.when == HALT_NEVER && o->control.tries == 1 &&
-	    o->output.joblog == NULL && !o->input.pipe && !template_facts(template)->uses_slot;
+	    o->output.joblog == NULL && !o->input.pipe && !template_facts(template)->uses_slot &&
+	    !control_options_are_paced(&o->control);
 }
 
 void
 runner_open(struct runner *runner, const struct options *o, struct template *template,
     struct ordering *ordering)
 {
-	int capacity = o->control.slots +
+	int capacity = o->control.most_slots +
 	    (may_queue_ahead(o, template) ? MAX(o->control.slots, JOBS_AHEAD) : 0);
 
 	*runner = (struct runner){ .options = o, .template = template, .ordering = ordering };
+	runner->recall_ms = NEVER;
+	TAILQ_INIT(&runner->running);
 	TAILQ_INIT(&runner->lingering);
 	TAILQ_INIT(&runner->retrying);
 	runner->capacity = (size_t)capacity;
@@ -65,13 +69,7 @@ runner_open(struct runner *runner, const struct options *o, struct template *tem
 	runner->scope = settings_open_scope(o, capacity, watch, runner);
 	spec_maker_init(&runner->specs, o, template);
 	if (template_facts(template)->uses_slot)
-		runner->slot_taken = allocate((size_t)o->control.slots + 1);
-}
-
-bool
-runner_has_room(const struct runner *runner)
-{
-	return runner->submitted < runner->capacity && TAILQ_EMPTY(&runner->retrying);
+		runner->slot_taken = allocate((size_t)o->control.most_slots + 1);
 }
 
 void
@@ -119,13 +117,21 @@ runner_kill(struct runner *runner)
 }
 
 static void
-count_for_halt(struct runner *runner, const struct result *result)
+check_halt(struct runner *runner)
 {
 	const struct halt *halt = &runner->options->control.halt;
 
-	if (runner->ending == 0 && halt_count_job(&runner->halt, halt, result))
+	if (runner->ending == 0 && halt_is_due(&runner->halt, halt))
 		(halt->when == HALT_NOW ? runner_stop : runner_wind_down)(
 		    runner, WEFT_CAUSE_SIBLING);
+}
+
+void
+runner_set_total(struct runner *runner, uint64_t jobs, bool is_final)
+{
+	runner->halt.total = jobs;
+	runner->halt.is_total_final = is_final;
+	check_halt(runner);
 }
 
 /* Every other job would fail in the same way. */
@@ -147,7 +153,9 @@ finish(struct runner *runner, struct job *job)
 	if (job->has_run && result->kind == WEFT_NEVER_STARTED && ended_with_run(result))
 		result->kind =
 		    result->cause == WEFT_CAUSE_SCOPE_LOST ? WEFT_CRASHED : WEFT_ABANDONED;
-	count_for_halt(runner, result);
+	if (runner->ending == 0)
+		halt_count_job(&runner->halt, result);
+	check_halt(runner);
 	if (program_is_unusable(runner, result))
 		runner_wind_down(runner, WEFT_CAUSE_SIBLING);
 	if (!ended_with_run(result)) {
@@ -180,18 +188,49 @@ mark_slot(struct runner *runner, const struct job *job, bool taken)
 		runner->slot_taken[job->slot] = taken;
 }
 
+/* The library starts jobs in order as slots come free, so weft can tell which are running. */
+static void
+note_submitted(struct runner *runner, struct job *job)
+{
+	bool has_slot = runner->submitted++ < (size_t)runner->options->control.most_slots;
+
+	TAILQ_INSERT_TAIL(&runner->running, job, run_link);
+	mark_slot(runner, job, true);
+	job->started_ms = has_slot ? now_ms() : 0;
+	if (!has_slot && runner->first_queued == NULL)
+		runner->first_queued = job;
+}
+
+static void
+note_ended(struct runner *runner, struct job *job)
+{
+	struct job *next = runner->first_queued;
+
+	if (next != NULL && (next == job || job->started_ms != 0)) {
+		next->started_ms = now_ms();
+		runner->first_queued = TAILQ_NEXT(next, run_link);
+	}
+	if (runner->recall_ms != NEVER)
+		runner->recall_ms = now_ms() + LULL_MS;
+	TAILQ_REMOVE(&runner->running, job, run_link);
+	mark_slot(runner, job, false);
+	runner->submitted--;
+}
+
 static void
 submit(struct runner *runner, struct job *job)
 {
+	const struct control_options *o = &runner->options->control;
+	ssize_t index;
 	weft_spec spec;
 
 	for (job->slot = 1; runner->slot_taken != NULL && runner->slot_taken[job->slot];)
 		job->slot++;
 	spec = spec_for_job(&runner->specs, job);
-	if (weft_submit(runner->scope, &spec) != -1) {
-		runner->submitted++;
-		mark_slot(runner, job, true);
-		if (++job->tries == runner->options->control.tries)
+	if ((index = weft_submit(runner->scope, &spec)) != -1) {
+		job->index = (size_t)index;
+		note_submitted(runner, job);
+		if (++job->tries == o->tries && o->memfree == 0)
 			text_free(&job->input);
 	} else if (errno == EPIPE) {
 		lose_scope(runner);
@@ -218,20 +257,19 @@ runner_start(struct runner *runner, struct job *job)
 void
 runner_retry(struct runner *runner)
 {
-	struct job *job;
+	struct job *job = TAILQ_FIRST(&runner->retrying);
 
-	while ((job = TAILQ_FIRST(&runner->retrying)) != NULL) {
-		TAILQ_REMOVE(&runner->retrying, job, side_link);
-		if (runner->ending != 0) {
-			/* It has not had all its tries, so a resume must not pass over it. */
-			if (!ended_with_run(&job->result))
-				mark_abandoned(&job->result, runner->ending);
-			finish(runner, job);
-			continue;
-		}
+	TAILQ_REMOVE(&runner->retrying, job, side_link);
+	runner->retry_count--;
+	if (runner->ending == 0) {
 		ordering_forget(job);
 		submit(runner, job);
+		return;
 	}
+	/* It has not had all its tries, so a resume must not pass over it. */
+	if (!ended_with_run(&job->result))
+		mark_abandoned(&job->result, runner->ending);
+	finish(runner, job);
 }
 
 /* Slurm and systemd signal every process at once, and may reach a job before weft does. */
@@ -301,13 +339,38 @@ deserves_another_try(const struct runner *runner, const struct job *job)
 	        (result->kind == WEFT_CRASHED && result->cause == WEFT_CAUSE_SCOPE_LOST));
 }
 
+/* It may have ended by itself before the stop reached it. */
+static bool
+was_evicted(struct job *job)
+{
+	bool was_stopped = job->is_evicted && ended_with_run(&job->result);
+
+	job->tries += job->is_evicted && !was_stopped;
+	job->is_evicted = false;
+	return was_stopped;
+}
+
+static void
+queue_retry(struct runner *runner, struct job *job, int64_t wait_ms)
+{
+	struct job *later;
+
+	job->retry_ms = now_ms() + wait_ms;
+	runner->retry_count++;
+	TAILQ_FOREACH(later, &runner->retrying, side_link)
+		if (later->retry_ms > job->retry_ms) {
+			TAILQ_INSERT_BEFORE(later, job, side_link);
+			return;
+		}
+	TAILQ_INSERT_TAIL(&runner->retrying, job, side_link);
+}
+
 static void
 take_outcome(struct runner *runner, const weft_outcome *outcome)
 {
 	struct job *job = outcome->tag;
 
-	runner->submitted--;
-	mark_slot(runner, job, false);
+	note_ended(runner, job);
 	copy_outcome(job, outcome);
 	runner->has_loss |= outcome->cause == WEFT_CAUSE_SCOPE_LOST;
 	runner_check_deadline(runner);
@@ -315,8 +378,11 @@ take_outcome(struct runner *runner, const weft_outcome *outcome)
 	if (job->linger_notice_ms != 0 && job->linger_notice_ms != NEVER)
 		TAILQ_REMOVE(&runner->lingering, job, side_link);
 	job->linger_notice_ms = 0;
-	if (deserves_another_try(runner, job))
-		TAILQ_INSERT_TAIL(&runner->retrying, job, side_link);
+	if (was_evicted(job))
+		queue_retry(runner, job, 0);
+	else if (deserves_another_try(runner, job))
+		queue_retry(runner, job,
+		    runner->options->control.retry_delay_ms << MIN(job->tries - 1, MOST_DOUBLINGS));
 	else
 		finish(runner, job);
 }
@@ -353,6 +419,76 @@ runner_report_lingering(struct runner *runner)
 		    runner->options->control.linger_ms == UNSET ? " (--linger limits this)" : "");
 	}
 	return job != NULL ? job->linger_notice_ms : NEVER;
+}
+
+/* One at a time, and never the job whose output is being printed in its turn. */
+static struct job *
+job_to_evict(const struct runner *runner)
+{
+	const struct ordering *ordering = runner->ordering;
+	struct job *job, *youngest = NULL;
+
+	TAILQ_FOREACH(job, &runner->running, run_link) {
+		if (job->is_evicted)
+			return NULL;
+		if (!ordering->in_order || job != TAILQ_FIRST(&ordering->jobs))
+			youngest = job;
+	}
+	return youngest;
+}
+
+/* With its try taken back, none of its output goes out even if its turn comes meanwhile. */
+bool
+runner_evict(struct runner *runner)
+{
+	struct job *job = runner->killing ? NULL : job_to_evict(runner);
+
+	if (job == NULL || weft_abandon(runner->scope, job->index) == -1)
+		return false;
+	job->is_evicted = true;
+	job->tries--;
+	writer_say("%s: stopped for lack of memory; it will start again", job_name(job));
+	return true;
+}
+
+void
+runner_report_running(const struct runner *runner)
+{
+	const struct job *job;
+	size_t count = 0;
+
+	TAILQ_FOREACH(job, &runner->running, run_link)
+		if (job->started_ms != 0) {
+			writer_say("%s: running for %.1fs", job_name(job),
+			    (double)(now_ms() - job->started_ms) / 1000);
+			count++;
+		}
+	TAILQ_FOREACH(job, &runner->retrying, side_link)
+		writer_say("%s: waiting for try %d", job_name(job), job->tries + 1);
+	writer_say("%zu running, %" PRIu64 " done, %" PRIu64 " of them failed", count, runner->done,
+	    runner->failed);
+}
+
+void
+runner_drain(struct runner *runner)
+{
+	if (runner->ending != 0)
+		return;
+	runner_wind_down(runner, WEFT_CAUSE_CANCELLED);
+	runner->recall_ms = now_ms() + LULL_MS;
+	writer_say("starting no more jobs; those that are running may finish");
+}
+
+/* While jobs are ending, one that seems queued may have begun, so this waits for a lull. */
+int64_t
+runner_recall(struct runner *runner)
+{
+	if (runner->recall_ms == NEVER || now_ms() < runner->recall_ms)
+		return runner->recall_ms;
+	for (struct job *job = runner->first_queued; job != NULL; job = TAILQ_NEXT(job, run_link))
+		weft_abandon(runner->scope, job->index);
+	runner->first_queued = NULL;
+	return runner->recall_ms = NEVER;
 }
 
 void

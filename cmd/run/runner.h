@@ -14,7 +14,12 @@ struct runner {
 	struct spec_maker specs;
 	size_t submitted, capacity; /* jobs whose outcome is awaited, and the most there may be */
 	bool *slot_taken;           /* if the command asks for {%} */
-	struct job_queue lingering, retrying;
+	struct job_queue running;   /* those, the oldest first */
+	struct job *first_queued;   /* of them that the library has no slot for yet, or NULL */
+	struct job_queue lingering;
+	struct job_queue retrying; /* in the order that they are due */
+	size_t retry_count;
+	int64_t recall_ms; /* when to take back the queued, or NEVER */
 	bool heard, paused;
 	bool is_resumable; /* for the caller to set */
 
@@ -30,10 +35,18 @@ struct runner {
 
 void runner_open(struct runner *runner, const struct options *options, struct template *template,
     struct ordering *ordering);
-bool runner_has_room(const struct runner *runner);
 /* Gives the job to the ordering.  Once the run is ending, it finishes at once as never started. */
 void runner_start(struct runner *runner, struct job *job);
-void runner_retry(struct runner *runner); /* starts the jobs that are due another try */
+/* The same for the first of those that are retrying. */
+void runner_retry(struct runner *runner);
+/* Tells how many jobs have been read, for a percentage in --halt. */
+void runner_set_total(struct runner *runner, uint64_t jobs, bool is_final);
+/* Stops the youngest job, to be started again later.  Returns false if none can be spared now. */
+bool runner_evict(struct runner *runner);
+void runner_report_running(const struct runner *runner);
+/* Starts no more jobs.  From then on runner_recall must be called, which returns when next. */
+void runner_drain(struct runner *runner);
+int64_t runner_recall(struct runner *runner);
 /* Takes in output and at most one outcome.  Returns false if there was no news. */
 bool runner_listen(struct runner *runner);
 /* Says which jobs have only background processes left.  Returns when to call again. */

@@ -32,7 +32,7 @@ confine(weft_run *run, const struct options *o)
 static void
 set_limits(weft_run *run, const struct options *o)
 {
-	weft_limit(run, o->control.slots);
+	weft_limit(run, o->control.most_slots);
 	weft_grace(run, o->control.grace_ms);
 	if (o->control.timeout_ms != UNSET)
 		weft_timeout(run, o->control.timeout_ms);

@@ -7,7 +7,7 @@
 
 #include "common/text.h"
 
-static const int TAKEN[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP };
+static const int TAKEN[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2 };
 
 int
 signals_open(void)

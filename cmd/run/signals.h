@@ -1,4 +1,4 @@
-/* The signals that end or suspend a run, taken through a descriptor. */
+/* The signals that end, suspend or ask about a run, taken through a descriptor. */
 #ifndef CMD_SIGNALS_H
 #define CMD_SIGNALS_H
 

@@ -28,7 +28,9 @@ bad_usage_is_named() {
 --memory 1.5G|expected a size
 --pipe --block 1G|the most is 512M
 --halt now|expected now or soon
---halt now,fail=10%|expected now or soon
+--halt now,fail=101%|expected now or soon
+--halt now,fail=0%|expected now or soon
+--load high|expected a number
 --shard 0/4|K from 1 to N
 --shard 5/4|K from 1 to N
 --colsep \s*,|a literal string

@@ -3,7 +3,7 @@
 FUZZ_SECONDS = 20
 FUZZ_TARGETS = $(patsubst test/fuzz/%_test.c,%,$(wildcard test/fuzz/*_test.c))
 
-FUZZ_OF_CMD = joblog list separator template
+FUZZ_OF_CMD = joblog list makeflags separator template
 FUZZ_OF_LIB = job notices records
 fuzz_programs = $(foreach name,$(1),$(O)/test/fuzz/$(name)_test $(O)/test/fuzz/$(name)_fuzzer)
 

@@ -1,0 +1,182 @@
+/*
+ * The kernel's figures lag behind a start, so a young job is charged for what it may yet take.
+ * Otherwise every slot would be filled on the strength of one reading.
+ */
+#include "run/pace.h"
+
+#include <err.h>
+#include <sys/param.h>
+
+#include "common/clock.h"
+#include "common/jobserver.h"
+#include "common/quote.h"
+#include "output/writer.h"
+#include "run/machine.h"
+
+enum { LOOK_MS = 100, WAKING_MS = 100, GROWING_MS = 5000, CROWDED_MS = 60000 };
+
+void
+pace_init(struct pace *pace, const struct control_options *o, struct runner *runner)
+{
+	*pace = (struct pace){ .options = o, .runner = runner, .slots = o->slots };
+	if (o->memfree > 0 && machine_free_memory() == -1)
+		errx(EXIT_TROUBLE, "--memfree needs /proc/meminfo");
+	if (o->load > 0 && machine_load() == -1)
+		errx(EXIT_TROUBLE, "--load needs /proc/stat");
+}
+
+/* These return false, for the caller to pass on. */
+static bool
+wait_until(struct pace *pace, int64_t ms)
+{
+	pace->wake_ms = MIN(pace->wake_ms, ms);
+	return false;
+}
+
+static bool
+look_again(struct pace *pace)
+{
+	return wait_until(pace, now_ms() + LOOK_MS);
+}
+
+/* An empty or missing file is one that is being rewritten. */
+static void
+reread_slots(struct pace *pace)
+{
+	int slots = slots_in_file(pace->options->slots_file);
+
+	if (slots == 0 && !pace->has_bad_slots)
+		writer_say("%s does not hold a number of slots; keeping %d",
+		    quoted(pace->options->slots_file), pace->slots);
+	pace->has_bad_slots = slots == 0;
+	if (slots > 0)
+		pace->slots = slots;
+}
+
+/* A job keeps its slot between tries. */
+static bool
+has_slot(struct pace *pace, bool is_new)
+{
+	const struct runner *runner = pace->runner;
+	size_t taken = runner->submitted + (is_new ? runner->retry_count : 0);
+
+	if (pace->options->slots_file == NULL)
+		return taken < runner->capacity;
+	reread_slots(pace);
+	return taken < (size_t)pace->slots || look_again(pace);
+}
+
+/* The jobs in hand make room on the disk as they are printed. */
+static bool
+has_disk(const struct pace *pace)
+{
+	return spool_overdraft() == 0 ||
+	    (pace->runner->ordering->count == 0 && writer_backlog() == 0);
+}
+
+static bool
+has_waited(struct pace *pace)
+{
+	return pace->options->delay_ms == 0 || now_ms() >= pace->next_start_ms ||
+	    wait_until(pace, pace->next_start_ms);
+}
+
+/* How far the running jobs together are from the given age. */
+static int64_t
+youth_ms(const struct pace *pace, int64_t grown_ms)
+{
+	int64_t now = now_ms(), sum = 0;
+	const struct job *job;
+
+	TAILQ_FOREACH(job, &pace->runner->running, run_link)
+		sum += MAX(job->started_ms + grown_ms - now, 0);
+	return sum;
+}
+
+static bool
+has_cpu(struct pace *pace)
+{
+	int64_t load;
+
+	if (pace->options->load == 0)
+		return true;
+	load = machine_load() + howmany(youth_ms(pace, WAKING_MS), WAKING_MS);
+	return (double)load < pace->options->load || look_again(pace);
+}
+
+/* What an eviction frees would only be taken again, with the same result. */
+static bool
+is_crowded(const struct pace *pace)
+{
+	return now_ms() < pace->crowded_until_ms && pace->runner->done == pace->done_at_eviction;
+}
+
+static bool
+has_memory(struct pace *pace)
+{
+	double needed;
+
+	if (pace->options->memfree == 0 || pace->runner->submitted == 0)
+		return true;
+	needed =
+	    (double)pace->options->memfree * (1 + (double)youth_ms(pace, GROWING_MS) / GROWING_MS);
+	return (!is_crowded(pace) && (double)machine_free_memory() >= needed) || look_again(pace);
+}
+
+static bool
+has_token(struct pace *pace)
+{
+	pace->awaits_token = !jobserver_cover(pace->runner->submitted + 1);
+	return !pace->awaits_token;
+}
+
+/* The token comes last, so that none is taken in vain. */
+bool
+pace_admit(struct pace *pace, const struct job *job)
+{
+	bool is_new = job->retry_ms == 0;
+
+	if (pace->is_congested || pace->runner->halt.is_unsure || !has_slot(pace, is_new) ||
+	    (is_new && !has_disk(pace)))
+		return false;
+	if (job->kept != NULL || job->refusal != NULL)
+		return true; /* nothing will run */
+	if (!is_new && now_ms() < job->retry_ms)
+		return wait_until(pace, job->retry_ms);
+	if (!has_waited(pace) || !has_cpu(pace) || !has_memory(pace) || !has_token(pace))
+		return false;
+	if (pace->options->delay_ms > 0)
+		pace->next_start_ms = now_ms() + pace->options->delay_ms;
+	return true;
+}
+
+void
+pace_begin_round(struct pace *pace)
+{
+	pace->wake_ms = NEVER;
+	pace->awaits_token = false;
+}
+
+static void
+watch_memory(struct pace *pace)
+{
+	if (now_ms() >= pace->memory_look_ms) {
+		int64_t room = machine_free_memory();
+
+		pace->memory_look_ms = now_ms() + LOOK_MS;
+		if (room != -1 && (uint64_t)room < pace->options->memfree / 2 &&
+		    runner_evict(pace->runner)) {
+			pace->crowded_until_ms = now_ms() + CROWDED_MS;
+			pace->done_at_eviction = pace->runner->done;
+		}
+	}
+	wait_until(pace, pace->memory_look_ms);
+}
+
+void
+pace_end_round(struct pace *pace)
+{
+	jobserver_keep(pace->runner->submitted);
+	if (pace->options->memfree > 0 && pace->runner->submitted > 1)
+		watch_memory(pace);
+}
