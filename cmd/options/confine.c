@@ -52,11 +52,11 @@ add_variable(struct option_use use)
 }
 
 static void
-set_memory(struct option_use use)
+set_pids(struct option_use use)
 {
 	struct confine_options *o = use.target;
 
-	o->memory = parse_size(use.name, use.value, INT64_MAX);
+	o->pids = parse_count(use.name, use.value);
 }
 
 /* clang-format off */
@@ -71,8 +71,11 @@ const struct option_row CONFINE_ROWS[] = {
 	{ "--allow-net", NULL, CALL(allow_net), "let it use the network" },
 	{ "--env", "NAME[=VALUE]", CALL(add_variable),
 	    "give jobs this variable, even in the sandbox" },
-	{ "--memory", "SIZE", CALL(set_memory), "address space for each process" },
-	{ "--cpu-time", "TIME", LIMIT(cpu_ms), "CPU time for each process" },
+	{ "--memory", "SIZE", SIZE(memory), "memory that a job may really use" },
+	{ "--address-space", "SIZE", SIZE(address_space), "address space for each process" },
+	{ "--cpu-time", "TIME", LIMIT(cpu_ms), "CPU time for all of a job's processes" },
+	{ "--pids-limit", "N", CALL(set_pids), "a job's processes and threads at once" },
+	{ "--cgroup", "PATH", STRING(cgroup), "let the kernel count, in this delegated cgroup" },
 	{ "--contain", NULL, SWITCH(contain), "run jobs in PID namespaces" },
 	{ 0 }
 };

@@ -14,8 +14,10 @@ struct strings {
 struct confine_options {
 	bool sandbox, allow_net, contain;
 	struct strings readable, writable, variables;
-	uint64_t memory; /* or 0 */
-	int64_t cpu_ms;  /* or UNSET */
+	uint64_t memory, address_space; /* or 0 */
+	int pids;                       /* or 0 */
+	const char *cgroup;             /* or NULL */
+	int64_t cpu_ms;                 /* or UNSET */
 };
 
 extern const struct option_row CONFINE_ROWS[];

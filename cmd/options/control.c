@@ -163,14 +163,6 @@ set_load(struct option_use use)
 }
 
 static void
-set_memfree(struct option_use use)
-{
-	struct control_options *o = use.target;
-
-	o->memfree = parse_size(use.name, use.value, INT64_MAX);
-}
-
-static void
 set_tries(struct option_use use)
 {
 	struct control_options *o = use.target;
@@ -197,7 +189,7 @@ const struct option_row CONTROL_ROWS[] = {
 	{ "-j -P --jobs --max-procs", "N", CALL(set_slots), "jobs at once (the CPUs available)" },
 	{ "--delay", "TIME", TIME(delay_ms), "wait this long between starts" },
 	{ "--load", "N", CALL(set_load), "start no job while N threads are busy" },
-	{ "--memfree", "SIZE", CALL(set_memfree), "start no job while less memory is available" },
+	{ "--memfree", "SIZE", SIZE(memfree), "start no job while less memory is available" },
 	{ "--timeout", "TIME", LIMIT(timeout_ms), "stop a job that takes longer" },
 	{ "--deadline", "TIME", TIME(deadline_ms), "stop the whole run after this long" },
 	{ "--grace", "TIME", TIME(grace_ms), "from SIGTERM to SIGKILL (1s)" },

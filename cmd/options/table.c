@@ -151,6 +151,12 @@ table_set_limit(struct option_use use)
 }
 
 void
+table_set_size(struct option_use use)
+{
+	*(uint64_t *)use.target = parse_size(use.name, use.value, INT64_MAX);
+}
+
+void
 table_refuse(struct option_use use)
 {
 	usage_error("%s is not supported; %s", use.name, use.row->help);

@@ -40,6 +40,7 @@ struct option_group {
 #define STRING(field) SET(table_set_string, const char *, field)
 #define TIME(field) SET(table_set_time, int64_t, field)
 #define LIMIT(field) SET(table_set_limit, int64_t, field) /* a time that is not 0 */
+#define SIZE(field) SET(table_set_size, uint64_t, field)
 #define REFUSE NULL, CALL(table_refuse)
 /* clang-format on */
 
@@ -47,6 +48,7 @@ void table_set_true(struct option_use use);
 void table_set_string(struct option_use use);
 void table_set_time(struct option_use use);
 void table_set_limit(struct option_use use);
+void table_set_size(struct option_use use);
 _Noreturn void table_refuse(struct option_use use);
 
 /* Calls set for each option, and returns the words that are left.  Exits on bad usage. */

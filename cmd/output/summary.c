@@ -26,6 +26,22 @@ put_system_error(struct text *line, const struct summary *summary, const struct 
 		text_printf(line, "its output was lost: %s", strerror(job->result.code));
 }
 
+/* The library's words, less the kind with which they begin. */
+static void
+put_quota(struct text *line, const struct result *result)
+{
+	weft_outcome outcome = { .kind = result->kind,
+		.cause = result->cause,
+		.code = result->code,
+		.quota_limit = result->quota_limit,
+		.quota_reached = result->quota_reached };
+	char words[160] = "";
+	const char *colon;
+
+	weft_describe(&outcome, words, sizeof(words));
+	text_puts(line, (colon = strchr(words, ':')) != NULL ? colon + 2 : "it broke a limit");
+}
+
 static const char *
 fixed_reason(const struct result *result)
 {
@@ -40,10 +56,6 @@ fixed_reason(const struct result *result)
 		return "its supervising process was killed";
 	case WEFT_CAUSE_SANDBOX:
 		return "it did something that the sandbox forbids";
-	case WEFT_CAUSE_QUOTA:
-		return result->code == WEFT_CPU_SECONDS ? "it used up its --cpu-time" :
-		    result->code == WEFT_MEMORY_BYTES   ? "it used up its --memory" :
-		                                          "it broke a resource limit";
 	default:
 		return weft_cause_name(result->cause);
 	}
@@ -63,6 +75,8 @@ put_reason(struct text *line, const struct summary *summary, const struct job *j
 		    line, "timeout after %gs", (double)summary->options->control.timeout_ms / 1000);
 	else if (result->cause == WEFT_CAUSE_SYSTEM)
 		put_system_error(line, summary, job);
+	else if (result->cause == WEFT_CAUSE_QUOTA)
+		put_quota(line, result);
 	else
 		text_puts(line, fixed_reason(result));
 	if (job->tries > 1)
@@ -144,7 +158,8 @@ summary_announce(struct summary *summary, struct job *job)
 		return;
 	if (is_worth_naming(summary, &job->result))
 		announce_trouble(summary, job);
-	if (leftovers > 0 && job->result.kind != WEFT_ABANDONED)
+	if (leftovers > 0 && job->result.kind != WEFT_ABANDONED &&
+	    job->result.cause != WEFT_CAUSE_QUOTA)
 		writer_remark(owner_of_remarks(job), "%s: killed %zu leftover process%s",
 		    job_name(job), leftovers, leftovers > 1 ? "es" : "");
 }

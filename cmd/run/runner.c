@@ -321,7 +321,9 @@ copy_outcome(struct job *job, const weft_outcome *outcome)
 		.started_ns = outcome->started_ns,
 		.wall_ns = outcome->wall_ns,
 		.cpu_ns = outcome->cpu_ns,
-		.peak_bytes = outcome->peak_rss,
+		.peak_bytes = outcome->peak_memory,
+		.quota_limit = outcome->quota_limit,
+		.quota_reached = outcome->quota_reached,
 		.leftovers = outcome->leftovers };
 	job->has_run |= has_run;
 	if (!has_run && outcome->diagnostics.size > 0)

@@ -40,10 +40,26 @@ set_limits(weft_run *run, const struct options *o)
 		weft_deadline(run, o->control.deadline_ms);
 	if (o->control.linger_ms != UNSET)
 		weft_linger(run, o->control.linger_ms);
+}
+
+static void
+set_quotas(weft_run *run, const struct options *o)
+{
 	if (o->confine.cpu_ms != UNSET)
 		weft_quota(run, WEFT_CPU_SECONDS, (uint64_t)howmany(o->confine.cpu_ms, 1000));
 	if (o->confine.memory > 0)
-		weft_quota(run, WEFT_MEMORY_BYTES, o->confine.memory);
+		weft_quota(run, WEFT_RESIDENT_BYTES, o->confine.memory);
+	if (o->confine.address_space > 0)
+		weft_quota(run, WEFT_MEMORY_BYTES, o->confine.address_space);
+	if (o->confine.pids > 0)
+		weft_quota(run, WEFT_PIDS, (uint64_t)o->confine.pids);
+	if (o->confine.cgroup == NULL)
+		return;
+	/* Nothing else is asked of the system yet, so whatever is missing is the cgroup's. */
+	if (weft_cgroup(run, o->confine.cgroup) == -1)
+		err(EXIT_TROUBLE, "--cgroup %s", quoted(o->confine.cgroup));
+	if (weft_missing(run) != NULL)
+		errx(EXIT_TROUBLE, "--cgroup %s: %s", quoted(o->confine.cgroup), weft_missing(run));
 }
 
 /* Two pipes lose the order of what is written to them in turn. */
@@ -62,6 +78,7 @@ settings_open_scope(const struct options *o, int buffer, weft_watcher *watcher, 
 	weft_scope *scope;
 
 	set_limits(run, o);
+	set_quotas(run, o);
 	weft_buffer(run, buffer);
 	weft_route_output(run, WEFT_ROUTE_LIVE, route_of_stderr(o));
 	weft_watch(run, watcher, context);

@@ -48,16 +48,16 @@ variables_can_be_set_without_a_sandbox() {
 	gives '1 2' env A=1 B=1 weft -k --env B=2 printenv ::: A B
 }
 
-memory_is_limited() {
+address_space_is_limited() {
 	[ -z "${SANITIZE:-}" ] || skip 'a sanitizer takes terabytes of address space'
-	gives '' weft --memory 64M dd if=/dev/null status=none bs={} conv=swab ::: 1M
+	gives '' weft --address-space 64M dd if=/dev/null status=none bs={} conv=swab ::: 1M
 	gives '' weft dd if=/dev/null status=none bs={} conv=swab ::: 200M
-	exits 1 weft --memory 64M dd if=/dev/null status=none bs={} conv=swab ::: 200M
+	exits 1 weft --address-space 64M dd if=/dev/null status=none bs={} conv=swab ::: 200M
 }
 
 cpu_time_is_limited() {
 	exits 1 weft --cpu-time 1 --shell 'while :; do : {}; done' ::: a
-	has err 'crashed: it used up its --cpu-time'
+	has err 'crashed: CPU time limit of 1 s (reached'
 }
 
 jobs_can_be_contained() {
@@ -81,5 +81,5 @@ variables_can_be_listed() {
 
 suite pipelines_work_in_the_sandbox files_must_be_allowed a_local_program_must_be_allowed \
     sockets_must_be_allowed the_sandbox_hides_the_environment \
-    variables_can_be_set_without_a_sandbox memory_is_limited cpu_time_is_limited \
+    variables_can_be_set_without_a_sandbox address_space_is_limited cpu_time_is_limited \
     jobs_can_be_contained the_sandbox_gets_no_descriptors variables_can_be_listed
