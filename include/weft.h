@@ -75,7 +75,8 @@ typedef enum {
 	WEFT_CAUSE_SCOPE_LOST,
 	WEFT_CAUSE_SYSTEM, /* code: errno */
 	WEFT_CAUSE_QUOTA,  /* code: the weft_resource */
-	WEFT_CAUSE_SANDBOX
+	WEFT_CAUSE_SANDBOX,
+	WEFT_CAUSE_THREADS /* a function that prepares a spawner left some running */
 } weft_cause;
 
 /* Only the library allocates one, so that it can grow at the end. */
@@ -202,6 +203,7 @@ int weft_quota(weft_run *run, weft_resource resource, uint64_t max);
 int weft_cgroup(weft_run *run, const char *path); /* the kernel then does the counting */
 int weft_route_output(weft_run *run, weft_route out, weft_route err);
 int weft_watch(weft_run *run, weft_watcher *watcher, void *context);
+int weft_watch_starts(weft_run *run); /* the watcher then also gets WEFT_EVENT_STARTED */
 int weft_spawn_from(weft_run *run, weft_spawner *spawner);    /* the run holds a reference */
 int weft_reuse(weft_run *run, size_t tasks_per_worker);       /* tasks then share memory */
 int weft_confine(weft_run *run, const weft_sandbox *sandbox); /* the run takes a copy */
@@ -242,6 +244,19 @@ int weft_fd(const weft_scope *scope);
  */
 int weft_next(weft_scope *scope, weft_outcome **outcome, int64_t wait_ms);
 int weft_abandon(weft_scope *scope, size_t index); /* ESRCH unless it is outstanding */
+int weft_set_limit(weft_scope *scope, int max);    /* lowering it kills nothing */
+/* Takes no more tasks, and ends once the last outcome is taken.  weft_next then gives EPIPE. */
+int weft_drain(weft_scope *scope);
+
+typedef struct weft_counters {
+	uint64_t queued, running, finished; /* the outstanding tasks; the last wait for weft_next */
+	uint64_t ended[WEFT_NEVER_STARTED + 1]; /* the outcomes taken, by weft_kind */
+	int64_t cpu_ns;                         /* their sum */
+	uint64_t reserved[6];
+} weft_counters;
+
+int weft_read_counters(const weft_scope *scope, weft_counters *counters);
+
 /* These three are safe from any thread and from signal handlers. */
 int weft_stop(weft_scope *scope); /* cancels all, now and later; a second call skips the grace */
 int weft_pause(weft_scope *scope);
@@ -251,6 +266,12 @@ void weft_close(weft_scope *scope);
 
 /* Call it early in main.  Runs fail with EOWNERDEAD once it has died. */
 weft_spawner *weft_spawner_new(void);
+/* A spawner whose memory is as the spec's function left it.  from and outcome may be NULL. */
+weft_spawner *weft_spawner_prepare(
+    weft_spawner *from, const weft_spec *spec, weft_outcome **outcome);
+/* The same for an event loop: take the one outcome from this scope, and then the spawner. */
+weft_scope *weft_prepare_open(weft_spawner *from, const weft_spec *spec);
+weft_spawner *weft_prepared(weft_scope *scope);
 void weft_spawner_free(weft_spawner *spawner);
 
 /* ---- Streams.  Each element is an outcome, and nothing happens before the first pull. ---- */
@@ -297,7 +318,12 @@ weft_stream *weft_race_streams(weft_stream *const *streams, size_t count, const 
 /* ---- Sandbox: starts with nothing allowed ---- */
 
 enum { WEFT_READ = 1, WEFT_WRITE = 2, WEFT_EXECUTE = 4 };
-typedef enum { WEFT_NETWORK, WEFT_PROCESSES, WEFT_CALLER_MEMORY } weft_permission;
+typedef enum {
+	WEFT_NETWORK,
+	WEFT_PROCESSES,
+	WEFT_CALLER_MEMORY,
+	WEFT_SHARED_WORKERS
+} weft_permission;
 typedef enum { WEFT_FEATURE_SECCOMP, WEFT_FEATURE_LANDLOCK, WEFT_FEATURE_CONTAINMENT } weft_feature;
 
 weft_sandbox *weft_sandbox_new(void);

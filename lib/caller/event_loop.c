@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -40,6 +41,10 @@ settle(weft_scope *scope)
 	short wanted;
 
 	link_flush(&scope->link);
+	if (scope->is_draining && scope->consumed == scope->submitted && !scope->link.is_silent) {
+		atomic_store(&scope->link.shared->closing, true);
+		link_break(&scope->link);
+	}
 	link_events(&scope->link, events);
 	wanted = events[LINK_CHANNEL].fd != -1 ? events[LINK_CHANNEL].events : 0;
 	if (wanted != scope->channel_events &&
@@ -140,6 +145,56 @@ weft_next(weft_scope *scope, weft_outcome **outcome, int64_t wait_ms)
 	if (result != 1)
 		free(taken);
 	return result;
+}
+
+int
+weft_set_limit(weft_scope *scope, int max)
+{
+	size_t limit = (size_t)MAX(max, 1);
+
+	if (check_handle(scope) == -1)
+		return -1;
+	if (scope->has_buffer && limit > scope->window)
+		return fail(EINVAL);
+	scope->limit = limit;
+	if (!scope->has_buffer)
+		scope->window = limit;
+	atomic_store(&scope->link.shared->limit, (int)limit);
+	link_ring(&scope->link);
+	handle_refill(scope);
+	settle(scope);
+	return 0;
+}
+
+int
+weft_drain(weft_scope *scope)
+{
+	if (check_handle(scope) == -1)
+		return -1;
+	scope->is_draining = true;
+	settle(scope);
+	return 0;
+}
+
+/* The scope's two figures are not of one instant, so they are made to fit the caller's. */
+int
+weft_read_counters(const weft_scope *scope, weft_counters *counters)
+{
+	size_t left;
+
+	if (check_handle(scope) == -1)
+		return -1;
+	if (counters == NULL)
+		return fail(EINVAL);
+	*counters = scope->counters;
+	left = scope->submitted - scope->consumed;
+	counters->finished = scope->link.is_lost ?
+	    left :
+	    MIN(left, atomic_load(&scope->link.shared->finished) - scope->received);
+	left -= (size_t)counters->finished;
+	counters->running = MIN(left, atomic_load(&scope->link.shared->running));
+	counters->queued = left - counters->running;
+	return 0;
 }
 
 int

@@ -67,6 +67,8 @@ handle_open(const weft_run *run, struct handle_options options)
 		.admits_functions = run_admits_functions(run),
 		.watcher = run->watcher,
 		.context = run->context,
+		.has_buffer = run->buffer != 0,
+		.heir = -1,
 		.epoll = -1,
 		.ready_flag = -1,
 	};
@@ -94,6 +96,7 @@ weft_close(weft_scope *scope)
 
 	if (scope == NULL)
 		return;
+	fd_close(&scope->heir);
 	fd_close(&scope->epoll);
 	fd_close(&scope->ready_flag);
 	if (scope->owner == getpid())
@@ -200,7 +203,7 @@ handle_submit(weft_scope *scope, const weft_spec *spec)
 		return fail(EINVAL);
 	if (spec != NULL && spec->fn != NULL && !scope->admits_functions)
 		return fail(EPERM);
-	if (scope->link.is_silent)
+	if (scope->link.is_silent || scope->is_draining)
 		return fail(EPIPE);
 	if (scope->submitted - scope->consumed >= scope->window)
 		return fail(EAGAIN);
@@ -257,11 +260,18 @@ note_own_failure(weft_scope *scope)
 static void
 tell_watcher(weft_scope *scope, const struct pending_task *task, unsigned type, weft_bytes piece)
 {
-	const weft_event event = { .type = (weft_event_type)(type - FRAME_EVENT),
+	weft_event event = { .type = (weft_event_type)(type - FRAME_EVENT),
 		.index = task->index,
 		.tag = task->tag,
 		.piece = piece };
+	struct start start;
 
+	if (event.type == WEFT_EVENT_STARTED) {
+		memcpy(&start, piece.data, sizeof(start));
+		event.piece = no_bytes;
+		event.pid = start.pid;
+		event.slot = start.slot;
+	}
 	if (scope->watcher == NULL)
 		return;
 	scope->is_in_watcher = true;
@@ -289,6 +299,10 @@ take_frame(weft_scope *scope, const struct frame *frame, weft_bytes body, weft_o
 	if (task->is_spoilt)
 		note_own_failure(scope);
 	memcpy(&summary, body.data, sizeof(summary));
+	if (scope->heir != -1 && summary.verdict.cause == WEFT_CAUSE_SYSTEM &&
+	    summary.verdict.code == HEIR_HAS_THREADS)
+		summary.verdict = (struct verdict){ WEFT_CRASHED, WEFT_CAUSE_THREADS, 0 };
+	scope->received++;
 	pending_settle(&scope->pending, task, &summary, outcome);
 	return true;
 }
@@ -364,6 +378,8 @@ take_at_hand(weft_scope *scope, weft_outcome *outcome)
 		else
 			write_off_unsent(scope, outcome);
 	}
+	scope->counters.ended[outcome->kind]++;
+	scope->counters.cpu_ns += outcome->cpu_ns;
 	scope->consumed++;
 	scope->is_short = false;
 	return true;

@@ -1,9 +1,13 @@
-/* The inside of a weft_scope, for handle.c and event_loop.c alone. */
+/* The inside of a weft_scope, for handle.c, event_loop.c and prepare.c alone. */
 #ifndef CALLER_HANDLE_FIELDS_H
 #define CALLER_HANDLE_FIELDS_H
 
+#include <errno.h>
+
 #include "caller/link.h"
 #include "caller/pending.h"
+
+enum { HEIR_HAS_THREADS = EUSERS }; /* an errno that no failed output gives */
 
 struct weft_scope {
 	struct link link;
@@ -11,7 +15,10 @@ struct weft_scope {
 	pid_t owner;
 	size_t limit, window;
 	bool is_eager, cancels_siblings, admits_functions;
+	bool has_buffer, is_draining;
 	size_t submitted, consumed;
+	size_t received;        /* outcomes that came from the scope */
+	weft_counters counters; /* of the outcomes taken */
 	weft_spawner *spawner;
 	weft_watcher *watcher;
 	void *context;
@@ -26,6 +33,7 @@ struct weft_scope {
 	int epoll, ready_flag;
 	bool is_flagged, is_in_watcher;
 	short channel_events;
+	int heir; /* the socket to the spawner that its task prepares, or -1 */
 };
 
 #endif

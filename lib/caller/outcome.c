@@ -108,6 +108,7 @@ weft_cause_name(weft_cause cause)
 		[WEFT_CAUSE_SYSTEM] = "system",
 		[WEFT_CAUSE_QUOTA] = "quota",
 		[WEFT_CAUSE_SANDBOX] = "sandbox",
+		[WEFT_CAUSE_THREADS] = "threads",
 	};
 
 	return NAME_IN(names, cause);
@@ -158,6 +159,7 @@ phrase_for(const weft_outcome *outcome, char *room, size_t size)
 		[WEFT_CAUSE_SIBLING] = "another task failed",
 		[WEFT_CAUSE_SCOPE_LOST] = "its supervisor was lost",
 		[WEFT_CAUSE_SANDBOX] = "stopped by the sandbox",
+		[WEFT_CAUSE_THREADS] = "it left threads running, which a fork would lose",
 	};
 	static const char *const quotas[] = {
 		[WEFT_OUTPUT_BYTES] = "over the output quota",

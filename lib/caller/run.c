@@ -108,7 +108,7 @@ run_admits_functions(const weft_run *run)
 static int
 check_sandbox(const weft_run *run)
 {
-	if (run->settings.reuse > 1)
+	if (run->settings.reuse > 1 && !permits(run->sandbox.permissions, WEFT_SHARED_WORKERS))
 		return fail(EINVAL);
 	if (run->list != NULL && run->list->has_functions && !run_admits_functions(run))
 		return fail(EPERM);

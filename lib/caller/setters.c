@@ -173,6 +173,15 @@ weft_watch(weft_run *run, weft_watcher *watcher, void *context)
 }
 
 int
+weft_watch_starts(weft_run *run)
+{
+	if (run == NULL)
+		return fail(EINVAL);
+	run->settings.reports_starts = true;
+	return 0;
+}
+
+int
 weft_reuse(weft_run *run, size_t tasks_per_worker)
 {
 	if (run == NULL || tasks_per_worker == 0)

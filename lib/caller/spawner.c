@@ -23,21 +23,29 @@ become_spawner(int requests, int caller, const void *unused)
 }
 
 weft_spawner *
-weft_spawner_new(void)
+spawner_alloc(void)
 {
 	weft_spawner *spawner = malloc(sizeof(*spawner));
+
+	if (spawner != NULL)
+		*spawner = (weft_spawner){
+			.references = 1,
+			.owner = getpid(),
+			.users = { getuid(), geteuid() },
+			.groups = { getgid(), getegid() },
+		};
+	return spawner;
+}
+
+weft_spawner *
+weft_spawner_new(void)
+{
+	weft_spawner *spawner = spawner_alloc();
 	struct passed_fds hello;
 
-	if (spawner == NULL)
-		return NULL;
-	*spawner = (weft_spawner){
-		.references = 1,
-		.owner = getpid(),
-		.users = { getuid(), geteuid() },
-		.groups = { getgid(), getegid() },
-	};
-	if ((spawner->requests = child_fork(SOCK_SEQPACKET, become_spawner, NULL, &hello, 1)) ==
-	    -1) {
+	if (spawner == NULL ||
+	    (spawner->requests = child_fork(SOCK_SEQPACKET, become_spawner, NULL, &hello, 1)) ==
+	        -1) {
 		free(spawner);
 		return NULL;
 	}

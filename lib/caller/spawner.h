@@ -15,6 +15,7 @@ struct weft_spawner {
 	gid_t groups[2];
 };
 
+weft_spawner *spawner_alloc(void); /* without its descriptors, so free it with free */
 weft_spawner *spawner_hold(weft_spawner *spawner); /* accepts NULL */
 
 /* Returns the channel to a new scope that has said hello, or -1. */

@@ -142,6 +142,7 @@ set_up(struct parent *parent)
 	if ((fds[KEEPER_SIGNALS] = process_signal_fd()) == -1 ||
 	    (fds[KEEPER_TREE] = tree_open()) == -1 || build_switch(&fds[KEEPER_SWITCH]) == -1)
 		return -1;
+	image->confine.gate = parent->gate;
 	if (image->settings.sandbox.is_on && confine(image, fds[KEEPER_CONTROL]) == -1)
 		return -1;
 	/* After the sandbox, which covers every shared mapping. */
@@ -254,8 +255,8 @@ start_task(struct keeper *keeper, const struct order *order, const struct passed
 		quit(keeper);
 	}
 	task_procs_begin(&keeper->procs, worker, order->type == ORDER_COMMAND);
-	if (order->own_count > 0)
-		tell(keeper, &(struct report){ .type = REPORT_FORKED });
+	if (order->own_count > 0 || keeper->parent.image->settings.reports_starts)
+		tell(keeper, &(struct report){ .type = REPORT_FORKED, .status = worker });
 }
 
 static void
@@ -368,6 +369,8 @@ serve(struct keeper *keeper)
 
 	keeper->procs.tree = fds[KEEPER_TREE];
 	keeper->procs.signals = fds[KEEPER_SIGNALS];
+	if (keeper->parent.image->settings.has_heir && keeper->error == 0)
+		keeper->procs.heir = &keeper->parent.mailbox->heir;
 	keeper->procs.has_grace = keeper->parent.image->settings.grace > 0;
 	for (;;) {
 		events[ON_ALARM] = (struct pollfd){ .fd = fds[KEEPER_ALARM], .events = POLLPRI };

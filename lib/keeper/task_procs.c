@@ -27,6 +27,7 @@ task_procs_begin(struct task_procs *procs, pid_t worker, bool is_command)
 	*procs = (struct task_procs){
 		.tree = procs->tree,
 		.signals = procs->signals,
+		.heir = procs->heir,
 		.has_grace = procs->has_grace,
 		.worker = worker,
 		.is_command = is_command,
@@ -168,6 +169,16 @@ task_procs_obey(struct task_procs *procs, enum order_type order, bool has_return
 		    procs, (procs->is_paused = order == ORDER_PAUSE) ? SIGSTOP : SIGCONT, TO_ALL);
 }
 
+static bool
+is_heir(pid_t pid, void *context)
+{
+	struct task_procs *procs = context;
+
+	if (procs->heir != NULL && pid == *procs->heir && procs->reaped && !procs->report.killed)
+		procs->report.heir = pid;
+	return pid == procs->report.heir;
+}
+
 bool
 task_procs_sweep(struct task_procs *procs)
 {
@@ -175,7 +186,7 @@ task_procs_sweep(struct task_procs *procs)
 
 	procs->doomed = true;
 	while (reap(procs)) {
-		if (!tree_kill_children(procs->tree, procs->worker, NULL, NULL))
+		if (!tree_kill_children(procs->tree, procs->worker, is_heir, procs))
 			return !reap(procs);
 		poll(&signals, 1, SWEEP_PATIENCE_MS);
 		procs->report.retiring |= process_told_to_end(procs->signals);

@@ -6,7 +6,8 @@
 
 struct task_procs {
 	int tree, signals;
-	pid_t worker; /* 0 between tasks */
+	const pid_t *heir; /* where the task names one process to be spared, or NULL */
+	pid_t worker;      /* 0 between tasks */
 	bool has_grace, is_command;
 	bool reaped;     /* the worker has been */
 	bool terminated; /* the task has had its SIGTERM */

@@ -24,6 +24,12 @@ struct frame {
 	uint64_t index;
 };
 
+/* The body of WEFT_EVENT_STARTED. */
+struct start {
+	pid_t pid;
+	int slot;
+};
+
 struct usage {
 	int64_t cpu;
 	uint64_t peak_rss, leftovers, peak_memory;

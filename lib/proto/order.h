@@ -37,8 +37,8 @@ struct order {
 };
 
 enum report_type {
-	REPORT_LISTENER,  /* comes with the listener for the scope */
-	REPORT_FORKED,    /* only for a task with descriptors of its own */
+	REPORT_LISTENER, /* comes with the listener for the scope */
+	REPORT_FORKED, /* status is the worker; only if starts are reported, or descriptors wait */
 	REPORT_UNSTARTED, /* status is an errno; REPORT_DONE still follows */
 	REPORT_LINGERING,
 	REPORT_DISMISSED, /* what an ended command left behind has had SIGTERM */
@@ -58,6 +58,7 @@ struct report {
 	bool had_returned; /* the result was in the mailbox before either */
 	weft_resource
 	    broken; /* if usage has a quota_limit: the one for which the task was killed */
+	pid_t heir; /* has been spared; see struct settings */
 	struct usage usage;
 };
 
@@ -75,6 +76,7 @@ struct long_report {
  */
 struct mailbox {
 	int send_error;
+	pid_t heir;
 	atomic_uint size; /* of the records, set when they are all there */
 	struct long_report last;
 };

@@ -31,6 +31,8 @@ struct settings {
 	weft_route routes[2]; /* of stdout and stderr */
 	struct confinement sandbox;
 	bool is_contained;
+	bool reports_starts;
+	bool has_heir;    /* its one task leaves a spawner behind, which is to be spared */
 	bool never_waits; /* its tasks need each other, so none can wait for another's end */
 };
 

@@ -11,10 +11,12 @@
 enum { ABANDON_RING = 4096, SMALL_RING = 32 };
 
 struct shared_state {
-	atomic_size_t started; /* no task from this index up has run any code */
-	atomic_int stopped;    /* the weft_cause, once the scope has stopped the run */
+	atomic_size_t started;           /* no task from this index up has run any code */
+	atomic_size_t running, finished; /* tasks: now, and so far */
+	atomic_int stopped;              /* the weft_cause, once the scope has stopped the run */
 
-	atomic_int stop; /* the weft_cause for which the caller wants it stopped */
+	atomic_int limit; /* 0 until it is changed */
+	atomic_int stop;  /* the weft_cause for which the caller wants it stopped */
 	atomic_bool cancelled, hurry, paused, closing;
 	atomic_bool sends_descriptors; /* some job has had its own */
 

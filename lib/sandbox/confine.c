@@ -65,7 +65,8 @@ confine_keeper(struct confine_state *state, int *listener)
 {
 	*listener = -1;
 	/* Mappings first, or wiping a string could write to the caller's memory. */
-	if (memory_unshare() == -1 || memory_wipe_environment() == -1 || forbid_cores(state) == -1)
+	if (memory_unshare(state->gate) == -1 || memory_wipe_environment() == -1 ||
+	    forbid_cores(state) == -1)
 		return -1;
 	environ = state->environment;
 	/* With no_new_privs, not even root gets its capabilities back by exec. */

@@ -11,6 +11,7 @@ struct confine_state {
 	struct confinement sandbox;
 	struct sock_fprog filter;
 	char **environment; /* all that functions keep of the caller's */
+	const void *gate;   /* the one shared mapping that reused workers need, or NULL */
 	bool may_show; /* the caller was dumpable, and the limit on cores is enough to stop them */
 	bool has_task_filter; /* the keeper has loaded one for all its workers */
 };

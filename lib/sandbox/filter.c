@@ -223,7 +223,8 @@ allow_changing_itself(struct rules *rules)
 	ALLOW_IF(rules, CALL(setpriority), IS(0, PRIO_PROCESS), IS(1, 0));
 	ALLOW_IF(rules, CALL(sched_setaffinity), IS(0, 0));
 	ALLOW_VALUES(rules, CALL(prctl), 0, PR_SET_NAME, PR_GET_NAME, PR_GET_DUMPABLE,
-	    PR_CAPBSET_READ, PR_SET_NO_NEW_PRIVS, PR_GET_NO_NEW_PRIVS, PR_GET_SECCOMP);
+	    PR_CAPBSET_READ, PR_SET_NO_NEW_PRIVS, PR_GET_NO_NEW_PRIVS, PR_GET_SECCOMP,
+	    PR_SET_CHILD_SUBREAPER);
 	ALLOW_IF(rules, CALL(prctl), IS(0, PR_SET_PDEATHSIG), IS(1, SIGKILL));
 	/* With a listener of its own, a task could overrule the scope. */
 	ALLOW_IF(rules, CALL(seccomp), IS(0, SECCOMP_SET_MODE_FILTER), IS(1, 0));

@@ -26,26 +26,26 @@ unshare_mapping(void *start, size_t size, bool is_writable)
 }
 
 static int
-unshare_listed(FILE *maps)
+unshare_listed(FILE *maps, const void *spared)
 {
 	char *start, *end, mode[sizeof("rwxs")];
 
 	while (fscanf(maps, "%p-%p %4s%*[^\n]", (void **)&start, (void **)&end, mode) == 3)
-		if (mode[3] == 's' &&
+		if (mode[3] == 's' && start != spared &&
 		    unshare_mapping(start, (size_t)(end - start), mode[1] == 'w') == -1)
 			return -1;
 	return feof(maps) && !ferror(maps) ? 0 : fail(EIO);
 }
 
 int
-memory_unshare(void)
+memory_unshare(const void *spared)
 {
 	FILE *maps = fopen("/proc/self/maps", "re");
 	int error;
 
 	if (maps == NULL)
 		return -1;
-	error = unshare_listed(maps) == 0 ? 0 : errno;
+	error = unshare_listed(maps, spared) == 0 ? 0 : errno;
 	fclose(maps);
 	return error == 0 ? 0 : fail(error);
 }

@@ -102,7 +102,7 @@ weft_allow_system(weft_sandbox *sandbox)
 int
 weft_allow(weft_sandbox *sandbox, weft_permission permission)
 {
-	if (sandbox == NULL || (unsigned)permission > WEFT_CALLER_MEMORY)
+	if (sandbox == NULL || (unsigned)permission > WEFT_SHARED_WORKERS)
 		return sandbox_fail(sandbox, EINVAL);
 	sandbox->permissions |= 1U << permission;
 	return 0;

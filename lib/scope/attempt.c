@@ -108,9 +108,7 @@ attempt_take_report(struct attempt *attempt, const struct report *report, weft_b
 	struct scope *scope = attempt->scope;
 	struct entry *entry = attempt->entry;
 
-	if (report->type == REPORT_FORKED) {
-		fd_close_all(entry->fds, entry->job->descriptor_count);
-	} else if (report->type == REPORT_UNSTARTED && attempt->evidence.setup_error == 0) {
+	if (report->type == REPORT_UNSTARTED && attempt->evidence.setup_error == 0) {
 		attempt->evidence.setup_error = report->status;
 		if (tail.size > 0) /* as its stderr, where a shell would have put the reason */
 			send_frame(attempt, FRAME_STDERR, tail);

@@ -258,14 +258,32 @@ set_paused(struct loop *loop, bool is_paused)
 		slot_pause(slot, is_paused);
 }
 
+/* A reused worker would go on with the tasks that were written ahead of it. */
+static void
+set_limit(struct loop *loop, int limit)
+{
+	struct scope *scope = &loop->scope;
+	struct slot *slot;
+
+	scope->image->settings.limit = limit;
+	scheduler_heed_limit(&scope->scheduler);
+	if (scope->scheduler.running.count > (size_t)limit)
+		TAILQ_FOREACH(slot, &loop->pool.slots.all, link)
+			if (slot->state == SLOT_SERVING)
+				slot_recall(slot);
+}
+
 static void
 heed_caller(struct loop *loop)
 {
 	struct scheduler *scheduler = &loop->scope.scheduler;
 	struct shared_state *shared = loop->scope.shared;
 	weft_cause stop = (weft_cause)atomic_load(&shared->stop);
+	int limit = atomic_load(&shared->limit);
 
 	take_abandons(loop);
+	if (limit != 0 && limit != loop->scope.settings->limit)
+		set_limit(loop, limit);
 	if (stop != 0)
 		scheduler_stop(scheduler, stop);
 	if (atomic_load(&shared->hurry))
@@ -343,7 +361,9 @@ act(struct loop *loop)
 	reuse_feed(scope, slots);
 	wake_by(loop, reuse_rebalance(scope, slots));
 	atomic_store(&scope->shared->stopped, (int)scope->scheduler.stop_cause);
+	atomic_store(&scope->shared->running, scope->scheduler.running.count);
 	send_replies(loop);
+	wake_by(loop, pool_shrink(&loop->pool));
 	wake_by(loop, throttle_release(&loop->throttle, scope, slots));
 	wake_by(loop, backoff_wake_time(&scope->backoff, &scope->scheduler));
 	wake_by(loop, scheduler_wake_time(&scope->scheduler));

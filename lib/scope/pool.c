@@ -17,6 +17,8 @@
 #include "base/tree.h"
 #include "scope/reuse.h"
 
+#define LONGEST_IDLE (5 * SECOND)
+
 int
 pool_init(struct pool *pool, struct scope *scope)
 {
@@ -76,6 +78,20 @@ pool_start(struct pool *pool, struct entry *entry)
 		scope_fail_to_start(scope, entry, errno, is_alone);
 }
 
+int64_t
+pool_shrink(struct pool *pool)
+{
+	struct slot *oldest;
+
+	while ((oldest = TAILQ_LAST(&pool->slots.free, free_slots)) !=
+	    TAILQ_FIRST(&pool->slots.free)) {
+		if (pool->scope->now < oldest->free_since + LONGEST_IDLE)
+			return oldest->free_since + LONGEST_IDLE;
+		slot_retire(oldest);
+	}
+	return NEVER;
+}
+
 static struct slot *
 slot_of(const struct pool *pool, pid_t keeper)
 {
@@ -88,9 +104,11 @@ slot_of(const struct pool *pool, pid_t keeper)
 }
 
 static bool
-is_keeper(pid_t pid, void *pool)
+is_spared(pid_t pid, void *context)
 {
-	return slot_of(pool, pid) != NULL;
+	const struct pool *pool = context;
+
+	return slot_of(pool, pid) != NULL || pid == pool->scope->heir;
 }
 
 static void
@@ -130,7 +148,7 @@ pool_reap(struct pool *pool)
 	reap_children(pool);
 	if (!pool->has_strays)
 		return NEVER;
-	if ((pool->has_strays = tree_kill_children(pool->tree, 0, is_keeper, pool)))
+	if ((pool->has_strays = tree_kill_children(pool->tree, 0, is_spared, pool)))
 		return pool->scope->now + SWEEP_PATIENCE_MS * MILLISECOND;
 	TAILQ_FOREACH_SAFE(slot, &pool->slots.all, link, next)
 		if (slot->state == SLOT_ORPHANED)

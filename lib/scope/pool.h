@@ -19,6 +19,9 @@ size_t pool_keepers(const struct pool *pool); /* that are not reaped yet */
 bool pool_make_room(struct pool *pool);
 void pool_start(struct pool *pool, struct entry *entry);
 
+/* Retires all but one of the keepers that have long had no task.  Returns when to call it again. */
+int64_t pool_shrink(struct pool *pool);
+
 /* The only place where slots are freed.  Returns when to call it again unprompted, or NEVER. */
 int64_t pool_reap(struct pool *pool);
 /* Returns when no process of the run is left.  signals is the scope's signalfd. */

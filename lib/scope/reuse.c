@@ -14,8 +14,9 @@ reuse_suits(const struct settings *settings, const struct job *job)
 {
 	return settings->reuse > 1 && settings->quota[WEFT_CPU_SECONDS] == 0 && job->fn != NULL &&
 	    !job_has_surroundings(job) && job_limits(job) == NULL && job->descriptor_count == 0 &&
-	    !pipes_carry(settings, job, STDOUT_FILENO) &&
-	    !pipes_carry(settings, job, STDERR_FILENO);
+	    (settings->sandbox.is_on ||
+	        (!pipes_carry(settings, job, STDOUT_FILENO) &&
+	            !pipes_carry(settings, job, STDERR_FILENO)));
 }
 
 static void

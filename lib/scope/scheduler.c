@@ -139,6 +139,12 @@ scheduler_starve(struct scheduler *scheduler, struct ticket *ticket)
 }
 
 void
+scheduler_heed_limit(struct scheduler *scheduler)
+{
+	scheduler->ceiling = (size_t)scheduler->settings->limit;
+}
+
+void
 scheduler_widen(struct scheduler *scheduler)
 {
 	scheduler->ceiling = MIN(2 * scheduler->ceiling, (size_t)scheduler->settings->limit);

@@ -86,6 +86,8 @@ void scheduler_follow(struct scheduler *scheduler, struct ticket *ticket);
 /* Its worker has finished the task before it. */
 void scheduler_promote(struct scheduler *scheduler, struct ticket *ticket, int64_t now);
 
+/* After the settings' limit has changed. */
+void scheduler_heed_limit(struct scheduler *scheduler);
 void scheduler_stop(struct scheduler *scheduler, weft_cause cause);
 void scheduler_hurry(struct scheduler *scheduler);
 void scheduler_pause(struct scheduler *scheduler, int64_t now);

@@ -54,6 +54,7 @@ send_summary(struct scope *scope, size_t index, const struct summary *summary)
 {
 	const weft_bytes body = { summary, sizeof(*summary) };
 
+	atomic_fetch_add(&scope->shared->finished, 1);
 	scope->is_ending |= reply_add(&scope->reply, FRAME_OUTCOME, index, body) == -1;
 }
 

@@ -29,6 +29,8 @@ struct scope {
 	struct reply reply;
 	struct nofork_heap heap;
 	int epoll, lifeline;
+	pid_t heir;                 /* the one process that is to outlive the run, or 0 */
+	struct buffer numbers;      /* a byte for each slot number, set while a task has it */
 	bool is_watching;           /* some task has had limits */
 	int64_t now, epoch;         /* now + epoch is the time of day */
 	char *scratch;              /* FRAME_MAX bytes */

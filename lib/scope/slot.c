@@ -26,9 +26,11 @@
 #include <assert.h>
 #include <errno.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "scope/notify.h"
+#include "scope/start_event.h"
 
 #define STATE(name) (1U << SLOT_##name)
 
@@ -66,6 +68,7 @@ set_state(struct slot *slot, enum slot_state state)
 	/* First, since its pages are the likeliest to be in a cache. */
 	if (is_in(slot, FREE))
 		TAILQ_INSERT_HEAD(&slots->free, slot, free_link);
+	slot->free_since = slot->scope->now;
 	slot->pipes.has_worker = is_in(slot, WITH_WORKER);
 }
 
@@ -87,7 +90,8 @@ slot_new(struct scope *scope, struct slots *slots)
 
 	if (slot == NULL)
 		return NULL;
-	*slot = (struct slot){ .scope = scope, .slots = slots, .state = SLOT_IDLE };
+	*slot =
+	    (struct slot){ .scope = scope, .slots = slots, .state = SLOT_IDLE, .start.slot = -1 };
 	TAILQ_INIT(&slot->input.entries);
 	watch_init(&slot->control.socket, scope->epoll, WATCH_CONTROL, slot);
 	watch_init(&slot->listener, scope->epoll, WATCH_NOTIFY, slot);
@@ -150,6 +154,8 @@ unassign(struct slot *slot, struct entry *entry)
 {
 	task_input_remove(&slot->input, entry);
 	entry->slot = NULL;
+	if (slot_task(slot) == NULL)
+		start_event_release(&slot->start, slot->scope);
 	return entry;
 }
 
@@ -157,6 +163,13 @@ static void
 requeue(struct slot *slot, struct entry *entry)
 {
 	scheduler_requeue(&slot->scope->scheduler, &unassign(slot, entry)->ticket);
+}
+
+static void
+announce(struct slot *slot)
+{
+	if (start_event_send(&slot->start, slot->scope, slot_task(slot)->ticket.index) == -1)
+		slot_fault(slot, errno);
 }
 
 /* Gives the running task its outcome.  The one that follows it, if any, is then running. */
@@ -171,6 +184,7 @@ finish_task(struct slot *slot)
 		return;
 	scheduler_promote(&scope->scheduler, &slot_task(slot)->ticket, scope->now);
 	attempt_begin(&slot->attempt, scope, slot_task(slot));
+	announce(slot);
 }
 
 void
@@ -232,10 +246,12 @@ slot_start(struct slot *slot, struct entry *entry, bool is_reused, bool is_alone
 	slot->is_alone = is_alone;
 	if (slot->state == SLOT_WAITING) {
 		set_state(slot, SLOT_SERVING);
+		announce(slot);
 		slot_feed(slot);
 		return 0;
 	}
 	slot->served = 0;
+	slot->start.pid = 0;
 	if ((slot->is_reused = is_reused))
 		atomic_store(slot->control.gate, GATE_STEP);
 	if (order_worker(slot, entry) == 0) {
@@ -294,9 +310,9 @@ take_records(struct slot *slot, weft_bytes bytes)
 }
 
 static size_t
-read_output(struct slot *slot, struct watch *end)
+read_output(struct slot *slot, struct watch *end, size_t most)
 {
-	ssize_t size = pipes_read(&slot->pipes, end, slot->scope->scratch, FRAME_MAX);
+	ssize_t size = pipes_read(&slot->pipes, end, slot->scope->scratch, MIN(most, FRAME_MAX));
 	const weft_bytes bytes = { slot->scope->scratch, size > 0 ? (size_t)size : 0 };
 
 	if (size == -1 && errno == EAGAIN)
@@ -322,7 +338,28 @@ drain(struct slot *slot, struct watch *end)
 	if (left == -1)
 		slot_fault(slot, errno);
 	for (size_t size = 1; left > 0 && size > 0; left -= (int)size)
-		size = read_output(slot, end);
+		size = read_output(slot, end, FRAME_MAX);
+}
+
+/*
+ * A reused worker ends rather than go on while output is unread.  So what is in the pipe is from
+ * the first task whose return is not among the records so far.
+ */
+static void
+on_output(struct slot *slot, struct watch *end)
+{
+	int held = FRAME_MAX;
+
+	if (slot->scope->settings->reports_starts && slot->start.pid == 0 &&
+	    is_in(slot, WITH_WORKER)) {
+		watch_for(end, 0); /* until on_forked */
+		return;
+	}
+	if (slot->is_reused && end->role != WATCH_RECORDS) {
+		held = pipes_held(&slot->pipes, end);
+		drain(slot, &slot->pipes.records);
+	}
+	read_output(slot, end, (size_t)MAX(held, 1));
 }
 
 /* ---- Stopping ---- */
@@ -394,7 +431,7 @@ conclude(struct slot *slot, const struct report *report, weft_bytes last_records
 	empty_pipes(slot, last_records);
 	if (slot_task(slot) == NULL)
 		return;
-	if (slot->is_reused && !evidence->returned &&
+	if (slot->served > 0 && !evidence->returned &&
 	    gate_close(slot->control.gate) == slot->served) {
 		requeue(slot, slot_task(slot)); /* it was never begun */
 	} else if (evidence->setup_error != 0) {
@@ -412,9 +449,25 @@ conclude(struct slot *slot, const struct report *report, weft_bytes last_records
 /* ---- Events ---- */
 
 static void
+on_forked(struct slot *slot, pid_t worker)
+{
+	struct watch *ends[] = { &slot->pipes.records, &slot->pipes.out, &slot->pipes.err };
+	struct entry *entry = slot_task(slot);
+
+	fd_close_all(entry->fds, entry->job->descriptor_count);
+	start_event_set_worker(&slot->start, slot->scope, slot->control.keeper, worker);
+	if (slot->attempt.evidence.setup_error == 0)
+		announce(slot);
+	for (size_t i = 0; i < 3; i++)
+		if (ends[i]->fd != -1 && watch_for(ends[i], EPOLLIN) == -1)
+			slot_fault(slot, errno);
+}
+
+static void
 on_done(struct slot *slot, const struct report *report, weft_bytes last_records)
 {
 	set_state(slot, SLOT_FINISHING);
+	slot->scope->heir = report->heir;
 	conclude(slot, report, last_records);
 	if (report->retiring)
 		slot_retire(slot);
@@ -438,6 +491,8 @@ hear_keeper(struct slot *slot)
 	}
 	if (report->type == REPORT_DONE)
 		on_done(slot, report, tail);
+	else if (report->type == REPORT_FORKED && slot_task(slot) != NULL)
+		on_forked(slot, report->status);
 	else if (report->type == REPORT_ROOM)
 		looks_answer(&slot->looks, &slot->scope->odometer, tail.data);
 	else if (report->type == REPORT_STALLING)
@@ -471,7 +526,7 @@ slot_on_ready(struct slot *slot, struct watch *watch)
 		feed_stdin(slot);
 		break;
 	default:
-		read_output(slot, watch);
+		on_output(slot, watch);
 	}
 }
 

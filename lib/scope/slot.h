@@ -30,6 +30,8 @@ struct slot {
 	struct task_input input;
 	struct attempt attempt; /* at the first of input's entries, if there is one */
 	struct looks looks;
+	struct start start;
+	int64_t free_since;
 	bool is_alone;  /* for scope_fail_to_start */
 	bool is_reused; /* its last worker was told to serve several tasks */
 	size_t served;  /* and has finished so many */
@@ -37,7 +39,8 @@ struct slot {
 
 struct slots {
 	TAILQ_HEAD(, slot) all;
-	TAILQ_HEAD(, slot) free; /* those that could take a task, the one used last first */
+	TAILQ_HEAD(free_slots, slot)
+	free; /* those that could take a task, the one used last first */
 	size_t count[SLOT_STATES];
 };
 

@@ -1,6 +1,7 @@
 #include "scope/spawner.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <unistd.h>
@@ -47,7 +48,10 @@ serve(struct image *image, const struct pollfd *events)
 	passed_fds_close(&passed);
 }
 
-/* It holds neither the caller's outputs nor its directory: each request brings the current ones. */
+/*
+ * It holds neither the caller's outputs nor its directory: each request brings the current ones.
+ * A prepared one is not the caller's child, so if it is stopped it takes the socket to wake it.
+ */
 static int
 set_up(struct image *image, struct pollfd *events, struct passed_fds *hello)
 {
@@ -57,6 +61,8 @@ set_up(struct image *image, struct pollfd *events, struct passed_fds *hello)
 	if (detach_process(image, "weft-spawner") == -1 ||
 	    detach_descriptors(image, own, 2) == -1 || chdir("/") == -1 ||
 	    sigaction(SIGCHLD, &no_zombies, NULL) == -1 ||
+	    fcntl(own[0], F_SETOWN, getpid()) == -1 ||
+	    process_signal_on_io(own[0], SIGCONT) == -1 ||
 	    (events[EVENT_SIGNALS].fd = process_signal_fd()) == -1)
 		return -1;
 	hello->count = 1;

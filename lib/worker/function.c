@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -136,6 +137,18 @@ has_children(void)
 	return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
+/* In the sandbox a reused worker's output may go to the scope, which must know whose it is. */
+static bool
+has_unread_output(const struct settings *settings)
+{
+	for (int i = 0, held; i < 2; i++)
+		if ((settings->routes[i] == WEFT_ROUTE_CAPTURE ||
+		        settings->routes[i] == WEFT_ROUTE_LIVE) &&
+		    (ioctl(STDOUT_FILENO + i, FIONREAD, &held) == -1 || held > 0))
+			return true;
+	return false;
+}
+
 /*
  * As a subreaper, the worker can tell when a task has left a process behind.  It then ends, so that
  * the keeper sweeps before the outcome is given.  It also ends rather than hand on a failed stream.
@@ -151,6 +164,7 @@ serve(const struct parent *parent, weft_task *task, struct reader *reader, const
 		int result = call(task, job);
 
 		last |= begun == settings->reuse || task->output_error != 0 || has_children() ||
+		    has_unread_output(settings) ||
 		    (result != 0 && settings->policy == WEFT_CANCEL_SIBLINGS);
 		task_return(
 		    task, last ? RECORD_LAST_RETURN : RECORD_RETURN, result, clock_now() - started);

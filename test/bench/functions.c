@@ -284,6 +284,39 @@ start_confined(size_t count)
 	return weft_missing(run) == NULL ? time_start(run) : SKIPPED;
 }
 
+static double
+start_reused_in(size_t count, bool is_confined)
+{
+	weft_run *run = run_of(write_index, count, SLOTS);
+	weft_sandbox *sandbox = weft_sandbox_new();
+
+	weft_reuse(run, count);
+	weft_allow(sandbox, WEFT_CALLER_MEMORY);
+	weft_allow(sandbox, WEFT_SHARED_WORKERS);
+	if (is_confined)
+		weft_confine(run, sandbox);
+	weft_sandbox_free(sandbox);
+	return weft_missing(run) == NULL ? time_start(run) : SKIPPED;
+}
+
+static double
+reuse_unconfined(size_t count)
+{
+	return start_reused_in(count, false);
+}
+
+static double
+reuse_confined(size_t count)
+{
+	return start_reused_in(count, true);
+}
+
+const struct contest confined_reused = { "confined-reused", "an empty function in a reused worker",
+	.contenders = {
+	    { "unconfined", reuse_unconfined, 200000 },
+	    { "confined", reuse_confined, 200000 },
+	} };
+
 const struct contest confined = { "confined", "an empty function in the sandbox",
 	.contenders = {
 	    { "unconfined", start_plain, 3000 },

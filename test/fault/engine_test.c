@@ -412,6 +412,7 @@ play_live(void)
 
 	weft_route_output(run, WEFT_ROUTE_CAPTURE, WEFT_ROUTE_LIVE);
 	weft_watch(run, ignore_event, NULL);
+	weft_watch_starts(run);
 	drive(run, NULL);
 }
 
@@ -438,9 +439,36 @@ START_TEST(limits)
 }
 END_TEST
 
+static int
+prepare_nothing(weft_task *task, void *arg)
+{
+	return 0;
+}
+
+static void
+play_prepared(void)
+{
+	weft_outcome *outcome;
+	weft_spawner *spawner = weft_spawner_prepare(NULL, SPEC(.fn = prepare_nothing), &outcome);
+
+	if (spawner == NULL && (outcome == NULL || outcome->kind == WEFT_COMPLETED))
+		judge_refusal("weft_spawner_prepare");
+	else if (spawner == NULL && outcome->cause != WEFT_CAUSE_SYSTEM &&
+	    outcome->cause != WEFT_CAUSE_SCOPE_LOST)
+		complain("preparing ended with cause %d", outcome->cause);
+	weft_outcome_free(outcome);
+	weft_spawner_free(spawner);
+}
+
+START_TEST(prepared)
+{
+	sweep(CAST(LEFT_ALONE), play_prepared);
+}
+END_TEST
+
 SUITE(ONCE(functions), ONCE(demanding_functions), ONCE(commands), ONCE(demanding_commands),
     ONCE(caller_without_stdin), ONCE(timeouts), ONCE(siblings),
     ONCE(siblings_of_a_task_that_cannot_be_carried), ONCE(cancel_signal), ONCE(reuse),
     ONCE(spawner), ONCE(fold), ONCE(race), ONCE(first_ok), ONCE(map_and_views), ONCE(handle),
     ONCE(handle_stop), ONCE(handle_pause), ONCE(handle_abandon), ONCE(handle_with_listed_tasks),
-    ONCE(handle_with_live_output), ONCE(limits))
+    ONCE(handle_with_live_output), ONCE(limits), ONCE(prepared))

@@ -1,0 +1,196 @@
+/*
+ * A spawner is prepared by an ordinary task, in a run of its own, so that a crash or a hang ends in
+ * an ordinary outcome.  When the function has returned 0, its worker forks an heir, which becomes
+ * the spawner, and which the keeper and the scope alone of all processes let live.  Like any
+ * spawner it ends with the caller, or when its socket is closed, which covers every way that this
+ * can fail.
+ */
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "base/procfs.h"
+#include "caller/child.h"
+#include "caller/handle_fields.h"
+#include "caller/spawner.h"
+#include "proto/hello.h"
+#include "scope/spawner.h"
+#include "worker/stdio.h"
+#include "worker/task.h"
+
+/* These come after the spec's own descriptors. */
+enum { OWN_REQUESTS, OWN_CALLER, OWN_COUNT };
+enum { THREAD_PATIENCE_MS = 200 };
+
+/* ---- In the worker ---- */
+
+/* A thread that has been joined takes a moment more to go. */
+static void
+require_one_thread(weft_task *task)
+{
+	uint64_t threads;
+
+	for (int waited = 0; procfs_number("/proc/self/stat", STAT_THREADS, &threads) == 0;
+	     waited++) {
+		if (threads == 1)
+			return;
+		if (waited == THREAD_PATIENCE_MS)
+			task_give_up(task, HEIR_HAS_THREADS);
+		poll(NULL, 0, 1);
+	}
+	task_give_up(task, errno);
+}
+
+/* The worker must not end while its heir is still tied to it.  The heir closes ready after that. */
+static void
+leave_heir(weft_task *task, const weft_descriptor *own)
+{
+	struct mailbox *mailbox = task->parent->mailbox;
+	int ready[2];
+	sigset_t all;
+	pid_t heir;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	if (fd_socket_pair(SOCK_STREAM, ready) == -1 || (heir = fork()) == -1)
+		task_give_up(task, errno);
+	if (heir == 0) {
+		munmap(mailbox, sizeof(*mailbox));
+		spawner_main(own[OWN_REQUESTS].as, own[OWN_CALLER].as);
+	}
+	close(ready[1]);
+	if (TEMP_FAILURE_RETRY(read(ready[0], ready, 1)) == -1)
+		task_give_up(task, errno);
+	mailbox->heir = heir;
+}
+
+/* The user's function travels as the tag, since a spawner allows no arg. */
+static int
+prepare_main(weft_task *task, void *arg)
+{
+	const struct job *job = task->job;
+	weft_fn *fn;
+	int result;
+
+	memcpy(&fn, &job->tag, sizeof(fn));
+	if ((result = fn(task, arg)) != 0 || getpid() != task->worker)
+		return result;
+	require_one_thread(task);
+	if ((result = stdio_flush()) != 0)
+		task_give_up(task, result);
+	leave_heir(task, job_descriptors(job) + job->descriptor_count - OWN_COUNT);
+	return 0;
+}
+
+/* ---- In the caller ---- */
+
+static int
+add_task(weft_run *run, weft_spec spec, const int *own)
+{
+	weft_descriptor descriptors[WEFT_MAX_DESCRIPTORS];
+	int number = MAX(own[OWN_REQUESTS], own[OWN_CALLER]);
+
+	for (size_t i = 0; i < spec.descriptor_count; i++) {
+		descriptors[i] = spec.descriptors[i];
+		number = MAX(number, descriptors[i].as + 1);
+	}
+	for (int i = 0; i < OWN_COUNT; i++)
+		descriptors[spec.descriptor_count++] = (weft_descriptor){ own[i], number + i };
+	spec.descriptors = descriptors;
+	memcpy(&spec.tag, &spec.fn, sizeof(spec.tag));
+	spec.fn = prepare_main;
+	return weft_add_spec(run, &spec);
+}
+
+static weft_scope *
+open_scope(weft_spawner *from, const weft_spec *spec, const int *own)
+{
+	weft_run *run = weft_new();
+	weft_scope *scope = NULL;
+
+	if (run == NULL)
+		return NULL;
+	run->settings.has_heir = true;
+	weft_limit(run, 1);
+	if ((from == NULL || weft_spawn_from(run, from) == 0) && add_task(run, *spec, own) == 0)
+		scope = weft_open(run);
+	weft_free(run);
+	if (scope == NULL || scope->unsent_count == 0)
+		return scope;
+	/* It would later be sent with descriptors that are about to be closed. */
+	weft_close(scope);
+	return fail_null(ENOMEM);
+}
+
+/* A limit on CPU time would pass to the spawner, and so to all of its tasks. */
+weft_scope *
+weft_prepare_open(weft_spawner *from, const weft_spec *spec)
+{
+	weft_scope *scope = NULL;
+	int ends[2], caller;
+
+	if (spec == NULL || spec->fn == NULL || spec->cpu_seconds != 0 ||
+	    spec->descriptor_count > WEFT_MAX_DESCRIPTORS - OWN_COUNT ||
+	    (spec->descriptor_count > 0 && spec->descriptors == NULL))
+		return fail_null(EINVAL);
+	if (fd_socket_pair(SOCK_SEQPACKET, ends) == -1)
+		return NULL;
+	if ((caller = process_own_pidfd()) != -1)
+		scope = open_scope(
+		    from, spec, (int[]){ [OWN_REQUESTS] = ends[1], [OWN_CALLER] = caller });
+	fd_close(&caller);
+	fd_close(&ends[1]);
+	if (scope == NULL) {
+		fd_close(&ends[0]);
+		return NULL;
+	}
+	scope->heir = ends[0];
+	TAILQ_FIRST(&scope->pending.open)->tag = spec->tag;
+	weft_drain(scope);
+	return scope;
+}
+
+weft_spawner *
+weft_prepared(weft_scope *scope)
+{
+	struct passed_fds hello;
+	weft_spawner *spawner;
+
+	if (scope == NULL || scope->heir == -1 || scope->owner != getpid())
+		return fail_null(EINVAL);
+	if (scope->counters.ended[WEFT_COMPLETED] == 0)
+		return fail_null(scope->consumed == 0 ? EAGAIN : ECANCELED);
+	if ((spawner = spawner_alloc()) == NULL ||
+	    child_await_hello(scope->heir, -1, &hello, 1) == -1) {
+		free(spawner);
+		return NULL;
+	}
+	spawner->pidfd = hello.fds[HELLO_PIDFD];
+	spawner->requests = scope->heir;
+	scope->heir = -1;
+	return spawner;
+}
+
+weft_spawner *
+weft_spawner_prepare(weft_spawner *from, const weft_spec *spec, weft_outcome **outcome)
+{
+	weft_scope *scope = weft_prepare_open(from, spec);
+	weft_spawner *spawner = NULL;
+	weft_outcome *taken = NULL;
+
+	if (scope != NULL && weft_next(scope, &taken, -1) == 1)
+		spawner = weft_prepared(scope);
+	weft_close(scope);
+	if (outcome != NULL)
+		*outcome = taken;
+	else
+		weft_outcome_free(taken);
+	return spawner;
+}

@@ -1,0 +1,52 @@
+#include "scope/start_event.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void
+start_event_set_worker(struct start *start, const struct scope *scope, pid_t keeper, pid_t worker)
+{
+	char text[64];
+
+	start->pid = worker;
+	if (!scope->settings->is_contained || !scope->settings->reports_starts)
+		return;
+	snprintf(text, sizeof(text), "/proc/%d/task/%d/children", keeper, keeper);
+	start->pid = fd_read_text(AT_FDCWD, text, text, sizeof(text)) > 0 ?
+	    (pid_t)strtol(text, NULL, 10) :
+	    -1;
+}
+
+/* The lowest that no running task has, so that it stays below the limit as keepers come and go. */
+static int
+take_number(struct buffer *numbers)
+{
+	char *free =
+	    buffer_size(numbers) > 0 ? memchr(buffer_data(numbers), 0, buffer_size(numbers)) : NULL;
+
+	if (free == NULL)
+		return buffer_append(numbers, "\1", 1) == 0 ? (int)buffer_size(numbers) - 1 : -1;
+	*free = 1;
+	return (int)(free - buffer_data(numbers));
+}
+
+int
+start_event_send(struct start *start, struct scope *scope, size_t index)
+{
+	if (!scope->settings->reports_starts || start->pid == 0)
+		return 0;
+	if (start->slot == -1 && (start->slot = take_number(&scope->numbers)) == -1)
+		return -1;
+	return reply_add(&scope->reply, FRAME_EVENT + WEFT_EVENT_STARTED, index,
+	    (weft_bytes){ start, sizeof(*start) });
+}
+
+void
+start_event_release(struct start *start, struct scope *scope)
+{
+	if (start->slot != -1)
+		buffer_data(&scope->numbers)[start->slot] = 0;
+	start->slot = -1;
+}

@@ -1,0 +1,219 @@
+/* Spawners that a function has prepared. */
+#include <pthread.h>
+
+#include "engine/fixture.h"
+
+static char model[32] = "none";
+
+static int
+load_model(weft_task *task, void *arg)
+{
+	sign_in(task);
+	strncat(strcat(model, "+"), weft_input(task).data,
+	    8); /* NOLINT(clang-analyzer-security.insecureAPI.strcpy) */
+	return weft_printf(task, "loaded");
+}
+
+static int
+print_model(weft_task *task, void *arg)
+{
+	return weft_printf(task, "%s", model);
+}
+
+static weft_spawner *
+prepared(weft_spawner *from, const char *name)
+{
+	weft_spawner *spawner =
+	    weft_spawner_prepare(from, SPEC(.fn = load_model, .input = TEXT(name)), NULL);
+
+	ck_assert_msg(spawner != NULL, "%s", strerror(errno));
+	return spawner;
+}
+
+static weft_run *
+run_from(weft_spawner *spawner)
+{
+	weft_run *run = new_run(1);
+
+	ASSERT_OK(weft_spawn_from(run, spawner));
+	return run;
+}
+
+START_TEST(tasks_see_what_the_function_left_and_the_caller_does_not)
+{
+	weft_spawner *base = _i == 0 ? NULL : weft_spawner_new(), *first, *second;
+	weft_outcome *outcome;
+
+	adopt_orphans();
+	first = weft_spawner_prepare(
+	    base, SPEC(.fn = load_model, .input = TEXT("a"), .tag = model), &outcome);
+	ASSERT_ENDING(outcome, COMPLETED);
+	ASSERT_TEXT(outcome->value, "loaded");
+	ck_assert_ptr_eq(outcome->tag, model);
+	ck_assert_uint_eq(outcome->leftovers, 0);
+	second = prepared(first, "b");
+	ASSERT_ONE(run_from(first), SPEC(.fn = print_model), COMPLETED, "none+a");
+	weft_spawner_free(first);
+	weft_spawner_free(base);
+	ASSERT_ONE(run_from(second), SPEC(.fn = print_model), COMPLETED, "none+a+b");
+	ck_assert_str_eq(model, "none");
+	weft_spawner_free(second);
+	weft_outcome_free(outcome);
+	ASSERT_NO_CHILDREN();
+}
+END_TEST
+
+START_TEST(confined_tasks_see_it_too)
+{
+	weft_sandbox *sandbox = weft_sandbox_new();
+	weft_spawner *spawner = prepared(NULL, "a");
+	weft_run *run = run_from(spawner);
+
+	weft_spawner_free(spawner);
+	ASSERT_OK(weft_confine(run, sandbox));
+	weft_sandbox_free(sandbox);
+	if (weft_missing(run) != NULL)
+		skip(weft_missing(run));
+	ASSERT_ONE(run, SPEC(.fn = print_model), COMPLETED, "none+a");
+}
+END_TEST
+
+static void *
+idle(void *ends)
+{
+	if (ends == NULL)
+		hang();
+	return NULL;
+}
+
+static int
+leave_thread(weft_task *task, void *arg)
+{
+	pthread_t thread;
+
+	return pthread_create(&thread, NULL, idle, NULL);
+}
+
+static int
+join_thread(weft_task *task, void *arg)
+{
+	pthread_t thread;
+
+	return pthread_create(&thread, NULL, idle, model) || pthread_join(thread, NULL);
+}
+
+START_TEST(a_function_that_does_not_complete_gives_only_its_outcome)
+{
+	const struct {
+		weft_spec spec;
+		struct ending ending;
+	} cases[] = {
+		{ { .fn = task_fail }, FAILED(FAILURE_CODE) },
+		{ { .fn = task_crash }, CRASHED(SIGNAL, CRASH_SIGNAL) },
+		{ { .fn = task_exit }, CRASHED(EXITED, 0) },
+		{ { .fn = task_hang, .timeout_ms = SHORT_MS }, ABANDONED(TIMEOUT) },
+		{ { .fn = leave_thread }, CRASHED(THREADS, 0) },
+		{ { .fn = task_index, .directory = "missing" }, NOT_SET_UP(ENOENT) },
+	};
+	size_t descriptors = process_descriptors(getpid());
+	weft_outcome *outcome;
+
+	adopt_orphans();
+	ASSERT_NULL_ERRNO(weft_spawner_prepare(NULL, &cases[_i].spec, &outcome), ECANCELED);
+	ASSERT_ENDING(outcome, cases[_i].ending);
+	weft_outcome_free(outcome);
+	ck_assert_uint_eq(process_descriptors(getpid()), descriptors);
+	ASSERT_NO_CHILDREN();
+}
+END_TEST
+
+START_TEST(threads_that_were_joined_are_no_hindrance_and_processes_are_swept)
+{
+	weft_spawner *spawner = weft_spawner_prepare(NULL, SPEC(.fn = join_thread), NULL);
+
+	ck_assert_ptr_nonnull(spawner);
+	weft_spawner_free(spawner);
+	roll_open();
+	release_all();
+	ck_assert_ptr_nonnull(
+	    spawner = weft_spawner_prepare(NULL, SPEC(.fn = task_leaving_daemon), NULL));
+	ASSERT_DEAD(roll->task[0].offspring);
+	weft_spawner_free(spawner);
+}
+END_TEST
+
+START_TEST(a_bad_spec_is_refused)
+{
+	weft_spawner *base = weft_spawner_new();
+	weft_outcome *outcome;
+
+	ASSERT_NULL_ERRNO(weft_spawner_prepare(NULL, NULL, &outcome), EINVAL);
+	ck_assert_ptr_null(outcome);
+	ASSERT_NULL_ERRNO(weft_spawner_prepare(NULL, SPEC(.argv = STRINGS("true")), NULL), EINVAL);
+	ASSERT_NULL_ERRNO(
+	    weft_spawner_prepare(base, SPEC(.fn = task_index, .arg = model), NULL), EINVAL);
+	weft_spawner_free(base);
+}
+END_TEST
+
+static int
+prepare_and_wait(void)
+{
+	prepared(NULL, "a");
+	roll->task[0].offspring = 1;
+	hang();
+}
+
+START_TEST(it_dies_with_the_caller_even_if_it_is_stopped)
+{
+	pid_t caller, children[2];
+
+	roll_open();
+	adopt_orphans();
+	caller = fork_caller(prepare_and_wait);
+	EVENTUALLY(roll->task[0].offspring == 1);
+	ck_assert_uint_eq(process_children(getpid(), children, 2), 2);
+	stop_process(children[children[0] == caller]);
+	ASSERT_OK(kill(caller, SIGKILL));
+	reap_all();
+}
+END_TEST
+
+START_TEST(an_event_loop_reloads_without_waiting_or_losing_a_task)
+{
+	weft_spawner *spawner;
+	weft_scope *old, *preparing;
+	weft_outcome *outcome;
+
+	roll_open();
+	spawner = prepared(NULL, "old");
+	old = open_run(run_from(spawner));
+	weft_spawner_free(spawner);
+	submit_spec(old, SPEC(.fn = task_gated));
+	ck_assert_ptr_nonnull(
+	    preparing = weft_prepare_open(NULL, SPEC(.fn = load_model, .input = TEXT("new"))));
+	ASSERT_NULL_ERRNO(weft_prepared(preparing), EAGAIN);
+	ASSERT_NULL_ERRNO(weft_prepared(old), EINVAL);
+	ck_assert(readable(weft_fd(preparing), LONG_MS));
+	ASSERT_NEXT(preparing, 0, COMPLETED);
+	ck_assert_ptr_nonnull(spawner = weft_prepared(preparing));
+	weft_close(preparing);
+	ASSERT_ONE(run_from(spawner), SPEC(.fn = print_model), COMPLETED, "none+new");
+
+	ASSERT_OK(weft_drain(old));
+	ASSERT_ERRNO(weft_submit(old, SPEC(.fn = task_index)), EPIPE);
+	release_all();
+	ASSERT_NEXT(old, 0, COMPLETED);
+	ck_assert(readable(weft_fd(old), LONG_MS));
+	ASSERT_ERRNO(weft_next(old, &outcome, 0), EPIPE);
+	weft_close(old);
+	weft_spawner_free(spawner);
+}
+END_TEST
+
+SUITE(LOOP(tasks_see_what_the_function_left_and_the_caller_does_not, 2),
+    ONCE(confined_tasks_see_it_too),
+    LOOP(a_function_that_does_not_complete_gives_only_its_outcome, 6),
+    ONCE(threads_that_were_joined_are_no_hindrance_and_processes_are_swept),
+    ONCE(a_bad_spec_is_refused), ONCE(it_dies_with_the_caller_even_if_it_is_stopped),
+    ONCE(an_event_loop_reloads_without_waiting_or_losing_a_task))
