@@ -49,7 +49,7 @@ START_TEST(bad_arguments_are_refused)
 	ASSERT_ERRNO(weft_allow_path(sandbox, "/", 8), EINVAL);
 	ASSERT_ERRNO(weft_allow_system(NULL), EINVAL);
 	ASSERT_ERRNO(weft_allow(NULL, WEFT_NETWORK), EINVAL);
-	ASSERT_ERRNO(weft_allow(sandbox, 3), EINVAL);
+	ASSERT_ERRNO(weft_allow(sandbox, 99), EINVAL);
 	ASSERT_ERRNO(weft_confine(NULL, sandbox), EINVAL);
 	ASSERT_ERRNO(weft_contain(NULL), EINVAL);
 	ck_assert_int_eq(weft_probe(99), 0);
