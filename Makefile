@@ -1,15 +1,20 @@
-# Targets: all (the default), setup, demo, check, install, uninstall, lint, format and clean,
-# with those of the fragments under test/, which weft(7) lists.
+# Targets: all (the default), setup, demo, check, install, uninstall, lint, format, clean and
+# distclean, with those of the fragments under test/, which weft(7) lists.
 # O names the output folder and SANITIZE the sanitizers:
 #
 #	make O=build/asan SANITIZE=address,undefined check
+#
+# make always runs in the source tree and writes only below $(B).  Run from another folder,
+# configure leaves a Makefile there that comes here with TOP set to that folder.
 
-O = build
+TOP = .
+B = $(patsubst ./%,%,$(TOP)/build)
+O = $(B)
 PACKAGES = autoconf bash binutils busybox check g++ gcc ksh93u+m libbsd-dev libc6-dev \
 	libseccomp-dev libstb-dev libuv1-dev mandoc mksh parallel pkgconf posh procps tzdata yash \
 	zlib1g-dev zsh
 
-.PHONY: all setup demo check test-programs install uninstall lint format clean
+.PHONY: all setup demo check test-programs install uninstall lint format clean distclean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SUFFIXES:
@@ -25,44 +30,56 @@ setup:
 	done); \
 	[ -n "$$missing" ] || exit 0; \
 	[ "$$(id -u)" = 0 ] || sudo=sudo; \
-	rm -f build/config.mk; \
+	rm -f $(B)/config.mk; \
 	$$sudo apt-get update && $$sudo env DEBIAN_FRONTEND=noninteractive \
 	    apt-get install -y --no-install-recommends $$missing
 
-ifneq ($(filter setup clean,$(MAKECMDGOALS)),)
+ifneq ($(filter setup clean distclean,$(MAKECMDGOALS)),)
 
 # make would configure before it ran any goal, so the other goals wait for a second make.
-FIRST_GOALS = $(filter setup clean,$(MAKECMDGOALS))
-LATER_GOALS = $(filter-out setup clean,$(MAKECMDGOALS))
+FIRST_GOALS = $(filter setup clean distclean,$(MAKECMDGOALS))
+LATER_GOALS = $(filter-out setup clean distclean,$(MAKECMDGOALS))
 .PHONY: later $(LATER_GOALS)
 $(LATER_GOALS): later ; @:
 later: $(FIRST_GOALS)
 	@$(MAKE) --no-print-directory $(LATER_GOALS)
 
 clean:
-	rm -rf build
+	rm -rf $(B)
+
+distclean: clean
+	cd $(TOP) && rm -f config.log config.status $(if $(filter-out .,$(TOP)),Makefile)
 
 else
 
-include build/config.mk
+include $(B)/config.mk
+
+VERSION := $(shell sed -n 's/^.define WEFT_VERSION "\(.*\)"/\1/p' include/weft.h)
 
 # A release ships configure; a clone makes its own.
-CONFIGURE = $(firstword $(wildcard configure) build/configure)
+CONFIGURE = $(firstword $(wildcard configure) $(B)/configure)
 
-build/configure: configure.ac
+$(B)/configure: configure.ac
 	@command -v autoconf >/dev/null || \
 	    { echo 'autoconf is missing: install autoconf, or run "make setup"' >&2; exit 1; }
-	@mkdir -p build
-	autoconf -o $@ && rm -rf autom4te.cache
+	@mkdir -p $(B)
+	autom4te --language=autoconf --no-cache --mode=755 -o $@ $<
 
-build/config.mk: $(CONFIGURE)
-	@mkdir -p build
-	sh $< --srcdir=. --quiet; status=$$?; mv config.log build/; rm -f config.status; exit $$status
+# Where configure was run by hand, config.status keeps its options, and "make clean" spares it.
+RUN_CONFIGURE = sh $(if $(filter .,$(TOP)),$< --srcdir=.,$(abspath $<) --srcdir=$(CURDIR)) "$$@" -q
+
+$(B)/config.mk: $(CONFIGURE)
+	@mkdir -p $(B)
+	cd $(TOP) && if [ -f config.status ]; then \
+		eval "set -- $$(sh config.status --config)"; $(RUN_CONFIGURE); \
+	else \
+		$(RUN_CONFIGURE); status=$$?; mv config.log build/; rm -f config.status; exit $$status; \
+	fi
 
 WARNINGS = -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla \
 	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings $(if $(WERROR),-Werror)
 SANITIZER_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
-ALL_CPPFLAGS = -include build/config.h -Iinclude $(INCLUDES) $(BSD_CFLAGS) $(CPPFLAGS)
+ALL_CPPFLAGS = -include $(B)/config.h -Iinclude $(INCLUDES) $(BSD_CFLAGS) $(CPPFLAGS)
 ALL_CFLAGS = -std=c11 -fPIC -fno-semantic-interposition $(WARNINGS) $(SANITIZER_FLAGS) $(CFLAGS)
 # Lazy binding would look each symbol up again in every worker.
 ALL_LDFLAGS = -Wl,-z,now -Wl,--as-needed $(SANITIZER_FLAGS) $(LDFLAGS)
@@ -82,21 +99,28 @@ EXAMPLES = $(filter-out $(if $(HAVE_ZLIB),,%/pgzip) $(if $(HAVE_STB),,%/images),
 
 all: $(O)/libweft.a $(O)/$(SHARED) $(O)/weft
 
-$(O)/%.o: %.c build/config.mk
+$(O)/%.o: %.c $(B)/config.mk
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 $(O)/lib/%.o: INCLUDES = -Ilib $(SECCOMP_CFLAGS)
 # A worker's stack still holds the caller's frames.  A task's C++ exception must not reach them.
-$(O)/lib/worker/function.o: ALL_CFLAGS += -fno-unwind-tables -fno-asynchronous-unwind-tables
+# Link-time optimisation would give this code the tables of its neighbours.
+$(O)/lib/worker/function.o: ALL_CFLAGS += -fno-unwind-tables -fno-asynchronous-unwind-tables -fno-lto
 # No lazy binding, even in a program that asks for it: it would spill a task's data on the stack.
 $(O)/lib/%.o: ALL_CFLAGS += -fno-plt -fno-exceptions
 $(O)/cmd/%.o: INCLUDES = -Icmd
 
-# One object with its inner names made local, so that they cannot clash with a program's.
+# One object with its inner names made local, so that they cannot clash with a program's.  For that
+# it has to hold machine code, which gcc must be asked for, and no section that a linker might drop
+# in favour of the program's own copy, as it does with i386's thunks.
+FINISH_LTO = $(filter-out -fsanitize% --coverage,$(CFLAGS)) -fPIC \
+	$(shell $(CC) -flinker-output=nolto-rel -E - </dev/null >/dev/null 2>&1 && \
+	    echo -flinker-output=nolto-rel)
+
 $(O)/libweft.o: $(LIB_OBJECTS)
-	$(LD) -r -o $@ $^
-	objcopy --wildcard --keep-global-symbol='weft_*' $@
+	$(CC) $(FINISH_LTO) -r -nostdlib -Wl,--force-group-allocation -o $@ $^
+	$(OBJCOPY) --wildcard --keep-global-symbol='weft_*' $@
 
 $(O)/libweft.a: $(O)/libweft.o
 	$(AR) rcs $@ $^
@@ -123,18 +147,23 @@ demo: $(O)/examples/checksums
 MAN_PAGES = $(wildcard man/*.[137])
 MAN_NAMES = sed -n '/^\.Sh NAME/,/^\.Nd/s/^\.Nm \([^ ]*\).*/\1/p'
 COMPLETIONS = $(datarootdir)/bash-completion/completions
+# Each is made from the template of its name in packaging/.
+LIB_TEMPLATES = pkgconfig/weft.pc cmake/weft/weft-config.cmake cmake/weft/weft-config-version.cmake
+FILL_IN = sed $(foreach name,libdir includedir SONAME SHARED STATIC_LIBS VERSION, \
+	-e 's|@$(name)@|$(subst |,\|,$(subst &,\&,$(strip $($(name)))))|g')
 
 install: all
 	install -D -m 755 $(O)/weft "$(DESTDIR)$(bindir)/weft"
 	install -D -m 644 cmd/weft.bash "$(DESTDIR)$(COMPLETIONS)/weft"
 	install -D -m 644 include/weft.h "$(DESTDIR)$(includedir)/weft.h"
-	install -d "$(DESTDIR)$(libdir)/pkgconfig"
+	install -d "$(DESTDIR)$(libdir)/pkgconfig" "$(DESTDIR)$(libdir)/cmake/weft"
 	install -m 644 $(O)/libweft.a $(O)/$(SHARED) "$(DESTDIR)$(libdir)"
 	ln -sf $(SHARED) "$(DESTDIR)$(libdir)/$(SONAME)"
 	ln -sf $(SONAME) "$(DESTDIR)$(libdir)/libweft.so"
-	sed -e 's|@libdir@|$(libdir)|' -e 's|@includedir@|$(includedir)|' \
-	    -e 's|@VERSION@|$(VERSION)|' lib/weft.pc.in | \
-	    install -m 644 /dev/stdin "$(DESTDIR)$(libdir)/pkgconfig/weft.pc"
+	set -e; for file in $(LIB_TEMPLATES); do \
+		install -m 644 packaging/$${file##*/}.in "$(DESTDIR)$(libdir)/$$file"; \
+		$(FILL_IN) -i "$(DESTDIR)$(libdir)/$$file"; \
+	done
 	@set -e; for page in $(MAN_PAGES:man/%=%); do \
 		section=$${page##*.}; folder="$(DESTDIR)$(mandir)/man$$section"; \
 		install -D -m 644 man/$$page "$$folder/$$page"; \
@@ -147,7 +176,8 @@ install: all
 uninstall:
 	rm -f "$(DESTDIR)$(bindir)/weft" "$(DESTDIR)$(COMPLETIONS)/weft" \
 	    "$(DESTDIR)$(includedir)/weft.h" $(foreach file, \
-	    libweft.a libweft.so $(SONAME) $(SHARED) pkgconfig/weft.pc,"$(DESTDIR)$(libdir)/$(file)")
+	    libweft.a libweft.so $(SONAME) $(SHARED) $(LIB_TEMPLATES),"$(DESTDIR)$(libdir)/$(file)")
+	[ ! -d "$(DESTDIR)$(libdir)/cmake/weft" ] || rmdir "$(DESTDIR)$(libdir)/cmake/weft"
 	@for page in $(MAN_PAGES); do \
 		section=$${page##*.}; \
 		for name in $$($(MAN_NAMES) $$page); do \

@@ -1,8 +1,36 @@
 AC_INIT([weft], m4_esyscmd_s([sed -n 's/^#define WEFT_VERSION "\(.*\)"/\1/p' include/weft.h]))
+AC_CONFIG_SRCDIR([include/weft.h])
 AC_PROG_CC
+AC_CHECK_TOOL([AR], [ar])
+AC_CHECK_TOOL([OBJCOPY], [objcopy])
+AS_IF([test -z "$AR" || test -z "$OBJCOPY"],
+	[AC_MSG_ERROR([ar or objcopy is missing: install binutils])])
 
-AC_CHECK_PROGS([PKG_CONFIG], [pkg-config pkgconf])
+# WEFT_HEADER(what is needed, header, condition, Debian package)
+AC_DEFUN([WEFT_HEADER], [
+	AC_MSG_CHECKING([for $1])
+	AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#include <$2>
+		_Static_assert($3, "too old");]])],
+		[AC_MSG_RESULT([yes])],
+		[AC_MSG_ERROR([weft needs $1 or later: install or upgrade $4])])
+])
+
+WEFT_HEADER([glibc 2.31], [features.h], [__GLIBC_PREREQ(2, 31)], [libc6-dev])
+WEFT_HEADER([the headers of Linux 5.10], [linux/version.h],
+	[LINUX_VERSION_CODE >= KERNEL_VERSION(5, 10, 0)], [linux-libc-dev])
+
+AC_ARG_VAR([PKG_CONFIG], [the pkg-config program])
+AC_ARG_VAR([PKG_CONFIG_PATH], [folders that it searches first])
+AC_ARG_VAR([PKG_CONFIG_LIBDIR], [folders that it searches in place of its own])
+AC_ARG_VAR([PKG_CONFIG_SYSROOT_DIR], [the root of the system that is being built for])
+AC_CHECK_TOOLS([PKG_CONFIG], [pkg-config pkgconf])
 AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing: install pkg-config])])
+
+# WEFT_AT_LEAST(pkg-config module, oldest version that works), after WEFT_PACKAGE
+AC_DEFUN([WEFT_AT_LEAST], [
+	AS_IF([$PKG_CONFIG --atleast-version=$2 $1], [],
+		[AC_MSG_ERROR([weft needs $1 $2 or later, and found `$PKG_CONFIG --modversion $1`])])
+])
 
 # WEFT_PACKAGE(VARIABLE, pkg-config module, Debian package, what needs it, if not the library)
 AC_DEFUN([WEFT_PACKAGE], [
@@ -19,7 +47,9 @@ $1_LIBS = `$PKG_CONFIG --libs $2`"
 ])
 
 WEFT_PACKAGE([BSD], [libbsd], [libbsd-dev])
+WEFT_AT_LEAST([libbsd], [0.11])
 WEFT_PACKAGE([SECCOMP], [libseccomp], [libseccomp-dev])
+WEFT_AT_LEAST([libseccomp], [2.5.1])
 WEFT_PACKAGE([CHECK], [check], [check], [the tests])
 WEFT_PACKAGE([UV], [libuv], [libuv1-dev], [the libuv test])
 WEFT_PACKAGE([ZLIB], [zlib], [zlib1g-dev], [the gzip example])
@@ -32,8 +62,9 @@ AC_OUTPUT
 test -d build || mkdir build
 cp confdefs.h build/config.h
 cat >build/config.mk <<END
-VERSION = $PACKAGE_VERSION
 CC = $CC
+AR = $AR
+OBJCOPY = $OBJCOPY
 CFLAGS = $CFLAGS
 CPPFLAGS = $CPPFLAGS
 LDFLAGS = $LDFLAGS
@@ -44,5 +75,17 @@ libdir = $libdir
 includedir = $includedir
 datarootdir = $datarootdir
 mandir = $mandir
+STATIC_LIBS = `$PKG_CONFIG --static --libs-only-l libseccomp libbsd` -pthread
 $packages
+END
+
+# Outside the source tree, a Makefile that hands every goal to the real one.
+test . -ef "$srcdir" || cat >Makefile <<END
+GOALS = \$(or \$(MAKECMDGOALS),all)
+.PHONY: forward \$(GOALS)
+\$(GOALS): forward ; @:
+forward:
+	@\$(MAKE) --no-print-directory -C '`cd "$srcdir" && pwd`' TOP='\$(CURDIR)' \\
+	    \$(patsubst build/%,\$(CURDIR)/build/%,\$(GOALS)) \$(if \$(O),O='\$(abspath \$(O))') \\
+	    \$(if \$(filter-out /%,\$(firstword \$(DESTDIR))),DESTDIR='\$(CURDIR)/\$(DESTDIR)')
 END
