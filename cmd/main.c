@@ -3,12 +3,16 @@
  * output, run.  All of it runs in one process, with one thread; run/batch.c has the main loop.
  */
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "run/batch.h"
 #include "run/signals.h"
+#include "run/spec.h"
+#include "run/total.h"
 
 /* A closed stream must go on failing, and not become the next file that is opened. */
 static void
@@ -20,24 +24,44 @@ occupy_standard_descriptors(void)
 			err(EXIT_TROUBLE, "/dev/null");
 }
 
+static void
+check_grouping(const struct options *o, const struct template_facts *facts)
+{
+	if (o->input.fill && facts->highest_column > 0)
+		errx(EXIT_TROUBLE, "-X cannot go with numbered placeholders; use -n");
+	if (o->input.fill && (facts->uses_total || facts->wants_unique || facts->wants_ascending))
+		errx(EXIT_TROUBLE, "-X cannot go with {##}, {0#}, {uniq} or {choose_k}; use -n");
+	if (o->command.commands && (o->input.fill || o->input.pipe))
+		errx(EXIT_TROUBLE, "--commands cannot go with -X or --pipe");
+}
+
+/* Jobs inherit it.  Where weft is nicer than that already, and may not go back, so are they. */
+static void
+set_niceness(int nice)
+{
+	if (setpriority(PRIO_PROCESS, 0, nice) == -1 && (errno != EACCES || nice < 0))
+		err(EXIT_TROUBLE, "--nice %d", nice);
+}
+
 static struct template *
 compile_command(const struct options *o)
 {
-	struct template_options how = { .syntax.whole = o->command.replace,
-		.syntax.weft_options = text_string(&o->with_values),
+	struct template_options how = { .syntax = o->command.syntax,
+		.commands = o->command.commands,
+		.slots = o->control.slots,
 		.columns = input_options_most_values(&o->input),
 		.shell = o->command.shell,
 		.shell_program = o->command.shell_program,
 		.quote = o->command.quote,
 		.no_items = o->input.pipe };
 	struct text error = { 0 };
-	struct template *template =
-	    template_compile(o->command.words, o->command.count, how, &error);
+	struct template *template;
 
-	if (template == NULL)
+	how.syntax.weft_options = text_string(&o->with_values);
+	template = template_compile(o->command.words, o->command.count, how, &error);
+	if (template == NULL || !spec_add_words(template, o, &error))
 		errx(EXIT_TROUBLE, "%s", error.data);
-	if (o->input.fill && template_facts(template)->highest_column > 0)
-		errx(EXIT_TROUBLE, "-X cannot go with numbered placeholders; use -n");
+	check_grouping(o, template_facts(template));
 	return template;
 }
 
@@ -52,6 +76,10 @@ main(int argc, char **argv)
 	setlocale(LC_CTYPE, "");
 	options_parse(&options, argc, argv);
 	template = compile_command(&options);
+	if (options.command.has_nice)
+		set_niceness(options.command.nice);
+	if (template_facts(template)->uses_total)
+		template_set_total(template, total_of_jobs(&options, template));
 	if (options.command.dry_run)
 		status.code = batch_print(&options, template);
 	else

@@ -111,12 +111,27 @@ job_values(const struct job *job)
 	return values;
 }
 
+static struct substitution
+substitution_of(const struct job *job)
+{
+	return (struct substitution){ job_values(job), job->value_count, job->number, job->slot };
+}
+
 const char *const *
 job_command(const struct job *job, struct template *template)
 {
-	struct substitution with = { job_values(job), job->value_count, job->number, job->slot };
+	struct substitution with = substitution_of(job);
 
 	return template_expand(template, &with);
+}
+
+void
+job_word(const struct job *job, const struct template *template, const char *word, struct text *out,
+    struct text *from_item)
+{
+	struct substitution with = substitution_of(job);
+
+	template_expand_word(template, word, &with, out, from_item);
 }
 
 const char *

@@ -67,6 +67,9 @@ void job_unpark(struct job *job);
 const char *const *job_values(const struct job *job);
 const char *const *job_command(const struct job *job, struct template *template);
 const char *job_name(const struct job *job); /* for a message */
+/* As template_expand_word. */
+void job_word(const struct job *job, const struct template *template, const char *word,
+    struct text *out, struct text *from_item);
 void job_free(struct job *job);
 
 #endif

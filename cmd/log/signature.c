@@ -17,6 +17,25 @@ sign_string(struct text *signature, const char *option, struct span value)
 	text_putc(signature, ' ');
 }
 
+static void
+sign_placeholders(struct text *signature, const struct options *o)
+{
+	const struct syntax *syntax = &o->command.syntax;
+
+	for (enum part part = 0; part < USUAL_PARTS; part++)
+		if (syntax->renamed[part] != NULL)
+			sign_string(signature, command_options_renamer(part),
+			    span_of(syntax->renamed[part]));
+	text_puts(signature, syntax->plus ? "--plus " : "");
+	text_puts(signature, o->command.commands ? "--commands " : "");
+	if (o->command.workdir != NULL)
+		sign_string(signature, "--workdir", span_of(o->command.workdir));
+	/* Other values may be secrets, and logs of the first release do not have them. */
+	for (size_t i = 0; i < o->confine.variables.count; i++)
+		if (placeholder_within(o->confine.variables.at[i], *syntax))
+			sign_string(signature, "--env", span_of(o->confine.variables.at[i]));
+}
+
 void
 signature_make(struct text *signature, const struct options *o)
 {
@@ -32,7 +51,7 @@ signature_make(struct text *signature, const struct options *o)
 	if (o->command.shell)
 		text_puts(signature, "--shell ");
 	sign_string(signature, "--colsep", text_span(&o->input.column_separator));
-	sign_string(signature, "-I", span_of(o->command.replace != NULL ? o->command.replace : ""));
+	sign_placeholders(signature, o);
 	memcpy(words, o->command.words, o->command.count * sizeof(*words));
 	quote_command(signature, words, QUOTE_PORTABLE);
 	free(words);

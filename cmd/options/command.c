@@ -1,17 +1,78 @@
 #include "options/command.h"
 
+#include <bsd/stdlib.h>
 #include <string.h>
 
+#include "common/quote.h"
 #include "options/values.h"
+#include "template/first_word.h"
+#include "template/program.h"
+
+enum { LEAST_NICE = -20, MOST_NICE = 19 };
+
+static const struct {
+	const char *option, *usual;
+} RENAMERS[USUAL_PARTS] = { { "-I", "{}" }, { "--er", "{.}" }, { "--bnr", "{/}" },
+	{ "--dnr", "{//}" }, { "--bner", "{/.}" }, { "--seqreplace", "{#}" },
+	{ "--slotreplace", "{%}" } };
+
+const char *
+command_options_renamer(enum part part)
+{
+	return RENAMERS[part].option;
+}
+
+static void
+rename_part(struct option_use use, enum part part)
+{
+	struct command_options *o = use.target;
+
+	if (*use.value == '\0')
+		usage_error("%s needs at least one character", use.name);
+	o->syntax.renamed[part] = strcmp(use.value, RENAMERS[part].usual) != 0 ? use.value : NULL;
+}
+
+static void
+set_renamed(struct option_use use)
+{
+	for (enum part part = 0; part < USUAL_PARTS; part++)
+		if (is_one_of(RENAMERS[part].option, use.row->spellings))
+			rename_part(use, part);
+}
 
 static void
 set_replace(struct option_use use)
 {
 	struct command_options *o = use.target;
 
+	o->has_bare_i = use.value == NULL;
+	if (use.value != NULL)
+		rename_part(use, PART_WHOLE);
+}
+
+static void
+set_workdir(struct option_use use)
+{
+	struct command_options *o = use.target;
+
 	if (*use.value == '\0')
-		usage_error("-I needs at least one character");
-	o->replace = strcmp(use.value, "{}") != 0 ? use.value : NULL;
+		usage_error("%s needs the name of a directory", use.name);
+	if (strcmp(use.value, "...") == 0)
+		usage_error(
+		    "%s ... is not supported; name one for each job, as in tmp/{#}", use.name);
+	o->workdir = use.value;
+}
+
+static void
+set_nice(struct option_use use)
+{
+	struct command_options *o = use.target;
+	const char *problem;
+
+	o->nice = (int)strtonum(use.value, LEAST_NICE, MOST_NICE, &problem);
+	if (problem != NULL)
+		bad_value(use.name, use.value, "a niceness from -20 to 19");
+	o->has_nice = true;
 }
 
 static void
@@ -28,23 +89,70 @@ set_shell(struct option_use use)
 
 const struct option_row COMMAND_ROWS[] = {
 	{ .help = "Command:" },
-	{ "-I", "STR", CALL(set_replace), "write STR in place of {}" },
+	{ "-I", "STR", CALL(set_renamed), "write STR in place of {}" },
+	{ "-i --replace", "[=STR]", CALL(set_replace), NULL },
+	{ "--er --extensionreplace", "STR", CALL(set_renamed), NULL },
+	{ "--bnr --basenamereplace", "STR", CALL(set_renamed), NULL },
+	{ "--dnr --dirnamereplace", "STR", CALL(set_renamed), NULL },
+	{ "--bner --basenameextensionreplace", "STR", CALL(set_renamed), NULL },
+	{ "--seqreplace", "STR", CALL(set_renamed), NULL },
+	{ "--slotreplace", "STR", CALL(set_renamed), NULL },
+	{ "--plus", NULL, SWITCH(syntax.plus), "more placeholders: {%SUFFIX} {/OLD/NEW} {/..} ..." },
+	{ "--commands", NULL, SWITCH(commands), "no COMMAND: run each item as a shell command" },
+	{ "--workdir --work-dir --wd", "DIR", CALL(set_workdir), "start jobs in DIR" },
+	{ "--nice", "N", CALL(set_nice), NULL },
 	{ "--shell", "[=PROGRAM]", CALL(set_shell),
 	    "COMMAND is a script for bash; items stay data" },
 	{ "-q --quote", NULL, SWITCH(quote), "pass on words such as '>' and ';' as they are" },
 	{ "--dry-run", NULL, SWITCH(dry_run), "print the commands and run nothing" },
 
-	{ "-i --replace", REFUSE, "{} works as it is, and -I STR renames it" },
-	{ "--process-slot-var", REFUSE, "write the command as env NAME={%} COMMAND; slots count from 1" },
+	{ "--process-slot-var", REFUSE, "write --env NAME={%}; slots count from 1" },
 	{ 0 }
 };
 /* clang-format on */
 
+/* The words after a function that hides a program stay as that program would have got them. */
+static void
+choose_shell(struct command_options *o)
+{
+	const char *first = o->words[0];
+
+	if (program_function(first) != NULL) {
+		o->shell = true;
+		o->quote |= program_exists(first);
+	} else if (!o->quote) {
+		o->shell = first_word_is_script(first, o->syntax, o->workdir);
+	}
+}
+
+static void
+check_renamed(const struct command_options *o)
+{
+	const char *const *renamed = o->syntax.renamed;
+
+	for (size_t i = 0; i < USUAL_PARTS; i++)
+		for (size_t j = 0; j < i; j++)
+			if (renamed[i] != NULL && renamed[j] != NULL &&
+			    strcmp(renamed[i], renamed[j]) == 0)
+				usage_error("%s and %s give the same string", RENAMERS[j].option,
+				    RENAMERS[i].option);
+	/* After -i GNU parallel takes the next word as the string, and xargs as the command. */
+	if (o->has_bare_i && o->count > 1 && !o->shell && !program_exists(o->words[0]))
+		usage_error("%s is no program; if it is to stand for the item, write -I for -i",
+		    quoted(o->words[0]));
+}
+
 void
 command_options_finish(struct command_options *o, char **words, size_t count)
 {
-	if (count == 0)
-		usage_error("no command");
+	if (count == 0 && !o->commands)
+		usage_error("no command; to run each item as a shell command, add --commands");
+	if (count > 0 && o->commands)
+		usage_error(
+		    "--commands runs the items, and takes no command such as %s", quoted(words[0]));
 	o->words = words;
 	o->count = count;
+	if (!o->shell && !o->commands)
+		choose_shell(o);
+	check_renamed(o);
 }

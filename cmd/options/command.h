@@ -3,18 +3,26 @@
 #define CMD_COMMAND_H
 
 #include "options/table.h"
+#include "template/placeholder.h"
 
 struct command_options {
 	char **words;
 	size_t count;
-	const char *replace;       /* -I */
+	struct syntax syntax;      /* from -I and its like, and --plus */
+	const char *workdir;       /* or NULL */
 	const char *shell_program; /* --shell=PROGRAM, or NULL */
-	bool shell, dry_run;
+	bool shell;                /* it was given, or the first word needs it */
+	bool commands, dry_run;
+	bool has_bare_i; /* -i or --replace, without a string */
+	bool has_nice;
+	int nice;
 	bool quote; /* -q */
 };
 
 extern const struct option_row COMMAND_ROWS[];
 
+/* The option that renames a placeholder. */
+const char *command_options_renamer(enum part part);
 void command_options_finish(struct command_options *options, char **words, size_t count);
 
 #endif

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/quote.h"
-
 static void
 add_string(struct strings *strings, const char *string)
 {
@@ -85,17 +83,6 @@ void
 confine_options_init(struct confine_options *o)
 {
 	*o = (struct confine_options){ .cpu_ms = UNSET };
-}
-
-void
-confine_options_finish(const struct confine_options *o, struct syntax syntax)
-{
-	for (size_t i = 0; i < o->variables.count; i++)
-		if (placeholder_within(o->variables.at[i], syntax))
-			usage_error("--env %s: placeholders are not replaced there; "
-			            "write the command as env NAME=VALUE COMMAND, "
-			            "or for plain text export NAME and give --env NAME",
-			    quoted(o->variables.at[i]));
 }
 
 void

@@ -4,7 +4,6 @@
 
 #include "options/table.h"
 #include "options/values.h"
-#include "template/word.h"
 
 struct strings {
 	const char **at;
@@ -23,7 +22,6 @@ struct confine_options {
 extern const struct option_row CONFINE_ROWS[];
 
 void confine_options_init(struct confine_options *options);
-void confine_options_finish(const struct confine_options *options, struct syntax syntax);
 void confine_options_free(struct confine_options *options);
 
 #endif

@@ -31,7 +31,6 @@ options_parse(struct options *o, int argc, char **argv)
 	control_options_finish(&o->control);
 	if (o->input.pipe && o->control.halt.percent > 0)
 		usage_error("--pipe cannot go with a percentage in --halt; give a number of jobs");
-	confine_options_finish(&o->confine, (struct syntax){ .whole = o->command.replace });
 }
 
 void

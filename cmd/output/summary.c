@@ -83,19 +83,6 @@ put_reason(struct text *line, const struct summary *summary, const struct job *j
 		text_printf(line, " (try %d)", job->tries);
 }
 
-/* Bash exports a function as a variable of this name. */
-static bool
-is_bash_function(const char *name)
-{
-	struct text variable = { 0 };
-	bool is_set;
-
-	text_printf(&variable, "BASH_FUNC_%s%%%%", name);
-	is_set = getenv(variable.data) != NULL;
-	text_free(&variable);
-	return is_set;
-}
-
 static const char *
 hint_for(const struct summary *summary, const struct job *job)
 {
@@ -103,12 +90,6 @@ hint_for(const struct summary *summary, const struct job *job)
 
 	if (job->result.kind != WEFT_NEVER_STARTED || job->result.cause != WEFT_CAUSE_SYSTEM)
 		return NULL;
-	if (job->result.code == ENOENT && strpbrk(o->command.words[0], " \t\n|<>;=") != NULL &&
-	    !o->command.shell)
-		return "the command is run without a shell; for a script, add --shell";
-	if (job->result.code == ENOENT && is_bash_function(o->command.words[0]) &&
-	    !o->command.shell)
-		return "the command is a function of bash; to call it, add --shell";
 	if (job->result.code == EACCES && o->confine.sandbox)
 		return "the sandbox runs only the system's programs; add others with --allow-read";
 	return NULL;

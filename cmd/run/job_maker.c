@@ -128,6 +128,8 @@ is_wanted(struct job_maker *maker, struct span values)
 {
 	const struct options *o = maker->options;
 
+	if (template_skips(maker->template, values))
+		return false;
 	if (o->input.shards > 0 && span_hash(values) % o->input.shards != o->input.shard - 1)
 		return false;
 	return groups_before_matching(o) ||

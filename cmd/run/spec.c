@@ -1,8 +1,14 @@
 #include "run/spec.h"
 
+#include <err.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include "common/quote.h"
+#include "template/program.h"
 
 /* Of NAME=VALUE, or of the first in NAME,NAME... */
 static size_t
@@ -44,46 +50,143 @@ is_passed_on(const struct options *o, const char *variable)
 	return !o->confine.sandbox || strncmp(variable, "LC_", 3) == 0;
 }
 
-/* NULL has jobs inherit weft's. */
-static const char **
-make_environment(const struct options *o)
+/* One that the command calls, or that --env names as in GNU parallel. */
+static bool
+is_wanted_function(const struct spec_maker *maker, const char *variable)
 {
-	const char **environment;
-	size_t count = 0;
+	struct span function = program_function_in(variable);
+	char *name = checked(strndup(function.data, function.size));
+	bool is_named = find_named(maker->options->confine.variables, 0, name) != NULL;
 
-	if (!o->confine.sandbox && o->confine.variables.count == 0)
-		return NULL;
-	while (environ[count] != NULL)
-		count++;
-	environment = allocate((count + o->confine.variables.count + 1) * sizeof(*environment));
-	count = 0;
-	for (char **variable = environ; *variable != NULL; variable++)
-		if (is_passed_on(o, *variable))
-			environment[count++] = *variable;
-	for (size_t i = 0; i < o->confine.variables.count; i++)
-		if (strchr(o->confine.variables.at[i], '=') != NULL &&
-		    find_named(o->confine.variables, i + 1, o->confine.variables.at[i]) == NULL)
-			environment[count++] = o->confine.variables.at[i];
-	return environment;
+	free(name);
+	return function.size > 0 && (is_named || template_calls(maker->template, function));
 }
 
+/* Does this --env give a value, which no later one replaces? */
+static bool
+sets_variable(struct strings named, size_t i)
+{
+	return strchr(named.at[i], '=') != NULL && find_named(named, i + 1, named.at[i]) == NULL;
+}
+
+static bool
+add_word(struct template *template, const struct options *o, const char *word, enum word_use use,
+    struct text *error)
+{
+	const char *option = use == USED_AS_VARIABLE ? "--env" : "--workdir";
+
+	if (!o->input.fill || !placeholder_item_within(word, o->command.syntax))
+		return template_add_word(template, option, word, use, error);
+	text_printf(error, "-X cannot go with an item in %s; use -n", option);
+	return false;
+}
+
+bool
+spec_add_words(struct template *template, const struct options *o, struct text *error)
+{
+	const struct strings named = o->confine.variables;
+
+	for (size_t i = 0; i < named.count; i++) {
+		if (strchr(named.at[i], '=') == NULL &&
+		    placeholder_within(named.at[i], o->command.syntax))
+			text_printf(error, "--env %s: a placeholder needs NAME= before it",
+			    quoted(named.at[i]));
+		if (error->size > 0 ||
+		    (sets_variable(named, i) &&
+		        !add_word(template, o, named.at[i], USED_AS_VARIABLE, error)))
+			return false;
+	}
+	return o->command.workdir == NULL ||
+	    add_word(template, o, o->command.workdir, USED_AS_DIRECTORY, error);
+}
+
+/* Without an environment of their own, jobs inherit weft's. */
 void
 spec_maker_init(struct spec_maker *maker, const struct options *o, struct template *template)
 {
-	*maker = (struct spec_maker){ .template = template, .environment = make_environment(o) };
+	size_t count = 0;
+
+	*maker = (struct spec_maker){ .options = o, .template = template };
+	if (!o->confine.sandbox && o->confine.variables.count == 0)
+		return;
+	while (environ[count] != NULL)
+		count++;
+	maker->environment =
+	    allocate((count + o->confine.variables.count + 1) * sizeof(*maker->environment));
+	for (char **variable = environ; *variable != NULL; variable++)
+		if (is_passed_on(o, *variable) || is_wanted_function(maker, *variable))
+			maker->environment[maker->fixed_count++] = *variable;
+}
+
+static const char *const *
+environment_for(struct spec_maker *maker, const struct job *job)
+{
+	const struct strings named = maker->options->confine.variables;
+	size_t count = maker->fixed_count;
+
+	text_resize(&maker->variables, 0);
+	for (size_t i = 0; i < named.count; i++)
+		if (sets_variable(named, i)) {
+			job_word(job, maker->template, named.at[i], &maker->variables, NULL);
+			text_putc(&maker->variables, '\0');
+		}
+	for (const char *variable = NULL; next_string(text_span(&maker->variables), &variable);)
+		maker->environment[count++] = variable;
+	return maker->environment;
+}
+
+/* As mkdir -p does.  If this fails, so does the job. */
+static void
+make_directory(char *path)
+{
+	if (access(path, F_OK) == 0 || errno != ENOENT)
+		return;
+	for (char *end = path; *end != '\0';) {
+		char kept = *(end += 1 + strcspn(end + 1, "/"));
+		bool failed;
+
+		*end = '\0';
+		if ((failed = mkdir(path, ACCESSPERMS) == -1 && errno != EEXIST))
+			warn("cannot make %s", quoted(path));
+		*end = kept;
+		if (failed)
+			return;
+	}
+}
+
+/* weft is outside the sandbox, so there an item must not have it make a directory. */
+static const char *
+directory_for(struct spec_maker *maker, const struct job *job)
+{
+	const struct options *o = maker->options;
+	struct text from_item = { 0 };
+
+	text_resize(&maker->directory, 0);
+	job_word(job, maker->template, o->command.workdir, &maker->directory, &from_item);
+	if (maker->directory.size > 0 &&
+	    (!o->confine.sandbox || memchr(from_item.data, true, from_item.size) == NULL))
+		make_directory(maker->directory.data);
+	text_free(&from_item);
+	return text_string(&maker->directory);
 }
 
 weft_spec
-spec_for_job(const struct spec_maker *maker, struct job *job)
+spec_for_job(struct spec_maker *maker, struct job *job)
 {
-	return (weft_spec){ .tag = job,
-		.argv = job_command(job, maker->template),
-		.environment = maker->environment,
-		.input = { job->input.data, job->input.size } };
+	weft_spec spec = { .tag = job, .input = { job->input.data, job->input.size } };
+
+	if (maker->environment != NULL)
+		spec.environment = environment_for(maker, job);
+	if (maker->options->command.workdir != NULL)
+		spec.directory = directory_for(maker, job);
+	spec.argv = job_command(job, maker->template);
+	return spec;
 }
 
 void
 spec_maker_free(struct spec_maker *maker)
 {
 	free(maker->environment);
+	text_free(&maker->variables);
+	text_free(&maker->directory);
 }

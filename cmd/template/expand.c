@@ -7,6 +7,7 @@
  *	sh -c 'wc <{}'    becomes    sh -c 'weft_1=${1}; shift 1; wc <"${weft_1}"' sh ITEM
  */
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -25,21 +26,37 @@ struct expansion {
 	bool is_script;
 };
 
-static void
-put_value(
-    struct text *out, struct placeholder placeholder, const struct substitution *with, size_t turn)
+static int
+digits_of(uint64_t number)
 {
-	size_t position = placeholder_position(placeholder, with->count, turn);
-	struct span value;
+	return snprintf(NULL, 0, "%" PRIu64, number);
+}
 
-	if (placeholder.part == PART_NUMBER) {
-		text_printf(out, "%" PRIu64, with->number);
-	} else if (placeholder.part == PART_SLOT) {
-		text_printf(out, "%d", with->slot);
-	} else if (position < with->count) {
-		value = placeholder_cut(placeholder.part, with->values[position]);
-		text_add(out, value.data, value.size);
-	}
+static void
+put_number(struct text *out, const struct template *template, enum part part,
+    const struct substitution *with)
+{
+	if (part == PART_TOTAL)
+		text_printf(out, "%" PRIu64, template->total);
+	else if (part == PART_NUMBER || part == PART_PADDED_NUMBER)
+		text_printf(out, "%0*" PRIu64, part == PART_NUMBER ? 1 : digits_of(template->total),
+		    with->number);
+	else
+		text_printf(out, "%0*d",
+		    part == PART_SLOT ? 1 : digits_of((uint64_t) template->options.slots),
+		    with->slot);
+}
+
+static void
+put_value(struct text *out, const struct template *template, const struct hole *hole,
+    const struct substitution *with, size_t turn)
+{
+	size_t position = placeholder_position(hole->placeholder, with->count, turn);
+
+	if (!placeholder_is_item(hole->placeholder))
+		put_number(out, template, hole->placeholder.part, with);
+	else if (position < with->count)
+		hole_fill(hole, with->values[position], out);
 }
 
 static void
@@ -47,7 +64,7 @@ fill_hole(const struct expansion *e, const struct hole *hole, size_t turn)
 {
 	struct template *template = e->template;
 
-	put_value(e->is_script ? &template->parameters : e->out, hole->placeholder, e->with, turn);
+	put_value(e->is_script ? &template->parameters : e->out, template, hole, e->with, turn);
 	if (e->is_script) {
 		text_putc(&template->parameters, '\0');
 		text_printf(e->out, "${weft_%zu}", ++template->parameter_count);
@@ -76,7 +93,8 @@ put_repeats(const struct expansion *e, size_t first)
 		size_t at = holes[first].from;
 
 		if (turn > 0)
-			text_putc(e->out, e->is_script ? ' ' : '\0');
+			text_putc(
+			    e->out, e->is_script || e->template->options.commands ? ' ' : '\0');
 		for (size_t i = first; i < end; at = holes[i++].at) {
 			put_text(e, at, holes[i].at);
 			fill_hole(e, &holes[i], turn);
@@ -167,6 +185,64 @@ template_expand(struct template *template, const struct substitution *with)
 	return list_arguments(template, name_at);
 }
 
+static void
+mark(struct text *from_item, size_t size, bool is_item)
+{
+	while (from_item != NULL && size-- > 0)
+		text_putc(from_item, (char)is_item);
+}
+
+static void
+put_joined(struct text *out, const struct template *template, const struct hole *hole,
+    const struct substitution *with)
+{
+	size_t turns = placeholder_is_every_value(hole->placeholder) ? with->count : 1;
+
+	for (size_t turn = 0; turn < turns; turn++) {
+		text_puts(out, turn > 0 ? " " : "");
+		put_value(out, template, hole, with, turn);
+	}
+}
+
+static const struct word *
+lone_word(const struct template *template, const char *typed)
+{
+	const struct lone_word *lone = template->lone_words;
+
+	while (strcmp(lone->typed, typed) != 0)
+		lone++;
+	return &lone->word;
+}
+
+void
+template_expand_word(const struct template *template, const char *word,
+    const struct substitution *with, struct text *out, struct text *from_item)
+{
+	const struct word *parsed = lone_word(template, word);
+
+	for (size_t i = 0, at = 0; i <= parsed->count; i++) {
+		size_t end = i < parsed->count ? parsed->holes[i].at : parsed->text.size, before;
+
+		text_add(out, text_string(&parsed->text) + at, end - at);
+		mark(from_item, end - at, false);
+		if (i == parsed->count)
+			break;
+		before = out->size;
+		put_joined(out, template, &parsed->holes[i], with);
+		mark(from_item, out->size - before,
+		    placeholder_is_item(parsed->holes[i].placeholder));
+		at = end;
+	}
+}
+
+static size_t
+most_bytes(const struct hole *hole, size_t size)
+{
+	if (!placeholder_is_item(hole->placeholder))
+		return NUMBER_BYTES;
+	return MAX(hole->edit != NULL ? edit_most_bytes(hole->edit, size) : size, 1);
+}
+
 size_t
 template_base_cost(const struct template *template)
 {
@@ -189,8 +265,7 @@ template_value_cost(const struct template *template, size_t size)
 
 			if (!hole->repeats)
 				continue;
-			cost +=
-			    placeholder_is_item(hole->placeholder) ? MAX(size, 1) : NUMBER_BYTES;
+			cost += most_bytes(hole, size);
 			cost += hole->to - hole->from + 1 + sizeof(char *);
 			cost += i > 0 && i == template->script ? VARIABLE_BYTES : 0;
 		}

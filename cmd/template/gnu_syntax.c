@@ -26,8 +26,8 @@ odd_placeholder_at(const char *at, struct syntax syntax, bool in_code)
 	if (*end == '}' && (*number != '0' || in_code))
 		return 0;
 	end += strspn(end, " \t");
-	for (size_t i = syntax.whole != NULL; i < LENGTH(ENDINGS); i++)
-		if (strncmp(end, ENDINGS[i], strlen(ENDINGS[i])) == 0)
+	for (size_t i = 0; i < LENGTH(ENDINGS); i++)
+		if (syntax.renamed[i] == NULL && strncmp(end, ENDINGS[i], strlen(ENDINGS[i])) == 0)
 			return (size_t)(end - at) + strlen(ENDINGS[i]);
 	return 0;
 }
@@ -60,7 +60,7 @@ gnu_syntax_check_braces(char *const *words, size_t count, struct syntax syntax, 
 			    "text, name another placeholder with -I",
 			    (int)length, at);
 		else if (!is_in(at[-1], "%^")) /* as in curl's %{url} and git's ^{tree} */
-			placeholder_check_name(at, syntax, error);
+			placeholder_check(at, syntax, error);
 	}
 	text_free(&line);
 }

@@ -143,16 +143,25 @@ is_inert_operand(struct span value)
 	return true;
 }
 
+/* What a hole makes of the value in the given turn, if it takes that one.  Valid until next called.
+ */
+static const struct text *
+filled(const struct hole *hole, const char *const *values, size_t count, size_t turn)
+{
+	static struct text text;
+
+	text_resize(&text, 0);
+	if (placeholder_position(hole->placeholder, count, turn) == turn)
+		hole_fill(hole, values[turn], &text);
+	return &text;
+}
+
 static bool
 has_bad_number(const struct word *numbers, const char *const *values, size_t count, size_t turn)
 {
-	for (size_t i = 0; i < numbers->count; i++) {
-		struct placeholder placeholder = numbers->holes[i].placeholder;
-
-		if (placeholder_position(placeholder, count, turn) == turn &&
-		    !is_inert_operand(placeholder_cut(placeholder.part, values[turn])))
+	for (size_t i = 0; i < numbers->count; i++)
+		if (!is_inert_operand(text_span(filled(&numbers->holes[i], values, count, turn))))
 			return true;
-	}
 	return false;
 }
 
@@ -175,12 +184,17 @@ guard_refusal(const struct guard *guard, const char *const *values, size_t count
 	const char *refusal = NULL;
 	bool has_dollar = false;
 
-	for (size_t i = 0; guard->exposure > EXPOSED_TO_NOTHING && count > 1 && i < count; i++)
+	for (size_t i = 0; guard->exposure > EXPOSED_TO_NOTHING && i < count; i++)
 		has_dollar |= strpbrk(values[i], "$`\\<>") != NULL;
-	for (size_t i = 0; i < count && refusal == NULL; i++)
-		refusal = has_bad_number(&guard->numbers, values, count, i) ?
-		    guard->bad_number.data :
-		    refusal_of(guard, values[i], has_dollar);
+	for (size_t i = 0; i < count && refusal == NULL; i++) {
+		if (has_bad_number(&guard->numbers, values, count, i))
+			return guard->bad_number.data;
+		refusal = refusal_of(guard, values[i], has_dollar);
+		for (size_t j = 0; j < guard->edits.count && refusal == NULL; j++)
+			refusal = refusal_of(guard,
+			    text_string(filled(&guard->edits.holes[j], values, count, i)),
+			    has_dollar);
+	}
 	return refusal;
 }
 
@@ -188,6 +202,7 @@ void
 guard_free(struct guard *guard)
 {
 	word_free(&guard->numbers);
+	word_free(&guard->edits);
 	text_free(&guard->bad_number);
 	text_free(&guard->bad_syntax);
 	text_free(&guard->bad_expansion);

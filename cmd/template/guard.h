@@ -16,6 +16,7 @@ struct guard {
 	enum exposure exposure;
 	const char *syntax;  /* bytes that would act in code that is built from a value, or NULL */
 	struct word numbers; /* its holes are the placeholders that stand for a number */
+	struct word edits;   /* and these are the ones that can make a value into another */
 	char place[48];      /* the start of the command that is being read */
 	struct text bad_number, bad_syntax, bad_expansion, bad_subscript; /* refusals */
 };

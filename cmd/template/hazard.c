@@ -254,7 +254,7 @@ hazard_assign_word(struct hazards *hazards, const struct operand *word)
 	hazard_assign(hazards, name, &value);
 	hazards->has_arrays |= name[strspn(name, NAME_BYTES)] == '[';
 	hazards->has_subscripts |= has_subscript(word);
-	if (strncmp(name, "BASH_FUNC_", strlen("BASH_FUNC_")) == 0 && word->is_tainted)
+	if (program_function_in(name).size > 0 && word->is_tainted)
 		guard_parse(hazards->guard, '\0');
 }
 
@@ -535,7 +535,7 @@ pass_on(const struct step *step)
 static const char *
 judge_script(const struct step *step, enum script_kind kind)
 {
-	if (kind == SPLIT_STRING) {
+	if (kind == PARSED_WORD) {
 		if (step->word->is_tainted || step->command->shell.split_has_script)
 			guard_parse(step->hazards->guard, '\0');
 		return NULL;

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/text.h"
+#define FUNCTION_PREFIX "BASH_FUNC_"
 
 static bool
 is_program(const char *path)
@@ -42,8 +42,17 @@ program_function(const char *name)
 	struct text variable = { 0 };
 	const char *body;
 
-	text_printf(&variable, "BASH_FUNC_%s%%%%", name);
+	text_printf(&variable, FUNCTION_PREFIX "%s%%%%", name);
 	body = getenv(variable.data);
 	text_free(&variable);
 	return body;
+}
+
+struct span
+program_function_in(const char *variable)
+{
+	if (strncmp(variable, FUNCTION_PREFIX, strlen(FUNCTION_PREFIX)) != 0)
+		return span_of("");
+	variable += strlen(FUNCTION_PREFIX);
+	return (struct span){ variable, strcspn(variable, "%=") };
 }

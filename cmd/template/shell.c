@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "template/program.h"
+
 static const char POSIX_SHELLS[] =
     "sh ash bash bash-static dash hush ksh lksh loksh mksh mksh-static "
     "oksh pdksh posh rbash rksh rlksh rmksh rzsh yash zsh zsh-static";
@@ -24,6 +26,9 @@ static const char INERT_PROGRAMS[] =
     "bunzip2 bzcat bzip2 gunzip gzip lz4 pigz tar unxz unzip xz xzcat zcat zip zstd "
     "apropos cmp diff file hexdump ldd locate man nm objdump pidof ps readelf size strings "
     "whatis whereis which xxd awk gawk mawk jq sed curl wget rsync scp as c++ cc clang g++ gcc";
+
+/* Options without a value, whose names begin those of options with one. */
+static const char WEFT_PREFIXES[] = "--tag --pipe --link --shell";
 
 /* Programs whose own arguments are known well enough to tell which word is the one they run. */
 static const struct wrapper {
@@ -135,6 +140,42 @@ find_program(struct script_finder *finder, const char *word)
 	}
 }
 
+/* As in --jobs, --job and -kj. */
+static bool
+takes_next_word(const char *option, const char *weft_options)
+{
+	if (weft_options == NULL || *option != '-' || is_one_of(option, "--"))
+		return false;
+	if (option[1] == '-')
+		return strstr(weft_options, option) != NULL && !is_one_of(option, WEFT_PREFIXES);
+	while (*++option != '\0')
+		if (is_one_of((char[]){ '-', *option, '\0' }, weft_options))
+			return option[1] == '\0';
+	return false;
+}
+
+/* Within a script, a variable may well hold the name of a program. */
+static bool
+begins_script(const char *word)
+{
+	return *word != '-' &&
+	    (strpbrk(word + (*word == '$'), SCRIPT_BYTES) != NULL ||
+	        program_function(word) != NULL);
+}
+
+static void
+take_weft_option(struct script_finder *finder, const char *word, const char *weft_options)
+{
+	finder->weft_value = takes_next_word(word, weft_options);
+	if (strncmp(word, "--she", strlen("--she")) == 0)
+		finder->weft = WEFT_SHELL_OPTIONS;
+	else if (finder->weft == WEFT_SHELL_OPTIONS ? *word != '-' || is_one_of(word, "--") :
+	                                              begins_script(word))
+		finder->weft = WEFT_WORDS;
+	else if (*word != '-')
+		finder->weft = WEFT_PROGRAM;
+}
+
 /* Is the word one of those that an inner weft joins into a script? */
 static bool
 follow_weft(struct script_finder *finder, const char *word, const char *weft_options)
@@ -142,18 +183,12 @@ follow_weft(struct script_finder *finder, const char *word, const char *weft_opt
 	bool is_value = finder->weft_value;
 
 	finder->weft_value = false;
-	if (finder->weft == NO_WEFT) {
-		finder->weft = strcmp(basename(word), "weft") == 0 ? WEFT_OPTIONS : NO_WEFT;
-	} else if (is_one_of(word, "::: ::::")) {
+	if (finder->weft == NO_WEFT || finder->weft == WEFT_PROGRAM || is_one_of(word, "::: ::::"))
 		finder->weft = NO_WEFT;
-	} else if (finder->weft != WEFT_WORDS && !is_value) {
-		finder->weft_value = weft_options != NULL && is_one_of(word, weft_options);
-		if (strncmp(word, "--she", strlen("--she")) == 0)
-			finder->weft = WEFT_SHELL_OPTIONS;
-		else if (finder->weft == WEFT_SHELL_OPTIONS &&
-		    (*word != '-' || is_one_of(word, "--")))
-			finder->weft = WEFT_WORDS;
-	}
+	else if (finder->weft != WEFT_WORDS && !is_value)
+		take_weft_option(finder, word, weft_options);
+	if (finder->weft != WEFT_WORDS && !is_value && strcmp(basename(word), "weft") == 0)
+		finder->weft = WEFT_OPTIONS;
 	return finder->weft == WEFT_WORDS;
 }
 
@@ -182,7 +217,7 @@ take_word(struct script_finder *finder, const char *word, const char *weft_optio
 	/* What looks like a script may be an outer one's argument, and itself name a shell. */
 	finder->shell = shell_named(word);
 	finder->saw_c = finder->options_ended = false;
-	return found;
+	return found == NO_SCRIPT && finder->weft == WEFT_PROGRAM ? PARSED_WORD : found;
 }
 
 /* If the word is the -S option of env, what it has of its value; or else NULL. */
@@ -218,5 +253,5 @@ shell_find_script(struct script_finder *finder, const char *word, const char *we
 		return take_word(finder, word, weft_options);
 	finder->splits_next = !finder->splits_next && *string == '\0';
 	take_split_string(finder, string + (*string == '='), weft_options);
-	return finder->splits_next ? NO_SCRIPT : SPLIT_STRING;
+	return finder->splits_next ? NO_SCRIPT : PARSED_WORD;
 }

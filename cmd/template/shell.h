@@ -9,11 +9,14 @@ enum script_kind {
 	POSIX_SCRIPT,
 	FOREIGN_SCRIPT,
 	WEFT_SCRIPT,
-	SPLIT_STRING /* env -S makes words of it */
+	PARSED_WORD /* env -S splits it, or an inner weft looks in it for shell syntax */
 };
 
+/* A first word that has one of these, and names no program, is a script. */
+#define SCRIPT_BYTES " \t\n;&|<>()$`\\\"'*?[="
+
 /* For a message about a placeholder in a WEFT_SCRIPT. */
-#define INNER_WEFT "the script of an inner weft --shell"
+#define INNER_WEFT "the script of an inner weft"
 
 /* All zeros before the first word. */
 struct script_finder {
@@ -25,7 +28,7 @@ struct script_finder {
 	const struct wrapper *wrapper; /* whose options are going by */
 	bool wrapper_value;            /* the next word belongs to one of them */
 	bool begun, inert;             /* the program has come, and it runs no other */
-	enum { NO_WEFT, WEFT_OPTIONS, WEFT_SHELL_OPTIONS, WEFT_WORDS } weft;
+	enum { NO_WEFT, WEFT_OPTIONS, WEFT_PROGRAM, WEFT_SHELL_OPTIONS, WEFT_WORDS } weft;
 	bool weft_value;
 };
 

@@ -9,6 +9,7 @@
 #include <sys/param.h>
 
 #include "common/quote.h"
+#include "template/carriers.h"
 #include "template/gnu_syntax.h"
 #include "template/script.h"
 #include "template/shell.h"
@@ -31,7 +32,7 @@ add_fixed_word(struct template *template, const char *string)
 static const char *
 whole_item(struct syntax syntax)
 {
-	return syntax.whole != NULL ? syntax.whole : "{}";
+	return syntax.renamed[PART_WHOLE] != NULL ? syntax.renamed[PART_WHOLE] : "{}";
 }
 
 static bool
@@ -39,18 +40,6 @@ has_holes(const struct template *template)
 {
 	for (size_t i = 0; i < template->count; i++)
 		if (template->words[i].count > 0)
-			return true;
-	return false;
-}
-
-static bool
-has_item(const char *string, struct syntax syntax)
-{
-	struct placeholder placeholder;
-
-	for (; *string != '\0'; string++)
-		if (placeholder_at(string, syntax, &placeholder) > 0 &&
-		    placeholder_is_item(placeholder))
 			return true;
 	return false;
 }
@@ -100,7 +89,7 @@ compile_words(struct template *template, char *const *words, size_t count,
 		kind = shell_find_script(&finder, words[i], options.syntax.weft_options);
 		if (kind == POSIX_SCRIPT)
 			add_script(template, words[i], options, error);
-		else if (kind == WEFT_SCRIPT && has_item(words[i], options.syntax))
+		else if (kind == WEFT_SCRIPT && placeholder_item_within(words[i], options.syntax))
 			script_refuse(error, INNER_WEFT);
 		else if (kind == FOREIGN_SCRIPT && placeholder_within(words[i], options.syntax))
 			text_puts(error,
@@ -108,9 +97,10 @@ compile_words(struct template *template, char *const *words, size_t count,
 			    "pass it as an argument after this script");
 		else
 			word_parse(add_word(template), words[i], options.syntax);
-		if (kind == SPLIT_STRING &&
-		    (finder.split_has_script || has_item(words[i], options.syntax))) {
-			guard_reach(&template->guard, "env -S");
+		if (kind == PARSED_WORD &&
+		    (finder.split_has_script ||
+		        placeholder_item_within(words[i], options.syntax))) {
+			guard_reach(&template->guard, words[i]);
 			guard_parse(&template->guard, '\0');
 		}
 	}
@@ -182,13 +172,6 @@ compile_shell(struct template *template, char *const *words, size_t count,
 	bool wants_arguments;
 	const char *name;
 
-	if (options.shell_program != NULL && shell_named(options.shell_program) != POSIX_SCRIPT) {
-		text_printf(error,
-		    "--shell: %s is not known as a POSIX shell; make it the command, "
-		    "and pass {} as an argument after its script",
-		    quoted(options.shell_program));
-		return;
-	}
 	join_words(&script, words, count, options.quote);
 	wants_arguments = !options.no_items && complete_script(&script, options, error);
 	name = add_shell(template, options.shell_program);
@@ -199,60 +182,39 @@ compile_shell(struct template *template, char *const *words, size_t count,
 	text_free(&script);
 }
 
-/* A word of the command, in the terms of a script. */
-static struct operand
-operand_of(const struct word *word)
-{
-	struct operand operand = { .has_text = word->text.size > 0 };
-	const char *text = text_string(&word->text);
-	size_t at = 0;
-
-	for (size_t i = 0; i < word->count; at = word->holes[i++].at) {
-		bool is_item = placeholder_is_item(word->holes[i].placeholder);
-
-		text_add(&operand.bare.text, text + at, word->holes[i].at - at);
-		text_putc(&operand.bare.text, is_item ? ITEM_MARK : '0');
-		operand.expands = operand.is_tainted |= is_item;
-	}
-	text_puts(&operand.bare.text, text + at);
-	return operand;
-}
-
-/* Before a script a word may set a variable, as with env; after it, it is an argument. */
 static void
-bring_word(struct template *template, size_t i, struct hazards *hazards)
+compile_commands(struct template *template)
 {
-	struct operand operand = operand_of(&template->words[i]);
-	size_t first = template->first_script;
-
-	guard_reach(hazards->guard, text_string(&template->words[i].text));
-	if (operand.is_tainted && (template->script == 0 || i != template->script)) {
-		hazard_assign_word(hazards, &operand);
-		if (first > 0 && i > first)
-			hazard_pass(hazards, i - first - 1, &operand);
-		if (first > 0 && i > first + 1 &&
-		    template->scripts.size > strlen(template->scripts.data) + 1)
-			hazard_pass(hazards, 0, &operand); /* to a later script */
-	}
-	word_free(&operand.bare);
+	add_shell(template, template->options.shell_program);
+	add_fixed_word(template, "--");
+	word_parse(add_word(template), "{}", (struct syntax){ 0 });
 }
 
 static void
-set_guard(struct template *template, struct text *error)
+compile_command(struct template *template, struct text *error)
 {
-	const struct template_options *options = &template->options;
-	struct hazards hazards = { .guard = &template->guard,
-		.weft_options = options->syntax.weft_options };
-	struct script_facts facts;
-	struct word word = { 0 };
+	const struct template_options options = template->options;
+	char *const *words = template->typed;
+	size_t count = template->typed_count;
 
-	for (size_t i = 0; i < template->count; i++)
-		bring_word(template, i, &hazards);
-	for (const char *script = NULL; next_string(text_span(&template->scripts), &script);)
-		script_parse(
-		    &word, script, options->syntax, options->columns > 1, &hazards, &facts, error);
-	hazard_finish(&hazards);
-	word_free(&word);
+	if (options.shell_program != NULL && shell_named(options.shell_program) != POSIX_SCRIPT)
+		text_printf(error,
+		    "--shell: %s is not known as a POSIX shell; make it the command, "
+		    "and pass {} as an argument after its script",
+		    quoted(options.shell_program));
+	else if (options.commands)
+		compile_commands(template);
+	else
+		gnu_syntax_check_braces(words, count, options.syntax, error);
+	if (error->size > 0 || options.commands)
+		return;
+	if (!options.shell && !options.quote)
+		gnu_syntax_check_operators(words, count, options.syntax, error);
+	if (error->size == 0)
+		(options.shell ? compile_shell : compile_words)(
+		    template, words, count, options, error);
+	if (template->script != 0 && template->script == template->count - 1)
+		add_fixed_word(template, words[template->shell_name]); /* its $0 */
 }
 
 static void
@@ -260,10 +222,16 @@ note_placeholder(struct template *template, struct placeholder placeholder,
     struct template_options options, struct text *error)
 {
 	struct template_facts *facts = &template->facts;
+	enum part part = placeholder.part;
 
 	facts->highest_column = MAX(facts->highest_column, placeholder.column);
-	facts->uses_number |= placeholder.part == PART_NUMBER;
-	facts->uses_slot |= placeholder.part == PART_SLOT;
+	facts->uses_number |= part == PART_NUMBER || part == PART_PADDED_NUMBER;
+	facts->uses_slot |= part == PART_SLOT || part == PART_PADDED_SLOT;
+	facts->uses_total |= part == PART_TOTAL || part == PART_PADDED_NUMBER;
+	facts->wants_unique |= part == PART_UNIQUE;
+	facts->wants_ascending |= part == PART_ASCENDING;
+	if (part == PART_EDIT)
+		word_add_hole(&template->guard.edits, placeholder);
 	if (error->size > 0 || !placeholder_is_item(placeholder))
 		return;
 	if (options.no_items)
@@ -276,11 +244,41 @@ note_placeholder(struct template *template, struct placeholder placeholder,
 }
 
 static void
+note_word(struct template *template, const struct word *word, struct text *error)
+{
+	for (size_t i = 0; i < word->count; i++)
+		note_placeholder(template, word->holes[i].placeholder, template->options, error);
+}
+
+static void
+compile_lone_word(struct template *template, struct lone_word *lone, struct text *error)
+{
+	struct text reason = { 0 };
+
+	gnu_syntax_check_braces((char *const *)&lone->typed, 1, template->options.syntax, &reason);
+	word_parse(&lone->word, lone->typed, template->options.syntax);
+	note_word(template, &lone->word, &reason);
+	if (lone->use == USED_AS_VARIABLE && lone->word.count > 0 && reason.size == 0 &&
+	    lone->word.holes[0].at <= strcspn(text_string(&lone->word.text), "="))
+		text_puts(&reason, "a placeholder cannot stand in the name of a variable");
+	if (reason.size > 0)
+		text_printf(error, "%s %s: %s", lone->option, quoted(lone->typed), reason.data);
+	/* One directory that is missing says nothing of the next. */
+	if (lone->use != USED_BY_WEFT && lone->word.count > 0 &&
+	    (lone->use == USED_AS_DIRECTORY || strncmp(lone->typed, "PATH=", strlen("PATH=")) == 0))
+		template->facts.fixed_program = false;
+	text_free(&reason);
+}
+
+static void
 forget_words(struct template *template)
 {
 	while (template->count > 0)
 		word_free(&template->words[--template->count]);
 	guard_free(&template->guard);
+	for (size_t i = 0; i < template->lone_count; i++)
+		word_free(&template->lone_words[i].word);
+	text_free(&template->functions);
 	text_free(&template->scripts);
 	template->script = template->first_script = template->shell_name = 0;
 	template->facts = (struct template_facts){ 0 };
@@ -289,28 +287,17 @@ forget_words(struct template *template)
 static bool
 compile(struct template *template, struct text *error)
 {
-	const struct template_options options = template->options;
-	char *const *words = template->typed;
-	size_t count = template->typed_count;
-
 	forget_words(template);
-	gnu_syntax_check_braces(words, count, options.syntax, error);
-	if (error->size == 0 && !options.shell && !options.quote)
-		gnu_syntax_check_operators(words, count, options.syntax, error);
-	if (error->size == 0)
-		(options.shell ? compile_shell : compile_words)(
-		    template, words, count, options, error);
-	if (template->script != 0 && template->script == template->count - 1)
-		add_fixed_word(template, words[template->shell_name]); /* its $0 */
-	for (size_t i = 0; i < template->count; i++)
-		for (size_t j = 0; j < template->words[i].count; j++)
-			note_placeholder(
-			    template, template->words[i].holes[j].placeholder, options, error);
-	if (options.no_items)
-		guard_free(&template->guard);
-	else if (error->size == 0)
-		set_guard(template, error);
+	compile_command(template, error);
 	template->facts.fixed_program = template->count > 0 && template->words[0].count == 0;
+	for (size_t i = 0; i < template->count; i++)
+		note_word(template, &template->words[i], error);
+	for (size_t i = 0; i < template->lone_count && error->size == 0; i++)
+		compile_lone_word(template, &template->lone_words[i], error);
+	if (error->size == 0)
+		carriers_follow(template, error);
+	if (template->options.no_items)
+		guard_free(&template->guard);
 	return error->size == 0;
 }
 
@@ -335,6 +322,23 @@ template_name_columns(
 	return compile(template, error);
 }
 
+bool
+template_add_word(struct template *template, const char *option, const char *word,
+    enum word_use use, struct text *error)
+{
+	struct lone_word lone = { .option = option, .typed = word, .use = use };
+
+	template->lone_words = grow(template->lone_words, template->lone_count, sizeof(lone));
+	template->lone_words[template->lone_count++] = lone;
+	return compile(template, error);
+}
+
+void
+template_set_total(struct template *template, uint64_t jobs)
+{
+	template->total = jobs;
+}
+
 const struct template_facts *
 template_facts(const struct template *template)
 {
@@ -347,6 +351,33 @@ template_refusal(const struct template *template, const char *const *values, siz
 	return guard_refusal(&template->guard, values, count);
 }
 
+bool
+template_skips(const struct template *template, struct span values)
+{
+	const struct template_facts *facts = &template->facts;
+
+	if (!facts->wants_unique && !facts->wants_ascending)
+		return false;
+	for (const char *value = NULL; next_string(values, &value);)
+		for (const char *later = value; next_string(values, &later);)
+			if (facts->wants_ascending ? strcmp(value, later) >= 0 :
+			                             strcmp(value, later) == 0)
+				return true;
+	return false;
+}
+
+/* Items that are commands may call any. */
+bool
+template_calls(const struct template *template, struct span function)
+{
+	char *name = checked(strndup(function.data, function.size));
+	bool is_called =
+	    template->options.commands || is_one_of(name, text_string(&template->functions));
+
+	free(name);
+	return is_called;
+}
+
 void
 template_free(struct template *template)
 {
@@ -355,6 +386,7 @@ template_free(struct template *template)
 	forget_words(template);
 	text_free(&template->arguments);
 	text_free(&template->parameters);
+	free(template->lone_words);
 	free(template->words);
 	free(template->argv);
 	free(template);

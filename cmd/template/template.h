@@ -14,7 +14,7 @@ struct substitution {
 
 struct template;
 
-/* There is at least one word.  Returns NULL with the reason in error, which must be empty. */
+/* Returns NULL with the reason in error, which must be empty. */
 struct template *template_compile(
     char *const *words, size_t count, struct template_options options, struct text *error);
 /*
@@ -23,12 +23,28 @@ struct template *template_compile(
  */
 bool template_name_columns(
     struct template *template, const char *const *names, size_t count, struct text *error);
+/*
+ * Adds an option's word, which must outlast the template, and whose placeholders then count in the
+ * facts.  After false the template can only be freed.
+ */
+bool template_add_word(struct template *template, const char *option, const char *word,
+    enum word_use use, struct text *error);
+void template_set_total(struct template *template, uint64_t jobs);
 const struct template_facts *template_facts(const struct template *template);
 /* Why a job with these values must not run, or NULL.  The string is the template's. */
 const char *template_refusal(
     const struct template *template, const char *const *values, size_t count);
+/* Do {uniq} or {choose_k} leave out an item with these values, which each end in a NUL? */
+bool template_skips(const struct template *template, struct span values);
+bool template_calls(const struct template *template, struct span function);
 /* The vector ends in NULL and is valid until the next call. */
 const char *const *template_expand(struct template *template, const struct substitution *with);
+/*
+ * Adds to out what an added word gives for a job, with spaces between several values.  Unless it
+ * is NULL, from_item gets as many bytes: 1 for each that a value brought, and 0 for the others.
+ */
+void template_expand_word(const struct template *template, const char *word,
+    const struct substitution *with, struct text *out, struct text *from_item);
 /* No fewer bytes than exec needs for the fixed words, and than one more value adds to that. */
 size_t template_base_cost(const struct template *template);
 size_t template_value_cost(const struct template *template, size_t size);

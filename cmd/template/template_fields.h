@@ -6,6 +6,13 @@
 #include "template/guard.h"
 #include "template/template_options.h"
 
+/* A word that an option gave. */
+struct lone_word {
+	const char *option, *typed;
+	enum word_use use;
+	struct word word;
+};
+
 struct template
 {
 	char *const *typed; /* the command's words */
@@ -18,6 +25,10 @@ struct template
 	size_t shell_name;   /* the word that names its shell */
 	struct text scripts; /* all that it has, as they were typed; each ends in a NUL */
 	size_t first_script; /* or 0 */
+	struct lone_word *lone_words;
+	size_t lone_count;
+	struct text functions; /* exported ones that the scripts call, with spaces between */
+	uint64_t total;        /* of jobs, if facts.uses_total */
 	struct template_facts facts;
 	struct guard guard;
 

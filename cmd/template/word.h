@@ -2,40 +2,17 @@
 #ifndef CMD_WORD_H
 #define CMD_WORD_H
 
-#include "template/names.h"
+#include "template/edit.h"
+#include "template/placeholder.h"
 
 #define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-
-/* In the order of their spellings: {} {.} {/} {//} {/.} {#} {%} */
-enum part {
-	PART_WHOLE,
-	PART_STEM,
-	PART_BASE,
-	PART_DIRECTORY,
-	PART_BASE_STEM,
-	PART_NUMBER,
-	PART_SLOT
-};
-
-struct placeholder {
-	enum part part;
-	size_t column; /* from 1; 0 for every value in turn */
-	bool from_end; /* the column is counted from the last value */
-};
-
-/* How to read a command's words. */
-struct syntax {
-	const char *whole; /* if set, it stands for the item, and {} and {N} are plain text */
-	bool none;         /* all is plain text */
-	const char *weft_options; /* those that take a value, with spaces between; or NULL */
-	struct names names;
-};
 
 struct hole {
 	size_t at;
 	struct placeholder placeholder;
-	bool repeats;    /* the text around it is written once for every value */
-	size_t from, to; /* that text */
+	struct edit *edit; /* or NULL */
+	bool repeats;      /* the text around it is written once for every value */
+	size_t from, to;   /* that text */
 };
 
 struct word {
@@ -44,17 +21,8 @@ struct word {
 	size_t count;
 };
 
-/* The length of the placeholder at the start of a string, or 0 if there is none. */
-size_t placeholder_at(const char *string, struct syntax syntax, struct placeholder *placeholder);
-/* Says so in error if the string begins like {name}, and no single value has that name. */
-void placeholder_check_name(const char *string, struct syntax syntax, struct text *error);
-bool placeholder_within(const char *string, struct syntax syntax);
-bool placeholder_is_item(struct placeholder placeholder); /* the others are weft's own numbers */
-bool placeholder_is_every_value(struct placeholder placeholder);
-/* Which of a job's values it takes, from 0, in the given turn.  Not below count if none. */
-size_t placeholder_position(struct placeholder placeholder, size_t count, size_t turn);
-/* The part of a path that a placeholder for an item stands for. */
-struct span placeholder_cut(enum part part, const char *value);
+/* Adds what a hole for an item makes of a value. */
+void hole_fill(const struct hole *hole, const char *value, struct text *out);
 
 void word_parse(struct word *word, const char *string, struct syntax syntax);
 void word_add_hole(struct word *word, struct placeholder placeholder);

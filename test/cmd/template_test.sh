@@ -399,7 +399,6 @@ operators_need_a_shell() {
 END
 	: >form
 	refuses 'add --shell' weft tee '<' form {} ::: a
-	refuses 'add --shell' weft 'gzip <{} >{}.gz' ::: a
 	gives 'a > $b' weft -q --shell echo {} '>' '$b' ::: a
 }
 
@@ -492,10 +491,8 @@ a_dry_run_can_be_pasted() {
 	[ ! -e x ] && [ ! -e log ]
 }
 
-a_script_without_shell_gets_a_hint() {
+a_missing_program_ends_the_run() {
 	seq 100 >list
-	exits 1 weft -a list 'seq 3 | wc'
-	same 1 "$(grep -c -e 'add --shell' err)"
 	exits 1 weft -a list no-such-program
 	has err "'1': never started: cannot run 'no-such-program': No such file"
 	has err '100 jobs: 0 completed, 100 never started'
@@ -518,7 +515,7 @@ suite items_are_single_arguments items_are_data_in_sh items_are_data_in_bash \
     evaluated_places_are_refused nearby_safe_places_are_allowed \
     an_item_is_not_appended_as_a_command parts_of_a_path a_word_repeats_for_each_value \
     numbers_and_slots another_placeholder_frees_the_braces a_dry_run_can_be_pasted \
-    a_script_without_shell_gets_a_hint a_script_is_never_taken_for_options \
+    a_missing_program_ends_the_run a_script_is_never_taken_for_options \
     numbers_are_guarded text_that_is_read_twice_is_guarded ordinary_scripts_take_ordinary_names \
     bash_is_the_usual_shell weft_in_weft_keeps_items_data a_program_behind_a_wrapper_is_no_shell \
     values_count_from_the_end braces_of_parallel_are_refused operators_need_a_shell \

@@ -15,8 +15,6 @@ bad_usage_is_named() {
 -n0|--shell ': {}; COMMAND'
 --retries 0|--retries 1 or
 --timeout 200%|expected a time
---env GPU={%}|env NAME=VALUE COMMAND
---env A=@ -I @|env NAME=VALUE COMMAND
 --res dir|--res is not supported; redirect
 -L1|-n N gives
 --e|did you mean --env

@@ -7,9 +7,10 @@
 #include "template/template.h"
 
 enum { MOST_WORDS = 8, VALUES = 3 };
-enum { SHELL = 1, REPLACES = 2, NO_ITEMS = 4, QUOTE = 8 };
+enum { SHELL = 1, REPLACES = 2, NO_ITEMS = 4, QUOTE = 8, PLUS = 16, NAMES = 32 };
 
 static const char WITH_VALUES[] = "-a -j -n --jobs";
+static const char *const COLUMNS[VALUES] = { "name", "a b", "" };
 
 /* Flags, an item, and the words. */
 const struct input seeds[] = {
@@ -27,6 +28,8 @@ const struct input seeds[] = {
 	SEED("\1a[$(x)]\0n={-1}; a=(${x:={}}); trap \"rm '$n'\" 0; [ $n -eq ${ b;} ]; echo $((n))"),
 	SEED("\0PATH=1\0nice\0-n\0001\0weft\0--shell\0x\0:::\0{};\0{0}\0{= =}"),
 	SEED("\11a\0printf\0%d;\0{-2/.}"),
+	SEED("\20d/a_R1.fq.gz\0mv\0{%_R[12]\\.(fq|fa).gz}\0{//a*/xy}{:1:2}\0{/..}{+.}{^^\\w}{##}"),
+	SEED("\61a\0echo {name/.} {A B#.*/} {2:-x} ${name} >{0%}"),
 	{ 0 },
 };
 
@@ -66,7 +69,7 @@ check_item_is_data(struct template *template, const char *item)
 	REQUIRE(length == plain_length && length > 0);
 	for (size_t i = 0; i < length && count == 1; i++)
 		if ((kind = shell_find_script(&finder, plain[i], WITH_VALUES)) != NO_SCRIPT)
-			REQUIRE(kind == SPLIT_STRING || strcmp(argv[i], plain[i]) == 0);
+			REQUIRE(kind == PARSED_WORD || strcmp(argv[i], plain[i]) == 0);
 	free_words(plain, plain_length);
 	free_words(argv, length);
 }
@@ -117,8 +120,10 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct input input = { (const char *)data, size };
 	unsigned flags = take_byte(&input);
-	const struct template_options options = { .syntax.whole = flags & REPLACES ? "@" : NULL,
+	const struct template_options options = { .syntax.plus = flags & PLUS,
+		.syntax.renamed[PART_WHOLE] = flags & REPLACES ? "@" : NULL,
 		.syntax.weft_options = WITH_VALUES,
+		.syntax.names = { flags & NAMES, flags & NAMES ? COLUMNS : NULL, VALUES },
 		.columns = VALUES,
 		.shell = flags & SHELL,
 		.quote = flags & QUOTE,
@@ -135,8 +140,9 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	REQUIRE((template == NULL) == (error.size > 0));
 	if (template != NULL) {
 		check_item_is_data(template, item);
-		check_guard(template, item);
 	}
+	if (template != NULL && !options.syntax.plus) /* an edit can make anything of a value */
+		check_guard(template, item);
 	if (template != NULL && template_facts(template)->highest_column == 0)
 		check_costs(template, item);
 	if (template != NULL && !options.shell)

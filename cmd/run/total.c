@@ -1,0 +1,81 @@
+#include "run/total.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/file.h"
+#include "common/quote.h"
+#include "common/spool.h"
+#include "run/job_maker.h"
+
+/* Puts what a pipe brings into a file, which becomes stdin. */
+static void
+keep_stdin(void)
+{
+	int file = open(spool_directory(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+	char block[1 << 16];
+	ssize_t size;
+
+	if (file == -1)
+		err(EXIT_TROUBLE, "temporary file in %s", quoted(spool_directory()));
+	for (uint64_t at = 0; (size = read(STDIN_FILENO, block, sizeof(block))) > 0;
+	     at += (size_t)size)
+		if (write_at(file, block, (size_t)size, at) == -1)
+			err(EXIT_TROUBLE, "temporary file in %s", quoted(spool_directory()));
+	if (size == -1 || dup2(file, STDIN_FILENO) == -1)
+		err(EXIT_TROUBLE, "standard input");
+	close(file);
+}
+
+static void
+prepare_source(const char *path)
+{
+	struct stat status;
+
+	if (strcmp(path, "-") == 0) {
+		if (fstat(STDIN_FILENO, &status) == 0 && !S_ISREG(status.st_mode))
+			keep_stdin();
+	} else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+		errx(EXIT_TROUBLE,
+		    "for {##} and {0#} the input is read twice, which %s cannot be; "
+		    "give it on stdin",
+		    quoted(path));
+	}
+}
+
+static uint64_t
+count_jobs(const struct options *options, struct template *template)
+{
+	struct job_maker maker;
+	struct job *job;
+	uint64_t total;
+
+	job_maker_open(&maker, options, template);
+	for (enum pull pull; !is_final(pull = job_maker_next(&maker, &job));)
+		if (pull == PULL_WAIT)
+			lists_fill(maker.lists);
+		else
+			job_free(job);
+	total = maker.items_seen;
+	job_maker_close(&maker);
+	return total;
+}
+
+uint64_t
+total_of_jobs(const struct options *options, struct template *template)
+{
+	uint64_t total;
+	off_t start;
+
+	for (size_t i = 0; i < options->input.source_count; i++)
+		if (options->input.sources[i].path != NULL)
+			prepare_source(options->input.sources[i].path);
+	start = lseek(STDIN_FILENO, 0, SEEK_CUR);
+	total = count_jobs(options, template);
+	if (start != -1 && lseek(STDIN_FILENO, start, SEEK_SET) == -1)
+		err(EXIT_TROUBLE, "standard input");
+	return total;
+}

@@ -1,0 +1,253 @@
+/*
+ * Between its braces a placeholder has a selector, which is a number, a name or nothing, and then
+ * an ending, which says what part of the value is meant.
+ */
+#include "template/placeholder.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/quote.h"
+#include "template/edit.h"
+
+enum { MAX_COLUMN_DIGITS = 6, MAX_NAME_BYTES = 255 };
+
+static const char *const ENDINGS[USUAL_PARTS] = { "}", ".}", "/}", "//}", "/.}", "#}", "%}" };
+
+static const struct {
+	const char *spelling;
+	enum part part;
+} PLUS_WORDS[] = {
+	{ "{##}", PART_TOTAL },
+	{ "{0#}", PART_PADDED_NUMBER },
+	{ "{0%}", PART_PADDED_SLOT },
+	{ "{slot}", PART_SLOT },
+	{ "{uniq}", PART_UNIQUE },
+	{ "{choose_k}", PART_ASCENDING },
+};
+static const char *const REMOTE_WORDS[] = { "{host}", "{sshlogin}", "{hgrp}", "{agrp}" };
+
+/* Its length, if the string begins with it. */
+static size_t
+prefix_at(const char *string, const char *prefix)
+{
+	return strncmp(string, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0;
+}
+
+/* A new spelling in braces takes a selector too, so that --er {x} gives {1x}. */
+static const char *
+ending_of(const struct syntax *syntax, enum part part)
+{
+	const char *renamed = syntax->renamed[part];
+
+	if (renamed == NULL)
+		return ENDINGS[part];
+	return part != PART_WHOLE && *renamed == '{' ? renamed + 1 : "";
+}
+
+/* These return where the placeholder ends, or NULL. */
+static const char *
+end_of_ending(const char *at, const struct syntax *syntax, struct placeholder *placeholder)
+{
+	enum part parts = placeholder->column > 0 ? PART_NUMBER : USUAL_PARTS;
+	size_t length;
+
+	for (placeholder->part = 0; placeholder->part < parts; placeholder->part++)
+		if ((length = prefix_at(at, ending_of(syntax, placeholder->part))) > 0)
+			return at + length;
+	if (!syntax->plus)
+		return NULL;
+	placeholder->part = PART_EDIT;
+	placeholder->spelling = (struct span){ at, length = strcspn(at, "}") };
+	return at[length] == '}' && edit_is_spelled(placeholder->spelling) ? at + length + 1 : NULL;
+}
+
+static const char *
+end_of_numbered(const char *at, const struct syntax *syntax, struct placeholder *placeholder)
+{
+	size_t digits;
+
+	*placeholder = (struct placeholder){ .from_end = *at == '-' };
+	at += placeholder->from_end;
+	digits = strspn(at, "0123456789");
+	if (*at == '0' || digits > MAX_COLUMN_DIGITS || (placeholder->from_end && digits == 0))
+		return NULL;
+	placeholder->column = digits > 0 ? strtoul(at, NULL, 10) : 0;
+	return end_of_ending(at + digits, syntax, placeholder);
+}
+
+/* A name stays a placeholder under -I. */
+static const char *
+end_after_name(const char *at, const struct syntax *syntax, struct placeholder *placeholder)
+{
+	*placeholder = (struct placeholder){ .column = 1 };
+	return *at == '}' ? at + 1 : end_of_ending(at, syntax, placeholder);
+}
+
+/* The longest name that the header has, and how many values have it. */
+static size_t
+find_name(const char *at, const struct syntax *syntax, struct span *name, size_t *column)
+{
+	struct placeholder placeholder;
+	size_t matches;
+
+	*name = (struct span){ at, strcspn(at, "{}") };
+	for (name->size = MIN(name->size, MAX_NAME_BYTES); name->size > 0; name->size--)
+		if ((matches = names_find(&syntax->names, *name, column)) > 0 &&
+		    end_after_name(at + name->size, syntax, &placeholder) != NULL)
+			return matches;
+	return 0;
+}
+
+static const char *
+end_of_named(const char *at, const struct syntax *syntax, struct placeholder *placeholder)
+{
+	struct span name;
+	size_t column;
+
+	if (!syntax->names.expected || find_name(at, syntax, &name, &column) != 1)
+		return NULL;
+	at = end_after_name(at + name.size, syntax, placeholder);
+	placeholder->column = column;
+	return at;
+}
+
+static const char *
+end_of_plus_word(const char *at, const struct syntax *syntax, struct placeholder *placeholder)
+{
+	for (size_t i = 0; syntax->plus && i < LENGTH(PLUS_WORDS); i++)
+		if (prefix_at(at, PLUS_WORDS[i].spelling) > 0) {
+			*placeholder = (struct placeholder){ .part = PLUS_WORDS[i].part };
+			return at + strlen(PLUS_WORDS[i].spelling);
+		}
+	return NULL;
+}
+
+static size_t
+renamed_at(const char *string, const struct syntax *syntax, struct placeholder *placeholder)
+{
+	size_t longest = 0;
+
+	for (enum part part = 0; part < USUAL_PARTS; part++)
+		if (syntax->renamed[part] != NULL &&
+		    prefix_at(string, syntax->renamed[part]) > longest) {
+			longest = strlen(syntax->renamed[part]);
+			placeholder->part = part;
+		}
+	return longest;
+}
+
+size_t
+placeholder_at(const char *string, struct syntax syntax, struct placeholder *placeholder)
+{
+	const char *end;
+	size_t length;
+
+	*placeholder = (struct placeholder){ .part = PART_WHOLE };
+	if (syntax.none)
+		return 0;
+	if ((length = renamed_at(string, &syntax, placeholder)) > 0 || *string != '{')
+		return length;
+	if ((end = end_of_numbered(string + 1, &syntax, placeholder)) == NULL &&
+	    (end = end_of_named(string + 1, &syntax, placeholder)) == NULL)
+		end = end_of_plus_word(string, &syntax, placeholder);
+	return end != NULL ? (size_t)(end - string) : 0;
+}
+
+static void
+check_edit(struct span spelling, struct text *error)
+{
+	struct edit *edit = edit_new(spelling);
+
+	if (edit == NULL) {
+		text_puts(error, "the pattern in {");
+		text_add(error, spelling.data, spelling.size);
+		text_puts(error,
+		    "} is malformed or needs Perl; there are . [] * + ? ^ $ \\d \\s \\w, one level "
+		    "of (), and | within those for a suffix; a backslash makes a sign plain");
+	}
+	edit_free(edit);
+}
+
+/* {a,b} is left to the shell. */
+static void
+check_name(const char *at, const struct syntax *syntax, struct text *error)
+{
+	struct placeholder placeholder;
+	struct span name;
+	size_t column, matches = find_name(at, syntax, &name, &column);
+
+	if (matches == 0)
+		name.size = names_span(&syntax->names, at);
+	if (name.size == 0 || at[name.size] == ',' ||
+	    end_after_name(at + name.size, syntax, &placeholder) == NULL)
+		return;
+	text_printf(error, "%s column is named {", matches == 0 ? "no" : "more than one");
+	escape(error, name);
+	text_puts(error, "}; the header has ");
+	names_list(&syntax->names, error);
+}
+
+void
+placeholder_check(const char *string, struct syntax syntax, struct text *error)
+{
+	struct placeholder placeholder;
+
+	if (placeholder_at(string, syntax, &placeholder) > 0) {
+		if (placeholder.part == PART_EDIT)
+			check_edit(placeholder.spelling, error);
+		return;
+	}
+	for (size_t i = 0; syntax.plus && i < LENGTH(REMOTE_WORDS); i++)
+		if (prefix_at(string, REMOTE_WORDS[i]) > 0)
+			text_printf(
+			    error, "there are no remote hosts, and so no %s", REMOTE_WORDS[i]);
+	if (error->size == 0 && syntax.names.at != NULL)
+		check_name(string + 1, &syntax, error);
+}
+
+bool
+placeholder_within(const char *string, struct syntax syntax)
+{
+	struct placeholder placeholder;
+
+	for (; *string != '\0'; string++)
+		if (placeholder_at(string, syntax, &placeholder) > 0)
+			return true;
+	return false;
+}
+
+bool
+placeholder_item_within(const char *string, struct syntax syntax)
+{
+	struct placeholder placeholder;
+
+	for (; *string != '\0'; string++)
+		if (placeholder_at(string, syntax, &placeholder) > 0 &&
+		    placeholder_is_item(placeholder))
+			return true;
+	return false;
+}
+
+bool
+placeholder_is_item(struct placeholder placeholder)
+{
+	return placeholder.part < PART_NUMBER || placeholder.part >= PART_UNIQUE;
+}
+
+bool
+placeholder_is_every_value(struct placeholder placeholder)
+{
+	return placeholder_is_item(placeholder) && placeholder.column == 0;
+}
+
+size_t
+placeholder_position(struct placeholder placeholder, size_t count, size_t turn)
+{
+	if (placeholder.column == 0)
+		return turn;
+	if (placeholder.column > count)
+		return count;
+	return placeholder.from_end ? count - placeholder.column : placeholder.column - 1;
+}

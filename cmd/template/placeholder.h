@@ -1,0 +1,53 @@
+/* The spellings of placeholders. */
+#ifndef CMD_PLACEHOLDER_H
+#define CMD_PLACEHOLDER_H
+
+#include "template/names.h"
+
+enum part {
+	PART_WHOLE,     /* {} */
+	PART_STEM,      /* {.} */
+	PART_BASE,      /* {/} */
+	PART_DIRECTORY, /* {//} */
+	PART_BASE_STEM, /* {/.} */
+	PART_NUMBER,    /* {#} */
+	PART_SLOT,      /* {%} */
+	USUAL_PARTS,    /* the rest are those of --plus */
+	PART_TOTAL = USUAL_PARTS,
+	PART_PADDED_NUMBER,
+	PART_PADDED_SLOT,
+	PART_UNIQUE,    /* {uniq} */
+	PART_ASCENDING, /* {choose_k} */
+	PART_EDIT
+};
+
+struct placeholder {
+	enum part part;
+	size_t column;        /* from 1; 0 for every value in turn */
+	bool from_end;        /* the column is counted from the last value */
+	struct span spelling; /* of an edit; it is borrowed */
+};
+
+/* How to read a command's words. */
+struct syntax {
+	/* Each that is set replaces the usual spelling, which is then plain text, also with a
+	 * number. */
+	const char *renamed[USUAL_PARTS];
+	bool plus;
+	bool none;                /* all is plain text */
+	const char *weft_options; /* those that take a value, with spaces between; or NULL */
+	struct names names;
+};
+
+/* The length of the placeholder at the start of a string, or 0 if there is none. */
+size_t placeholder_at(const char *string, struct syntax syntax, struct placeholder *placeholder);
+/* Says so in error if the string begins with what is meant as one, but cannot be filled. */
+void placeholder_check(const char *string, struct syntax syntax, struct text *error);
+bool placeholder_within(const char *string, struct syntax syntax);
+bool placeholder_item_within(const char *string, struct syntax syntax);
+bool placeholder_is_item(struct placeholder placeholder); /* the others are weft's own numbers */
+bool placeholder_is_every_value(struct placeholder placeholder);
+/* Which of a job's values it takes, from 0, in the given turn.  Not below count if none. */
+size_t placeholder_position(struct placeholder placeholder, size_t count, size_t turn);
+
+#endif
