@@ -135,18 +135,29 @@ environment_for(struct spec_maker *maker, const struct job *job)
 	return maker->environment;
 }
 
+static bool
+is_directory(const char *path)
+{
+	struct stat status;
+	int error = errno;
+	bool is = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+
+	errno = error;
+	return is;
+}
+
 /* As mkdir -p does.  If this fails, so does the job. */
 static void
 make_directory(char *path)
 {
-	if (access(path, F_OK) == 0 || errno != ENOENT)
+	if (is_directory(path))
 		return;
 	for (char *end = path; *end != '\0';) {
 		char kept = *(end += 1 + strcspn(end + 1, "/"));
 		bool failed;
 
 		*end = '\0';
-		if ((failed = mkdir(path, ACCESSPERMS) == -1 && errno != EEXIST))
+		if ((failed = mkdir(path, ACCESSPERMS) == -1 && !is_directory(path)))
 			warn("cannot make %s", quoted(path));
 		*end = kept;
 		if (failed)

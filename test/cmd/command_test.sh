@@ -15,7 +15,7 @@ with_function() {
 
 # agrees ARG...: with GNU parallel.
 agrees() {
-	HOME=$PWD PARALLEL=--will-cite timeout -s KILL 60 parallel -k "$@" >theirs
+	HOME=$PWD PARALLEL=--will-cite timeout -s KILL 60 parallel -k "$@" >theirs || : # it fails for a job that it skips
 	weft -k "$@" >ours
 	[ -s ours ] && cmp -s theirs ours || fail "$*: $(diff theirs ours)"
 }
@@ -94,8 +94,8 @@ jobs_start_in_their_directory() {
 	gives "$here/d" weft --workdir d printenv ::: PWD
 	gives "$here/d/$HOSTILE/1" weft --wd d/{}/{#} 'pwd -P; :' ::: "$HOSTILE"
 	: >file
-	seq 30 | sed '1s/.*//; 2s/.*/file/' >list
-	exits 1 weft -a list -j 1 --workdir {} true
+	exits 1 weft -j 1 --workdir {} true ::: '' file $(seq 28)
+	has err "cannot make 'file': File exists"
 	has err '28 completed, 2 never started'
 	exits 1 weft --workdir {} --shell 'eval "echo $PWD"; :' ::: "$HOSTILE"
 	has err 'could run it as code'

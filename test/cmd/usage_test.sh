@@ -17,7 +17,7 @@ bad_usage_is_named() {
 --timeout 200%|expected a time
 --res dir|--res is not supported; redirect
 -L1|-n N gives
---e|did you mean --env
+--w|did you mean --work
 --timeout 0|at least 1ms
 --timeout 5x|expected a time
 --deadline -1|expected a time
@@ -62,8 +62,7 @@ help_and_manual_cover_the_same_options() {
 	weft --list-options | grep -o -e '^--[a-z-]*' | sort >table
 	weft --help | grep -o -e '--[a-z][a-z-]*' | sort -u >help
 	grep -oE '(Fl|\|) -[a-z][a-z-]*' "$SOURCE/man/weft.1" | sed 's/.* /-/' | sort -u >manual
-	comm -3 help manual | tr -d '\t' >unmatched
-	holds unmatched '--list-options --max-procs --no-run-if-empty'
+	same '' "$(comm -23 help manual)"
 	same '' "$(comm -3 table manual)"
 }
 
