@@ -419,6 +419,129 @@ START_TEST(thousands_of_abandons_at_once_all_arrive)
 }
 END_TEST
 
+/* Only the user itself, or root with a capability that containers drop, may change its limits. */
+static void
+set_process_limit_of(pid_t pid, rlim_t count)
+{
+	struct rlimit limit;
+
+	ASSERT_OK(prlimit(pid, RLIMIT_NPROC, NULL, &limit));
+	limit.rlim_cur = count;
+	ASSERT_OK(prlimit(pid, RLIMIT_NPROC, &limit, NULL));
+}
+
+static pid_t
+only_child(void)
+{
+	pid_t child;
+
+	ck_assert_uint_eq(process_children(getpid(), &child, 1), 1);
+	return child;
+}
+
+START_TEST(a_shortage_that_passes_costs_no_task)
+{
+	weft_run *run = new_run(1 + 3 * _i);
+	weft_outcome *outcome;
+	weft_scope *scope;
+
+	allow_processes(100);
+	ASSERT_OK(weft_buffer(run, 50));
+	scope = open_run(run);
+	set_process_limit_of(only_child(), 1);
+	for (int i = 0; i < 50; i++)
+		submit_spec(scope, SPEC(.fn = task_index));
+	ASSERT_ERRNO(weft_next(scope, &outcome, 300), EAGAIN);
+	set_process_limit_of(only_child(), 100);
+	for (int i = 0; i < 50; i++) {
+		ASSERT_ENDING(outcome = next_outcome(scope), COMPLETED);
+		weft_outcome_free(outcome);
+	}
+	weft_close(scope);
+}
+END_TEST
+
+START_TEST(slots_come_back_after_a_shortage_though_no_task_ends)
+{
+	weft_scope *scope;
+
+	allow_processes(100);
+	scope = open_run(new_run(4));
+	submit_spec(scope, SPEC(.fn = task_hang));
+	set_process_limit_of(scope_of(0), 1);
+	for (int i = 1; i < 4; i++)
+		submit_spec(scope, SPEC(.fn = task_hang));
+	settle();
+	ck_assert_int_eq(roll->starts, 1);
+	set_process_limit_of(scope_of(0), 100);
+	await_start(3);
+	weft_close(scope);
+}
+END_TEST
+
+START_TEST(a_lasting_shortage_is_waited_for_once_and_not_for_each_task)
+{
+	weft_run *run = new_run(2);
+	weft_account *account;
+
+	allow_processes(2);
+	add_tasks(run, task_index, 500);
+	account = start_run(run);
+	ASSERT_RANGE(account, 0, 500, NOT_SET_UP(EAGAIN));
+	weft_account_free(account);
+	allow_processes_again();
+}
+END_TEST
+
+enum { WAITERS = 30 };
+
+/* The queued tasks hold so many of the scope's descriptors that it stops reading jobs. */
+START_TEST(an_abandon_gets_past_tasks_that_wait_for_descriptors)
+{
+	const weft_descriptor map[] = { { 2, 3 }, { 2, 4 }, { 2, 5 } };
+	const size_t last = WAITERS;
+	weft_run *run = new_run(1);
+	weft_scope *scope;
+
+	ASSERT_OK(weft_buffer(run, WAITERS + 1));
+	scope = open_run(run);
+	ASSERT_OK(prlimit(only_child(), RLIMIT_NOFILE, &(struct rlimit){ 48, 48 }, NULL));
+	submit_spec(scope, SPEC(.fn = task_hang));
+	await_start(0);
+	for (int i = 0; i < WAITERS; i++)
+		submit_spec(scope, SPEC(.fn = task_index, .descriptors = map, .descriptor_count = COUNT(map)));
+	settle();
+	ASSERT_OK(weft_abandon(scope, last));
+	ASSERT_OK(weft_abandon(scope, 0));
+	for (int i = 0; i <= WAITERS; i++) {
+		weft_outcome *outcome = next_outcome(scope);
+
+		ASSERT_ENDING(outcome, outcome->index == 0 ? ABANDONED(CANCELLED) : outcome->index == last ? NEVER_STARTED(CANCELLED) : COMPLETED);
+		weft_outcome_free(outcome);
+	}
+	weft_close(scope);
+}
+END_TEST
+
+START_TEST(thousands_of_abandons_at_once_all_arrive)
+{
+	enum { MANY = 10000 };
+	weft_run *run = new_run(1);
+	weft_scope *scope;
+
+	ASSERT_OK(weft_buffer(run, MANY));
+	add_tasks(run, task_hang, MANY);
+	scope = open_run(run);
+	stop_process(scope_of(0));
+	for (size_t i = MANY; i-- > 0;)
+		ASSERT_OK(weft_abandon(scope, i));
+	for (int i = 0; i < MANY; i++)
+		weft_outcome_free(next_outcome(scope));
+	ck_assert_int_eq(roll->starts, 1);
+	weft_close(scope);
+}
+END_TEST
+
 SUITE(LOOP(with_few_descriptors_tasks_wait_and_none_is_lost, 5),
     ONCE(a_task_has_the_callers_descriptor_limit),
     ONCE(any_descriptor_limit_gives_emfile_or_a_result), ONCE(a_refused_start_leaks_no_descriptor),
@@ -433,4 +556,4 @@ SUITE(LOOP(with_few_descriptors_tasks_wait_and_none_is_lost, 5),
     ONCE(slots_come_back_after_a_shortage_though_no_task_ends),
     ONCE(a_lasting_shortage_is_waited_for_once_and_not_for_each_task),
     ONCE(an_abandon_gets_past_tasks_that_wait_for_descriptors),
-    ONCE(thousands_of_abandons_at_once_all_arrive))
+    ONCE(thousands_of_abandons_at_once_all_arrive), LOOP(a_shortage_that_passes_costs_no_task, 2), ONCE(slots_come_back_after_a_shortage_though_no_task_ends), ONCE(a_lasting_shortage_is_waited_for_once_and_not_for_each_task), ONCE(an_abandon_gets_past_tasks_that_wait_for_descriptors), ONCE(thousands_of_abandons_at_once_all_arrive))

@@ -55,6 +55,19 @@ a_cycle_and_an_upward_include_are_found() {
 	! has_no_cycle tree || fail 'the cycle was missed'
 }
 
+the_source_map_names_real_files() {
+	sed -n '/^\.Ss The library/,/^\.Sh /s/^\.Pa \([^ ]*\).*/\1/p' "$SOURCE/man/weft.7" >named
+	(cd "$SOURCE" && find lib cmd -type d -printf '/%p/\n' -o -printf '/%p\n') >present
+	[ -s named ] || fail 'no source map'
+	while read -r name; do
+		grep -q "/$name\$" present || fail "weft(7) names $name"
+	done <named
+	for layer in $LIB_LAYERS ${CMD_LAYERS% main}; do
+		grep -qx "$layer/" named || fail "weft(7) leaves out $layer/"
+	done
+}
+
 suite the_library_includes_only_downward the_library_has_no_include_cycle \
     the_command_includes_only_downward the_command_has_no_include_cycle \
-    streams_do_not_reach_into_the_handle a_cycle_and_an_upward_include_are_found
+    streams_do_not_reach_into_the_handle a_cycle_and_an_upward_include_are_found \
+    the_source_map_names_real_files
