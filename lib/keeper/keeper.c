@@ -212,7 +212,7 @@ launch_worker(struct keeper *keeper, const struct launch *launch)
 }
 
 static int
-prepare_to_watch(struct keeper *keeper, const struct order *order)
+prepare_to_watch(struct keeper *keeper, const struct order *order, const struct launch *launch)
 {
 	if (order->may_shorten_slice && !keeper->has_short_slice)
 		slice_shorten();
@@ -220,7 +220,7 @@ prepare_to_watch(struct keeper *keeper, const struct order *order)
 	if (order->limits.of[LIMIT_MEMORY] != 0 &&
 	    confine_show_workers(&keeper->parent.image->confine))
 		standby_dismiss(&keeper->standby);
-	return meter_begin(&keeper->meter, &keeper->parent, &order->limits);
+	return meter_begin(&keeper->meter, &keeper->parent, &order->limits, launch);
 }
 
 static pid_t
@@ -233,8 +233,9 @@ start_worker(struct keeper *keeper, const struct order *order, const struct pass
 	if (keeper->error != 0 || passed->count != order->count)
 		worker = fail(keeper->error != 0 ? keeper->error : EMFILE);
 	else
-		worker =
-		    prepare_to_watch(keeper, order) != -1 ? launch_worker(keeper, &launch) : -1;
+		worker = prepare_to_watch(keeper, order, &launch) != -1 ?
+		    launch_worker(keeper, &launch) :
+		    -1;
 	for (size_t i = 0; i < launch.count; i++) {
 		if (worker != -1 && i + order->own_count < launch.count)
 			keeper->standard[launch.moves[i].as] = launch.moves[i].fd;

@@ -22,7 +22,7 @@ struct shares {
 
 struct sum {
 	uint64_t keeper_stack, keeper_common; /* 0 for a command, which shares nothing with it */
-	uint64_t bytes;
+	uint64_t bytes, shmem;
 	pid_t counted; /* the last process */
 };
 
@@ -84,13 +84,14 @@ add_thread(void *context, const struct process *process, pid_t id)
 			shares = (struct shares){ .sole = memory_at_most(&thread) / KIB };
 		if (thread.stat[STAT_STACK] == sum->keeper_stack)
 			shares.common -= MIN(shares.common, sum->keeper_common);
-		sum->bytes += KIB * (shares.sole + shares.common + shares.shmem);
+		sum->bytes += KIB * (shares.sole + shares.common);
+		sum->shmem += KIB * shares.shmem;
 	}
 	fd_close(&thread.folder);
 }
 
 uint64_t
-memory_held(int tree, bool is_command)
+memory_held(int tree, bool is_command, uint64_t files)
 {
 	struct sum sum = { 0 };
 	struct shares keeper;
@@ -99,5 +100,6 @@ memory_held(int tree, bool is_command)
 	    read_shares(AT_FDCWD, "/proc/self/smaps_rollup", &keeper) == 0)
 		sum.keeper_common = keeper.common;
 	tree_walk(tree, &(struct visitor){ .on_thread = add_thread, .context = &sum });
-	return sum.bytes;
+	/* The shared pages that are mapped may be those very files. */
+	return sum.bytes + MAX(sum.shmem, files);
 }

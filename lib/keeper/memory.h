@@ -7,7 +7,7 @@
 /* From a quick look, which walks no page tables.  Pages that are shared count again and again. */
 uint64_t memory_at_most(const struct process *process);
 
-/* From a close one, which takes some 10 ms for each GiB. */
-uint64_t memory_held(int tree, bool is_command);
+/* From a close one, which takes some 10 ms for each GiB.  files is what memfd.h has found. */
+uint64_t memory_held(int tree, bool is_command, uint64_t files);
 
 #endif

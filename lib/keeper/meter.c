@@ -20,6 +20,7 @@ struct census {
 	struct task_procs *procs;
 	uint64_t processes, running, pids, ticks, faults, memory;
 	uint64_t inherited, each_inherits; /* of that memory, at most */
+	struct buffer memfds;
 	bool is_surge, is_fork_loop, is_frozen, is_hidden;
 };
 
@@ -37,11 +38,14 @@ meter_init(struct parent *parent)
 }
 
 int
-meter_begin(struct meter *meter, struct parent *parent, const struct amounts *limits)
+meter_begin(struct meter *meter, struct parent *parent, const struct amounts *limits,
+    const struct launch *launch)
 {
 	int folder = parent->fds[KEEPER_CGROUP];
 
 	*meter = (struct meter){ .limits = *limits };
+	if (limits->of[LIMIT_MEMORY] != 0)
+		memfd_note_given(&meter->given, launch);
 	if (folder == -1)
 		return 0;
 	if (cgroup_create(
@@ -88,8 +92,10 @@ count_process(void *context, const struct process *process)
 	census->faults += stat[STAT_MINOR_FAULTS] + stat[STAT_MAJOR_FAULTS];
 	for (int i = 0; i < 4; i++)
 		census->ticks += stat[STAT_USER_TICKS + i];
-	if (limits[LIMIT_MEMORY] != 0)
+	if (limits[LIMIT_MEMORY] != 0) {
 		census->memory += memory_at_most(process);
+		memfd_collect(&census->memfds, process);
+	}
 	census->is_hidden |= process->state == 'Z' && stat[STAT_THREADS] > 1;
 	if (is_running_away(census, census->processes + process->waiting))
 		freeze(census);
@@ -103,9 +109,11 @@ find_memory(struct meter *meter, struct census *census)
 {
 	const struct task_procs *procs = census->procs;
 	uint64_t limit = meter->limits.of[LIMIT_MEMORY], held;
+	uint64_t files = memfd_total(&census->memfds, &meter->given);
 
+	census->memory += files;
 	if (!census->is_hidden) {
-		if (procs->is_command && census->processes == 1) {
+		if (procs->is_command && census->processes == 1 && files == 0) {
 			meter->peak = MAX(meter->peak, census->memory);
 			return census->memory;
 		}
@@ -117,10 +125,10 @@ find_memory(struct meter *meter, struct census *census)
 	}
 	meter->at_most = census->memory;
 	meter->faults = census->faults;
-	held = memory_held(procs->tree, procs->is_command);
+	held = memory_held(procs->tree, procs->is_command, files);
 	if (held > limit && census->processes > 1 && !census->is_frozen) {
 		freeze(census);
-		held = memory_held(procs->tree, procs->is_command);
+		held = memory_held(procs->tree, procs->is_command, files);
 	}
 	meter->counted_again = census->memory - MIN(census->memory, held);
 	meter->peak = MAX(meter->peak, held);

@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <poll.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -251,7 +252,9 @@ faulty_prctl(int option, ...)
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how prctl takes a name */
 	if (option == PR_SET_NAME && strcmp((const char *)words[0], "weft-spawner") == 0)
 		inject_assume(ROLE_SPAWNER);
-	return FAILS(EPERM) ? -1 : prctl(option, words[0], words[1], words[2], words[3]);
+	return option != PR_GET_SECCOMP && FAILS(EPERM) ?
+	    -1 :
+	    prctl(option, words[0], words[1], words[2], words[3]);
 }
 
 /* Only a process that is gone cannot be signalled, and a probe needs no memory. */
@@ -361,6 +364,9 @@ INT(signalfd, (int fd, const sigset_t *set, int flags), (fd, set, flags), EMFILE
 INT(memfd_create, (const char *name, unsigned flags), (name, flags), EMFILE, ENOSYS)
 POINTER(fopen, (const char *path, const char *mode), (path, mode), ENOMEM)
 POINTER(opendir, (const char *path), (path), EMFILE)
+STAND_IN(int, GLOB_NOSPACE, glob,
+    (const char *pattern, int flags, int (*on_error)(const char *, int), glob_t *found),
+    (pattern, flags, on_error, found), ENOMEM)
 POINTER(fdopendir, (int fd), (fd), ENOMEM)
 
 /* ---- Using them ---- */
@@ -458,6 +464,10 @@ faulty_epoll_wait(int epoll, struct epoll_event *events, int most, int ms)
 
 INT(poll, (struct pollfd * events, nfds_t count, int ms), (events, count, ms), ENOMEM, EINTR)
 INT(fstat, (int fd, struct stat *status), (fd, status), ENOMEM)
+INT(fstatat, (int folder, const char *path, struct stat *status, int flags),
+    (folder, path, status, flags), ENOMEM)
+SIZE(readlinkat, (int folder, const char *path, char *room, size_t size),
+    (folder, path, room, size), ENOMEM)
 INT(fstatfs, (int fd, struct statfs *status), (fd, status), ENOMEM)
 INT(mkdirat, (int folder, const char *path, mode_t mode), (folder, path, mode), ENOMEM)
 INT(ftruncate, (int fd, off_t size), (fd, size), ENOMEM)

@@ -107,6 +107,50 @@ START_TEST(clean_pages_of_a_file_do_not_count)
 	ASSERT_ONE(MEMORY(0, 40), &spec, COMPLETED, "");
 }
 
+/* The first task makes a large anonymous file and the others a small one.  Each maps 30 MiB. */
+static int
+task_fill_memfd(weft_task *task, void *arg)
+{
+	int fd = memfd_create("", 0);
+	const volatile char *map;
+
+	if (fallocate(fd, 0, 0, (off_t)(weft_index(task) == 0 ? 80 * MIB : 30 * MIB)) == -1)
+		return errno;
+	map = mmap(NULL, 30 * MIB, PROT_READ, MAP_SHARED, fd, 0);
+	for (uint64_t at = 0; at < 30 * MIB; at += 4096)
+		(void)map[at];
+	return task_hog(task, NULL);
+}
+
+static int
+full_memfd(void)
+{
+	int fd = memfd_create("given", 0);
+
+	ASSERT_OK(fallocate(fd, 0, 0, 60 * MIB));
+	return fd;
+}
+
+START_TEST(anonymous_files_count_once_unless_they_were_given)
+{
+	weft_spec large = { HOG(.holds_on = true) }, small = { HOG(.processes = 3) };
+	weft_account *account;
+	weft_run *run;
+
+	become_user(_i);
+	run = MEMORY(_i, 50);
+	large.fn = small.fn = task_fill_memfd;
+	small.descriptors = &(weft_descriptor){ full_memfd(), 40 };
+	small.descriptor_count = 1;
+	ASSERT_OK(weft_keep_fd(run, full_memfd()));
+	add_spec(run, &large);
+	add_spec(run, &small);
+	account = start_run(run);
+	ASSERT_ENDING(weft_at(account, 0), OVER(RESIDENT_BYTES));
+	ASSERT_ENDING(weft_at(account, 1), COMPLETED);
+	weft_account_free(account);
+}
+
 static int
 task_vfork(weft_task *task, void *arg)
 {
@@ -281,7 +325,8 @@ START_TEST(under_a_limit_the_peak_is_of_all_processes)
 	    peak_mib(MEMORY(0, 150), SPEC(HOG(.processes = 4, .private = 20 * MIB))), 41, 100);
 }
 
-SUITE(LOOP(memory_is_that_of_all_processes_together, ROUNDS),
+SUITE(LOOP(anonymous_files_count_once_unless_they_were_given, ROUNDS),
+    LOOP(memory_is_that_of_all_processes_together, ROUNDS),
     LOOP(shared_inherited_and_reserved_memory_is_not_charged_again, ROUNDS),
     ONCE(inherited_memory_counts_once_it_is_written), ONCE(clean_pages_of_a_file_do_not_count),
     ONCE(a_child_of_vfork_is_not_charged_its_parents_memory),
