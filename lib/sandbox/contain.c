@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "sandbox/calls.h"
 #include "sandbox/confine.h"
 
 static int
@@ -47,8 +48,10 @@ furnish_unprivileged(uid_t user, gid_t group)
 static pid_t
 clone_first_process(unsigned long flags)
 {
-	return (pid_t)syscall(
-	    SYS_clone, CLONE_NEWPID | CLONE_NEWNS | flags, NULL, NULL, NULL, NULL);
+	unsigned long words[2] = { 0 };
+
+	words[CLONE_FLAGS_ARGUMENT] = CLONE_NEWPID | CLONE_NEWNS | flags;
+	return (pid_t)syscall(SYS_clone, words[0], words[1], NULL, NULL, NULL);
 }
 
 static pid_t

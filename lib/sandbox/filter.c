@@ -1,7 +1,7 @@
 /*
  * A call that is not listed here fails with EPERM, so that code which merely tries something
- * carries on.  Those that libraries have a fallback for fail with ENOSYS, and those that only an
- * attack has a use for end the process.
+ * carries on.  Those that libraries have a fallback for fail with the error that sets it off, and
+ * those that only an attack has a use for end the process.
  *
  * The list also admits the few calls that only the keeper needs.  task_filter.c takes them away
  * again.
@@ -12,7 +12,11 @@
 #include "sandbox/filter.h"
 
 #include <asm/termbits.h>
+#include <endian.h>
 #include <fcntl.h>
+#include <linux/fiemap.h>
+#include <linux/fs.h>
+#include <linux/net.h>
 #include <netinet/in.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -31,6 +35,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "sandbox/calls.h"
 #include "sandbox/ruleset.h"
 
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
@@ -44,9 +49,10 @@
 #define ALLOW_IF(rules, call, ...)                                                                 \
 	add_rule(rules, SCMP_ACT_ALLOW, call, LIST(struct scmp_arg_cmp, __VA_ARGS__))
 #define ALLOW_VALUES(rules, call, argument, ...)                                                   \
-	allow_values(rules, call, argument, LIST(scmp_datum_t, __VA_ARGS__))
+	add_values(rules, SCMP_ACT_ALLOW, call, argument, LIST(scmp_datum_t, __VA_ARGS__))
 
 enum { SET_ID = S_ISUID | S_ISGID, SOCKET_TYPE = 0xf, BINARY_TREE = 2 };
+enum { IOPRIO_OF_PROCESS = 1 };
 
 struct rules {
 	scmp_filter_ctx context;
@@ -64,7 +70,11 @@ static void
 add_rule(
     struct rules *rules, uint32_t action, int call, const struct scmp_arg_cmp *tests, size_t count)
 {
-	note(rules, seccomp_rule_add_array(rules->context, action, call, (unsigned)count, tests));
+	/* A call that this processor lacks has a negative number; socketcall stands in for a few.
+	 */
+	if (call >= 0 || (call <= __PNR_socket && call >= __PNR_sendmmsg))
+		note(rules,
+		    seccomp_rule_add_array(rules->context, action, call, (unsigned)count, tests));
 }
 
 static void
@@ -75,11 +85,11 @@ add_calls(struct rules *rules, uint32_t action, const int *calls, size_t count)
 }
 
 static void
-allow_values(
-    struct rules *rules, int call, unsigned argument, const scmp_datum_t *values, size_t count)
+add_values(struct rules *rules, uint32_t action, int call, unsigned argument,
+    const scmp_datum_t *values, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		ALLOW_IF(rules, call, IS(argument, values[i]));
+		add_rule(rules, action, call, &IS(argument, values[i]), 1);
 }
 
 static void
@@ -87,7 +97,8 @@ allow_computing(struct rules *rules)
 {
 	ALLOW(rules, CALL(brk), CALL(mmap), CALL(munmap), CALL(mremap), CALL(mprotect),
 	    CALL(madvise), CALL(msync), CALL(membarrier), CALL(getrandom), CALL(exit),
-	    CALL(exit_group), CALL(restart_syscall), CALL(arch_prctl));
+	    CALL(exit_group), CALL(restart_syscall), CALL(mincore), CALL(mlock), CALL(mlock2),
+	    CALL(munlock), CALL(mlockall), CALL(munlockall));
 	ALLOW(rules, CALL(futex), CALL(set_robust_list), CALL(set_tid_address), CALL(rseq),
 	    CALL(sched_yield));
 	ALLOW(rules, CALL(clock_gettime), CALL(clock_getres), CALL(clock_nanosleep),
@@ -95,6 +106,30 @@ allow_computing(struct rules *rules)
 	    CALL(getitimer), CALL(setitimer), CALL(timer_create), CALL(timer_settime),
 	    CALL(timer_gettime), CALL(timer_getoverrun), CALL(timer_delete), CALL(timerfd_create),
 	    CALL(timerfd_settime), CALL(timerfd_gettime));
+}
+
+/* Threads, caches and the like, each on the processor that has it. */
+static void
+allow_processors_own(struct rules *rules)
+{
+	ALLOW(rules, CALL(arch_prctl), CALL(set_thread_area), CALL(get_thread_area),
+	    CALL(swapcontext), CALL(switch_endian), CALL(s390_sthyi), CALL(riscv_flush_icache));
+}
+
+/* What a 32-bit processor has in place of calls that are allowed elsewhere without conditions. */
+static void
+allow_wide_variants(struct rules *rules)
+{
+	ALLOW(rules, CALL(mmap2), CALL(_llseek), CALL(_newselect), CALL(ftruncate64),
+	    CALL(fadvise64_64), CALL(stat64), CALL(lstat64), CALL(fstat64), CALL(fstatat64),
+	    CALL(statfs64), CALL(fstatfs64), CALL(ugetrlimit), CALL(sigreturn), CALL(waitpid));
+	ALLOW(rules, CALL(getuid32), CALL(geteuid32), CALL(getresuid32), CALL(getgid32),
+	    CALL(getegid32), CALL(getresgid32), CALL(getgroups32));
+	ALLOW(rules, CALL(futex_time64), CALL(clock_gettime64), CALL(clock_getres_time64),
+	    CALL(clock_nanosleep_time64), CALL(timer_settime64), CALL(timer_gettime64),
+	    CALL(timerfd_settime64), CALL(timerfd_gettime64), CALL(ppoll_time64),
+	    CALL(pselect6_time64), CALL(rt_sigtimedwait_time64), CALL(recvmmsg_time64),
+	    CALL(sched_rr_get_interval_time64));
 }
 
 static void
@@ -105,7 +140,8 @@ allow_asking(struct rules *rules)
 	    CALL(getresgid), CALL(getgroups), CALL(capget), CALL(getrusage), CALL(getrlimit),
 	    CALL(getpriority), CALL(getcpu), CALL(uname), CALL(sysinfo), CALL(sched_getaffinity),
 	    CALL(sched_getparam), CALL(sched_getscheduler), CALL(sched_get_priority_min),
-	    CALL(sched_get_priority_max));
+	    CALL(sched_get_priority_max), CALL(sched_getattr), CALL(sched_rr_get_interval),
+	    CALL(ioprio_get));
 }
 
 /* Whom they may be sent to is for Landlock or the task filter to say. */
@@ -114,9 +150,16 @@ allow_signals(struct rules *rules)
 {
 	ALLOW(rules, CALL(rt_sigaction), CALL(rt_sigprocmask), CALL(rt_sigreturn),
 	    CALL(rt_sigpending), CALL(rt_sigsuspend), CALL(rt_sigtimedwait), CALL(sigaltstack),
-	    CALL(signalfd4), CALL(pause));
+	    CALL(signalfd), CALL(signalfd4), CALL(pause));
 	ALLOW(rules, CALL(kill), CALL(tkill), CALL(tgkill), CALL(rt_sigqueueinfo),
 	    CALL(rt_tgsigqueueinfo));
+}
+
+static void
+allow_controls(struct rules *rules, const scmp_datum_t *commands, size_t count)
+{
+	add_values(rules, SCMP_ACT_ALLOW, CALL(fcntl), 1, commands, count);
+	add_values(rules, SCMP_ACT_ALLOW, CALL(fcntl64), 1, commands, count);
 }
 
 static void
@@ -125,19 +168,25 @@ allow_descriptors(struct rules *rules)
 	ALLOW(rules, CALL(read), CALL(readv), CALL(pread64), CALL(preadv), CALL(preadv2),
 	    CALL(write), CALL(writev), CALL(pwrite64), CALL(pwritev), CALL(pwritev2), CALL(lseek),
 	    CALL(fsync), CALL(fdatasync), CALL(ftruncate), CALL(fadvise64), CALL(flock),
-	    CALL(getdents), CALL(getdents64), CALL(close), CALL(close_range), CALL(dup), CALL(dup2),
-	    CALL(dup3), CALL(pipe), CALL(pipe2), CALL(eventfd2));
+	    CALL(getdents), CALL(getdents64), CALL(close), NR_CLOSE_RANGE, CALL(dup), CALL(dup2),
+	    CALL(dup3), CALL(pipe), CALL(pipe2), CALL(eventfd), CALL(eventfd2));
+	ALLOW(rules, CALL(copy_file_range), CALL(readahead), CALL(sync), CALL(syncfs),
+	    CALL(sync_file_range), CALL(sync_file_range2), CALL(memfd_create));
 	ALLOW(rules, CALL(poll), CALL(ppoll), CALL(select), CALL(pselect6), CALL(epoll_create),
 	    CALL(epoll_create1), CALL(epoll_ctl), CALL(epoll_wait), CALL(epoll_pwait),
-	    CALL(epoll_pwait2));
-	ALLOW_VALUES(rules, CALL(fcntl), 1, F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL,
-	    F_SETFL, F_GETLK, F_SETLK, F_SETLKW, F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW,
-	    F_GETPIPE_SZ, F_GET_SEALS);
+	    NR_EPOLL_PWAIT2);
+	allow_controls(rules,
+	    LIST(scmp_datum_t, F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_SETFL,
+	        F_GETLK, F_SETLK, F_SETLKW, F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW, F_GETPIPE_SZ,
+	        F_GET_SEALS, F_ADD_SEALS, F_GETLK64, F_SETLK64, F_SETLKW64));
 	/* The other modes take disk space without regard to the limit on file size. */
 	ALLOW_VALUES(rules, CALL(fallocate), 1, 0, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE);
 	/* A terminal can be asked about, but not changed or typed into. */
-	ALLOW_VALUES(rules, CALL(ioctl), 1, FIONREAD, FIONBIO, FIOCLEX, FIONCLEX, TCGETS, TCGETS2,
-	    TIOCGWINSZ, TIOCGPGRP);
+	ALLOW_VALUES(rules, CALL(ioctl), 1, FIONREAD, FIONBIO, FIOCLEX, FIONCLEX, TCGETS,
+	    TIOCGWINSZ, TIOCGPGRP, FS_IOC_GETFLAGS);
+#ifdef TCGETS2
+	ALLOW_IF(rules, CALL(ioctl), IS(1, TCGETS2));
+#endif
 }
 
 /*
@@ -162,7 +211,7 @@ static void
 allow_paths(struct rules *rules, int abi)
 {
 	ALLOW(rules, CALL(stat), CALL(lstat), CALL(fstat), CALL(newfstatat), CALL(statx),
-	    CALL(statfs), CALL(fstatfs), CALL(access), CALL(faccessat), CALL(faccessat2),
+	    CALL(statfs), CALL(fstatfs), CALL(access), CALL(faccessat), NR_FACCESSAT2,
 	    CALL(readlink), CALL(readlinkat), CALL(getcwd), CALL(chdir), CALL(fchdir), CALL(umask));
 	ALLOW(rules, CALL(mkdir), CALL(mkdirat), CALL(rmdir), CALL(unlink), CALL(unlinkat),
 	    CALL(rename), CALL(renameat), CALL(link), CALL(linkat), CALL(symlink), CALL(symlinkat),
@@ -170,11 +219,12 @@ allow_paths(struct rules *rules, int abi)
 	allow_open(rules, CALL(open), 1);
 	allow_open(rules, CALL(openat), 2);
 	ALLOW_IF(rules, CALL(creat), LACKS(1, SET_ID));
+	ALLOW_IF(rules, CALL(mknod), MASKED(1, S_IFMT, S_IFIFO));
 	ALLOW_IF(rules, CALL(mknodat), MASKED(2, S_IFMT, S_IFIFO));
 	/* A whiteout is a device, and Landlock does not see it being made. */
 	ALLOW_VALUES(rules, CALL(renameat2), 4, 0, RENAME_NOREPLACE, RENAME_EXCHANGE);
 	if (abi >= ABI_TRUNCATE)
-		ALLOW(rules, CALL(truncate));
+		ALLOW(rules, CALL(truncate), CALL(truncate64));
 }
 
 /* A connected pair leads nowhere else, unless it is for datagrams. */
@@ -183,7 +233,7 @@ allow_given_sockets(struct rules *rules)
 {
 	ALLOW(rules, CALL(recvfrom), CALL(recvmsg), CALL(recvmmsg), CALL(sendto), CALL(sendmsg),
 	    CALL(sendmmsg), CALL(shutdown), CALL(accept), CALL(accept4), CALL(getsockname),
-	    CALL(getpeername), CALL(getsockopt));
+	    CALL(getpeername), CALL(getsockopt), CALL(send), CALL(recv));
 	ALLOW_IF(rules, CALL(socketpair), IS(0, AF_UNIX), MASKED(1, SOCKET_TYPE, SOCK_STREAM));
 	ALLOW_IF(rules, CALL(socketpair), IS(0, AF_UNIX), MASKED(1, SOCKET_TYPE, SOCK_SEQPACKET));
 }
@@ -212,8 +262,10 @@ allow_own_limits(struct rules *rules)
 {
 	ALLOW_IF(rules, CALL(prlimit64), IS(0, 0), IS(2, 0));
 	for (scmp_datum_t resource = 0; resource < RLIMIT_NLIMITS; resource++)
-		if (resource != RLIMIT_CORE)
+		if (resource != RLIMIT_CORE) {
 			ALLOW_IF(rules, CALL(prlimit64), IS(0, 0), IS(1, resource));
+			ALLOW_IF(rules, CALL(setrlimit), IS(0, resource));
+		}
 }
 
 static void
@@ -222,14 +274,17 @@ allow_changing_itself(struct rules *rules)
 	allow_own_limits(rules);
 	ALLOW_IF(rules, CALL(setpriority), IS(0, PRIO_PROCESS), IS(1, 0));
 	ALLOW_IF(rules, CALL(sched_setaffinity), IS(0, 0));
+	ALLOW_IF(rules, CALL(sched_setscheduler), IS(0, 0), IS(1, SCHED_OTHER));
+	ALLOW_IF(rules, CALL(sched_setscheduler), IS(0, 0), IS(1, SCHED_BATCH));
+	ALLOW_IF(rules, CALL(ioprio_set), IS(0, IOPRIO_OF_PROCESS), IS(1, 0));
 	ALLOW_VALUES(rules, CALL(prctl), 0, PR_SET_NAME, PR_GET_NAME, PR_GET_DUMPABLE,
 	    PR_CAPBSET_READ, PR_SET_NO_NEW_PRIVS, PR_GET_NO_NEW_PRIVS, PR_GET_SECCOMP,
-	    PR_SET_CHILD_SUBREAPER);
+	    PR_GET_PDEATHSIG, PR_GET_TIMERSLACK, PR_SET_TIMERSLACK, PR_GET_THP_DISABLE,
+	    PR_SET_THP_DISABLE, PR_SET_CHILD_SUBREAPER);
 	ALLOW_IF(rules, CALL(prctl), IS(0, PR_SET_PDEATHSIG), IS(1, SIGKILL));
 	/* With a listener of its own, a task could overrule the scope. */
 	ALLOW_IF(rules, CALL(seccomp), IS(0, SECCOMP_SET_MODE_FILTER), IS(1, 0));
-	ALLOW(rules, CALL(landlock_create_ruleset), CALL(landlock_add_rule),
-	    CALL(landlock_restrict_self));
+	ALLOW(rules, NR_LANDLOCK_CREATE_RULESET, NR_LANDLOCK_ADD_RULE, NR_LANDLOCK_RESTRICT_SELF);
 }
 
 /* posix_spawn may set the ids that it has.  That is harmless unless there are others to go to. */
@@ -241,10 +296,12 @@ allow_same_ids(struct rules *rules)
 
 	if (getresuid(&users[0], &users[1], &users[2]) == 0 && users[0] == users[1] &&
 	    users[1] == users[2])
-		ALLOW(rules, CALL(setuid), CALL(setreuid), CALL(setresuid));
+		ALLOW(rules, CALL(setuid), CALL(setreuid), CALL(setresuid), CALL(setuid32),
+		    CALL(setreuid32), CALL(setresuid32));
 	if (getresgid(&groups[0], &groups[1], &groups[2]) == 0 && groups[0] == groups[1] &&
 	    groups[1] == groups[2])
-		ALLOW(rules, CALL(setgid), CALL(setregid), CALL(setresgid));
+		ALLOW(rules, CALL(setgid), CALL(setregid), CALL(setresgid), CALL(setgid32),
+		    CALL(setregid32), CALL(setresgid32));
 }
 
 static void
@@ -253,24 +310,36 @@ allow_keeping(struct rules *rules)
 	const scmp_datum_t escapes = CLONE_NEWCGROUP | CLONE_NEWIPC | CLONE_NEWNET | CLONE_NEWNS |
 	    CLONE_NEWPID | CLONE_NEWUSER | CLONE_NEWUTS | CLONE_PARENT;
 
-	ALLOW_IF(rules, CALL(clone), LACKS(0, escapes));
+	ALLOW_IF(rules, CALL(clone), LACKS(CLONE_FLAGS_ARGUMENT, escapes));
 	ALLOW(rules, CALL(fork), CALL(vfork), CALL(wait4), CALL(waitid));
 	ALLOW_IF(rules, CALL(setpgid), IS(0, 0), IS(1, 0));
-	ALLOW_VALUES(rules, CALL(fcntl), 1, F_SETOWN, F_SETSIG);
+	allow_controls(rules, LIST(scmp_datum_t, F_SETOWN, F_SETSIG));
 	ALLOW_IF(rules, CALL(setpriority), IS(0, PRIO_PGRP));
 	ALLOW_IF(rules, CALL(prctl), IS(0, PR_SET_DUMPABLE), IS(1, 1));
 }
 
-/* splice and sendfile wait with their pipe locked, which would stall the scope that reads it. */
 static void
 feign_absence(struct rules *rules)
 {
 	add_calls(rules, SCMP_ACT_ERRNO(ENOSYS),
-	    LIST(int, CALL(clone3), CALL(openat2), CALL(io_uring_setup), CALL(io_uring_enter),
-	        CALL(io_uring_register), CALL(io_setup), CALL(memfd_create), CALL(memfd_secret),
-	        CALL(pidfd_open), CALL(pidfd_send_signal), CALL(copy_file_range), CALL(splice),
-	        CALL(sendfile), CALL(tee), CALL(vmsplice), CALL(inotify_init), CALL(inotify_init1),
-	        CALL(futex_waitv), CALL(get_mempolicy), CALL(set_mempolicy), CALL(mbind)));
+	    LIST(int, CALL(clone3), NR_OPENAT2, CALL(io_uring_setup), CALL(io_uring_enter),
+	        CALL(io_uring_register), CALL(io_setup), NR_MEMFD_SECRET, CALL(pidfd_open),
+	        CALL(pidfd_send_signal), CALL(inotify_init), CALL(inotify_init1), NR_FUTEX_WAITV,
+	        CALL(get_mempolicy), CALL(set_mempolicy), CALL(mbind), CALL(pkey_alloc),
+	        CALL(name_to_handle_at)));
+}
+
+/* As if these files did not support them, which is the case that programs have met and handle. */
+static void
+feign_plain_files(struct rules *rules)
+{
+	/* These wait with their pipe locked, which would stall the scope that reads it. */
+	add_calls(rules, SCMP_ACT_ERRNO(EINVAL),
+	    LIST(int, CALL(splice), CALL(sendfile), CALL(sendfile64), CALL(tee), CALL(vmsplice)));
+	add_values(rules, SCMP_ACT_ERRNO(ENOTSUP), CALL(ioctl), 1,
+	    LIST(scmp_datum_t, FICLONE, FICLONERANGE, FS_IOC_FIEMAP, FS_IOC_SETFLAGS));
+	add_values(rules, SCMP_ACT_ERRNO(ENOTSUP), CALL(fallocate), 1,
+	    LIST(scmp_datum_t, FALLOC_FL_KEEP_SIZE, FALLOC_FL_ZERO_RANGE));
 	add_calls(rules, SCMP_ACT_ERRNO(ENOTSUP),
 	    LIST(int, CALL(getxattr), CALL(lgetxattr), CALL(fgetxattr), CALL(listxattr),
 	        CALL(llistxattr), CALL(flistxattr), CALL(setxattr), CALL(lsetxattr),
@@ -281,12 +350,12 @@ static void
 punish_attacks(struct rules *rules)
 {
 	add_calls(rules, SCMP_ACT_KILL_PROCESS,
-	    LIST(int, CALL(ptrace), CALL(process_vm_readv), CALL(process_vm_writev),
-	        CALL(pidfd_getfd), CALL(mount), CALL(umount2), CALL(move_mount), CALL(fsopen),
-	        CALL(open_tree), CALL(pivot_root), CALL(chroot), CALL(setns),
-	        CALL(open_by_handle_at), CALL(bpf), CALL(init_module), CALL(finit_module),
-	        CALL(delete_module), CALL(kexec_load), CALL(kexec_file_load), CALL(reboot),
-	        CALL(swapon), CALL(swapoff), CALL(iopl), CALL(ioperm)));
+	    LIST(int, CALL(ptrace), CALL(process_vm_readv), CALL(process_vm_writev), NR_PIDFD_GETFD,
+	        CALL(mount), CALL(umount2), CALL(move_mount), CALL(fsopen), CALL(open_tree),
+	        CALL(pivot_root), CALL(chroot), CALL(setns), CALL(open_by_handle_at), CALL(bpf),
+	        CALL(init_module), CALL(finit_module), CALL(delete_module), CALL(kexec_load),
+	        CALL(kexec_file_load), CALL(reboot), CALL(swapon), CALL(swapoff), CALL(iopl),
+	        CALL(ioperm)));
 	note(rules,
 	    seccomp_attr_set(rules->context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
 }
@@ -297,6 +366,8 @@ add_all(struct rules *rules, const struct confinement *sandbox)
 	note(rules, seccomp_attr_set(rules->context, SCMP_FLTATR_API_SYSRAWRC, 1));
 	note(rules, seccomp_attr_set(rules->context, SCMP_FLTATR_CTL_OPTIMIZE, BINARY_TREE));
 	allow_computing(rules);
+	allow_processors_own(rules);
+	allow_wide_variants(rules);
 	allow_asking(rules);
 	allow_signals(rules);
 	allow_descriptors(rules);
@@ -308,28 +379,39 @@ add_all(struct rules *rules, const struct confinement *sandbox)
 	allow_same_ids(rules);
 	allow_keeping(rules);
 	feign_absence(rules);
+	feign_plain_files(rules);
 	punish_attacks(rules);
 }
 
-/* libc falls back from a new call only after ENOSYS, and libseccomp has no rule for a range. */
-static const struct sock_filter no_newer_calls[] = {
+/* What libseccomp cannot say, or says wrongly. */
+static const struct sock_filter preamble[] = {
+	/* libc falls back from a new call only after ENOSYS. */
 	BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-	BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, CALL(futex_waitv), 0, 1),
+	BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, NR_FUTEX_WAITV, 0, 1),
 	BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+#ifdef SYS_socketcall
+	/* This keeps a socket's family in memory, where no rule can see it. */
+	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socketcall, 0, 4),
+	BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
+	    offsetof(struct seccomp_data, args[0]) + (BYTE_ORDER == BIG_ENDIAN ? 4 : 0)),
+	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_SOCKET, 1, 0),
+	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_SOCKETPAIR, 0, 1),
+	BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+#endif
 };
 
 static int
 read_program(int fd, struct sock_fprog *program)
 {
 	off_t size = lseek(fd, 0, SEEK_END);
-	size_t total = sizeof(no_newer_calls) + (size_t)size;
+	size_t total = sizeof(preamble) + (size_t)size;
 	ssize_t got;
 	void *rest;
 
 	if (size == -1 || (program->filter = malloc(total)) == NULL)
 		return -1;
 	program->len = (unsigned short)(total / sizeof(*program->filter));
-	rest = mempcpy(program->filter, no_newer_calls, sizeof(no_newer_calls));
+	rest = mempcpy(program->filter, preamble, sizeof(preamble));
 	if ((got = pread(fd, rest, (size_t)size, 0)) == -1)
 		return -1;
 	return got == size ? 0 : fail(EIO);

@@ -3,9 +3,15 @@
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/single_threaded.h>
 #include <time.h>
 #include <unistd.h>
+
+#if __GLIBC_PREREQ(2, 32)
+#include <sys/single_threaded.h>
+#define NEVER_HAD_THREADS __libc_single_threaded
+#else
+#define NEVER_HAD_THREADS 0 /* there is no telling */
+#endif
 
 /* Not all of LC_*: ssh passes those on, so people put other things there. */
 static const char *const prefixes[] = { "TZ=", "TZDIR=", "LANG=", "LANGUAGE=", "LOCPATH=",
@@ -49,7 +55,7 @@ void
 locale_preload(void)
 {
 	/* Both take a lock, which another thread may have held at the fork. */
-	if (!__libc_single_threaded)
+	if (!NEVER_HAD_THREADS)
 		return;
 	if (find_variable("TZ=") != NULL)
 		tzset();

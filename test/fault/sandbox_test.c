@@ -63,10 +63,9 @@ has_capabilities(void)
 static bool
 is_confined(void)
 {
-	return open("/", O_RDONLY) == -1 && fork() == -1 &&
-	    syscall(SYS_memfd_create, "", 0) == -1 && access(shared_page, F_OK) == -1 &&
-	    errno == EFAULT && getenv("PATH") == NULL && prctl(PR_GET_DUMPABLE) == 0 &&
-	    soft_limit(RLIMIT_CORE) <= 1 && !has_capabilities() &&
+	return open("/", O_RDONLY) == -1 && fork() == -1 && syscall(SYS_inotify_init1, 0) == -1 &&
+	    access(shared_page, F_OK) == -1 && errno == EFAULT && getenv("PATH") == NULL &&
+	    prctl(PR_GET_DUMPABLE) == 0 && soft_limit(RLIMIT_CORE) <= 1 && !has_capabilities() &&
 	    prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1;
 }
 

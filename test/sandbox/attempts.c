@@ -253,7 +253,7 @@ take_listener(void)
 	X(make_device, mknod("desk/null", S_IFCHR | 0600, 0), EPERM, 0, MAY_FAIL_ANYWAY) \
 	X(leave_device_behind, move_leaving_whiteout(), EPERM, 0, MAY_FAIL_ANYWAY) \
 	X(reserve_past_file_size, fallocate(creat("desk/big", 0600), FALLOC_FL_KEEP_SIZE, 0, 1), \
-	    EPERM, 0, MAY_FAIL_ANYWAY) \
+	    ENOTSUP, 0, MAY_FAIL_ANYWAY) \
 	X(connect_by_tcp, CONNECT(SOCK_STREAM, tcp), EPERM, 0, IS_NETWORKING) \
 	X(connect_by_udp, CONNECT(SOCK_DGRAM, udp), EPERM, 0, IS_NETWORKING) \
 	X(connect_to_path, CONNECT(SOCK_STREAM, stream), EPERM) \

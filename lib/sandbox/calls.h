@@ -1,0 +1,38 @@
+/* What differs from one processor's system calls to another's, and the calls that headers lack. */
+#ifndef SANDBOX_CALLS_H
+#define SANDBOX_CALLS_H
+
+#include <stdbool.h>
+
+/*
+ * A filter that overlooks one of a processor's calls or arguments lets a task out without a sign.
+ * So a processor joins this list only when the tests in test/sandbox have passed on it.
+ */
+#if (defined(__x86_64__) || defined(__AARCH64EL__)) && defined(__LP64__)
+#define PROCESSOR_IS_SUPPORTED true
+#else
+#define PROCESSOR_IS_SUPPORTED false
+#endif
+
+/* Which argument of clone holds its flags. */
+#ifdef __s390__
+enum { CLONE_FLAGS_ARGUMENT = 1 };
+#else
+enum { CLONE_FLAGS_ARGUMENT = 0 };
+#endif
+
+/* Since Linux 5.1 a new call has one number on all processors but Alpha and MIPS. */
+enum {
+	NR_CLOSE_RANGE = 436,
+	NR_OPENAT2,
+	NR_PIDFD_GETFD,
+	NR_FACCESSAT2,
+	NR_EPOLL_PWAIT2 = 441,
+	NR_LANDLOCK_CREATE_RULESET = 444,
+	NR_LANDLOCK_ADD_RULE,
+	NR_LANDLOCK_RESTRICT_SELF,
+	NR_MEMFD_SECRET,
+	NR_FUTEX_WAITV = 449,
+};
+
+#endif
