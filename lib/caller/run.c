@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "caller/spawner.h"
-#include "sandbox/contain.h"
+#include "sandbox/probe.h"
 
 weft_run *
 weft_new(void)
@@ -112,7 +112,7 @@ check_sandbox(const weft_run *run)
 		return fail(EINVAL);
 	if (run->list != NULL && run->list->has_functions && !run_admits_functions(run))
 		return fail(EPERM);
-	return policy_missing() == NULL ? 0 : fail(ENOTSUP);
+	return probe_sandbox(&(const char *){ NULL });
 }
 
 int
@@ -143,11 +143,12 @@ const char *
 weft_missing(const weft_run *run)
 {
 	int error = errno;
-	const char *missing = run != NULL && run->is_confined ? policy_missing() : NULL;
+	const char *missing = NULL;
 
-	if (missing == NULL && run != NULL && run->settings.is_contained && contain_check() == -1 &&
-	    errno == ENOTSUP)
-		missing = "PID namespaces with a /proc of their own are not available";
+	if (run != NULL && run->is_confined)
+		probe_sandbox(&missing);
+	if (missing == NULL && run != NULL && run->settings.is_contained)
+		probe_containment(&missing);
 	if (missing == NULL && run != NULL && run->cgroup != NULL)
 		fd_close(&(int){ cgroup_open(run->cgroup, &missing) });
 	errno = error;

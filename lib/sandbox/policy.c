@@ -1,27 +1,15 @@
 #include "sandbox/policy.h"
 
+#include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "sandbox/contain.h"
-#include "sandbox/filter.h"
 #include "sandbox/ruleset.h"
+#include "sandbox/system.h"
 
 enum { ANY_ACCESS = WEFT_READ | WEFT_WRITE | WEFT_EXECUTE };
-
-/* Each list ends in a NULL, and a system may lack any of its entries. */
-static const char *const programs[] = { "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", NULL };
-static const char *const public_files[] = { "/etc/ld.so.cache", "/etc/localtime",
-	"/etc/locale.alias", "/etc/ssl/openssl.cnf", "/dev/zero", "/dev/random", "/dev/urandom",
-	NULL };
-static const char *const locale_files[] = { "/etc/localtime", "/usr/share/zoneinfo",
-	"/usr/lib/locale", "/usr/share/locale", NULL };
-static const char *const sinks[] = { "/dev/null", NULL };
-static const char *const network_files[] = { "/etc/hosts", "/etc/host.conf", "/etc/resolv.conf",
-	"/etc/nsswitch.conf", "/etc/gai.conf", "/etc/services", "/etc/protocols", "/etc/ssl/certs",
-	"/etc/pki/tls/certs", "/etc/pki/ca-trust", NULL };
 
 weft_sandbox *
 weft_sandbox_new(void)
@@ -68,10 +56,24 @@ add_grant(weft_sandbox *sandbox, const char *path, unsigned access)
 }
 
 static int
-add_present(weft_sandbox *sandbox, const char *const *paths, unsigned access)
+add_matches(weft_sandbox *sandbox, const char *pattern, unsigned access)
 {
-	for (; *paths != NULL; paths++)
-		if (add_grant(sandbox, *paths, access) == -1 && errno != ENOENT && errno != EACCES)
+	glob_t found = { 0 };
+	int result = glob(pattern, GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE ? fail(ENOMEM) : 0;
+
+	for (size_t i = 0; i < found.gl_pathc && result == 0; i++)
+		if (add_grant(sandbox, found.gl_pathv[i], access) == -1 && errno != ENOENT &&
+		    errno != EACCES)
+			result = -1;
+	globfree(&found);
+	return result;
+}
+
+static int
+add_present(weft_sandbox *sandbox, const char *const *patterns, unsigned access)
+{
+	for (; *patterns != NULL; patterns++)
+		if (add_matches(sandbox, *patterns, access) == -1)
 			return -1;
 	return 0;
 }
@@ -91,9 +93,10 @@ weft_allow_system(weft_sandbox *sandbox)
 {
 	if (sandbox == NULL)
 		return fail(EINVAL);
-	if (add_present(sandbox, programs, WEFT_READ | WEFT_EXECUTE) == -1 ||
-	    add_present(sandbox, public_files, WEFT_READ) == -1 ||
-	    add_present(sandbox, sinks, WEFT_READ | WEFT_WRITE) == -1)
+	if (add_present(sandbox, system_programs, WEFT_READ | WEFT_EXECUTE) == -1 ||
+	    add_present(sandbox, system_settings, WEFT_READ) == -1 ||
+	    add_present(sandbox, system_devices, WEFT_READ) == -1 ||
+	    add_present(sandbox, system_sinks, WEFT_READ | WEFT_WRITE) == -1)
 		return sandbox_fail(sandbox, errno);
 	sandbox->has_system = true;
 	return 0;
@@ -115,35 +118,10 @@ policy_complete(weft_sandbox *copy, const weft_sandbox *sandbox)
 	if (append(copy, sandbox->grants, sandbox->grants_size) == -1)
 		return -1;
 	if (!sandbox->has_system)
-		return add_present(copy, locale_files, WEFT_READ);
+		return add_present(copy, system_locale, WEFT_READ);
 	return permits(copy->permissions, WEFT_NETWORK) ?
-	    add_present(copy, network_files, WEFT_READ) :
+	    add_present(copy, system_network, WEFT_READ) :
 	    0;
-}
-
-int
-weft_probe(weft_feature feature)
-{
-	switch (feature) {
-	case WEFT_FEATURE_SECCOMP:
-		return filter_is_available();
-	case WEFT_FEATURE_LANDLOCK:
-		return ruleset_abi();
-	case WEFT_FEATURE_CONTAINMENT:
-		return contain_check() == 0;
-	}
-	errno = EINVAL;
-	return 0;
-}
-
-const char *
-policy_missing(void)
-{
-	if (!filter_is_available())
-		return "seccomp filters are not available";
-	if (ruleset_abi() == 0)
-		return "Landlock is not available (it needs Linux 5.13 and has to be enabled)";
-	return NULL;
 }
 
 int

@@ -15,9 +15,6 @@ struct weft_sandbox {
 /* Copies it for a run, with the system's files that its permissions imply.  Free copy->grants. */
 int policy_complete(weft_sandbox *copy, const weft_sandbox *sandbox);
 
-/* Why this system cannot enforce one, or NULL. */
-const char *policy_missing(void);
-
 /* Completes the settings of a confined run.  Returns its Landlock ruleset, or -1. */
 int policy_prepare(const weft_sandbox *sandbox, struct settings *settings);
 

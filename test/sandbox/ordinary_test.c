@@ -3,7 +3,9 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -51,6 +53,36 @@ task_use_libc(weft_task *task, void *arg)
 	return localtime(&now) == NULL || clock() == -1 || usleep(1) == -1 ||
 	    getrandom(&byte, 1, 0) != 1 || sysconf(_SC_NPROCESSORS_ONLN) < 1 || isatty(1) ||
 	    getchar() != EOF || syscall(FUTURE_CALL) != -1 || errno != ENOSYS;
+}
+
+static int
+task_use_files(weft_task *task, void *arg)
+{
+	int from = memfd_create("from", MFD_ALLOW_SEALING), to = memfd_create("to", 0);
+
+	if (write(from, "text", 4) != 4 || fcntl(from, F_ADD_SEALS, F_SEAL_WRITE) == -1 ||
+	    copy_file_range(from, &(off64_t){ 0 }, to, NULL, 4, 0) != 4 || mlock(&to, 1) == -1)
+		return errno;
+	/* After this error, and no other, libuv and grep go on to read and write. */
+	return sendfile(to, from, NULL, 1) != -1 || errno != EINVAL ||
+	    splice(from, NULL, STDOUT_FILENO, NULL, 1, 0) != -1 || errno != EINVAL;
+}
+
+START_TEST(harmless_calls_work_and_others_can_be_done_without)
+{
+	enter_setting(_i);
+	ASSERT_ONE(confined_run(function_sandbox()), SPEC(.fn = task_use_files), COMPLETED, "");
+}
+
+START_TEST(public_settings_can_be_read_and_no_others)
+{
+	static const char script[] =
+	    "for f in passwd group shadow environment gitconfig ssl/private ssh; do"
+	    "	if (exec </etc/$f) 2>/dev/null; then echo $f; fi; done";
+
+	enter_setting(_i);
+	ASSERT_ONE(confined_run(command_sandbox()), SPEC(.argv = SH(script)), COMPLETED,
+	    "passwd\ngroup\n");
 }
 
 static int
@@ -234,7 +266,9 @@ START_TEST(many_slots_work_at_once)
 	weft_account_free(account);
 }
 
-SUITE(LOOP(functions_just_work, SETTINGS), ONCE(zlib_just_works), LOOP(scripts_just_work, SETTINGS),
+SUITE(LOOP(harmless_calls_work_and_others_can_be_done_without, SETTINGS),
+    LOOP(public_settings_can_be_read_and_no_others, USERS), LOOP(functions_just_work, SETTINGS),
+    ONCE(zlib_just_works), LOOP(scripts_just_work, SETTINGS),
     LOOP(lone_program_needs_no_processes, SETTINGS), LOOP(task_may_signal_its_own_group, SETTINGS),
     ONCE(named_descriptors_work_under_any_number), ONCE(explicit_route_is_kept),
     LOOP(grace_reaches_a_confined_task, SETTINGS), ONCE(many_slots_work_at_once))

@@ -1,0 +1,187 @@
+/*
+ * Runs in the caller, which may be under a seccomp filter that kills it for a call that it does
+ * not expect, as systemd's do.  There a child makes the calls first.  It has to be a real fork:
+ * before Linux 5.16, such a death takes along every process that shares its memory.
+ */
+#include "sandbox/probe.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/procfs.h"
+#include "sandbox/calls.h"
+#include "sandbox/contain.h"
+#include "sandbox/filter.h"
+#include "sandbox/ruleset.h"
+
+#define UNDER_SYSTEMD(calls) "; under systemd, add " calls " to SystemCallFilter="
+
+struct trial {
+	void (*make_calls)(void);
+	uint64_t passed_under; /* so many filters; a thread can gain one, but never lose one */
+};
+
+static void
+call_seccomp(void)
+{
+	filter_is_available();
+}
+
+static void
+call_landlock(void)
+{
+	ruleset_abi();
+	syscall(NR_LANDLOCK_ADD_RULE, -1, 0, NULL, 0);
+	ruleset_enforce(-1);
+}
+
+static void
+call_containment(void)
+{
+	contain_check();
+}
+
+static _Thread_local struct trial seccomp = { call_seccomp, 0 }, landlock = { call_landlock, 0 },
+                                  containment = { call_containment, 0 };
+
+static bool
+is_filtered(void)
+{
+	return prctl(PR_GET_SECCOMP) > 0;
+}
+
+/* Or 0 if that is not known. */
+static uint64_t
+count_filters(void)
+{
+	char status[4096];
+
+	if (fd_read_text(AT_FDCWD, "/proc/thread-self/status", status, sizeof(status)) == -1)
+		return 0;
+	return procfs_sum(status, "Seccomp_filters:");
+}
+
+/* The child sends no SIGCHLD, so a host neither sees nor reaps it.  Nor does it leave a core. */
+static int
+call_in_child(void (*make_calls)(void))
+{
+	pid_t child = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
+	int status;
+
+	if (child == 0) {
+		if (setrlimit(RLIMIT_CORE, &(struct rlimit){ 1, 1 }) == -1)
+			prctl(PR_SET_DUMPABLE, 0);
+		make_calls();
+		_exit(0);
+	}
+	if (child == -1 || TEMP_FAILURE_RETRY(waitpid(child, &status, __WALL)) == -1)
+		return -1;
+	return WIFEXITED(status) ? 0 : fail(ENOTSUP);
+}
+
+/* ENOTSUP if the calls would be fatal. */
+static int
+check_harmless(struct trial *trial)
+{
+	sigset_t all, previous;
+	uint64_t filters;
+	int result;
+
+	if (!is_filtered() || ((filters = count_filters()) != 0 && filters == trial->passed_under))
+		return 0;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &previous);
+	if ((result = call_in_child(trial->make_calls)) == 0)
+		trial->passed_under = filters;
+	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	return result;
+}
+
+static int
+lacks(const char **missing, const char *phrase)
+{
+	*missing = phrase;
+	return fail(ENOTSUP);
+}
+
+static int
+probe_seccomp(const char **missing)
+{
+	int result;
+
+	if (!PROCESSOR_IS_SUPPORTED)
+		return lacks(missing, "the seccomp filter supports only x86-64 and arm64");
+	if ((result = check_harmless(&seccomp)) == -1 && errno != ENOTSUP)
+		return -1;
+	if (result == 0 && filter_is_available())
+		return 0;
+	if (is_filtered())
+		return lacks(missing,
+		    "an outer filter forbids the seccomp system call" UNDER_SYSTEMD("seccomp"));
+	return lacks(missing, "the kernel has no seccomp filters; it needs CONFIG_SECCOMP_FILTER");
+}
+
+static int
+probe_landlock(const char **missing)
+{
+	int result = check_harmless(&landlock);
+
+	if (result == -1 && errno != ENOTSUP)
+		return -1;
+	if (result == 0 && ruleset_abi() > 0)
+		return 0;
+	if (result == 0 && errno == EOPNOTSUPP)
+		return lacks(missing,
+		    "Landlock is turned off; boot with lsm=landlock, "
+		    "followed by the list in /sys/kernel/security/lsm");
+	if (result == 0 && errno == ENOSYS)
+		return lacks(missing,
+		    "Landlock is absent; it needs Linux 5.13 with CONFIG_SECURITY_LANDLOCK, "
+		    "and in a container a seccomp profile that allows it");
+	return lacks(missing,
+	    "an outer filter forbids Landlock" UNDER_SYSTEMD(
+	        "landlock_create_ruleset, landlock_add_rule and landlock_restrict_self"));
+}
+
+int
+probe_sandbox(const char **missing)
+{
+	return probe_seccomp(missing) == -1 ? -1 : probe_landlock(missing);
+}
+
+int
+probe_containment(const char **missing)
+{
+	if (check_harmless(&containment) == 0 && contain_check() == 0)
+		return 0;
+	if (errno != ENOTSUP)
+		return -1;
+	return lacks(missing,
+	    "PID namespaces with a /proc of their own are not available; they need CAP_SYS_ADMIN "
+	    "or user namespaces (sysctl user.max_user_namespaces), and no filter against mount");
+}
+
+int
+weft_probe(weft_feature feature)
+{
+	const char *missing;
+
+	switch (feature) {
+	case WEFT_FEATURE_SECCOMP:
+		return probe_seccomp(&missing) == 0;
+	case WEFT_FEATURE_LANDLOCK:
+		return probe_landlock(&missing) == 0 ? ruleset_abi() : 0;
+	case WEFT_FEATURE_CONTAINMENT:
+		return probe_containment(&missing) == 0;
+	}
+	errno = EINVAL;
+	return 0;
+}
