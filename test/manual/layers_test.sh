@@ -56,7 +56,8 @@ a_cycle_and_an_upward_include_are_found() {
 }
 
 the_source_map_names_real_files() {
-	sed -n '/^\.Ss The library/,/^\.Sh /s/^\.Pa \([^ ]*\).*/\1/p' "$SOURCE/man/weft.7" >named
+	sed -n '/^\.Ss The library/,/^\.Sh /s/^\.\(It \)*Pa \([^ ]*\).*/\2/p' \
+	    "$SOURCE/man/weft.7" >named
 	(cd "$SOURCE" && find lib cmd -type d -printf '/%p/\n' -o -printf '/%p\n') >present
 	[ -s named ] || fail 'no source map'
 	while read -r name; do
