@@ -11,8 +11,8 @@ TOP = .
 B = $(patsubst ./%,%,$(TOP)/build)
 O = $(B)
 PACKAGES = autoconf bash binutils busybox check g++ gcc ksh93u+m libbsd-dev libc6-dev \
-	libseccomp-dev libstb-dev libuv1-dev mandoc mksh parallel pkgconf posh procps tzdata yash \
-	zlib1g-dev zsh
+	libcsv-dev libseccomp-dev libstb-dev libuv1-dev mandoc mksh parallel pkgconf posh procps \
+	tzdata yash zlib1g-dev zsh
 
 .PHONY: all setup demo check test-programs install uninstall lint format clean distclean
 .DELETE_ON_ERROR:
@@ -94,6 +94,7 @@ SHARED = libweft.so.$(VERSION)
 # What a worker runs goes together, since each stretch of code that it touches costs a fault.
 LIB_OBJECTS = $(call objects,$(foreach part,worker keeper base proto sandbox scope caller stream,lib/$(part)/*.c))
 CMD_OBJECTS = $(call objects,cmd/*.c cmd/*/*.c)
+CMD_LIBS = $(CSV_LIBS)
 EXAMPLES = $(filter-out $(if $(HAVE_ZLIB),,%/pgzip) $(if $(HAVE_STB),,%/images), \
 	$(call programs,examples/*.c))
 
@@ -130,6 +131,7 @@ $(O)/$(SHARED): $(LIB_OBJECTS) lib/weft.map
 	ln -sf $(SHARED) $(O)/$(SONAME)
 	ln -sf $(SONAME) $(O)/libweft.so
 
+$(O)/weft: EXTRA_LIBS = $(CMD_LIBS)
 $(O)/weft: $(CMD_OBJECTS) $(O)/libweft.a
 	$(LINK)
 

@@ -50,6 +50,11 @@ WEFT_PACKAGE([BSD], [libbsd], [libbsd-dev])
 WEFT_AT_LEAST([libbsd], [0.11])
 WEFT_PACKAGE([SECCOMP], [libseccomp], [libseccomp-dev])
 WEFT_AT_LEAST([libseccomp], [2.5.1])
+# libcsv, which only weft(1) uses, has no pkg-config file.
+AC_CHECK_HEADER([csv.h], [AC_CHECK_LIB([csv], [csv_init], [packages="$packages
+CSV_LIBS = -lcsv"; have_csv=yes])])
+AS_IF([test -z "$have_csv"],
+	[AC_MSG_ERROR([libcsv is missing: install libcsv-dev, or run "make setup"])])
 WEFT_PACKAGE([CHECK], [check], [check], [the tests])
 WEFT_PACKAGE([UV], [libuv], [libuv1-dev], [the libuv test])
 WEFT_PACKAGE([ZLIB], [zlib], [zlib1g-dev], [the gzip example])

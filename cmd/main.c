@@ -28,7 +28,8 @@ static void
 check_grouping(const struct options *o, const struct template_facts *facts)
 {
 	if (o->input.fill && facts->highest_column > 0)
-		errx(EXIT_TROUBLE, "-X cannot go with numbered placeholders; use -n");
+		errx(EXIT_TROUBLE,
+		    "-X cannot go with numbered placeholders or names, nor can -m, --xargs or -s; use -n");
 	if (o->input.fill && (facts->uses_total || facts->wants_unique || facts->wants_ascending))
 		errx(EXIT_TROUBLE, "-X cannot go with {##}, {0#}, {uniq} or {choose_k}; use -n");
 	if (o->command.commands && (o->input.fill || o->input.pipe))
@@ -53,7 +54,7 @@ compile_command(const struct options *o)
 		.shell = o->command.shell,
 		.shell_program = o->command.shell_program,
 		.quote = o->command.quote,
-		.no_items = o->input.pipe };
+		.no_items = o->input.pipe || o->input.hides_items };
 	struct text error = { 0 };
 	struct template *template;
 

@@ -1,5 +1,9 @@
 #include "input/columns.h"
 
+#include <string.h>
+
+static const char WHITE_SPACE[] = " \t\n\v\f\r";
+
 const char *
 columns_add(struct text *values, struct span record, const struct separator *separator)
 {
@@ -17,4 +21,27 @@ columns_add(struct text *values, struct span record, const struct separator *sep
 		text_putc(values, '\0');
 	} while (!field.last);
 	return refusal;
+}
+
+void
+columns_add_trimmed(struct text *out, struct span values, struct trim trim)
+{
+	for (const char *value = NULL; next_string(values, &value);) {
+		struct span rest = span_of(value + (trim.left ? strspn(value, WHITE_SPACE) : 0));
+
+		while (trim.right && rest.size > 0 && is_in(rest.data[rest.size - 1], WHITE_SPACE))
+			rest.size--;
+		text_add(out, rest.data, rest.size);
+		text_putc(out, '\0');
+	}
+}
+
+size_t
+columns_count(struct span values)
+{
+	size_t count = 0;
+
+	for (const char *value = NULL; next_string(values, &value);)
+		count++;
+	return count;
 }

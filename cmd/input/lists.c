@@ -1,198 +1,295 @@
 #include "input/lists.h"
 
 #include <err.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "common/quote.h"
+#include "input/held.h"
 
-/* A source that is held whole. */
-struct held_list {
-	struct text records; /* each ends in a NUL */
-	size_t at;
+struct list {
+	struct reading reading;
+	struct held held;
+	bool is_held; /* it has been read to its end, and its rows now come from there */
+};
+
+struct group {
+	size_t first, end; /* of its lists */
 };
 
 struct lists {
-	const char *path; /* of the first source, if it is a file; held[0] is then unused */
-	int fd;
-	off_t file_size;
-	struct reader reader;
-	struct text error;
-	struct held_list *held;
-	struct span *records;
-	size_t count;
+	const struct lists_rules *rules;
+	struct list *at;
+	struct row *rows;
+	size_t count, held_count;
+	struct group *groups;
+	size_t group_count;
+	size_t stepped;          /* lists of the first group that have their next row */
+	struct reading *current; /* the one that was last asked */
 	bool empty, turning;
+
+	const char **names;
+	size_t name_count;
+	struct blocks blocks;
+	struct parts parts;
+	bool has_parts;
+	struct text error;
 };
 
-static const char *
-source_name(const char *path)
+/* Waits for more input, or exits on an error.  Returns true if it is worth asking again. */
+static bool
+must_wait(struct lists *lists, enum pull pull)
 {
-	return strcmp(path, "-") == 0 ? "standard input" : quoted(path);
-}
+	struct pollfd input = { .fd = lists_fd(lists), .events = POLLIN };
 
-static int
-open_source(const char *path)
-{
-	int fd =
-	    strcmp(path, "-") == 0 ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-
-	if (fd == -1)
-		err(EXIT_TROUBLE, "%s", source_name(path));
-	return fd;
+	if (pull == PULL_ERROR)
+		errx(EXIT_TROUBLE, "%s", lists_error(lists));
+	if (pull == PULL_WAIT && poll(&input, 1, -1) == 1)
+		lists_fill(lists);
+	return pull == PULL_WAIT;
 }
 
 static void
-add_record(struct held_list *list, struct span record)
+read_names(struct lists *lists, struct reading *reading)
 {
-	text_add(&list->records, record.data, record.size);
-	text_putc(&list->records, '\0');
+	while (must_wait(lists, reading_header(reading)))
+		continue;
+	lists->empty |= reading->width == 0;
+	for (const char *name = NULL; next_string(text_span(&reading->names), &name);) {
+		lists->names = grow(lists->names, lists->name_count, sizeof(*lists->names));
+		lists->names[lists->name_count++] = name;
+	}
 }
 
 static void
-load_file(struct held_list *list, const char *path, struct format format)
+hold_whole(struct lists *lists, struct list *list, bool keeps_blanks)
 {
-	struct pollfd input = { .fd = open_source(path), .events = POLLIN };
-	struct reader reader;
-	struct span record;
+	struct row row;
 	enum pull pull;
 
-	reader_init(&reader, format);
-	while ((pull = reader_next(&reader, &record)) != PULL_END) {
-		if (pull == PULL_ERROR)
-			errx(EXIT_TROUBLE, "%s: %s", source_name(path), reader.error.data);
-		if (pull == PULL_READY)
-			add_record(list, record);
-		else if (poll(&input, 1, -1) == 1)
-			reader_fill(&reader, input.fd);
-	}
-	reader_free(&reader);
-	if (input.fd != STDIN_FILENO)
-		close(input.fd);
+	do
+		while ((pull = reading_next(&list->reading, &row)) == PULL_READY)
+			if (keeps_blanks || !row.is_blank)
+				held_add(&list->held, row);
+	while (must_wait(lists, pull));
+	list->is_held = true;
 }
 
 static void
-load(struct held_list *list, const struct source *source, struct format format)
+make_groups(struct lists *lists, const struct source *sources)
 {
-	if (source->path != NULL)
-		load_file(list, source->path, format);
-	for (size_t i = 0; i < source->count; i++)
-		add_record(list, span_of(source->arguments[i]));
+	for (size_t i = 0; i < lists->count; i++) {
+		if (i == 0 || !(sources[i].is_linked || lists->rules->wraps))
+			lists->groups[lists->group_count++].first = i;
+		lists->groups[lists->group_count - 1].end = i + 1;
+	}
 }
 
 static void
-open_first_file(struct lists *lists, const char *path, struct format format)
+open_group(struct lists *lists, const struct source *sources, struct group group)
 {
-	struct stat status;
-
-	lists->path = path;
-	lists->fd = open_source(path);
-	if (fstat(lists->fd, &status) == 0 && S_ISREG(status.st_mode))
-		lists->file_size = status.st_size;
-	reader_init(&lists->reader, format);
+	for (size_t i = group.first; i < group.end; i++) {
+		lists->current = &lists->at[i].reading;
+		reading_open(lists->current, &sources[i], &lists->rules->source);
+		if (lists->rules->source.has_header)
+			read_names(lists, lists->current);
+		if (group.first > 0)
+			hold_whole(lists, &lists->at[i], group.end - group.first > 1);
+	}
 }
 
-struct lists *
-lists_open(const struct source *sources, size_t count, struct format format)
+/*
+ * A blank line holds its place among linked lists, or all that follows would be paired wrongly.
+ * Only where each of them has one is there no job.
+ */
+static bool
+is_blank(const struct lists *lists, struct group group)
 {
-	struct lists *lists = allocate(sizeof(*lists));
-
-	lists->fd = -1;
-	lists->count = count;
-	lists->held = allocate(count * sizeof(*lists->held));
-	lists->records = allocate(count * sizeof(*lists->records));
-	if (sources[0].path != NULL)
-		open_first_file(lists, sources[0].path, format);
-	for (size_t i = lists->path != NULL; i < count; i++) {
-		load(&lists->held[i], &sources[i], format);
-		lists->empty |= lists->held[i].records.size == 0;
-	}
-	return lists;
+	for (size_t i = group.first; i < group.end; i++)
+		if (!lists->rows[i].is_blank)
+			return false;
+	return true;
 }
 
 static bool
-turn(struct held_list *list, struct span *record)
+turn_held(struct lists *lists, struct group group)
 {
-	if (list->at == list->records.size)
-		return false;
-	*record = span_of(list->records.data + list->at);
-	list->at += record->size + 1;
+	do
+		for (size_t i = group.first; i < group.end; i++)
+			if (!held_next(&lists->at[i].held, &lists->rows[i]))
+				return false;
+	while (is_blank(lists, group));
 	return true;
+}
+
+static bool
+restart_held(struct lists *lists, struct group group)
+{
+	for (size_t i = group.first; i < group.end; i++)
+		lists->at[i].held.at = 0;
+	return turn_held(lists, group);
+}
+
+struct lists *
+lists_open(const struct source *sources, size_t count, const struct lists_rules *rules)
+{
+	struct lists *lists = allocate(sizeof(*lists));
+
+	lists->rules = rules;
+	lists->count = count;
+	lists->at = allocate(count * sizeof(*lists->at));
+	lists->rows = allocate(count * sizeof(*lists->rows));
+	lists->groups = allocate(count * sizeof(*lists->groups));
+	lists->blocks.rules = rules->blocks;
+	make_groups(lists, sources);
+	for (size_t i = 0; i < lists->group_count; i++) {
+		open_group(lists, sources, lists->groups[i]);
+		lists->empty |= i > 0 && !restart_held(lists, lists->groups[i]);
+	}
+	lists->current = &lists->at[0].reading;
+	return lists;
+}
+
+void
+lists_use_parts(struct lists *lists, size_t count, bool wants_digests)
+{
+	if (!parts_open(
+	        &lists->parts, lists_fd(lists), count > 0 ? 0 : lists->blocks.rules.size, count))
+		errx(EXIT_TROUBLE, "%s: --pipe-part needs a file on a disk; --pipe reads anything",
+		    source_name(lists->current->source));
+	lists->parts.wants_digests = wants_digests;
+	lists->has_parts = true;
+}
+
+const char *const *
+lists_names(const struct lists *lists, size_t *count)
+{
+	*count = lists->name_count;
+	return lists->empty ? NULL : lists->names;
+}
+
+/* Under --link a list is held for as long as another may outlast it. */
+static enum pull
+step_wrapping(struct lists *lists, struct list *list, struct row *row)
+{
+	enum pull pull = list->is_held ? PULL_END : reading_next(&list->reading, row);
+
+	if (pull == PULL_READY && lists->held_count < lists->count - 1)
+		held_add(&list->held, *row);
+	if (pull != PULL_END)
+		return pull;
+	lists->held_count += !list->is_held;
+	list->is_held = true;
+	if (list->held.at == list->held.packed.size)
+		list->held.at = 0;
+	return lists->held_count < lists->count && held_next(&list->held, row) ? PULL_READY :
+	                                                                         PULL_END;
 }
 
 static enum pull
 turn_first(struct lists *lists)
 {
-	if (lists->path != NULL)
-		return reader_next(&lists->reader, &lists->records[0]);
-	return turn(&lists->held[0], &lists->records[0]) ? PULL_READY : PULL_END;
+	struct group group = lists->groups[0];
+
+	do {
+		for (; lists->stepped < group.end; lists->stepped++) {
+			struct list *list = &lists->at[lists->stepped];
+			struct row *row = &lists->rows[lists->stepped];
+			enum pull pull = lists->rules->wraps ? step_wrapping(lists, list, row) :
+			                                       reading_next(&list->reading, row);
+
+			lists->current = &list->reading;
+			if (pull != PULL_READY)
+				return pull;
+		}
+		lists->stepped = 0;
+	} while (is_blank(lists, group));
+	return PULL_READY;
 }
 
-/* As in an odometer: the last list that can move on does, and those after it start again. */
+/* As in an odometer: the last group that can move on does, and those after it start again. */
 enum pull
-lists_next(struct lists *lists, const struct span **records)
+lists_next(struct lists *lists, const struct row **rows)
 {
-	size_t turned = lists->turning ? lists->count - 1 : 0;
+	size_t turned = lists->turning ? lists->group_count - 1 : 0;
 	enum pull pull = PULL_READY;
 
 	if (lists->empty)
 		return PULL_END;
-	while (turned > 0 && !turn(&lists->held[turned], &lists->records[turned]))
+	while (turned > 0 && !turn_held(lists, lists->groups[turned]))
 		turned--;
 	if (turned == 0)
 		pull = turn_first(lists);
 	lists->turning = pull == PULL_READY;
-	for (size_t i = turned + 1; i < lists->count; i++) {
-		lists->held[i].at = 0;
-		turn(&lists->held[i], &lists->records[i]);
-	}
-	*records = lists->records;
+	for (size_t i = turned + 1; i < lists->group_count; i++)
+		restart_held(lists, lists->groups[i]);
+	*rows = lists->rows;
+	return pull;
+}
+
+enum pull
+lists_next_block(struct lists *lists, struct block *block)
+{
+	struct reader *reader = &lists->current->reader;
+	enum pull pull;
+
+	*block = (struct block){ 0 };
+	if (lists->has_parts)
+		pull =
+		    parts_next(&lists->parts, &lists->blocks, reader, &block->part, &block->digest);
+	else
+		pull = blocks_next(&lists->blocks, reader, &block->body);
+	block->header = text_span(&lists->blocks.header);
 	return pull;
 }
 
 int
 lists_fd(const struct lists *lists)
 {
-	return lists->fd;
+	return lists->current->fd;
 }
 
 void
 lists_fill(struct lists *lists)
 {
-	reader_fill(&lists->reader, lists->fd);
+	if (!lists->has_parts)
+		reader_fill(&lists->current->reader, lists_fd(lists));
 }
 
 const char *
 lists_error(struct lists *lists)
 {
 	text_resize(&lists->error, 0);
-	text_printf(&lists->error, "%s: %s", source_name(lists->path), lists->reader.error.data);
+	text_printf(&lists->error, "%s: %s", source_name(lists->current->source),
+	    lists->current->reader.error.data);
 	return lists->error.data;
 }
 
+/* Of the first list that has not been read to its end. */
 double
 lists_progress(const struct lists *lists)
 {
-	const struct held_list *first = &lists->held[0];
+	size_t i = 0;
 
-	if (lists->file_size > 0)
-		return (double)lists->reader.bytes / (double)lists->file_size;
-	return first->records.size > 0 ? (double)first->at / (double)first->records.size : 0;
+	if (lists->has_parts)
+		return parts_progress(&lists->parts);
+	while (lists->at[i].is_held && i + 1 < lists->groups[0].end)
+		i++;
+	return reading_progress(&lists->at[i].reading);
 }
 
 void
 lists_close(struct lists *lists)
 {
-	if (lists->fd > STDIN_FILENO)
-		close(lists->fd);
-	for (size_t i = 0; i < lists->count; i++)
-		text_free(&lists->held[i].records);
-	reader_free(&lists->reader);
+	for (size_t i = 0; i < lists->count; i++) {
+		reading_close(&lists->at[i].reading);
+		held_free(&lists->at[i].held);
+	}
+	blocks_free(&lists->blocks);
+	parts_free(&lists->parts);
 	text_free(&lists->error);
-	free(lists->held);
-	free(lists->records);
+	free(lists->names);
+	free(lists->groups);
+	free(lists->rows);
+	free(lists->at);
 	free(lists);
 }

@@ -1,25 +1,44 @@
 /*
- * Every combination of one record from each source, the last source turning fastest.  The first
- * is read as it is needed; the others come round again, so they are read whole at the start.
+ * All the input of a run.  Linked sources step together, and make a group.  Jobs get every
+ * combination of the groups, the last turning fastest.  The first group is read as it is needed;
+ * the others come round again, so they are read whole at the start.
  */
 #ifndef CMD_LISTS_H
 #define CMD_LISTS_H
 
-#include "input/reader.h"
+#include "input/parts.h"
+#include "input/source.h"
 
-struct source {
-	const char *path; /* "-" for stdin; NULL for arguments */
-	char *const *arguments;
-	size_t count;
+struct lists_rules {
+	struct source_rules source;
+	bool wraps; /* all are linked, and the shorter ones start again */
+	struct block_rules blocks;
+};
+
+/* One job's stdin: under --pipe its bytes, and under --pipe-part their place. */
+struct block {
+	struct span header, body;
+	struct file_part part;
+	struct digest digest; /* of a part's body, if that was asked for */
 };
 
 struct lists;
 
-/* Exits with a message if a source cannot be opened, or a later one cannot be read. */
-struct lists *lists_open(const struct source *sources, size_t count, struct format format);
-/* One record for each source, valid until the next call or fill. */
-enum pull lists_next(struct lists *lists, const struct span **records);
-int lists_fd(const struct lists *lists); /* to poll after PULL_WAIT */
+/*
+ * Waits for the headers, if any, and for all but the first group.  Exits with a message if a source
+ * cannot be opened, or those cannot be read.
+ */
+struct lists *lists_open(
+    const struct source *sources, size_t count, const struct lists_rules *rules);
+/* Has the one source cut into parts, and into that many if count is set; or exits. */
+void lists_use_parts(struct lists *lists, size_t count, bool wants_digests);
+/* What the headers call each value, valid until the close.  NULL if a list was empty. */
+const char *const *lists_names(const struct lists *lists, size_t *count);
+
+/* One row for each source, or else a block; valid until the next call or fill. */
+enum pull lists_next(struct lists *lists, const struct row **rows);
+enum pull lists_next_block(struct lists *lists, struct block *block);
+int lists_fd(const struct lists *lists); /* to poll after PULL_WAIT; it may differ each time */
 void lists_fill(struct lists *lists);
 const char *lists_error(struct lists *lists);
 double lists_progress(const struct lists *lists); /* from 0 to 1, and 0 if unknown */

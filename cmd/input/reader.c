@@ -58,17 +58,25 @@ reader_fill(struct reader *reader, int fd)
 		text_puts(&reader->error, strerror(errno));
 }
 
-static struct span
-unread(const struct reader *reader)
+struct span
+reader_unread(const struct reader *reader)
 {
 	return (struct span){ text_string(&reader->buffer) + reader->start,
 		reader->buffer.size - reader->start };
 }
 
+void
+reader_take(struct reader *reader, size_t size)
+{
+	reader->start += size;
+	reader->bytes += size;
+	reader->searched = 0;
+}
+
 static bool
 in_line_mode(const struct reader *reader)
 {
-	return reader->format.delimiter.size == 0 && reader->format.block == 0;
+	return reader->format.delimiter.size == 0;
 }
 
 static struct span
@@ -77,45 +85,44 @@ delimiter_of(const struct reader *reader)
 	return reader->format.delimiter.size > 0 ? reader->format.delimiter : span_of("\n");
 }
 
-static enum pull
-refuse(struct reader *reader, const char *why)
+const char *
+reader_unit(const struct reader *reader)
+{
+	return in_line_mode(reader) ? "line" : "record";
+}
+
+enum pull
+reader_refuse(struct reader *reader, const char *why)
 {
 	if (reader->records > 1)
-		text_printf(&reader->error, "%s %" PRIu64 ": ",
-		    in_line_mode(reader) ? "line" : "record", reader->records);
+		text_printf(
+		    &reader->error, "%s %" PRIu64 ": ", reader_unit(reader), reader->records);
 	text_puts(&reader->error, why);
 	return PULL_ERROR;
+}
+
+static const char *
+find_line_end(const char *at, const char *end)
+{
+	while (at < end && *at != '\n' && *at != '\r')
+		at++;
+	return at < end ? at : NULL;
 }
 
 /* The size of the first record with its delimiter, or 0 if that has not come. */
 static size_t
 first_record(struct reader *reader)
 {
-	struct span rest = unread(reader), delimiter = delimiter_of(reader);
-	const char *found = memmem(rest.data + reader->searched, rest.size - reader->searched,
-	    delimiter.data, delimiter.size);
+	struct span rest = reader_unread(reader), delimiter = delimiter_of(reader);
+	const char *from = rest.data + reader->searched, *end = rest.data + rest.size;
+	const char *found = reader->format.cr_ends_line && in_line_mode(reader) ?
+	    find_line_end(from, end) :
+	    memmem(from, (size_t)(end - from), delimiter.data, delimiter.size);
 
 	if (found != NULL)
 		return (size_t)(found - rest.data) + delimiter.size;
 	reader->searched = rest.size - MIN(rest.size, delimiter.size - 1);
 	return 0;
-}
-
-/* As many records as fit, or else one.  How the bytes arrived has no say, so a resume agrees. */
-static size_t
-first_block(struct reader *reader)
-{
-	struct span rest = unread(reader), delimiter = delimiter_of(reader);
-	size_t block = reader->format.block, size;
-	const char *found;
-
-	if (rest.size <= block || (size = first_record(reader)) == 0)
-		return 0;
-	while (size < block &&
-	    (found = memmem(rest.data + size, block - size, delimiter.data, delimiter.size)) !=
-	        NULL)
-		size = (size_t)(found - rest.data) + delimiter.size;
-	return size;
 }
 
 static bool
@@ -181,30 +188,28 @@ trimmed_line(struct span line)
 	return line;
 }
 
-static bool
-is_blank(struct span line)
+bool
+reader_is_blank(const struct reader *reader, struct span record)
 {
-	return strspn(line.data, " \t") >= line.size;
+	return in_line_mode(reader) && strspn(record.data, " \t") >= record.size;
 }
 
 static enum pull
 check_record(struct reader *reader, struct span *record)
 {
-	if (reader->format.block > 0)
-		return PULL_READY;
 	if (memchr(record->data, '\0', record->size) != NULL)
-		return refuse(
+		return reader_refuse(
 		    reader, "an argument cannot hold a NUL byte; use -0 if they end items");
 	if (!in_line_mode(reader))
 		return PULL_READY;
 	*record = trimmed_line(*record);
 	if (memchr(record->data, '\r', record->size) != NULL)
-		return refuse(reader,
+		return reader_refuse(reader,
 		    "bare carriage return (CR); use -d '\\r' if they end lines, or -d '\\n' to keep them");
 	/* The lines that follow would pass for rows, so this one cannot fail alone. */
 	if (reader->format.columns != NULL &&
 	    separator_leaves_quote_open(reader->format.columns, *record))
-		return refuse(reader, "a quoted field does not end on its line" NOT_CSV);
+		return reader_refuse(reader, "a quoted field does not end on its line" NOT_CSV);
 	return PULL_READY;
 }
 
@@ -212,7 +217,7 @@ check_record(struct reader *reader, struct span *record)
 static bool
 is_too_long(const struct reader *reader, struct span record, bool delimited)
 {
-	size_t most = reader->format.block + MAX_RECORD_BYTES, end = delimiter_of(reader).size;
+	size_t most = MAX_RECORD_BYTES, end = delimiter_of(reader).size;
 
 	if (delimited)
 		record.size -= end;
@@ -223,17 +228,26 @@ is_too_long(const struct reader *reader, struct span record, bool delimited)
 	return record.size > most;
 }
 
+static void
+finish_crlf(struct reader *reader)
+{
+	struct span rest = reader_unread(reader);
+
+	if (reader->after_cr && begins_with(rest, "\n"))
+		reader_take(reader, 1);
+	reader->after_cr &= rest.size == 0;
+}
+
 static enum pull
 cut_record(struct reader *reader, struct span *record)
 {
-	struct span rest = unread(reader);
-	size_t block = reader->format.block;
-	size_t size = block > 0 ? first_block(reader) : first_record(reader);
+	struct span rest = reader_unread(reader);
+	size_t size = first_record(reader);
 	size_t taken = size > 0 ? size : rest.size;
 	const char *why = NULL;
 
 	if (is_too_long(reader, (struct span){ rest.data, taken }, size > 0))
-		why = "a record is longer than 64 MiB; is the delimiter right?";
+		why = RECORD_TOO_LONG;
 	else if (size == 0 && !reader->ended)
 		return PULL_WAIT;
 	else if (taken == 0)
@@ -241,27 +255,22 @@ cut_record(struct reader *reader, struct span *record)
 	if (reader->records++ == 0 && in_line_mode(reader) && wrong_kind_of_list(rest) != NULL)
 		why = wrong_kind_of_list(rest);
 	if (why != NULL)
-		return refuse(reader, why);
+		return reader_refuse(reader, why);
 	*record = (struct span){ rest.data, taken };
-	if (size > 0 && block == 0)
+	if (size > 0)
 		record->size -= delimiter_of(reader).size;
-	reader->start += taken;
-	reader->bytes += taken;
-	reader->searched = 0;
+	reader->after_cr = size > 0 && in_line_mode(reader) && rest.data[size - 1] == '\r';
+	reader_take(reader, taken);
 	return check_record(reader, record);
 }
 
 enum pull
 reader_next(struct reader *reader, struct span *record)
 {
-	enum pull pull;
-
 	if (reader->error.size > 0)
 		return PULL_ERROR;
-	do
-		pull = cut_record(reader, record);
-	while (pull == PULL_READY && in_line_mode(reader) && is_blank(*record));
-	return pull;
+	finish_crlf(reader);
+	return cut_record(reader, record);
 }
 
 void

@@ -4,7 +4,9 @@
 
 #include "input/separator.h"
 
-enum { MAX_RECORD_BYTES = 64 << 20, MAX_BLOCK_BYTES = 512 << 20 };
+enum { MAX_RECORD_BYTES = 64 << 20 };
+
+#define RECORD_TOO_LONG "a record is longer than 64 MiB; is the delimiter right?"
 
 enum pull { PULL_READY, PULL_WAIT, PULL_END, PULL_ERROR };
 
@@ -16,9 +18,9 @@ is_final(enum pull pull)
 
 /* All zeros means a list of lines, as people save them. */
 struct format {
-	struct span delimiter; /* if set, it ends each record and no byte is altered */
-	size_t block;          /* if set, whole records come in blocks of about this size */
+	struct span delimiter;           /* if set, it ends each record and no byte is altered */
 	const struct separator *columns; /* if set, records are rows of a table */
+	bool cr_ends_line;               /* even with no LF after it */
 };
 
 struct reader {
@@ -26,8 +28,9 @@ struct reader {
 	struct text buffer;
 	size_t start;            /* of what has not been handed out */
 	size_t searched;         /* bytes from start in which no delimiter begins */
-	uint64_t records, bytes; /* handed out or skipped */
+	uint64_t records, bytes; /* handed out */
 	bool ended;
+	bool after_cr;     /* the last line ended in one, and an LF would belong to it */
 	struct text error; /* after PULL_ERROR, which is final */
 };
 
@@ -37,6 +40,15 @@ void reader_end(struct reader *reader);
 void reader_fill(struct reader *reader, int fd); /* one read(2) */
 /* The record is valid until the reader is next fed. */
 enum pull reader_next(struct reader *reader, struct span *record);
+/* Would a list of lines skip this record? */
+bool reader_is_blank(const struct reader *reader, struct span record);
+const char *reader_unit(const struct reader *reader); /* "line" or "record", for a message */
+
+/* For those who cut the bytes by rules of their own. */
+struct span reader_unread(const struct reader *reader);
+void reader_take(struct reader *reader, size_t size);
+enum pull reader_refuse(struct reader *reader, const char *why); /* returns PULL_ERROR */
+
 void reader_free(struct reader *reader);
 
 #endif

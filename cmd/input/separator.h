@@ -6,7 +6,7 @@
 
 /* The end of a message about a field in quotes. */
 #define NOT_CSV                                                                                    \
-	", and --colsep does not read CSV; if quotes are plain text, "                             \
+	", and --colsep does not read CSV; use --csv, or if quotes are plain text, "               \
 	"write the separator in brackets, as in --colsep '[,]'"
 
 struct separator {

@@ -11,12 +11,15 @@
 enum { VALUES_IN_NAME = 4, ALLOCATION_OVERHEAD = 16 };
 
 struct item *
-item_new(struct span values)
+item_new(struct span values, const char *refusal)
 {
-	struct item *item = allocate(sizeof(*item) + values.size);
+	size_t extra = refusal != NULL ? strlen(refusal) + 1 : 0;
+	struct item *item = allocate(sizeof(*item) + values.size + extra);
 
 	item->size = values.size;
 	memcpy(item->values, values.data, values.size);
+	if (refusal != NULL)
+		item->refusal = memcpy(item->values + values.size, refusal, extra);
 	return item;
 }
 
@@ -44,6 +47,13 @@ job_add_item(struct job *job, struct item *item)
 	job->weight += sizeof(*item) + item->size + ALLOCATION_OVERHEAD;
 	for (const char *value = NULL; next_string(item_values(item), &value);)
 		job->value_count++;
+}
+
+void
+job_refuse(struct job *job, const char *why)
+{
+	if (job->refusal == NULL && why != NULL)
+		job->refusal = checked(strdup(why));
 }
 
 static void
@@ -90,7 +100,7 @@ job_unpark(struct job *job)
 		struct item *item;
 
 		memcpy(&size, packed.data + at, sizeof(size));
-		item = item_new((struct span){ packed.data + at + sizeof(size), size });
+		item = item_new((struct span){ packed.data + at + sizeof(size), size }, NULL);
 		STAILQ_INSERT_TAIL(&job->items, item, link);
 	}
 	text_free(&packed);
@@ -162,6 +172,7 @@ job_free(struct job *job)
 	}
 	spool_clear(&job->parked);
 	text_free(&job->input);
+	free(job->refusal);
 	free(job->explanation);
 	free(job);
 }

@@ -5,6 +5,7 @@
 #include <bsd/sys/queue.h>
 
 #include "common/std_stream.h"
+#include "input/parts.h"
 #include "job/result.h"
 #include "template/template.h"
 
@@ -12,6 +13,7 @@
 struct item {
 	STAILQ_ENTRY(item) link;
 	const char *refusal; /* why no job can be started for it */
+	uint64_t number;     /* its place in the input, from 1 */
 	size_t size;
 	char values[]; /* each ends in a NUL */
 };
@@ -30,11 +32,13 @@ struct job {
 	uint64_t number;
 	struct item_queue items;
 	size_t value_count;
-	size_t weight;       /* the memory that its items take */
-	struct spool parked; /* the items, while it waits for its turn to be printed */
-	struct text input;   /* under --pipe */
+	size_t weight;         /* the memory that its items take */
+	struct spool parked;   /* the items, while it waits for its turn to be printed */
+	struct text input;     /* under --pipe */
+	struct file_part part; /* under --pipe-part */
+	struct feeder *feeder; /* of that, during a try */
 	size_t input_size;
-	const char *refusal; /* why it cannot be started */
+	char *refusal; /* why it cannot be started, or did not get its input */
 	/* If set, it finished in an earlier run, and has nothing but output. */
 	const struct kept_row *kept;
 
@@ -55,11 +59,12 @@ struct job {
 };
 TAILQ_HEAD(job_queue, job);
 
-struct item *item_new(struct span values);
+struct item *item_new(struct span values, const char *refusal); /* it copies both */
 struct span item_values(const struct item *item);
 
 struct job *job_new(uint64_t number);
 void job_add_item(struct job *job, struct item *item);
+void job_refuse(struct job *job, const char *why); /* the first reason stands; NULL is none */
 /* Moves the items to a spool and back.  Parking returns false if they stay where they are. */
 bool job_park(struct job *job);
 void job_unpark(struct job *job);

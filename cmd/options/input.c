@@ -24,7 +24,7 @@ parse_block_size(const char *option, const char *value, uint64_t most)
 }
 
 static void
-parse_separator(const char *option, const char *value, struct text *separator)
+parse_escapes(const char *option, const char *value, struct text *separator)
 {
 	text_resize(separator, 0);
 	for (const char *at = value; *at != '\0';) {
@@ -37,8 +37,6 @@ parse_separator(const char *option, const char *value, struct text *separator)
 		text_putc(separator, byte);
 		at += MAX(length, 1);
 	}
-	if (separator->size == 0)
-		bad_value(option, value, "at least one character");
 }
 
 static void
@@ -52,12 +50,11 @@ parse_shard(const char *option, const char *value, uint64_t *shard, uint64_t *sh
 		bad_value(option, value, "K/N, with K from 1 to N");
 }
 
-static struct source *
+static void
 add_source(struct input_options *o, struct source source)
 {
 	o->sources = grow(o->sources, o->source_count, sizeof(source));
-	o->sources[o->source_count] = source;
-	return &o->sources[o->source_count++];
+	o->sources[o->source_count++] = source;
 }
 
 static void
@@ -73,8 +70,10 @@ set_delimiter(struct option_use use)
 {
 	struct input_options *o = use.target;
 
-	parse_separator(use.name, use.value != NULL ? use.value : "\\0", &o->delimiter);
-	o->format.delimiter = text_span(&o->delimiter);
+	parse_escapes(use.name, use.value != NULL ? use.value : "\\0", &o->delimiter);
+	if (o->delimiter.size == 0)
+		bad_value(use.name, use.value, "at least one character");
+	o->rules.source.format.delimiter = text_span(&o->delimiter);
 }
 
 static void
@@ -87,29 +86,119 @@ set_columns(struct option_use use)
 	o->columns = (struct separator){ 0 };
 	if ((expected = separator_parse(&o->columns, use.value)) != NULL)
 		bad_value(use.name, use.value, expected);
-	o->format.columns = &o->columns;
+	o->rules.source.format.columns = &o->columns;
 	text_resize(&o->column_separator, 0);
 	text_puts(&o->column_separator, o->columns.any ? use.value : o->columns.bytes.data);
 }
 
 static void
-set_max_items(struct option_use use)
+set_header(struct option_use use)
 {
 	struct input_options *o = use.target;
 
-	if (strcmp(use.value, "0") == 0)
-		usage_error(
-		    "%s '0': expected 1 or more; to leave the item out, write --shell ': {}; COMMAND'",
-		    use.name);
-	o->max_items = (size_t)parse_count(use.name, use.value);
+	o->header_lines =
+	    strcmp(use.value, ":") == 0 ? 1 : (size_t)leading_number(use.value, "", INT_MAX);
+	if (o->header_lines == 0)
+		bad_value(
+		    use.name, use.value, ": for the first line, or with --pipe a number of lines");
+}
+
+static void
+set_trim(struct option_use use)
+{
+	struct source_rules *rules = &((struct input_options *)use.target)->rules.source;
+
+	if (!is_one_of(use.value, "n l r lr rl"))
+		bad_value(use.name, use.value, "l, r, lr or n");
+	rules->trim = (struct trim){ is_in('l', use.value), is_in('r', use.value) };
+	rules->sheet.keeps_blanks = true;
+}
+
+static void
+set_end_row(struct option_use use)
+{
+	struct input_options *o = use.target;
+
+	o->rules.source.end_row = *use.value != '\0' ? use.value : NULL;
+}
+
+/* 0 takes one item for each job, and leaves it out of the command. */
+static size_t
+parse_item_count(struct option_use use)
+{
+	struct input_options *o = use.target;
+
+	o->hides_items = strcmp(use.value, "0") == 0;
+	if (o->hides_items)
+		return 1;
+	if (use.value[strspn(use.value, "0123456789")] != '\0' && is_in(*use.value, "123456789"))
+		return parse_block_size(use.name, use.value, INT_MAX);
+	return (size_t)parse_count(use.name, use.value);
+}
+
+static void
+set_max_items(struct option_use use)
+{
+	((struct input_options *)use.target)->max_items = parse_item_count(use);
+}
+
+static void
+set_padded_items(struct option_use use)
+{
+	set_max_items(use);
+	((struct input_options *)use.target)->pads = true;
+}
+
+static void
+set_lines(struct option_use use)
+{
+	((struct input_options *)use.target)->lines = parse_item_count(use);
+}
+
+static void
+set_fill(struct option_use use)
+{
+	struct input_options *o = use.target;
+
+	o->fill = true;
+	o->lacks_context = strcmp(use.name, "-X") != 0;
+	o->packs_tight = strcmp(use.name, "--xargs") == 0;
+}
+
+static void
+set_max_chars(struct option_use use)
+{
+	struct input_options *o = use.target;
+
+	o->max_chars = parse_block_size(use.name, use.value, INT_MAX);
+	o->fill = true;
 }
 
 static void
 set_block(struct option_use use)
 {
 	struct input_options *o = use.target;
+	bool is_count = *use.value == '-';
 
-	o->format.block = parse_block_size(use.name, use.value, MAX_BLOCK_BYTES);
+	o->parts_per_slot = is_count ? (size_t)leading_number(use.value + 1, "", INT_MAX) : 0;
+	o->rules.blocks.size =
+	    o->parts_per_slot > 0 ? 0 : parse_block_size(use.name, use.value, SSIZE_MAX);
+	o->block_as_typed = use.value;
+}
+
+static void
+set_record_end(struct option_use use)
+{
+	struct input_options *o = use.target;
+
+	parse_escapes(use.name, use.value, &o->record_end);
+	o->has_record_end = true;
+}
+
+static void
+set_record_start(struct option_use use)
+{
+	parse_escapes(use.name, use.value, &((struct input_options *)use.target)->record_start);
 }
 
 static void
@@ -130,49 +219,183 @@ const struct option_row INPUT_ROWS[] = {
 	{ "-d --delimiter", "STR", CALL(set_delimiter), "items end in STR" },
 	{ "-C --colsep", "STR", CALL(set_columns),
 	    "split items into {1}, {2}... at STR, such as , \\t or \\s+" },
+	{ "--csv", NULL, SWITCH(rules.source.csv), "items are rows of a spreadsheet" },
+	{ "--header", ":", CALL(set_header), "the first line names the columns, as in {name}" },
+	{ "--link --xapply", NULL, SWITCH(rules.wraps), "pair the lists item by item" },
+	{ "--trim", "SIDES", CALL(set_trim), "drop white space at the l, r or lr of values" },
+	{ "-E --eof", "STR", CALL(set_end_row), "a list ends at the item STR" },
+	{ "--arg-sep", "STR", STRING(items_mark), "write STR in place of :::" },
+	{ "--arg-file-sep", "STR", STRING(files_mark), "write STR in place of ::::" },
+	{ "--shuf", NULL, SWITCH(shuffle), "run the jobs in a random order" },
 	{ "-n --max-args", "N", CALL(set_max_items), "N items to a job" },
-	{ "-X", NULL, SWITCH(fill), "as many items to a job as fit" },
+	{ "-N --max-replace-args", "N", CALL(set_padded_items),
+	    "N items to a job, or N records to a block" },
+	{ "-L -l --max-lines", "N", CALL(set_lines), "N lines to a job, or to a record of --pipe" },
+	{ "-X", NULL, CALL(set_fill), "as many items to a job as fit" },
+	{ "-m", NULL, CALL(set_fill), "like -X, but repeat no text around {}" },
+	{ "--xargs", NULL, CALL(set_fill), "like -m, in as few jobs as can be" },
+	{ "-s --max-chars", "SIZE", CALL(set_max_chars), "fill command lines up to SIZE" },
 	{ "--pipe", NULL, SWITCH(pipe), "give each job a block of the input on its stdin" },
-	{ "--block", "SIZE", CALL(set_block), "the size of a block (1M)" },
+	{ "--pipe-part --pipepart", NULL, SWITCH(has_parts), "like --pipe, but faster, for a file" },
+	{ "--block --block-size", "SIZE", CALL(set_block), "the size of a block (1M)" },
+	{ "--recstart", "STR", CALL(set_record_start), "cut blocks only before STR" },
+	{ "--recend", "STR", CALL(set_record_end), "cut blocks only after STR" },
 	{ "--shard", "K/N", CALL(set_shard), "take only share K of N of the items" },
 	{ .spellings = "-r --no-run-if-empty" }, /* from xargs; it always holds */
-
-	{ "-m --xargs", REFUSE, "-X gives a job as many items as fit" },
-	{ "-s --max-chars", REFUSE, "-X fills up to 128 KiB, and -n bounds the items" },
-	{ "-L -l -N --max-lines --max-replace-args", REFUSE, "-n N gives a job N lines" },
 	{ 0 }
 };
 /* clang-format on */
 
+static bool
+is_mark(const char *word, const char *mark)
+{
+	size_t size = strlen(mark);
+
+	return strncmp(word, mark, size) == 0 &&
+	    (word[size] == '\0' || strcmp(word + size, "+") == 0);
+}
+
 static size_t
-words_before_list(char **words)
+words_before_list(const struct input_options *o, char **words)
 {
 	size_t count = 0;
 
-	for (; words[count] != NULL && !is_one_of(words[count], "::: ::::"); count++)
-		if (is_one_of(words[count], ":::+ ::::+"))
-			usage_error(
-			    "%s is not supported; join the lists with paste(1) and use --colsep",
-			    words[count]);
+	while (words[count] != NULL && !is_mark(words[count], o->items_mark) &&
+	    !is_mark(words[count], o->files_mark))
+		count++;
 	return count;
+}
+
+static void
+add_lists(struct input_options *o, const char *mark, char **words, size_t count)
+{
+	bool files = is_mark(mark, o->files_mark);
+	bool is_linked = strcmp(mark, files ? o->files_mark : o->items_mark) != 0;
+
+	if (is_linked && o->source_count == 0)
+		usage_error("%s has no list before it to be linked to", quoted(mark));
+	if (!files || count == 0)
+		add_source(o, (struct source){ NULL, words, count, is_linked });
+	for (size_t i = 0; files && i < count; i++)
+		add_source(o, (struct source){ .path = words[i], .is_linked = is_linked });
 }
 
 size_t
 input_options_take_lists(struct input_options *o, char **words)
 {
-	size_t before = words_before_list(words);
+	size_t before, count;
 
-	for (words += before; *words != NULL;) {
-		bool files = strcmp(*words++, "::::") == 0;
-		size_t count = words_before_list(words);
-
-		if (!files || count == 0)
-			add_source(o, (struct source){ .arguments = words, .count = count });
-		for (size_t i = 0; files && i < count; i++)
-			add_source(o, (struct source){ .path = words[i] });
-		words += count;
+	o->items_mark = o->items_mark != NULL ? o->items_mark : ":::";
+	o->files_mark = o->files_mark != NULL ? o->files_mark : "::::";
+	if (*o->items_mark == '\0' || *o->files_mark == '\0' ||
+	    strcmp(o->items_mark, o->files_mark) == 0)
+		usage_error("--arg-sep and --arg-file-sep must differ, and cannot be empty");
+	before = words_before_list(o, words);
+	for (words += before; *words != NULL; words += 1 + count) {
+		count = words_before_list(o, words + 1);
+		add_lists(o, *words, words + 1, count);
 	}
 	return before;
+}
+
+static void
+finish_csv(struct input_options *o)
+{
+	struct source_rules *rules = &o->rules.source;
+	const struct text *bytes = &o->columns.bytes;
+
+	if (bytes->size > 1 || o->columns.repeats || is_in(*text_string(bytes), "\"\r\n"))
+		usage_error("with --csv, --colsep is a single ASCII character, and not a quote");
+	rules->sheet.separator = *text_string(bytes);
+	rules->sheet.has_header = rules->has_header;
+	rules->format.columns = NULL;
+	rules->format.cr_ends_line = true;
+}
+
+/* Lists that step together would each get stretches of it. */
+static void
+check_stdin_is_read_once(const struct input_options *o)
+{
+	size_t readers = 0;
+
+	for (size_t i = 0; i < o->source_count; i++) {
+		if (i > 0 && !o->sources[i].is_linked && !o->rules.wraps)
+			return;
+		readers += o->sources[i].path != NULL && strcmp(o->sources[i].path, "-") == 0;
+		if (readers > 1)
+			usage_error(
+			    "standard input cannot be linked to itself; -n 2 takes two lines");
+	}
+}
+
+static void
+finish_items(struct input_options *o)
+{
+	struct source_rules *rules = &o->rules.source;
+
+	if (o->block_as_typed != NULL)
+		usage_error("--block needs --pipe");
+	if (o->has_record_end || o->record_start.size > 0)
+		usage_error("--recstart and --recend need --pipe; -d ends items");
+	if (o->header_lines > 1)
+		usage_error("a --header of several lines needs --pipe");
+	if (o->hides_items && o->fill)
+		usage_error("0 items to a job cannot go with -X, -m, --xargs or -s");
+	check_stdin_is_read_once(o);
+	rules->has_header = o->header_lines > 0;
+	rules->joins_lines = o->lines > 0 && !rules->csv && !rules->has_header;
+	if (o->max_items == 0)
+		o->max_items = o->lines;
+	if (rules->csv)
+		finish_csv(o);
+}
+
+static void
+check_pipe(const struct input_options *o)
+{
+	const struct source_rules *rules = &o->rules.source;
+
+	if (!o->has_parts && o->block_as_typed != NULL)
+		check_size("--block", o->block_as_typed, o->rules.blocks.size, MAX_BLOCK_BYTES);
+	if (o->fill || o->hides_items || o->shuffle || rules->format.columns != NULL ||
+	    rules->end_row != NULL || rules->trim.left || rules->trim.right)
+		usage_error(
+		    "--pipe cannot go with -X, -m, -s, -E, -N0, --xargs, --colsep, --trim or --shuf");
+	if (o->source_count > 1 || o->sources[0].path == NULL)
+		usage_error("--pipe reads stdin, or one file given with -a");
+	if (o->has_parts && (o->max_items > 0 || o->lines > 0 || rules->csv))
+		usage_error(
+		    "--pipe-part cannot go with -N, -L or --csv, which must read all; use --pipe");
+	if (o->parts_per_slot > 0 && !o->has_parts)
+		usage_error("a negative --block needs --pipe-part");
+	if (o->parts_per_slot > 0 && o->shards > 0)
+		usage_error(
+		    "a negative --block cannot go with --shard, as shards may differ in slots");
+}
+
+/* A record ends in a newline only if nothing else is said of its ends. */
+static void
+finish_blocks(struct input_options *o)
+{
+	struct block_rules *rules = &o->rules.blocks;
+
+	check_pipe(o);
+	rules->line_end = o->delimiter.size > 0 ? text_span(&o->delimiter) : span_of("\n");
+	if (!o->has_record_end && (o->record_start.size == 0 || o->delimiter.size > 0))
+		text_add(&o->record_end, rules->line_end.data, rules->line_end.size);
+	text_add(&o->boundary, o->record_end.data, o->record_end.size);
+	text_add(&o->boundary, o->record_start.data, o->record_start.size);
+	rules->boundary = text_span(&o->boundary);
+	rules->cut_at = o->record_end.size;
+	rules->lines = o->lines;
+	rules->records = o->max_items;
+	rules->header_lines = o->header_lines;
+	rules->csv = o->rules.source.csv;
+	if (rules->size == 0)
+		rules->size = DEFAULT_BLOCK;
+	if (rules->boundary.size == 0 && (rules->lines > 0 || rules->records > 0 || rules->csv))
+		usage_error("an empty --recend leaves no records for -N, -L or --csv");
+	o->max_items = 0;
 }
 
 void
@@ -180,20 +403,17 @@ input_options_finish(struct input_options *o)
 {
 	if (o->source_count == 0)
 		add_source(o, (struct source){ .path = "-" });
-	if (o->format.block > 0 && !o->pipe)
-		usage_error("--block needs --pipe");
-	if (o->pipe && (o->max_items > 0 || o->fill || o->format.columns != NULL))
-		usage_error("--pipe cannot go with -n, -X or --colsep");
-	if (o->pipe && (o->source_count > 1 || o->sources[0].path == NULL))
-		usage_error("--pipe reads stdin, or one file given with -a");
-	if (o->pipe && o->format.block == 0)
-		o->format.block = DEFAULT_BLOCK;
+	o->pipe |= o->has_parts;
+	(o->pipe ? finish_blocks : finish_items)(o);
 }
 
 size_t
 input_options_most_values(const struct input_options *o)
 {
-	if (o->column_separator.size > 0 || (o->fill && o->max_items == 0))
+	const struct source_rules *rules = &o->rules.source;
+
+	if (o->column_separator.size > 0 || rules->csv || rules->has_header ||
+	    (o->fill && o->max_items == 0))
 		return SIZE_MAX;
 	return o->source_count * MAX(o->max_items, 1);
 }
@@ -205,4 +425,7 @@ input_options_free(struct input_options *o)
 	text_free(&o->delimiter);
 	text_free(&o->columns.bytes);
 	text_free(&o->column_separator);
+	text_free(&o->record_end);
+	text_free(&o->record_start);
+	text_free(&o->boundary);
 }

@@ -8,13 +8,29 @@
 struct input_options {
 	struct source *sources; /* at least one */
 	size_t source_count;
-	struct format format;
+	const char *items_mark, *files_mark; /* ::: and :::: */
+	struct lists_rules rules;
 	struct text delimiter;
 	struct separator columns;
 	struct text column_separator; /* --colsep as a job log knows it; empty without */
-	size_t max_items;             /* -n, or 0 */
-	bool fill, pipe;              /* -X, --pipe */
-	uint64_t shard, shards;       /* 0 of 0 without --shard */
+	size_t header_lines;
+	bool shuffle;
+	uint64_t shard, shards; /* 0 of 0 without --shard */
+
+	size_t max_items;   /* -n, -N or -L; or 0 */
+	size_t lines;       /* -L */
+	size_t max_chars;   /* -s, or 0 */
+	bool pads;          /* -N: a short last job has empty values */
+	bool hides_items;   /* -N0 */
+	bool fill;          /* -X, -m, --xargs or -s */
+	bool lacks_context; /* only the values are repeated, and not the word around them */
+	bool packs_tight;   /* the last items are not shared among the slots */
+
+	bool pipe, has_parts; /* both under --pipe-part */
+	const char *block_as_typed;
+	size_t parts_per_slot;
+	bool has_record_end;
+	struct text record_end, record_start, boundary;
 };
 
 extern const struct option_row INPUT_ROWS[];

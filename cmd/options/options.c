@@ -5,6 +5,7 @@
 #include "options/options.h"
 
 #include "options/help.h"
+#include "options/values.h"
 
 void
 options_parse(struct options *o, int argc, char **argv)
@@ -25,9 +26,15 @@ options_parse(struct options *o, int argc, char **argv)
 	confine_options_init(&o->confine);
 	table_list_with_values(table, &o->with_values);
 	words = table_parse(table, argc, argv);
+	o->command.syntax.names.expected =
+	    o->input.header_lines > 0 && !o->input.pipe && !o->input.has_parts;
+	o->command.syntax.lacks_context = o->input.lacks_context;
 	command_options_finish(&o->command, words, input_options_take_lists(&o->input, words));
 	output_options_finish(&o->output);
 	input_options_finish(&o->input);
+	if (o->input.shuffle && o->output.keep_order && o->output.joblog != NULL)
+		usage_error(
+		    "--shuf cannot go with both -k and --joblog, as a resume could not keep its order");
 	control_options_finish(&o->control);
 	if (o->input.pipe && o->control.halt.percent > 0)
 		usage_error("--pipe cannot go with a percentage in --halt; give a number of jobs");

@@ -19,10 +19,11 @@ flush(void)
 static struct job *
 await_job(struct job_maker *maker)
 {
-	struct pollfd input = { .fd = lists_fd(maker->lists), .events = POLLIN };
 	struct job *job;
 
 	while (job_maker_next(maker, &job) == PULL_WAIT) {
+		struct pollfd input = { .fd = lists_fd(maker->lists), .events = POLLIN };
+
 		flush();
 		if (poll(&input, 1, -1) == 1)
 			lists_fill(maker->lists);

@@ -7,19 +7,33 @@
  */
 #include "run/job_maker.h"
 
+#include <err.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "input/columns.h"
+static void
+name_columns(const struct lists *lists, struct template *template)
+{
+	struct text error = { 0 };
+	size_t count;
+	const char *const *names = lists_names(lists, &count);
+
+	if (names != NULL && !template_name_columns(template, names, count, &error))
+		errx(EXIT_TROUBLE, "%s", error.data);
+}
 
 void
-job_maker_open(struct job_maker *maker, const struct options *o, const struct template *template)
+job_maker_open(struct job_maker *maker, const struct options *o, struct template *template)
 {
 	*maker = (struct job_maker){ .options = o, .template = template };
-	maker->lists = lists_open(o->input.sources, o->input.source_count, o->input.format);
-	packer_init(&maker->packer, template);
+	maker->lists = lists_open(o->input.sources, o->input.source_count, &o->input.rules);
+	if (o->input.has_parts)
+		lists_use_parts(maker->lists, o->input.parts_per_slot * (size_t)o->control.slots,
+		    o->output.joblog != NULL);
+	name_columns(maker->lists, template);
+	packer_init(&maker->packer, template, o->input.max_chars);
 	TAILQ_INIT(&maker->ready);
 }
 
@@ -58,41 +72,63 @@ job_maker_resume(struct job_maker *maker, struct history *history)
 		add_remaining_kept(maker);
 }
 
+static size_t
+block_size(const struct block *block)
+{
+	return block->header.size + block->body.size + block->part.body.size;
+}
+
+static uint64_t
+block_hash(const struct job_maker *maker)
+{
+	const struct block *block = &maker->block;
+	uint64_t hash =
+	    maker->options->input.has_parts ? block->digest.sum : span_hash(block->body);
+
+	return block->header.size > 0 ? hash + span_hash(block->header) : hash;
+}
+
 /* A block is known by its size and hash, which is only worth taking if something asks. */
-static void
-add_block(struct job_maker *maker, struct span block)
+static enum pull
+pull_block(struct job_maker *maker)
 {
 	bool identify = maker->options->output.joblog != NULL || maker->options->input.shards > 0;
+	enum pull pull = lists_next_block(maker->lists, &maker->block);
 
-	maker->block = block;
-	text_printf(&maker->values, "%zu:%016" PRIx64, block.size, identify ? span_hash(block) : 0);
+	if (pull != PULL_READY)
+		return pull;
+	text_printf(&maker->values, "%zu:%016" PRIx64, block_size(&maker->block),
+	    identify ? block_hash(maker) : 0);
 	text_putc(&maker->values, '\0');
+	return PULL_READY;
+}
+
+static enum pull
+pull_rows(struct job_maker *maker)
+{
+	const struct row *rows;
+	enum pull pull = lists_next(maker->lists, &rows);
+
+	for (size_t i = 0; pull == PULL_READY && i < maker->options->input.source_count; i++) {
+		text_add(&maker->values, rows[i].values.data, rows[i].values.size);
+		if (rows[i].refusal != NULL && maker->refusal.size == 0)
+			text_puts(&maker->refusal, rows[i].refusal);
+	}
+	return pull;
 }
 
 static bool
 add_row(struct job_maker *maker)
 {
-	const struct options *o = maker->options;
-	const struct span *records;
-
 	if (is_final(maker->state))
 		return false;
-	maker->state = lists_next(maker->lists, &records);
+	maker->state = (maker->options->input.pipe ? pull_block : pull_rows)(maker);
 	if (maker->state == PULL_WAIT && maker->cut) {
 		maker->state = PULL_END;
 		maker->unread = true;
 	}
 	if (maker->state != PULL_READY)
 		return false;
-	if (o->input.pipe)
-		add_block(maker, records[0]);
-	for (size_t i = 0; !o->input.pipe && i < o->input.source_count; i++) {
-		const char *refusal =
-		    columns_add(&maker->values, records[i], o->input.format.columns);
-
-		if (refusal != NULL)
-			maker->refusal = refusal;
-	}
 	maker->rows++;
 	return true;
 }
@@ -123,23 +159,41 @@ groups_before_matching(const struct options *o)
 	return o->input.fill && o->output.keep_order;
 }
 
+/* Parts are dealt out in turn, so that no shard has to read those of the others. */
+static bool
+is_in_shard(const struct job_maker *maker, struct span values)
+{
+	const struct input_options *o = &maker->options->input;
+
+	return o->shards == 0 ||
+	    (o->has_parts ? maker->items_seen - 1 : span_hash(values)) % o->shards == o->shard - 1;
+}
+
 static bool
 is_wanted(struct job_maker *maker, struct span values)
 {
 	const struct options *o = maker->options;
 
-	if (template_skips(maker->template, values))
-		return false;
-	if (o->input.shards > 0 && span_hash(values) % o->input.shards != o->input.shard - 1)
+	if (template_skips(maker->template, values) || !is_in_shard(maker, values))
 		return false;
 	return groups_before_matching(o) ||
 	    match_item(maker, values, o->input.fill ? 0 : maker->items_seen).status ==
 	    JOB_UNFINISHED;
 }
 
-/* NULL if the lists have no more for now.  whole is false for a group that an error cut short. */
+/* A group is short only at the end of the input. */
+static void
+note_short_group(struct job_maker *maker)
+{
+	if (maker->state == PULL_ERROR && maker->refusal.size == 0)
+		text_puts(&maker->refusal, "the rest of its items could not be read");
+	if (maker->options->input.pads)
+		maker->padded = maker->items_seen;
+}
+
+/* NULL if the lists have no more for now. */
 static struct item *
-next_item(struct job_maker *maker, bool *whole)
+read_item(struct job_maker *maker)
 {
 	struct item *item = NULL;
 
@@ -148,33 +202,53 @@ next_item(struct job_maker *maker, bool *whole)
 			continue;
 		if (maker->rows == 0 || maker->state == PULL_WAIT)
 			return NULL;
-		*whole = maker->state != PULL_ERROR;
 		maker->items_seen++;
+		if (maker->rows < rows_per_item(maker->options))
+			note_short_group(maker);
 		if (is_wanted(maker, text_span(&maker->values))) {
-			item = item_new(text_span(&maker->values));
-			item->refusal = maker->refusal;
+			item = item_new(text_span(&maker->values),
+			    maker->refusal.size > 0 ? maker->refusal.data : NULL);
+			item->number = maker->items_seen;
 		}
-		maker->refusal = NULL;
+		text_resize(&maker->refusal, 0);
 		text_resize(&maker->values, 0);
 		maker->rows = 0;
 	}
 	return item;
 }
 
+/* Items are shuffled once they have their numbers, so a resume and a shard take the same ones. */
+static struct item *
+next_item(struct job_maker *maker)
+{
+	struct item *item;
+
+	if (!maker->options->input.shuffle)
+		return read_item(maker);
+	while ((item = read_item(maker)) != NULL)
+		shuffle_add(&maker->shuffle, item);
+	return is_final(maker->state) ? shuffle_take(&maker->shuffle) : NULL;
+}
+
 static void
 add_single_job(struct job_maker *maker)
 {
-	bool whole;
-	struct item *item = next_item(maker, &whole);
+	const struct block *block = &maker->block;
+	struct item *item = next_item(maker);
 	struct job *job;
 
 	if (item == NULL)
 		return;
-	job = job_new(maker->items_seen);
+	job = job_new(item->number);
 	job_add_item(job, item);
-	job->refusal = whole ? item->refusal : "the rest of its items could not be read";
-	text_add(&job->input, maker->block.data, maker->block.size);
-	job->input_size = maker->block.size;
+	job_refuse(job, item->refusal);
+	job->part = block->part;
+	job->input_size = block_size(block);
+	if (block->body.size > 0) {
+		text_reserve(&job->input, job->input_size);
+		text_add(&job->input, block->header.data, block->header.size);
+		text_add(&job->input, block->body.data, block->body.size);
+	}
 	TAILQ_INSERT_TAIL(&maker->ready, job, link);
 }
 
@@ -186,8 +260,7 @@ fill_packer(struct job_maker *maker)
 	    maker->options->input.max_items > 0 ? maker->options->input.max_items : SIZE_MAX;
 
 	while (!packer_is_full(&maker->packer, most)) {
-		bool whole;
-		struct item *item = next_item(maker, &whole);
+		struct item *item = next_item(maker);
 
 		if (item == NULL)
 			return false;
@@ -229,24 +302,30 @@ add_group(struct job_maker *maker, size_t most)
 		}
 		if (job == NULL)
 			job = add_job_for_group(maker, match.was_stopped);
-		job->refusal = item->refusal;
+		job_refuse(job, item->refusal);
 		job_add_item(job, item);
 	}
 }
 
 /* What is left at the end is shared among the slots, so that a short list still uses them all. */
-static void
-add_filled_job(struct job_maker *maker)
+static size_t
+last_share(const struct job_maker *maker)
 {
 	const struct options *o = maker->options;
 
+	if (o->input.max_items > 0)
+		return o->input.max_items;
+	return howmany(maker->packer.count, o->input.packs_tight ? 1 : (size_t)o->control.slots);
+}
+
+static void
+add_filled_job(struct job_maker *maker)
+{
 	while (TAILQ_EMPTY(&maker->ready) && fill_packer(maker))
 		add_group(maker, SIZE_MAX);
 	while (TAILQ_EMPTY(&maker->ready) && is_final(maker->state) && maker->packer.count > 0) {
 		if (maker->share == 0)
-			maker->share = o->input.max_items > 0 ?
-			    o->input.max_items :
-			    howmany(maker->packer.count, (size_t)o->control.slots);
+			maker->share = last_share(maker);
 		add_group(maker, maker->share);
 	}
 }
@@ -254,7 +333,8 @@ add_filled_job(struct job_maker *maker)
 static const char *
 refusal_of(const struct job_maker *maker, const struct job *job)
 {
-	if (job->value_count < template_facts(maker->template)->highest_column)
+	if (job->value_count < template_facts(maker->template)->highest_column &&
+	    job->number != maker->padded)
 		return "it has too few values for the command's placeholders";
 	return template_refusal(maker->template, job_values(job), job->value_count);
 }
@@ -272,7 +352,7 @@ job_maker_next(struct job_maker *maker, struct job **next)
 		return maker->state;
 	TAILQ_REMOVE(&maker->ready, job, link);
 	if (job->kept == NULL && job->refusal == NULL)
-		job->refusal = refusal_of(maker, job);
+		job_refuse(job, refusal_of(maker, job));
 	return PULL_READY;
 }
 
@@ -295,6 +375,8 @@ job_maker_close(struct job_maker *maker)
 	TAILQ_FOREACH_SAFE(job, &maker->ready, link, next_job)
 		job_free(job);
 	packer_free(&maker->packer);
+	shuffle_free(&maker->shuffle);
 	text_free(&maker->values);
+	text_free(&maker->refusal);
 	lists_close(maker->lists);
 }

@@ -6,6 +6,7 @@
 #include "log/history.h"
 #include "options/options.h"
 #include "run/packer.h"
+#include "run/shuffle.h"
 
 struct job_maker {
 	const struct options *options;
@@ -17,20 +18,23 @@ struct job_maker {
 
 	struct text values;  /* of the item that is being gathered */
 	size_t rows;         /* in it */
-	const char *refusal; /* why its job cannot be started */
-	struct span block;
+	struct text refusal; /* why its job cannot be started */
+	struct block block;
 	uint64_t items_seen;
+	uint64_t padded; /* the number of a short last job of -N, whose missing values are empty */
 	uint64_t old_failures; /* items that failed in an earlier run and are not run again */
 	bool is_out_of_order;  /* -k was asked for, and an item is run after its turn */
 	struct job_queue ready;
 
+	struct shuffle shuffle;
 	struct packer packer;
 	size_t share; /* items to a job, once the input has ended */
 	uint64_t groups, last_number;
 };
 
+/* With --header it waits for that, and gives the template its names; or exits. */
 void job_maker_open(
-    struct job_maker *maker, const struct options *options, const struct template *template);
+    struct job_maker *maker, const struct options *options, struct template *template);
 /* Leaves out what the history, which may be NULL, shows as finished, but for kept output. */
 void job_maker_resume(struct job_maker *maker, struct history *history);
 /* After PULL_WAIT, poll lists_fd and call lists_fill. */

@@ -19,11 +19,54 @@ room_for_values(const struct template *template)
 	return room - MIN(room, template_base_cost(template));
 }
 
-void
-packer_init(struct packer *packer, const struct template *template)
+/* The words of a command with their NULs.  {#} and {%} are not known yet, and count as long. */
+static size_t
+command_chars(struct template *template, const char *const *values, size_t count)
 {
-	*packer = (struct packer){ .template = template, .cost_limit = room_for_values(template) };
+	struct substitution with = {
+		.values = values, .count = count, .number = UINT32_MAX, .slot = UINT16_MAX
+	};
+	size_t chars = 0;
+
+	for (const char *const *word = template_expand(template, &with); *word != NULL; word++)
+		chars += strlen(*word) + 1;
+	return chars;
+}
+
+/* What a second value does not add again. */
+static size_t
+fixed_chars(struct template *template)
+{
+	static const char *const values[] = { "x", "x" };
+
+	return 2 * command_chars(template, values, 1) - command_chars(template, values, 2);
+}
+
+void
+packer_init(struct packer *packer, struct template *template, size_t max_chars)
+{
+	*packer = (struct packer){ .template = template,
+		.cost_limit = room_for_values(template),
+		.max_chars = max_chars,
+		.base_chars = max_chars > 0 ? fixed_chars(template) : 0 };
 	STAILQ_INIT(&packer->items);
+}
+
+static size_t
+chars_of(const struct packer *packer, const struct item *item)
+{
+	const char *value = NULL;
+	size_t chars = 0;
+
+	while (packer->max_chars > 0 && next_string(item_values(item), &value))
+		chars += command_chars(packer->template, &value, 1) - packer->base_chars;
+	return chars;
+}
+
+static bool
+fits(const struct packer *packer, size_t cost, size_t chars)
+{
+	return cost <= packer->cost_limit && packer->base_chars + chars <= packer->max_chars;
 }
 
 static size_t
@@ -45,6 +88,8 @@ check_item(const struct packer *packer, struct item *item)
 
 	while (item->refusal == NULL && next_string(item_values(item), &value))
 		item->refusal = template_refusal(packer->template, &value, 1);
+	if (item->refusal == NULL && !fits(packer, 0, chars_of(packer, item)))
+		item->refusal = "its command line is longer than -s allows";
 }
 
 void
@@ -54,32 +99,39 @@ packer_add(struct packer *packer, struct item *item)
 	STAILQ_INSERT_TAIL(&packer->items, item, link);
 	packer->count++;
 	packer->cost += cost_of(packer, item);
+	packer->chars += chars_of(packer, item);
 }
 
 bool
 packer_is_full(const struct packer *packer, size_t most)
 {
-	return packer->cost > packer->cost_limit || packer->count >= most;
+	return packer->count > 0 &&
+	    (!fits(packer, packer->cost, packer->chars) || packer->count >= most);
 }
 
 void
 packer_take_group(struct packer *packer, size_t most, struct item_queue *group)
 {
 	struct item *item;
-	size_t cost = 0;
+	size_t cost = 0, chars = 0;
 
 	for (size_t count = 0; count < most && (item = STAILQ_FIRST(&packer->items)) != NULL;
 	     count++) {
+		size_t more_cost = cost + cost_of(packer, item);
+		size_t more_chars = chars + chars_of(packer, item);
+
 		if (count > 0 &&
-		    (cost + cost_of(packer, item) > packer->cost_limit || item->refusal != NULL ||
+		    (!fits(packer, more_cost, more_chars) || item->refusal != NULL ||
 		        STAILQ_FIRST(group)->refusal != NULL))
 			break;
-		cost += cost_of(packer, item);
+		cost = more_cost;
+		chars = more_chars;
 		STAILQ_REMOVE_HEAD(&packer->items, link);
 		packer->count--;
 		STAILQ_INSERT_TAIL(group, item, link);
 	}
 	packer->cost -= cost;
+	packer->chars -= chars;
 }
 
 void

@@ -5,12 +5,13 @@
 #include "job/job.h"
 
 struct packer {
-	const struct template *template;
+	struct template *template;
 	struct item_queue items;
-	size_t count, cost, cost_limit; /* a cost is in bytes of the argument vector */
+	size_t count, cost, cost_limit;      /* a cost is in bytes of the argument vector */
+	size_t chars, max_chars, base_chars; /* as -s counts them, if it is given */
 };
 
-void packer_init(struct packer *packer, const struct template *template);
+void packer_init(struct packer *packer, struct template *template, size_t max_chars);
 void packer_add(struct packer *packer, struct item *item);
 bool packer_is_full(const struct packer *packer, size_t most);
 /* Takes at least one item, even if that does not fit.  One that is refused is a group alone. */

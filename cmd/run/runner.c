@@ -17,6 +17,7 @@
 
 #include "common/clock.h"
 #include "output/writer.h"
+#include "run/feeder.h"
 #include "run/settings.h"
 
 enum { LINGER_NOTICE_MS = 3000, JOBS_AHEAD = 8, LULL_MS = 20, MOST_DOUBLINGS = 6 };
@@ -227,7 +228,7 @@ submit(struct runner *runner, struct job *job)
 	for (job->slot = 1; runner->slot_taken != NULL && runner->slot_taken[job->slot];)
 		job->slot++;
 	spec = spec_for_job(&runner->specs, job);
-	if ((index = weft_submit(runner->scope, &spec)) != -1) {
+	if ((index = feeder_submit(runner->scope, &spec, job)) != -1) {
 		job->index = (size_t)index;
 		note_submitted(runner, job);
 		if (++job->tries == o->tries && o->memfree == 0)
@@ -374,6 +375,7 @@ take_outcome(struct runner *runner, const weft_outcome *outcome)
 
 	note_ended(runner, job);
 	copy_outcome(job, outcome);
+	feeder_finish(job);
 	runner->has_loss |= outcome->cause == WEFT_CAUSE_SCOPE_LOST;
 	runner_check_deadline(runner);
 	reinterpret(runner, job, outcome->cut_short);

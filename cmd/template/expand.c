@@ -87,7 +87,7 @@ put_repeats(const struct expansion *e, size_t first)
 	while (end < e->word->count && holes[end].repeats && holes[end].from == holes[first].from &&
 	    holes[end].to == holes[first].to && (end == first || holes[end].to > holes[end].from))
 		end++;
-	if (!e->is_script)
+	if (!e->is_script && !e->template->options.syntax.lacks_context)
 		end = e->word->count;
 	for (size_t turn = 0; turn < e->with->count; turn++) {
 		size_t at = holes[first].from;

@@ -35,6 +35,7 @@ struct syntax {
 	const char *renamed[USUAL_PARTS];
 	bool plus;
 	bool none;                /* all is plain text */
+	bool lacks_context;       /* several values are put side by side, with no text repeated */
 	const char *weft_options; /* those that take a value, with spaces between; or NULL */
 	struct names names;
 };

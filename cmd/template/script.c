@@ -234,6 +234,22 @@ copy_closing(struct scanner *s, const char *closing)
 	s->unclosed |= !copy_if(s, closing);
 }
 
+/* As a rule its whole word repeats.  Under -m it repeats alone, unless the script had it quoted. */
+static void
+repeat_last_hole(struct scanner *s, bool has_own_quotes)
+{
+	struct hole *hole = &s->out->holes[s->out->count - 1];
+	size_t quotes = has_own_quotes && s->syntax.lacks_context;
+
+	if (s->token != NULL && quotes == 0) {
+		s->token->repeats = true;
+		return;
+	}
+	hole->repeats = true;
+	hole->from = hole->at - quotes;
+	hole->to = hole->at + quotes;
+}
+
 /* before and after lead from the quotes that are open into double quotes, and back. */
 static bool
 scan_placeholder(struct scanner *s, const char *before, const char *after)
@@ -249,11 +265,9 @@ scan_placeholder(struct scanner *s, const char *before, const char *after)
 		note(s, '0');
 	emit(s, before);
 	word_add_hole(s->out, placeholder);
-	if (placeholder_is_every_value(placeholder) && s->token != NULL)
-		s->token->repeats = true;
-	else if (placeholder_is_every_value(placeholder))
-		word_repeat(s->out, s->out->text.size, s->out->count - 1);
 	emit(s, after);
+	if (placeholder_is_every_value(placeholder))
+		repeat_last_hole(s, *before == '"');
 	s->in += length;
 	return true;
 }

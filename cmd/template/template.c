@@ -235,7 +235,7 @@ note_placeholder(struct template *template, struct placeholder placeholder,
 	if (error->size > 0 || !placeholder_is_item(placeholder))
 		return;
 	if (options.no_items)
-		text_puts(error, "with --pipe the only placeholders are {#} and {%}");
+		text_puts(error, "with --pipe or -N0 the only placeholders are {#} and {%}");
 	else if (placeholder.column > options.columns)
 		text_printf(error,
 		    "the items have no value for {%s%zu}; if that is plain text, "

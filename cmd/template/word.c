@@ -48,7 +48,10 @@ word_parse(struct word *word, const char *string, struct syntax syntax)
 			continue;
 		}
 		word_add_hole(word, placeholder);
-		repeats |= placeholder_is_every_value(placeholder);
+		if (placeholder_is_every_value(placeholder) && syntax.lacks_context)
+			word_repeat(word, word->text.size, word->count - 1);
+		else
+			repeats |= placeholder_is_every_value(placeholder);
 		string += length;
 	}
 	if (repeats)

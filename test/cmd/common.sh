@@ -73,3 +73,17 @@ needs_sandbox() {
 # For a job's script: "await FILE" waits until it exists.
 # shellcheck disable=SC2016,SC2034
 AWAIT='await() { until [ -e "$1" ]; do sleep 0.01; done; };'
+
+needs_parallel() {
+	export HOME="$PWD" PARALLEL=--will-cite PARALLEL_SHELL=/bin/sh
+	parallel --version 2>/dev/null | grep -q GNU || skip 'GNU parallel is not installed'
+}
+
+# like_parallel ARGUMENT...: both print the same, from the file "in" if there is one.
+like_parallel() {
+	needs_parallel
+	[ -e in ] || : >in
+	parallel -k "$@" <in >expected
+	exits 0 weft -k "$@" <in
+	[ -s out ] && cmp -s expected out || fail "$*: <$(cat out)>, not <$(cat expected)>"
+}

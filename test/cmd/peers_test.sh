@@ -1,11 +1,6 @@
 # The flags that weft shares with xargs and GNU parallel give the same output.
 . "$(dirname "$0")/common.sh"
 
-needs_parallel() {
-	export HOME="$PWD" PARALLEL=--will-cite PARALLEL_SHELL=/bin/sh
-	parallel --version 2>/dev/null | grep -q GNU || skip 'GNU parallel is not installed'
-}
-
 # agree PEER ARG...: both read the file list.
 agree() {
 	peer=$1

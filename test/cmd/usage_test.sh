@@ -4,19 +4,16 @@
 bad_usage_is_named() {
 	refuses 'no command' weft ::: a
 	refuses 'needs a value' weft --timeout
-	refuses 'not supported' weft echo ::: a :::+ b
 	while IFS='|' read -r flags message; do
 		refuses "$message" weft $flags echo ::: a
 	done <<'END'
 --frobnicate|'--frobnicate': unknown
 -j x|-j 'x': expected
 -j 2%%|-j '2%%': expected
--n 0|-n '0': expected
--n0|--shell ': {}; COMMAND'
+-n x|-n 'x': expected
 --retries 0|--retries 1 or
 --timeout 200%|expected a time
 --res dir|--res is not supported; redirect
--L1|-n N gives
 --w|did you mean --work
 --timeout 0|at least 1ms
 --timeout 5x|expected a time

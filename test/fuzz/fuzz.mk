@@ -3,11 +3,12 @@
 FUZZ_SECONDS = 20
 FUZZ_TARGETS = $(patsubst test/fuzz/%_test.c,%,$(wildcard test/fuzz/*_test.c))
 
-FUZZ_OF_CMD = joblog list makeflags separator template
+FUZZ_OF_CMD = blocks joblog list makeflags separator sheet template
 FUZZ_OF_LIB = job notices records
 fuzz_programs = $(foreach name,$(1),$(O)/test/fuzz/$(name)_test $(O)/test/fuzz/$(name)_fuzzer)
 
 $(call fuzz_programs,$(FUZZ_OF_CMD)): $(filter-out %/main.o,$(CMD_OBJECTS)) $(O)/libweft.a
+$(call fuzz_programs,$(FUZZ_OF_CMD)): EXTRA_LIBS = $(CMD_LIBS)
 $(call fuzz_programs,$(FUZZ_OF_LIB)): $(LIB_OBJECTS)
 
 $(O)/test/fuzz/%_fuzzer: $(O)/test/fuzz/%_test.o

@@ -83,7 +83,7 @@ take_job(struct input *input, uint64_t number, bool *is_kept)
 		text_add(&values, value, strlen(value) + 1);
 		free(value);
 	}
-	job_add_item(job, item_new(text_span(&values)));
+	job_add_item(job, item_new(text_span(&values), NULL));
 	text_free(&values);
 	return job;
 }

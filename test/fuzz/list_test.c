@@ -1,18 +1,17 @@
 /*
  * Item lists.  How the bytes arrive has no say, and the records put together again are the input:
- * all of it with a delimiter or in blocks, and all but its line ends and marks as a list of lines.
+ * all of it with a delimiter, and all but its line ends and marks as a list of lines.
  */
 #include "fuzz/target.h"
 #include "input/reader.h"
 
-/* The sizes of a piece, of a block and of the delimiter, then the delimiter, then the list. */
+/* The sizes of a piece and of the delimiter, then the delimiter, then the list. */
 const struct input seeds[] = {
-	SEED("\2\0\0\xef\xbb\xbfone\r\n\n \t\r\ntwo words\n\xfe last"),
-	SEED("\0\0\1\0one\0\0two\nlines\0"),
-	SEED("\1\0\2aaxaaayaaaaz"),
-	SEED("\4\10\0short\nlonger than a block\n1\n2\n3\n4\n5\0\nend"),
-	SEED("\3\0\0\xff\xfeo\0n\0e\0\n\0"),
-	SEED("\7\0\0old\rmac\r"),
+	SEED("\2\0\xef\xbb\xbfone\r\n\n \t\r\ntwo words\n\xfe last"),
+	SEED("\0\1\0one\0\0two\nlines\0"),
+	SEED("\1\2aaxaaayaaaaz"),
+	SEED("\3\0\xff\xfeo\0n\0e\0\n\0"),
+	SEED("\7\0old\rmac\r"),
 	{ 0 },
 };
 
@@ -25,16 +24,12 @@ static void
 take_record(struct reading *reading, struct span record, struct format format)
 {
 	struct span end = format.delimiter.size > 0 ? format.delimiter : span_of("\n");
-	const char *first_end = memmem(record.data, record.size, end.data, end.size);
 
-	if (format.block == 0)
-		REQUIRE(first_end == NULL && memchr(record.data, '\0', record.size) == NULL);
-	else if (record.size > format.block)
-		REQUIRE(first_end == NULL || first_end + end.size == record.data + record.size);
+	REQUIRE(memmem(record.data, record.size, end.data, end.size) == NULL);
+	REQUIRE(memchr(record.data, '\0', record.size) == NULL);
 	text_add(&reading->joined, record.data, record.size);
 	text_printf(&reading->sizes, "%zu ", record.size);
-	if (format.block == 0)
-		text_add(&reading->joined, end.data, end.size);
+	text_add(&reading->joined, end.data, end.size);
 }
 
 static struct reading
@@ -50,7 +45,8 @@ read_in_pieces(struct input list, size_t most, struct format format)
 		struct input piece;
 
 		if (pull == PULL_READY) {
-			take_record(&reading, record, format);
+			if (!reader_is_blank(&reader, record))
+				take_record(&reading, record, format);
 			continue;
 		}
 		REQUIRE(!reader.ended);
@@ -96,11 +92,11 @@ check_nothing_is_lost(struct span joined, struct input list, struct format forma
 {
 	struct text expected = { 0 };
 
-	if (format.block == 0 && format.delimiter.size == 0)
+	if (format.delimiter.size == 0)
 		add_clean_lines(&expected, list);
 	else
 		text_add(&expected, list.data, list.size);
-	if (format.block == 0 && joined.size > expected.size) /* the last had no delimiter */
+	if (joined.size > expected.size) /* the last had no delimiter */
 		text_add(&expected, format.delimiter.data, format.delimiter.size);
 	REQUIRE(equal(joined, text_span(&expected)));
 	text_free(&expected);
@@ -110,14 +106,13 @@ int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct input list = { (const char *)data, size };
-	size_t most = 1U + take_byte(&list), block = take_byte(&list);
+	size_t most = 1U + take_byte(&list);
 	struct input delimiter = take_bytes(&list, take_byte(&list) % 4);
-	const struct format format = { { delimiter.data, delimiter.size }, block };
+	const struct format format = { { delimiter.data, delimiter.size } };
 	struct reading readings[] = { read_in_pieces(list, SIZE_MAX, format),
 		read_in_pieces(list, most, format) };
 
 	REQUIRE(readings[0].failed == readings[1].failed);
-	REQUIRE(!readings[0].failed || block == 0);
 	if (!readings[0].failed) {
 		REQUIRE(equal(text_span(&readings[0].sizes), text_span(&readings[1].sizes)));
 		check_nothing_is_lost(text_span(&readings[0].joined), list, format);

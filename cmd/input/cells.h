@@ -1,0 +1,38 @@
+/* Turns lines of CSV into rows of cells, through libcsv. */
+#ifndef CMD_CELLS_H
+#define CMD_CELLS_H
+
+#include <csv.h>
+
+#include "common/text.h"
+
+/* Where a row is, and what it looks like. */
+struct shape {
+	uint64_t line; /* its first, from 1 */
+	size_t fields;
+	size_t filled; /* those that are not empty */
+	size_t extent; /* the number of the last of those */
+};
+
+enum row_state {
+	ROW_WHOLE,
+	ROW_OPEN,    /* a quoted field goes on in the next line */
+	ROW_GARBLED, /* text follows a closing quote, but the row has ended with its line */
+	ROW_LOST     /* there is no telling where it ends, and no more can be read */
+};
+
+struct cells {
+	struct csv_parser parser;
+	enum row_state state;
+	uint64_t lines;
+	size_t bytes; /* of the row, as it was written */
+	struct shape shape;
+	struct text values; /* each ends in a NUL */
+};
+
+void cells_init(struct cells *cells, char separator, bool keeps_blanks);
+/* The line has no NUL.  It begins a new row unless the state is ROW_OPEN. */
+enum row_state cells_add_line(struct cells *cells, struct span line);
+void cells_free(struct cells *cells);
+
+#endif

@@ -1,0 +1,39 @@
+/* Tells from the first lines of a CSV file what separates its fields, and where its table is. */
+#ifndef CMD_LAYOUT_H
+#define CMD_LAYOUT_H
+
+#include "input/cells.h"
+
+enum { SAMPLE_ROWS = 32, MOST_TRIALS = 3 };
+
+struct layout {
+	char separator;
+	uint64_t header_line; /* or 0; all before it is a title */
+	size_t fields;        /* that a row should have */
+	size_t usual_fields;  /* that most rows have, which is as good if the extra are empty */
+	size_t width;         /* the fields that are values; the others must be empty */
+};
+
+/* The lines as they read with one separator. */
+struct trial {
+	struct cells cells;
+	struct shape rows[SAMPLE_ROWS]; /* not the empty ones; a garbled one has no fields */
+	bool follows_gap[SAMPLE_ROWS];
+	size_t count;
+};
+
+struct survey {
+	struct trial trials[MOST_TRIALS];
+	size_t count, bytes;
+};
+
+/* The separator is NUL if it is to be found. */
+void survey_init(struct survey *survey, char separator);
+/* Returns true once it has seen enough. */
+bool survey_add_line(struct survey *survey, struct span line);
+/* Returns false, with the reason in error, if the lines read equally well in two ways. */
+bool survey_conclude(
+    const struct survey *survey, bool has_header, struct layout *layout, struct text *error);
+void survey_free(struct survey *survey);
+
+#endif

@@ -1,0 +1,40 @@
+/* Finds the parts of a file for --pipe-part, reading only around the cuts. */
+#ifndef CMD_PARTS_H
+#define CMD_PARTS_H
+
+#include "common/digest.h"
+#include "input/blocks.h"
+
+struct extent {
+	uint64_t offset, size;
+};
+
+/* What one job reads: two stretches of a file, of which the first may be empty. */
+struct file_part {
+	int fd;
+	struct extent header, body;
+};
+
+struct parts {
+	struct file_part next; /* its body has no size until its end is found */
+	uint64_t end;          /* of the file */
+	uint64_t size;         /* from which on a part takes the first cut */
+	uint64_t searched;     /* past that size */
+	size_t count;          /* if set, the size is such as to give this many */
+	bool wants_digests;    /* then all of the file is read after all */
+	struct digest digest;  /* of the body */
+	struct text window;
+};
+
+/* They start at the descriptor's offset.  Returns false if it is not of a file that has parts. */
+bool parts_open(struct parts *parts, int fd, uint64_t size, size_t count);
+/*
+ * Says PULL_WAIT between steps of its work, so that it never takes long.  Errors go to the reader,
+ * which is fed only for the header.
+ */
+enum pull parts_next(struct parts *parts, struct blocks *blocks, struct reader *reader,
+    struct file_part *part, struct digest *digest);
+double parts_progress(const struct parts *parts);
+void parts_free(struct parts *parts);
+
+#endif

@@ -1,0 +1,237 @@
+#include "input/source.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/quote.h"
+
+const char *
+source_name(const struct source *source)
+{
+	if (source->path == NULL)
+		return "the list on the command line";
+	return strcmp(source->path, "-") == 0 ? "standard input" : quoted(source->path);
+}
+
+void
+reading_open(struct reading *reading, const struct source *source, const struct source_rules *rules)
+{
+	struct stat status;
+
+	*reading = (struct reading){ .source = source, .rules = rules, .fd = -1 };
+	reader_init(&reading->reader, rules->format);
+	if (rules->csv)
+		reading->sheet = sheet_new(rules->sheet);
+	if (source->path == NULL)
+		return;
+	reading->fd = strcmp(source->path, "-") == 0 ?
+	    STDIN_FILENO :
+	    open(source->path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	if (reading->fd == -1)
+		err(EXIT_TROUBLE, "%s", source_name(source));
+	if (fstat(reading->fd, &status) == 0 && S_ISREG(status.st_mode))
+		reading->file_size = status.st_size;
+}
+
+static enum pull
+next_record(struct reading *reading, struct span *record)
+{
+	const struct source *source = reading->source;
+
+	if (source->path != NULL)
+		return reader_next(&reading->reader, record);
+	if (reading->reader.records == source->count)
+		return PULL_END;
+	*record = span_of(source->arguments[reading->reader.records++]);
+	return PULL_READY;
+}
+
+static bool
+is_blank(const struct reading *reading, struct span record)
+{
+	return reading->source->path != NULL && reader_is_blank(&reading->reader, record);
+}
+
+static bool
+goes_on(const struct reading *reading, struct span record)
+{
+	return reading->rules->joins_lines && record.size > 0 && !is_blank(reading, record) &&
+	    is_blank(reading, (struct span){ record.data + record.size - 1, 1 });
+}
+
+/* Empties joined again before it returns PULL_READY, but leaves the bytes where they are. */
+static enum pull
+next_joined_record(struct reading *reading, struct span *record)
+{
+	struct text *joined = &reading->joined;
+	enum pull pull;
+
+	while ((pull = next_record(reading, record)) == PULL_READY && goes_on(reading, *record)) {
+		text_add(joined, record->data, record->size);
+		if (joined->size > MAX_RECORD_BYTES)
+			return reader_refuse(&reading->reader, RECORD_TOO_LONG);
+	}
+	if (joined->size == 0 || pull == PULL_WAIT || pull == PULL_ERROR)
+		return pull;
+	if (pull == PULL_READY)
+		text_add(joined, record->data, record->size);
+	*record = text_span(joined);
+	joined->size = 0;
+	return PULL_READY;
+}
+
+/* Under a header, a row with a value too many or too few would put others under wrong names. */
+static void
+check_width(struct reading *reading, struct row *row)
+{
+	size_t count = columns_count(row->values);
+
+	if (count > 1 && count == row->values.size)
+		row->is_blank = true;
+	if (count == reading->width || row->refusal != NULL)
+		return;
+	text_resize(&reading->refusal, 0);
+	text_printf(&reading->refusal, "%s %" PRIu64 " has %zu field%s, and the header has %zu",
+	    reading->source->path != NULL ? reader_unit(&reading->reader) : "item",
+	    reading->reader.records, count, count == 1 ? "" : "s", reading->width);
+	row->refusal = reading->refusal.data;
+}
+
+static enum pull
+next_split_row(struct reading *reading, struct row *row)
+{
+	struct span record;
+	enum pull pull = next_joined_record(reading, &record);
+
+	if (pull != PULL_READY)
+		return pull;
+	text_resize(&reading->values, 0);
+	row->refusal = columns_add(&reading->values, record, reading->reader.format.columns);
+	row->values = text_span(&reading->values);
+	row->is_blank = is_blank(reading, record);
+	if (reading->width > 0)
+		check_width(reading, row);
+	return PULL_READY;
+}
+
+static enum pull
+next_sheet_row(struct reading *reading, struct row *row)
+{
+	struct span line;
+	enum pull pull;
+
+	while ((pull = sheet_next(reading->sheet, row, &reading->reader.error)) == PULL_WAIT) {
+		if ((pull = next_record(reading, &line)) == PULL_READY)
+			sheet_add_line(reading->sheet, line);
+		else if (pull == PULL_END)
+			sheet_end(reading->sheet);
+		else
+			break;
+	}
+	return pull;
+}
+
+/* In a table, empty cells may follow it. */
+static bool
+is_end_row(struct span values, const char *end_row)
+{
+	return strcmp(values.data, end_row) == 0 &&
+	    values.size == strlen(end_row) + columns_count(values);
+}
+
+static void
+trim_row(struct reading *reading, struct row *row)
+{
+	text_resize(&reading->trimmed, 0);
+	columns_add_trimmed(&reading->trimmed, row->values, reading->rules->trim);
+	row->values = text_span(&reading->trimmed);
+}
+
+enum pull
+reading_next(struct reading *reading, struct row *row)
+{
+	const struct source_rules *rules = reading->rules;
+	enum pull pull;
+
+	if (reading->ended)
+		return PULL_END;
+	if (reading->reader.error.size > 0)
+		return PULL_ERROR;
+	if ((pull = (rules->csv ? next_sheet_row : next_split_row)(reading, row)) != PULL_READY)
+		return pull;
+	if (rules->end_row != NULL && is_end_row(row->values, rules->end_row)) {
+		reading->ended = true;
+		return PULL_END;
+	}
+	if (rules->trim.left || rules->trim.right)
+		trim_row(reading, row);
+	return PULL_READY;
+}
+
+/* As in GNU parallel, but a list with one name has one column, whatever its items hold. */
+static void
+split_at_tabs(struct reading *reading, struct row *header)
+{
+	struct text *line = &reading->joined;
+
+	if (reading->rules->csv || reading->reader.format.columns != NULL ||
+	    strchr(header->values.data, '\t') == NULL)
+		return;
+	separator_parse(&reading->tab, "\t");
+	reading->reader.format.columns = &reading->tab;
+	text_puts(line, header->values.data);
+	text_resize(&reading->values, 0);
+	header->refusal = columns_add(&reading->values, text_span(line), &reading->tab);
+	header->values = text_span(&reading->values);
+	text_resize(line, 0);
+}
+
+enum pull
+reading_header(struct reading *reading)
+{
+	struct row header;
+	enum pull pull;
+
+	do
+		pull = reading_next(reading, &header);
+	while (pull == PULL_READY && header.is_blank);
+	if (pull != PULL_READY)
+		return pull;
+	split_at_tabs(reading, &header);
+	if (header.refusal != NULL) {
+		text_printf(&reading->reader.error, "in the header: %s", header.refusal);
+		return PULL_ERROR;
+	}
+	columns_add_trimmed(&reading->names, header.values, (struct trim){ true, true });
+	reading->width = columns_count(header.values);
+	return PULL_READY;
+}
+
+double
+reading_progress(const struct reading *reading)
+{
+	if (reading->file_size > 0)
+		return (double)reading->reader.bytes / (double)reading->file_size;
+	if (reading->source->count > 0)
+		return (double)reading->reader.records / (double)reading->source->count;
+	return 0;
+}
+
+void
+reading_close(struct reading *reading)
+{
+	if (reading->fd > STDIN_FILENO)
+		close(reading->fd);
+	reader_free(&reading->reader);
+	sheet_free(reading->sheet);
+	text_free(&reading->tab.bytes);
+	text_free(&reading->names);
+	text_free(&reading->joined);
+	text_free(&reading->values);
+	text_free(&reading->trimmed);
+	text_free(&reading->refusal);
+}

@@ -1,0 +1,54 @@
+/* One list of the command line, read once from start to end as rows. */
+#ifndef CMD_SOURCE_H
+#define CMD_SOURCE_H
+
+#include <sys/types.h>
+
+#include "input/columns.h"
+#include "input/sheet.h"
+
+struct source {
+	const char *path; /* "-" for stdin; NULL for arguments */
+	char *const *arguments;
+	size_t count;
+	bool is_linked; /* to the one before it */
+};
+
+/* How every source is read. */
+struct source_rules {
+	struct format format;
+	bool csv;
+	struct sheet_rules sheet;
+	bool has_header;
+	bool joins_lines;    /* a line that ends in a blank goes on in the next */
+	const char *end_row; /* the row that ends a list, or NULL */
+	struct trim trim;
+};
+
+struct reading {
+	const struct source *source;
+	const struct source_rules *rules;
+	int fd;
+	off_t file_size;
+	struct reader reader; /* which also has any error */
+	struct sheet *sheet;  /* under --csv */
+	struct separator tab; /* what a header implies */
+	struct text names;    /* from the header; each ends in a NUL */
+	size_t width;         /* how many */
+	struct text joined, values, trimmed, refusal;
+	bool ended;
+};
+
+const char *source_name(const struct source *source); /* for a message, valid until the next */
+
+/* Exits with a message if it cannot be opened. */
+void reading_open(
+    struct reading *reading, const struct source *source, const struct source_rules *rules);
+/* Takes the first row for the names.  After PULL_WAIT from either, poll fd and fill the reader. */
+enum pull reading_header(struct reading *reading);
+/* The row is valid until the next call. */
+enum pull reading_next(struct reading *reading, struct row *row);
+double reading_progress(const struct reading *reading); /* from 0 to 1, and 0 if unknown */
+void reading_close(struct reading *reading);
+
+#endif

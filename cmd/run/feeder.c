@@ -1,0 +1,183 @@
+/*
+ * A job's stdin is a pipe, since with the file itself it could read on past its part.  splice fills
+ * that with references to the file's cached pages, so weft copies nothing.
+ *
+ * Each pipe has a thread, because splice can sleep on the disk, or on the lock of a pipe that the
+ * job is splicing from, whatever its flags.  A thread touches only its feeder.
+ */
+#include "run/feeder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { PIPE_BYTES = 256 << 10, STACK_BYTES = 256 << 10 };
+
+struct feeder {
+	struct file_part part;
+	int pipe;
+	int stop; /* an eventfd; what a job leaves behind may hold the pipe open */
+	pthread_t thread;
+	int error;
+};
+
+static bool
+await_room(const struct feeder *feeder)
+{
+	struct pollfd fds[] = { { feeder->pipe, POLLOUT, 0 }, { feeder->stop, POLLIN, 0 } };
+
+	poll(fds, LENGTH(fds), -1);
+	return fds[1].revents == 0;
+}
+
+/* A job need not read all that it is given. */
+static bool
+send_extent(struct feeder *feeder, struct extent extent)
+{
+	off_t at = (off_t)extent.offset, end = at + (off_t)extent.size;
+
+	while (at < end) {
+		ssize_t sent = splice(feeder->part.fd, &at, feeder->pipe, NULL,
+		    (size_t)MIN(end - at, PIPE_BYTES), SPLICE_F_NONBLOCK);
+
+		if (sent == 0)
+			feeder->error = ENODATA;
+		else if (sent == -1 && errno != EAGAIN && errno != EINTR && errno != EPIPE)
+			feeder->error = errno;
+		if (feeder->error != 0 || (sent == -1 && (errno == EPIPE || !await_room(feeder))))
+			return false;
+	}
+	return true;
+}
+
+static void *
+feed(void *context)
+{
+	struct feeder *feeder = context;
+
+	if (send_extent(feeder, feeder->part.header))
+		send_extent(feeder, feeder->part.body);
+	close(feeder->pipe);
+	return NULL;
+}
+
+/* Signals are for the main loop, and a SIGPIPE of the thread's own ends with it. */
+static int
+start_thread(struct feeder *feeder)
+{
+	pthread_attr_t attributes;
+	sigset_t all, before;
+	int error;
+
+	sigfillset(&all);
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	error = pthread_create(&feeder->thread, &attributes, feed, feeder);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	pthread_attr_destroy(&attributes);
+	return error;
+}
+
+/* Each slot takes two descriptors here.  Jobs keep the old limit, as the scope is already forked.
+ */
+static void
+allow_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+/* Returns the end of the pipe to read from, or -1 with errno. */
+static int
+open_feeder(struct feeder *feeder)
+{
+	int ends[2], error;
+
+	allow_descriptors();
+	if (pipe2(ends, O_CLOEXEC) == -1)
+		return -1;
+	fcntl(ends[1], F_SETPIPE_SZ, PIPE_BYTES); /* a smaller one is only slower */
+	feeder->pipe = ends[1];
+	feeder->stop = eventfd(0, EFD_CLOEXEC);
+	if ((error = feeder->stop == -1 ? errno : start_thread(feeder)) == 0)
+		return ends[0];
+	if (feeder->stop != -1)
+		close(feeder->stop);
+	close(ends[0]);
+	close(ends[1]);
+	errno = error;
+	return -1;
+}
+
+/* Returns the error that cut the part short, or 0. */
+static int
+close_feeder(struct job *job)
+{
+	struct feeder *feeder = job->feeder;
+	int error;
+
+	eventfd_write(feeder->stop, 1);
+	pthread_join(feeder->thread, NULL);
+	close(feeder->stop);
+	error = feeder->error;
+	free(feeder);
+	job->feeder = NULL;
+	return error;
+}
+
+ssize_t
+feeder_submit(weft_scope *scope, const weft_spec *spec, struct job *job)
+{
+	weft_descriptor input = { .as = STDIN_FILENO };
+	weft_spec fed = *spec;
+	struct feeder *feeder;
+	ssize_t index;
+	int error;
+
+	if (job->part.body.size == 0)
+		return weft_submit(scope, spec);
+	feeder = allocate(sizeof(*feeder));
+	feeder->part = job->part;
+	if ((input.fd = open_feeder(feeder)) == -1) {
+		free(feeder);
+		return -1;
+	}
+	job->feeder = feeder;
+	fed.descriptors = &input;
+	fed.descriptor_count = 1;
+	index = weft_submit(scope, &fed);
+	error = errno;
+	close(input.fd);
+	if (index == -1)
+		close_feeder(job);
+	errno = error;
+	return index;
+}
+
+void
+feeder_finish(struct job *job)
+{
+	int error = job->feeder != NULL ? close_feeder(job) : 0;
+	struct text why = { 0 };
+
+	if (error == 0 || is_unfinished(&job->result))
+		return;
+	text_printf(&why, "its part of the file could not be read: %s",
+	    error == ENODATA ? "the file has shrunk" : strerror(error));
+	job_refuse(job, why.data);
+	text_free(&why);
+	job->result.kind = WEFT_CRASHED;
+	job->result.cause = WEFT_CAUSE_SYSTEM;
+	job->result.code = error;
+}

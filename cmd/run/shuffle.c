@@ -1,0 +1,32 @@
+#include "run/shuffle.h"
+
+#include <bsd/stdlib.h>
+#include <sys/param.h>
+
+void
+shuffle_add(struct shuffle *shuffle, struct item *item)
+{
+	shuffle->items = grow(shuffle->items, shuffle->count, sizeof(struct item *));
+	shuffle->items[shuffle->count++] = item;
+}
+
+struct item *
+shuffle_take(struct shuffle *shuffle)
+{
+	struct item **drawn, *item;
+
+	if (shuffle->count == 0)
+		return NULL;
+	drawn = &shuffle->items[arc4random_uniform((uint32_t)MIN(shuffle->count, UINT32_MAX))];
+	item = *drawn;
+	*drawn = shuffle->items[--shuffle->count];
+	return item;
+}
+
+void
+shuffle_free(struct shuffle *shuffle)
+{
+	for (size_t i = 0; i < shuffle->count; i++)
+		free(shuffle->items[i]);
+	free(shuffle->items);
+}

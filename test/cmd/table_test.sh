@@ -1,0 +1,117 @@
+# Tables: --header and --csv.
+. "$(dirname "$0")/common.sh"
+
+SHOW='<%s>\n'
+
+headers_name_columns_and_lists() {
+	printf '\357\273\277Sample\tread count\r\nd/a.fq\t1\r\n\t\r\nd/b.fq\t2\r\n' >table
+	gives 'a:1 b:2' weft -k --header : -a table echo '{sample/.}:{read count}'
+	gives '1x 1y 2x 2y' weft -k --header : echo {2}{mode} :::: table ::: mode x y
+	printf 'a, b\n1,2\n' | gives 21 weft --header : --colsep , echo {b}{a}
+	printf 'name\na\tb\n' | gives "$(printf '<a\tb>')" weft --header : printf "$SHOW" {name}
+	refuses "'read count'" weft --header : -a table echo {reads}
+	gives '' weft --header : echo {name} </dev/null
+	echo name | gives '' weft --header : echo {name}
+}
+
+a_row_must_match_its_header() {
+	printf 'a\tb\n1\n\n2\t3\n4\t5\t6\n' >table
+	exits 1 weft -k --header : echo {a}{c} :::: table ::: c x
+	holds out 2x
+	has err 'line 2 has 1 field, and the header has 2'
+	has err 'line 5 has 3 fields'
+}
+
+saved_tables_give_the_same_jobs() {
+	while IFS= read -r table; do
+		printf "$table" >table
+		gives '<Rome, Italy> <1> <a "b" c> <2>' weft -k --csv --header : -a table printf "$SHOW"
+		gives '1 2' weft -k --csv --header : echo {size} <table
+	done <<'END'
+name,size\n"Rome, Italy",1\n"a ""b""\nc",2\n
+\357\273\277"Name","SIZE"\r\n"Rome, Italy","1"\r\n"a ""b""\r\nc","2"
+name,size\r"Rome, Italy",1\r"a ""b""\rc",2\r
+name;size\nRome, Italy;1\n"a ""b""\nc";2\n
+name\tsize\nRome, Italy\t1\n"a ""b""\nc"\t2\n
+sep=|\nname|size\nRome, Italy|1\n"a ""b""\nc"|2\n
+\nname,size\n,\n"Rome, Italy",1\n\n"a ""b""\nc",2\n,\n,\n
+Cities\nname,size\n"Rome, Italy",1\n"a ""b""\nc",2\n
+Cities, 2026;\n;\nname;size\nRome, Italy;1\n"a ""b""\nc";2\n
+Cities,,,\n,,,\nname,size,,\n"Rome, Italy",1,,\n"a ""b""\nc",2,,\n
+name,size\n"Rome, Italy",1,\n"a ""b""\nc",2,\n
+name , size\n "Rome, Italy" , 1\n"a ""b""\nc", 2 \n
+END
+}
+
+the_separator_is_found_or_asked_for() {
+	printf 'name;price\na;1,5\nb;2,5\n' | gives '1,5 2,5' weft -k --csv --header : echo {price}
+	printf 'a;1,5\nb;2,5\n' >table
+	refuses "by ',' or by ';'; say which with --colsep" weft --csv -a table echo
+	gives 'a b' weft -k --csv --colsep ';' -a table echo {1}
+	printf 'name\na\nb;c\n' | gives 'a b;c' weft -k --csv --header : echo {name}
+	refuses 'single ASCII character' weft --csv --colsep '\s+' echo
+}
+
+a_header_may_leave_columns_unnamed() {
+	printf ',a\n0,x\n1,y\n' | gives '0x 1y' weft -k --csv --header : echo {1}{a}
+	printf 'a,b,\n1,2,x\n3,4,y\n' | gives '1x 3y' weft -k --csv --header : echo {a}{3}
+}
+
+fields_keep_their_text() {
+	gives '<5" disk> < b > <$(c)>' weft --csv printf "$SHOW" ::: '5" disk," b ",$(c)'
+	gives '< a > <b>' weft --csv --trim n printf "$SHOW" ::: ' a ,b'
+	printf 'caf\351,\n' | gives "$(printf '<caf\351> <>')" weft --csv printf "$SHOW"
+}
+
+a_bad_row_fails_alone() {
+	printf 'a,b\n"1\n1",2\n3\n4,5,6\n"7"x,8\nSmith, J,\n9,10\n' >table
+	exits 1 weft -k --csv --header : -a table echo {b}
+	holds out '2 10'
+	has err "'3': never started: line 4 has 1 field, and the header has 2"
+	has err 'line 5 has 3 fields'
+	has err 'line 6 has text after a closing quote'
+	has err 'line 7 has 3 fields'
+	printf 'Title\n1,2\n3,4\n' | exits 1 weft -k -X --csv printf '%s\n'
+	holds out '1 2 3 4'
+	has err 'line 1 has 1 field, and the table has 2'
+}
+
+an_open_quote_ends_the_reading() {
+	for rest in '"3,4\n5,6\n' '"3,4\n5,"6"\n7,8\n'; do
+		printf "1,2\n$rest" | exits 2 weft --csv echo {2}
+		holds out 2
+		has err 'line 2: a quoted field is not closed'
+	done
+	printf '\377\376a\0\t\0b\0\r\0\n\0' | refuses UTF-16 weft --csv echo
+}
+
+rows_are_read_as_they_come() {
+	{
+		printf 'a,b\n1,2\n3,4\n'
+		eventually has_lines seen 2
+		echo 5,6
+	} | weft -k --csv --header : echo {b} >seen
+	holds seen '2 4 6'
+}
+
+a_table_saved_again_resumes() {
+	printf 'a,b\n1,x\n2\n3,z\n' >table
+	exits 1 weft -k --csv --header : --joblog log -a table echo {b}
+	printf 'Title;\r\nA;B\r\n1;x\r\n2;y\r\n3;z\r\n' >table
+	gives y weft --csv --header : --joblog log --resume -a table echo {b}
+	refuses different weft --header : --joblog log --resume echo {b} ::: b 1
+}
+
+gnu_parallel_agrees() {
+	printf 'f\tn\nd/a.x\t1\nd/b.y\t2\n' >in
+	like_parallel --header : echo {f/.} {n} {f//}
+	like_parallel --header : echo {b}{a} ::: a 1 2 ::: b x y
+	perl -MText::CSV -e 1 2>/dev/null || skip 'GNU parallel has no Text::CSV'
+	printf 'a,b\n"1,5","x ""y"""\n"two\nlines",z\n' >in
+	like_parallel --csv echo {2}-{1}
+}
+
+suite headers_name_columns_and_lists a_row_must_match_its_header saved_tables_give_the_same_jobs \
+    the_separator_is_found_or_asked_for a_header_may_leave_columns_unnamed fields_keep_their_text \
+    a_bad_row_fails_alone an_open_quote_ends_the_reading rows_are_read_as_they_come \
+    a_table_saved_again_resumes gnu_parallel_agrees
