@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/kernel.h"
 
 /* Where fd is, or belongs.  Lists are mostly built in rising order, so look from the end. */
 static size_t

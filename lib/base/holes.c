@@ -1,11 +1,11 @@
 #include "base/holes.h"
 
 #include <sys/mman.h>
-#include <sys/single_threaded.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/procfs.h"
+#include "base/threads.h"
 
 /* /proc/self has no memory once the main thread has ended. */
 static int
@@ -17,6 +17,7 @@ count_pages(uint64_t *pages)
 int
 layout_open(struct layout *layout)
 {
+	threads_note();
 	if ((layout->maps = fopen("/proc/thread-self/maps", "re")) == NULL)
 		return errno == ENOENT ? fail(ENOSYS) : -1;
 	if (count_pages(&layout->pages) == 0)
@@ -61,7 +62,7 @@ plug_listed(const struct layout *layout, uint64_t pages)
 		if (plug_if_missing(start, (size_t)(end - start), &pages) == -1)
 			return -1;
 		/* Other threads would be adding to the list, and so to the count. */
-		if (pages == layout->pages && __libc_single_threaded)
+		if (pages == layout->pages && threads_were_none())
 			return 0;
 	}
 	return feof(layout->maps) && !ferror(layout->maps) ? 0 : fail(EIO);

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/holes.h"
+#include "base/kernel.h"
 #include "base/process.h"
 #include "proto/hello.h"
 

@@ -6,12 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#if __GLIBC_PREREQ(2, 32)
-#include <sys/single_threaded.h>
-#define NEVER_HAD_THREADS __libc_single_threaded
-#else
-#define NEVER_HAD_THREADS 0 /* there is no telling */
-#endif
+#include "base/threads.h"
 
 /* Not all of LC_*: ssh passes those on, so people put other things there. */
 static const char *const prefixes[] = { "TZ=", "TZDIR=", "LANG=", "LANGUAGE=", "LOCPATH=",
@@ -55,7 +50,7 @@ void
 locale_preload(void)
 {
 	/* Both take a lock, which another thread may have held at the fork. */
-	if (!NEVER_HAD_THREADS)
+	if (!threads_were_none())
 		return;
 	if (find_variable("TZ=") != NULL)
 		tzset();

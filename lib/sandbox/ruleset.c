@@ -1,7 +1,6 @@
 #include "sandbox/ruleset.h"
 
 #include <fcntl.h>
-#include <linux/landlock.h>
 #include <linux/openat2.h>
 #include <string.h>
 #include <sys/param.h>
@@ -10,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/kernel.h"
 
 /* The kernel may be newer than the headers. */
 enum { ACCESS_REFER = 1 << 13, ACCESS_TRUNCATE = 1 << 14 };

@@ -32,6 +32,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/kernel.h"
 #include "fault/inject.h"
 
 #define FAILS_AS(name, ...)                                                                        \

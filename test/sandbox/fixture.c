@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
+#include "base/kernel.h"
+
 enum { ABI_OF_5_13 = 1, ABI_OF_6_1 = 2, LONGEST_LATCH = 64, MOST_ARGUMENTS = 6 };
 
 int highest_landlock_abi = INT_MAX;
