@@ -18,6 +18,14 @@ guard_exit(int status, void *unused)
 	_exit(status);
 }
 
+/* glibc passes every kind of handler the status, as it does for on_exit but in second place. */
+static void
+guard_quick_exit(void *unused, int status)
+{
+	(void)unused;
+	_exit(status);
+}
+
 static void
 reset_signal_actions(void)
 {
@@ -53,7 +61,8 @@ detach_process(struct image *image, const char *name)
 		return -1;
 	reset_signal_actions();
 	stdio_purge();
-	if (on_exit(guard_exit, NULL) != 0) {
+	if (on_exit(guard_exit, NULL) != 0 ||
+	    at_quick_exit((void (*)(void))guard_quick_exit) != 0) {
 		errno = ENOMEM;
 		return -1;
 	}

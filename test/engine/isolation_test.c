@@ -231,6 +231,29 @@ START_TEST(each_text_is_printed_once_and_the_callers_exit_handlers_do_not_run)
 }
 END_TEST
 
+static void
+leave_mark(void)
+{
+	creat("mark", 0600);
+}
+
+static int
+exit_quickly(weft_task *task, void *arg)
+{
+	at_quick_exit(leave_mark);
+	quick_exit(FAILURE_CODE);
+}
+
+START_TEST(quick_exit_runs_the_tasks_handlers_and_not_the_callers)
+{
+	create_file("precious", "");
+	at_quick_exit(delete_precious);
+	ASSERT_ONE(new_run(1), SPEC(.fn = exit_quickly), CRASHED(EXITED, FAILURE_CODE), "");
+	ASSERT_OK(access("mark", F_OK));
+	ASSERT_OK(access("precious", F_OK));
+}
+END_TEST
+
 START_TEST(the_callers_read_offset_does_not_move_when_tasks_exit)
 {
 	FILE *list = fopen("list", "w+");
@@ -390,6 +413,7 @@ SUITE(ONCE(a_function_sees_memory_as_it_was_when_the_scope_was_forked),
     ONCE(a_command_has_only_the_standard_descriptors),
     ONCE(no_process_of_the_run_holds_the_callers_locks_or_sockets),
     ONCE(each_text_is_printed_once_and_the_callers_exit_handlers_do_not_run),
+    ONCE(quick_exit_runs_the_tasks_handlers_and_not_the_callers),
     ONCE(the_callers_read_offset_does_not_move_when_tasks_exit),
     ONCE(only_the_original_of_a_forked_task_reports),
     ONCE(a_task_that_ends_its_thread_does_not_unwind_into_the_caller),

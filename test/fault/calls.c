@@ -203,6 +203,8 @@ faulty_on_exit(void (*handler)(int, void *), void *argument)
 	return FAILS(ENOMEM) ? -1 : on_exit(handler, argument);
 }
 
+INT(at_quick_exit, (void (*handler)(void)), (handler), ENOMEM)
+
 INT(mprotect, (void *at, size_t size, int access), (at, size, access), ENOMEM)
 INT(madvise, (void *at, size_t size, int advice), (at, size, advice), ENOMEM, EAGAIN)
 
