@@ -14,15 +14,26 @@ enum { MANY_SLOTS = 1024, DEFAULT_GRACE_MS = 1000, DEFAULT_RETRY_DELAY_MS = 100 
 
 static const double LEAST_LOAD = 0.01; /* that of an idle machine is below it */
 
+/* A task of srun's has its share of the node.  A batch script, which is in no such step, has all.
+ */
+static const char *
+slurm_cpus(void)
+{
+	const char *per_task = getenv("SLURM_CPUS_PER_TASK"),
+	           *on_node = getenv("SLURM_CPUS_ON_NODE");
+
+	if (on_node == NULL || (per_task != NULL && getenv("SLURM_STEP_ID") != NULL))
+		return per_task;
+	return on_node;
+}
+
 /* Slurm may grant fewer CPUs than the affinity mask shows. */
 int
 default_slots(void)
 {
-	const char *granted = getenv("SLURM_CPUS_PER_TASK");
+	const char *granted = slurm_cpus();
 	int slots = weft_default_limit(), cpus;
 
-	if (granted == NULL)
-		granted = getenv("SLURM_CPUS_ON_NODE");
 	cpus = granted != NULL ? leading_number(granted, "", INT_MAX) : 0;
 	return cpus > 0 ? MIN(slots, cpus) : slots;
 }

@@ -2,7 +2,7 @@
 # shellcheck shell=sh source-path=SCRIPTDIR
 . "$(dirname "$0")/../support/suite.sh"
 
-unset SLURM_CPUS_PER_TASK SLURM_CPUS_ON_NODE MAKEFLAGS MFLAGS MAKELEVEL
+unset SLURM_CPUS_PER_TASK SLURM_CPUS_ON_NODE SLURM_STEP_ID MAKEFLAGS MFLAGS MAKELEVEL
 export LC_ALL=C
 
 # exits STATUS COMMAND...: runs it, with its output in the files out and err.
