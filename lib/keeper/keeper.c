@@ -83,6 +83,9 @@ build_switch(int *ends)
 {
 	if (pipe2(ends, O_CLOEXEC) == -1 || pipe2(ends + 2, O_CLOEXEC) == -1)
 		return -1;
+	/* They carry nothing, yet their size counts against the user: see scope/pipes.h. */
+	fcntl(ends[0], F_SETPIPE_SZ, 1);
+	fcntl(ends[2], F_SETPIPE_SZ, 1);
 	for (int i = 0; i < SWITCH_ENDS; i++)
 		if (process_signal_on_io(ends[i], SIGKILL) == -1)
 			return -1;

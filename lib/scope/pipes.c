@@ -16,11 +16,55 @@
 #define SHORT_PATIENCE (100 * MICROSECOND)
 
 enum { READ_END, WRITE_END };
+/* The usual allowance is 1,024 wide pipes. */
+enum { WIDE_PAGES = 16, WIDE_AT_REST = 64, WIDE_AT_MOST = 192 };
+
+static bool
+is_wide(const struct pipes *pipes, const struct watch *end)
+{
+	return (pipes->wide >> end->role & 1) != 0;
+}
+
+static void
+count_as(struct pipes *pipes, const struct watch *end, bool wide)
+{
+	if (is_wide(pipes, end) == wide)
+		return;
+	pipes->wide ^= 1U << end->role;
+	*pipes->wide_count += wide ? 1 : -1;
+}
+
+/* A pipe that cannot change works as it is. */
+static void
+resize(struct pipes *pipes, const struct watch *end, bool wide)
+{
+	int error = errno;
+
+	if (fcntl(end->fd, F_SETPIPE_SZ, (wide ? WIDE_PAGES : 1) * getpagesize()) != -1)
+		count_as(pipes, end, wide);
+	errno = error;
+}
+
+static void
+narrow_if_crowded(struct pipes *pipes, const struct watch *end)
+{
+	if (is_wide(pipes, end) && *pipes->wide_count > WIDE_AT_REST)
+		resize(pipes, end, false);
+}
+
+static void
+widen_if_filled(struct pipes *pipes, const struct watch *end, ssize_t moved)
+{
+	if (!is_wide(pipes, end) && moved >= getpagesize() && *pipes->wide_count < WIDE_AT_MOST)
+		resize(pipes, end, true);
+}
 
 int
-pipes_init(struct pipes *pipes, const struct settings *settings, int epoll, void *owner)
+pipes_init(
+    struct pipes *pipes, const struct settings *settings, int epoll, void *owner, int *wide_count)
 {
 	*pipes = (struct pipes){ .watchdog = -1 };
+	pipes->wide_count = wide_count;
 	watch_init(&pipes->jobs, epoll, WATCH_JOBS, owner);
 	watch_init(&pipes->input, epoll, WATCH_STDIN, owner);
 	watch_init(&pipes->records, epoll, WATCH_RECORDS, owner);
@@ -40,6 +84,8 @@ pipes_free(struct pipes *pipes)
 	watch_close(&pipes->out);
 	watch_close(&pipes->err);
 	fd_close(&pipes->watchdog);
+	for (; pipes->wide != 0; pipes->wide &= pipes->wide - 1)
+		--*pipes->wide_count;
 }
 
 static bool
@@ -63,7 +109,8 @@ pipes_carry(const struct settings *settings, const struct job *job, int fd)
 
 /* Does nothing if the slot has it already.  Only the scope's end is non-blocking. */
 static int
-open_pipe(struct watch *end, int as, struct order *order, struct passed_fds *passed)
+open_pipe(
+    struct pipes *pipes, struct watch *end, int as, struct order *order, struct passed_fds *passed)
 {
 	int own = end->role >= WATCH_RECORDS ? READ_END : WRITE_END, fds[2];
 
@@ -72,6 +119,8 @@ open_pipe(struct watch *end, int as, struct order *order, struct passed_fds *pas
 	if (pipe2(fds, O_CLOEXEC) == -1)
 		return -1;
 	end->fd = fds[own];
+	count_as(pipes, end, true);
+	narrow_if_crowded(pipes, end);
 	order->as[order->count++] = as;
 	passed_fds_add(passed, fds[!own]);
 	if (fcntl(end->fd, F_SETFL, O_NONBLOCK) == -1)
@@ -87,14 +136,15 @@ pipes_open(struct pipes *pipes, const struct settings *settings, const struct jo
 	    job->fn == NULL && job->input_size > 0 && !names_descriptor(job, STDIN_FILENO);
 
 	pipes->is_stalling = false;
-	if (open_pipe(&pipes->jobs, AS_JOBS, order, passed) == -1 ||
-	    (job->fn != NULL && open_pipe(&pipes->records, AS_RECORDS, order, passed) == -1) ||
-	    (has_stdin && open_pipe(&pipes->input, STDIN_FILENO, order, passed) == -1))
+	if (open_pipe(pipes, &pipes->jobs, AS_JOBS, order, passed) == -1 ||
+	    (job->fn != NULL &&
+	        open_pipe(pipes, &pipes->records, AS_RECORDS, order, passed) == -1) ||
+	    (has_stdin && open_pipe(pipes, &pipes->input, STDIN_FILENO, order, passed) == -1))
 		return -1;
 	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
 		if (pipes_carry(settings, job, fd) &&
-		    open_pipe(fd == STDOUT_FILENO ? &pipes->out : &pipes->err, fd, order, passed) ==
-		        -1)
+		    open_pipe(pipes, fd == STDOUT_FILENO ? &pipes->out : &pipes->err, fd, order,
+		        passed) == -1)
 			return -1;
 	return 0;
 }
@@ -111,25 +161,39 @@ set_watchdog(const struct pipes *pipes, bool is_armed)
 	errno = error;
 }
 
+void
+pipes_rest(struct pipes *pipes)
+{
+	if (*pipes->wide_count <= WIDE_AT_REST)
+		return;
+	set_watchdog(pipes, true);
+	narrow_if_crowded(pipes, &pipes->jobs);
+	narrow_if_crowded(pipes, &pipes->records);
+	narrow_if_crowded(pipes, &pipes->out);
+	narrow_if_crowded(pipes, &pipes->err);
+	set_watchdog(pipes, false);
+}
+
 ssize_t
-pipes_read(const struct pipes *pipes, const struct watch *end, void *room, size_t size)
+pipes_read(struct pipes *pipes, const struct watch *end, void *room, size_t size)
 {
 	ssize_t result;
 
 	set_watchdog(pipes, true);
 	result = TEMP_FAILURE_RETRY(read(end->fd, room, size));
+	widen_if_filled(pipes, end, result);
 	set_watchdog(pipes, false);
 	return result;
 }
 
 ssize_t
-pipes_write(
-    const struct pipes *pipes, const struct watch *end, const struct iovec *parts, int count)
+pipes_write(struct pipes *pipes, const struct watch *end, const struct iovec *parts, int count)
 {
 	ssize_t result;
 
 	set_watchdog(pipes, true);
 	result = TEMP_FAILURE_RETRY(writev(end->fd, parts, count));
+	widen_if_filled(pipes, end, result);
 	set_watchdog(pipes, false);
 	return result;
 }
@@ -147,9 +211,10 @@ pipes_held(const struct pipes *pipes, const struct watch *end)
 }
 
 void
-pipes_close(const struct pipes *pipes, struct watch *end)
+pipes_close(struct pipes *pipes, struct watch *end)
 {
 	set_watchdog(pipes, true);
 	watch_close(end);
+	count_as(pipes, end, false);
 	set_watchdog(pipes, false);
 }

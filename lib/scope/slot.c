@@ -70,6 +70,8 @@ set_state(struct slot *slot, enum slot_state state)
 		TAILQ_INSERT_HEAD(&slots->free, slot, free_link);
 	slot->free_since = slot->scope->now;
 	slot->pipes.has_worker = is_in(slot, WITH_WORKER);
+	if (is_in(slot, FREE))
+		pipes_rest(&slot->pipes);
 }
 
 static void
@@ -95,7 +97,8 @@ slot_new(struct scope *scope, struct slots *slots)
 	TAILQ_INIT(&slot->input.entries);
 	watch_init(&slot->control.socket, scope->epoll, WATCH_CONTROL, slot);
 	watch_init(&slot->listener, scope->epoll, WATCH_NOTIFY, slot);
-	if (pipes_init(&slot->pipes, scope->settings, scope->epoll, slot) == -1 ||
+	if (pipes_init(&slot->pipes, scope->settings, scope->epoll, slot, &slots->wide_pipes) ==
+	        -1 ||
 	    control_fork(&slot->control, scope, slot->pipes.watchdog) == -1) {
 		release(slot);
 		return NULL;

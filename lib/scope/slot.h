@@ -42,6 +42,7 @@ struct slots {
 	TAILQ_HEAD(free_slots, slot)
 	free; /* those that could take a task, the one used last first */
 	size_t count[SLOT_STATES];
+	int wide_pipes; /* see pipes.h */
 };
 
 /* An idle one with a new keeper, or NULL. */

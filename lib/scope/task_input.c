@@ -35,7 +35,7 @@ size_to_send(const struct job *job)
 }
 
 static ssize_t
-write_some_jobs(const struct task_input *input, const struct pipes *pipes)
+write_some_jobs(const struct task_input *input, struct pipes *pipes)
 {
 	struct iovec parts[JOBS_PER_WRITE];
 	size_t offset = input->job_sent;
@@ -60,7 +60,7 @@ mark_sent(struct task_input *input, size_t size)
 
 /* After a write that did not finish.  EPIPE is no fault: the reader's end speaks for itself. */
 static int
-wait_or_give_up(const struct pipes *pipes, struct watch *end, int error)
+wait_or_give_up(struct pipes *pipes, struct watch *end, int error)
 {
 	if (error == EAGAIN) {
 		if (watch_for(end, EPOLLOUT) == 0)
