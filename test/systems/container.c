@@ -1,18 +1,25 @@
 /*
- * Runs a command as a strict container would: no namespaces, no mounts, and none of the recent
- * system calls that weft can do without.
+ * Runs a command under what Docker's default profile refuses: namespaces, mounts and the calls
+ * below. With -o it is a profile from before 2021, which also refuses the calls that were new then.
  */
 #include <err.h>
 #include <errno.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <stdbool.h>
+#include <string.h>
 #include <unistd.h>
 
-static const char *const refused_calls[] = { "close_range", "epoll_pwait2", "io_uring_enter",
-	"io_uring_register", "io_uring_setup", "kcmp", "landlock_add_rule",
-	"landlock_create_ruleset", "landlock_restrict_self", "mount", "mount_setattr", "openat2",
-	"pidfd_getfd", "pivot_root", "process_madvise", "setns", "umount2", "unshare",
-	"userfaultfd" };
+static const char *const refused_calls[] = { "add_key", "bpf", "fanotify_init", "fsconfig",
+	"fsmount", "fsopen", "fspick", "get_mempolicy", "io_uring_enter", "io_uring_register",
+	"io_uring_setup", "kcmp", "keyctl", "mbind", "migrate_pages", "mount", "mount_setattr",
+	"move_mount", "move_pages", "open_by_handle_at", "open_tree", "perf_event_open",
+	"pidfd_getfd", "pivot_root", "process_madvise", "request_key", "set_mempolicy",
+	"setdomainname", "sethostname", "setns", "syslog", "umount2", "unshare", "userfaultfd",
+	NULL };
+
+static const char *const once_refused_calls[] = { "close_range", "epoll_pwait2",
+	"landlock_add_rule", "landlock_create_ruleset", "landlock_restrict_self", "openat2", NULL };
 
 static const unsigned long namespaces[] = { CLONE_NEWCGROUP, CLONE_NEWIPC, CLONE_NEWNET,
 	CLONE_NEWNS, CLONE_NEWPID, CLONE_NEWUSER, CLONE_NEWUTS };
@@ -34,6 +41,13 @@ refuse(scmp_filter_ctx filter, const char *name, unsigned error)
 }
 
 static void
+refuse_all(scmp_filter_ctx filter, const char *const *names)
+{
+	for (; *names != NULL; names++)
+		refuse(filter, *names, EPERM);
+}
+
+static void
 refuse_clone(scmp_filter_ctx filter, unsigned long flag)
 {
 	struct scmp_arg_cmp has_flag = SCMP_A0(SCMP_CMP_MASKED_EQ, flag, flag);
@@ -46,16 +60,19 @@ int
 main(int argc, char **argv)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	bool is_old = argc > 1 && strcmp(argv[1], "-o") == 0;
+	char **command = argv + 1 + is_old;
 
-	if (argc < 2)
-		errx(2, "usage: container COMMAND [ARG...]");
-	for (size_t i = 0; i < sizeof(refused_calls) / sizeof(*refused_calls); i++)
-		refuse(filter, refused_calls[i], EPERM);
+	if (*command == NULL)
+		errx(2, "usage: container [-o] COMMAND [ARG...]");
+	refuse_all(filter, refused_calls);
+	if (is_old)
+		refuse_all(filter, once_refused_calls);
 	for (size_t i = 0; i < sizeof(namespaces) / sizeof(*namespaces); i++)
 		refuse_clone(filter, namespaces[i]);
 	/* With any other error glibc would not fall back on clone, and no thread could start. */
 	refuse(filter, "clone3", ENOSYS);
 	must(seccomp_load(filter), "load");
-	execvp(argv[1], argv + 1);
-	err(127, "%s", argv[1]);
+	execvp(*command, command);
+	err(127, "%s", *command);
 }
