@@ -1,3 +1,8 @@
+/*
+ * Runs in the caller.  Room for a task is reserved before it is sent, so that nothing can fail
+ * between its start and its outcome.  If output cannot be stored, the task is marked spoilt: it
+ * must not then pass for Completed with part of its value.
+ */
 #include "caller/pending.h"
 
 #include <errno.h>

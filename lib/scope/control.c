@@ -1,3 +1,7 @@
+/*
+ * Runs in the scope, which must not wait for a keeper: a task can stop it.  So nothing here blocks.
+ * Orders other than a start carry no data, and those that find the socket full are kept as bits.
+ */
 #include "scope/control.h"
 
 #include <signal.h>

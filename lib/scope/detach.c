@@ -1,3 +1,8 @@
+/*
+ * Runs first in a new scope or spawner.  Whatever is left here of the caller's handlers, buffers
+ * and descriptors, every task inherits.  The caller may have had other threads, so each call that
+ * takes a lock can hang, and must come after the death signal is armed.
+ */
 #include "scope/detach.h"
 
 #include <errno.h>

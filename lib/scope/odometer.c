@@ -1,3 +1,8 @@
+/*
+ * Runs in the scope.  A total may run ahead of the truth, which only costs a look, but must not lag
+ * behind it, or a task passes its limit unseen.  So a count that cannot be read, or that has
+ * wrapped, is replaced by the most that the machine could have done.
+ */
 #include "scope/odometer.h"
 
 #include <fcntl.h>

@@ -1,3 +1,8 @@
+/*
+ * Runs in the caller, or in a merge's worker.  The first error stands, since later ones are mostly
+ * its effects.  A stream that was stopped must end with that error, never as if its input had
+ * ended.
+ */
 #include "stream/stage.h"
 
 #include <sys/param.h>
