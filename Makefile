@@ -10,11 +10,12 @@
 TOP = .
 B = $(patsubst ./%,%,$(TOP)/build)
 O = $(B)
-PACKAGES = autoconf bash binutils busybox check g++ gcc ksh93u+m libbsd-dev libc6-dev \
-	libcsv-dev libseccomp-dev libstb-dev libuv1-dev mandoc mksh parallel pkgconf posh procps \
-	tzdata yash zlib1g-dev zsh
+# What the library and the command link with, as in packaging/debian/control; then the rest.
+LIBRARIES = libbsd-dev libcsv-dev libseccomp-dev
+PACKAGES = $(LIBRARIES) autoconf bash binutils busybox check cmake g++ gcc ksh93u+m libc6-dev \
+	libstb-dev libuv1-dev mandoc mksh parallel pkgconf posh procps tzdata yash zlib1g-dev zsh
 
-.PHONY: all setup demo check test-programs install uninstall lint format clean distclean
+.PHONY: all objects setup demo check test-programs install uninstall lint format clean distclean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SUFFIXES:
@@ -66,7 +67,7 @@ $(B)/configure: configure.ac
 	autom4te --language=autoconf --no-cache --mode=755 -o $@ $<
 
 # Where configure was run by hand, config.status keeps its options, and "make clean" spares it.
-RUN_CONFIGURE = sh $(if $(filter .,$(TOP)),$< --srcdir=.,$(abspath $<) --srcdir=$(CURDIR)) "$$@" -q
+RUN_CONFIGURE = sh $(if $(filter .,$(TOP)),./$< --srcdir=.,$(abspath $<) --srcdir=$(CURDIR)) "$$@" -q
 
 $(B)/config.mk: $(CONFIGURE)
 	@mkdir -p $(B)
@@ -99,6 +100,7 @@ EXAMPLES = $(filter-out $(if $(HAVE_ZLIB),,%/pgzip) $(if $(HAVE_STB),,%/images),
 	$(call programs,examples/*.c))
 
 all: $(O)/libweft.a $(O)/$(SHARED) $(O)/weft
+objects: $(LIB_OBJECTS) $(CMD_OBJECTS)
 
 $(O)/%.o: %.c $(B)/config.mk
 	@mkdir -p $(@D)

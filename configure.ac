@@ -28,8 +28,9 @@ AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing: install pkg
 
 # WEFT_AT_LEAST(pkg-config module, oldest version that works), after WEFT_PACKAGE
 AC_DEFUN([WEFT_AT_LEAST], [
+	found=`$PKG_CONFIG --modversion $1`
 	AS_IF([$PKG_CONFIG --atleast-version=$2 $1], [],
-		[AC_MSG_ERROR([weft needs $1 $2 or later, and found `$PKG_CONFIG --modversion $1`])])
+		[AC_MSG_ERROR([weft needs $1 $2 or later, and found $found])])
 ])
 
 # WEFT_PACKAGE(VARIABLE, pkg-config module, Debian package, what needs it, if not the library)

@@ -1,37 +1,61 @@
 #!/bin/sh
-# distcheck.sh TARBALL: builds, tests, installs, uses and uninstalls a release without autoconf or
-# git, and then installs from a clone of the last commit.
-set -eu
+# distcheck.sh TARBALL: builds, installs, uses and uninstalls a release, without autoconf or git,
+# and a clone of the last commit.  All of it happens outside the checkout.
+# shellcheck disable=SC2086 # MAKE may hold options
 . "$(dirname "$0")/../support/suite.sh"
 . "$SOURCE/test/release/installed.sh"
 
 tarball=$(realpath "$1")
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-chmod 755 "$scratch"
-cd "$scratch"
+tree=$(basename "$tarball" .tar.gz)
+MAKE=${MAKE:-make}
+unset BUILD O
 
-# install_and_remove TREE
+unpack() {
+	spare_the_library_cache
+	for tool in autoconf autom4te git; do
+		ln -s /bin/false bin/$tool
+	done
+	tar -xzf "$tarball"
+}
+
+# install_and_remove MAKE-ARGUMENT...
 install_and_remove() {
-	${MAKE:-make} -C "$1" install prefix="$scratch/prefix"
-	try_installed "$scratch/prefix"
-	${MAKE:-make} -C "$1" uninstall prefix="$scratch/prefix"
+	$MAKE "$@" install
+	try_installed "$PWD/prefix"
+	try_cmake "$PWD/prefix"
+	$MAKE "$@" uninstall
 	holds_no_file prefix
 }
 
-check_tarball() (
-	mkdir absent
-	for tool in autoconf autom4te git; do
-		ln -s /bin/false absent/$tool
-	done
-	PATH=$scratch/absent:$PATH
-	tar -xzf "$tarball"
-	tree=$(basename "$tarball" .tar.gz)
-	${MAKE:-make} -C "$tree" check
-	install_and_remove "$tree"
-)
+state_of() {
+	find "$1" -printf '%p %T@\n' | sort
+}
 
-check_tarball
-git clone -q "file://$SOURCE" clone
-install_and_remove clone
-echo "$1 is ready to be released"
+the_tarball_builds_in_another_folder() {
+	unpack
+	state_of "$tree" >before
+	mkdir elsewhere
+	(cd elsewhere && "../$tree/configure" --quiet --prefix="$OLDPWD/prefix")
+	$MAKE -C elsewhere clean
+	install_and_remove -C elsewhere
+	$MAKE -C elsewhere install DESTDIR=stage
+	test -x "elsewhere/stage$PWD/prefix/bin/weft"
+	rm -r elsewhere/stage
+	$MAKE -C elsewhere distclean
+	same '' "$(ls -A elsewhere)"
+	state_of "$tree" | diff before -
+}
+
+a_clone_installs() {
+	spare_the_library_cache
+	git clone -q --depth 1 "file://$SOURCE" clone
+	install_and_remove -C clone prefix="$PWD/prefix"
+	same '' "$(git -C clone status --porcelain)"
+}
+
+the_tarball_passes_the_suite() {
+	unpack
+	$MAKE -C "$tree" check
+}
+
+suite the_tarball_builds_in_another_folder a_clone_installs

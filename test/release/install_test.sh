@@ -2,11 +2,10 @@
 . "$(dirname "$0")/../support/suite.sh"
 . "$SOURCE/test/release/installed.sh"
 
-# Installs what has been built.  As root, make install would refresh the system's library cache.
+# Installs what has been built.
 make_here() {
-	mkdir -p bin
-	ln -sf /bin/true bin/ldconfig
-	PATH=$PWD/bin:$PATH MAKEFLAGS='' make -s -C "$SOURCE" -o all O="$BUILD" "$@"
+	spare_the_library_cache
+	MAKEFLAGS='' make -s -C "$SOURCE" -o all TOP="${TOP:-.}" O="$BUILD" "$@"
 }
 
 prefix_install_works_and_uninstalls_to_nothing() {
@@ -26,6 +25,16 @@ destdir_holds_everything_and_is_recorded_nowhere() {
 	holds_no_file "$stage"
 }
 
+cmake_finds_a_copy_that_has_been_moved() {
+	command -v cmake >/dev/null || skip 'cmake is missing'
+	make_here install prefix='/opt/r&d' DESTDIR="$PWD/stage"
+	mv 'stage/opt/r&d' moved
+	grep -qx 'libdir=/opt/r&d/lib' moved/lib/pkgconfig/weft.pc
+	try_cmake "$PWD/moved"
+	! cmake_project "$PWD/moved" 99 2>error || fail 'it passed for version 99'
+	grep -q 'requested version "99"' error
+}
+
 libraries_export_only_weft_names() {
 	nm -g --defined-only "$BUILD/libweft.a" >symbols
 	nm -D --defined-only "$BUILD/libweft.so" >>symbols
@@ -34,4 +43,5 @@ libraries_export_only_weft_names() {
 }
 
 suite prefix_install_works_and_uninstalls_to_nothing \
-    destdir_holds_everything_and_is_recorded_nowhere libraries_export_only_weft_names
+    destdir_holds_everything_and_is_recorded_nowhere cmake_finds_a_copy_that_has_been_moved \
+    libraries_export_only_weft_names

@@ -19,11 +19,43 @@ try_readme_program() (
 	    runs_like_the_readme ${CC:-cc} -static readme_1.c $(pkg-config --static --cflags --libs weft)
 )
 
+# cmake_project PREFIX VERSION: configures a project that asks for that version of weft.
+cmake_project() {
+	awk -v prefix=readme -f "$SOURCE/test/manual/extract.awk" "$SOURCE/README"
+	cat >CMakeLists.txt <<-END
+		cmake_minimum_required(VERSION 3.13)
+		project(divide C)
+		find_package(weft $2 REQUIRED PATHS "$1" NO_DEFAULT_PATH)
+		add_executable(shared readme_1.c)
+		target_link_libraries(shared weft::weft)
+		add_executable(static readme_1.c)
+		target_link_libraries(static weft::static)
+	END
+	CFLAGS=${SANITIZE:+-fsanitize=$SANITIZE} cmake -S . -B cmake
+}
+
+# try_cmake PREFIX
+try_cmake() {
+	cmake_project "$1" 0.1
+	MAKEFLAGS='' cmake --build cmake
+	cmake/shared | diff -u readme_1.out -
+	cmake/static | diff -u readme_1.out -
+	ldd cmake/shared | grep -qF "$1/lib/libweft.so.0" || fail 'not linked to the installed library'
+	! ldd cmake/static | grep libweft || fail 'weft::static is not static'
+}
+
 # try_installed PREFIX
 try_installed() {
 	try_readme_program "$1"
 	same hello "$(echo hello | "$1/bin/weft" echo)"
 	grep -q '^\.Nm weft_submit' "$1/share/man/man3/weft_submit.3"
+}
+
+# As root, make install would refresh the system's.
+spare_the_library_cache() {
+	mkdir -p bin
+	ln -sf /bin/true bin/ldconfig
+	PATH=$PWD/bin:$PATH
 }
 
 holds_no_file() {
