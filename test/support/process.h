@@ -12,7 +12,7 @@
 /* Waits for a condition; only a hang reaches the bound. */
 #define EVENTUALLY(condition)                                                                      \
 	for (int tries_ = 0; !(condition); usleep(1000))                                           \
-	ck_assert_msg(tries_++ < 40000, "never true: %s", #condition)
+	ck_assert_msg(tries_++ < 40000 * slowness(), "never true: %s", #condition)
 
 /* Zeroed memory that forked processes share with the test. */
 void *shared_memory(size_t size);

@@ -22,6 +22,15 @@ skip(const char *reason)
 	_exit(0);
 }
 
+int
+slowness(void)
+{
+	const char *text = getenv("CK_TIMEOUT_MULTIPLIER");
+	long factor = text != NULL ? strtol(text, NULL, 10) : 1;
+
+	return factor > 1 ? (int)factor : 1;
+}
+
 static int
 remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
 {

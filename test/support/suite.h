@@ -23,6 +23,9 @@ struct suite_entry {
 /* Each test gets a process and an empty folder.  only, if given, names the one to run. */
 int suite_run(const struct suite_entry *entries, size_t count, const char *only);
 
+/* CK_TIMEOUT_MULTIPLIER, or 1: what to stretch a limit by that only a hang should reach. */
+int slowness(void);
+
 /* Ends a test that this system cannot run, and reports it as skipped. */
 _Noreturn void skip(const char *reason);
 

@@ -26,7 +26,7 @@ same() {
 eventually() {
 	tries=0
 	until "$@"; do
-		[ $((tries += 1)) -lt 3000 ] || fail "never true: $*"
+		[ $((tries += 1)) -lt $((3000 * ${CK_TIMEOUT_MULTIPLIER:-1})) ] || fail "never true: $*"
 		sleep 0.02
 	done
 }
