@@ -13,7 +13,8 @@ O = $(B)
 # What the library and the command link with, as in packaging/debian/control; then the rest.
 LIBRARIES = libbsd-dev libcsv-dev libseccomp-dev
 PACKAGES = $(LIBRARIES) autoconf bash binutils busybox check cmake g++ gcc ksh93u+m libc6-dev \
-	libstb-dev libuv1-dev mandoc mksh parallel pkgconf posh procps tzdata yash zlib1g-dev zsh
+	libdw1 libstb-dev libuv1-dev mandoc mksh parallel pkgconf posh procps tzdata yash \
+	zlib1g-dev zsh
 
 .PHONY: all objects setup demo check test-programs install uninstall lint format clean distclean
 .DELETE_ON_ERROR:
@@ -84,7 +85,9 @@ ALL_CPPFLAGS = -include $(B)/config.h -Iinclude $(INCLUDES) $(BSD_CFLAGS) $(CPPF
 ALL_CFLAGS = -std=c11 -fPIC -fno-semantic-interposition $(WARNINGS) $(SANITIZER_FLAGS) $(CFLAGS)
 # Lazy binding would look each symbol up again in every worker.
 ALL_LDFLAGS = -Wl,-z,now -Wl,--as-needed $(SANITIZER_FLAGS) $(LDFLAGS)
-LIBS = $(SECCOMP_LIBS) $(BSD_LIBS) -pthread
+LIBS = $(SECCOMP_LIBS) $(BSD_LIBS) -ldl -pthread
+# A private copy, for lib/worker/unwind.c.
+UNWINDER = $(shell $(CC) -print-file-name=libgcc_eh.a)
 LINK = $(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(EXTRA_LIBS) $(LIBS)
 
 objects = $(patsubst %.c,$(O)/%.o,$(wildcard $(1)))
@@ -122,14 +125,14 @@ FINISH_LTO = $(filter-out -fsanitize% --coverage,$(CFLAGS)) -fPIC \
 	    echo -flinker-output=nolto-rel)
 
 $(O)/libweft.o: $(LIB_OBJECTS)
-	$(CC) $(FINISH_LTO) -r -nostdlib -Wl,--force-group-allocation -o $@ $^
+	$(CC) $(FINISH_LTO) -r -nostdlib -Wl,--force-group-allocation -o $@ $^ $(UNWINDER)
 	$(OBJCOPY) --wildcard --keep-global-symbol='weft_*' $@
 
 $(O)/libweft.a: $(O)/libweft.o
 	$(AR) rcs $@ $^
 
 $(O)/$(SHARED): $(LIB_OBJECTS) lib/weft.map
-	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,--version-script,lib/weft.map
+	$(LINK) $(UNWINDER) -shared -Wl,-soname,$(SONAME) -Wl,--version-script,lib/weft.map
 	ln -sf $(SHARED) $(O)/$(SONAME)
 	ln -sf $(SONAME) $(O)/libweft.so
 

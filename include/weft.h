@@ -79,6 +79,26 @@ typedef enum {
 	WEFT_CAUSE_THREADS /* a function that prepares a spawner left some running */
 } weft_cause;
 
+/* A place in a task's code.  Each string is NULL if it is not known. */
+typedef struct weft_frame {
+	uint64_t address;     /* within the instruction, so one less than a return address */
+	uint64_t offset;      /* the same in the module's file, as addr2line takes it */
+	const char *module;   /* the file's name, without its folder */
+	const char *build_id; /* in hex */
+	const char *path;     /* only of a module that was loaded before the task began */
+} weft_frame;
+
+/* Where a function crashed or was stuck.  It belongs to its outcome, and can grow at the end. */
+typedef struct weft_trace {
+	int signal, reason; /* si_signo and si_code; 0 for a task that timed out */
+	uint64_t address;   /* of the fault, if has_address */
+	bool has_address;
+	bool is_overflow; /* of the stack */
+	bool is_cut;      /* there were more frames */
+	size_t count;
+	const weft_frame *frames; /* innermost first */
+} weft_trace;
+
 /* Only the library allocates one, so that it can grow at the end. */
 typedef struct weft_outcome {
 	size_t index;
@@ -100,11 +120,14 @@ typedef struct weft_outcome {
 	uint64_t peak_memory; /* bytes that the task itself held; see weft_outcome(3) */
 	/* For WEFT_RESIDENT_BYTES, WEFT_PIDS and, in nanoseconds, WEFT_CPU_SECONDS; otherwise 0. */
 	uint64_t quota_limit, quota_reached;
+	const weft_trace *trace; /* or NULL */
 } weft_outcome;
 
 void weft_outcome_free(weft_outcome *outcome);
 /* One line such as "crashed: signal 11 (Segmentation fault)".  Returns what snprintf would. */
 int weft_describe(const weft_outcome *outcome, char *buffer, size_t size);
+/* That line and then the stack, if there is a trace.  Slow, since it reads symbols from files. */
+int weft_backtrace(const weft_outcome *outcome, char *buffer, size_t size);
 /* One word each, such as "never-started" and "scope-lost"; NULL for an unknown number. */
 const char *weft_kind_name(weft_kind kind);
 const char *weft_cause_name(weft_cause cause);
@@ -193,10 +216,11 @@ int weft_default_limit(void);            /* the CPUs that this process may use *
 int weft_limit(weft_run *run, int max);  /* tasks at once; below 1 counts as 1 */
 int weft_buffer(weft_run *run, int max); /* started minus consumed; at least the limit */
 int weft_on_failure(weft_run *run, weft_policy policy);
-int weft_deadline(weft_run *run, int64_t ms); /* for the run; at 0 or below nothing starts */
-int weft_timeout(weft_run *run, int64_t ms);  /* for each task, from its start; above 0 */
-int weft_grace(weft_run *run, int64_t ms);    /* from SIGTERM to SIGKILL; 0 kills at once */
-int weft_linger(weft_run *run, int64_t ms);   /* for background jobs; unbounded unless set */
+int weft_deadline(weft_run *run, int64_t ms);       /* for the run; at 0 or below nothing starts */
+int weft_timeout(weft_run *run, int64_t ms);        /* for each task, from its start; above 0 */
+int weft_grace(weft_run *run, int64_t ms);          /* from SIGTERM to SIGKILL; 0 kills at once */
+int weft_linger(weft_run *run, int64_t ms);         /* for background jobs; unbounded unless set */
+int weft_trace_timeouts(weft_run *run, int64_t ms); /* how long to wait to learn where it hung */
 int weft_cancel_with(weft_run *run, weft_signal *signal); /* the run holds a reference */
 int weft_keep_fd(weft_run *run, int fd);                  /* every task gets it, by that number */
 int weft_quota(weft_run *run, weft_resource resource, uint64_t max);

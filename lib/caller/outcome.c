@@ -69,6 +69,8 @@ outcome_clear(weft_outcome *outcome)
 	release(&outcome->value);
 	release(&outcome->output);
 	release(&outcome->diagnostics);
+	free((void *)outcome->trace);
+	outcome->trace = NULL;
 }
 
 void

@@ -8,7 +8,7 @@ void outcome_init(weft_outcome *outcome, size_t index, struct verdict verdict);
 /* The same, with times and usage. */
 void outcome_from_summary(weft_outcome *outcome, size_t index, const struct summary *summary);
 struct summary outcome_to_summary(const weft_outcome *outcome);
-/* Frees its bytes. */
+/* Frees its bytes and its trace. */
 void outcome_clear(weft_outcome *outcome);
 
 #endif

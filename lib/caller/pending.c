@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "caller/frames.h"
 #include "caller/outcome.h"
 
 enum { FIRST_BUCKETS = 16 };
@@ -29,6 +30,8 @@ empty_stores(struct pending_task *task)
 		free(task->stores[i].data);
 		task->stores[i] = (struct store){ 0 };
 	}
+	free(task->trace);
+	task->trace = NULL;
 }
 
 void
@@ -140,8 +143,13 @@ make_room(struct store *store, size_t needed)
 void
 pending_store(struct pending_task *task, enum frame_type type, weft_bytes piece)
 {
-	struct store *store = &task->stores[type];
+	struct store *store;
 
+	if (type == FRAME_TRACE) {
+		task->trace = frames_unpack(piece.data);
+		return;
+	}
+	store = &task->stores[type];
 	if (task->is_spoilt || make_room(store, store->size + piece.size + 1) == -1) {
 		task->is_spoilt = true;
 		return;
@@ -169,6 +177,10 @@ fill(weft_outcome *outcome, struct pending_task *task, struct summary summary)
 	outcome->tag = task->tag;
 	outcome->output = take_bytes(&task->stores[FRAME_STDOUT]);
 	outcome->diagnostics = take_bytes(&task->stores[FRAME_STDERR]);
+	if (outcome->cause != WEFT_CAUSE_SCOPE_LOST) {
+		outcome->trace = task->trace;
+		task->trace = NULL;
+	}
 	if (task->is_command)
 		outcome->value = outcome->output;
 	else if (outcome->cause == WEFT_CAUSE_RETURNED)

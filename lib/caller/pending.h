@@ -23,6 +23,7 @@ struct pending_task {
 	bool is_command;
 	bool is_spoilt; /* some of its output could not be stored */
 	struct store stores[STORED_COUNT];
+	weft_trace *trace;
 };
 
 TAILQ_HEAD(pending_tasks, pending_task);

@@ -97,6 +97,15 @@ weft_linger(weft_run *run, int64_t ms)
 }
 
 int
+weft_trace_timeouts(weft_run *run, int64_t ms)
+{
+	if (run == NULL || ms < 0)
+		return run_fail(run, EINVAL);
+	run->settings.trace_wait = clock_span(ms);
+	return 0;
+}
+
+int
 weft_cancel_with(weft_run *run, weft_signal *signal)
 {
 	if (run == NULL || signal == NULL)

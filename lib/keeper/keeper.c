@@ -28,8 +28,10 @@
 #include "keeper/meter.h"
 #include "keeper/spawn.h"
 #include "keeper/standby.h"
+#include "keeper/stuck.h"
 #include "keeper/task_procs.h"
 #include "keeper/unstick.h"
+#include "worker/crash.h"
 #include "worker/function.h"
 
 struct keeper {
@@ -149,7 +151,8 @@ set_up(struct parent *parent)
 	if (image->settings.sandbox.is_on && confine(image, fds[KEEPER_CONTROL]) == -1)
 		return -1;
 	/* After the sandbox, which covers every shared mapping. */
-	if ((parent->mailbox = shared_map(sizeof(struct mailbox))) == NULL)
+	if ((parent->mailbox = shared_map(sizeof(struct mailbox))) == NULL ||
+	    crash_prepare(parent) == -1)
 		return -1;
 	return meter_init(parent);
 }
@@ -278,6 +281,19 @@ look(struct keeper *keeper, bool is_surge)
 }
 
 static void
+steer(struct keeper *keeper, enum order_type order)
+{
+	struct task_procs *procs = &keeper->procs;
+
+	if (order != ORDER_TRACE)
+		task_procs_obey(procs, order, atomic_load(&keeper->parent.mailbox->size) > 0);
+	else if (!procs->reaped)
+		stuck_ask(&keeper->parent, procs->worker);
+	if (order == ORDER_TERMINATE)
+		stuck_release(&keeper->parent);
+}
+
+static void
 obey(struct keeper *keeper)
 {
 	struct passed_fds passed;
@@ -291,21 +307,24 @@ obey(struct keeper *keeper)
 	else if (order.type <= ORDER_LOOK_IN_SURGE)
 		look(keeper, order.type == ORDER_LOOK_IN_SURGE);
 	else if (keeper->procs.worker != 0) /* otherwise the order has crossed REPORT_DONE */
-		task_procs_obey(
-		    &keeper->procs, order.type, atomic_load(&keeper->parent.mailbox->size) > 0);
+		steer(keeper, order.type);
 }
 
 static void
 report_done(struct keeper *keeper)
 {
 	struct mailbox *mailbox = keeper->parent.mailbox;
-	size_t size = atomic_load(&mailbox->size);
+	size_t size = MIN(atomic_load(&mailbox->size), sizeof(mailbox->last.tail));
+	const struct trace *trace = &mailbox->last.trace;
 
 	meter_end(&keeper->meter, &keeper->parent, &keeper->procs);
 	mailbox->last.report = keeper->procs.report;
 	mailbox->last.report.send_error = mailbox->send_error;
-	report_send(keeper->parent.fds[KEEPER_CONTROL], &mailbox->last.report,
-	    MIN(size, sizeof(mailbox->last.tail)));
+	if (size == 0 && (trace->signal != 0 || trace->frame_count > 0)) {
+		mailbox->last.report.has_trace = true;
+		size = sizeof(mailbox->last) - sizeof(mailbox->last.report);
+	}
+	report_send(keeper->parent.fds[KEEPER_CONTROL], &mailbox->last.report, size);
 	fd_close_all(keeper->standard, 3);
 	/* The whole page, or one confined task could leave a message there for the next. */
 	memset(mailbox, 0, (size_t)getpagesize());

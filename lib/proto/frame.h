@@ -11,12 +11,13 @@ enum frame_type {
 	FRAME_VALUE, /* these three are pieces for the caller to store */
 	FRAME_STDOUT,
 	FRAME_STDERR,
+	FRAME_TRACE, /* a vetted_trace, just ahead of the outcome */
 	FRAME_EVENT, /* plus a weft_event_type */
 	FRAME_OUTCOME = FRAME_EVENT + 16,
 	FRAME_RECEIPT, /* for a job's descriptors; their number stands in place of the index */
 };
 
-enum { STORED_COUNT = FRAME_EVENT, FRAME_MAX = 64 << 10 };
+enum { STORED_COUNT = FRAME_TRACE, FRAME_MAX = 64 << 10 };
 
 struct frame {
 	uint32_t type;

@@ -13,12 +13,13 @@ enum notice_type {
 
 enum { PART_VALUE, PART_OUTPUT, PART_DIAGNOSTICS, PART_COUNT };
 
-/* An element's parts follow it. */
+/* An element's parts follow it, and then its trace. */
 struct notice {
 	uint64_t type;
 	uint64_t number; /* an element's index */
 	uint64_t sizes[PART_COUNT];
 	struct summary summary;
+	uint64_t trace_size; /* 0, or that of a struct trace */
 };
 
 #endif

@@ -12,6 +12,7 @@
 #include "proto/frame.h"
 #include "proto/limits.h"
 #include "proto/record.h"
+#include "proto/trace.h"
 
 enum order_type {
 	ORDER_FUNCTION,
@@ -21,6 +22,7 @@ enum order_type {
 	ORDER_LOOK_IN_SURGE, /* the same, while new processes are crowding the machine */
 	ORDER_PAUSE,
 	ORDER_RESUME,
+	ORDER_TRACE, /* ask a function where it is; one of the next two follows at once */
 	ORDER_TERMINATE,
 	ORDER_KILL,
 };
@@ -56,6 +58,7 @@ struct report {
 	bool retiring;  /* the keeper is about to exit, and takes no more orders */
 	int send_error; /* the errno with which a function failed to send its result */
 	bool had_returned; /* the result was in the mailbox before either */
+	bool has_trace;    /* which follows in place of any records */
 	weft_resource
 	    broken; /* if usage has a quota_limit: the one for which the task was killed */
 	pid_t heir; /* has been spared; see struct settings */
@@ -68,7 +71,10 @@ enum { SMALL_VALUE_MAX = 1024 };
 struct long_report {
 	struct report report;
 	char tail[SMALL_VALUE_MAX + 2 * sizeof(struct record)];
+	struct trace trace;
 };
+
+enum inquiry { INQUIRY_NONE, INQUIRY_ASKED, INQUIRY_ANSWERED };
 
 /*
  * A page that a keeper shares with its workers.  A function's last records are left here, and go to
@@ -77,9 +83,13 @@ struct long_report {
 struct mailbox {
 	int send_error;
 	pid_t heir;
-	atomic_uint size; /* of the records, set when they are all there */
+	atomic_uint size;   /* of the records, set when they are all there */
+	atomic_int worker;  /* a function's, which it must tell from the copies that it forks */
+	atomic_int inquiry; /* into where it is stuck */
 	struct long_report last;
 };
+
+_Static_assert(sizeof(struct mailbox) <= 4096, "the keeper clears one page");
 
 /* Sends it with the bytes that follow it.  A failure shuts the socket, which ends the keeper. */
 void report_send(int control, const struct report *report, size_t tail_size);

@@ -22,6 +22,7 @@ permits(unsigned permissions, weft_permission permission)
 /* Spans and times are NEVER where there is no bound. */
 struct settings {
 	int64_t deadline_at, timeout, grace, linger;
+	int64_t trace_wait; /* for a function that has timed out to say where; 0 not to ask */
 	uint64_t quota[RESOURCE_COUNT];   /* 0 for none */
 	bool is_undercut[RESOURCE_COUNT]; /* by a limit of the caller's, with the same signal */
 	uint64_t reuse;                   /* tasks per worker */

@@ -4,6 +4,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/wipe.h"
+
 void
 attempt_begin(struct attempt *attempt, struct scope *scope, struct entry *entry)
 {
@@ -120,6 +122,30 @@ attempt_take_report(struct attempt *attempt, const struct report *report, weft_b
 		suspect_unless_zero(attempt, report->status);
 		scheduler_begin_grace(&scope->scheduler, &entry->ticket, scope->now);
 	}
+}
+
+bool
+attempt_wants_trace(struct attempt *attempt)
+{
+	const struct evidence *evidence = &attempt->evidence;
+
+	if (attempt->was_asked || attempt->scope->settings->trace_wait == 0)
+		return false;
+	attempt->was_asked = true;
+	return evidence->is_function && evidence->stopped_by == WEFT_CAUSE_TIMEOUT;
+}
+
+/* The scope vets it because it has the modules that the worker began with, and runs no task. */
+void
+attempt_take_trace(const struct attempt *attempt, const struct trace *trace)
+{
+	struct vetted_trace *vetted = (struct vetted_trace *)attempt->scope->scratch;
+
+	_Static_assert(sizeof(*vetted) <= FRAME_MAX, "it must fit the scratch space");
+	if (!trace_explains(trace, verdict_from(&attempt->evidence, attempt->scope->settings)))
+		return;
+	send_frame(attempt, FRAME_TRACE, (weft_bytes){ vetted, trace_vet(vetted, trace) });
+	wipe_stack_and_registers();
 }
 
 /* The kernel's backstop may have come before the keeper. */

@@ -13,6 +13,7 @@ struct attempt {
 	struct record_parser parser;
 	int64_t started_at;
 	uint64_t stored; /* bytes, against the quota */
+	bool was_asked;  /* where it is stuck */
 };
 
 void attempt_begin(struct attempt *attempt, struct scope *scope, struct entry *entry);
@@ -25,6 +26,11 @@ void attempt_take_output(struct attempt *attempt, int fd, weft_bytes bytes);
 const struct record *attempt_take_records(struct attempt *attempt, weft_bytes *input);
 /* For the reports that come between a start and its REPORT_DONE. */
 void attempt_take_report(struct attempt *attempt, const struct report *report, weft_bytes tail);
+
+/* For a task that is about to be stopped.  True at most once. */
+bool attempt_wants_trace(struct attempt *attempt);
+/* When all the evidence is in.  A trace that does not bear on the verdict is dropped. */
+void attempt_take_trace(const struct attempt *attempt, const struct trace *trace);
 
 struct summary attempt_sum_up(const struct attempt *attempt, bool is_worker_reused);
 

@@ -379,6 +379,8 @@ slot_stop(struct slot *slot, enum order_type order)
 		return;
 	if (!evidence->returned && evidence->fault == 0 && evidence->stopped_by == 0)
 		evidence->stopped_by = slot_task(slot)->ticket.stop_cause;
+	if (attempt_wants_trace(&slot->attempt))
+		give_order(slot, ORDER_TRACE);
 	give_order(slot, order);
 }
 
@@ -443,6 +445,8 @@ conclude(struct slot *slot, const struct report *report, weft_bytes last_records
 	} else {
 		evidence->report = report != NULL ? *report : (struct report){ 0 };
 		evidence->keeper_lost = report == NULL;
+		if (evidence->report.has_trace)
+			attempt_take_trace(&slot->attempt, &slot->scope->report->trace);
 		/* Any that follow it were begun, but their results lie behind garbage. */
 		for (finish_task(slot); slot_task(slot) != NULL; finish_task(slot))
 			attempt_fault(&slot->attempt, WEFT_CAUSE_SYSTEM, EPROTO);
@@ -493,7 +497,7 @@ hear_keeper(struct slot *slot)
 		return false;
 	}
 	if (report->type == REPORT_DONE)
-		on_done(slot, report, tail);
+		on_done(slot, report, report->has_trace ? no_bytes : tail);
 	else if (report->type == REPORT_FORKED && slot_task(slot) != NULL)
 		on_forked(slot, report->status);
 	else if (report->type == REPORT_ROOM)

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/message.h"
+#include "caller/frames.h"
 
 enum { READ_SIZE = 64 << 10 };
 
@@ -131,6 +132,9 @@ is_sound(const struct notice *notice, size_t credits, uint64_t room)
 {
 	if (!notice_is_element(notice))
 		room = 0;
+	if (notice->trace_size != 0 &&
+	    (notice->trace_size != sizeof(struct trace) || !notice_is_element(notice)))
+		return false;
 	for (int i = 0; i < PART_COUNT; room -= notice->sizes[i++])
 		if (notice->sizes[i] > room)
 			return false;
@@ -146,7 +150,7 @@ static uint64_t
 body_size(const struct notice *notice)
 {
 	return notice->sizes[PART_VALUE] + notice->sizes[PART_OUTPUT] +
-	    notice->sizes[PART_DIAGNOSTICS];
+	    notice->sizes[PART_DIAGNOSTICS] + notice->trace_size;
 }
 
 int
@@ -171,6 +175,8 @@ unpack(const struct notice *notice, const char *body, weft_outcome *outcome)
 	for (int i = 0; i < PART_COUNT; body += notice->sizes[i++])
 		if (bytes_copy(parts[i], (weft_bytes){ body, (size_t)notice->sizes[i] }) == -1)
 			return -1;
+	if (notice->trace_size != 0)
+		outcome->trace = frames_unpack_claimed(body, notice->summary.verdict);
 	return 0;
 }
 

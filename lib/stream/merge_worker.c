@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "caller/frames.h"
 #include "stream/marshal.h"
 
 struct merge_worker {
@@ -33,15 +34,20 @@ send_outcome(const struct merge_worker *self, enum notice_type type, const weft_
 		outcome->index,
 		{ outcome->value.size, outcome->output.size, outcome->diagnostics.size },
 		outcome_to_summary(outcome),
+		outcome->trace != NULL ? sizeof(struct trace) : 0,
 	};
+	struct trace trace;
 	struct iovec parts[] = {
 		{ &notice, sizeof(notice) },
 		{ (void *)outcome->value.data, outcome->value.size },
 		{ (void *)outcome->output.data, outcome->output.size },
 		{ (void *)outcome->diagnostics.data, outcome->diagnostics.size },
+		{ &trace, (size_t)notice.trace_size },
 	};
 
-	return fd_write_all(self->input->channel, parts, 1 + PART_COUNT);
+	if (outcome->trace != NULL)
+		frames_pack(&trace, outcome->trace);
+	return fd_write_all(self->input->channel, parts, 2 + PART_COUNT);
 }
 
 static int

@@ -20,6 +20,7 @@ task_init(weft_task *task, const struct parent *parent, int records, const struc
 
 	task->parent = parent;
 	task->worker = getpid();
+	atomic_store(&parent->mailbox->worker, task->worker);
 	task->records = records;
 	task->quota = image->settings.quota[WEFT_OUTPUT_BYTES];
 	task->signal =

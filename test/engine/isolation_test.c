@@ -41,6 +41,14 @@ do_nothing(int number)
 {
 }
 
+/* The library catches these, to say where a task crashed. */
+static bool
+is_crash_signal(int number)
+{
+	return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL ||
+	    number == SIGABRT || number == SIGTRAP;
+}
+
 static int
 first_altered_signal(weft_task *task, void *arg)
 {
@@ -50,7 +58,8 @@ first_altered_signal(weft_task *task, void *arg)
 	sigprocmask(SIG_BLOCK, NULL, &mask);
 	for (int number = 1; number < NSIG; number++)
 		if (sigaction(number, NULL, &action) == 0 &&
-		    (action.sa_handler != SIG_DFL || sigismember(&mask, number)))
+		    ((action.sa_handler != SIG_DFL && !is_crash_signal(number)) ||
+		        action.sa_handler == do_nothing || sigismember(&mask, number)))
 			return number;
 	return 0;
 }
@@ -66,6 +75,7 @@ alter_signals(void)
 	sigprocmask(SIG_BLOCK, &mask, NULL);
 	signal(SIGINT, do_nothing);
 	signal(SIGRTMAX, do_nothing);
+	signal(SIGTRAP, do_nothing);
 	signal(SIGHUP, SIG_IGN);
 	signal(SIGPIPE, SIG_IGN);
 }

@@ -4,6 +4,7 @@
  */
 #include <argz.h>
 #include <dirent.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -315,6 +316,8 @@ faulty_waitid(idtype_t type, id_t id, siginfo_t *info, int options)
 
 INT(execvp, (const char *file, char *const *argv), (file, argv), ENOMEM, EAGAIN)
 INT(setpriority, (int kind, id_t who, int nice), (kind, who, nice), EPERM)
+INT(sigaltstack, (const stack_t *stack, stack_t *old), (stack, old), ENOMEM)
+POINTER(dlsym, (void *handle, const char *name), (handle, name), ENOMEM)
 INT(setsid, (void), (), EPERM)
 INT(setpgid, (pid_t pid, pid_t group), (pid, group), EPERM)
 INT(setrlimit, (int resource, const struct rlimit *limit), (resource, limit), EPERM)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -82,6 +83,8 @@ perform(weft_task *task, enum part part)
 		_exit(1);
 	if (part == CRASH)
 		raise(CRASH_SIGNAL);
+	if (part == ABORT && setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 }) == 0)
+		abort();
 	for (int i = 0; part == NOISY && i < 4; i++)
 		write(STDERR_FILENO, inputs, LARGE);
 	if (part == BREED)
@@ -198,6 +201,8 @@ ending_of(enum part part)
 		return FAILED(FAILURE_CODE);
 	case CRASH:
 		return CRASHED(SIGNAL, CRASH_SIGNAL);
+	case ABORT:
+		return CRASHED(SIGNAL, SIGABRT);
 	case HANG:
 	case CANCEL:
 	case STAY:

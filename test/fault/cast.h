@@ -18,6 +18,7 @@ enum part {
 	NOISY,  /* also prints much on stderr */
 	FAIL,
 	CRASH,
+	ABORT,  /* a crash that leaves a trace */
 	BREED,  /* returns while its children are still forking */
 	DAEMON, /* leaves a process in another session */
 	HANG,   /* with a child in another group, until its timeout */

@@ -65,6 +65,36 @@ START_TEST(timeouts)
 }
 END_TEST
 
+static weft_step
+judge_with_report(void *unused, const weft_outcome *outcome)
+{
+	char text[64];
+
+	judge_outcome(outcome, outcome->index);
+	if (weft_backtrace(outcome, text, sizeof(text)) <= 0)
+		complain("weft_backtrace failed");
+	return WEFT_CONTINUE;
+}
+
+static void
+play_traces(void)
+{
+	weft_run *run = sweep_run_of_cast(2);
+
+	if (run == NULL)
+		return;
+	weft_trace_timeouts(run, 100);
+	if (weft_fold(run, NULL, judge_with_report) == -1)
+		judge_refusal("weft_fold");
+	weft_free(run);
+}
+
+START_TEST(traces)
+{
+	sweep(CAST(LEFT_ALONE, ABORT, HANG), play_traces);
+}
+END_TEST
+
 static void
 play_siblings(void)
 {
@@ -467,7 +497,7 @@ START_TEST(prepared)
 END_TEST
 
 SUITE(ONCE(functions), ONCE(demanding_functions), ONCE(commands), ONCE(demanding_commands),
-    ONCE(caller_without_stdin), ONCE(timeouts), ONCE(siblings),
+    ONCE(caller_without_stdin), ONCE(timeouts), ONCE(traces), ONCE(siblings),
     ONCE(siblings_of_a_task_that_cannot_be_carried), ONCE(cancel_signal), ONCE(reuse),
     ONCE(spawner), ONCE(fold), ONCE(race), ONCE(first_ok), ONCE(map_and_views), ONCE(handle),
     ONCE(handle_stop), ONCE(handle_pause), ONCE(handle_abandon), ONCE(handle_with_listed_tasks),

@@ -3,6 +3,7 @@
  * over the quota, no impossible outcome, and the bytes that were sent.
  */
 #include "fuzz/target.h"
+#include "proto/trace.h"
 #include "stream/merge_source.h"
 
 enum { CREDITS = 4, QUOTA = 100 };
@@ -61,10 +62,12 @@ hear(struct merge_source *end, struct input *sent)
 		REQUIRE(end->unused <= CREDITS && end->unused + end->received <= CREDITS);
 		if (notice_is_element(&notice)) {
 			check_element(&element, sent);
+			take_bytes(sent, (size_t)notice.trace_size);
 			element_clear(&element);
 		}
 	}
-	REQUIRE(result == -1 || buffer_size(&end->inbox) < sizeof(notice) + QUOTA);
+	REQUIRE(result == -1 ||
+	    buffer_size(&end->inbox) < sizeof(notice) + QUOTA + sizeof(struct trace));
 	return result == 0;
 }
 

@@ -1,0 +1,122 @@
+/* This asks the kernel and not the dynamic linker, whose locks a fork may have left held. */
+#include "base/module.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+
+void
+build_id_format(char *text, const unsigned char *bytes, size_t size)
+{
+	static const char digits[] = "0123456789abcdef";
+
+	for (size_t i = 0; i < size; i++) {
+		*text++ = digits[bytes[i] >> 4];
+		*text++ = digits[bytes[i] & 0xf];
+	}
+	*text = '\0';
+}
+
+static bool
+copy_part(void *part, size_t size, const char *head, uint64_t offset)
+{
+	if (offset > MODULE_HEAD_SIZE - size)
+		return false;
+	memcpy(part, head + offset, size);
+	return true;
+}
+
+static void
+find_build_id(struct module *module, const char *head, const ElfW(Phdr) * notes)
+{
+	uint64_t at = notes->p_offset, alignment = notes->p_align == 8 ? 8 : 4;
+	unsigned char id[BUILD_ID_MAX];
+	struct {
+		ElfW(Nhdr) sizes;
+		char owner[sizeof(ELF_NOTE_GNU)];
+	} note;
+
+	while (at - notes->p_offset < notes->p_filesz && copy_part(&note, sizeof(note), head, at)) {
+		size_t size = note.sizes.n_descsz;
+
+		at = roundup(at + sizeof(note.sizes) + note.sizes.n_namesz, alignment);
+		if (note.sizes.n_type == NT_GNU_BUILD_ID && size <= sizeof(id) &&
+		    memcmp(note.owner, ELF_NOTE_GNU, sizeof(note.owner)) == 0 &&
+		    copy_part(id, size, head, at))
+			build_id_format(module->build_id, id, size);
+		at = roundup(at + size, alignment);
+	}
+}
+
+bool
+module_identify(struct module *module, const void *head, uintptr_t base, const char *path)
+{
+	const char *slash = strrchr(path, '/'), *name = slash != NULL ? slash + 1 : path;
+	bool is_placed = false;
+	ElfW(Ehdr) file;
+	ElfW(Phdr) segment;
+
+	memcpy(&file, head, sizeof(file));
+	if (memcmp(file.e_ident, ELFMAG, SELFMAG) != 0)
+		return false;
+	memset(module, 0, sizeof(*module));
+	memcpy(module->name, name, strnlen(name, sizeof(module->name) - 1));
+	for (size_t i = 0; i < file.e_phnum &&
+	     copy_part(&segment, sizeof(segment), head, file.e_phoff + i * sizeof(segment));
+	     i++) {
+		if (segment.p_type == PT_NOTE)
+			find_build_id(module, head, &segment);
+		if (segment.p_type == PT_LOAD && !is_placed)
+			module->bias = base - (segment.p_vaddr - segment.p_offset);
+		is_placed |= segment.p_type == PT_LOAD;
+	}
+	return is_placed;
+}
+
+/* Through a pipe, a page that is gone gives EFAULT instead of SIGBUS. */
+bool
+module_of_range(struct module *module, const struct code_range *range)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives it as a number */
+	const void *base = (const void *)range->base;
+	char head[MODULE_HEAD_SIZE];
+	bool is_read;
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) == -1)
+		return false;
+	is_read = write(ends[1], base, sizeof(head)) == sizeof(head) &&
+	    read(ends[0], head, sizeof(head)) == sizeof(head);
+	fd_close_all(ends, 2);
+	return is_read && module_identify(module, head, range->base, range->path);
+}
+
+void
+module_walk(void (*visit)(void *context, const struct code_range *range), void *context)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	char mode[sizeof("rwxp")], rest[PATH_MAX];
+	struct code_range range = { 0 };
+	uintmax_t inode, last_inode = 0;
+
+	if (maps == NULL)
+		return;
+	/* NOLINTNEXTLINE(cert-err34-c): the kernel's numbers fit */
+	while (fscanf(maps, "%" SCNxPTR "-%" SCNxPTR " %4s %*x %*s %ju%4095[^\n]%*[^\n]",
+	           &range.start, &range.end, mode, &inode, rest) == 5) {
+		range.path = rest + strspn(rest, " ");
+		if (inode == 0 || inode != last_inode)
+			range.base = range.start;
+		last_inode = inode;
+		if (mode[2] == 'x' && range.path[0] != '\0')
+			visit(context, &range);
+	}
+	fclose(maps);
+}

@@ -1,0 +1,35 @@
+/* The program and the libraries that are mapped into this process. */
+#ifndef BASE_MODULE_H
+#define BASE_MODULE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Linkers keep the build ID in the first page, so that a core dump has it. */
+enum { MODULE_HEAD_SIZE = 4096, BUILD_ID_MAX = 32 };
+
+struct module {
+	uint64_t bias;                       /* an address in memory, less the same in the file */
+	char build_id[2 * BUILD_ID_MAX + 1]; /* in hex; empty if it has none */
+	char name[63];
+};
+
+/* Executable memory that belongs to a file, or to the vDSO. */
+struct code_range {
+	uintptr_t start, end;
+	uintptr_t base; /* where the file begins */
+	const char *path;
+};
+
+/* head holds the first MODULE_HEAD_SIZE bytes at base.  False unless ELF.  Safe in a handler. */
+bool module_identify(struct module *module, const void *head, uintptr_t base, const char *path);
+/* The same, and safe even if the file has been truncated since it was mapped. */
+bool module_of_range(struct module *module, const struct code_range *range);
+
+void module_walk(void (*visit)(void *context, const struct code_range *range), void *context);
+
+/* text must have room for 2 * size + 1 bytes. */
+void build_id_format(char *text, const unsigned char *bytes, size_t size);
+
+#endif

@@ -1,0 +1,13 @@
+/* Between a trace as it travels and as an outcome shows it. */
+#ifndef CALLER_FRAMES_H
+#define CALLER_FRAMES_H
+
+#include "proto/trace.h"
+
+/* From the bytes of a vetted_trace, aligned or not.  One block from malloc, or NULL. */
+weft_trace *frames_unpack(const void *vetted);
+/* The same from the bytes of a trace that a worker sent.  NULL unless it suits the verdict. */
+weft_trace *frames_unpack_claimed(const void *bytes, struct verdict verdict);
+void frames_pack(struct trace *packed, const weft_trace *trace);
+
+#endif

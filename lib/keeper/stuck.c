@@ -1,0 +1,48 @@
+#include "keeper/stuck.h"
+
+#include <poll.h>
+#include <sys/param.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "worker/crash.h"
+
+static bool
+has_exited(pid_t worker)
+{
+	siginfo_t info = { 0 };
+
+	return waitid(P_PID, (id_t)worker, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+	    info.si_pid != 0;
+}
+
+/* The scope is already counting the grace, of which the task keeps at least half. */
+static int64_t
+patience(const struct settings *settings)
+{
+	return settings->grace > 0 ? MIN(settings->trace_wait, settings->grace / 2) :
+	                             settings->trace_wait;
+}
+
+void
+stuck_ask(const struct parent *parent, pid_t worker)
+{
+	struct pollfd hang_ups[] = { { .fd = parent->fds[KEEPER_CONTROL] },
+		{ .fd = parent->fds[KEEPER_LIFELINE] } };
+	int64_t until = clock_add(clock_now(), patience(&parent->image->settings));
+	struct mailbox *mailbox = parent->mailbox;
+
+	atomic_store(&mailbox->inquiry, INQUIRY_ASKED);
+	if (tgkill(worker, worker, STUCK_SIGNAL) == -1)
+		return;
+	while (atomic_load(&mailbox->inquiry) == INQUIRY_ASKED && !has_exited(worker) &&
+	    clock_now() < until && poll(hang_ups, 2, 1) <= 0)
+		continue;
+}
+
+void
+stuck_release(const struct parent *parent)
+{
+	atomic_store(&parent->mailbox->inquiry, INQUIRY_NONE);
+}

@@ -1,0 +1,108 @@
+#include "proto/trace.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+struct vetting {
+	struct vetted_trace *vetted;
+	const struct trace *claimed;
+};
+
+static bool
+is_same(const struct module *a, const struct module *b)
+{
+	return a->bias == b->bias && strncmp(a->build_id, b->build_id, sizeof(a->build_id)) == 0;
+}
+
+bool
+trace_place(struct trace *trace, size_t frame, const struct module *module)
+{
+	size_t count = trace->module_count, i = 0;
+
+	while (i < count && !is_same(&trace->modules[i], module))
+		i++;
+	if (i >= TRACE_MODULES)
+		return false;
+	if (i == count)
+		trace->modules[trace->module_count++] = *module;
+	trace->module_of[frame] = (uint8_t)(i + 1);
+	return i == count;
+}
+
+bool
+trace_explains(const struct trace *trace, struct verdict verdict)
+{
+	if (trace->signal == 0)
+		return verdict.cause == WEFT_CAUSE_TIMEOUT && trace->frame_count > 0;
+	return verdict.cause == WEFT_CAUSE_SIGNAL && verdict.code == trace->signal;
+}
+
+static const struct module *
+claim_for(const struct trace *claimed, size_t frame)
+{
+	size_t number = claimed->module_of[frame];
+
+	return number > 0 && number <= TRACE_MODULES ? &claimed->modules[number - 1] : NULL;
+}
+
+static void
+add_path(struct vetted_trace *vetted, const char *path)
+{
+	size_t length = path[0] == '/' ? strnlen(path, PATH_MAX - 1) : 0;
+
+	*(char *)mempcpy(vetted->paths + vetted->paths_size, path, length) = '\0';
+	vetted->paths_size += length + 1;
+}
+
+/* The task may have unloaded a library, and loaded another in its place. */
+static void
+place_in_range(void *context, const struct code_range *range)
+{
+	const struct vetting *vetting = context;
+	struct trace *trace = &vetting->vetted->trace;
+	bool is_known = false;
+	struct module own;
+
+	for (size_t i = 0; i < trace->frame_count; i++) {
+		const struct module *claim = claim_for(vetting->claimed, i);
+
+		if (trace->frames[i] < range->start || trace->frames[i] >= range->end)
+			continue;
+		if (!is_known && !(is_known = module_of_range(&own, range)))
+			return;
+		if ((claim == NULL || is_same(claim, &own)) && trace_place(trace, i, &own))
+			add_path(vetting->vetted, range->path);
+	}
+}
+
+static void
+place_as_claimed(struct trace *trace, size_t frame, const struct module *claim)
+{
+	struct module clean = *claim;
+
+	clean.build_id[sizeof(clean.build_id) - 1] = clean.name[sizeof(clean.name) - 1] = '\0';
+	clean.build_id[strspn(clean.build_id, "0123456789abcdef")] = '\0';
+	for (char *letter = clean.name; *letter != '\0'; letter++)
+		if (*letter <= ' ' || *letter > '~' || *letter == '/')
+			*letter = '?';
+	trace_place(trace, frame, &clean);
+}
+
+size_t
+trace_vet(struct vetted_trace *vetted, const struct trace *claimed)
+{
+	struct trace *trace = &vetted->trace;
+
+	memset(vetted, 0, offsetof(struct vetted_trace, paths));
+	trace->signal = claimed->signal;
+	trace->reason = claimed->reason;
+	trace->address = claimed->address;
+	trace->flags = claimed->flags;
+	trace->frame_count = MIN(claimed->frame_count, TRACE_FRAMES);
+	memcpy(trace->frames, claimed->frames, trace->frame_count * sizeof(*trace->frames));
+	module_walk(place_in_range, &(struct vetting){ vetted, claimed });
+	for (size_t i = 0; i < trace->frame_count; i++)
+		if (trace->module_of[i] == 0 && claim_for(claimed, i) != NULL)
+			place_as_claimed(trace, i, claim_for(claimed, i));
+	return offsetof(struct vetted_trace, paths) + vetted->paths_size;
+}

@@ -1,0 +1,19 @@
+/* Walks the stack that a signal interrupted.  On a damaged one, any of these may fault or hang. */
+#ifndef WORKER_UNWIND_H
+#define WORKER_UNWIND_H
+
+#include <ucontext.h>
+
+#include "proto/trace.h"
+
+/* Call it beneath the handler.  The trace is valid at every step. */
+void unwind_stack(struct trace *trace);
+void unwind_name_modules(struct trace *trace);
+
+/*
+ * If the fault was a call to an address that holds no code, makes that the first frame and changes
+ * the registers to those of its caller, from which the walk can go on.
+ */
+void unwind_wild_call(struct trace *trace, mcontext_t *registers);
+
+#endif
