@@ -1,7 +1,8 @@
 /*
  * The lines are parsed with each separator that spreadsheets use.  The right one occurs in the most
  * rows, and then gives the most rows of one length.  A title is known by filling fewer cells than
- * the rows below.  Only the lines decide, never how they arrived.
+ * the rows below, and by lacking the names that the command uses.  How the lines arrived has no
+ * say.
  */
 #include "input/layout.h"
 
@@ -11,11 +12,12 @@
 enum { PLAIN_ROWS = 3, SAMPLE_BYTES = 1 << 20 };
 
 void
-survey_init(struct survey *survey, char separator)
+survey_init(struct survey *survey, char separator, const char *command)
 {
 	const char *candidates = separator != '\0' ? &separator : ",;\t";
 
-	*survey = (struct survey){ .count = separator != '\0' ? 1 : MOST_TRIALS };
+	*survey =
+	    (struct survey){ .command = command, .count = separator != '\0' ? 1 : MOST_TRIALS };
 	for (size_t i = 0; i < survey->count; i++)
 		cells_init(&survey->trials[i].cells, candidates[i], false);
 }
@@ -26,12 +28,38 @@ is_complete(const struct trial *trial)
 	return trial->count == SAMPLE_ROWS || trial->cells.state == ROW_LOST;
 }
 
+/* As in {name} or {name/.}, but not {1} or the shell's ${name}. */
+static bool
+is_used_as_name(const char *command, const char *cell)
+{
+	size_t size = strlen(cell);
+
+	if (strspn(cell, "-0123456789./#%") == size)
+		return false;
+	for (const char *at = command; (at = strchr(at, '{')) != NULL; at++)
+		if ((at == command || at[-1] != '$') && strncasecmp(at + 1, cell, size) == 0 &&
+		    is_in(at[1 + size], "}./%#:,^"))
+			return true;
+	return false;
+}
+
+static bool
+has_used_name(const char *command, struct span cells)
+{
+	for (const char *cell = NULL; command != NULL && next_string(cells, &cell);)
+		if (is_used_as_name(command, cell))
+			return true;
+	return false;
+}
+
 static void
-try_line(struct trial *trial, struct span line)
+try_line(struct trial *trial, struct span line, const char *command)
 {
 	enum row_state state = cells_add_line(&trial->cells, line);
 	struct shape shape = trial->cells.shape;
 
+	trial->is_named[trial->count] =
+	    state == ROW_WHOLE && has_used_name(command, text_span(&trial->cells.values));
 	if (state == ROW_WHOLE && shape.filled == 0)
 		trial->follows_gap[trial->count] = true;
 	else if (state == ROW_WHOLE)
@@ -83,7 +111,7 @@ survey_add_line(struct survey *survey, struct span line)
 
 	for (struct trial *t = survey->trials; t < survey->trials + survey->count; t++) {
 		if (!is_complete(t))
-			try_line(t, line);
+			try_line(t, line, survey->command);
 		all_complete &= is_complete(t);
 	}
 	survey->bytes += line.size + 1;
@@ -176,18 +204,28 @@ usual_extent(const struct trial *trial)
 }
 
 /* It is the first row of the usual extent, or one just above that leaves a few columns unnamed. */
-static const struct shape *
-find_header(const struct trial *trial)
+static size_t
+header_by_shape(const struct trial *trial)
 {
 	size_t extent = is_table(trial) ? usual_extent(trial) : 0, at = 0;
 	const struct shape *rows = trial->rows;
 
 	while (rows[at].extent < extent)
 		at++;
-	while (at > 0 && !trial->follows_gap[at] && rows[at - 1].filled > 1 &&
-	    2 * rows[at - 1].extent > extent)
+	while (at > 0 && !trial->follows_gap[at] && 2 * rows[at - 1].filled > extent)
 		at--;
-	return &rows[at];
+	return at;
+}
+
+static const struct shape *
+find_header(const struct trial *trial)
+{
+	size_t likely = header_by_shape(trial);
+
+	for (size_t i = 0; !trial->is_named[likely] && i < trial->count; i++)
+		if (trial->is_named[i])
+			return &trial->rows[i];
+	return &trial->rows[likely];
 }
 
 /* Spreadsheets save columns at the right that were once used, and are now empty. */

@@ -19,16 +19,18 @@ struct trial {
 	struct cells cells;
 	struct shape rows[SAMPLE_ROWS]; /* not the empty ones; a garbled one has no fields */
 	bool follows_gap[SAMPLE_ROWS];
+	bool is_named[SAMPLE_ROWS]; /* the command has one of its cells in braces */
 	size_t count;
 };
 
 struct survey {
+	const char *command;
 	struct trial trials[MOST_TRIALS];
 	size_t count, bytes;
 };
 
-/* The separator is NUL if it is to be found. */
-void survey_init(struct survey *survey, char separator);
+/* The separator is NUL if it is to be found.  The command, or NULL, helps to find the header. */
+void survey_init(struct survey *survey, char separator, const char *command);
 /* Returns true once it has seen enough. */
 bool survey_add_line(struct survey *survey, struct span line);
 /* Returns false, with the reason in error, if the lines read equally well in two ways. */

@@ -27,7 +27,7 @@ sheet_new(struct sheet_rules rules)
 	struct sheet *sheet = allocate(sizeof(*sheet));
 
 	sheet->rules = rules;
-	survey_init(&sheet->survey, rules.separator);
+	survey_init(&sheet->survey, rules.separator, rules.command);
 	return sheet;
 }
 
@@ -40,7 +40,7 @@ take_hint(struct sheet *sheet, struct span line)
 		return false;
 	if (sheet->rules.separator == '\0') {
 		survey_free(&sheet->survey);
-		survey_init(&sheet->survey, line.data[4]);
+		survey_init(&sheet->survey, line.data[4], sheet->rules.command);
 	}
 	return true;
 }

@@ -6,9 +6,10 @@
 #include "input/row.h"
 
 struct sheet_rules {
-	char separator;    /* or NUL, if it is to be found */
-	bool has_header;   /* which is then the first row to come back */
-	bool keeps_blanks; /* around a field that is not quoted */
+	char separator;      /* or NUL, if it is to be found */
+	bool has_header;     /* which is then the first row to come back */
+	bool keeps_blanks;   /* around a field that is not quoted */
+	const char *command; /* its words, which may hold names from the header; or NULL */
 };
 
 struct sheet;

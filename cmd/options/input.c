@@ -291,6 +291,8 @@ input_options_take_lists(struct input_options *o, char **words)
 	    strcmp(o->items_mark, o->files_mark) == 0)
 		usage_error("--arg-sep and --arg-file-sep must differ, and cannot be empty");
 	before = words_before_list(o, words);
+	for (size_t i = 0; o->rules.source.csv && i < before; i++)
+		text_printf(&o->command, "%s ", words[i]);
 	for (words += before; *words != NULL; words += 1 + count) {
 		count = words_before_list(o, words + 1);
 		add_lists(o, *words, words + 1, count);
@@ -308,6 +310,7 @@ finish_csv(struct input_options *o)
 		usage_error("with --csv, --colsep is a single ASCII character, and not a quote");
 	rules->sheet.separator = *text_string(bytes);
 	rules->sheet.has_header = rules->has_header;
+	rules->sheet.command = o->command.data;
 	rules->format.columns = NULL;
 	rules->format.cr_ends_line = true;
 }
@@ -428,4 +431,5 @@ input_options_free(struct input_options *o)
 	text_free(&o->record_end);
 	text_free(&o->record_start);
 	text_free(&o->boundary);
+	text_free(&o->command);
 }

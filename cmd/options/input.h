@@ -13,6 +13,7 @@ struct input_options {
 	struct text delimiter;
 	struct separator columns;
 	struct text column_separator; /* --colsep as a job log knows it; empty without */
+	struct text command;          /* under --csv, its words */
 	size_t header_lines;
 	bool shuffle;
 	uint64_t shard, shards; /* 0 of 0 without --shard */

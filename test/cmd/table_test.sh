@@ -57,6 +57,14 @@ a_header_may_leave_columns_unnamed() {
 	printf 'a,b,\n1,2,x\n3,4,y\n' | gives '1x 3y' weft -k --csv --header : echo {a}{3}
 }
 
+the_names_in_the_command_find_the_header() {
+	printf 'Guests\n\nName\nann\nbob\n' | gives 'ann bob' weft -k --csv --header : echo {name}
+	printf 'Saved,today\na,b\n1,2\n' | gives 2 weft --csv --header : echo {b/}
+	printf 'a,,\n1,2,3\n4,5,6\n' | gives '1 4' weft -k --csv --header : echo {a}
+	printf 'In,,Out,,\na,b,c,d,e\n1,2,3,4,5\n' | gives 5 weft --csv --header : echo {5}
+	printf 'a,b\n1,a\n2,b\n' | gives '1/2 2/2' weft -k --plus --csv --header : echo {a}/{##}
+}
+
 fields_keep_their_text() {
 	gives '<5" disk> < b > <$(c)>' weft --csv printf "$SHOW" ::: '5" disk," b ",$(c)'
 	gives '< a > <b>' weft --csv --trim n printf "$SHOW" ::: ' a ,b'
@@ -114,4 +122,4 @@ gnu_parallel_agrees() {
 suite headers_name_columns_and_lists a_row_must_match_its_header saved_tables_give_the_same_jobs \
     the_separator_is_found_or_asked_for a_header_may_leave_columns_unnamed fields_keep_their_text \
     a_bad_row_fails_alone an_open_quote_ends_the_reading rows_are_read_as_they_come \
-    a_table_saved_again_resumes gnu_parallel_agrees
+    the_names_in_the_command_find_the_header a_table_saved_again_resumes gnu_parallel_agrees

@@ -112,7 +112,8 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct input table = { (const char *)data, size };
 	size_t most = 1U + take_byte(&table);
-	const struct sheet_rules rules = { .has_header = take_byte(&table) % 2 };
+	const struct sheet_rules rules = { .has_header = take_byte(&table) % 2,
+		.command = "{name} {a/.}" };
 	struct result at_once = read_table(table, SIZE_MAX, rules);
 	struct result in_pieces = read_table(table, most, rules);
 
