@@ -8,7 +8,7 @@
 #include "common/quote.h"
 #include "options/values.h"
 
-enum { DEFAULT_BLOCK = 1 << 20 };
+enum { DEFAULT_BLOCK = 1 << 20, DEFAULT_PARTS_PER_SLOT = 10 };
 
 /* As in GNU parallel, a small letter is a power of 1000. */
 static uint64_t
@@ -402,11 +402,14 @@ finish_blocks(struct input_options *o)
 }
 
 void
-input_options_finish(struct input_options *o)
+input_options_finish(struct input_options *o, bool has_log)
 {
 	if (o->source_count == 0)
 		add_source(o, (struct source){ .path = "-" });
 	o->pipe |= o->has_parts;
+	/* As in GNU parallel, unless another run, with other slots, must cut in the same places. */
+	if (o->has_parts && o->block_as_typed == NULL && !has_log && o->shards == 0)
+		o->parts_per_slot = DEFAULT_PARTS_PER_SLOT;
 	(o->pipe ? finish_blocks : finish_items)(o);
 }
 

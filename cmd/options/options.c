@@ -31,7 +31,7 @@ options_parse(struct options *o, int argc, char **argv)
 	o->command.syntax.lacks_context = o->input.lacks_context;
 	command_options_finish(&o->command, words, input_options_take_lists(&o->input, words));
 	output_options_finish(&o->output);
-	input_options_finish(&o->input);
+	input_options_finish(&o->input, o->output.joblog != NULL);
 	if (o->input.shuffle && o->output.keep_order && o->output.joblog != NULL)
 		usage_error(
 		    "--shuf cannot go with both -k and --joblog, as a resume could not keep its order");

@@ -34,6 +34,9 @@ parts_make_up_the_file() {
 		weft -k -j3 --pipe-part -a in --block $size cat | cmp - in
 	done
 	weft -j3 --pipe-part -a in --block -2 echo | wc -l | grep -qx 6
+	seq 300000 >in
+	same 20 "$(weft -j2 --pipe-part -a in echo | wc -l)"
+	same 2 "$(weft -j2 --joblog log --pipe-part -a in echo | wc -l)"
 	seq 5 >in
 	{ read -r _; gives '2,3,4 2,5' weft -k --pipe-part --header : --block 2 $JOIN; } <in
 }
@@ -47,7 +50,7 @@ a_job_cannot_read_past_its_part() {
 a_job_need_not_read_its_part() {
 	seq 500000 >in
 	gives 1 weft --pipe-part -a in --block -1 -j1 head -n 1
-	exits 1 weft --pipe-part -a in --timeout 0.1 sleep 99
+	exits 1 weft --pipe-part -a in --block 1M --timeout 0.1 sleep 99
 	has err 'block 2: abandoned'
 }
 
@@ -96,6 +99,7 @@ gnu_parallel_agrees() {
 	like_parallel --pipe -L2 -N2 $JOIN
 	like_parallel --pipe --header 2 -N7 $JOIN
 	like_parallel --pipe-part -a in --block 10 $JOIN
+	like_parallel --pipe-part -a in -j2 $JOIN
 	like_parallel --pipe-part -a in --block 10 --header : $JOIN
 	like_parallel --pipe-part -a in --block 20 --recend '' wc -c
 	printf '>a 5>3\nAC\n>b\nGT\n>c\nA\n' >in
