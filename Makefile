@@ -126,7 +126,7 @@ FINISH_LTO = $(filter-out -fsanitize% --coverage,$(CFLAGS)) -fPIC \
 
 $(O)/libweft.o: $(LIB_OBJECTS)
 	$(CC) $(FINISH_LTO) -r -nostdlib -Wl,--force-group-allocation -o $@ $^ $(UNWINDER)
-	$(OBJCOPY) --wildcard --keep-global-symbol='weft_*' $@
+	$(OBJCOPY) --wildcard --keep-global-symbol='weft_*' --localize-symbol='*.*' $@
 
 $(O)/libweft.a: $(O)/libweft.o
 	$(AR) rcs $@ $^
@@ -202,7 +202,7 @@ WEFT_FOR_TEST = $(if $(filter $(O)/test/unit/%,$@),$(LIB_OBJECTS),$(O)/libweft.a
 -include $(wildcard test/*/*.mk)
 
 $(O)/test/%.o: INCLUDES = -Itest -Ilib -Icmd $(CHECK_CFLAGS)
-$(O)/test/%.o: WARNINGS = -Wall
+$(O)/test/%.o: WARNINGS = -Wall -Wno-unused-result
 .SECONDEXPANSION:
 $(O)/test/%_test: $(O)/test/%_test.o $(TEST_SUPPORT) $$(WEFT_FOR_TEST)
 	$(LINK) $(CHECK_LIBS)

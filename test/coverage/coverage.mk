@@ -5,7 +5,7 @@ BRANCHES_NEEDED = 80
 .PHONY: coverage
 coverage:
 	@command -v gcovr >/dev/null || { echo 'gcovr is missing: install gcovr' >&2; exit 1; }
-	@$(MAKE) --no-print-directory O=build/coverage COVERAGE=yes coverage-report
+	@$(MAKE) --no-print-directory O=$(B)/coverage COVERAGE=yes coverage-report
 
 ifdef COVERAGE
 COUNTERS = $(O)/test/coverage/counters.o

@@ -1,11 +1,15 @@
 # "make sweep" fails each call at hit after hit, in every scenario; the suite, at its first hit.
 FAULT_PROGRAMS = $(call programs,test/fault/*_test.c)
 FAULT_OBJECTS = $(filter-out %_test.o,$(call objects,test/fault/*.c))
+STAND_INS = $(call objects,test/fault/calls.c test/fault/fortified.c)
 
-$(O)/test/fault/libweft.o: $(O)/libweft.o $(O)/test/fault/calls.o test/fault/imports.sh
+# A stand-in tells its callers apart by their addresses, and nm has to be able to read its name.
+$(STAND_INS): ALL_CFLAGS += -fno-lto
+
+$(O)/test/fault/libweft.o: $(O)/libweft.o $(STAND_INS) test/fault/imports.sh
 	sh test/fault/imports.sh $< | sed 's/ / faulty_/' >$@.all
-	nm $(O)/test/fault/calls.o | grep -o 'faulty_.*' | grep -wFf - $@.all >$@.renames
-	objcopy --redefine-syms=$@.renames $< $@
+	nm $(STAND_INS) | grep -o 'faulty_.*' | grep -wFf - $@.all >$@.renames
+	$(OBJCOPY) --redefine-syms=$@.renames $< $@
 
 $(FAULT_PROGRAMS): %: %.o $(FAULT_OBJECTS) $(TEST_SUPPORT) $(O)/test/fault/libweft.o
 	$(LINK) $(CHECK_LIBS)

@@ -19,7 +19,7 @@ $(call programs,test/fuzz/*_test.c): %: %.o $(O)/test/fuzz/replay.o $(O)/test/su
 
 .PHONY: fuzz
 fuzz:
-	@$(MAKE) --no-print-directory O=build/fuzz CC=clang \
+	@$(MAKE) --no-print-directory O=$(B)/fuzz CC=clang \
 	    SANITIZE=address,undefined,fuzzer-no-link $(FUZZ_TARGETS:%=fuzz/%)
 
 fuzz/%: $(O)/test/fuzz/%_test $(O)/test/fuzz/%_fuzzer

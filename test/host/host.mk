@@ -28,6 +28,6 @@ test-programs: $(if $(shell command -v $(CXX)),$(CXX_HOSTS) $(O)/test/host/cxx_s
 # ThreadSanitizer checks the caller's side.  It stops checking in the child of a threaded process.
 .PHONY: check-threads
 check-threads:
-	@$(MAKE) --no-print-directory O=build/tsan SANITIZE=thread build/tsan/test/host/threads_test
+	@$(MAKE) --no-print-directory O=$(B)/tsan SANITIZE=thread $(B)/tsan/test/host/threads_test
 	@TSAN_OPTIONS='halt_on_error=1 die_after_fork=0' sh test/run.sh \
-	    build/tsan/test/host/threads_test
+	    $(B)/tsan/test/host/threads_test
