@@ -37,7 +37,7 @@ digest_file(int fd, uint64_t offset, uint64_t size)
 	char buffer[READ_BYTES];
 
 	while (digest.size < size) {
-		size_t piece = MIN(size - digest.size, sizeof(buffer));
+		size_t piece = (size_t)MIN(size - digest.size, sizeof(buffer));
 
 		if (read_at(fd, buffer, piece, offset + digest.size) == -1)
 			break;

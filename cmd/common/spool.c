@@ -84,12 +84,12 @@ disk_chunk(size_t capacity)
 static struct chunk *
 new_chunk(const struct spool *spool, size_t needed, enum urgency urgency)
 {
-	size_t capacity = MAX(needed, MIN(spool->size, MAX_MEMORY_CHUNK));
+	size_t capacity = MAX(needed, (size_t)MIN(spool->size, MAX_MEMORY_CHUNK));
 	size_t budget = urgency == SPOOL_FOR_NOW ? MEMORY_FOR_NOW : MEMORY_FOR_LATER;
 	struct chunk *chunk;
 
 	if (memory_in_use + capacity > budget)
-		return disk_chunk(MAX(needed, MIN(spool->size, MAX_DISK_CHUNK)));
+		return disk_chunk(MAX(needed, (size_t)MIN(spool->size, MAX_DISK_CHUNK)));
 	chunk = allocate(sizeof(*chunk) + capacity);
 	chunk->capacity = capacity;
 	memory_in_use += sizeof(*chunk) + capacity;
@@ -240,7 +240,7 @@ spool_load(struct spool *spool, int fd, uint64_t offset, uint64_t size)
 	char buffer[MAX_MEMORY_CHUNK];
 
 	for (size_t piece; size > 0; offset += piece, size -= piece) {
-		piece = MIN(size, sizeof(buffer));
+		piece = (size_t)MIN(size, sizeof(buffer));
 		if (read_at(fd, buffer, piece, offset) == -1 ||
 		    spool_add(spool, (struct span){ buffer, piece }, SPOOL_FOR_LATER) == -1)
 			return -1;

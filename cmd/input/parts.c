@@ -63,7 +63,7 @@ find_end(struct parts *parts, const struct block_rules *rules, struct reader *re
 {
 	struct extent *body = &parts->next.body;
 	uint64_t left = parts->end - body->offset, from = MIN(parts->size, left) + parts->searched;
-	size_t size = MIN(left - from, SEARCH_BYTES + rules->boundary.size);
+	size_t size = (size_t)MIN(left - from, SEARCH_BYTES + rules->boundary.size);
 	const char *found;
 
 	if (read_window(parts, reader, body->offset + from, size) == PULL_ERROR)
@@ -85,8 +85,8 @@ digest_body(struct parts *parts, struct reader *reader)
 	struct extent body = parts->next.body;
 	uint64_t done = parts->digest.size;
 
-	if (read_window(parts, reader, body.offset + done, MIN(body.size - done, DIGEST_BYTES)) ==
-	    PULL_ERROR)
+	if (read_window(parts, reader, body.offset + done,
+	        (size_t)MIN(body.size - done, DIGEST_BYTES)) == PULL_ERROR)
 		return PULL_ERROR;
 	digest_add(&parts->digest, text_span(&parts->window));
 	return parts->digest.size < body.size ? PULL_WAIT : PULL_READY;

@@ -37,7 +37,7 @@ struct job {
 	struct text input;     /* under --pipe */
 	struct file_part part; /* under --pipe-part */
 	struct feeder *feeder; /* of that, during a try */
-	size_t input_size;
+	uint64_t input_size;
 	char *refusal; /* why it cannot be started, or did not get its input */
 	/* If set, it finished in an earlier run, and has nothing but output. */
 	const struct kept_row *kept;

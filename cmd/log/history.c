@@ -163,7 +163,8 @@ record_item(struct history *history, const struct row *row)
 	}
 	if (tally != NULL && row->is_kept) {
 		kept = allocate(sizeof(*kept));
-		*kept = (struct kept_item){ tally->kept, history->position.kept_rows - 1, false };
+		*kept = (struct kept_item){ tally->kept, (size_t)history->position.kept_rows - 1,
+			false };
 		tally->kept = kept;
 	} else if (tally != NULL && status == JOB_COMPLETED) {
 		tally->completed++;
@@ -229,7 +230,8 @@ record_kept(struct history *history, const struct row *row, const char *const *c
 	uint64_t flag_offset =
 	    history->position.bytes + (uint64_t)(columns[COLUMN_KEPT] - history->line.data);
 
-	history->kept = grow(history->kept, history->position.kept_rows, sizeof(*history->kept));
+	history->kept =
+	    grow(history->kept, (size_t)history->position.kept_rows, sizeof(*history->kept));
 	history->kept[history->position.kept_rows++] = (struct kept_job){
 		.row = { log_key(row->number, columns[COLUMN_START]), flag_offset },
 		.status = status_of(row->result.kind, row->result.cause),

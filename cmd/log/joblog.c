@@ -192,7 +192,7 @@ put_parallel_columns(struct joblog *log, const struct job *job)
 	put_seconds(&log->row, result->started_ns);
 	text_putc(&log->row, '\t');
 	put_seconds(&log->row, result->wall_ns);
-	text_printf(&log->row, "\t%zu\t%" PRIu64 "\t%d\t%d\t", job->input_size,
+	text_printf(&log->row, "\t%" PRIu64 "\t%" PRIu64 "\t%d\t%d\t", job->input_size,
 	    job->streams[STREAM_OUT].received,
 	    result->cause == WEFT_CAUSE_RETURNED ? result->code : -1,
 	    result->cause == WEFT_CAUSE_SIGNAL ? result->code : 0);

@@ -47,7 +47,7 @@ tail_is_intact(const struct tail *tail, struct span piece, int reader)
 		return true;
 	if (size < end || size - end > piece.size)
 		return false;
-	digest_add(&arrived, (struct span){ piece.data, size - end });
+	digest_add(&arrived, (struct span){ piece.data, (size_t)(size - end) });
 	return digests_agree(arrived, digest_file(reader, end, size - end)) &&
 	    digests_agree(tail->bytes, digest_file(reader, tail->offset, tail->bytes.size));
 }

@@ -183,7 +183,7 @@ read_record(struct undo *undo, struct head *head)
 	if (head->names_size > STREAMS * PATH_MAX || head->piece_size > UNDO_MAX_PIECE)
 		errx(EXIT_TROUBLE, "%s is damaged; check the end of the output, and remove it",
 		    quoted(undo->file.path.data));
-	size = head->names_size + head->piece_size;
+	size = (size_t)(head->names_size + head->piece_size);
 	memset(text_reserve(&undo->record, size + STREAMS), 0, size + STREAMS);
 	if (pread(undo->file.fd, undo->record.data, size, (off_t)(strlen(MAGIC) + sizeof(*head))) ==
 	    -1)
@@ -207,7 +207,8 @@ repair(struct undo *undo)
 		return;
 	name = undo->record.data;
 	for (size_t i = 0; i < STREAMS; i++, name += strlen(name) + 1) {
-		struct span piece = { undo->record.data + head.names_size, head.piece_size };
+		struct span piece = { undo->record.data + head.names_size,
+			(size_t)head.piece_size };
 
 		left[i] = (struct leftover){ &head.tails[i],
 			i == head.piece_tail ? piece : NO_PIECE, name, (enum std_stream)i };

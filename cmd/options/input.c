@@ -11,8 +11,8 @@
 enum { DEFAULT_BLOCK = 1 << 20, DEFAULT_PARTS_PER_SLOT = 10 };
 
 /* As in GNU parallel, a small letter is a power of 1000. */
-static uint64_t
-parse_block_size(const char *option, const char *value, uint64_t most)
+static size_t
+parse_block_size(const char *option, const char *value, size_t most)
 {
 	static const char units[] = "kmgtpe";
 	uint64_t size = parse_size(option, value, UINT64_MAX);
@@ -20,7 +20,7 @@ parse_block_size(const char *option, const char *value, uint64_t most)
 
 	for (const char *power = units; unit != NULL && power <= unit; power++)
 		size = size / 1024 * 1000;
-	return check_size(option, value, size, most);
+	return (size_t)check_size(option, value, size, most);
 }
 
 static void

@@ -72,7 +72,7 @@ job_maker_resume(struct job_maker *maker, struct history *history)
 		add_remaining_kept(maker);
 }
 
-static size_t
+static uint64_t
 block_size(const struct block *block)
 {
 	return block->header.size + block->body.size + block->part.body.size;
@@ -97,7 +97,7 @@ pull_block(struct job_maker *maker)
 
 	if (pull != PULL_READY)
 		return pull;
-	text_printf(&maker->values, "%zu:%016" PRIx64, block_size(&maker->block),
+	text_printf(&maker->values, "%" PRIu64 ":%016" PRIx64, block_size(&maker->block),
 	    identify ? block_hash(maker) : 0);
 	text_putc(&maker->values, '\0');
 	return PULL_READY;
@@ -245,7 +245,7 @@ add_single_job(struct job_maker *maker)
 	job->part = block->part;
 	job->input_size = block_size(block);
 	if (block->body.size > 0) {
-		text_reserve(&job->input, job->input_size);
+		text_reserve(&job->input, (size_t)job->input_size);
 		text_add(&job->input, block->header.data, block->header.size);
 		text_add(&job->input, block->body.data, block->body.size);
 	}

@@ -57,7 +57,7 @@ plug_listed(const struct layout *layout, uint64_t pages)
 
 	while (fscanf(layout->maps, "%p-%p%*[^\n]", (void **)&start, (void **)&end) == 2) {
 		/* The list ends with a page of the kernel's, on some machines. */
-		if ((uint64_t)(uintptr_t)start > INT64_MAX)
+		if ((uint64_t)(uintptr_t)start >> 63 != 0)
 			return 0;
 		if (plug_if_missing(start, (size_t)(end - start), &pages) == -1)
 			return -1;

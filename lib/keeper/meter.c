@@ -66,7 +66,7 @@ freeze(struct census *census)
  * stop can cut a task's read short, so only the task's own growth is reason enough.
  */
 static bool
-is_running_away(struct census *census, size_t known)
+is_running_away(struct census *census, uint64_t known)
 {
 	const struct meter *meter = census->meter;
 	uint64_t memory = meter->limits.of[LIMIT_MEMORY], pids = meter->limits.of[LIMIT_PIDS];
