@@ -15,11 +15,13 @@ static const struct {
 	int error;
 	const char *description;
 } unrunnable[] = {
-	{ "#!/bin/sh\r\necho\r\n", ENOENT, "never started: its #! line ends in a carriage return (CR); save it with LF line ends" },
+	{ "#!/bin/sh\r\necho\r\n", ENOENT,
+	    "never started: its #! line ends in a carriage return (CR); save it with LF line ends" },
 	{ "#! /no/such -x\n", ENOENT, "never started: its interpreter /no/such is missing" },
 	{ "#!/no/\033[m\n", ENOENT, "never started: its interpreter /no/?[m is missing" },
 	{ "#!/etc/passwd\n", EACCES, "never started: its interpreter /etc/passwd may not be run" },
-	{ "#!./inner\n", ENOENT, "never started: its interpreter ./inner needs an interpreter or loader that is missing" },
+	{ "#!./inner\n", ENOENT,
+	    "never started: its interpreter ./inner needs an interpreter or loader that is missing" },
 };
 
 static void
@@ -38,25 +40,31 @@ START_TEST(a_script_that_cannot_be_run_says_why)
 {
 	create_script("inner", "#!/no/such\n");
 	create_script("script", unrunnable[_i].script);
-	assert_described(SPEC(.argv = STRINGS("./script")), unrunnable[_i].error, unrunnable[_i].description);
-	assert_described(SPEC(.argv = STRINGS("script"), .environment = STRINGS("PATH=/no/such:.")), unrunnable[_i].error, unrunnable[_i].description);
+	assert_described(
+	    SPEC(.argv = STRINGS("./script")), unrunnable[_i].error, unrunnable[_i].description);
+	assert_described(SPEC(.argv = STRINGS("script"), .environment = STRINGS("PATH=/no/such:.")),
+	    unrunnable[_i].error, unrunnable[_i].description);
 }
 END_TEST
 
 START_TEST(a_missing_program_and_a_missing_directory_are_told_apart)
 {
-	assert_described(SPEC(.argv = STRINGS("no-such")), ENOENT, "never started: No such file or directory");
-	assert_described(SPEC(.argv = STRINGS("true"), .directory = "no-such"), ENOENT, "never started: its directory does not exist");
+	assert_described(
+	    SPEC(.argv = STRINGS("no-such")), ENOENT, "never started: No such file or directory");
+	assert_described(SPEC(.argv = STRINGS("true"), .directory = "no-such"), ENOENT,
+	    "never started: its directory does not exist");
 }
 END_TEST
 
 START_TEST(a_program_without_its_loader_says_so)
 {
-	weft_outcome *copy = run_one(new_run(1), SPEC(.argv = SH("sed s,/ld-,/no-, /bin/true >odd && chmod +x odd")));
+	weft_outcome *copy = run_one(
+	    new_run(1), SPEC(.argv = SH("sed s,/ld-,/no-, /bin/true >odd && chmod +x odd")));
 
 	ASSERT_ENDING(copy, COMPLETED);
 	weft_outcome_free(copy);
-	assert_described(SPEC(.argv = STRINGS("./odd")), ENOENT, "never started: its dynamic loader is missing; it may be built for another system");
+	assert_described(SPEC(.argv = STRINGS("./odd")), ENOENT,
+	    "never started: its dynamic loader is missing; it may be built for another system");
 }
 END_TEST
 
@@ -75,15 +83,24 @@ START_TEST(a_task_finds_its_directory_in_pwd)
 	ASSERT_OK(symlink("/dev", "link"));
 	snprintf(link, sizeof(link), "%s/link", here);
 	snprintf(line, sizeof(line), "%s\n", link);
-	ASSERT_ONE(new_run(1), SPEC(.argv = STRINGS("printenv", "PWD"), .directory = "link", .environment = environment), COMPLETED, "/dev\n");
-	ASSERT_ONE(new_run(1), SPEC(.argv = STRINGS("printenv", "PWD"), .directory = link, .environment = environment), COMPLETED, line);
-	ASSERT_ONE(new_run(1), SPEC(.fn = print_pwd, .directory = "/dev/../dev", .environment = environment), COMPLETED, "/dev\n");
+	ASSERT_ONE(new_run(1),
+	    SPEC(.argv = STRINGS("printenv", "PWD"), .directory = "link",
+	        .environment = environment),
+	    COMPLETED, "/dev\n");
+	ASSERT_ONE(new_run(1),
+	    SPEC(.argv = STRINGS("printenv", "PWD"), .directory = link, .environment = environment),
+	    COMPLETED, line);
+	ASSERT_ONE(new_run(1),
+	    SPEC(.fn = print_pwd, .directory = "/dev/../dev", .environment = environment),
+	    COMPLETED, "/dev\n");
 	free(here);
 }
 END_TEST
 
 /* The daemon holds a lock file, and removes it when it is told to end. */
-#define DAEMON(trap) "setsid sh -c 'trap \"" trap "\" TERM; : >lock; while :; do sleep .01; done' >/dev/null 2>&1 & until [ -e lock ]; do sleep .01; done; "
+#define DAEMON(trap)                                                                               \
+	"setsid sh -c 'trap \"" trap                                                               \
+	"\" TERM; : >lock; while :; do sleep .01; done' >/dev/null 2>&1 & until [ -e lock ]; do sleep .01; done; "
 
 static weft_run *
 run_with_grace(int64_t ms)
@@ -96,7 +113,8 @@ run_with_grace(int64_t ms)
 
 START_TEST(a_daemon_gets_sigterm_and_the_grace)
 {
-	const char *const scripts[] = { DAEMON("sleep .05; rm lock; exit") "exit 0", DAEMON("sleep .05; rm lock; exit") "kill -USR1 $$" };
+	const char *const scripts[] = { DAEMON("sleep .05; rm lock; exit") "exit 0",
+		DAEMON("sleep .05; rm lock; exit") "kill -USR1 $$" };
 	weft_outcome *outcome = run_one(run_with_grace(LONG_MS), SPEC(.argv = SH(scripts[_i])));
 
 	ASSERT_ENDING(outcome, _i == 0 ? COMPLETED : CRASHED(SIGNAL, SIGUSR1));
@@ -109,7 +127,8 @@ END_TEST
 
 START_TEST(a_daemon_that_ignores_sigterm_is_killed_after_the_grace)
 {
-	ASSERT_ONE(run_with_grace(SHORT_MS), SPEC(.argv = SH(DAEMON("") "echo done")), COMPLETED, "done\n");
+	ASSERT_ONE(run_with_grace(SHORT_MS), SPEC(.argv = SH(DAEMON("") "echo done")), COMPLETED,
+	    "done\n");
 }
 END_TEST
 
@@ -157,7 +176,9 @@ START_TEST(background_jobs_in_the_sandbox_are_paused_and_get_sigterm)
 	pid_t job;
 
 	ASSERT_OK(mkfifo("idle", 0600));
-	submit_spec(scope, SPEC(.argv = SH("sh -c 'trap \"echo term; exit\" TERM; echo $$ >new; mv new pid; read x <>idle' &")));
+	submit_spec(scope,
+	    SPEC(.argv = SH(
+	             "sh -c 'trap \"echo term; exit\" TERM; echo $$ >new; mv new pid; read x <>idle' &")));
 	EVENTUALLY(weft_next(scope, &outcome, 0) == -1 && is_lingering && access("pid", F_OK) == 0);
 	job = number_in(file_text("pid"));
 	ASSERT_OK(weft_pause(scope));
@@ -208,7 +229,10 @@ print_much_under_a_timeout(void)
 
 	weft_route_output(run, WEFT_ROUTE_LIVE, WEFT_ROUTE_INHERIT);
 	weft_watch(run, note_lingering, &unused);
-	return one_problem(run, SPEC(.argv = SH(": >started; read x <go; head -c 5000000 /dev/zero"), .timeout_ms = LIMIT_MS), COMPLETED, "") != NULL;
+	return one_problem(run,
+	           SPEC(.argv = SH(": >started; read x <go; head -c 5000000 /dev/zero"),
+	               .timeout_ms = LIMIT_MS),
+	           COMPLETED, "") != NULL;
 }
 
 START_TEST(waiting_for_a_stopped_caller_does_not_count_towards_the_timeout)
@@ -226,7 +250,13 @@ START_TEST(waiting_for_a_stopped_caller_does_not_count_towards_the_timeout)
 }
 END_TEST
 
-SUITE(LOOP(a_script_that_cannot_be_run_says_why, COUNT(unrunnable)), ONCE(a_missing_program_and_a_missing_directory_are_told_apart), ONCE(a_program_without_its_loader_says_so),
- LOOP(a_task_finds_its_directory_in_pwd, 2), LOOP(a_daemon_gets_sigterm_and_the_grace, 2), ONCE(a_daemon_that_ignores_sigterm_is_killed_after_the_grace),
- ONCE(the_daemon_of_a_stopped_command_gets_sigterm_too), ONCE(background_jobs_in_the_sandbox_are_paused_and_get_sigterm),
- LOOP(the_outcome_says_whether_the_timeout_or_the_linger_time_ended_the_wait, 2), ONCE(stderr_can_follow_stdout), ONCE(waiting_for_a_stopped_caller_does_not_count_towards_the_timeout))
+SUITE(LOOP(a_script_that_cannot_be_run_says_why, COUNT(unrunnable)),
+    ONCE(a_missing_program_and_a_missing_directory_are_told_apart),
+    ONCE(a_program_without_its_loader_says_so), LOOP(a_task_finds_its_directory_in_pwd, 2),
+    LOOP(a_daemon_gets_sigterm_and_the_grace, 2),
+    ONCE(a_daemon_that_ignores_sigterm_is_killed_after_the_grace),
+    ONCE(the_daemon_of_a_stopped_command_gets_sigterm_too),
+    ONCE(background_jobs_in_the_sandbox_are_paused_and_get_sigterm),
+    LOOP(the_outcome_says_whether_the_timeout_or_the_linger_time_ended_the_wait, 2),
+    ONCE(stderr_can_follow_stdout),
+    ONCE(waiting_for_a_stopped_caller_does_not_count_towards_the_timeout))

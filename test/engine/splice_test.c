@@ -1,26 +1,23 @@
-/* A task that waits in splice or sendfile keeps its pipe locked, and the scope must get past that. */
+/* A task that waits in splice or sendfile keeps its pipe locked, and the scope must get past that.
+ */
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include "engine/fixture.h"
 
-/* Should the scope get stuck after all, the socket's timeout sets it free. */
 static int
-idle_socket(void)
+idle_socket(int type)
 {
-	const struct timeval bound = { .tv_sec = HANG_SECONDS };
 	int ends[2];
 
-	socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
-	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &bound, sizeof(bound));
-	setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &bound, sizeof(bound));
+	socketpair(AF_UNIX, type, 0, ends);
 	return ends[0];
 }
 
 static int
 print_and_splice(weft_task *task, void *arg)
 {
-	int socket = idle_socket();
+	int socket = idle_socket(SOCK_STREAM);
 
 	task_gated(task, arg);
 	if (write(STDOUT_FILENO, "before\n", 7) != 7)
@@ -71,30 +68,54 @@ START_TEST(a_task_in_splice_holds_up_no_other)
 }
 END_TEST
 
-/* As a command, this program moves its input into a socket that nobody reads. */
+/* As a command, this program makes room in its stdin, and moves the rest into a full socket. */
 static __attribute__((constructor)) void
 splice_input_if_asked(void)
 {
+	char bytes[8 * KIB] = "";
 	int socket;
 
 	if (getenv("SPLICE_INPUT") == NULL)
 		return;
-	socket = idle_socket();
-	while (splice(STDIN_FILENO, NULL, socket, NULL, 4096, 0) > 0)
+	socket = idle_socket(SOCK_SEQPACKET);
+	while (send(socket, bytes, sizeof(bytes), MSG_DONTWAIT) > 0)
 		continue;
+	raise(SIGSTOP);
+	if (read(STDIN_FILENO, bytes, sizeof(bytes)) > 0)
+		splice(STDIN_FILENO, NULL, socket, NULL, sizeof(bytes), 0);
 	_exit(1);
 }
 
-START_TEST(a_command_that_splices_its_input_still_times_out)
+static pid_t
+child_of(pid_t parent)
 {
-	weft_bytes input = new_pattern(8 * MIB);
-	char *self = realpath("/proc/self/exe", NULL);
+	pid_t child;
 
-	for (int i = 0; i < 5; i++)
-		ASSERT_ONE(new_run(1), SPEC(.argv = STRINGS(self), .environment = STRINGS("SPLICE_INPUT=1"), .input = input, .timeout_ms = SHORT_MS), ABANDONED(TIMEOUT), "");
+	EVENTUALLY(process_children(parent, &child, 1) == 1);
+	return child;
+}
+
+START_TEST(a_command_that_splices_its_input_can_be_stopped)
+{
+	weft_bytes input = new_pattern(100 * KIB);
+	weft_scope *scope = open_run(new_run(1));
+	pid_t scope_pid = child_of(getpid()), worker;
+
+	submit_spec(scope,
+	    SPEC(.argv = STRINGS("/proc/self/exe"), .environment = STRINGS("SPLICE_INPUT=1"),
+	        .input = input));
+	worker = child_of(child_of(scope_pid));
+	EVENTUALLY(process_state(worker) == 'T');
+	stop_process(scope_pid);
+	ASSERT_OK(kill(worker, SIGCONT));
+	EVENTUALLY(is_in_splice(worker));
+	ASSERT_OK(kill(scope_pid, SIGCONT));
+	ASSERT_OK(weft_abandon(scope, 0));
+	ASSERT_NEXT(scope, 0, ABANDONED(CANCELLED));
+	weft_close(scope);
 	free((void *)input.data);
-	free(self);
 }
 END_TEST
 
-SUITE(ONCE(a_task_in_splice_holds_up_no_other), ONCE(a_command_that_splices_its_input_still_times_out))
+SUITE(
+    ONCE(a_task_in_splice_holds_up_no_other), ONCE(a_command_that_splices_its_input_can_be_stopped))
