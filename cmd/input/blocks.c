@@ -101,7 +101,7 @@ blocks_read_header(struct blocks *blocks, struct reader *reader)
 		.cut_at = blocks->rules.line_end.size,
 		.records = blocks->rules.header_lines,
 		.csv = blocks->rules.csv };
-	struct span header;
+	struct span header = { 0 };
 	enum pull pull;
 
 	if (blocks->has_header || rules.records == 0)

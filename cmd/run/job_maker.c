@@ -117,13 +117,21 @@ pull_rows(struct job_maker *maker)
 	return pull;
 }
 
+/* Parts come without waiting, but to count them all would be to go through the whole file. */
+static bool
+needs_reading(const struct job_maker *maker)
+{
+	return maker->state == PULL_WAIT ||
+	    (maker->state == PULL_READY && maker->options->input.has_parts);
+}
+
 static bool
 add_row(struct job_maker *maker)
 {
 	if (is_final(maker->state))
 		return false;
 	maker->state = (maker->options->input.pipe ? pull_block : pull_rows)(maker);
-	if (maker->state == PULL_WAIT && maker->cut) {
+	if (maker->cut && needs_reading(maker)) {
 		maker->state = PULL_END;
 		maker->unread = true;
 	}

@@ -54,6 +54,13 @@ a_job_need_not_read_its_part() {
 	has err 'block 2: abandoned'
 }
 
+a_halt_leaves_the_rest_of_the_file() {
+	seq 100000 >in
+	exits 1 weft -j1 --halt now,fail=1 --joblog log --pipe-part -a in --block 100 false
+	has err 'not read to its end'
+	[ "$(wc -l <log)" -lt 10 ]
+}
+
 parts_need_a_file() {
 	echo a | refuses 'needs a file' weft --pipe-part cat
 	refuses 'needs a file' weft --pipe-part -a /proc/self/status cat
@@ -112,4 +119,4 @@ suite records_are_counted records_have_ends_and_starts every_block_has_the_heade
     a_row_of_csv_is_not_cut parts_make_up_the_file a_job_cannot_read_past_its_part \
     a_job_need_not_read_its_part parts_need_a_file a_file_that_shrinks_fails_its_job \
     parts_are_retried_and_sharded a_resume_sees_a_changed_part parts_reach_into_the_sandbox \
-    gnu_parallel_agrees
+    a_halt_leaves_the_rest_of_the_file gnu_parallel_agrees
