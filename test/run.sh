@@ -26,6 +26,8 @@ fi
 LOGS=$(mktemp -d) || exit 1
 trap 'rm -rf "$LOGS"' EXIT
 export LOGS
+# The sanitizer of gcc 12 can misread the thread-local storage of a library from dlopen, as libdw is.
+export ASAN_OPTIONS="intercept_tls_get_addr=0:${ASAN_OPTIONS:-}"
 printf '%s\n' "$@" | xargs -n 1 -P "${TEST_JOBS:-4}" sh "$0" --one || exit 1
 
 count() {
