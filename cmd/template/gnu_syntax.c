@@ -43,7 +43,7 @@ gnu_syntax_check_braces(char *const *words, size_t count, struct syntax syntax, 
 	/* An expression that was not quoted comes as several words. */
 	for (size_t i = 0; i < count; i++)
 		text_printf(&line, " %s", words[i]);
-	formats = strstr(line.data, "format(") != NULL || strstr(line.data, "Format(") != NULL;
+	formats = strcasestr(text_string(&line), "format(") != NULL;
 	for (const char *at = text_string(&line); (at = strstr(at, "=}")) != NULL; at++)
 		perl_end = at;
 	for (const char *at = text_string(&line);
@@ -167,7 +167,7 @@ has_inner_operator(const char *word, struct syntax syntax, bool is_last)
 	return !has_blank && (at == after || (at[1] == '\0' && !is_last));
 }
 
-/* As in cut -d ';' -f1, where no command and no file comes next.  Nothing is parted by an &. */
+/* As in cut -d ';' -f1, where no command and no file comes next. */
 static bool
 is_value_of_option(const char *word, const char *before, const char *next)
 {
@@ -190,16 +190,31 @@ begins_with_operator(const char *word, const char *before, const char *next)
 	return !is_value_of_option(word, before, next) && is_operator(at, next == NULL);
 }
 
-/*
- * Before a placeholder, tee '<' form {} is meant for a shell, and grep -c '>' {} and
- * tr '<' x are not.
- */
+/* Before a placeholder, tee '<' form {} is meant for a shell, and grep '<' form {} is not. */
 static bool
-is_early_redirection(char *const *words, size_t i, size_t count, struct syntax syntax)
+is_early_redirection(char *const *words, size_t i, const char *next, struct syntax syntax)
 {
-	return i > 0 && i + 1 < count && strcmp(words[i], "<") == 0 && *words[i - 1] != '-' &&
-	    !placeholder_within(words[i + 1], syntax) && access(words[i + 1], F_OK) == 0 &&
+	return i > 0 && next != NULL && strcmp(words[i], "<") == 0 && *words[i - 1] != '-' &&
+	    !placeholder_within(next, syntax) && access(next, F_OK) == 0 &&
 	    !is_one_of(basename(words[0]), "grep egrep fgrep zgrep rg expr test [");
+}
+
+/* follows says that an earlier word has a placeholder. */
+static bool
+has_operator(char *const *words, size_t i, size_t count, bool follows, struct syntax syntax)
+{
+	const char *next = i + 1 < count ? words[i + 1] : NULL;
+
+	if (has_inner_operator(words[i], syntax, next == NULL))
+		return true;
+	return follows ? begins_with_operator(words[i], words[i - 1], next) :
+	                 is_early_redirection(words, i, next, syntax);
+}
+
+static bool
+has_commands(const char *word, struct syntax syntax)
+{
+	return has_later_command(word, syntax) || has_substitution(word, syntax);
 }
 
 static void
@@ -226,14 +241,8 @@ gnu_syntax_check_operators(
 			continue;
 		if (in_exec && strcmp(words[i], ";") == 0)
 			in_exec = false;
-		else if (follows ? begins_with_operator(words[i], words[i - 1],
-		                       i + 1 < count ? words[i + 1] : NULL) :
-		                   is_early_redirection(words, i, count, syntax))
-			refuse_operator(words[i], error);
-		else if (has_inner_operator(words[i], syntax, i == count - 1) ||
-		    (!passes_code &&
-		        (has_later_command(words[i], syntax) ||
-		            has_substitution(words[i], syntax))))
+		else if (has_operator(words, i, count, follows, syntax) ||
+		    (!passes_code && has_commands(words[i], syntax)))
 			refuse_operator(words[i], error);
 		in_exec |= is_one_of(words[i], "-exec -execdir -ok -okdir --exec --exec-batch");
 		passes_code |= is_one_of(basename(words[i]), TAKERS_OF_CODE);

@@ -8,7 +8,7 @@
 static bool
 some_have(const struct names *names, char byte)
 {
-	for (size_t i = 0; i < names->count; i++)
+	for (size_t i = 0; names->at != NULL && i < names->count; i++)
 		if (strchr(names->at[i], byte) != NULL)
 			return true;
 	return false;

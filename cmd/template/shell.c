@@ -247,9 +247,9 @@ take_split_string(struct script_finder *finder, const char *string, const char *
 enum script_kind
 shell_find_script(struct script_finder *finder, const char *word, const char *weft_options)
 {
-	const char *string = finder->splits_next ? word : split_option(finder, word);
+	const char *string = word;
 
-	if (string == NULL)
+	if (!finder->splits_next && (string = split_option(finder, word)) == NULL)
 		return take_word(finder, word, weft_options);
 	finder->splits_next = !finder->splits_next && *string == '\0';
 	take_split_string(finder, string + (*string == '='), weft_options);

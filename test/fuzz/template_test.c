@@ -115,6 +115,39 @@ check_plain_words(struct template *template, char **words, size_t count, const c
 	free_words(argv, length);
 }
 
+/* What is left of an option's word without the item's bytes does not depend on the item. */
+static void
+keep_typed(const struct template *template, const char *word, const char *item, struct text *typed)
+{
+	const char *const values[VALUES] = { item, item, item };
+	struct text out = { 0 }, from_item = { 0 };
+
+	template_expand_word(
+	    template, word, &(struct substitution){ values, 1, 7, 1 }, &out, &from_item);
+	REQUIRE(out.size == from_item.size);
+	for (size_t i = 0; i < out.size; i++)
+		if (!from_item.data[i])
+			text_putc(typed, out.data[i]);
+	text_free(&out);
+	text_free(&from_item);
+}
+
+static void
+check_lone_word(struct template *template, const char *word, const char *item)
+{
+	struct text error = { 0 }, typed = { 0 }, plain = { 0 };
+
+	if (template_add_word(template, "--option", word, USED_BY_WEFT, &error)) {
+		keep_typed(template, word, item, &typed);
+		keep_typed(template, word, "", &plain);
+		REQUIRE(strcmp(text_string(&typed), text_string(&plain)) == 0);
+		REQUIRE(strpbrk(word, "{@") != NULL || strcmp(text_string(&typed), word) == 0);
+	}
+	text_free(&error);
+	text_free(&typed);
+	text_free(&plain);
+}
+
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -147,6 +180,8 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		check_costs(template, item);
 	if (template != NULL && !options.shell)
 		check_plain_words(template, words, count, item, options);
+	if (template != NULL)
+		check_lone_word(template, words[count - 1], item);
 	template_free(template);
 	text_free(&error);
 	free_words(words, count);
