@@ -8,7 +8,7 @@
 static bool
 some_have(const struct names *names, char byte)
 {
-	for (size_t i = 0; names->at != NULL && i < names->count; i++)
+	for (size_t i = 0; i < names->count; i++)
 		if (strchr(names->at[i], byte) != NULL)
 			return true;
 	return false;
@@ -20,11 +20,12 @@ is_letter(char byte)
 	return !isascii(byte) || isalpha(byte) || byte == '_';
 }
 
-/* A blank counts only where the header has one, which leaves awk its {print x}. */
+/* A blank counts only where the header may have one, which leaves awk its {print x}. */
 size_t
 names_span(const struct names *names, const char *string)
 {
-	const char *others = some_have(names, ' ') ? "0123456789- " : "0123456789-";
+	const char *others =
+	    names->at == NULL || some_have(names, ' ') ? "0123456789- " : "0123456789-";
 	size_t length = 0;
 
 	if (!is_letter(*string))

@@ -182,6 +182,15 @@ placeholders_can_be_renamed() {
 	refuses 'the same string' weft --er @ -I @ echo ::: a
 }
 
+names_work_wherever_placeholders_do() {
+	printf 'sample\tThe Dir\na.fq\ttrue\n' >table
+	gives "a $(pwd -P)/true a" weft --header : --plus --env 'S={sample%.fq}' --wd '{The Dir}' \
+	    'echo $S $(pwd -P) {SAMPLE.}' :::: table
+	gives true weft --dry-run --header : '{The Dir}' :::: table
+	refuses "{smaple}; the header has 'sample', 'The Dir'" \
+	    weft --header : --env 'S={smaple/}' true :::: table
+}
+
 a_log_is_for_one_kind_of_job() {
 	weft --joblog log --env A=1 true ::: a
 	gives '' weft --joblog log --resume --env A=2 --nice 19 true ::: a
@@ -211,4 +220,4 @@ suite a_first_word_with_syntax_is_a_script a_program_or_an_item_is_no_script \
     jobs_start_in_their_directory an_item_makes_no_directory_outside_the_sandbox \
     variables_take_placeholders jobs_are_as_nice_as_asked plus_edits_values \
     an_edited_value_stays_data plus_counts_jobs placeholders_can_be_renamed \
-    a_log_is_for_one_kind_of_job same_as_parallel
+    a_log_is_for_one_kind_of_job names_work_wherever_placeholders_do same_as_parallel

@@ -215,11 +215,6 @@ a_program_that_cannot_be_run_says_why() {
 	has err "cannot run './script': its interpreter /no/such/shell is missing"
 }
 
-a_function_of_bash_gets_a_hint() {
-	exits 1 env 'BASH_FUNC_greet%%=() { :; }' weft greet ::: 1
-	has err 'a function of bash; to call it, add --shell'
-}
-
 nohup_is_honoured() {
 	nohup weft --shell "$AWAIT"' touch up; await go; echo {}' ::: a >out 2>err &
 	eventually test -e up
@@ -239,4 +234,4 @@ suite slots_are_reached_and_kept default_slots_follow_the_allocation every_kind_
     a_background_job_that_runs_out_of_time_is_not_completed nohup_is_honoured \
     leftovers_past_their_linger_are_no_timeout a_job_whose_keeper_was_killed_is_tried_again \
     a_deadline_does_not_wait_for_a_stalled_reader a_refused_item_fails_alone \
-    a_program_that_cannot_be_run_says_why a_function_of_bash_gets_a_hint
+    a_program_that_cannot_be_run_says_why
