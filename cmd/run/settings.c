@@ -2,6 +2,7 @@
 
 #include <err.h>
 #include <errno.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "common/quote.h"
@@ -42,6 +43,18 @@ set_limits(weft_run *run, const struct options *o)
 		weft_linger(run, o->control.linger_ms);
 }
 
+/* Nothing else is asked of the system yet, so whatever is missing is the cgroup's. */
+static void
+use_cgroup(weft_run *run, const char *path)
+{
+	const char *why = weft_cgroup(run, path) == -1 ? strerror(errno) : weft_missing(run);
+
+	if (why == NULL)
+		return;
+	weft_free(run);
+	errx(EXIT_TROUBLE, "--cgroup %s: %s", quoted(path), why);
+}
+
 static void
 set_quotas(weft_run *run, const struct options *o)
 {
@@ -53,13 +66,8 @@ set_quotas(weft_run *run, const struct options *o)
 		weft_quota(run, WEFT_MEMORY_BYTES, o->confine.address_space);
 	if (o->confine.pids > 0)
 		weft_quota(run, WEFT_PIDS, (uint64_t)o->confine.pids);
-	if (o->confine.cgroup == NULL)
-		return;
-	/* Nothing else is asked of the system yet, so whatever is missing is the cgroup's. */
-	if (weft_cgroup(run, o->confine.cgroup) == -1)
-		err(EXIT_TROUBLE, "--cgroup %s", quoted(o->confine.cgroup));
-	if (weft_missing(run) != NULL)
-		errx(EXIT_TROUBLE, "--cgroup %s: %s", quoted(o->confine.cgroup), weft_missing(run));
+	if (o->confine.cgroup != NULL)
+		use_cgroup(run, o->confine.cgroup);
 }
 
 /* Two pipes lose the order of what is written to them in turn. */
