@@ -269,6 +269,8 @@ int weft_fd(const weft_scope *scope);
 int weft_next(weft_scope *scope, weft_outcome **outcome, int64_t wait_ms);
 int weft_abandon(weft_scope *scope, size_t index); /* ESRCH unless it is outstanding */
 int weft_set_limit(weft_scope *scope, int max);    /* lowering it kills nothing */
+/* Leaves a running task's live output unread, so that it waits, or reads it again. */
+int weft_hold(weft_scope *scope, size_t index, bool held);
 /* Takes no more tasks, and ends once the last outcome is taken.  weft_next then gives EPIPE. */
 int weft_drain(weft_scope *scope);
 

@@ -48,6 +48,7 @@ struct job {
 	int64_t started_ms;       /* 0 while it is queued there */
 	int64_t retry_ms;         /* when its next try is due */
 	bool is_evicted;          /* it is being stopped, to start again later */
+	bool awaits_room;         /* on the disk, for its output */
 	bool has_run, finished;
 	struct result result;
 	int64_t ended_ms;  /* when weft heard of it */

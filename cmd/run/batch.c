@@ -282,6 +282,7 @@ start_jobs(struct batch *b)
 		has_more = retry_job(b) || start_job(b) || take_job(b);
 	}
 	pace_end_round(&b->pace);
+	runner_release_held(&b->runner);
 	return has_more;
 }
 

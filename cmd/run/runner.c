@@ -22,18 +22,58 @@
 
 enum { LINGER_NOTICE_MS = 3000, JOBS_AHEAD = 8, LULL_MS = 20, MOST_DOUBLINGS = 6 };
 
+/*
+ * Can waiting make no room for this job?  In order, the first may itself be waiting to start again,
+ * for memory or a token that only the end of another job will free.
+ */
+static bool
+is_foremost(const struct runner *runner, const struct job *job)
+{
+	const struct ordering *ordering = runner->ordering;
+
+	if (ordering->in_order && job == TAILQ_FIRST(&ordering->jobs))
+		return true;
+	return job == TAILQ_FIRST(&runner->running) &&
+	    (!ordering->in_order ||
+	        (runner->retry_count > 0 && control_options_are_paced(&runner->options->control)));
+}
+
+static void
+hold(struct runner *runner, struct job *job, bool held)
+{
+	if (held == job->awaits_room)
+		return;
+	weft_hold(runner->scope, job->index, held);
+	job->awaits_room = held;
+	runner->held_count += held ? 1 : (size_t)-1;
+}
+
+void
+runner_release_held(struct runner *runner)
+{
+	struct job *job;
+
+	if (runner->held_count > 0)
+		TAILQ_FOREACH(job, &runner->running, run_link)
+			if (is_foremost(runner, job))
+				hold(runner, job, false);
+}
+
 /* The library calls this from within weft_next, before it gives the job's outcome. */
 static void
 watch(void *context, const weft_event *event)
 {
 	struct runner *runner = context;
 	struct job *job = event->tag;
+	uint64_t overdraft = spool_overdraft();
 
 	runner->heard = true;
 	if (event->type != WEFT_EVENT_LINGERING) {
 		ordering_piece(runner->ordering, job,
 		    event->type == WEFT_EVENT_STDOUT ? STREAM_OUT : STREAM_ERR,
 		    (struct span){ event->piece.data, event->piece.size });
+		if (spool_overdraft() > overdraft && !is_foremost(runner, job))
+			hold(runner, job, true);
 	} else if (job->linger_notice_ms == 0) {
 		job->linger_notice_ms = now_ms() + LINGER_NOTICE_MS;
 		TAILQ_INSERT_TAIL(&runner->lingering, job, side_link);
@@ -215,6 +255,7 @@ note_ended(struct runner *runner, struct job *job)
 		runner->recall_ms = now_ms() + LULL_MS;
 	TAILQ_REMOVE(&runner->running, job, run_link);
 	mark_slot(runner, job, false);
+	hold(runner, job, false);
 	runner->submitted--;
 }
 

@@ -19,6 +19,7 @@ struct runner {
 	struct job_queue lingering;
 	struct job_queue retrying; /* in the order that they are due */
 	size_t retry_count;
+	size_t held_count; /* of the running that await room on the disk */
 	int64_t recall_ms; /* when to take back the queued, or NEVER */
 	bool heard, paused;
 	bool is_resumable; /* for the caller to set */
@@ -43,6 +44,7 @@ void runner_retry(struct runner *runner);
 void runner_set_total(struct runner *runner, uint64_t jobs, bool is_final);
 /* Stops the youngest job, to be started again later.  Returns false if none can be spared now. */
 bool runner_evict(struct runner *runner);
+void runner_release_held(struct runner *runner); /* those that no longer have output ahead */
 void runner_report_running(const struct runner *runner);
 /* Starts no more jobs.  From then on runner_recall must be called, which returns when next. */
 void runner_drain(struct runner *runner);

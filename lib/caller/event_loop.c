@@ -124,6 +124,15 @@ weft_abandon(weft_scope *scope, size_t index)
 }
 
 int
+weft_hold(weft_scope *scope, size_t index, bool held)
+{
+	if (check_handle(scope) == -1 || handle_hold(scope, index, held) == -1)
+		return -1;
+	settle(scope);
+	return 0;
+}
+
+int
 weft_next(weft_scope *scope, weft_outcome **outcome, int64_t wait_ms)
 {
 	int64_t until = wait_ms < 0 ? NEVER : clock_add(clock_now(), clock_span(wait_ms));

@@ -238,11 +238,27 @@ abandon_unsent(weft_scope *scope, size_t index)
 	return 0;
 }
 
+static int
+post_wish(weft_scope *scope, size_t index, enum wish wish)
+{
+	uint64_t entry = (uint64_t)wish << WISH_SHIFT | index;
+
+	return buffer_append(&scope->link.queue.abandons, &entry, sizeof(entry));
+}
+
+int
+handle_hold(weft_scope *scope, size_t index, bool held)
+{
+	if (pending_find(&scope->pending, index) == NULL)
+		return fail(ESRCH);
+	return post_wish(scope, index, held ? WISH_HOLD : WISH_RELEASE);
+}
+
 int
 handle_abandon(weft_scope *scope, size_t index)
 {
 	if (pending_find(&scope->pending, index) != NULL)
-		return buffer_append(&scope->link.queue.abandons, &index, sizeof(index));
+		return post_wish(scope, index, WISH_ABANDON);
 	if (scope->unsent_count > 0 && index >= first_unsent(scope)->index &&
 	    index < scope->list->count)
 		return abandon_unsent(scope, index);

@@ -25,6 +25,7 @@ weft_scope *handle_open(const weft_run *run, struct handle_options options);
 ssize_t handle_submit(weft_scope *scope, const weft_spec *spec);
 /* Uses up an index without a task, so that weft_index can stay a position in some other input. */
 void handle_skip_index(weft_scope *scope);
+int handle_hold(weft_scope *scope, size_t index, bool held);
 int handle_abandon(weft_scope *scope, size_t index);
 /* Sends as many of the run's own tasks as may go now.  handle_take does so too. */
 void handle_refill(weft_scope *scope);

@@ -131,8 +131,8 @@ send_queue_post_abandons(struct send_queue *queue, struct shared_state *shared)
 	while (buffer_size(&queue->abandons) > 0 &&
 	    end - atomic_load(&shared->abandons_taken) < shared->ring_size) {
 		shared->abandons[end++ % shared->ring_size] =
-		    *(size_t *)buffer_data(&queue->abandons);
-		buffer_consume(&queue->abandons, sizeof(size_t));
+		    *(uint64_t *)buffer_data(&queue->abandons);
+		buffer_consume(&queue->abandons, sizeof(uint64_t));
 	}
 	if (end != first)
 		atomic_store(&shared->abandons_posted, end);

@@ -7,8 +7,13 @@
 
 #include <stdatomic.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum { ABANDON_RING = 4096, SMALL_RING = 32 };
+
+/* An entry of the ring is an index with one of these above it. */
+enum wish { WISH_ABANDON, WISH_HOLD, WISH_RELEASE };
+enum { WISH_SHIFT = 62 };
 
 struct shared_state {
 	atomic_size_t started;           /* no task from this index up has run any code */
@@ -20,9 +25,10 @@ struct shared_state {
 	atomic_bool cancelled, hurry, paused, closing;
 	atomic_bool sends_descriptors; /* some job has had its own */
 
-	/* A ring of the indexes to abandon.  The scope sends a receipt when it has taken some. */
+	/* A ring of wishes for single tasks.  The scope sends a receipt when it has taken some. */
 	atomic_size_t abandons_posted, abandons_taken;
-	size_t ring_size, abandons[ABANDON_RING];
+	size_t ring_size;
+	uint64_t abandons[ABANDON_RING];
 };
 
 #endif

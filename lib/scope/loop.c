@@ -67,7 +67,7 @@ ring_size(void)
 static int
 open_shared_state(struct scope *scope)
 {
-	size_t size = offsetof(struct shared_state, abandons) + ring_size() * sizeof(size_t);
+	size_t size = offsetof(struct shared_state, abandons) + ring_size() * sizeof(uint64_t);
 	int fd = memfd_create("weft-shared", MFD_CLOEXEC);
 
 	if (fd == -1 || ftruncate(fd, (off_t)size) == -1)
@@ -225,6 +225,25 @@ wake_by(struct loop *loop, int64_t time)
 }
 
 static void
+grant(struct loop *loop, enum wish wish, size_t index)
+{
+	struct scheduler *scheduler = &loop->scope.scheduler;
+	struct entry *entry = wish == WISH_ABANDON ?
+	    intake_abandon(&loop->intake, index) :
+	    (struct entry *)scheduler_find(scheduler, index);
+
+	if (entry == NULL)
+		return;
+	if (wish != WISH_ABANDON) {
+		entry->ticket.is_held = wish == WISH_HOLD;
+		return;
+	}
+	scheduler_abandon(scheduler, &entry->ticket);
+	if (entry->ticket.phase == PHASE_FOLLOWING)
+		slot_recall(entry->slot);
+}
+
+static void
 take_abandons(struct loop *loop)
 {
 	struct scope *scope = &loop->scope;
@@ -235,13 +254,10 @@ take_abandons(struct loop *loop)
 	if (next == end)
 		return;
 	for (; next != end; next++) {
-		struct entry *entry =
-		    intake_abandon(&loop->intake, shared->abandons[next % shared->ring_size]);
+		uint64_t entry = shared->abandons[next % shared->ring_size];
 
-		if (entry != NULL)
-			scheduler_abandon(&scope->scheduler, &entry->ticket);
-		if (entry != NULL && entry->ticket.phase == PHASE_FOLLOWING)
-			slot_recall(entry->slot);
+		grant(loop, (enum wish)(entry >> WISH_SHIFT),
+		    (size_t)(entry & ((UINT64_C(1) << WISH_SHIFT) - 1)));
 	}
 	atomic_store(&shared->abandons_taken, end);
 	scope->is_stalled = false;

@@ -107,7 +107,7 @@ void
 scheduler_enqueue(struct scheduler *scheduler, struct ticket *ticket)
 {
 	ticket->alarm_at = NEVER;
-	ticket->suspect = ticket->abandoned = ticket->has_outstayed = false;
+	ticket->suspect = ticket->abandoned = ticket->is_held = ticket->has_outstayed = false;
 	ticket->stop_cause = scheduler->stop_cause;
 	RB_INSERT(ticket_tree, &scheduler->by_index, ticket);
 	join(scheduler, ticket, ticket->stop_cause != 0 ? PHASE_DROPPED : PHASE_QUEUED, NULL);

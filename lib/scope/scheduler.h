@@ -30,6 +30,7 @@ struct ticket {
 	enum phase phase;
 	weft_cause stop_cause; /* 0 until the run wants it stopped */
 	bool abandoned;
+	bool is_held;       /* the caller wants none of its live output for now */
 	bool has_outstayed; /* its alarm is, or was, that of the linger time */
 	bool suspect;       /* likely to turn out a failure */
 };

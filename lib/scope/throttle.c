@@ -9,13 +9,23 @@
 
 #define LOOK_INTERVAL (20 * MILLISECOND)
 
+/* A task that is being stopped may have last words. */
+static bool
+is_on_hold(const struct slot *slot)
+{
+	const struct entry *task = slot_task(slot);
+
+	return task != NULL && task->ticket.is_held && task->ticket.stop_cause == 0;
+}
+
 static bool
 must_wait(const struct scope *scope, const struct watch *end)
 {
 	bool is_live = end->role != WATCH_RECORDS &&
 	    scope->settings->routes[end->role - WATCH_STDOUT] == WEFT_ROUTE_LIVE;
 
-	return reply_wait_time(&scope->reply, is_live, scope->now) != 0;
+	return (is_live && is_on_hold(end->owner)) ||
+	    reply_wait_time(&scope->reply, is_live, scope->now) != 0;
 }
 
 bool
@@ -24,7 +34,7 @@ throttle_holds(struct throttle *throttle, struct scope *scope, struct watch *end
 	if (!must_wait(scope, end) || watch_for(end, 0) == -1)
 		return false;
 	if (!throttle->is_on)
-		throttle->looked_at = scope->now;
+		throttle->looked_at = throttle->excused_at = scope->now;
 	return throttle->is_on = true;
 }
 
@@ -71,12 +81,32 @@ is_stopped(pid_t pid)
 	return process.state == 'T' || process.state == 't';
 }
 
+static bool
+is_waiting(const struct slot *slot)
+{
+	return slot_task(slot) != NULL && (is_held(&slot->pipes.out) || is_held(&slot->pipes.err));
+}
+
+static void
+excuse_holds(struct throttle *throttle, struct scope *scope, struct slots *slots)
+{
+	struct slot *slot;
+
+	TAILQ_FOREACH(slot, &slots->all, link)
+		if (is_waiting(slot) && is_on_hold(slot))
+			scheduler_extend(&scope->scheduler, &slot_task(slot)->ticket,
+			    scope->now - throttle->excused_at);
+	throttle->excused_at = scope->now;
+}
+
 int64_t
 throttle_excuse(struct throttle *throttle, struct scope *scope, struct slots *slots)
 {
 	int64_t since = MAX(throttle->looked_at, scope->reply.sent_at);
 	struct slot *slot;
 
+	if (throttle->is_on)
+		excuse_holds(throttle, scope, slots);
 	if (throttle->is_on && scope->now < since + LOOK_INTERVAL)
 		return since + LOOK_INTERVAL;
 	throttle->looked_at = scope->now;
@@ -84,8 +114,7 @@ throttle_excuse(struct throttle *throttle, struct scope *scope, struct slots *sl
 		return NEVER;
 	if (is_stopped(scope->settings->caller))
 		TAILQ_FOREACH(slot, &slots->all, link)
-			if (slot_task(slot) != NULL &&
-			    (is_held(&slot->pipes.out) || is_held(&slot->pipes.err)))
+			if (is_waiting(slot) && !is_on_hold(slot))
 				scheduler_extend(&scope->scheduler, &slot_task(slot)->ticket,
 				    scope->now - since);
 	return scope->now + LOOK_INTERVAL;

@@ -5,8 +5,9 @@
 #include "scope/slot.h"
 
 struct throttle {
-	bool is_on;        /* some pipe is not being read */
-	int64_t looked_at; /* at whether the caller is stopped */
+	bool is_on;         /* some pipe is not being read */
+	int64_t looked_at;  /* at whether the caller is stopped */
+	int64_t excused_at; /* the tasks that it holds */
 };
 
 /* For a pipe that is ready to be read.  Returns whether it has to wait instead. */

@@ -337,6 +337,21 @@ a_full_disk_holds_jobs_back() {
 	xargs -a list -I {} seq {} 400000 | cmp - out
 }
 
+# Together they print far more than may stand in for the disk in memory.
+running_jobs_wait_for_room_on_the_disk() {
+	needs_mounts
+	cramped weft -k -j 4 --shell "$AWAIT"' echo >>started; [ {} != a ] || await go
+	    yes {} | head -c 100M' ::: a b c d 2>err | cksum >sum &
+	eventually has_lines started 4
+	sleep 1
+	touch go
+	wait
+	holds err ''
+	for item in a b c d; do yes $item | head -c 100M; done | cksum | cmp - sum
+	cramped weft -j 4 head /dev/zero -c ::: 40M 40M 40M 40M | wc -c >size
+	holds size $((160 << 20))
+}
+
 a_full_disk_that_nothing_can_empty_ends_the_run() {
 	needs_mounts
 	cramped weft -j 2 head /dev/zero -c ::: 100M 100M >out 2>err &
@@ -351,4 +366,5 @@ suite starts_are_spaced the_wait_between_tries_grows a_job_keeps_its_slot_betwee
     an_evicted_job_gets_its_block_again slots_come_from_the_jobserver \
     tokens_go_back_however_weft_ends a_jobserver_is_not_always_meant \
     makes_under_weft_share_the_slots a_full_disk_holds_jobs_back \
+    running_jobs_wait_for_room_on_the_disk \
     a_full_disk_that_nothing_can_empty_ends_the_run
