@@ -11,10 +11,10 @@ TOP = .
 B = $(patsubst ./%,%,$(TOP)/build)
 O = $(B)
 # What the library and the command link with, as in packaging/debian/control; then the rest.
-LIBRARIES = libbsd-dev libcsv-dev libseccomp-dev
-PACKAGES = $(LIBRARIES) autoconf bash binutils busybox check cmake g++ gcc ksh93u+m libc6-dev \
-	libdw1 libstb-dev libuv1-dev mandoc mksh parallel pkgconf posh procps tzdata yash \
-	zlib1g-dev zsh
+LIBRARIES = libbsd-dev libcsv-dev libjansson-dev libseccomp-dev
+PACKAGES = $(LIBRARIES) autoconf bash binutils busybox check cmake fish g++ gcc jq ksh93u+m \
+	libc6-dev libdw1 libstb-dev libuv1-dev libxml2-dev mandoc mksh parallel pkgconf posh procps \
+	tzdata yash zlib1g-dev zsh
 
 .PHONY: all objects setup demo check test-programs install uninstall lint format clean distclean
 .DELETE_ON_ERROR:
@@ -98,7 +98,7 @@ SHARED = libweft.so.$(VERSION)
 # What a worker runs goes together, since each stretch of code that it touches costs a fault.
 LIB_OBJECTS = $(call objects,$(foreach part,worker keeper base proto sandbox scope caller stream,lib/$(part)/*.c))
 CMD_OBJECTS = $(call objects,cmd/*.c cmd/*/*.c)
-CMD_LIBS = $(CSV_LIBS)
+CMD_LIBS = $(CSV_LIBS) $(JANSSON_LIBS)
 EXAMPLES = $(filter-out $(if $(HAVE_ZLIB),,%/pgzip) $(if $(HAVE_STB),,%/images), \
 	$(call programs,examples/*.c))
 
@@ -115,7 +115,7 @@ $(O)/lib/%.o: INCLUDES = -Ilib $(SECCOMP_CFLAGS)
 $(O)/lib/worker/function.o: ALL_CFLAGS += -fno-unwind-tables -fno-asynchronous-unwind-tables -fno-lto
 # No lazy binding, even in a program that asks for it: it would spill a task's data on the stack.
 $(O)/lib/%.o: ALL_CFLAGS += -fno-plt -fno-exceptions
-$(O)/cmd/%.o: INCLUDES = -Icmd
+$(O)/cmd/%.o: INCLUDES = -Icmd $(JANSSON_CFLAGS)
 
 # One object with its inner names made local, so that they cannot clash with a program's.  For that
 # it has to hold machine code, which gcc must be asked for, and no section that a linker might drop
@@ -153,7 +153,9 @@ demo: $(O)/examples/checksums
 # A page is also installed, as a link, under every other name in its NAME section.
 MAN_PAGES = $(wildcard man/*.[137])
 MAN_NAMES = sed -n '/^\.Sh NAME/,/^\.Nd/s/^\.Nm \([^ ]*\).*/\1/p'
-COMPLETIONS = $(datarootdir)/bash-completion/completions
+BASH_COMPLETION = $(datarootdir)/bash-completion/completions/weft
+ZSH_COMPLETION = $(datarootdir)/zsh/site-functions/_weft
+FISH_COMPLETION = $(datarootdir)/fish/vendor_completions.d/weft.fish
 # Each is made from the template of its name in packaging/.
 LIB_TEMPLATES = pkgconfig/weft.pc cmake/weft/weft-config.cmake cmake/weft/weft-config-version.cmake
 FILL_IN = sed $(foreach name,libdir includedir SONAME SHARED STATIC_LIBS VERSION, \
@@ -161,7 +163,9 @@ FILL_IN = sed $(foreach name,libdir includedir SONAME SHARED STATIC_LIBS VERSION
 
 install: all
 	install -D -m 755 $(O)/weft "$(DESTDIR)$(bindir)/weft"
-	install -D -m 644 cmd/weft.bash "$(DESTDIR)$(COMPLETIONS)/weft"
+	install -D -m 644 cmd/weft.bash "$(DESTDIR)$(BASH_COMPLETION)"
+	install -D -m 644 cmd/weft.zsh "$(DESTDIR)$(ZSH_COMPLETION)"
+	install -D -m 644 cmd/weft.fish "$(DESTDIR)$(FISH_COMPLETION)"
 	install -D -m 644 include/weft.h "$(DESTDIR)$(includedir)/weft.h"
 	install -d "$(DESTDIR)$(libdir)/pkgconfig" "$(DESTDIR)$(libdir)/cmake/weft"
 	install -m 644 $(O)/libweft.a $(O)/$(SHARED) "$(DESTDIR)$(libdir)"
@@ -181,7 +185,8 @@ install: all
 	@[ -n "$(DESTDIR)" ] || [ "$$(id -u)" != 0 ] || ldconfig
 
 uninstall:
-	rm -f "$(DESTDIR)$(bindir)/weft" "$(DESTDIR)$(COMPLETIONS)/weft" \
+	rm -f "$(DESTDIR)$(bindir)/weft" "$(DESTDIR)$(BASH_COMPLETION)" \
+	    "$(DESTDIR)$(ZSH_COMPLETION)" "$(DESTDIR)$(FISH_COMPLETION)" \
 	    "$(DESTDIR)$(includedir)/weft.h" $(foreach file, \
 	    libweft.a libweft.so $(SONAME) $(SHARED) $(LIB_TEMPLATES),"$(DESTDIR)$(libdir)/$(file)")
 	[ ! -d "$(DESTDIR)$(libdir)/cmake/weft" ] || rmdir "$(DESTDIR)$(libdir)/cmake/weft"

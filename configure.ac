@@ -51,6 +51,7 @@ WEFT_PACKAGE([BSD], [libbsd], [libbsd-dev])
 WEFT_AT_LEAST([libbsd], [0.11])
 WEFT_PACKAGE([SECCOMP], [libseccomp], [libseccomp-dev])
 WEFT_AT_LEAST([libseccomp], [2.5.1])
+WEFT_PACKAGE([JANSSON], [jansson], [libjansson-dev])
 # libcsv, which only weft(1) uses, has no pkg-config file.
 AC_CHECK_HEADER([csv.h], [AC_CHECK_LIB([csv], [csv_init], [packages="$packages
 CSV_LIBS = -lcsv"; have_csv=yes])])
@@ -59,6 +60,7 @@ AS_IF([test -z "$have_csv"],
 WEFT_PACKAGE([CHECK], [check], [check], [the tests])
 WEFT_PACKAGE([UV], [libuv], [libuv1-dev], [the libuv test])
 WEFT_PACKAGE([ZLIB], [zlib], [zlib1g-dev], [the gzip example])
+WEFT_PACKAGE([XML], [libxml-2.0], [libxml2-dev], [the service example])
 WEFT_PACKAGE([STB], [stb], [libstb-dev], [the image example])
 
 AC_DEFINE([_GNU_SOURCE])

@@ -44,6 +44,12 @@ set_niceness(int nice)
 		err(EXIT_TROUBLE, "--nice %d", nice);
 }
 
+static bool
+add_own_word(struct template *template, const char *option, const char *word, struct text *error)
+{
+	return word == NULL || template_add_word(template, option, word, USED_BY_WEFT, error);
+}
+
 static struct template *
 compile_command(const struct options *o)
 {
@@ -60,7 +66,9 @@ compile_command(const struct options *o)
 
 	how.syntax.weft_options = text_string(&o->with_values);
 	template = template_compile(o->command.words, o->command.count, how, &error);
-	if (template == NULL || !spec_add_words(template, o, &error))
+	if (template == NULL || !spec_add_words(template, o, &error) ||
+	    !add_own_word(template, "--tagstring", o->output.tag_string.data, &error) ||
+	    !add_own_word(template, "--results", o->output.results, &error))
 		errx(EXIT_TROUBLE, "%s", error.data);
 	check_grouping(o, template_facts(template));
 	return template;

@@ -173,6 +173,7 @@ job_free(struct job *job)
 	spool_clear(&job->parked);
 	text_free(&job->input);
 	free(job->refusal);
+	free(job->results_place);
 	free(job->explanation);
 	free(job);
 }

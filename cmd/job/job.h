@@ -22,7 +22,8 @@ STAILQ_HEAD(item_queue, item);
 struct job_stream {
 	struct spool held;
 	uint64_t received;
-	bool mid_line;
+	bool mid_line, after_cr; /* as far as it has been tagged */
+	bool has_crlf;
 };
 
 struct job {
@@ -56,7 +57,9 @@ struct job {
 
 	struct job_stream streams[STREAMS];
 	struct unwritten unwritten;
-	uint64_t mark; /* the end of its output in the writer */
+	char *results_place; /* under --results */
+	bool has_results;    /* there, under their final names */
+	uint64_t mark;       /* the end of its output in the writer */
 };
 TAILQ_HEAD(job_queue, job);
 

@@ -104,7 +104,7 @@ const struct option_row COMMAND_ROWS[] = {
 	{ "--shell", "[=PROGRAM]", CALL(set_shell),
 	    "COMMAND is a script for bash; items stay data" },
 	{ "-q --quote", NULL, SWITCH(quote), "pass on words such as '>' and ';' as they are" },
-	{ "--dry-run", NULL, SWITCH(dry_run), "print the commands and run nothing" },
+	{ "--dry-run --dr", NULL, SWITCH(dry_run), "print the commands and run nothing" },
 
 	{ "--process-slot-var", REFUSE, "write --env NAME={%}; slots count from 1" },
 	{ 0 }

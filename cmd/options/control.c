@@ -207,7 +207,7 @@ const struct option_row CONTROL_ROWS[] = {
 	{ "--linger", "TIME", TIME(linger_ms), "wait no longer for a job's background processes" },
 	{ "--retries", "N", CALL(set_tries), "try a failing job up to N times in all" },
 	{ "--retry-delay", "TIME", TIME(retry_delay_ms), "the first wait between tries (100ms)" },
-	{ "--halt", "WHEN,WHY", CALL(set_halt), "WHEN: now, soon; WHY: fail=N, success=N, done=N" },
+	{ "--halt --halt-on-error", "WHEN,WHY", CALL(set_halt), "WHEN: now, soon; WHY: fail=N, success=N, done=N" },
 	{ 0 }
 };
 /* clang-format on */

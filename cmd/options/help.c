@@ -3,24 +3,28 @@
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <weft.h>
 
 #include "options/control.h"
+#include "options/values.h"
 
 static const char HELP[] =
     "usage: weft [OPTION...] COMMAND [ARG...] [::: ITEM...]...\n"
     "Run COMMAND for each item, several at a time.  Items are the lines of stdin,\n"
     "unless ::: or -a gives them; several lists give every combination.\n"
-    "\n"
     "Placeholders (without one, the item is appended):\n"
     "  {}   the item         {.}   without extension   {1} {2}  one of its values\n"
     "  {/}  its last part    {/.}  both of those       {#}      the job's number\n"
-    "  {//} its directory    {-1}  its last value      {%}      the job's slot\n"
-    "\n";
+    "  {//} its directory    {-1}  its last value      {%}      the job's slot\n";
 static const char HELP_END[] =
-    "\n"
     "Exit status: 0 if every job completed, 1 if not, 2 for weft's own trouble.\n"
     "The manual is weft(1).\n";
+
+/* As many as fit on one screen with the rest. */
+static const char COMMON[] =
+    "-a -0 -C -n --pipe --dry-run -j --timeout --retries -k --tag --progress "
+    "--joblog --resume --sandbox";
 
 static _Noreturn void
 finish(void)
@@ -33,9 +37,13 @@ finish(void)
 static void
 show_help(struct option_use use)
 {
+	if (use.value != NULL && strcmp(use.value, "all") != 0)
+		usage_error("%s takes no value but \"all\"", use.name);
 	fputs(HELP, stdout);
-	table_print_help(use.table);
-	fputs(HELP_END, stdout);
+	table_print_help(use.table, use.value == NULL ? COMMON : NULL);
+	fputs(use.value == NULL ? "--help=all lists the other options.  The manual is weft(1).\n" :
+	                          HELP_END,
+	    stdout);
 	finish();
 }
 
@@ -78,7 +86,8 @@ show_features(struct option_use use)
 
 const struct option_row HELP_ROWS[] = {
 	{ "--features", NULL, CALL(show_features), "show what this system can enforce" },
-	{ "-h --help", NULL, CALL(show_help), "show this text" },
+	{ "-h", NULL, CALL(show_help), NULL },
+	{ "--help", "[=all]", CALL(show_help), "show the common options, or all" },
 	{ "-V --version", NULL, CALL(show_version), "show the version" },
 	{ "--list-options", NULL, CALL(show_options), NULL },
 	{ 0 },

@@ -4,6 +4,7 @@
  */
 #include "options/options.h"
 
+#include "options/foreign.h"
 #include "options/help.h"
 #include "options/values.h"
 
@@ -17,6 +18,7 @@ options_parse(struct options *o, int argc, char **argv)
 		{ OUTPUT_ROWS, &o->output },
 		{ CONFINE_ROWS, &o->confine },
 		{ HELP_ROWS, o },
+		{ FOREIGN_ROWS, o },
 		{ 0 },
 	};
 	char **words;
@@ -35,6 +37,10 @@ options_parse(struct options *o, int argc, char **argv)
 	if (o->input.shuffle && o->output.keep_order && o->output.joblog != NULL)
 		usage_error(
 		    "--shuf cannot go with both -k and --joblog, as a resume could not keep its order");
+	if (o->output.results != NULL && o->input.fill &&
+	    (!placeholder_within(o->output.results, o->command.syntax) ||
+	        placeholder_item_within(o->output.results, o->command.syntax)))
+		usage_error("-X cannot go with items in the path of --results; write DIR/{#}/");
 	control_options_finish(&o->control);
 	if (o->input.pipe && o->control.halt.percent > 0)
 		usage_error("--pipe cannot go with a percentage in --halt; give a number of jobs");
@@ -45,5 +51,6 @@ options_free(struct options *o)
 {
 	input_options_free(&o->input);
 	confine_options_free(&o->confine);
+	output_options_free(&o->output);
 	text_free(&o->with_values);
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/quote.h"
 #include "options/values.h"
 
 static void
@@ -10,6 +11,41 @@ set_grouping(struct option_use use)
 	struct output_options *o = use.target;
 
 	o->grouping = is_one_of(use.name, "-u --ungroup") ? GROUP_NOT : GROUP_BY_LINE;
+	if (strcmp(use.name, "--group") == 0)
+		o->grouping = GROUP_BY_JOB;
+}
+
+static void
+set_tag_string(struct option_use use)
+{
+	struct output_options *o = use.target;
+
+	o->tag = true;
+	text_resize(&o->tag_string, 0);
+	for (const char *at = use.value; *at != '\0';) {
+		char byte = *at;
+		size_t size = unescape(at, &byte);
+
+		if (byte == '\0')
+			usage_error("%s cannot hold a NUL", use.name);
+		text_putc(&o->tag_string, byte);
+		at += size > 0 ? size : 1;
+	}
+}
+
+static void
+set_results(struct option_use use)
+{
+	struct output_options *o = use.target;
+	const char *extension = strrchr(use.value, '.');
+
+	if (*use.value == '\0')
+		usage_error("%s needs the name of a directory", use.name);
+	if (extension != NULL && is_one_of(extension, ".csv .tsv .json") &&
+	    strchr(use.value, '{') == NULL)
+		usage_error(
+		    "%s writes a directory; for one file, use --json or --joblog", use.name);
+	o->results = use.value;
 }
 
 static void
@@ -28,20 +64,23 @@ set_resume(struct option_use use)
 
 const struct option_row OUTPUT_ROWS[] = {
 	{ .help = "Output (by default each job's is printed whole when it ends):" },
-	{ "-k --keep-order", NULL, SWITCH(keep_order), "in the order of the input" },
-	{ "--line-buffer", NULL, CALL(set_grouping), "line by line, as it comes" },
-	{ "-u --ungroup", NULL, CALL(set_grouping), "as it comes" },
+	{ "-k --keep-order", NULL, SWITCH(keep_order), "print output in the order of the input" },
+	{ "--line-buffer --line-buffered --lb", NULL, CALL(set_grouping), "print it line by line, as it comes" },
+	{ "-u --ungroup", NULL, CALL(set_grouping), "print it as it comes" },
+	{ "--group", NULL, CALL(set_grouping), NULL },
 	{ "--tag", NULL, SWITCH(tag), "begin each line with the item and a tab" },
+	{ "--tagstring", "STR", CALL(set_tag_string), "begin each line with STR and a tab" },
+	{ "-v", NULL, SWITCH(prints_commands), "print each command ahead of its output" },
+	{ "-t --verbose", NULL, SWITCH(traces), "print each command on stderr as it starts" },
 	{ "--bar", NULL, SWITCH(bar), "show progress on the terminal" },
+	{ "--progress --eta", NULL, SWITCH(progress), "show progress, in a log too" },
+	{ "--results --result --res", "DIR", CALL(set_results), "keep output in files under DIR" },
+	{ "--json", "FILE", STRING(json), "write a line of JSON for each job" },
 
 	{ .help = "Job log:" },
-	{ "--joblog", "FILE", STRING(joblog), "write a row for each job" },
+	{ "--joblog --jl", "FILE", STRING(joblog), "write a row for each job" },
 	{ "--resume", NULL, CALL(set_resume), "run only what the log shows as unfinished" },
 	{ "--resume-failed", NULL, CALL(set_resume), "and what failed" },
-
-	{ "--results --result --res", REFUSE, "redirect, as in --shell 'COMMAND {} >DIR/{#}'" },
-	{ "--tagstring --tag-string", REFUSE, "--tag begins each line with the item" },
-	{ "-t --verbose", REFUSE, "--dry-run prints the commands, and --joblog records them" },
 	{ 0 }
 };
 /* clang-format on */
@@ -55,4 +94,10 @@ output_options_finish(const struct output_options *o)
 		usage_error("--joblog takes the name of a file, and only a resume adds to it");
 	if (o->keep_order && o->grouping == GROUP_NOT)
 		usage_error("-k cannot go with -u");
+}
+
+void
+output_options_free(struct output_options *o)
+{
+	text_free(&o->tag_string);
 }

@@ -9,13 +9,16 @@ enum resume { RESUME_NOT, RESUME_UNFINISHED, RESUME_FAILED };
 
 struct output_options {
 	enum grouping grouping;
-	bool keep_order, tag, bar;
-	const char *joblog;
+	bool keep_order, tag, bar, progress;
+	bool prints_commands, traces; /* -v and -t */
+	struct text tag_string;
+	const char *results, *json, *joblog;
 	enum resume resume;
 };
 
 extern const struct option_row OUTPUT_ROWS[];
 
 void output_options_finish(const struct output_options *options);
+void output_options_free(struct output_options *options);
 
 #endif

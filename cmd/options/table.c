@@ -77,6 +77,9 @@ add_spelling(struct parser *parser, struct cursor at, struct span spelling)
 		[no_argument] = "", [required_argument] = ":", [optional_argument] = "::"
 	};
 
+	/* getopt_long is not told of these, lest they spoil the abbreviations of others. */
+	if (is_long(spelling) && at.row->set == table_refuse)
+		return;
 	if (is_long(spelling)) {
 		add_name(parser,
 		    (struct option){ checked(strndup(spelling.data + 2, spelling.size - 2)),
@@ -96,6 +99,62 @@ add_row(struct parser *parser, struct cursor at)
 		add_spelling(parser, at, spelling);
 	parser->rows = grow(parser->rows, parser->row_count, sizeof(at));
 	parser->rows[parser->row_count++] = at;
+}
+
+static void
+use_row(const struct parser *parser, struct cursor at, const char *name, const char *value)
+{
+	if (at.row->set != NULL)
+		at.row->set((struct option_use){ parser->table, at.row, name, value,
+		    (char *)at.group->options + at.row->field });
+}
+
+/* GNU parallel has most long names both with and without their inner hyphens. */
+static bool
+is_spelt(const char *word, struct span spelling)
+{
+	const char *end = spelling.data + spelling.size;
+
+	for (const char *at = spelling.data;; at++, word++) {
+		word += strspn(word, "-");
+		while (at < end && *at == '-')
+			at++;
+		if (at == end || *at != *word)
+			return at == end && (*word == '\0' || *word == '=');
+	}
+}
+
+static bool
+find_long(const struct parser *parser, const char *word, struct cursor *at, struct span *spelling)
+{
+	for (*at = (struct cursor){ .group = parser->table }; next_row(at);)
+		for (*spelling = (struct span){ 0 }; next_spelling(at->row, spelling);)
+			if (is_long(*spelling) && is_spelt(word, *spelling))
+				return true;
+	return false;
+}
+
+/* A long option that is spelt out.  Letters and abbreviations are left to getopt_long. */
+static bool
+take_long(const struct parser *parser, int argc, char **argv)
+{
+	const char *word = optind < argc ? argv[optind] : "", *value = strchr(word, '=');
+	struct span spelling;
+	struct cursor at;
+	char name[64];
+
+	if (strncmp(word, "--", 2) != 0 || !find_long(parser, word, &at, &spelling))
+		return false;
+	snprintf(name, sizeof(name), "%.*s", (int)spelling.size, spelling.data);
+	optind++;
+	if (value != NULL && argument_of(at.row) == no_argument && at.row->set != table_refuse)
+		usage_error("%s takes no value", name);
+	if (value != NULL)
+		value++;
+	else if (argument_of(at.row) == required_argument && (value = argv[optind++]) == NULL)
+		usage_error("%s needs a value", quoted(word));
+	use_row(parser, at, name, value);
+	return true;
 }
 
 static bool
@@ -120,9 +179,7 @@ take_option(const struct parser *parser, int argc, char **argv)
 		snprintf(name, sizeof(name), "--%s", parser->names[index].name);
 	else
 		snprintf(name, sizeof(name), "-%c", code);
-	if (at.row->set != NULL)
-		at.row->set((struct option_use){ parser->table, at.row, name, optarg,
-		    (char *)at.group->options + at.row->field });
+	use_row(parser, at, name, optarg);
 	return true;
 }
 
@@ -171,7 +228,7 @@ table_parse(const struct option_group *table, int argc, char **argv)
 	for (struct cursor at = { .group = table }; next_row(&at);)
 		add_row(&parser, at);
 	add_name(&parser, (struct option){ 0 });
-	while (take_option(&parser, argc, argv))
+	while (take_long(&parser, argc, argv) || take_option(&parser, argc, argv))
 		continue;
 	for (size_t i = 0; i < parser.name_count; i++)
 		free((char *)parser.names[i].name);
@@ -208,14 +265,29 @@ print_row(const struct option_row *row)
 	text_free(&usage);
 }
 
-void
-table_print_help(const struct option_group *table)
+static bool
+is_chosen(const struct option_row *row, const char *chosen)
 {
-	for (struct cursor at = { .group = table }; next_row(&at);)
+	char first[32];
+
+	if (chosen == NULL || row->spellings == NULL)
+		return chosen == NULL;
+	snprintf(first, sizeof(first), "%.*s", (int)strcspn(row->spellings, " "), row->spellings);
+	return is_one_of(first, chosen);
+}
+
+void
+table_print_help(const struct option_group *table, const char *chosen)
+{
+	for (struct cursor at = { .group = table }; next_row(&at);) {
+		if (at.row->help == NULL || at.row->set == table_refuse ||
+		    !is_chosen(at.row, chosen))
+			continue;
 		if (at.row->spellings == NULL)
 			puts(at.row->help);
-		else if (at.row->help != NULL && at.row->set != table_refuse)
+		else
 			print_row(at.row);
+	}
 }
 
 void

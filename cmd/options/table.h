@@ -55,8 +55,8 @@ _Noreturn void table_refuse(struct option_use use);
 char **table_parse(const struct option_group *table, int argc, char **argv);
 /* Adds the spellings that take the next word as their value, with spaces between. */
 void table_list_with_values(const struct option_group *table, struct text *spellings);
-/* A line for each row, with its letters and its first long spelling. */
-void table_print_help(const struct option_group *table);
+/* A line for each row, with its letters and its first long spelling.  chosen may list some. */
+void table_print_help(const struct option_group *table, const char *chosen);
 /* A line for each spelling that works, with the name of its value and its help after tabs. */
 void table_print_list(const struct option_group *table);
 

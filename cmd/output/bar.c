@@ -12,17 +12,18 @@
 
 /* The margin leaves room for an echoed ^C, since a line that wraps cannot be erased. */
 enum { REDRAW_MS = 200, MARGIN = 3, DEFAULT_COLUMNS = 80, MIN_GAUGE = 8, MAX_GAUGE = 60 };
-enum { ROOM_FOR_COUNTS = 62 };
+enum { ROOM_FOR_COUNTS = 62, FIRST_LINE_MS = 2000, LONGEST_GAP_MS = 60000 };
 
 void
-bar_init(struct bar *bar, bool wanted)
+bar_init(struct bar *bar, bool on_terminal, bool anywhere)
 {
 	const char *terminal = getenv("TERM");
 
-	bar->enabled =
-	    wanted && isatty(STDERR_FILENO) && (terminal == NULL || strcmp(terminal, "dumb") != 0);
+	bar->is_plain =
+	    !isatty(STDERR_FILENO) || (terminal != NULL && strcmp(terminal, "dumb") == 0);
+	bar->enabled = anywhere || (on_terminal && !bar->is_plain);
 	bar->started_ms = now_ms();
-	bar->due_ms = bar->enabled ? bar->started_ms : NEVER;
+	bar->due_ms = bar->enabled ? bar->started_ms + (bar->is_plain ? FIRST_LINE_MS : 0) : NEVER;
 }
 
 static size_t
@@ -108,11 +109,40 @@ compose(struct text *line, const struct bar *bar, struct progress progress)
 	text_resize(line, columns);
 }
 
+static void
+say_counts(const struct bar *bar, struct progress progress)
+{
+	struct text line = { 0 };
+
+	put_counts(&line, progress, (double)(now_ms() - bar->started_ms), false);
+	writer_say("%s", line.data);
+	text_free(&line);
+}
+
+/* Ever more rarely, so that a long run does not fill its log; and never inside a job's line. */
+static void
+update_plain(struct bar *bar, struct progress progress)
+{
+	int64_t now = now_ms();
+
+	if (now < bar->due_ms)
+		return;
+	bar->due_ms = now + REDRAW_MS;
+	if (writer_is_mid_line())
+		return;
+	bar->due_ms = now + MIN(now - bar->started_ms, LONGEST_GAP_MS);
+	say_counts(bar, progress);
+}
+
 void
 bar_update(struct bar *bar, struct progress progress)
 {
 	struct text line = { 0 };
 
+	if (bar->enabled && bar->is_plain) {
+		update_plain(bar, progress);
+		return;
+	}
 	if (!bar->enabled || (now_ms() < bar->due_ms && writer_status_shown()))
 		return;
 	bar->due_ms = now_ms() + REDRAW_MS;
@@ -128,9 +158,11 @@ bar_finish(struct bar *bar, struct progress progress)
 {
 	struct text line = { 0 };
 
-	if (!bar->enabled || in_background())
-		return;
 	progress.over = true;
+	if (bar->enabled && bar->is_plain)
+		say_counts(bar, progress);
+	if (!bar->enabled || bar->is_plain || in_background())
+		return;
 	compose(&line, bar, progress);
 	writer_end_line();
 	text_putc(&line, '\n');

@@ -1,4 +1,4 @@
-/* The progress line of --bar. */
+/* The progress line of --bar and --progress. */
 #ifndef CMD_BAR_H
 #define CMD_BAR_H
 
@@ -13,10 +13,11 @@ struct progress {
 
 struct bar {
 	bool enabled;
+	bool is_plain;              /* lines for a log, and not one that is drawn over */
 	int64_t started_ms, due_ms; /* NEVER unless it is enabled */
 };
 
-void bar_init(struct bar *bar, bool wanted);
+void bar_init(struct bar *bar, bool on_terminal, bool anywhere);
 void bar_update(struct bar *bar, struct progress progress);
 void bar_finish(struct bar *bar, struct progress progress); /* leaves the last state in view */
 

@@ -8,15 +8,19 @@
 #include <errno.h>
 #include <string.h>
 
+#include "common/quote.h"
 #include "output/tag.h"
 #include "output/writer.h"
 
 enum { TAGGED_BYTES = 64 << 10, PARKING_WEIGHT = 256, LARGE_OUTPUT = 1 << 20 };
 
 void
-ordering_init(struct ordering *ordering, const struct options *o, const size_t *unsettled)
+ordering_init(struct ordering *ordering, const struct options *o, struct template *template,
+    struct results *results, const size_t *unsettled)
 {
 	*ordering = (struct ordering){ .options = o,
+		.template = template,
+		.results = results,
 		.unsettled = unsettled,
 		.in_order = o->output.keep_order || o->control.most_slots == 1 };
 	TAILQ_INIT(&ordering->jobs);
@@ -73,19 +77,29 @@ hold(struct ordering *ordering, struct job *job, enum std_stream stream, struct 
 		ordering->spool_error = job->unwritten.error = errno;
 }
 
+/* A CR ends a line too.  But in text that has shown CRLF, a last CR is half of one. */
+static size_t
+whole_lines(struct job_stream *stream, struct span bytes)
+{
+	size_t size = bytes.size;
+
+	stream->has_crlf |= memmem(bytes.data, size, "\r\n", 2) != NULL;
+	size -= size > 0 && stream->has_crlf && bytes.data[size - 1] == '\r';
+	while (size > 0 && !is_in(bytes.data[size - 1], "\r\n"))
+		size--;
+	return size;
+}
+
 /* How many of the bytes can be shown now, after what is held. */
 static size_t
-showable(const struct ordering *ordering, const struct job *job, enum std_stream stream,
-    struct span bytes)
+showable(
+    const struct ordering *ordering, struct job *job, enum std_stream stream, struct span bytes)
 {
-	const char *newline;
-
 	if (!is_live(ordering, job, stream))
 		return 0;
 	if (ordering->options->output.grouping == GROUP_NOT || ordering->in_order)
 		return bytes.size;
-	newline = memrchr(bytes.data, '\n', bytes.size);
-	return newline != NULL ? (size_t)(newline + 1 - bytes.data) : 0;
+	return whole_lines(&job->streams[stream], bytes);
 }
 
 static void
@@ -100,20 +114,32 @@ pass_on(struct ordering *ordering, struct job *job, enum std_stream stream, stru
 	hold(ordering, job, stream, (struct span){ bytes.data + now, bytes.size - now });
 }
 
+static size_t
+first_line(struct span bytes)
+{
+	size_t size = 0;
+
+	while (size < bytes.size && bytes.data[size] != '\n' && bytes.data[size] != '\r')
+		size++;
+	return size + (size < bytes.size);
+}
+
 static void
 pass_on_tagged(
     struct ordering *ordering, struct job *job, enum std_stream stream, struct span bytes)
 {
-	bool *mid_line = &job->streams[stream].mid_line;
+	struct job_stream *state = &job->streams[stream];
 
-	tag_make(&ordering->tag, job);
+	tag_make(
+	    &ordering->tag, job, ordering->template, ordering->options->output.tag_string.data);
 	while (bytes.size > 0) {
-		const char *newline = memchr(bytes.data, '\n', bytes.size);
-		size_t size = newline != NULL ? (size_t)(newline + 1 - bytes.data) : bytes.size;
+		size_t size = first_line(bytes);
 
-		text_add(&ordering->tagged, ordering->tag.data, *mid_line ? 0 : ordering->tag.size);
+		if (!state->mid_line || (state->after_cr && *bytes.data != '\n'))
+			text_add(&ordering->tagged, ordering->tag.data, ordering->tag.size);
 		text_add(&ordering->tagged, bytes.data, size);
-		*mid_line = newline == NULL;
+		state->mid_line = bytes.data[size - 1] != '\n';
+		state->after_cr = bytes.data[size - 1] == '\r';
 		bytes = (struct span){ bytes.data + size, bytes.size - size };
 		if (bytes.size == 0 || ordering->tagged.size >= TAGGED_BYTES) {
 			pass_on(ordering, job, stream, text_span(&ordering->tagged));
@@ -123,11 +149,32 @@ pass_on_tagged(
 }
 
 void
+ordering_show_command(struct ordering *ordering, struct job *job)
+{
+	const struct output_options *o = &ordering->options->output;
+	struct text line = { 0 };
+
+	quote_command(&line, job_command(job, ordering->template), QUOTE_VISIBLE);
+	text_putc(&line, '\n');
+	if (o->traces) {
+		writer_end_line();
+		writer_write(STREAM_ERR, text_span(&line), NULL);
+	}
+	if (o->prints_commands)
+		(o->tag ? pass_on_tagged : pass_on)(ordering, job, STREAM_OUT, text_span(&line));
+	text_free(&line);
+}
+
+void
 ordering_piece(
     struct ordering *ordering, struct job *job, enum std_stream stream, struct span bytes)
 {
+	if (job->results_place != NULL)
+		results_add(ordering->results, job, stream, bytes);
 	job->streams[stream].received += bytes.size;
-	(ordering->options->output.tag ? pass_on_tagged : pass_on)(ordering, job, stream, bytes);
+	if (job->results_place == NULL)
+		(ordering->options->output.tag ? pass_on_tagged : pass_on)(
+		    ordering, job, stream, bytes);
 }
 
 void

@@ -2,11 +2,12 @@
 #ifndef CMD_ORDERING_H
 #define CMD_ORDERING_H
 
-#include "job/job.h"
-#include "options/options.h"
+#include "output/results.h"
 
 struct ordering {
 	const struct options *options;
+	struct template *template;
+	struct results *results; /* which gets the output instead, under --results */
 	bool in_order;
 	struct job_queue jobs;   /* in input order, or else with the finished first */
 	size_t count, weight;    /* of those, and of their items that are in memory */
@@ -15,9 +16,10 @@ struct ordering {
 	struct text tag, tagged;
 };
 
-void ordering_init(
-    struct ordering *ordering, const struct options *options, const size_t *unsettled);
+void ordering_init(struct ordering *ordering, const struct options *options,
+    struct template *template, struct results *results, const size_t *unsettled);
 void ordering_admit(struct ordering *ordering, struct job *job);
+void ordering_show_command(struct ordering *ordering, struct job *job); /* for -v and -t */
 /* If the bytes cannot be held, job->unwritten.error says why. */
 void ordering_piece(
     struct ordering *ordering, struct job *job, enum std_stream stream, struct span bytes);

@@ -14,20 +14,54 @@ has_control_byte(const char *value)
 	return false;
 }
 
-void
-tag_make(struct text *tag, const struct job *job)
+static void
+put_value(struct text *tag, const char *value)
+{
+	if (has_control_byte(value))
+		escape(tag, span_of(value));
+	else
+		text_puts(tag, value);
+}
+
+/* The user's own text may hold colours.  What an item brought may not. */
+static void
+put_word(struct text *tag, const struct job *job, const struct template *template, const char *word)
+{
+	struct text whole = { 0 }, from_item = { 0 }, stretch = { 0 };
+
+	job_word(job, template, word, &whole, &from_item);
+	for (size_t i = 0; i < whole.size; i++) {
+		text_putc(from_item.data[i] ? &stretch : tag, whole.data[i]);
+		if (stretch.size > 0 && !from_item.data[i + 1]) {
+			put_value(tag, stretch.data);
+			text_resize(&stretch, 0);
+		}
+	}
+	text_free(&whole);
+	text_free(&from_item);
+	text_free(&stretch);
+}
+
+static void
+put_values(struct text *tag, const struct job *job)
 {
 	const char *const *values = job_values(job);
 
-	text_resize(tag, 0);
-	if (job->input_size > 0)
-		text_printf(tag, "%" PRIu64, job->number);
-	for (size_t i = 0; job->input_size == 0 && i < job->value_count; i++) {
+	for (size_t i = 0; i < job->value_count; i++) {
 		text_puts(tag, i > 0 ? " " : "");
-		if (has_control_byte(values[i]))
-			escape(tag, span_of(values[i]));
-		else
-			text_puts(tag, values[i]);
+		put_value(tag, values[i]);
 	}
+}
+
+void
+tag_make(struct text *tag, const struct job *job, const struct template *template, const char *word)
+{
+	text_resize(tag, 0);
+	if (word != NULL)
+		put_word(tag, job, template, word);
+	else if (job->input_size > 0)
+		text_printf(tag, "%" PRIu64, job->number);
+	else
+		put_values(tag, job);
 	text_putc(tag, '\t');
 }

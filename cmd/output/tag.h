@@ -4,6 +4,8 @@
 
 #include "job/job.h"
 
-void tag_make(struct text *tag, const struct job *job); /* replaces the text */
+/* Replaces the text.  word is that of --tagstring, or NULL. */
+void tag_make(
+    struct text *tag, const struct job *job, const struct template *template, const char *word);
 
 #endif

@@ -207,6 +207,12 @@ writer_move(enum std_stream stream, struct spool *spool, struct unwritten *owner
 	spool_move(&last_segment(stream, owner, false)->spool, spool);
 }
 
+bool
+writer_is_mid_line(void)
+{
+	return mid_line;
+}
+
 void
 writer_end_line(void)
 {

@@ -25,6 +25,7 @@ enum write_mode writer_mode(void);
 /* The owner is told of what is not written, until a later mark has passed.  NULL is weft itself. */
 void writer_write(enum std_stream stream, struct span bytes, struct unwritten *owner);
 void writer_move(enum std_stream stream, struct spool *spool, struct unwritten *owner);
+bool writer_is_mid_line(void);
 void writer_end_line(void); /* where stderr leads, if a job has left one open */
 /* A line of weft's own on stderr, with its name in front. */
 void writer_say(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -51,6 +51,8 @@ struct batch {
 	struct ordering ordering;
 	struct summary summary;
 	struct joblog log;
+	struct results results;
+	struct json_lines json;
 	struct committer committer;
 	struct shutdown shutdown;
 	struct bar bar;
@@ -83,6 +85,10 @@ notice_errors(struct batch *b)
 
 	if (b->log.error != 0)
 		fail_run(b, "job log", b->log.error);
+	if (b->results.error != 0)
+		fail_run(b, quoted(b->options->output.results), b->results.error);
+	if (b->json.error != 0)
+		fail_run(b, quoted(b->options->output.json), b->json.error);
 	if (b->committer.undo.error != 0)
 		fail_run(b, quoted(b->committer.undo.file.path.data), b->committer.undo.error);
 	for (int i = 0; i < STREAMS; i++) {
@@ -506,18 +512,22 @@ open_batch(struct batch *b, const struct options *o, struct template *template)
 	*b = (struct batch){ .options = o, .drain_ends_ms = NEVER };
 	TAILQ_INIT(&b->waiting);
 	b->summary = (struct summary){ .options = o, .template = template };
-	ordering_init(&b->ordering, o, &b->committer.count);
+	ordering_init(&b->ordering, o, template, &b->results, &b->committer.count);
 	pace_init(&b->pace, &o->control, &b->runner);
 	runner_open(&b->runner, o, template, &b->ordering);
 	job_maker_open(&b->maker, o, template);
+	results_open(&b->results, o, template, b->maker.lists);
+	json_lines_open(&b->json, o, template);
 	joblog_open(&b->log, o, template);
 	job_maker_resume(&b->maker, b->log.history);
 	b->signal_fd = signals_open();
 	writer_open();
 	jobserver_guard();
-	committer_open(&b->committer, o, &b->log, &b->summary);
+	committer_open(&b->committer, o, &b->log, &b->summary, &b->results, &b->json);
+	if (json_lines_start(&b->json, o) == -1)
+		b->json.error = errno;
 	b->runner.is_resumable = b->committer.is_resumable;
-	bar_init(&b->bar, o->output.bar);
+	bar_init(&b->bar, o->output.bar, o->output.progress);
 }
 
 struct exit_status
@@ -537,6 +547,8 @@ batch_run(const struct options *options, struct template *template)
 	committer_close(&b.committer, leaves_work(&b));
 	job_maker_close(&b.maker);
 	joblog_close(&b.log);
+	results_close(&b.results);
+	json_lines_close(&b.json);
 	ordering_free(&b.ordering);
 	close(b.signal_fd);
 	return status;

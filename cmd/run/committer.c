@@ -38,12 +38,14 @@ check_kept(const struct committer *c)
 }
 
 void
-committer_open(
-    struct committer *c, const struct options *o, struct joblog *log, struct summary *summary)
+committer_open(struct committer *c, const struct options *o, struct joblog *log,
+    struct summary *summary, struct results *results, struct json_lines *json)
 {
 	bool whole_jobs = o->output.grouping == GROUP_BY_JOB;
 
-	*c = (struct committer){ .options = o, .summary = summary, .log = log };
+	*c = (struct committer){
+		.options = o, .summary = summary, .log = log, .results = results, .json = json
+	};
 	c->void_from_ms = NEVER;
 	TAILQ_INIT(&c->leaving);
 	TAILQ_INIT(&c->recent);
@@ -132,13 +134,14 @@ decide_result(struct committer *c, struct job *job)
 		mark_abandoned(result, WEFT_CAUSE_CANCELLED);
 		summary_announce(c->summary, job);
 	}
-	if (is_unfinished(result))
-		return;
-	if (c->is_resumable && job->unwritten.error == 0)
-		job->unwritten.error = c->log->error;
-	if (job->unwritten.error == 0 && has_unwritten(job))
-		keep_output(c, job);
-	if (job->unwritten.error == 0)
+	if (!is_unfinished(result)) {
+		if (c->is_resumable && job->unwritten.error == 0)
+			job->unwritten.error = c->log->error;
+		if (job->unwritten.error == 0 && has_unwritten(job))
+			keep_output(c, job);
+	}
+	results_settle(c->results, job);
+	if (is_unfinished(result) || job->unwritten.error == 0)
 		return;
 	result->kind = WEFT_CRASHED;
 	result->cause = WEFT_CAUSE_SYSTEM;
@@ -221,6 +224,7 @@ settle(struct committer *c, struct job *job)
 	c->count--;
 	c->weight -= job->weight;
 	decide_result(c, job);
+	json_lines_write(c->json, job);
 	summary_count(c->summary, job, 1);
 	if (c->is_resumable) {
 		commit_job(c, job);

@@ -4,12 +4,16 @@
 
 #include "log/kept.h"
 #include "log/undo.h"
+#include "output/json.h"
+#include "output/results.h"
 #include "output/summary.h"
 
 struct committer {
 	const struct options *options;
 	struct summary *summary;
 	struct joblog *log;
+	struct results *results;
+	struct json_lines *json;
 	bool is_resumable; /* otherwise the next two are unused */
 	struct undo undo;
 	struct kept kept;
@@ -23,7 +27,7 @@ struct committer {
 
 /* Repairs the output of the last run.  Exits with a message if it cannot be continued. */
 void committer_open(struct committer *committer, const struct options *options, struct joblog *log,
-    struct summary *summary);
+    struct summary *summary, struct results *results, struct json_lines *json);
 /* Fetches the output of a job that finished in an earlier run. */
 void committer_fetch(struct committer *committer, struct job *job);
 void committer_add(struct committer *committer, struct job *job); /* from the ordering */

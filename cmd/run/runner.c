@@ -68,7 +68,9 @@ watch(void *context, const weft_event *event)
 	uint64_t overdraft = spool_overdraft();
 
 	runner->heard = true;
-	if (event->type != WEFT_EVENT_LINGERING) {
+	if (event->type == WEFT_EVENT_STARTED) {
+		ordering_show_command(runner->ordering, job);
+	} else if (event->type != WEFT_EVENT_LINGERING) {
 		ordering_piece(runner->ordering, job,
 		    event->type == WEFT_EVENT_STDOUT ? STREAM_OUT : STREAM_ERR,
 		    (struct span){ event->piece.data, event->piece.size });
@@ -286,6 +288,8 @@ void
 runner_start(struct runner *runner, struct job *job)
 {
 	ordering_admit(runner->ordering, job);
+	if (job->kept == NULL && runner->ending == 0)
+		results_claim(runner->ordering->results, job);
 	if (job->kept != NULL)
 		ordering_finish(runner->ordering, job);
 	else if (job->refusal != NULL)

@@ -74,8 +74,10 @@ set_quotas(weft_run *run, const struct options *o)
 static weft_route
 route_of_stderr(const struct options *o)
 {
-	return o->output.grouping != GROUP_BY_JOB && outputs_are_one_file() ? WEFT_ROUTE_STDOUT :
-	                                                                      WEFT_ROUTE_LIVE;
+	return o->output.grouping != GROUP_BY_JOB && o->output.results == NULL &&
+	        outputs_are_one_file() ?
+	    WEFT_ROUTE_STDOUT :
+	    WEFT_ROUTE_LIVE;
 }
 
 /* The run remembers a setter that failed, and then does not open. */
@@ -90,6 +92,8 @@ settings_open_scope(const struct options *o, int buffer, weft_watcher *watcher, 
 	weft_buffer(run, buffer);
 	weft_route_output(run, WEFT_ROUTE_LIVE, route_of_stderr(o));
 	weft_watch(run, watcher, context);
+	if (o->output.prints_commands || o->output.traces)
+		weft_watch_starts(run);
 	if (o->confine.sandbox)
 		confine(run, o);
 	else

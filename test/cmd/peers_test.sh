@@ -108,19 +108,26 @@ same_values_as_parallel() {
 	agree 'parallel -k' --dry-run echo
 }
 
-no_option_of_theirs_passes_for_another() {
+each_option_of_theirs_works_or_is_refused_by_name() {
 	needs_parallel
-	{ parallel --shell-completion bash; xargs --help; } | grep -o -e '--[a-z][a-z-]*' >names
+	{ parallel --shell-completion bash; xargs --help; } | grep -o -e '[ "]--*[a-zA-Z][a-z-]*' |
+	    cut -c 2- | grep -e ^-- -e '^-[^F]$' | sort -u >names
 	grep -qx -e --results names
-	printf -- '--%s\n' e p v res >>names
-	{ weft --list-options | cut -f 1; echo --dr; } | sort >ours # --dr is --dry-run in both
-	for name in $(sort -u names | comm -23 - ours); do
-		# With a value and without, since either alone could be refused for that.
+	weft --list-options | cut -f 1 | tr -d - >ours
+	while read -r name; do
+		grep -qx "$(printf %s "$name" | tr -d -)" ours && continue
 		exits 2 weft "$name" true </dev/null
-		exits 2 weft "$name=1" true </dev/null
+		grep -q 'is not supported; .' err || cat err
+	done <names >unexplained
+	holds unexplained ''
+	for name in e p v; do
+		exits 2 weft "--$name" true </dev/null
 	done
+	gives a weft --will-cite --no-notice --gnu --linebuffer --keeporder --col-sep=, echo ::: a
+	gives 'echo a' weft --dryrun --lb echo ::: a
 }
 
 suite same_as_xargs same_as_parallel same_halts_and_retries_as_parallel same_log_columns_as_parallel \
     same_columns_as_parallel make_finds_its_jobserver ungrouped_output_keeps_its_order \
-    same_delimiters_as_xargs same_values_as_parallel no_option_of_theirs_passes_for_another
+    same_delimiters_as_xargs same_values_as_parallel \
+    each_option_of_theirs_works_or_is_refused_by_name

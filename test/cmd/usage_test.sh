@@ -13,8 +13,9 @@ bad_usage_is_named() {
 -n x|-n 'x': expected
 --retries 0|--retries 1 or
 --timeout 200%|expected a time
---res dir|--res is not supported; redirect
---w|did you mean --work
+--files|--files is not supported; use --results
+--tag=x|takes no value
+--f|did you mean --features
 --timeout 0|at least 1ms
 --timeout 5x|expected a time
 --deadline -1|expected a time
@@ -57,7 +58,9 @@ times_have_units() {
 help_and_manual_cover_the_same_options() {
 	weft --version | grep -Eqx 'weft [0-9]+\.[0-9]+\.[0-9]+'
 	weft --list-options | grep -o -e '^--[a-z-]*' | sort >table
-	weft --help | grep -o -e '--[a-z][a-z-]*' | sort -u >help
+	[ "$(weft --help | wc -l)" -le 24 ]
+	same '' "$(weft --help=all | grep '.\{81\}')"
+	weft --help=all | grep -o -e '--[a-z][a-z-]*' | sort -u >help
 	grep -oE '(Fl|\|) -[a-z][a-z-]*' "$SOURCE/man/weft.1" | sed 's/.* /-/' | sort -u >manual
 	same '' "$(comm -23 help manual)"
 	same '' "$(comm -3 table manual)"
@@ -71,7 +74,7 @@ completions() {
 
 bash_completes() {
 	command -v bash >/dev/null || skip 'no bash'
-	same '--resume --resume-failed' "$(completions -j 2 --res)"
+	same '--resume --resume-failed' "$(completions -j 2 --resum)"
 	same 'soon,fail= soon,success= soon,done=' "$(completions --halt so)"
 	same '--keep-order' "$(completions --halt = now,fail = 1 --kee)"
 	completions -k --timeout 5 sha256su | grep -q sha256sum
@@ -79,6 +82,31 @@ bash_completes() {
 	for words in '-kj 2' -j2 -kI@ --shell '--shell = sh' '--env A = 1'; do
 		same --keep-order "$(completions $words --kee)"
 	done
+}
+
+fish_completes() {
+	command -v fish >/dev/null || skip 'no fish'
+	for case in '-j 2 --kee|--keep-order' '--halt soon,f|soon,fail=1' '-j 2 sha256su|sha256sum' \
+	    'echo --kee|'; do
+		same "${case#*|}" "$(HOME=$PWD fish -N -c 'source $argv[1]; complete -C $argv[2]' \
+		    "$SOURCE/cmd/weft.fish" "weft ${case%|*}" | cut -f 1)"
+	done
+}
+
+# zsh completes only on a terminal.
+zsh_completes() {
+	zsh -fc 'zmodload zsh/zpty' 2>/dev/null || skip 'no zsh'
+	cp "$SOURCE/cmd/weft.zsh" _weft
+	cat >.zshrc <<-'END'
+		fpath=($PWD $fpath); autoload compinit; compinit -uD
+		note() { print -r -- ${BUFFER% } >>lines; BUFFER=; }; zle -N note; bindkey '^B' note
+		touch ready
+	END
+	printf 'weft %s\t\002' '-j 2 --kee' '--halt soon,f' '-kj2 sha256su' 'echo ::: lin' >keys
+	ZDOTDIR=$PWD TERM=vt100 zsh -fc 'zmodload zsh/zpty; zpty z zsh -di; until [[ -e ready ]] sleep 0.02
+	    zpty -wn z "$(<keys)"; zpty -w z exit; zpty -r z' >screen
+	holds lines "$(printf 'weft %s\n' '-j 2 --keep-order' '--halt soon,fail=1' '-kj2 sha256sum' \
+	    'echo ::: lines' | paste -s -d ' ')"
 }
 
 # Runs the example that has the given text, and strikes it off the list.
@@ -151,4 +179,5 @@ the_examples_work() {
 }
 
 suite bad_usage_is_named options_end_at_the_command times_have_units \
-    help_and_manual_cover_the_same_options bash_completes the_examples_work
+    help_and_manual_cover_the_same_options bash_completes fish_completes zsh_completes \
+    the_examples_work

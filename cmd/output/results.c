@@ -1,0 +1,332 @@
+/*
+ * A job's place is a path below the root, to which the name of each file is appended.  Jobs may be
+ * able to write there, so no link below the root is followed.  No descriptor is held for a job.
+ *
+ * Output grows under a draft name and is renamed when the job is settled.  The status is removed
+ * first and written last, so where it exists the other files are of the same try.
+ */
+#include "output/results.h"
+
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/file.h"
+#include "common/quote.h"
+#include "output/results_path.h"
+
+/* The first two are the streams. */
+enum { FILE_SEQ = STREAMS, FILE_STATUS, FILES };
+
+static const char *const IN_DIRECTORY[FILES] = { "stdout", "stderr", "seq", "status" };
+static const char *const SUFFIXES[FILES] = { "", ".err", ".seq", ".status" };
+static const char DRAFT[] = "\\~";
+
+static int
+close_keeping_errno(int fd, int result)
+{
+	int error = errno;
+
+	if (close(fd) == -1 && result != -1)
+		return -1;
+	errno = error;
+	return result;
+}
+
+/* Opens the directory that a path lies in. */
+static int
+open_parent(int from, const char *path, int flags, bool makes)
+{
+	int at = openat(from, *path == '/' ? "/" : ".", O_PATH | O_CLOEXEC);
+
+	flags |= O_PATH | O_DIRECTORY | O_CLOEXEC;
+	for (size_t size; at != -1 && path[size = strcspn(path, "/")] == '/'; path += size + 1) {
+		char *name = checked(size > 0 ? strndup(path, size) : strdup("."));
+		int next = openat(at, name, flags);
+
+		if (next == -1 && errno == ENOENT && makes &&
+		    (mkdirat(at, name, ACCESSPERMS) == 0 || errno == EEXIST))
+			next = openat(at, name, flags);
+		free(name);
+		at = close_keeping_errno(at, next);
+	}
+	return at;
+}
+
+void
+results_open(struct results *results, const struct options *o, const struct template *template,
+    const struct lists *lists)
+{
+	struct text root = { 0 };
+
+	*results = (struct results){ .options = o, .template = template, .root = -1 };
+	if (o->output.results == NULL)
+		return;
+	results->names = lists_names(lists, &results->name_count);
+	results_root(&root, o);
+	if ((results->root = open_parent(AT_FDCWD, text_string(&root), 0, true)) == -1 ||
+	    faccessat(results->root, ".", W_OK, AT_EACCESS) == -1)
+		err(EXIT_TROUBLE, "--results %s", quoted(o->output.results));
+	text_free(&root);
+}
+
+/* Valid until the next call but one. */
+static const char *
+path_of(const char *place, int file, bool is_draft)
+{
+	static struct text paths[2];
+	static int turn;
+	struct text *path = &paths[turn ^= 1];
+	bool is_directory = *place == '\0' || place[strlen(place) - 1] == '/';
+
+	text_resize(path, 0);
+	text_printf(path, "%s%s%s", place, (is_directory ? IN_DIRECTORY : SUFFIXES)[file],
+	    is_draft ? DRAFT : "");
+	return path->data;
+}
+
+static const char *
+name_of(const char *place, int file, bool is_draft)
+{
+	const char *path = path_of(place, file, is_draft), *slash = strrchr(path, '/');
+
+	return slash != NULL ? slash + 1 : path;
+}
+
+static int
+compare_hashes(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(uint64_t));
+}
+
+static bool
+has_claim(const struct results *results, struct span path)
+{
+	uint64_t hash = span_hash(path);
+
+	return tfind(&hash, &results->claimed, compare_hashes) != NULL;
+}
+
+static bool
+is_claimed(const struct results *results, const char *place)
+{
+	for (int i = 0; i < 2 * FILES; i++)
+		if (has_claim(results, span_of(path_of(place, i / 2, i % 2))))
+			return true;
+	return false;
+}
+
+/* That file may not exist yet. */
+static bool
+leads_through_a_file(const struct results *results, const char *place)
+{
+	for (const char *slash = place; (slash = strchr(slash, '/')) != NULL; slash++)
+		if (has_claim(results, (struct span){ place, (size_t)(slash - place) }))
+			return true;
+	return false;
+}
+
+/* In a directory of its own, one name stands for all. */
+static void
+claim(struct results *results, const char *place)
+{
+	int count = *place == '\0' || place[strlen(place) - 1] == '/' ? 1 : 2 * FILES;
+
+	for (int i = 0; i < count; i++) {
+		uint64_t *hash = allocate(sizeof(*hash));
+
+		*hash = span_hash(span_of(path_of(place, i / 2, i % 2)));
+		if (*(uint64_t **)checked(tsearch(hash, &results->claimed, compare_hashes)) != hash)
+			free(hash);
+	}
+}
+
+static void
+read_file(int directory, const char *place, int file, char *text, size_t size)
+{
+	int fd = openat(
+	    directory, name_of(place, file, false), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+	if (fd != -1 && close_keeping_errno(fd, (int)read(fd, text, size - 1)) == -1)
+		*text = '\0';
+}
+
+/* A resume repeats no job that completed, so files of such a job are some other job's. */
+static bool
+is_taken_earlier(const struct results *results, const char *place, uint64_t number)
+{
+	char seq[32] = "", status[sizeof("completed")] = "";
+	int directory;
+
+	if (results->options->output.resume == RESUME_NOT ||
+	    (directory = open_parent(results->root, place, O_NOFOLLOW, false)) == -1)
+		return false;
+	read_file(directory, place, FILE_SEQ, seq, sizeof(seq));
+	read_file(directory, place, FILE_STATUS, status, sizeof(status));
+	close(directory);
+	return strcmp(status, "completed") == 0 && strtoull(seq, NULL, 10) != number;
+}
+
+/* What an item makes of a path can be wrong in ways that say nothing of the other jobs. */
+static void
+check_place(const struct results *results, struct job *job, const char *place)
+{
+	bool is_blocked = leads_through_a_file(results, place);
+	int directory = is_blocked ? -1 : open_parent(results->root, place, O_NOFOLLOW, true);
+	int error = is_blocked ? ENOTDIR : errno;
+	struct stat status;
+	struct text why = { 0 };
+
+	for (int file = 0; directory != -1 && file < FILES; file++) {
+		if (fstatat(directory, name_of(place, file, false), &status, AT_SYMLINK_NOFOLLOW) ==
+		        0 &&
+		    S_ISDIR(status.st_mode))
+			error = EISDIR;
+		else if (strlen(name_of(place, file, true)) > NAME_MAX)
+			error = ENAMETOOLONG;
+		else
+			continue;
+		directory = close_keeping_errno(directory, -1);
+	}
+	if (directory != -1) {
+		close(directory);
+		job->results_place = checked(strdup(place));
+		return;
+	}
+	text_printf(&why, "--results cannot write to %s: %s", quoted(place), strerror(error));
+	job_refuse(job, why.data);
+	text_free(&why);
+}
+
+void
+results_claim(struct results *results, struct job *job)
+{
+	struct text place = { 0 };
+
+	if (results->root == -1)
+		return;
+	job_refuse(job,
+	    results_path(&place, results->options, results->template, job, results->names,
+	        results->name_count));
+	if (job->refusal == NULL) {
+		while (is_claimed(results, text_string(&place)) ||
+		    is_taken_earlier(results, text_string(&place), job->number))
+			results_path_set_apart(&place, job->number);
+		claim(results, text_string(&place));
+		check_place(results, job, text_string(&place));
+	}
+	text_free(&place);
+}
+
+/* At offset 0 the draft is made anew, so that it is no link and nothing of an earlier try. */
+static int
+write_draft(int directory, const char *place, int file, struct span bytes, uint64_t offset)
+{
+	const char *name = name_of(place, file, true);
+	int flags = O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, fd;
+
+	if (offset == 0)
+		unlinkat(directory, name, 0);
+	if ((fd = openat(directory, name, offset == 0 ? flags | O_CREAT | O_EXCL : flags, 0666)) ==
+	    -1)
+		return -1;
+	return close_keeping_errno(fd, write_at(fd, bytes.data, bytes.size, offset));
+}
+
+static void
+note_failure(struct results *results, struct job *job)
+{
+	job->unwritten.error = errno;
+	if (results->error == 0)
+		results->error = errno;
+}
+
+void
+results_add(struct results *results, struct job *job, enum std_stream stream, struct span bytes)
+{
+	const char *place = job->results_place;
+	int directory;
+
+	if (job->unwritten.error != 0)
+		return;
+	if ((directory = open_parent(results->root, place, O_NOFOLLOW, false)) == -1 ||
+	    close_keeping_errno(directory,
+	        write_draft(directory, place, stream, bytes, job->streams[stream].received)) == -1)
+		note_failure(results, job);
+}
+
+static int
+publish_file(int directory, const struct job *job, int file)
+{
+	const char *place = job->results_place;
+	char text[96] = "";
+
+	if (file == FILE_SEQ)
+		snprintf(text, sizeof(text), "%" PRIu64, job->number);
+	else if (file == FILE_STATUS)
+		snprintf(text, sizeof(text), "%s %s %d\n", weft_kind_name(job->result.kind),
+		    weft_cause_name(job->result.cause), job->result.code);
+	if ((file >= STREAMS || job->streams[file].received == 0) &&
+	    write_draft(directory, place, file, span_of(text), 0) == -1)
+		return -1;
+	return renameat(
+	    directory, name_of(place, file, true), directory, name_of(place, file, false));
+}
+
+static int
+publish(int directory, struct job *job)
+{
+	unlinkat(directory, name_of(job->results_place, FILE_STATUS, false), 0);
+	job->has_results = true;
+	for (int file = 0; file < FILES; file++)
+		if (publish_file(directory, job, file) == -1)
+			return -1;
+	return 0;
+}
+
+/* The files of an earlier run stay, unless this job has already replaced them. */
+static void
+withdraw(int directory, struct job *job)
+{
+	for (int file = FILES; file-- > 0;) {
+		unlinkat(directory, name_of(job->results_place, file, true), 0);
+		if (job->has_results)
+			unlinkat(directory, name_of(job->results_place, file, false), 0);
+	}
+	job->has_results = false;
+}
+
+void
+results_settle(struct results *results, struct job *job)
+{
+	bool is_whole = !is_unfinished(&job->result) && job->unwritten.error == 0;
+	int directory;
+
+	/* A job is settled twice if a shutdown takes it back. */
+	if (job->results_place == NULL || (is_whole && job->has_results))
+		return;
+	directory = open_parent(results->root, job->results_place, O_NOFOLLOW, is_whole);
+	if (is_whole && (directory == -1 || publish(directory, job) == -1))
+		note_failure(results, job);
+	if (directory == -1)
+		return;
+	if (!is_whole || job->unwritten.error != 0)
+		withdraw(directory, job);
+	close(directory);
+}
+
+void
+results_close(struct results *results)
+{
+	if (results->root != -1)
+		close(results->root);
+	tdestroy(results->claimed, free);
+}

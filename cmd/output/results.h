@@ -1,0 +1,31 @@
+/* The files of --results: each job's stdout, stderr, number and status. */
+#ifndef CMD_RESULTS_H
+#define CMD_RESULTS_H
+
+#include "input/lists.h"
+#include "job/job.h"
+#include "options/options.h"
+
+struct results {
+	const struct options *options;
+	const struct template *template;
+	int root;                 /* the directory that the user named, or -1 without --results */
+	const char *const *names; /* of the columns, or NULL */
+	size_t name_count;
+	void *claimed; /* a tsearch tree: hashes of the paths that this run's jobs have */
+	int error;     /* the first failure to write */
+};
+
+/* Makes the directory, or exits. */
+void results_open(struct results *results, const struct options *options,
+    const struct template *template, const struct lists *lists);
+/* Chooses the place of a job that is about to start, or refuses the job. */
+void results_claim(struct results *results, struct job *job);
+/* Call it before the bytes count as received.  A failure is left in job->unwritten.error. */
+void results_add(
+    struct results *results, struct job *job, enum std_stream stream, struct span bytes);
+/* Gives a finished job's files their names; of one that will run again, it leaves none. */
+void results_settle(struct results *results, struct job *job);
+void results_close(struct results *results);
+
+#endif

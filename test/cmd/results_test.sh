@@ -1,0 +1,185 @@
+#!/bin/sh
+# --results, --json, and the other ways to see what jobs did.
+. "$(dirname "$0")/common.sh"
+
+CR=$(printf '\r')
+TAB=$(printf '\t')
+
+same_tree() {
+	rm -rf r theirs
+	parallel "$@" <in >/dev/null
+	mv r theirs
+	gives '' weft "$@" <in
+	diff -r -x status -x '*.status' theirs r
+}
+
+results_have_parallels_layout() {
+	needs_parallel
+	printf 'a,b\nc,d\n' >in
+	same_tree --results r 'echo {1}; echo {2} >&2' ::: a/b 'x\y' "t${TAB}t" 'a b' ::: 1 2
+	same_tree --results r --header : echo ::: z 1 ::: 10 2 ::: 9 3 ::: b 4 5
+	same_tree --results r --colsep , echo
+	same_tree --results r -n 2 echo ::: a b c
+	same_tree --results 'r/{/.}' echo ::: x/a.c b.c
+	same_tree --results 'r/{}/' echo ::: x/a.c b.c
+}
+
+results_say_how_a_job_ended() {
+	exits 1 weft --results r --timeout 10m --retries 2 --retry-delay 0 \
+	    'echo try >>{}.n; wc -l <{}.n; [ {} = a ] || kill -SEGV $$; exit 3' ::: a b
+	holds r/1/a/status 'failed returned 3'
+	holds r/1/b/status 'crashed signal 11'
+	holds r/1/a/stdout 2
+	same 8 "$(find r -type f | wc -l)"
+}
+
+no_item_leaves_the_directory_or_meets_another() {
+	long=$(printf '%0300d' 0)
+	mkdir top
+	gives '' weft --results top/r echo ::: .. . '' ../../x /abs '\' '\.' 'a\_b' a/b a a "${long}1" "${long}2"
+	same 13 "$(find top/r/1 -mindepth 2 -maxdepth 2 -name stdout | wc -l)"
+	same r "$(ls top)"
+	holds 'top/r/1/a\#11/seq' 11
+	exits 1 weft --results 'top/p/{}' echo ::: ../x a/../../x a a.err ./a a/b
+	has err '3 completed, 3 never started'
+	holds top/p/a.err ''
+	holds 'top/p/a.err\#4' a.err
+	same 'p r' "$(ls top | paste -s -d ' ')"
+	exits 1 weft --results '{}.out' echo ::: "$PWD/abs"
+	has err 'absolute item'
+}
+
+no_link_in_the_directory_is_followed() {
+	mkdir -p r/1/b outside
+	ln -s ../../outside r/1/a
+	echo precious >outside/file
+	ln -s ../../../outside/file r/1/b/stdout
+	ln -s ../../../outside/file 'r/1/b/stdout\~'
+	exits 1 weft --results r echo ::: a b
+	has err "'a': never started: --results cannot write"
+	holds r/1/b/stdout b
+	same file "$(ls outside)"
+	holds outside/file precious
+}
+
+results_appear_only_when_whole() {
+	script="$AWAIT"'echo one; [ {} = a ] && [ {#} = 1 ] || await go; echo two'
+	weft -j 2 --joblog log --results r "$script" ::: a a 2>err &
+	eventually test -s 'r/1/a\#2/stdout\~'
+	eventually test -s r/1/a/status
+	[ ! -e 'r/1/a\#2/stdout' ]
+	kill $!
+	ends 143 $!
+	same 4 "$(find r -type f | wc -l)"
+	touch go
+	gives '' weft -j 2 --joblog log --resume --results r "$script" ::: a a
+	holds r/1/a/seq 1
+	holds 'r/1/a\#2/stdout' 'one two'
+}
+
+results_that_cannot_be_written_fail_the_job() {
+	exits 2 sh -c 'trap "" XFSZ; ulimit -f 8; weft --joblog log --results r seq ::: 100000'
+	has err 'File too large'
+	same '' "$(find r -type f)"
+	gives '' weft --joblog log --resume --results r seq ::: 100000
+	seq 100000 | cmp - r/1/100000/stdout
+}
+
+results_go_with_blocks_and_groups() {
+	seq 4 | weft --pipe -N 2 --results r cat
+	holds r/2/stdout '3 4'
+	refuses 'write DIR/{#}/' weft -X --results r echo ::: a
+	gives '' weft -j 1 -X --results 'x/{#}/' echo ::: a b
+	holds x/1/stdout 'a b'
+	refuses 'use --json' weft --results all.csv echo ::: a
+}
+
+needs_jq() {
+	command -v jq >/dev/null || skip 'no jq'
+}
+
+json_has_a_line_for_each_job() {
+	needs_jq
+	echo stale >j
+	exits 1 weft -k --json j --retries 2 --retry-delay 0 test {1} = {2} ::: a ::: a b
+	same '[1,"completed","returned",0,1,["a","a"]] [2,"failed","returned",1,2,["a","b"]]' \
+	    "$(jq -c '[.seq, .kind, .cause, .code, .tries, .values]' j | paste -s -d ' ')"
+	jq -es 'all(.start > 1e9 and .runtime > 0 and .cpu_time >= 0 and .peak_memory > 0)' j
+	same 'test a = b' "$(jq -rs '.[1].command | join(" ")' j)"
+	same a "$(weft --json - true ::: a | jq -r '.values[0]')"
+}
+
+json_loses_no_byte() {
+	needs_jq
+	weft -k --json j true ::: "$(printf '"\\\n\033\303\251')" "$(printf 'caf\351')"
+	same "$(printf '"\\\n\033\303\251')" "$(jq -rs '.[0].values[0]' j)"
+	same '[null,["636166e9"]]' "$(jq -cs 'map(.values_hex)' j)"
+	iconv -f UTF-8 -t UTF-8 j >/dev/null
+}
+
+json_goes_on_in_a_resume() {
+	needs_jq
+	exits 1 weft -k --json j --joblog log test -e ::: log late
+	refuses exists weft --json j --joblog log test -e ::: log late
+	touch late
+	gives '' weft --json j --joblog log --resume-failed test -e ::: log late
+	same 'completed failed completed' "$(jq -r .kind j | paste -s -d ' ')"
+	refuses 'of its own' weft --json log --joblog log --resume true ::: a
+	refuses 'overwrite the input' weft --json j -a j true
+	has_lines j 3
+	exits 2 weft --json /dev/full true ::: a
+	has err 'No space left'
+}
+
+progress_is_plain_in_a_log() {
+	weft -j 2 --eta "$AWAIT"'await {}' ::: . go 2>err &
+	eventually grep -q '^weft: 1/2 done, 0 failed, 1 running, .* left$' err
+	touch go
+	ends 0 $!
+	tail -n 1 err | grep -q '^weft: 2/2 done, 0 failed, 0 running, .* in all$'
+	! grep -q "[$CR$(printf '\033')]" err || fail 'control characters'
+}
+
+tags_and_commands_are_as_in_parallel() {
+	like_parallel --tagstring '{#}\t\033[1m{/.}' echo ::: x/a.c b
+	like_parallel --tag-string '{2}' --lb echo ::: a ::: b c
+	like_parallel -v echo ::: 'a b' c
+	like_parallel -v --tag echo ::: a
+	like_parallel --tagstring T printf ::: 'a\rb\nc\n'
+	gives "T${TAB}a$CR T${TAB}b" weft --tagstring T printf ::: 'a\r\nb'
+	exits 0 weft -t echo ::: 'a b'
+	holds err "echo 'a b'"
+	holds out 'a b'
+}
+
+items_stay_text_in_tags_and_commands() {
+	exits 0 weft -v -t --tagstring '<{}>' true ::: "$(printf '\033[2J')"
+	has out '<\033[2J>'
+	! grep -q "$(printf '\033')" out err || fail 'an escape got through'
+}
+
+a_meter_shows_before_its_line_ends() {
+	weft -j 2 --line-buffer --tag "$AWAIT"'printf "1%%\r"; await {}; printf "2%%\r"' ::: go >out &
+	eventually grep -q 1% out
+	touch go
+	ends 0 $!
+	same "go${TAB}1%${CR}go${TAB}2%$CR" "$(cat out)"
+}
+
+crlf_is_never_split() {
+	weft -j 2 --line-buffer "$AWAIT"'if [ {} = a ]; then printf "a\r\nb\r"; await go; echo
+	    else await seen; echo other; fi' ::: a b >out &
+	eventually grep -q a out
+	touch seen
+	eventually grep -q other out
+	touch go
+	ends 0 $!
+	holds out "a$CR other b$CR"
+}
+
+suite results_have_parallels_layout results_say_how_a_job_ended \
+    no_item_leaves_the_directory_or_meets_another no_link_in_the_directory_is_followed \
+    results_appear_only_when_whole results_that_cannot_be_written_fail_the_job \
+    results_go_with_blocks_and_groups json_has_a_line_for_each_job json_loses_no_byte \
+    json_goes_on_in_a_resume progress_is_plain_in_a_log tags_and_commands_are_as_in_parallel \
+    items_stay_text_in_tags_and_commands a_meter_shows_before_its_line_ends crlf_is_never_split
