@@ -136,6 +136,10 @@ examples_on_files() {
 	printf 'src/a.c\t-new name\n' >renames.tsv
 	example renames.tsv
 	holds './-new name' 'int a;'
+	printf 'Sample;Path\r\none;src/b.c\r\n' >samples.csv
+	example samples.csv
+	holds one.fq 'int a;'
+	has 'said/Path/src\_b.c/Sample/one/stdout' one.fq
 	example 'gzip -{1}'
 	has out "$(printf '9 data/x.txt\t')$(gzip -9 <data/x.txt | wc -c)"
 }
@@ -144,6 +148,9 @@ examples_on_streams() {
 	seq 50000 >big.csv
 	example big.csv
 	gzip -dc big.csv.gz | cmp - big.csv
+	cp big.csv big.log
+	example big.log
+	same 50000 $(($(paste -s -d + out)))
 	mkdir mirror2
 	echo text >mirror2/index
 	example mirror1
