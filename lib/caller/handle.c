@@ -243,7 +243,7 @@ post_wish(weft_scope *scope, size_t index, enum wish wish)
 {
 	uint64_t entry = (uint64_t)wish << WISH_SHIFT | index;
 
-	return buffer_append(&scope->link.queue.abandons, &entry, sizeof(entry));
+	return buffer_append(&scope->link.queue.wishes, &entry, sizeof(entry));
 }
 
 int

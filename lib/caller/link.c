@@ -178,7 +178,7 @@ link_flush(struct link *link)
 	struct send_queue *queue = &link->queue;
 
 	/* SIGURG makes the scope look, but unlike a ring it leaves a stopped one stopped. */
-	if (send_queue_post_abandons(queue, link->shared) &&
+	if (send_queue_post_wishes(queue, link->shared) &&
 	    process_signal(link->pidfd, SIGURG) == -1)
 		link_ring(link);
 	if (!STAILQ_EMPTY(&queue->attachments))

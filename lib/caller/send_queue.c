@@ -19,7 +19,7 @@ send_queue_init(struct send_queue *queue)
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	*queue = (struct send_queue){ .bytes.is_nofork = true,
-		.abandons.is_nofork = true,
+		.wishes.is_nofork = true,
 		.most_in_flight = (size_t)limit.rlim_cur / 4 };
 	STAILQ_INIT(&queue->attachments);
 }
@@ -124,18 +124,18 @@ send_queue_send(struct send_queue *queue, int channel)
 }
 
 bool
-send_queue_post_abandons(struct send_queue *queue, struct shared_state *shared)
+send_queue_post_wishes(struct send_queue *queue, struct shared_state *shared)
 {
-	size_t first = atomic_load(&shared->abandons_posted), end = first;
+	size_t first = atomic_load(&shared->wishes_posted), end = first;
 
-	while (buffer_size(&queue->abandons) > 0 &&
-	    end - atomic_load(&shared->abandons_taken) < shared->ring_size) {
-		shared->abandons[end++ % shared->ring_size] =
-		    *(uint64_t *)buffer_data(&queue->abandons);
-		buffer_consume(&queue->abandons, sizeof(uint64_t));
+	while (buffer_size(&queue->wishes) > 0 &&
+	    end - atomic_load(&shared->wishes_taken) < shared->ring_size) {
+		shared->wishes[end++ % shared->ring_size] =
+		    *(uint64_t *)buffer_data(&queue->wishes);
+		buffer_consume(&queue->wishes, sizeof(uint64_t));
 	}
 	if (end != first)
-		atomic_store(&shared->abandons_posted, end);
+		atomic_store(&shared->wishes_posted, end);
 	return end != first;
 }
 
@@ -151,5 +151,5 @@ send_queue_discard(struct send_queue *queue)
 {
 	send_queue_drop_descriptors(queue);
 	buffer_free(&queue->bytes);
-	buffer_free(&queue->abandons);
+	buffer_free(&queue->wishes);
 }

@@ -16,7 +16,7 @@ struct attachment {
 
 struct send_queue {
 	struct buffer bytes;
-	struct buffer abandons; /* indexes that the shared state has had no room for */
+	struct buffer wishes; /* those that the shared state has had no room for */
 	uint64_t sent;
 	size_t in_flight, most_in_flight; /* descriptors for which the scope has sent no receipt */
 	STAILQ_HEAD(, attachment) attachments;
@@ -34,8 +34,8 @@ bool send_queue_is_sendable(const struct send_queue *queue);
 /* Never blocks.  0 even if the channel had no room. */
 int send_queue_send(struct send_queue *queue, int channel);
 
-/* Moves abandons to where no job can hold them up.  Returns whether there were any. */
-bool send_queue_post_abandons(struct send_queue *queue, struct shared_state *shared);
+/* Moves wishes to where no job can hold them up.  Returns whether there were any. */
+bool send_queue_post_wishes(struct send_queue *queue, struct shared_state *shared);
 
 void send_queue_drop_descriptors(struct send_queue *queue);
 void send_queue_discard(struct send_queue *queue);

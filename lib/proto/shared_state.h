@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { ABANDON_RING = 4096, SMALL_RING = 32 };
+enum { WISH_RING = 4096, SMALL_RING = 32 };
 
 /* An entry of the ring is an index with one of these above it. */
 enum wish { WISH_ABANDON, WISH_HOLD, WISH_RELEASE };
@@ -26,9 +26,9 @@ struct shared_state {
 	atomic_bool sends_descriptors; /* some job has had its own */
 
 	/* A ring of wishes for single tasks.  The scope sends a receipt when it has taken some. */
-	atomic_size_t abandons_posted, abandons_taken;
+	atomic_size_t wishes_posted, wishes_taken;
 	size_t ring_size;
-	uint64_t abandons[ABANDON_RING];
+	uint64_t wishes[WISH_RING];
 };
 
 #endif

@@ -61,13 +61,13 @@ ring_size(void)
 	return getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
 	        limit.rlim_cur < sizeof(struct shared_state) ?
 	    SMALL_RING :
-	    ABANDON_RING;
+	    WISH_RING;
 }
 
 static int
 open_shared_state(struct scope *scope)
 {
-	size_t size = offsetof(struct shared_state, abandons) + ring_size() * sizeof(uint64_t);
+	size_t size = offsetof(struct shared_state, wishes) + ring_size() * sizeof(uint64_t);
 	int fd = memfd_create("weft-shared", MFD_CLOEXEC);
 
 	if (fd == -1 || ftruncate(fd, (off_t)size) == -1)
@@ -244,22 +244,22 @@ grant(struct loop *loop, enum wish wish, size_t index)
 }
 
 static void
-take_abandons(struct loop *loop)
+take_wishes(struct loop *loop)
 {
 	struct scope *scope = &loop->scope;
 	struct shared_state *shared = scope->shared;
-	size_t next = atomic_load(&shared->abandons_taken),
-	       end = atomic_load(&shared->abandons_posted);
+	size_t next = atomic_load(&shared->wishes_taken),
+	       end = atomic_load(&shared->wishes_posted);
 
 	if (next == end)
 		return;
 	for (; next != end; next++) {
-		uint64_t entry = shared->abandons[next % shared->ring_size];
+		uint64_t entry = shared->wishes[next % shared->ring_size];
 
 		grant(loop, (enum wish)(entry >> WISH_SHIFT),
 		    (size_t)(entry & ((UINT64_C(1) << WISH_SHIFT) - 1)));
 	}
-	atomic_store(&shared->abandons_taken, end);
+	atomic_store(&shared->wishes_taken, end);
 	scope->is_stalled = false;
 	scope->is_ending |= reply_add(&scope->reply, FRAME_RECEIPT, 0, no_bytes) == -1;
 }
@@ -297,7 +297,7 @@ heed_caller(struct loop *loop)
 	weft_cause stop = (weft_cause)atomic_load(&shared->stop);
 	int limit = atomic_load(&shared->limit);
 
-	take_abandons(loop);
+	take_wishes(loop);
 	if (limit != 0 && limit != loop->scope.settings->limit)
 		set_limit(loop, limit);
 	if (stop != 0)
