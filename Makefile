@@ -156,9 +156,11 @@ MAN_NAMES = sed -n '/^\.Sh NAME/,/^\.Nd/s/^\.Nm \([^ ]*\).*/\1/p'
 BASH_COMPLETION = $(datarootdir)/bash-completion/completions/weft
 ZSH_COMPLETION = $(datarootdir)/zsh/site-functions/_weft
 FISH_COMPLETION = $(datarootdir)/fish/vendor_completions.d/weft.fish
+# What a program adds to libweft.a, besides the STATIC_LIBS that pkg-config knows of.
+PRIVATE_LIBS = -ldl -pthread -Wl,--eh-frame-hdr
 # Each is made from the template of its name in packaging/.
 LIB_TEMPLATES = pkgconfig/weft.pc cmake/weft/weft-config.cmake cmake/weft/weft-config-version.cmake
-FILL_IN = sed $(foreach name,libdir includedir SONAME SHARED STATIC_LIBS VERSION, \
+FILL_IN = sed $(foreach name,libdir includedir SONAME SHARED PRIVATE_LIBS STATIC_LIBS VERSION, \
 	-e 's|@$(name)@|$(subst |,\|,$(subst &,\&,$(strip $($(name)))))|g')
 
 install: all

@@ -83,7 +83,7 @@ libdir = $libdir
 includedir = $includedir
 datarootdir = $datarootdir
 mandir = $mandir
-STATIC_LIBS = `$PKG_CONFIG --static --libs-only-l libseccomp libbsd` -pthread
+STATIC_LIBS = `$PKG_CONFIG --static --libs-only-l libseccomp libbsd`
 $packages
 END
 
