@@ -27,9 +27,9 @@ setup:
 		echo "Install your system's equivalents of these Debian packages: $(PACKAGES)"; \
 		exit 0; \
 	fi; \
-	missing=$$(for p in $(PACKAGES); do \
-		dpkg-query -W -f '$${Status}' $$p 2>/dev/null | grep -q 'ok installed' || echo $$p; \
-	done); \
+	present=$$(dpkg-query -W -f '$${Status},$${Package},$${Provides}\n' | \
+	    sed -n 's/.* ok installed,//p' | tr ', ' '\n' | paste -sd ' '); \
+	missing=$$(for p in $(PACKAGES); do case " $$present " in *" $$p "*) ;; *) echo $$p; esac; done); \
 	[ -n "$$missing" ] || exit 0; \
 	[ "$$(id -u)" = 0 ] || sudo=sudo; \
 	rm -f $(B)/config.mk; \
