@@ -197,7 +197,7 @@ static bool
 has_hands_full(const struct batch *b)
 {
 	size_t room =
-	    b->options->control.slots_file != NULL ? (size_t)b->pace.slots : b->runner.capacity;
+	    b->options->control.slots_file != NULL ? (unsigned)b->pace.slots : b->runner.capacity;
 
 	return jobs_in_hand(b) > room &&
 	    (jobs_in_hand(b) >= MAX_JOBS + room ||
@@ -307,7 +307,7 @@ progress_of(const struct batch *b)
 {
 	return (struct progress){ .done = b->runner.done,
 		.failed = b->runner.failed,
-		.running = MIN(b->runner.submitted, (size_t)b->options->control.most_slots),
+		.running = MIN(b->runner.submitted, (unsigned)b->options->control.most_slots),
 		.total = b->jobs_made,
 		.part =
 		    is_final(b->supply) && !b->maker.unread ? 1 : lists_progress(b->maker.lists) };

@@ -102,7 +102,8 @@ frames_pack(struct trace *packed, const weft_trace *trace)
 	packed->signal = trace->signal;
 	packed->reason = trace->reason;
 	packed->address = trace->address;
-	packed->flags = (trace->is_cut ? TRACE_CUT : 0) | (trace->is_overflow ? TRACE_OVERFLOW : 0);
+	packed->flags =
+	    (uint8_t)((trace->is_cut ? TRACE_CUT : 0) | (trace->is_overflow ? TRACE_OVERFLOW : 0));
 	packed->frame_count = (uint8_t)trace->count;
 	for (size_t i = 0; i < trace->count; i++) {
 		packed->frames[i] = trace->frames[i].address;

@@ -85,8 +85,9 @@ deliver(void *context, const struct process *process)
 {
 	struct delivery *delivery = context;
 	pid_t session = getsid(0);
-	unsigned among = TO_ALL | ((pid_t)process->stat[STAT_SESSION] == session ? TO_SESSION : 0) |
-	    (process->top_session != session ? TO_DAEMONS : 0);
+	unsigned among = TO_ALL |
+	    ((pid_t)process->stat[STAT_SESSION] == session ? TO_SESSION : 0U) |
+	    (process->top_session != session ? TO_DAEMONS : 0U);
 
 	delivery->has_met_daemon |= (among & TO_DAEMONS) != 0;
 	if ((pid_t)process->stat[STAT_GROUP] != delivery->group && (delivery->to & among))

@@ -54,8 +54,8 @@ known_rights(int abi)
 static uint64_t
 rights_for(unsigned access, mode_t mode)
 {
-	uint64_t rights = (access & WEFT_READ ? READING : 0) | (access & WEFT_WRITE ? WRITING : 0) |
-	    (access & WEFT_EXECUTE ? EXECUTING : 0);
+	uint64_t rights = (access & WEFT_READ ? READING : 0U) |
+	    (access & WEFT_WRITE ? WRITING : 0U) | (access & WEFT_EXECUTE ? EXECUTING : 0U);
 
 	return S_ISDIR(mode) ? rights : rights & OF_A_FILE;
 }

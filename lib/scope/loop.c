@@ -248,8 +248,7 @@ take_wishes(struct loop *loop)
 {
 	struct scope *scope = &loop->scope;
 	struct shared_state *shared = scope->shared;
-	size_t next = atomic_load(&shared->wishes_taken),
-	       end = atomic_load(&shared->wishes_posted);
+	size_t next = atomic_load(&shared->wishes_taken), end = atomic_load(&shared->wishes_posted);
 
 	if (next == end)
 		return;
@@ -360,8 +359,8 @@ send_replies(struct loop *loop)
 	scope->is_ending |= reply_send(&scope->reply, loop->channel.fd, scope->now) == -1;
 	if (loop->channel.fd != -1)
 		scope->is_ending |= watch_for(&loop->channel,
-		                        (scope->is_stalled ? 0 : EPOLLIN) |
-		                            (scope->reply.has_news ? EPOLLOUT : 0)) == -1;
+		                        (scope->is_stalled ? 0U : EPOLLIN) |
+		                            (scope->reply.has_news ? EPOLLOUT : 0U)) == -1;
 }
 
 static void

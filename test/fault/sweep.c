@@ -202,7 +202,7 @@ print_complaint(const struct fault *fault, const char *complaint)
 
 	dladdr(fault->site->path[0], &program);
 	printf("%s's %s, hit %u, %s %s: %s\n\tat", roles[fault->site->role],
-	    fault->site->call->name, fault->hit, strerrorname_np(fault->error), modes[fault->mode],
+	    fault->site->call->name, fault->hit, errno_name(fault->error), modes[fault->mode],
 	    complaint);
 	for (int i = 0; i < PATH_LENGTH; i++)
 		printf(" %#tx", (char *)fault->site->path[i] - 1 - (char *)program.dli_fbase);

@@ -1,4 +1,5 @@
 /* What a host or a task may do by accident, at the worst moment. */
+#include <bsd/unistd.h>
 #include <pthread.h>
 #include <sys/socket.h>
 

@@ -24,6 +24,8 @@
 #include <sys/wait.h>
 #include <sys/xattr.h>
 
+#include "base/kernel.h"
+
 enum { HARMLESS = SIGURG };
 
 static struct {

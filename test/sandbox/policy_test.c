@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "base/kernel.h"
 #include "sandbox/fixture.h"
 
 static int
@@ -196,7 +197,7 @@ static const struct {
 	const char *name;
 } features[] = {
 	{ SCMP_SYS(seccomp), WEFT_FEATURE_SECCOMP, "seccomp" },
-	{ SCMP_SYS(landlock_create_ruleset), WEFT_FEATURE_LANDLOCK, "Landlock" },
+	{ SYS_landlock_create_ruleset, WEFT_FEATURE_LANDLOCK, "Landlock" },
 };
 
 START_TEST(missing_feature_is_named)
@@ -228,9 +229,9 @@ static const struct step {
 	unsigned count;
 	struct scmp_arg_cmp tests[2];
 } steps[] = {
-	{ SCMP_SYS(landlock_create_ruleset), 1, { IS_GIVEN(0) } },
+	{ SYS_landlock_create_ruleset, 1, { IS_GIVEN(0) } },
 	{ SCMP_SYS(openat2) },
-	{ SCMP_SYS(landlock_add_rule) },
+	{ SYS_landlock_add_rule },
 	{ SCMP_SYS(memfd_create) },
 	{ SCMP_SYS(mmap), 2, { IS(2, PROT_NONE), IS(3, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED) } },
 	{ SCMP_SYS(prctl), 1, { IS(0, PR_SET_DUMPABLE) } },
@@ -242,7 +243,7 @@ static const struct step {
 	{ SCMP_SYS(prlimit64), 2, { IS(1, RLIMIT_CPU), IS_GIVEN(2) } },
 	{ SCMP_SYS(prlimit64), 2, { IS(1, RLIMIT_FSIZE), IS_GIVEN(2) } },
 	{ SCMP_SYS(prlimit64), 2, { IS(1, RLIMIT_NOFILE), IS_GIVEN(2) } },
-	{ SCMP_SYS(landlock_restrict_self) },
+	{ SYS_landlock_restrict_self },
 	{ 0 },
 };
 

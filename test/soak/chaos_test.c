@@ -284,8 +284,8 @@ print_complaint(unsigned seed, const char *complaint)
 {
 	printf("WEFT_SEED=%u: %s, after", seed, complaint);
 	for (int i = 0; i < plan.strike_count; i++)
-		printf(" %s:%s", rank_names[plan.strikes[i].rank],
-		    sigabbrev_np(plan.strikes[i].signal));
+		printf(
+		    " %s:%s", rank_names[plan.strikes[i].rank], strsignal(plan.strikes[i].signal));
 	putchar('\n');
 	fflush(stdout);
 }

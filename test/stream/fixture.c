@@ -240,7 +240,7 @@ transcribe(weft_stream *stream, size_t answers, size_t source)
 		weft_outcome_free(element);
 	}
 	if (result != 1)
-		fprintf(text, "%s ", result == 0 ? "end" : strerrorname_np(errno));
+		fprintf(text, "%s ", result == 0 ? "end" : errno_name(errno));
 	fclose(text);
 	words[strlen(words) - 1] = '\0';
 	return words;

@@ -282,6 +282,19 @@ one_problem(weft_run *run, const weft_spec *spec, struct ending expected, const 
 	return found;
 }
 
+/* glibc 2.31 has no strerrorname_np.  These are the names that tests spell out. */
+const char *
+errno_name(int error)
+{
+#define NAME(error) [error] = #error
+	static const char *const names[] = { NAME(EAGAIN), NAME(EBADF), NAME(ECANCELED),
+		NAME(EDEADLK), NAME(EDOM), NAME(EINVAL), NAME(EISDIR), NAME(EMFILE), NAME(EMSGSIZE),
+		NAME(EPIPE), NAME(ETIMEDOUT) };
+
+	return (size_t)error < COUNT(names) && names[error] != NULL ? names[error] :
+	                                                              strerror(error);
+}
+
 const char *
 refusal_problem(bool refused, int expected_errno)
 {
@@ -289,6 +302,6 @@ refusal_problem(bool refused, int expected_errno)
 
 	if (refused && error == expected_errno)
 		return NULL;
-	return PROBLEM("expected %s, got %s", strerrorname_np(expected_errno),
-	    refused ? strerrorname_np(error) : "success");
+	return PROBLEM("expected %s, got %s", errno_name(expected_errno),
+	    refused ? errno_name(error) : "success");
 }

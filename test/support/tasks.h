@@ -74,6 +74,7 @@ weft_outcome *run_one(weft_run *run, const weft_spec *spec);
 size_t submit_spec(weft_scope *scope, const weft_spec *spec);
 weft_outcome *next_outcome(weft_scope *scope);
 int64_t now_ms(void); /* monotonic */
+const char *errno_name(int error);
 
 /* ---- Assertions ---- */
 
