@@ -206,6 +206,9 @@ TEST_PROGRAMS = $(call programs,test/*/*_test.c)
 TESTS = $(TEST_PROGRAMS) $(wildcard test/*/*_test.sh)
 WEFT_FOR_TEST = $(if $(filter $(O)/test/unit/%,$@),$(LIB_OBJECTS),$(O)/libweft.a)
 
+# Before glibc 2.34, openpty has a library of its own.
+CHECK_LIBS += -lutil
+
 -include $(wildcard test/*/*.mk)
 
 $(O)/test/%.o: INCLUDES = -Itest -Ilib -Icmd $(CHECK_CFLAGS)
