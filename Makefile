@@ -96,7 +96,7 @@ programs = $(patsubst %.c,$(O)/%,$(wildcard $(1)))
 SONAME = libweft.so.0
 SHARED = libweft.so.$(VERSION)
 # What a worker runs goes together, since each stretch of code that it touches costs a fault.
-LIB_OBJECTS = $(call objects,$(foreach part,worker keeper base proto sandbox scope caller stream,lib/$(part)/*.c))
+LIB_OBJECTS = $(call objects,$(foreach part,worker keeper base proto sandbox broker scope caller stream,lib/$(part)/*.c))
 CMD_OBJECTS = $(call objects,cmd/*.c cmd/*/*.c)
 CMD_LIBS = $(CSV_LIBS) $(JANSSON_LIBS)
 EXAMPLES = $(filter-out $(if $(HAVE_ZLIB),,%/pgzip) $(if $(HAVE_STB),,%/images), \

@@ -23,6 +23,7 @@ extern "C" {
 #define WEFT_DEFAULT_OUTPUT_BYTES (UINT64_C(1) << 30)
 #define WEFT_DEFAULT_CONFINED_PIDS 2048
 #define WEFT_MAX_INPUT_BYTES (UINT64_C(1) << 30) /* with arguments and environment */
+#define WEFT_MAX_REFUSALS 256                    /* events, for each task */
 #define WEFT_MAX_DESCRIPTORS 64                  /* in one weft_spec */
 
 typedef struct weft_task weft_task;       /* a task's view of itself, inside its worker */
@@ -121,6 +122,7 @@ typedef struct weft_outcome {
 	/* For WEFT_RESIDENT_BYTES, WEFT_PIDS and, in nanoseconds, WEFT_CPU_SECONDS; otherwise 0. */
 	uint64_t quota_limit, quota_reached;
 	const weft_trace *trace; /* or NULL */
+	int system_call;         /* for which the sandbox stopped it, or -1 */
 } weft_outcome;
 
 void weft_outcome_free(weft_outcome *outcome);
@@ -163,7 +165,8 @@ typedef struct weft_spec {
 	const weft_descriptor *descriptors;
 	size_t descriptor_count;
 	uint64_t resident_bytes, cpu_seconds, pids; /* each replaces the run's quota */
-	uint64_t reserved[5];                       /* must be zero */
+	const weft_sandbox *grants; /* its paths are allowed to this task, on top of the run's */
+	uintptr_t reserved[40 / sizeof(void *) - 1]; /* must be zero */
 } weft_spec;
 
 typedef enum { WEFT_KEEP_GOING, WEFT_CANCEL_SIBLINGS } weft_policy;
@@ -191,8 +194,17 @@ typedef enum {
 	WEFT_EVENT_STDOUT = 1,
 	WEFT_EVENT_STDERR,
 	WEFT_EVENT_LINGERING, /* a command has exited, and its background jobs are waited for */
-	WEFT_EVENT_STARTED    /* only after weft_watch_starts */
+	WEFT_EVENT_STARTED,   /* only after weft_watch_starts */
+	WEFT_EVENT_REFUSED    /* only after weft_explain */
 } weft_event_type;
+
+/* What the sandbox refused, and so what an event's piece holds. */
+typedef enum {
+	WEFT_REFUSED_PATH = 1, /* that weft_allow_path would need */
+	WEFT_REFUSED_NETWORK,  /* an address or a call, for want of WEFT_NETWORK */
+	WEFT_REFUSED_PROCESS,  /* a call, for want of WEFT_PROCESSES */
+	WEFT_REFUSED_CALL      /* that nothing allows */
+} weft_refusal;
 
 /* News of a task, always ahead of its outcome.  Valid until the watcher returns. */
 typedef struct weft_event {
@@ -202,6 +214,8 @@ typedef struct weft_event {
 	weft_bytes piece; /* neither aligned nor terminated */
 	pid_t pid;        /* of a task that has started: its worker */
 	int slot;         /* and its slot, from 0 */
+	weft_refusal refusal;
+	unsigned access; /* that a refused path lacked: WEFT_READ and its kin */
 } weft_event;
 
 /* Runs in the caller, inside weft_next or a verb.  It must not call weft_next or weft_close. */
@@ -231,7 +245,9 @@ int weft_watch_starts(weft_run *run); /* the watcher then also gets WEFT_EVENT_S
 int weft_spawn_from(weft_run *run, weft_spawner *spawner);    /* the run holds a reference */
 int weft_reuse(weft_run *run, size_t tasks_per_worker);       /* tasks then share memory */
 int weft_confine(weft_run *run, const weft_sandbox *sandbox); /* the run takes a copy */
-int weft_contain(weft_run *run);                              /* tasks live in PID namespaces */
+int weft_explain(weft_run *run);     /* the watcher learns what the sandbox refuses */
+int weft_private_tmp(weft_run *run); /* each task gets a TMPDIR of its own */
+int weft_contain(weft_run *run);     /* tasks live in PID namespaces */
 
 weft_signal *weft_cancel_signal(void);
 void weft_cancel(weft_signal *signal); /* async-signal-safe */
@@ -355,6 +371,10 @@ typedef enum { WEFT_FEATURE_SECCOMP, WEFT_FEATURE_LANDLOCK, WEFT_FEATURE_CONTAIN
 weft_sandbox *weft_sandbox_new(void);
 /* A file, or a directory with all that is beneath it.  It must exist. */
 int weft_allow_path(weft_sandbox *sandbox, const char *path, unsigned access);
+/* The same for a path from a stranger, which can lead neither out of directory nor through a link.
+ */
+int weft_allow_beneath(
+    weft_sandbox *sandbox, const char *directory, const char *path, unsigned access);
 int weft_allow_system(weft_sandbox *sandbox); /* read and run the system's programs, libraries */
 int weft_allow(weft_sandbox *sandbox, weft_permission permission);
 void weft_sandbox_free(weft_sandbox *sandbox);

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -119,7 +120,7 @@ fd_write_all(int fd, struct iovec *parts, int count)
 ssize_t
 fd_read_text(int folder, const char *path, char *text, size_t size)
 {
-	int fd = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	int fd = openat(folder, path, O_RDONLY | O_OWN | O_NONBLOCK);
 	ssize_t length = fd != -1 ? read(fd, text, size - 1) : -1;
 
 	fd_close(&fd);
@@ -130,11 +131,18 @@ fd_read_text(int folder, const char *path, char *text, size_t size)
 int
 fd_write_text(int folder, const char *path, const char *text)
 {
-	int fd = openat(folder, path, O_WRONLY | O_CLOEXEC);
+	int fd = openat(folder, path, O_WRONLY | O_OWN);
 	ssize_t size = fd != -1 ? write(fd, text, strlen(text)) : -1;
 
 	fd_close(&fd);
 	return size == -1 ? -1 : 0;
+}
+
+char *
+fd_link(char link[FD_LINK_SIZE], int fd)
+{
+	snprintf(link, FD_LINK_SIZE, "/proc/self/fd/%d", fd);
+	return link;
 }
 
 static int

@@ -2,11 +2,21 @@
 #ifndef BASE_FD_H
 #define BASE_FD_H
 
+#include <fcntl.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/uio.h>
 
 #include "weft.h"
+
+/*
+ * Marks an open as a supervisor's, which the filter lets by even where it holds up those of tasks.
+ * The flags mean nothing for the files in question, and a task that copies them only goes
+ * unreported.
+ */
+#define O_OWN (O_CLOEXEC | O_NOCTTY | O_DSYNC)
+
+enum { FD_LINK_SIZE = 32 };
 
 /* Distinct numbers in rising order.  All zeros is an empty list. */
 struct fd_list {
@@ -31,6 +41,9 @@ int fd_write_all(int fd, struct iovec *parts, int count);
 ssize_t fd_read_text(int folder, const char *path, char *text, size_t size);
 
 int fd_write_text(int folder, const char *path, const char *text); /* to a file that exists */
+
+/* Its name in /proc, for calls that take no O_PATH descriptor.  Returns link. */
+char *fd_link(char link[FD_LINK_SIZE], int fd);
 
 int fd_close_except(const struct fd_list *keep);
 

@@ -113,7 +113,7 @@ process_open(struct process *process, pid_t pid)
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d", pid);
-	if ((process->folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) == -1 ||
+	if ((process->folder = open(path, O_RDONLY | O_DIRECTORY | O_OWN)) == -1 ||
 	    procfs_fields(process->folder, "stat", process->stat, STAT_STACK) == -1) {
 		fd_close(&process->folder);
 		return -1;
@@ -135,7 +135,7 @@ visit_thread(const struct visitor *visitor, const struct process *process, pid_t
 	if (visitor->on_thread != NULL)
 		visitor->on_thread(visitor->context, process, thread);
 	snprintf(path, sizeof(path), "task/%d/children", thread);
-	if ((listing.fd = openat(process->folder, path, O_RDONLY | O_CLOEXEC)) == -1)
+	if ((listing.fd = openat(process->folder, path, O_RDONLY | O_OWN)) == -1)
 		return;
 	while ((child.pid = next_child(&listing)) != 0)
 		buffer_append(queue, &child, sizeof(child));
@@ -145,7 +145,7 @@ visit_thread(const struct visitor *visitor, const struct process *process, pid_t
 static void
 visit_threads(const struct visitor *visitor, const struct process *process, struct buffer *queue)
 {
-	int fd = openat(process->folder, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int fd = openat(process->folder, "task", O_RDONLY | O_DIRECTORY | O_OWN);
 	DIR *threads = fd != -1 ? fdopendir(fd) : NULL;
 	const struct dirent *thread;
 

@@ -288,6 +288,14 @@ tell_watcher(weft_scope *scope, const struct pending_task *task, unsigned type, 
 		event.pid = start.pid;
 		event.slot = start.slot;
 	}
+	if (event.type == WEFT_EVENT_REFUSED) {
+		const struct refusal *refusal = piece.data;
+
+		event.refusal = (weft_refusal)refusal->kind;
+		event.access = refusal->access;
+		event.piece =
+		    (weft_bytes){ refusal->text, piece.size - offsetof(struct refusal, text) };
+	}
 	if (scope->watcher == NULL)
 		return;
 	scope->is_in_watcher = true;

@@ -7,6 +7,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -45,21 +46,23 @@ become_scope(int channel, int caller, const void *context)
 static int
 complete_request(struct request *request, const weft_run *run)
 {
-	const char *missing;
+	const char *missing, *tmp = secure_getenv("TMPDIR");
 
+	if (run->settings.has_private_tmp)
+		request->tmp_base = tmp != NULL && *tmp != '\0' ? tmp : "/tmp";
 	if (run->signal != NULL)
 		request->signal_fd = run->signal->fd;
 	if (run->cgroup != NULL && (request->cgroup = cgroup_open(run->cgroup, &missing)) == -1)
 		return -1;
-	return run->is_confined ?
-	    (request->ruleset = policy_prepare(&run->sandbox, &request->settings)) :
-	    0;
+	return run->is_confined ? (request->ruleset = policy_prepare(
+	                               &run->sandbox, &request->settings, &request->grants)) :
+	                          0;
 }
 
 static int
 fork_scope(const weft_run *run, const struct settings *settings, struct passed_fds *hello)
 {
-	struct origin origin = { { *settings, run->kept, -1, -1, -1 }, run->list };
+	struct origin origin = { { *settings, run->kept, -1, -1, -1, { 0 }, NULL }, run->list };
 	int channel = complete_request(&origin.request, run);
 
 	if (channel != -1 && run->spawner != NULL)
@@ -68,6 +71,7 @@ fork_scope(const weft_run *run, const struct settings *settings, struct passed_f
 		channel = child_fork(SOCK_STREAM, become_scope, &origin, hello, HELLO_COUNT);
 	fd_close(&origin.request.ruleset);
 	fd_close(&origin.request.cgroup);
+	grants_free(&origin.request.grants);
 	return channel;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "proto/job.h"
+#include "sandbox/call_name.h"
 
 #define NAME_IN(names, number)                                                                     \
 	((size_t)(number) < sizeof(names) / sizeof(*(names)) ? (names)[number] : NULL)
@@ -22,6 +23,7 @@ outcome_init(weft_outcome *outcome, size_t index, struct verdict verdict)
 		.value = no_bytes,
 		.diagnostics = no_bytes,
 		.output = no_bytes,
+		.system_call = -1,
 	};
 }
 
@@ -38,6 +40,8 @@ outcome_from_summary(weft_outcome *outcome, size_t index, const struct summary *
 	outcome->peak_memory = summary->usage.peak_memory;
 	outcome->quota_limit = summary->usage.quota_limit;
 	outcome->quota_reached = summary->usage.quota_reached;
+	if (outcome->cause == WEFT_CAUSE_SANDBOX && summary->usage.fatal_call > 0)
+		outcome->system_call = (int)MIN(summary->usage.fatal_call - 1, INT_MAX);
 }
 
 struct summary
@@ -48,7 +52,8 @@ outcome_to_summary(const weft_outcome *outcome)
 		outcome->started_ns,
 		outcome->wall_ns,
 		{ outcome->cpu_ns, outcome->peak_rss, outcome->leftovers, outcome->peak_memory,
-		    outcome->quota_limit, outcome->quota_reached },
+		    outcome->quota_limit, outcome->quota_reached,
+		    (int64_t)outcome->system_call + 1 },
 		outcome->cut_short,
 	};
 }
@@ -204,6 +209,9 @@ weft_describe(const weft_outcome *outcome, char *buffer, size_t size)
 	if (outcome->cause == WEFT_CAUSE_SIGNAL)
 		return snprintf(buffer, size, "%s: signal %d (%s)", kind, outcome->code,
 		    strsignal(outcome->code));
+	if (outcome->cause == WEFT_CAUSE_SANDBOX && outcome->system_call >= 0)
+		return snprintf(buffer, size, "%s: stopped by the sandbox for calling %s", kind,
+		    call_name(0, outcome->system_call, room, sizeof(room)));
 	if ((phrase = phrase_for(outcome, room, sizeof(room))) == NULL)
 		return fail(EINVAL);
 	return snprintf(buffer, size, "%s: %s", kind, phrase);

@@ -212,6 +212,24 @@ weft_confine(weft_run *run, const weft_sandbox *sandbox)
 }
 
 int
+weft_explain(weft_run *run)
+{
+	if (run == NULL)
+		return fail(EINVAL);
+	run->settings.sandbox.explains = true;
+	return 0;
+}
+
+int
+weft_private_tmp(weft_run *run)
+{
+	if (run == NULL)
+		return fail(EINVAL);
+	run->settings.has_private_tmp = true;
+	return 0;
+}
+
+int
 weft_contain(weft_run *run)
 {
 	if (run == NULL)

@@ -15,6 +15,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -25,6 +26,7 @@
 #include "base/slice.h"
 #include "base/tree.h"
 #include "base/wipe.h"
+#include "keeper/broker_hold.h"
 #include "keeper/meter.h"
 #include "keeper/spawn.h"
 #include "keeper/standby.h"
@@ -37,12 +39,14 @@
 struct keeper {
 	struct parent parent;
 	int error;       /* what kept it from setting up; it then refuses every task */
+	const char *why; /* says more of that, or is NULL */
 	int standard[3]; /* its task's pipes, kept so that their closing does not wake the scope */
 	struct task_procs procs;
 	struct meter meter;
 	bool has_short_slice;
 	struct standby standby;
 	struct stall stall;
+	struct private_tmp tmp;
 };
 
 static void
@@ -110,28 +114,45 @@ withhold_cancel_signal(struct image *image)
 	return result == -1 ? -1 : 0;
 }
 
-static int
-confine(struct image *image, int control)
+/* Whether the broker will have to read what a task asks of it, even one with no grants of its own.
+ */
+static bool
+has_requests(const struct image *image)
 {
-	static const struct report report = { .type = REPORT_LISTENER };
-	struct passed_fds listener = { .count = 1 };
-	ssize_t sent;
-
-	if (image->may_shorten_slice)
-		slice_shorten();
-	if (withhold_cancel_signal(image) == -1 ||
-	    confine_keeper(&image->confine, listener.fds) == -1)
-		return -1;
-	if (listener.fds[0] == -1)
-		return 0;
-	sent = message_send(control, &report, sizeof(report), &listener, 0);
-	passed_fds_close(&listener);
-	return sent == -1 ? -1 : 0;
+	GRANTS_FOREACH(grant, &image->grants)
+		if ((grant->access & WEFT_WRITE) && !S_ISCHR(grant->type))
+			return true;
+	return image->settings.sandbox.explains;
 }
 
 static int
-set_up(struct parent *parent)
+confine(const struct parent *parent)
 {
+	static const struct briefing briefing = { .type = BRIEFING_LISTENER };
+	struct image *image = parent->image;
+	int listener, result;
+
+	if (image->may_shorten_slice)
+		slice_shorten();
+	image->confine.spared[0] = parent->gate;
+	image->confine.spared[1] = parent->board;
+	if (madvise(parent->board, sizeof(*parent->board), MADV_DONTFORK) == -1 ||
+	    withhold_cancel_signal(image) == -1 ||
+	    confine_keeper(&image->confine, &image->settings, &listener) == -1)
+		return -1;
+	if (listener == -1)
+		return 0;
+	result = briefing_send(parent->fds[KEEPER_BROKER], &briefing, listener);
+	fd_close(&listener);
+	if (result == 0 && has_requests(image))
+		confine_show_workers(&image->confine);
+	return result;
+}
+
+static int
+set_up(struct keeper *keeper, const struct keeper_start *start)
+{
+	struct parent *parent = &keeper->parent;
 	struct image *image = parent->image;
 	int *fds = parent->fds;
 
@@ -147,14 +168,30 @@ set_up(struct parent *parent)
 	if ((fds[KEEPER_SIGNALS] = process_signal_fd()) == -1 ||
 	    (fds[KEEPER_TREE] = tree_open()) == -1 || build_switch(&fds[KEEPER_SWITCH]) == -1)
 		return -1;
-	image->confine.gate = parent->gate;
-	if (image->settings.sandbox.is_on && confine(image, fds[KEEPER_CONTROL]) == -1)
+	if (start->error != 0)
+		return -1;
+	if (*start->tmp != '\0' && private_tmp_open(&keeper->tmp, parent, start->tmp) == -1) {
+		keeper->why = "its temporary directory cannot be made; check TMPDIR";
+		return -1;
+	}
+	if (image->settings.sandbox.is_on && confine(parent) == -1)
 		return -1;
 	/* After the sandbox, which covers every shared mapping. */
 	if ((parent->mailbox = shared_map(sizeof(struct mailbox))) == NULL ||
 	    crash_prepare(parent) == -1)
 		return -1;
 	return meter_init(parent);
+}
+
+/* The calls that remove a tree may be held up.  What is left here, the broker or scope removes. */
+static _Noreturn void
+leave(const struct keeper *keeper, int status)
+{
+	if (broker_is_stuck(keeper->parent.board))
+		broker_kill(&keeper->parent);
+	else
+		private_tmp_close(&keeper->tmp, &keeper->parent);
+	_exit(status);
 }
 
 static _Noreturn void
@@ -166,7 +203,7 @@ quit(struct keeper *keeper)
 	is_clean = keeper->procs.worker == 0 || task_procs_sweep(&keeper->procs);
 	cgroup_remove(keeper->parent.fds[KEEPER_CGROUP], keeper->parent.cgroup);
 	/* Anything but 0 tells the scope that it has inherited processes. */
-	_exit(is_clean ? 0 : 1);
+	leave(keeper, is_clean ? 0 : 1);
 }
 
 static void
@@ -190,6 +227,7 @@ unpack(struct keeper *keeper, const struct order *order, const struct passed_fds
 {
 	launch->type = order->type;
 	launch->cpu_seconds = order->limits.of[LIMIT_CPU] / SECOND;
+	launch->task = broker_begin_task(keeper->parent.board);
 	launch->count = 0;
 	for (size_t i = 0; i < passed->count; i++) {
 		if (order->as[i] == AS_JOBS)
@@ -223,9 +261,11 @@ prepare_to_watch(struct keeper *keeper, const struct order *order, const struct 
 	if (order->may_shorten_slice && !keeper->has_short_slice)
 		slice_shorten();
 	keeper->has_short_slice |= order->may_shorten_slice;
-	if (order->limits.of[LIMIT_MEMORY] != 0 &&
+	if ((order->limits.of[LIMIT_MEMORY] != 0 || order->has_grants) &&
 	    confine_show_workers(&keeper->parent.image->confine))
 		standby_dismiss(&keeper->standby);
+	if (private_tmp_begin(&keeper->tmp, &keeper->parent) == -1)
+		return -1;
 	return meter_begin(&keeper->meter, &keeper->parent, &order->limits, launch);
 }
 
@@ -252,12 +292,23 @@ start_worker(struct keeper *keeper, const struct order *order, const struct pass
 }
 
 static void
+tell_unstarted(const struct keeper *keeper, int error)
+{
+	struct long_report packet = { .report = { .type = REPORT_UNSTARTED, .status = error } };
+	size_t length = keeper->why != NULL ? strlen(keeper->why) : 0;
+
+	if (length > 0)
+		memcpy(packet.tail, keeper->why, length);
+	report_send(keeper->parent.fds[KEEPER_CONTROL], &packet.report, length);
+}
+
+static void
 start_task(struct keeper *keeper, const struct order *order, const struct passed_fds *passed)
 {
 	pid_t worker = start_worker(keeper, order, passed);
 
 	if (worker == -1) {
-		tell(keeper, &(struct report){ .type = REPORT_UNSTARTED, .status = errno });
+		tell_unstarted(keeper, errno);
 		tell(keeper, &(struct report){ .type = REPORT_DONE, .retiring = true });
 		quit(keeper);
 	}
@@ -318,6 +369,10 @@ report_done(struct keeper *keeper)
 	const struct trace *trace = &mailbox->last.trace;
 
 	meter_end(&keeper->meter, &keeper->parent, &keeper->procs);
+	if (broker_is_stuck(keeper->parent.board) ||
+	    private_tmp_end(&keeper->tmp, &keeper->parent) == -1)
+		keeper->procs.report.retiring = true;
+	broker_end_task(keeper->parent.board, &keeper->procs.report);
 	mailbox->last.report = keeper->procs.report;
 	mailbox->last.report.send_error = mailbox->send_error;
 	if (size == 0 && (trace->signal != 0 || trace->frame_count > 0)) {
@@ -343,7 +398,7 @@ tend(struct keeper *keeper)
 	else
 		tell(keeper, report);
 	if (report->retiring)
-		_exit(1);
+		leave(keeper, 1);
 	if (report->type == REPORT_DONE)
 		standby_prepare(&keeper->standby, &keeper->parent);
 }
@@ -412,7 +467,10 @@ void
 keeper_main(const struct keeper_start *start)
 {
 	struct keeper keeper = {
-		.parent = { .image = start->image, .pid = getpid(), .gate = start->gate },
+		.parent = { .image = start->image,
+		    .pid = getpid(),
+		    .gate = start->gate,
+		    .board = start->board },
 		.error = start->error,
 		.standard = { -1, -1, -1 },
 	};
@@ -422,10 +480,12 @@ keeper_main(const struct keeper_start *start)
 	fds[KEEPER_CONTROL] = start->control;
 	fds[KEEPER_LIFELINE] = start->lifeline;
 	fds[KEEPER_WATCHDOG] = start->watchdog;
+	fds[KEEPER_BROKER] = start->broker;
+	fds[KEEPER_BROKER_SWITCH] = start->broker_switch;
 	fds[KEEPER_CGROUP] = start->image->cgroup;
 	memcpy(keeper.parent.cgroup, start->cgroup, sizeof(start->cgroup));
 	fds[KEEPER_RULESET] = start->image->ruleset;
-	if (set_up(&keeper.parent) == -1 && keeper.error == 0)
+	if (set_up(&keeper, start) == -1 && keeper.error == 0)
 		keeper.error = errno;
 
 	/* Workers inherit this, so a task's pthread_exit stops short of the caller's handlers. */

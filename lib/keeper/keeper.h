@@ -2,14 +2,17 @@
 #ifndef KEEPER_KEEPER_H
 #define KEEPER_KEEPER_H
 
-#include "worker/image.h"
+#include "keeper/private_tmp.h"
 
-/* What the scope hands to a keeper that it has just forked. */
+/* What the scope, or a broker, hands to a keeper that it has just forked. */
 struct keeper_start {
 	struct image *image;
 	int control, lifeline, watchdog;
 	char cgroup[CGROUP_NAME_SIZE];
+	char tmp[TMP_NAME_SIZE]; /* empty if the run has no private directories */
 	gate *gate;
+	int broker, broker_switch; /* -1 without a broker */
+	struct board *board;
 	int error; /* an errno, if its set-up has gone wrong already */
 };
 

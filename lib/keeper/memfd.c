@@ -41,7 +41,7 @@ is_memfd(int folder, const char *number)
 static void
 collect(struct buffer *list, int from, const char *path, bool is_charged)
 {
-	int folder = openat(from, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int folder = openat(from, path, O_RDONLY | O_DIRECTORY | O_OWN);
 	DIR *entries = folder != -1 ? fdopendir(folder) : NULL;
 	const struct dirent *entry;
 	struct stat status;

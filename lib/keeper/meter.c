@@ -10,6 +10,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "keeper/broker_hold.h"
 #include "keeper/memory.h"
 
 enum { CROWD = 3 }; /* threads that are running */
@@ -178,9 +179,9 @@ find_breach(const struct meter *meter, struct report *report)
  * long, before the keeper again.  In a fork loop that is for ever, unless they count for less.
  */
 static void
-thaw(const struct census *census)
+thaw(const struct census *census, const struct parent *parent)
 {
-	if (census->is_fork_loop)
+	if (census->is_fork_loop && !broker_is_busy(parent->board))
 		setpriority(PRIO_PGRP, (id_t)census->procs->worker, LOWEST_PRIORITY);
 	task_procs_freeze(census->procs, false);
 }
@@ -205,7 +206,7 @@ meter_look(struct meter *meter, struct parent *parent, struct task_procs *procs,
 		return false;
 	}
 	if (census.is_frozen)
-		thaw(&census);
+		thaw(&census, parent);
 	for (enum limit i = 0; i < LIMIT_COUNT; i++)
 		room->of[i] =
 		    meter->limits.of[i] != 0 ? meter->limits.of[i] - meter->used.of[i] + 1 : 0;

@@ -63,7 +63,7 @@ spawn_command(struct parent *parent, const struct launch *launch)
 	pid_t worker;
 
 	if (read_job(&parent->commands, parent->fds[KEEPER_JOBS]) == -1 ||
-	    command_unpack(&parent->commands, &command) == -1)
+	    command_unpack(parent, &command) == -1)
 		return -1;
 	placement_give_way(&parent->image->placement);
 	worker = spawn(parent, launch, &command);

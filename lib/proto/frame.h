@@ -31,10 +31,17 @@ struct start {
 	int slot;
 };
 
+/* The body of WEFT_EVENT_REFUSED, up to the end of the text. */
+struct refusal {
+	uint8_t kind, access;
+	char text[1025];
+};
+
 struct usage {
 	int64_t cpu;
 	uint64_t peak_rss, leftovers, peak_memory;
 	uint64_t quota_limit, quota_reached;
+	int64_t fatal_call; /* its number plus 1, if the sandbox stopped the task for it */
 };
 
 struct verdict {

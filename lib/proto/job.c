@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "proto/grants.h"
 
 static const max_align_t nothing;
 const weft_bytes no_bytes = { &nothing, 0 };
@@ -37,6 +38,8 @@ check_spec(const weft_spec *spec)
 	if (spec->argv != NULL && (spec->argv[0] == NULL || spec->arg != NULL))
 		return fail(EINVAL);
 	if ((spec->input.size > 0 && spec->input.data == NULL) || spec->timeout_ms < 0)
+		return fail(EINVAL);
+	if (spec->grants != NULL && spec->grants->permissions != 0)
 		return fail(EINVAL);
 	if (memcmp(spec->reserved, blank.reserved, sizeof(blank.reserved)) != 0)
 		return fail(EINVAL);
@@ -73,6 +76,11 @@ lay_out(struct job *job, const weft_spec *spec)
 	size_t input = spec->input.size, head = sizeof(*job);
 	struct amounts limits = limits_in(spec);
 
+	if (spec->grants != NULL) {
+		job->refusal = (uint16_t)spec->grants->error;
+		job->flags |= JOB_GRANTS;
+		text += spec->grants->grants_size + 1;
+	}
 	job->argument_count = measure(spec->argv, &text);
 	job->variable_count = measure(spec->environment, &text);
 	if (text > WEFT_MAX_INPUT_BYTES || input > WEFT_MAX_INPUT_BYTES - text)
@@ -97,6 +105,15 @@ put_strings(char *end, const char *const *strings, size_t count)
 	return end;
 }
 
+static char *
+put_grants(char *end, const weft_sandbox *sandbox)
+{
+	if (sandbox->grants_size > 0)
+		end = mempcpy(end, sandbox->grants, sandbox->grants_size);
+	*end = '\0';
+	return end + 1;
+}
+
 /* The padding is zeroed, or it would carry pieces of earlier tasks to this one's worker. */
 static void
 fill(struct job *job, const weft_spec *spec)
@@ -109,6 +126,8 @@ fill(struct job *job, const weft_spec *spec)
 		end = mempcpy(
 		    end, spec->descriptors, job->descriptor_count * sizeof(weft_descriptor));
 	end = put_strings(end, &spec->directory, spec->directory != NULL);
+	if (spec->grants != NULL)
+		end = put_grants(end, spec->grants);
 	end = put_strings(end, spec->argv, job->argument_count);
 	end = put_strings(end, spec->environment, job->variable_count);
 	memset(end, 0, (size_t)(start + job->input_offset - end));
@@ -160,6 +179,11 @@ job_unpack(const struct job *job, char **pointers)
 	if (job->flags & JOB_DIRECTORY) {
 		strings.directory = text;
 		text += strlen(text) + 1;
+	}
+	if (job->flags & JOB_GRANTS) {
+		for (strings.grants = text; *text != '\0';)
+			text += strlen(text) + 1;
+		text++;
 	}
 	text = take_strings(text, strings.argv, job->argument_count);
 	if (job->flags & JOB_ENVIRONMENT) {

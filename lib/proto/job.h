@@ -5,7 +5,7 @@
  *	struct job
  *	struct amounts, with JOB_LIMITS
  *	weft_descriptor[descriptor_count]
- *	strings: the directory, argc arguments, the environment
+ *	strings: the directory, the grants and an empty one, argc arguments, the environment
  *	padding, up to input_offset
  *	the input and a NUL, if there is any
  *	padding, up to size
@@ -22,6 +22,7 @@ enum {
 	JOB_DIRECTORY = 1 << 0,
 	JOB_ENVIRONMENT = 1 << 1,
 	JOB_LIMITS = 1 << 2,
+	JOB_GRANTS = 1 << 3,
 };
 
 struct job {
@@ -38,7 +39,8 @@ struct job {
 
 /* Where job_unpack finds the strings. */
 struct job_strings {
-	const char *directory; /* NULL if not given, as is environment */
+	const char *directory; /* NULL if not given, as are grants and environment */
+	const char *grants;
 	char **argv, **environment;
 };
 
@@ -54,7 +56,7 @@ weft_bytes job_input(const struct job *job);
 static inline bool
 job_has_surroundings(const struct job *job)
 {
-	return (job->flags & (JOB_DIRECTORY | JOB_ENVIRONMENT)) != 0;
+	return (job->flags & (JOB_DIRECTORY | JOB_ENVIRONMENT | JOB_GRANTS)) != 0;
 }
 
 static inline size_t

@@ -33,14 +33,14 @@ enum { AS_JOBS = -1, AS_RECORDS = -2 };
 struct order {
 	enum order_type type;
 	struct amounts limits;
-	bool may_shorten_slice;
+	bool may_shorten_slice, has_grants;
 	size_t count, own_count; /* the last ones are the task's own, and the rest are pipes */
 	int as[PASSED_FDS_MAX];  /* where each descriptor that is passed belongs */
 };
 
 enum report_type {
-	REPORT_LISTENER, /* comes with the listener for the scope */
-	REPORT_FORKED, /* status is the worker; only if starts are reported, or descriptors wait */
+	REPORT_REFUSED, /* from the broker, with a struct refusal */
+	REPORT_FORKED,  /* status is the worker; only if starts are reported, or descriptors wait */
 	REPORT_UNSTARTED, /* status is an errno; REPORT_DONE still follows */
 	REPORT_LINGERING,
 	REPORT_DISMISSED, /* what an ended command left behind has had SIGTERM */

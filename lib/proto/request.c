@@ -1,6 +1,8 @@
 #include "proto/request.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -8,7 +10,13 @@
 #include "base/message.h"
 #include "base/process.h"
 
-/* The settings are followed by one of these for each descriptor.  The caller's pidfd is last. */
+/* It is followed by blocks of these sizes. */
+struct head {
+	struct settings settings;
+	size_t grants_size, tmp_base_size;
+};
+
+/* Then comes one of these for each descriptor.  The caller's pidfd is last. */
 struct handover {
 	enum role {
 		ROLE_DIRECTORY,
@@ -41,10 +49,31 @@ hand_over_new(int channel, enum role role, int fd)
 	return result;
 }
 
+static int
+send_all(int channel, const void *data, size_t size)
+{
+	for (ssize_t sent; size > 0; data = (const char *)data + sent, size -= (size_t)sent)
+		if ((sent = message_send(channel, data, size, NULL, 0)) == -1)
+			return -1;
+	return 0;
+}
+
+static int
+send_head(int channel, const struct request *request)
+{
+	const struct head head = { request->settings, request->grants.size,
+		request->tmp_base != NULL ? strlen(request->tmp_base) + 1 : 0 };
+
+	if (send_all(channel, &head, sizeof(head)) == -1 ||
+	    send_all(channel, request->grants.bytes, head.grants_size) == -1)
+		return -1;
+	return send_all(channel, request->tmp_base, head.tmp_base_size);
+}
+
 int
 request_send(int channel, const struct request *request)
 {
-	if (message_send(channel, &request->settings, sizeof(request->settings), NULL, 0) == -1 ||
+	if (send_head(channel, request) == -1 ||
 	    hand_over_new(
 	        channel, ROLE_DIRECTORY, open("/proc/thread-self/cwd", O_PATH | O_CLOEXEC)) == -1 ||
 	    hand_over(channel, ROLE_RULESET, request->ruleset) == -1 ||
@@ -69,6 +98,28 @@ receive(int channel, void *data, size_t size, struct passed_fds *passed)
 	if (received == -1)
 		return -1;
 	return (size_t)received == size ? 0 : fail(EPIPE);
+}
+
+static int
+receive_head(int channel, struct request *request)
+{
+	struct passed_fds passed;
+	struct head head;
+	size_t size;
+
+	if (receive(channel, &head, sizeof(head), &passed) == -1)
+		return -1;
+	request->settings = head.settings;
+	if ((size = head.grants_size + head.tmp_base_size) == 0)
+		return 0;
+	request->grants = (struct grants){ malloc(size), head.grants_size };
+	if (request->grants.bytes == NULL ||
+	    receive(channel, request->grants.bytes, size, &passed) == -1)
+		return -1;
+	if (head.tmp_base_size > 0 &&
+	    (request->tmp_base = strdup(request->grants.bytes + head.grants_size)) == NULL)
+		return -1;
+	return 0;
 }
 
 /* The scope's own descriptors step aside for the caller's numbers. */
@@ -107,7 +158,7 @@ request_receive(int *channel, struct request *request, int *caller)
 	struct passed_fds passed;
 
 	*request = (struct request){ .signal_fd = -1, .ruleset = -1, .cgroup = -1 };
-	if (receive(*channel, &request->settings, sizeof(request->settings), &passed) == -1)
+	if (receive_head(*channel, request) == -1)
 		return -1;
 	while (receive(*channel, &handover, sizeof(handover), &passed) == 0) {
 		if (passed.count != 1)

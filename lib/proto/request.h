@@ -6,13 +6,16 @@
 #define PROTO_REQUEST_H
 
 #include "base/fd.h"
+#include "proto/grants.h"
 #include "proto/settings.h"
 
 struct request {
 	struct settings settings;
 	struct fd_list kept; /* the descriptors named for all tasks */
 	int signal_fd, ruleset,
-	    cgroup; /* the cancel signal, the sandbox's paths, a folder; or -1 */
+	    cgroup;           /* the cancel signal, the sandbox's paths, a folder; or -1 */
+	struct grants grants; /* what the ruleset was built from */
+	const char *tmp_base; /* where private directories go, if there are any */
 };
 
 /* It also brings what a fork would have: the directory, the outputs and a pidfd of the caller. */

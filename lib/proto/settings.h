@@ -11,6 +11,7 @@ struct confinement {
 	bool is_on;
 	unsigned permissions;
 	int landlock_abi;
+	bool explains;
 };
 
 static inline bool
@@ -32,6 +33,7 @@ struct settings {
 	weft_route routes[2]; /* of stdout and stderr */
 	struct confinement sandbox;
 	bool is_contained;
+	bool has_private_tmp;
 	bool reports_starts;
 	bool has_heir;    /* its one task leaves a spawner behind, which is to be spared */
 	bool never_waits; /* its tasks need each other, so none can wait for another's end */

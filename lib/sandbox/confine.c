@@ -61,23 +61,22 @@ confine_drop_capabilities(void)
 }
 
 int
-confine_keeper(struct confine_state *state, int *listener)
+confine_keeper(struct confine_state *state, const struct settings *settings, int *listener)
 {
 	*listener = -1;
 	/* Mappings first, or wiping a string could write to the caller's memory. */
-	if (memory_unshare(state->gate) == -1 || memory_wipe_environment() == -1 ||
+	if (memory_unshare(state->spared) == -1 || memory_wipe_environment() == -1 ||
 	    forbid_cores(state) == -1)
 		return -1;
 	environ = state->environment;
 	/* With no_new_privs, not even root gets its capabilities back by exec. */
 	if (confine_drop_capabilities() == -1 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == -1)
 		return -1;
-	if (task_filter_can_be_shared(&state->sandbox) && (*listener = task_filter_share()) == -1 &&
-	    errno != EBUSY)
-		return -1;
-	state->has_task_filter = *listener != -1;
 	/* Last, because it forbids most of the above. */
-	return filter_load(&state->filter, 0);
+	*listener = task_filter_load_brokered(settings, &state->filter);
+	if ((state->is_brokered = *listener != -1))
+		return 0;
+	return errno == EBUSY ? filter_load(&state->filter, 0) : -1;
 }
 
 /* Landlock still keeps every confined task from reading another, or a keeper. */
@@ -96,5 +95,5 @@ confine_worker(const struct confine_state *state, int ruleset)
 	/* Here and not in the keeper, or the task would share its domain with its keeper. */
 	if (ruleset_enforce(ruleset) == -1 || close(ruleset) == -1)
 		return -1;
-	return state->has_task_filter ? 0 : task_filter_load(&state->sandbox);
+	return task_filter_load(&state->sandbox, state->is_brokered);
 }

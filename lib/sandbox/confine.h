@@ -10,17 +10,17 @@
 struct confine_state {
 	struct confinement sandbox;
 	struct sock_fprog filter;
-	char **environment; /* all that functions keep of the caller's */
-	const void *gate;   /* the one shared mapping that reused workers need, or NULL */
+	char **environment;    /* all that functions keep of the caller's */
+	const void *spared[2]; /* the shared mappings that are the library's own, or NULL */
 	bool may_show; /* the caller was dumpable, and the limit on cores is enough to stop them */
-	bool has_task_filter; /* the keeper has loaded one for all its workers */
+	bool is_brokered; /* the keeper's filter has a listener */
 };
 
 /* In the scope: compiles what every keeper will load. */
 int confine_prepare(struct confine_state *state, const struct confinement *sandbox);
 
-/* Last in a keeper's set-up: all that workers can inherit.  *listener is for the scope, or -1. */
-int confine_keeper(struct confine_state *state, int *listener);
+/* Last in a keeper's set-up: all that workers can inherit.  *listener is for the broker, or -1. */
+int confine_keeper(struct confine_state *state, const struct settings *settings, int *listener);
 
 /* In a keeper: lets its later workers be read through /proc.  Returns whether that is news. */
 bool confine_show_workers(struct confine_state *state);

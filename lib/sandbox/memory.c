@@ -26,19 +26,19 @@ unshare_mapping(void *start, size_t size, bool is_writable)
 }
 
 static int
-unshare_listed(FILE *maps, const void *spared)
+unshare_listed(FILE *maps, const void *const spared[2])
 {
 	char *start, *end, mode[sizeof("rwxs")];
 
 	while (fscanf(maps, "%p-%p %4s%*[^\n]", (void **)&start, (void **)&end, mode) == 3)
-		if (mode[3] == 's' && start != spared &&
+		if (mode[3] == 's' && start != spared[0] && start != spared[1] &&
 		    unshare_mapping(start, (size_t)(end - start), mode[1] == 'w') == -1)
 			return -1;
 	return feof(maps) && !ferror(maps) ? 0 : fail(EIO);
 }
 
 int
-memory_unshare(const void *spared)
+memory_unshare(const void *const spared[2])
 {
 	FILE *maps = fopen("/proc/self/maps", "re");
 	int error;

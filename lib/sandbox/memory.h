@@ -2,8 +2,8 @@
 #ifndef SANDBOX_MEMORY_H
 #define SANDBOX_MEMORY_H
 
-/* Puts dead pages in place of every shared mapping that could be written to, bar one. */
-int memory_unshare(const void *spared);
+/* Puts dead pages in place of every shared mapping that could be written to, bar two. */
+int memory_unshare(const void *const spared[2]);
 
 /* Overwrites the strings of the environment, and the block that exec left them in. */
 int memory_wipe_environment(void);

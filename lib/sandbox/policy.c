@@ -88,6 +88,42 @@ weft_allow_path(weft_sandbox *sandbox, const char *path, unsigned access)
 	return 0;
 }
 
+/* Appends the components of path, less those that mean nothing. */
+static int
+descend(char directory[PATH_MAX], const char *path)
+{
+	size_t start = strcmp(directory, "/") == 0 ? 0 : strlen(directory), end = start, length;
+
+	for (; *(path += strspn(path, "/")) != '\0'; path += length) {
+		length = strcspn(path, "/");
+		if (length == 2 && strncmp(path, "..", 2) == 0)
+			return fail(EINVAL);
+		if (length == 1 && *path == '.')
+			continue;
+		if (end + 1 + length >= PATH_MAX)
+			return fail(ENAMETOOLONG);
+		directory[end++] = '/';
+		memcpy(directory + end, path, length);
+		directory[end += length] = '\0';
+	}
+	return end > start ? 0 : fail(EINVAL);
+}
+
+/* No grant is ever opened through a link, so it is enough not to resolve this one. */
+int
+weft_allow_beneath(weft_sandbox *sandbox, const char *directory, const char *path, unsigned access)
+{
+	char grant[1 + PATH_MAX] = { (char)access };
+
+	if (sandbox == NULL || directory == NULL || path == NULL || access == 0 ||
+	    access > ANY_ACCESS)
+		return sandbox_fail(sandbox, EINVAL);
+	if (realpath(directory, grant + 1) == NULL || descend(grant + 1, path) == -1 ||
+	    append(sandbox, grant, strlen(grant) + 1) == -1)
+		return sandbox_fail(sandbox, errno);
+	return 0;
+}
+
 int
 weft_allow_system(weft_sandbox *sandbox)
 {
@@ -125,13 +161,15 @@ policy_complete(weft_sandbox *copy, const weft_sandbox *sandbox)
 }
 
 int
-policy_prepare(const weft_sandbox *sandbox, struct settings *settings)
+policy_prepare(const weft_sandbox *sandbox, struct settings *settings, struct grants *grants)
 {
-	settings->sandbox = (struct confinement){ true, sandbox->permissions, ruleset_abi() };
+	settings->sandbox = (struct confinement){ true, sandbox->permissions, ruleset_abi(),
+		settings->sandbox.explains };
 	if (settings->quota[WEFT_PIDS] == 0)
 		settings->quota[WEFT_PIDS] = WEFT_DEFAULT_CONFINED_PIDS;
 	for (int i = 0; i < 2; i++)
 		if (settings->routes[i] == WEFT_ROUTE_DEFAULT)
 			settings->routes[i] = WEFT_ROUTE_CAPTURE;
-	return ruleset_build(sandbox->grants, sandbox->grants_size, settings->sandbox.landlock_abi);
+	return ruleset_build(
+	    sandbox->grants, sandbox->grants_size, settings->sandbox.landlock_abi, grants);
 }

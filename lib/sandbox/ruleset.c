@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/fd.h"
 #include "base/kernel.h"
 
@@ -61,8 +62,8 @@ rights_for(unsigned access, mode_t mode)
 }
 
 /* A task of an earlier run may have put a link in the path's place, to widen the next one's. */
-static int
-open_exactly(const char *path)
+int
+ruleset_open_exactly(const char *path)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS };
 
@@ -70,36 +71,116 @@ open_exactly(const char *path)
 }
 
 static int
-add_rule(int ruleset, const char *grant, uint64_t known)
+open_component(int folder, const char *start, size_t length)
 {
-	int fd = open_exactly(grant + 1), result = -1;
+	char name[NAME_MAX + 1];
 	struct stat status;
+	int fd;
 
-	if (fd != -1 && fstat(fd, &status) == 0) {
-		const struct landlock_path_beneath_attr rule = {
-			.allowed_access = rights_for((unsigned)*grant, status.st_mode) & known,
-			.parent_fd = fd,
-		};
-
-		result = (int)syscall(
-		    SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
-	}
-	fd_close(&fd);
-	return result;
+	if (length > NAME_MAX)
+		return fail(ENAMETOOLONG);
+	*(char *)mempcpy(name, start, length) = '\0';
+	if ((fd = openat(folder, name, O_PATH | O_NOFOLLOW | O_OWN)) == -1)
+		return -1;
+	if (fstat(fd, &status) == -1 || (S_ISLNK(status.st_mode) && fail(ELOOP) == -1))
+		fd_close(&fd);
+	return fd;
 }
 
-int
-ruleset_build(const char *grants, size_t size, int abi)
+/* The same without openat2. */
+static int
+walk_exactly(const char *path)
+{
+	int fd = open("/", O_PATH | O_OWN);
+
+	while (fd != -1 && *(path += strspn(path, "/")) != '\0') {
+		size_t length = strcspn(path, "/");
+		int folder = fd;
+
+		fd = open_component(folder, path, length);
+		fd_close(&folder);
+		path += length;
+	}
+	return fd;
+}
+
+static int
+create(int abi)
 {
 	const struct ruleset_attributes handled = {
 		.files = known_rights(abi),
 		.scopes = abi >= ABI_SCOPES ? SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS : 0,
 	};
-	int ruleset =
-	    fd_lift((int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0));
+
+	return fd_lift((int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0));
+}
+
+static int
+add_rule(int ruleset, int fd, const struct grant *grant, int abi)
+{
+	const struct landlock_path_beneath_attr rule = {
+		.allowed_access = rights_for(grant->access, grant->type) & known_rights(abi),
+		.parent_fd = fd,
+	};
+
+	return (int)syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+}
+
+/* It closes fd, which may be -1. */
+static int
+add_opened(int ruleset, int fd, const char *grant, int abi, struct grant *found)
+{
+	int result = fd != -1 ? grant_init(found, fd, grant + 1, (unsigned)*grant) : -1;
+
+	if (result == 0)
+		result = add_rule(ruleset, fd, found, abi);
+	fd_close(&fd);
+	return result;
+}
+
+int
+ruleset_add(int ruleset, const char *grant, int abi, struct grant *found)
+{
+	return add_opened(ruleset, walk_exactly(grant + 1), grant, abi, found);
+}
+
+int
+ruleset_build(const char *grants, size_t size, int abi, struct grants *found)
+{
+	int ruleset = create(abi);
+	struct grant one;
 
 	for (size_t i = 0; i < size && ruleset != -1; i += strlen(grants + i) + 1)
-		if (add_rule(ruleset, &grants[i], handled.files) == -1)
+		if (add_opened(ruleset, ruleset_open_exactly(grants + i + 1), grants + i, abi,
+		        &one) == -1 ||
+		    grants_add(found, &one) == -1)
+			fd_close(&ruleset);
+	return ruleset;
+}
+
+static int
+add_again(int ruleset, const struct grant *grant, int abi)
+{
+	int fd = open(grant->path, O_PATH | O_OWN), result;
+	struct stat status;
+
+	if (fd == -1)
+		return errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == EACCES ?
+		    0 :
+		    -1;
+	if ((result = fstat(fd, &status)) == 0 && grant_is_for(grant, &status))
+		result = add_rule(ruleset, fd, grant, abi);
+	fd_close(&fd);
+	return result;
+}
+
+int
+ruleset_rebuild(const struct grants *grants, int abi)
+{
+	int ruleset = create(abi);
+
+	GRANTS_FOREACH(grant, grants)
+		if (ruleset != -1 && add_again(ruleset, grant, abi) == -1)
 			fd_close(&ruleset);
 	return ruleset;
 }

@@ -2,7 +2,7 @@
 #ifndef SANDBOX_RULESET_H
 #define SANDBOX_RULESET_H
 
-#include "weft.h"
+#include "proto/grants.h"
 
 /* The first version of Landlock that can restrict each of these. */
 enum { ABI_REFER = 2, ABI_TRUNCATE = 3, ABI_SCOPES = 6 };
@@ -11,9 +11,16 @@ int ruleset_abi(void); /* 0 without Landlock */
 
 /*
  * Each grant is a byte of WEFT_READ and its kin, an absolute path without links, and a NUL.
- * Returns a descriptor.  Whoever holds it can add rules, so no task may.
+ * Returns a descriptor.  Whoever holds it can add rules, so no task may.  Free found in any case.
  */
-int ruleset_build(const char *grants, size_t size, int abi);
+int ruleset_build(const char *grants, size_t size, int abi, struct grants *found);
+
+/* These two work under the filter, and after vfork.  A file that has left its path is left out. */
+int ruleset_rebuild(const struct grants *grants, int abi);
+int ruleset_add(int ruleset, const char *grant, int abi, struct grant *found);
+
+/* An O_PATH descriptor, or ELOOP if there is a link on the way.  The filter forbids it. */
+int ruleset_open_exactly(const char *path);
 
 /* Each call makes a new domain, whose processes cannot trace or inspect any outside it. */
 int ruleset_enforce(int ruleset);

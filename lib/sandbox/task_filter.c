@@ -10,18 +10,23 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "sandbox/filter.h"
+#include "sandbox/held.h"
 #include "sandbox/ruleset.h"
 
 #define LOW_HALF (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 4 : 0)
 #define LOAD(offset) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset)
 #define LOAD_CALL LOAD(offsetof(struct seccomp_data, nr))
-#define LOAD_ARGUMENT(index) LOAD(offsetof(struct seccomp_data, args[index]) + LOW_HALF)
+#define LOAD_ARGUMENT(index)                                                                       \
+	LOAD((uint32_t)(offsetof(struct seccomp_data, args) + sizeof(uint64_t) * (index) +         \
+	    LOW_HALF))
 
 /* yes and no are how many instructions to skip. */
 #define JUMP(test, value, yes, no) BPF_JUMP(BPF_JMP | (test) | BPF_K, (uint32_t)(value), yes, no)
@@ -31,13 +36,17 @@
 
 #define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
 #define ALLOW RETURN(SECCOMP_RET_ALLOW)
+#define HOLD RETURN(SECCOMP_RET_USER_NOTIF)
 #define REFUSAL (SECCOMP_RET_ERRNO | EPERM)
 
 #define APPEND(program, ...)                                                                       \
 	append(program, (const struct sock_filter[]){ __VA_ARGS__ },                               \
 	    sizeof((const struct sock_filter[]){ __VA_ARGS__ }))
 
-enum { MOST_INSTRUCTIONS = 64 };
+enum { MOST_INSTRUCTIONS = 64, MOST_AHEAD_OF_LIST = 256 };
+enum {
+	WAIT_KILLABLE = 1 << 5
+}; /* Linux 5.19: a call that the broker has taken is not interrupted */
 
 static void
 append(struct sock_fprog *program, const struct sock_filter *piece, size_t size)
@@ -122,35 +131,108 @@ stop_signals_to_others(struct sock_fprog *program, pid_t worker)
 	    RETURN(REFUSAL),
 	    ALLOW);
 }
+
+static void
+hold_open(struct sock_fprog *program, const struct held_call *call, uint32_t mask, uint32_t value, bool if_equal)
+{
+	APPEND(program,
+	    IF_EQUAL(call->number, 0, 5),
+	    LOAD_ARGUMENT(call->naming == BY_BOTH ? 2 : 1),
+	    BPF_STMT(BPF_ALU | BPF_AND | BPF_K, mask),
+	    IF_EQUAL(value, !if_equal, if_equal),
+	    HOLD,
+	    ALLOW);
+}
 /* clang-format on */
 
-bool
-task_filter_can_be_shared(const struct confinement *sandbox)
+static bool
+can_be_shared(const struct confinement *sandbox)
 {
 	return sandbox->landlock_abi >= ABI_SCOPES &&
 	    !permits(sandbox->permissions, WEFT_PROCESSES);
 }
 
-int
-task_filter_share(void)
+static bool
+holds_processes(const struct confinement *sandbox)
 {
-	struct sock_filter code[MOST_INSTRUCTIONS];
-	struct sock_fprog program = { 0, code };
+	return can_be_shared(sandbox) ||
+	    (sandbox->explains && !permits(sandbox->permissions, WEFT_PROCESSES));
+}
 
-	APPEND(&program, LOAD_CALL);
-	stop_processes(&program, SECCOMP_RET_USER_NOTIF);
-	stop_keepers_calls(&program, SECCOMP_RET_USER_NOTIF);
-	stop_signals_on_io(&program, SECCOMP_RET_USER_NOTIF);
-	APPEND(&program, ALLOW);
-	return filter_load(&program, SECCOMP_FILTER_FLAG_NEW_LISTENER);
+static void
+hold_files(struct sock_fprog *program, const struct settings *settings)
+{
+	bool explains = settings->sandbox.explains;
+
+	for (const struct held_call *call = held_calls; call < held_calls + held_call_count;
+	     call++) {
+		if (call->number < 0)
+			continue;
+		if (call->kind == HELD_OPEN && explains)
+			hold_open(program, call, O_OWN, O_OWN, false);
+		else if (call->kind == HELD_OPEN && settings->has_private_tmp)
+			hold_open(program, call, O_TMPFILE | O_EXCL, O_TMPFILE | O_EXCL, true);
+		else if (call->kind <= HELD_LINK || explains)
+			APPEND(program, IF_EQUAL(call->number, 0, 1), HOLD);
+	}
+}
+
+static bool
+returns(const struct sock_filter *step, uint32_t action)
+{
+	return step->code == (BPF_RET | BPF_K) && step->k == action;
+}
+
+/* What the pieces so far would allow is for the list to decide.  The broker names what it stops. */
+static void
+append_list(struct sock_fprog *program, const struct sock_fprog *list, bool explains)
+{
+	struct sock_filter *step = program->filter, *start = step + program->len;
+
+	for (; step < start; step++)
+		if (returns(step, SECCOMP_RET_ALLOW))
+			*step = (struct sock_filter)BPF_STMT(
+			    BPF_JMP | BPF_JA, (uint32_t)(start - step - 1));
+	append(program, list->filter, list->len * sizeof(*step));
+	for (; step < start + list->len; step++)
+		if (returns(step, SECCOMP_RET_KILL_PROCESS) || (explains && returns(step, REFUSAL)))
+			step->k = SECCOMP_RET_USER_NOTIF;
 }
 
 int
-task_filter_load(const struct confinement *sandbox)
+task_filter_load_brokered(const struct settings *settings, const struct sock_fprog *allow_list)
+{
+	const struct confinement *sandbox = &settings->sandbox;
+	struct sock_fprog program = { 0,
+		calloc(MOST_AHEAD_OF_LIST + (size_t)allow_list->len, sizeof(struct sock_filter)) };
+	int listener;
+
+	if (program.filter == NULL)
+		return -1;
+	APPEND(&program, LOAD_CALL);
+	if (holds_processes(sandbox))
+		stop_processes(&program, SECCOMP_RET_USER_NOTIF);
+	if (can_be_shared(sandbox)) {
+		stop_keepers_calls(&program, SECCOMP_RET_USER_NOTIF);
+		stop_signals_on_io(&program, SECCOMP_RET_USER_NOTIF);
+	}
+	hold_files(&program, settings);
+	append_list(&program, allow_list, sandbox->explains);
+	listener = filter_load(&program, SECCOMP_FILTER_FLAG_NEW_LISTENER | WAIT_KILLABLE);
+	if (listener == -1 && errno == EINVAL)
+		listener = filter_load(&program, SECCOMP_FILTER_FLAG_NEW_LISTENER);
+	free(program.filter);
+	return listener;
+}
+
+int
+task_filter_load(const struct confinement *sandbox, bool is_brokered)
 {
 	struct sock_filter code[MOST_INSTRUCTIONS];
 	struct sock_fprog program = { 0, code };
 
+	if (is_brokered && can_be_shared(sandbox))
+		return 0;
 	/*
 	 * The kernel runs a new filter for each call that exists, to cache the answers that depend
 	 * on no argument.  That takes longer than a fork, and a look at an argument cuts it short.
@@ -160,7 +242,7 @@ task_filter_load(const struct confinement *sandbox)
 		stop_signals_to_others(&program, getpid());
 	if (permits(sandbox->permissions, WEFT_PROCESSES))
 		stop_leaving_group(&program);
-	else
+	else if (!is_brokered || !holds_processes(sandbox))
 		stop_processes(&program, REFUSAL);
 	stop_keepers_calls(&program, REFUSAL);
 	stop_signals_on_io(&program, REFUSAL);

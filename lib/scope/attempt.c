@@ -118,6 +118,8 @@ attempt_take_report(struct attempt *attempt, const struct report *report, weft_b
 		suspect_unless_zero(attempt, report->status);
 		scheduler_linger(&scope->scheduler, &entry->ticket, scope->now);
 		send_frame(attempt, FRAME_EVENT + WEFT_EVENT_LINGERING, no_bytes);
+	} else if (report->type == REPORT_REFUSED) {
+		send_frame(attempt, FRAME_EVENT + WEFT_EVENT_REFUSED, tail);
 	} else if (report->type == REPORT_DISMISSED) {
 		suspect_unless_zero(attempt, report->status);
 		scheduler_begin_grace(&scope->scheduler, &entry->ticket, scope->now);

@@ -13,15 +13,26 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "keeper/keeper.h"
+#include "broker/broker.h"
 #include "sandbox/contain.h"
+
+/* A broker stays outside the namespaces, and makes them for its keeper. */
+static pid_t
+fork_slot(const struct settings *settings, int *error)
+{
+	return settings->is_contained && !settings->sandbox.is_on ? contain_fork(error) : fork();
+}
 
 /* The slot is not inherited, so the child must find all that it needs on the stack. */
 int
 control_fork(struct control *control, struct scope *scope, int watchdog)
 {
 	struct keeper_start start = {
-		.image = scope->image, .lifeline = scope->lifeline, .watchdog = watchdog
+		.image = scope->image,
+		.lifeline = scope->lifeline,
+		.watchdog = watchdog,
+		.broker = -1,
+		.broker_switch = -1,
 	};
 	int ends[2];
 	pid_t keeper = -1;
@@ -30,6 +41,9 @@ control_fork(struct control *control, struct scope *scope, int watchdog)
 		snprintf(start.cgroup, sizeof(start.cgroup), "weft-%d-%jx", getpid(),
 		    (uintmax_t)clock_now());
 	memcpy(control->cgroup, start.cgroup, sizeof(start.cgroup));
+	if (scope->settings->has_private_tmp && private_tmp_name(start.tmp) == -1)
+		return -1;
+	memcpy(control->tmp, start.tmp, sizeof(start.tmp));
 	if ((scope->settings->reuse > 1 &&
 	        (control->gate = start.gate = shared_map(sizeof(gate))) == NULL) ||
 	    fd_socket_pair(SOCK_SEQPACKET, ends) == -1)
@@ -37,9 +51,11 @@ control_fork(struct control *control, struct scope *scope, int watchdog)
 	control->socket.fd = ends[0];
 	start.control = ends[1];
 	if (watch_for(&control->socket, EPOLLIN) == 0 &&
-	    (keeper = scope->settings->is_contained ? contain_fork(&start.error) : fork()) == 0) {
+	    (keeper = fork_slot(scope->settings, &start.error)) == 0) {
 		close(ends[0]);
 		close(scope->epoll); /* it may need a free number to find the rest */
+		if (scope->settings->sandbox.is_on)
+			broker_main(&start);
 		keeper_main(&start);
 	}
 	fd_close(&ends[1]);
@@ -64,6 +80,7 @@ control_free(struct control *control, const struct scope *scope)
 {
 	watch_close(&control->socket);
 	cgroup_remove(scope->image->cgroup, control->cgroup);
+	private_tmp_remove(scope->image, control->tmp);
 	if (control->gate != NULL)
 		munmap(control->gate, sizeof(gate));
 }
@@ -82,6 +99,7 @@ control_start(struct control *control, struct order *order, struct passed_fds pa
     const struct entry *entry)
 {
 	control->unsent = 0; /* those were for the last task */
+	order->has_grants = (entry->job->flags & JOB_GRANTS) != 0;
 	order->own_count = entry->job->descriptor_count;
 	for (size_t i = 0; i < order->own_count; i++) {
 		order->as[order->count++] = job_descriptors(entry->job)[i].as;

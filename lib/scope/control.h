@@ -2,14 +2,16 @@
 #ifndef SCOPE_CONTROL_H
 #define SCOPE_CONTROL_H
 
+#include "keeper/private_tmp.h"
 #include "scope/scope.h"
 #include "scope/watch.h"
 
 struct control {
 	struct watch socket;
-	pid_t keeper;
+	pid_t keeper;                  /* or its broker, which stands for it */
 	gate *gate;                    /* NULL unless the run reuses workers */
 	char cgroup[CGROUP_NAME_SIZE]; /* which a keeper that is killed cannot remove */
+	char tmp[TMP_NAME_SIZE];       /* nor this */
 	unsigned unsent;               /* a bit for each order that waits for room in the socket */
 };
 

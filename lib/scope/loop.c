@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -105,6 +106,10 @@ complete_image(struct image *image, const struct request *request, int channel, 
 	image->signal_fd = request->signal_fd;
 	image->ruleset = request->ruleset;
 	image->cgroup = request->cgroup;
+	image->grants = request->grants;
+	/* A confined keeper wipes the environment, where the caller may have found this. */
+	if (request->tmp_base != NULL && (image->tmp_base = strdup(request->tmp_base)) == NULL)
+		return -1;
 	if (tree_check() == -1 ||
 	    detach_descriptors(
 	        image, (int[]){ channel, caller, image->ruleset, image->cgroup }, 4) == -1)

@@ -13,6 +13,7 @@ bool
 reuse_suits(const struct settings *settings, const struct job *job)
 {
 	return settings->reuse > 1 && settings->quota[WEFT_CPU_SECONDS] == 0 && job->fn != NULL &&
+	    !settings->has_private_tmp && !settings->sandbox.explains &&
 	    !job_has_surroundings(job) && job_limits(job) == NULL && job->descriptor_count == 0 &&
 	    (settings->sandbox.is_on ||
 	        (!pipes_carry(settings, job, STDOUT_FILENO) &&

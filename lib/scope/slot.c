@@ -29,7 +29,6 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "scope/notify.h"
 #include "scope/start_event.h"
 
 #define STATE(name) (1U << SLOT_##name)
@@ -96,7 +95,6 @@ slot_new(struct scope *scope, struct slots *slots)
 	    (struct slot){ .scope = scope, .slots = slots, .state = SLOT_IDLE, .start.slot = -1 };
 	TAILQ_INIT(&slot->input.entries);
 	watch_init(&slot->control.socket, scope->epoll, WATCH_CONTROL, slot);
-	watch_init(&slot->listener, scope->epoll, WATCH_NOTIFY, slot);
 	if (pipes_init(&slot->pipes, scope->settings, scope->epoll, slot, &slots->wide_pipes) ==
 	        -1 ||
 	    control_fork(&slot->control, scope, slot->pipes.watchdog) == -1) {
@@ -117,7 +115,6 @@ slot_retire(struct slot *slot)
 		return;
 	set_state(slot, SLOT_RETIRED);
 	control_hang_up(&slot->control);
-	watch_close(&slot->listener);
 	watch_close(&slot->pipes.jobs);
 	watch_for(&slot->pipes.input, 0);
 }
@@ -504,9 +501,6 @@ hear_keeper(struct slot *slot)
 		looks_answer(&slot->looks, &slot->scope->odometer, tail.data);
 	else if (report->type == REPORT_STALLING)
 		slot->pipes.is_stalling = true;
-	/* Without a listener the keeper's fork fails, so its task never starts. */
-	else if (report->type == REPORT_LISTENER && notify_begin(&slot->listener, &passed) == -1)
-		slot->attempt.evidence.setup_error = errno;
 	else if (slot_task(slot) != NULL)
 		attempt_take_report(&slot->attempt, report, tail);
 	return true;
@@ -521,10 +515,6 @@ slot_on_ready(struct slot *slot, struct watch *watch)
 			slot_retire(slot);
 		else
 			hear_keeper(slot);
-		break;
-	case WATCH_NOTIFY:
-		if (notify_answer(watch, slot->control.keeper) == -1)
-			slot_retire(slot);
 		break;
 	case WATCH_JOBS:
 		slot_feed(slot);

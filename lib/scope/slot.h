@@ -25,7 +25,6 @@ struct slot {
 	struct slots *slots;
 	enum slot_state state;
 	struct control control;
-	struct watch listener;
 	struct pipes pipes;
 	struct task_input input;
 	struct attempt attempt; /* at the first of input's entries, if there is one */

@@ -5,18 +5,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-void
-start_event_set_worker(struct start *start, const struct scope *scope, pid_t keeper, pid_t worker)
+static pid_t
+first_child(pid_t parent)
 {
 	char text[64];
 
-	start->pid = worker;
-	if (!scope->settings->is_contained || !scope->settings->reports_starts)
-		return;
-	snprintf(text, sizeof(text), "/proc/%d/task/%d/children", keeper, keeper);
-	start->pid = fd_read_text(AT_FDCWD, text, text, sizeof(text)) > 0 ?
+	snprintf(text, sizeof(text), "/proc/%d/task/%d/children", parent, parent);
+	return fd_read_text(AT_FDCWD, text, text, sizeof(text)) > 0 ?
 	    (pid_t)strtol(text, NULL, 10) :
 	    -1;
+}
+
+void
+start_event_set_worker(struct start *start, const struct scope *scope, pid_t keeper, pid_t worker)
+{
+	start->pid = worker;
+	if (scope->settings->is_contained && scope->settings->reports_starts)
+		start->pid =
+		    first_child(scope->settings->sandbox.is_on ? first_child(keeper) : keeper);
 }
 
 /* The lowest that no running task has, so that it stays below the limit as keepers come and go. */

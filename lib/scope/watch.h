@@ -11,7 +11,6 @@ enum watch_role {
 	WATCH_SIGNALS,
 	WATCH_CANCEL,
 	WATCH_CONTROL, /* from here on, the owner is a slot */
-	WATCH_NOTIFY,
 	WATCH_JOBS,
 	WATCH_STDIN,
 	WATCH_RECORDS, /* and from here on, it brings a task's output */

@@ -10,13 +10,14 @@
 
 /* After vfork nothing can be allocated, so all that the worker needs goes behind the job. */
 int
-command_unpack(struct buffer *buffer, struct command_line *command)
+command_unpack(struct parent *parent, struct command_line *command)
 {
+	struct buffer *buffer = &parent->commands;
 	const struct job *job = (const struct job *)buffer_data(buffer);
 	size_t count = job_pointer_count(job), size = count * sizeof(char *);
 	char **pointers;
 
-	if (job->flags & JOB_DIRECTORY)
+	if ((job->flags & JOB_DIRECTORY) || parent->tmp_variable != NULL)
 		size += directory_room(environ) + job->variable_count * sizeof(char *);
 	if ((pointers = buffer_reserve(buffer, size)) == NULL)
 		return -1;
@@ -51,7 +52,7 @@ command_main(
 		environ = strings->environment;
 	else if (parent->image->settings.sandbox.is_on)
 		environ = (char **)no_variables;
-	worker_enter(&worker, strings->directory);
+	worker_enter(&worker, strings);
 	execvp(strings->argv[0], strings->argv);
 	explain(&worker, strings->argv[0], errno);
 }

@@ -10,8 +10,8 @@ struct command_line {
 	void *room;
 };
 
-/* In the keeper, for the job that the buffer holds. */
-int command_unpack(struct buffer *buffer, struct command_line *command);
+/* In the keeper, for the job that its buffer holds. */
+int command_unpack(struct parent *parent, struct command_line *command);
 
 _Noreturn void command_main(
     const struct parent *parent, const struct launch *launch, const struct command_line *command);

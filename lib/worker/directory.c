@@ -19,7 +19,7 @@ directory_room(char *const *environment)
 
 	while (environment != NULL && environment[count] != NULL)
 		count++;
-	return sizeof(struct room) + (count + 2) * sizeof(char *);
+	return sizeof(struct room) + (count + 3) * sizeof(char *);
 }
 
 /* Like a shell, keep the links in a name that is fit for PWD: absolute, and with no dots. */
@@ -34,21 +34,40 @@ name_directory(const char *directory, char *path)
 	return true;
 }
 
+/* Moves the environment to the room, if it is not there yet.  Returns its end. */
+static char **
+copy_without(struct room *room, const char *prefix, size_t length)
+{
+	char **end = room->environment;
+
+	for (char **variable = environ; variable != NULL && *variable != NULL; variable++)
+		if (strncmp(*variable, prefix, length) != 0)
+			*end++ = *variable;
+	environ = room->environment;
+	return end;
+}
+
+void
+directory_put_variable(char *variable, void *room)
+{
+	char **end = copy_without(room, variable, strcspn(variable, "=") + 1);
+
+	end[0] = variable;
+	end[1] = NULL;
+}
+
 int
 directory_enter(const char *directory, void *memory)
 {
 	struct room *room = memory;
-	char **end = room->environment;
+	char **end;
 
 	if (chdir(directory) == -1)
 		return -1;
-	for (char **variable = environ; variable != NULL && *variable != NULL; variable++)
-		if (strncmp(*variable, PREFIX, strlen(PREFIX)) != 0)
-			*end++ = *variable;
+	end = copy_without(room, PREFIX, strlen(PREFIX));
 	/* A directory that has no name gets no PWD, rather than the caller's. */
 	if (name_directory(directory, mempcpy(room->variable, PREFIX, strlen(PREFIX))))
 		*end++ = room->variable;
 	*end = NULL;
-	environ = room->environment;
 	return 0;
 }

@@ -9,5 +9,7 @@ size_t directory_room(char *const *environment);
 
 /* Points environ into room, which must be aligned for pointers.  Safe after vfork. */
 int directory_enter(const char *directory, void *room);
+/* There is room for one besides PWD, which is not copied. */
+void directory_put_variable(char *variable, void *room);
 
 #endif

@@ -109,7 +109,7 @@ enter(struct worker *worker, const struct job *job)
 	}
 	prctl(PR_SET_NAME, worker->parent->image->name);
 	worker->job_size = job->size;
-	worker_enter(worker, strings.directory);
+	worker_enter(worker, &strings);
 	close(worker->fds[KEEPER_CONTROL]);
 }
 

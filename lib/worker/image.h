@@ -11,6 +11,7 @@
 #include "base/buffer.h"
 #include "base/cgroup.h"
 #include "base/fd.h"
+#include "proto/briefing.h"
 #include "proto/gate.h"
 #include "proto/order.h"
 #include "sandbox/confine.h"
@@ -21,6 +22,8 @@ struct image {
 	struct fd_list kept;            /* the descriptors named for all tasks */
 	struct fd_list inherited;       /* those, and the numbers that placeholders now hold */
 	int signal_fd, ruleset, cgroup; /* as in struct request */
+	struct grants grants;
+	const char *tmp_base;
 	struct confine_state confine;
 	struct rlimit open_files; /* the caller's limit, if the scope raised it; else zero */
 	struct placement placement;
@@ -31,16 +34,19 @@ struct image {
 /* Two pipes, both ends of each; see worker.c. */
 enum { SWITCH_ENDS = 4 };
 
-/* A worker still needs the first four after it has placed the task's descriptors. */
+/* A worker still needs the first five after it has placed the task's descriptors. */
 enum keeper_fd {
 	KEEPER_CONTROL,
 	KEEPER_JOBS,
 	KEEPER_RULESET,
+	KEEPER_BROKER,
 	KEEPER_RECORDS,
 	KEEPER_LIFELINE,
 	KEEPER_WATCHDOG,
 	KEEPER_CGROUP,
 	KEEPER_ALARM,
+	KEEPER_BROKER_SWITCH,
+	KEEPER_TMP,
 	KEEPER_SIGNALS,
 	KEEPER_TREE,
 	KEEPER_SWITCH,
@@ -55,6 +61,8 @@ struct parent {
 	gate *gate;                    /* NULL unless the run reuses workers */
 	char cgroup[CGROUP_NAME_SIZE]; /* of each task in turn, if the run has a folder for them */
 	struct mailbox *mailbox;
+	struct board *board; /* NULL without a broker, and not mapped in a worker */
+	char *tmp_variable;  /* TMPDIR=, for the next task; or NULL */
 	struct stat records_pipe;
 	uint64_t mapped, writable, anonymous, peak_rss; /* its own bytes, which are no task's */
 	struct buffer commands; /* wiped after each, so that no later function finds them */
@@ -64,6 +72,7 @@ struct parent {
 struct launch {
 	enum order_type type;
 	uint64_t cpu_seconds;
+	uint64_t task;      /* its number, for the broker */
 	bool has_new_pipes; /* for jobs or records */
 	size_t count;
 	weft_descriptor moves[PASSED_FDS_MAX];

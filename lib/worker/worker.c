@@ -20,6 +20,7 @@
 #include <unistd.h>
 
 #include "worker/directory.h"
+#include "worker/own_grants.h"
 #include "worker/rlimits.h"
 
 enum { UNSTARTED_STATUS = 127 };
@@ -109,27 +110,42 @@ restore_open_files(const struct image *image)
 }
 
 static void
-enter_directory(const struct worker *worker, const char *directory)
+enter_directories(const struct worker *worker, const char *directory)
 {
 	void *room = worker->room != NULL ? worker->room : malloc(directory_room(environ));
 
 	if (room == NULL)
 		worker_give_up(worker);
-	if (directory_enter(directory, room) == -1)
+	if (worker->parent->tmp_variable != NULL)
+		directory_put_variable(worker->parent->tmp_variable, room);
+	if (directory != NULL && directory_enter(directory, room) == -1)
 		worker_explain(worker, errno,
 		    errno == ENOENT     ? "its directory does not exist" :
 		        errno == EACCES ? "it may not enter its directory" :
 		                          "");
 }
 
+static __attribute__((noinline)) void
+take_grants(const struct worker *worker, const char *grants)
+{
+	char why[WHY_SIZE] = "";
+
+	if (own_grants_apply(worker, grants, why, sizeof(why)) == -1)
+		worker_explain(worker, errno, why);
+}
+
 void
-worker_enter(const struct worker *worker, const char *directory)
+worker_enter(const struct worker *worker, const struct job_strings *strings)
 {
 	const struct image *image = worker->parent->image;
 	const uint64_t none[2] = { 0 }; /* sigprocmask would cost two more page faults */
 
-	if (directory != NULL)
-		enter_directory(worker, directory);
+	if (strings->grants != NULL)
+		take_grants(worker, strings->grants);
+	if (worker->fds[KEEPER_BROKER] != -1)
+		close(worker->fds[KEEPER_BROKER]);
+	if (strings->directory != NULL || worker->parent->tmp_variable != NULL)
+		enter_directories(worker, strings->directory);
 	if (restore_open_files(image) == -1 || rlimits_impose(worker) == -1 ||
 	    (image->settings.sandbox.is_on &&
 	        confine_worker(&image->confine, worker->fds[KEEPER_RULESET]) == -1) ||

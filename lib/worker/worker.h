@@ -2,6 +2,7 @@
 #ifndef WORKER_WORKER_H
 #define WORKER_WORKER_H
 
+#include "proto/job.h"
 #include "worker/image.h"
 
 enum { WHY_SIZE = 384 };
@@ -9,8 +10,8 @@ enum { WHY_SIZE = 384 };
 /* Ties the new process to its keeper's life, and gives it the task's descriptors. */
 void worker_begin(struct worker *worker, const struct parent *parent, const struct launch *launch);
 
-/* The last steps before the task's code.  directory may be NULL. */
-void worker_enter(const struct worker *worker, const char *directory);
+/* The last steps before the task's code. */
+void worker_enter(const struct worker *worker, const struct job_strings *strings);
 
 /* Reports errno as the reason why the task never started.  The calls above do so as well. */
 _Noreturn void worker_give_up(const struct worker *worker);

@@ -32,6 +32,7 @@ struct gauge {
 extern const struct contest functions, reused, one_task, many_tasks, many_slots, cancel;
 extern const struct contest commands, results, spawner, confined, confined_commands;
 extern const struct contest limits, confined_reused;
+extern const struct contest private_tmp, own_grants, unpacking;
 extern const struct gauge watching, overshoot;
 extern const struct gauge footprint, idle, scope_time, stream_memory, longest_call;
 

@@ -108,7 +108,7 @@ static const struct {
 	{ { .argv = STRINGS("true"), .input = { "", WEFT_MAX_INPUT_BYTES } }, E2BIG },
 	{ { .argv = STRINGS("true"), .input = { "", SIZE_MAX } }, E2BIG },
 	{ { .fn = task_index, .timeout_ms = -1 }, EINVAL },
-	{ { .fn = task_index, .reserved[4] = 1 }, EINVAL },
+	{ { .fn = task_index, .reserved[3] = 1 }, EINVAL },
 	{ { .fn = task_index, .descriptor_count = 1 }, EINVAL },
 	{ { .fn = task_index, .descriptors = too_many, .descriptor_count = COUNT(too_many) },
 	    EINVAL },

@@ -10,6 +10,7 @@
 #include <glob.h>
 #include <poll.h>
 #include <sched.h>
+#include <search.h>
 #include <seccomp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -22,6 +23,7 @@
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -216,7 +218,9 @@ descend(pid_t pid)
 {
 	enum role role = inject_role();
 
-	if (pid == 0 && role != ROLE_NONE && role != ROLE_WORKER)
+	if (pid == 0 && role == ROLE_SCOPE) /* until it calls itself a broker */
+		inject_assume(ROLE_KEEPER);
+	else if (pid == 0 && role != ROLE_NONE && role != ROLE_WORKER)
 		inject_assume(role == ROLE_CALLER ? ROLE_SCOPE : role + 1);
 	return pid;
 }
@@ -256,6 +260,9 @@ faulty_prctl(int option, ...)
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how prctl takes a name */
 	if (option == PR_SET_NAME && strcmp((const char *)words[0], "weft-spawner") == 0)
 		inject_assume(ROLE_SPAWNER);
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	if (option == PR_SET_NAME && strcmp((const char *)words[0], "weft-broker") == 0)
+		inject_assume(ROLE_BROKER);
 	return option != PR_GET_SECCOMP && FAILS(EPERM) ?
 	    -1 :
 	    prctl(option, words[0], words[1], words[2], words[3]);
@@ -441,6 +448,13 @@ faulty_ioctl(int fd, unsigned long request, ...)
 	return FAILS(EPERM) ? -1 : ioctl(fd, request, words[0]);
 }
 
+/* Like unlinkat, a lasting failure would leave nobody able to clean up. */
+ssize_t
+faulty_getdents(int fd, void *room, size_t size)
+{
+	return FAILS(0, ENOMEM) ? -1 : getdents64(fd, room, size);
+}
+
 static time_t skipped_seconds;
 
 int
@@ -476,6 +490,18 @@ SIZE(readlinkat, (int folder, const char *path, char *room, size_t size),
     (folder, path, room, size), ENOMEM)
 INT(fstatfs, (int fd, struct statfs *status), (fd, status), ENOMEM)
 INT(mkdirat, (int folder, const char *path, mode_t mode), (folder, path, mode), ENOMEM)
+INT(chmod, (const char *path, mode_t mode), (path, mode), ENOMEM)
+INT(fchmod, (int fd, mode_t mode), (fd, mode), ENOMEM)
+INT(utimensat, (int folder, const char *path, const struct timespec *times, int flags),
+    (folder, path, times, flags), ENOMEM)
+INT(renameat, (int from, const char *old, int to, const char *new), (from, old, to, new), ENOMEM)
+SIZE(getrandom, (void *room, size_t size, unsigned flags), (room, size, flags), ENOSYS)
+SIZE(process_vm_readv,
+    (pid_t pid, const struct iovec *here, unsigned long count, const struct iovec *there,
+        unsigned long their_count, unsigned long flags),
+    (pid, here, count, there, their_count, flags), ENOMEM)
+POINTER(tsearch, (const void *key, void **root, int (*compare)(const void *, const void *)),
+    (key, root, compare), ENOMEM)
 INT(ftruncate, (int fd, off_t size), (fd, size), ENOMEM)
 INT(access, (const char *path, int mode), (path, mode), ENOMEM)
 SIZE(readlink, (const char *path, char *room, size_t size), (path, room, size), ENOMEM)

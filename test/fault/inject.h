@@ -14,7 +14,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum role { ROLE_NONE, ROLE_CALLER, ROLE_SPAWNER, ROLE_SCOPE, ROLE_KEEPER, ROLE_WORKER };
+enum role {
+	ROLE_NONE,
+	ROLE_CALLER,
+	ROLE_SPAWNER,
+	ROLE_SCOPE,
+	ROLE_BROKER,
+	ROLE_KEEPER,
+	ROLE_WORKER
+};
 
 enum { MOST_ERRORS = 3, MOST_SITES = 4093, PATH_LENGTH = 4 };
 

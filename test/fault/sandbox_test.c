@@ -1,9 +1,11 @@
 /* Whichever step fails, a task either finds everything in place or does not run. */
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "fault/sweep.h"
@@ -65,7 +67,7 @@ is_confined(void)
 {
 	return open("/", O_RDONLY) == -1 && fork() == -1 && syscall(SYS_inotify_init1, 0) == -1 &&
 	    access(shared_page, F_OK) == -1 && errno == EFAULT && getenv("PATH") == NULL &&
-	    prctl(PR_GET_DUMPABLE) == 0 && soft_limit(RLIMIT_CORE) <= 1 && !has_capabilities() &&
+	    soft_limit(RLIMIT_CORE) <= 1 && !has_capabilities() &&
 	    prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1;
 }
 
@@ -121,6 +123,57 @@ START_TEST(confined_from_spawner)
 END_TEST
 
 static bool
+has_own_directory(void)
+{
+	const char *directory = getenv("TMPDIR");
+
+	return directory != NULL && strstr(directory, "/weft-") != NULL &&
+	    open("/", O_RDONLY) == -1;
+}
+
+/* The requests may fail, but never the other way. */
+static bool
+is_brokered(void)
+{
+	int folder = has_own_directory() ? open(getenv("TMPDIR"), O_PATH) : -1;
+
+	mkdirat(folder, "a", 0700);
+	mkdirat(folder, "a/b", 0700);
+	close(openat(folder, "a/b/file", O_WRONLY | O_CREAT, 0600));
+	linkat(folder, "a/b/file", folder, "a/b/link", 0);
+	utimensat(folder, "a/b/link", (struct timespec[2]){ { 1, 0 }, { 2, 0 } }, 0);
+	fchmodat(folder, "a/b", 0, 0);
+	(void)tmpfile();
+	return folder != -1 && fchmodat(folder, "..", 0700, 0) == -1;
+}
+
+static void
+ignore_event(void *context, const weft_event *event)
+{
+}
+
+static void
+play_brokered(void)
+{
+	weft_run *run = sweep_run_of_cast(1);
+
+	weft_private_tmp(run);
+	weft_explain(run);
+	weft_watch(run, ignore_event, NULL);
+	start_confined(run, WEFT_CALLER_MEMORY);
+}
+
+START_TEST(brokered)
+{
+	ASSERT_OK(mkdir("tmp", 0700));
+	ASSERT_OK(setenv("TMPDIR", "tmp", 1));
+	sweep_confined(CAST_IN(is_brokered, ECHO, CAT), play_brokered);
+	/* A fault that lasts leaves things behind.  NOLINTNEXTLINE(cert-env33-c) */
+	ck_assert_int_eq(system("chmod -R u+rwx tmp"), 0);
+}
+END_TEST
+
+static bool
 is_contained(void)
 {
 	char link[16] = "";
@@ -148,4 +201,4 @@ START_TEST(contained)
 }
 END_TEST
 
-SUITE(ONCE(quotas), ONCE(confined), ONCE(confined_from_spawner), LOOP(contained, 2))
+SUITE(ONCE(quotas), ONCE(confined), ONCE(brokered), ONCE(confined_from_spawner), LOOP(contained, 2))

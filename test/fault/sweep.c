@@ -35,14 +35,14 @@ is_explained(int error)
 	case EPIPE:
 		return true;
 	case EOWNERDEAD:
-		return fault->site->role != ROLE_KEEPER;
+		return fault->site->role != ROLE_KEEPER && fault->site->role != ROLE_BROKER;
 	case EPROTO: /* a reused worker's later results lie behind one that could not be read */
 		return is_call("read");
 	case EIO: /* stands for any read of the compiled filter that falls short */
 		return fault->error == EIO || is_call("pread");
-	case ENOSYS: /* a probe cannot tell a refusal from an absence */
+	case ENOSYS: /* a probe cannot tell a refusal from an absence; nor a call, a lost broker */
 		return fault->error == ENOSYS || is_call("readlink") || is_call("access") ||
-		    fault->mode == MODE_FAMINE;
+		    fault->mode == MODE_FAMINE || fault->site->role == ROLE_BROKER;
 	case ENOTSUP:
 		return fault->error == EPERM || fault->error == ENOSYS || fault->error == ENOTSUP;
 	default:
@@ -196,7 +196,8 @@ trial(struct fault fault)
 static void
 print_complaint(const struct fault *fault, const char *complaint)
 {
-	static const char *const roles[] = { "", "caller", "spawner", "scope", "keeper", "worker" };
+	static const char *const roles[] = { "", "caller", "spawner", "scope", "broker", "keeper",
+		"worker" };
 	static const char *const modes[] = { "", "once", "persistently", "and a famine" };
 	Dl_info program;
 

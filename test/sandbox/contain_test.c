@@ -135,7 +135,7 @@ static const struct {
 	{ SCMP_SYS(clone), 1, { 0, SCMP_CMP_MASKED_EQ, CLONE_NEWPID, CLONE_NEWPID } },
 	{ SCMP_SYS(mount), 1, { 3, SCMP_CMP_MASKED_EQ, MS_SLAVE, MS_SLAVE } },
 	{ SCMP_SYS(mount), 1, { 3, SCMP_CMP_MASKED_EQ, MS_SLAVE, 0 } },
-	{ SCMP_SYS(openat), 1, { 2, SCMP_CMP_EQ, O_WRONLY | O_CLOEXEC } },
+	{ SCMP_SYS(openat), 1, { 2, SCMP_CMP_MASKED_EQ, O_ACCMODE, O_WRONLY } },
 	{ SCMP_SYS(capset) },
 };
 
@@ -193,15 +193,6 @@ task_raise_family(weft_task *task, void *family)
 	if (write(witness[1], "", 1) == -1)
 		return errno;
 	hang();
-}
-
-static pid_t
-only_child(pid_t parent)
-{
-	pid_t child;
-
-	ck_assert_uint_eq(process_children(parent, &child, 1), 1);
-	return child;
 }
 
 static void

@@ -80,8 +80,7 @@ enter_setting(int round)
 		highest_landlock_abi = ABI_OF_6_1;
 	/* As under a container manager that has taken the one listener. */
 	if (round / USERS == KERNEL_WITHOUT_LISTENER)
-		refuse_call(SCMP_SYS(seccomp), EBUSY, 1,
-		    &SCMP_A1(SCMP_CMP_EQ, SECCOMP_FILTER_FLAG_NEW_LISTENER));
+		refuse_call(SCMP_SYS(seccomp), EBUSY, 1, &WITH_LISTENER);
 }
 
 void
@@ -138,6 +137,15 @@ confined_run(weft_sandbox *sandbox)
 	ASSERT_OK(weft_confine(run, sandbox));
 	weft_sandbox_free(sandbox);
 	return run;
+}
+
+pid_t
+only_child(pid_t parent)
+{
+	pid_t child;
+
+	EVENTUALLY(process_children(parent, &child, 1) == 1);
+	return child;
 }
 
 void

@@ -6,11 +6,20 @@
 
 #include "support/tasks.h"
 
+#define WITH_LISTENER                                                                              \
+	SCMP_A1(SCMP_CMP_MASKED_EQ, SECCOMP_FILTER_FLAG_NEW_LISTENER,                              \
+	    SECCOMP_FILTER_FLAG_NEW_LISTENER)
+/* In a task, which then fails with the number of the line. */
+#define EXPECT(condition)                                                                          \
+	do {                                                                                       \
+		if (!(condition))                                                                  \
+			return __LINE__;                                                           \
+	} while (0)
 #define STOPPED CRASHED(SANDBOX, 0)
 
 /* A loop test passes its round.  Odd ones are an ordinary user's. */
 enum { KERNEL_OWN, KERNEL_5_13, KERNEL_6_1, KERNEL_WITHOUT_LISTENER, KERNEL_COUNT };
-enum { USERS = 2, SETTINGS = KERNEL_COUNT * USERS };
+enum { USERS = 2, SETTINGS = KERNEL_COUNT * USERS, WITH_BROKER = SETTINGS - USERS };
 
 void enter_setting(int round);
 void become_user(int round);
@@ -31,6 +40,8 @@ weft_sandbox *allowing(weft_sandbox *sandbox, weft_permission permission);
 weft_sandbox *with_path(weft_sandbox *sandbox, const char *path, unsigned access);
 /* A run with one slot.  It frees the sandbox. */
 weft_run *confined_run(weft_sandbox *sandbox);
+
+pid_t only_child(pid_t parent); /* waits until there is just one */
 
 void write_file(const char *path, const char *text);
 const char *file_text(const char *path); /* until the next call */

@@ -86,6 +86,18 @@ START_TEST(every_attempt_is_stopped)
 	check_confined(confined_run(with_targets(function_sandbox())), 0);
 }
 
+/* The filter then leaves every refusal to the broker. */
+START_TEST(every_attempt_is_stopped_while_it_is_explained)
+{
+	weft_run *run;
+
+	enter_setting(_i);
+	targets_set_up();
+	run = confined_run(with_targets(function_sandbox()));
+	weft_explain(run);
+	check_confined(run, 0);
+}
+
 START_TEST(permissions_allow_only_what_they_name)
 {
 	enter_setting(_i);
@@ -575,6 +587,7 @@ START_TEST(quota_on_open_files_bounds_descriptors_in_flight)
 }
 
 SUITE(LOOP(every_attempt_works_unconfined, USERS), LOOP(every_attempt_is_stopped, SETTINGS),
+    LOOP(every_attempt_is_stopped_while_it_is_explained, SETTINGS),
     LOOP(permissions_allow_only_what_they_name, SETTINGS),
     LOOP(every_attempt_is_stopped_under_a_spawner, SETTINGS),
     LOOP(commands_are_stopped_too, SETTINGS), LOOP(sibling_is_out_of_reach, SETTINGS),

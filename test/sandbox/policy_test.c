@@ -238,7 +238,7 @@ static const struct step {
 	{ SCMP_SYS(prlimit64), 2, { IS(1, RLIMIT_CORE), IS_GIVEN(2) } },
 	{ SCMP_SYS(capset) },
 	{ SCMP_SYS(prctl), 1, { IS(0, PR_SET_NO_NEW_PRIVS) } },
-	{ SCMP_SYS(seccomp), 2, { IS(1, 0), IS_GIVEN(2) } },
+	{ SCMP_SYS(seccomp), 1, { IS_GIVEN(2) } },
 	{ SCMP_SYS(prlimit64), 2, { IS(1, RLIMIT_AS), IS_GIVEN(2) } },
 	{ SCMP_SYS(prlimit64), 2, { IS(1, RLIMIT_CPU), IS_GIVEN(2) } },
 	{ SCMP_SYS(prlimit64), 2, { IS(1, RLIMIT_FSIZE), IS_GIVEN(2) } },
@@ -279,7 +279,7 @@ START_TEST(code_never_runs_after_a_failed_step)
 	const struct step *step = &steps[_i / 2];
 	weft_account *account;
 
-	if (_i % 2 != 0)
+	if (_i % 2 != 0 || step->call == 0) /* a later kernel needs no latch in each worker */
 		highest_landlock_abi = 2;
 	weft_account_free(start_run(marking_run()));
 	ck_assert_int_eq(remove_marks(), 2);
@@ -299,10 +299,7 @@ START_TEST(code_never_runs_without_the_shared_latch)
 {
 	weft_account *account;
 
-	if (weft_probe(WEFT_FEATURE_LANDLOCK) < 6)
-		skip("before Landlock ABI 6 each worker has its own");
-	refuse_call(
-	    SCMP_SYS(seccomp), EIO, 1, &SCMP_A1(SCMP_CMP_EQ, SECCOMP_FILTER_FLAG_NEW_LISTENER));
+	refuse_call(SCMP_SYS(seccomp), EIO, 1, &WITH_LISTENER);
 	account = start_run(marking_run());
 	ASSERT_RANGE(account, 0, 2, NOT_SET_UP(EIO));
 	ck_assert_int_eq(remove_marks(), 0);

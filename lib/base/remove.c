@@ -1,0 +1,135 @@
+/*
+ * A tree can be deeper than any stack, path or table of descriptors.  So this never goes more than
+ * one level down: the directories that it finds there are moved up to the top, for the next pass.
+ */
+#include "base/remove.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdalign.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+
+struct removal {
+	int top;
+	uintmax_t moves;
+	bool has_progress, has_failure, has_raised; /* in this pass */
+};
+
+typedef int entry_action(struct removal *removal, int folder, const char *name);
+
+static int
+for_each_entry(struct removal *removal, int folder, entry_action *action)
+{
+	alignas(struct dirent64) char entries[2048];
+	ssize_t size;
+
+	while ((size = getdents64(folder, entries, sizeof(entries))) > 0) {
+		const struct dirent64 *entry;
+
+		for (ssize_t at = 0; at < size; at += entry->d_reclen) {
+			entry = (const struct dirent64 *)(entries + at);
+			if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+				continue;
+			if (action(removal, folder, entry->d_name) == 0)
+				removal->has_progress = true;
+			else
+				removal->has_failure = true;
+		}
+	}
+	return (int)size;
+}
+
+/* ENOTEMPTY is for a directory with something in it, and never for a mount point. */
+static int
+remove_leaf(int folder, const char *name)
+{
+	if (unlinkat(folder, name, AT_REMOVEDIR) == 0)
+		return 0;
+	return errno == ENOTDIR ? unlinkat(folder, name, 0) : -1;
+}
+
+/* Opens a directory for reading, having taken every right to it. */
+static int
+force_open(int folder, const char *name)
+{
+	int place = openat(folder, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), fd;
+	char link[FD_LINK_SIZE];
+	struct stat status;
+
+	if (place == -1)
+		return -1;
+	if (fstat(place, &status) == -1 || (status.st_mode & S_IRWXU) != S_IRWXU)
+		chmod(fd_link(link, place), S_IRWXU);
+	fd = openat(place, ".", O_RDONLY | O_DIRECTORY | O_OWN);
+	fd_close(&place);
+	return fd;
+}
+
+/* Moving a directory takes the right to write to it. */
+static int
+remove_or_raise(struct removal *removal, int folder, const char *name)
+{
+	char fresh[24];
+
+	if (remove_leaf(folder, name) == 0)
+		return 0;
+	if (errno != ENOTEMPTY)
+		return -1;
+	fd_close(&(int){ force_open(folder, name) });
+	do {
+		snprintf(fresh, sizeof(fresh), "%ju", removal->moves++);
+		if (renameat(folder, name, removal->top, fresh) == 0) {
+			removal->has_raised = true;
+			return 0;
+		}
+	} while (errno == ENOTEMPTY || errno == EEXIST || errno == ENOTDIR);
+	return -1;
+}
+
+static int
+dissolve(struct removal *removal, int top, const char *name)
+{
+	int folder;
+
+	if (remove_leaf(top, name) == 0)
+		return 0;
+	if (errno != ENOTEMPTY || (folder = force_open(top, name)) == -1)
+		return -1;
+	for_each_entry(removal, folder, remove_or_raise);
+	fd_close(&folder);
+	return unlinkat(top, name, AT_REMOVEDIR);
+}
+
+int
+remove_contents(int folder)
+{
+	struct removal removal = { .top = folder };
+
+	do {
+		removal.has_raised = removal.has_progress = removal.has_failure = false;
+		if (lseek(folder, 0, SEEK_SET) == -1 ||
+		    for_each_entry(&removal, folder, dissolve) == -1)
+			return -1;
+	} while (removal.has_raised || (removal.has_failure && removal.has_progress));
+	return removal.has_failure ? fail(ENOTEMPTY) : 0;
+}
+
+int
+remove_tree(const char *path)
+{
+	int folder;
+
+	if (remove_leaf(AT_FDCWD, path) == 0 || errno == ENOENT)
+		return 0;
+	if (errno != ENOTEMPTY || (folder = force_open(AT_FDCWD, path)) == -1)
+		return -1;
+	remove_contents(folder);
+	fd_close(&folder);
+	return unlinkat(AT_FDCWD, path, AT_REMOVEDIR);
+}

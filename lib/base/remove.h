@@ -1,0 +1,10 @@
+/* Removing a tree that an enemy has made.  No link is followed, and no mount point is entered. */
+#ifndef BASE_REMOVE_H
+#define BASE_REMOVE_H
+
+/* folder is open for reading, and may be written to. */
+int remove_contents(int folder);
+/* It is no error if the path is missing. */
+int remove_tree(const char *path);
+
+#endif

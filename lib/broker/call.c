@@ -1,0 +1,142 @@
+#include "broker/call.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+
+/* Most paths are short, and a read that stays within so many bytes stays within a page. */
+enum { PIECE = 256 };
+
+bool
+call_is_waiting(const struct call *call)
+{
+	return ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->notice.id) == 0;
+}
+
+int
+call_read(const struct call *call, uint64_t address, void *room, size_t size)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process */
+	const struct iovec here = { room, size }, there = { (void *)(uintptr_t)address, size };
+	ssize_t got = process_vm_readv((pid_t)call->notice.pid, &here, 1, &there, 1, 0);
+
+	if (got == -1 && errno != EFAULT)
+		return fail(EPERM);
+	return (size_t)got == size ? 0 : fail(EFAULT);
+}
+
+static int
+read_path(const struct call *call, uint64_t address, char path[PATH_MAX])
+{
+	for (size_t have = 0, size; have < PATH_MAX; have += size) {
+		size = PIECE - (size_t)((address + have) % PIECE);
+		if (size > PATH_MAX - have)
+			size = PATH_MAX - have;
+		if (call_read(call, address + have, path + have, size) == -1)
+			return -1;
+		if (memchr(path + have, '\0', size) != NULL)
+			return 0;
+	}
+	return fail(ENAMETOOLONG);
+}
+
+/* libc changes the mode of a file that it holds by such a path, which here would be the broker's.
+ */
+static void
+resolve_own_descriptor(struct name *name)
+{
+	static const char *const folders[] = { "/proc/self/fd/", "/proc/thread-self/fd/",
+		"/dev/fd/" };
+
+	for (size_t i = 0; i < sizeof(folders) / sizeof(*folders); i++) {
+		char *number = name->path + strlen(folders[i]), *rest;
+		long fd;
+
+		if (strncmp(name->path, folders[i], strlen(folders[i])) != 0)
+			continue;
+		fd = strtol(number, &rest, 10);
+		if (*number < '0' || *number > '9' || fd > INT_MAX ||
+		    (*rest != '/' && (*rest != '\0' || (name->flags & AT_SYMLINK_NOFOLLOW))))
+			return;
+		name->folder = (int)fd;
+		name->flags |= AT_EMPTY_PATH;
+		rest += strspn(rest, "/");
+		memmove(name->path, rest, strlen(rest) + 1);
+		return;
+	}
+}
+
+static int
+read_flags(const struct call *call, struct name *name)
+{
+	const struct held_call *held = call->held;
+	unsigned flags = held->flags != 0 ? (unsigned)call->notice.data.args[held->flags] : 0;
+
+	name->flags = held->preset | flags;
+	if (held->kind == HELD_LINK && (flags & AT_SYMLINK_FOLLOW))
+		name->flags &= ~(unsigned)(AT_SYMLINK_FOLLOW | AT_SYMLINK_NOFOLLOW);
+	return (name->flags & ~(unsigned)(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) ? fail(EINVAL) : 0;
+}
+
+int
+call_read_name(const struct call *call, unsigned argument, struct name *name)
+{
+	const struct held_call *held = call->held;
+	const __u64 *arguments = call->notice.data.args + argument;
+	uint64_t address = arguments[held->naming == BY_BOTH];
+	bool sets_times = held->kind == HELD_TIMESPECS || held->kind == HELD_TIMEVALS;
+
+	name->folder = held->naming == BY_PATH ? AT_FDCWD : (int)arguments[0];
+	if (read_flags(call, name) == -1)
+		return -1;
+	if (held->naming == BY_FD || (sets_times && address == 0 && name->folder != AT_FDCWD)) {
+		name->path[0] = '\0';
+		name->flags = AT_EMPTY_PATH;
+		return name->folder < 0 ? fail(EBADF) : 0;
+	}
+	if (read_path(call, address, name->path) == -1)
+		return -1;
+	resolve_own_descriptor(name);
+	return 0;
+}
+
+static int
+open_folder(const struct call *call, int folder)
+{
+	char path[48];
+	int fd;
+
+	if (folder == AT_FDCWD)
+		snprintf(path, sizeof(path), "/proc/%u/cwd", call->notice.pid);
+	else
+		snprintf(path, sizeof(path), "/proc/%u/fd/%d", call->notice.pid, folder);
+	fd = open(path, O_PATH | O_CLOEXEC);
+	return fd != -1 ? fd : fail(errno == ENOENT ? EBADF : EPERM);
+}
+
+int
+call_open(const struct call *call, const struct name *name)
+{
+	struct open_how how = {
+		.flags = O_PATH | O_CLOEXEC | (name->flags & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0),
+		.resolve = RESOLVE_NO_MAGICLINKS,
+	};
+	int folder = -1, fd;
+
+	if (name->path[0] == '\0')
+		return name->flags & AT_EMPTY_PATH ? open_folder(call, name->folder) : fail(ENOENT);
+	if (name->path[0] != '/' && (folder = open_folder(call, name->folder)) == -1)
+		return -1;
+	fd = (int)syscall(SYS_openat2, folder, name->path, &how, sizeof(how));
+	fd_close(&folder);
+	return fd;
+}

@@ -1,0 +1,44 @@
+/*
+ * A task's system call, while it is held up.  Its other threads can change what it points to, so
+ * each argument is copied once.  And its thread can die and the number pass to a stranger, so
+ * nothing that was read may be acted on until call_is_waiting has said yes.
+ */
+#ifndef BROKER_CALL_H
+#define BROKER_CALL_H
+
+#include <limits.h>
+#include <linux/seccomp.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "sandbox/held.h"
+
+struct call {
+	int listener;
+	struct seccomp_notif notice;
+	const struct held_call *held; /* NULL if it is not about a file */
+};
+
+/* A file as the task has named it. */
+struct name {
+	int folder;     /* the task's descriptor, or AT_FDCWD */
+	unsigned flags; /* AT_SYMLINK_NOFOLLOW, AT_EMPTY_PATH */
+	char path[PATH_MAX];
+};
+
+bool call_is_waiting(const struct call *call);
+
+/* These fail with the errno that the task should get: EPERM if it cannot be read at all. */
+int call_read(const struct call *call, uint64_t address, void *room, size_t size);
+int call_read_name(const struct call *call, unsigned argument, struct name *name);
+/* An O_PATH descriptor.  Of the magic links, only those to the task's descriptors are followed. */
+int call_open(const struct call *call, const struct name *name);
+
+/* The index counts from the first argument after the file. */
+static inline uint64_t
+call_value(const struct call *call, unsigned index)
+{
+	return call->notice.data.args[held_after(call->held, call->held->first) + index];
+}
+
+#endif

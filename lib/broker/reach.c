@@ -1,0 +1,208 @@
+/*
+ * A task can rename and unlink while the broker looks, but only within its writable grants: no file
+ * gets in or out by its doing.  So it is enough to find the open file inside at some moment.
+ *
+ * The exception is a file that has names on both sides.  The kernel tells only how many there are,
+ * and the task can remove the one inside while it keeps the file open.
+ */
+#include "broker/reach.h"
+
+#include <fcntl.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "proto/briefing.h"
+#include "sandbox/ruleset.h"
+
+enum { MOST_LINKED = 1 << 17 };
+
+struct identity {
+	dev_t device;
+	ino_t inode;
+};
+
+int
+file_examine(struct file *file, int fd)
+{
+	char link[FD_LINK_SIZE];
+	ssize_t length;
+
+	if ((file->fd = fd) == -1)
+		return -1;
+	if (fstat(fd, &file->status) == -1 ||
+	    (length = readlink(fd_link(link, fd), file->path, sizeof(file->path) - 1)) == -1) {
+		fd_close(&file->fd);
+		return -1;
+	}
+	file->path[length] = '\0';
+	return 0;
+}
+
+void
+reach_forget_task(struct reach *reach)
+{
+	grants_free(&reach->own);
+	tdestroy(reach->linked, free);
+	reach->linked = NULL;
+	reach->linked_count = 0;
+	reach->last.path[0] = '\0';
+}
+
+static bool
+is_beneath(const struct grant *grant, const struct file *file)
+{
+	size_t length = strlen(grant->path);
+	struct stat status;
+
+	return S_ISDIR(grant->type) && strncmp(file->path, grant->path, length) == 0 &&
+	    (file->path[length] == '/' || length == 1) &&
+	    fstatat(AT_FDCWD, grant->path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    grant_is_for(grant, &status);
+}
+
+typedef bool grant_test(const struct grant *grant, const struct file *file);
+
+static bool
+is_itself(const struct grant *grant, const struct file *file)
+{
+	return grant_is_for(grant, &file->status);
+}
+
+/* A file without a name cannot be looked up, and its path may be from another mount namespace. */
+static bool
+was_beneath(const struct grant *grant, const struct file *file)
+{
+	return grant->device == file->status.st_dev && is_beneath(grant, file);
+}
+
+static bool
+has_grant(const struct reach *reach, unsigned access, grant_test *test, const struct file *file)
+{
+	const struct grants *lists[] = { &reach->own, reach->run };
+
+	for (size_t i = 0; i < 2; i++)
+		GRANTS_FOREACH(grant, lists[i])
+			if ((grant->access & access) && test(grant, file))
+				return true;
+	return false;
+}
+
+unsigned
+reach_access(const struct reach *reach, const struct file *file)
+{
+	unsigned access = 0;
+
+	for (unsigned bit = WEFT_READ; bit <= WEFT_EXECUTE; bit <<= 1)
+		if (has_grant(reach, bit, is_itself, file) ||
+		    has_grant(reach, bit, is_beneath, file))
+			access |= bit;
+	if ((access & WEFT_EXECUTE) && !S_ISDIR(file->status.st_mode))
+		access |= WEFT_READ;
+	return access;
+}
+
+static int
+compare_identities(const void *left, const void *right)
+{
+	const struct identity *a = left, *b = right;
+
+	if (a->inode != b->inode)
+		return a->inode < b->inode ? -1 : 1;
+	return (a->device > b->device) - (a->device < b->device);
+}
+
+static bool
+is_linked_inside(const struct reach *reach, const struct stat *status)
+{
+	const struct identity identity = { status->st_dev, status->st_ino };
+
+	return tfind(&identity, &reach->linked, compare_identities) != NULL;
+}
+
+static bool
+is_same(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool
+has_one_name(const struct stat *status)
+{
+	return S_ISDIR(status->st_mode) || status->st_nlink == 1;
+}
+
+/*
+ * An unlink lowers the count of names before the name goes, with the folder locked throughout.
+ * Renaming a file to itself does nothing but wait for that lock.
+ */
+static bool
+is_only_at_its_path(const struct file *file)
+{
+	const char *name = strrchr(file->path, '/') + 1;
+	char path[PATH_MAX];
+	struct stat found;
+	bool is_there;
+	int folder;
+
+	snprintf(path, sizeof(path), "%.*s", (int)(name - file->path), file->path);
+	if (!has_one_name(&file->status) || (folder = ruleset_open_exactly(path)) == -1)
+		return false;
+	renameat2(folder, name, folder, name, RENAME_NOREPLACE);
+	is_there = fstatat(folder, name, &found, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    is_same(&found, &file->status) && has_one_name(&found);
+	fd_close(&folder);
+	return is_there;
+}
+
+/* Writing to a device, such as /dev/null, is no claim on its node. */
+static bool
+is_changeable(mode_t mode)
+{
+	if (S_ISDIR(mode))
+		return (mode & ALLPERMS) != HIDING_MODE;
+	return S_ISREG(mode) || S_ISLNK(mode) || S_ISFIFO(mode);
+}
+
+bool
+reach_may_change(struct reach *reach, const struct file *file)
+{
+	const struct stat *status = &file->status;
+	struct file *last = &reach->last;
+
+	if (!is_changeable(status->st_mode) || file->path[0] != '/')
+		return false;
+	if (is_same(status, &last->status) && has_one_name(status) &&
+	    strcmp(file->path, last->path) == 0)
+		return true;
+	if (has_grant(reach, WEFT_WRITE, is_itself, file))
+		return true;
+	if (status->st_nlink == 0)
+		return has_grant(reach, WEFT_WRITE, was_beneath, file);
+	if (is_linked_inside(reach, status))
+		return has_grant(reach, WEFT_WRITE, is_beneath, file);
+	if (!has_grant(reach, WEFT_WRITE, is_beneath, file) || !is_only_at_its_path(file))
+		return false;
+	last->status = *status;
+	memcpy(last->path, file->path, strlen(file->path) + 1);
+	return true;
+}
+
+void
+reach_note_link(struct reach *reach, const struct file *file)
+{
+	struct identity *identity;
+
+	if (reach->linked_count == MOST_LINKED || is_linked_inside(reach, &file->status) ||
+	    !reach_may_change(reach, file) || (identity = malloc(sizeof(*identity))) == NULL)
+		return;
+	*identity = (struct identity){ file->status.st_dev, file->status.st_ino };
+	if (tsearch(identity, &reach->linked, compare_identities) != NULL)
+		reach->linked_count++;
+	else
+		free(identity);
+}

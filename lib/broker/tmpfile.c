@@ -1,0 +1,43 @@
+#include "broker/tmpfile.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+
+enum { LIBC_FLAGS = O_RDWR | O_TMPFILE | O_EXCL };
+
+bool
+tmpfile_is_wanted(const struct call *call)
+{
+	struct name name;
+
+	return ((unsigned)call_value(call, 0) & ~(unsigned)O_CLOEXEC) == LIBC_FLAGS &&
+	    call_read_name(call, 0, &name) == 0 && strcmp(name.path, P_tmpdir) == 0;
+}
+
+/* Not by O_TMPFILE, which the file systems of many containers lack. */
+int
+tmpfile_give(const struct call *call, int folder)
+{
+	struct seccomp_notif_addfd gift = {
+		.id = call->notice.id,
+		.newfd_flags = (uint32_t)call_value(call, 0) & O_CLOEXEC,
+	};
+	int fd, number = -1;
+	char name[24];
+
+	snprintf(name, sizeof(name), "%jx", (uintmax_t)call->notice.id);
+	if ((fd = openat(folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR)) ==
+	    -1)
+		return -1;
+	gift.srcfd = (uint32_t)fd;
+	if (unlinkat(folder, name, 0) == 0)
+		number = ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift);
+	fd_close(&fd);
+	return number;
+}

@@ -1,0 +1,20 @@
+/* A keeper's side of its broker, which is its parent.  board is NULL where there is none. */
+#ifndef KEEPER_BROKER_HOLD_H
+#define KEEPER_BROKER_HOLD_H
+
+#include "worker/image.h"
+
+/* Returns the task's number, by which its worker tells the broker of its grants. */
+uint64_t broker_begin_task(struct board *board);
+
+/* While it is, a call of the keeper's that the filter holds up could wait for ever. */
+bool broker_is_busy(const struct board *board);
+
+/* When the task's processes are gone: whether the broker is still stuck in one of its requests. */
+bool broker_is_stuck(const struct board *board);
+void broker_kill(const struct parent *parent);
+
+/* Completes the report on a worker that the broker has killed. */
+void broker_end_task(struct board *board, struct report *report);
+
+#endif

@@ -1,0 +1,138 @@
+/*
+ * Each slot has a folder, with the directory of its present task inside.  The folder is what
+ * Landlock allows, so that one ruleset serves all of the slot's tasks.  Where the whole of /tmp is
+ * allowed too, what keeps other tasks out is that they cannot list the folder, having no
+ * capabilities, and cannot guess the directory's name.
+ */
+#include "keeper/private_tmp.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/remove.h"
+#include "sandbox/ruleset.h"
+
+#define PREFIX "TMPDIR="
+
+/* Short, because a socket's path in there has to fit in 108 bytes. */
+enum { RANDOM_DIGITS = 16 };
+
+static int
+write_random(char *digits)
+{
+	uint64_t number;
+
+	if (getrandom(&number, sizeof(number), 0) == -1)
+		return -1;
+	snprintf(digits, RANDOM_DIGITS + 1, "%016" PRIx64, number);
+	return 0;
+}
+
+int
+private_tmp_name(char name[TMP_NAME_SIZE])
+{
+	return write_random(mempcpy(name, "weft-", strlen("weft-")));
+}
+
+static int
+join(char path[PATH_MAX], const char *base, const char *name)
+{
+	return snprintf(path, PATH_MAX, "%s/%s", base, name) < PATH_MAX ? 0 : fail(ENAMETOOLONG);
+}
+
+void
+private_tmp_remove(const struct image *image, const char *name)
+{
+	char path[PATH_MAX];
+
+	if (*name != '\0' && join(path, image->tmp_base, name) == 0)
+		remove_tree(path);
+}
+
+static char *
+task_directory(const struct parent *parent)
+{
+	return strrchr(parent->tmp_variable, '/') + 1;
+}
+
+static int
+make_folder(struct grant *folder, int *fd, const char *base, const char *name)
+{
+	char path[PATH_MAX], real[PATH_MAX];
+
+	if (join(path, base, name) == -1 || mkdirat(AT_FDCWD, path, S_IRWXU) == -1 ||
+	    (*fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) == -1 ||
+	    fchmod(*fd, HIDING_MODE) == -1 || realpath(path, real) == NULL)
+		return -1;
+	return grant_init(folder, *fd, real, WEFT_READ | WEFT_WRITE);
+}
+
+static int
+allow_folder(struct parent *parent, const struct briefing *briefing)
+{
+	struct image *image = parent->image;
+	int *fds = parent->fds;
+
+	fd_close(&fds[KEEPER_RULESET]);
+	if (grants_add(&image->grants, &briefing->grant) == -1 ||
+	    (fds[KEEPER_RULESET] =
+	            ruleset_rebuild(&image->grants, image->settings.sandbox.landlock_abi)) == -1)
+		return -1;
+	return briefing_send(fds[KEEPER_BROKER], briefing, fds[KEEPER_TMP]);
+}
+
+int
+private_tmp_open(struct private_tmp *tmp, struct parent *parent, const char *name)
+{
+	struct briefing briefing = { .type = BRIEFING_TMP };
+	struct grant *folder = &briefing.grant;
+	struct grants copy = { 0 };
+
+	if (make_folder(folder, &parent->fds[KEEPER_TMP], parent->image->tmp_base, name) == -1 ||
+	    asprintf(&parent->tmp_variable, PREFIX "%s/%*s", folder->path, RANDOM_DIGITS, "") ==
+	        -1 ||
+	    write_random(task_directory(parent)) == -1 || grants_add(&copy, folder) == -1)
+		return -1;
+	tmp->folder = (struct grant *)copy.bytes;
+	return parent->image->settings.sandbox.is_on ? allow_folder(parent, &briefing) : 0;
+}
+
+/* If a cleaner, or a task that may write to /tmp, has moved the folder, a new keeper will do. */
+int
+private_tmp_begin(const struct private_tmp *tmp, const struct parent *parent)
+{
+	struct stat status;
+
+	if (tmp->folder == NULL)
+		return 0;
+	if (fstatat(AT_FDCWD, tmp->folder->path, &status, AT_SYMLINK_NOFOLLOW) == -1 ||
+	    !grant_is_for(tmp->folder, &status))
+		return fail(EAGAIN);
+	return mkdirat(parent->fds[KEEPER_TMP], task_directory(parent), S_IRWXU);
+}
+
+/* The next name is chosen now, for a worker that is forked in advance. */
+int
+private_tmp_end(const struct private_tmp *tmp, struct parent *parent)
+{
+	if (tmp->folder == NULL)
+		return 0;
+	if (remove_contents(parent->fds[KEEPER_TMP]) == -1)
+		return -1;
+	return write_random(task_directory(parent));
+}
+
+void
+private_tmp_close(const struct private_tmp *tmp, const struct parent *parent)
+{
+	if (tmp->folder == NULL)
+		return;
+	remove_contents(parent->fds[KEEPER_TMP]);
+	remove_tree(tmp->folder->path);
+}

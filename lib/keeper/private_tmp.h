@@ -1,0 +1,24 @@
+/* A fresh temporary directory for each of a slot's tasks. */
+#ifndef KEEPER_PRIVATE_TMP_H
+#define KEEPER_PRIVATE_TMP_H
+
+#include "worker/image.h"
+
+enum { TMP_NAME_SIZE = 24 };
+
+struct private_tmp {
+	struct grant *folder; /* NULL if the run has none */
+};
+
+/* In the scope: names a slot's folder.  It, or the broker, removes what a keeper has left. */
+int private_tmp_name(char name[TMP_NAME_SIZE]);
+void private_tmp_remove(const struct image *image, const char *name);
+
+/* In a new keeper, before the sandbox: makes the folder, and allows it to the slot's tasks. */
+int private_tmp_open(struct private_tmp *tmp, struct parent *parent, const char *name);
+/* Around each task.  After a failure the keeper must take no more. */
+int private_tmp_begin(const struct private_tmp *tmp, const struct parent *parent);
+int private_tmp_end(const struct private_tmp *tmp, struct parent *parent);
+void private_tmp_close(const struct private_tmp *tmp, const struct parent *parent);
+
+#endif

@@ -1,0 +1,64 @@
+#include "proto/grants.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/error.h"
+
+int
+grant_init(struct grant *grant, int fd, const char *path, unsigned access)
+{
+	size_t length = strlen(path);
+	struct stat status;
+
+	if (length >= sizeof(grant->path))
+		return fail(ENAMETOOLONG);
+	if (fstat(fd, &status) == -1)
+		return -1;
+	grant->device = status.st_dev;
+	grant->inode = status.st_ino;
+	grant->type = status.st_mode & S_IFMT;
+	grant->access = access;
+	memset(mempcpy(grant->path, path, length), 0,
+	    roundup(length + 1, alignof(struct grant)) - length);
+	return 0;
+}
+
+size_t
+grant_size(const struct grant *grant)
+{
+	return offsetof(struct grant, path) +
+	    roundup(strlen(grant->path) + 1, alignof(struct grant));
+}
+
+int
+grants_add(struct grants *grants, const struct grant *grant)
+{
+	size_t size = grant_size(grant);
+	char *bytes = realloc(grants->bytes, grants->size + size);
+
+	if (bytes == NULL)
+		return -1;
+	memcpy(bytes + grants->size, grant, size);
+	*grants = (struct grants){ bytes, grants->size + size };
+	return 0;
+}
+
+const struct grant *
+grants_next(const struct grants *grants, const struct grant *previous)
+{
+	size_t offset = previous == NULL ?
+	    0 :
+	    (size_t)((const char *)previous - grants->bytes) + grant_size(previous);
+
+	return offset < grants->size ? (const struct grant *)(grants->bytes + offset) : NULL;
+}
+
+void
+grants_free(struct grants *grants)
+{
+	free(grants->bytes);
+	*grants = (struct grants){ 0 };
+}

@@ -1,0 +1,47 @@
+/* The calls on files that the filter holds up for the broker, and where their arguments are. */
+#ifndef SANDBOX_HELD_H
+#define SANDBOX_HELD_H
+
+#include <stddef.h>
+
+enum held_kind {
+	HELD_MODE, /* the broker makes these changes itself, or refuses */
+	HELD_OWNER,
+	HELD_TIMESPECS,
+	HELD_TIMEVALS,
+	HELD_SECONDS,
+	HELD_LINK, /* from here on it only looks, and Landlock decides */
+	HELD_OPEN, /* and from here on, only to explain refusals; but see broker/tmpfile.h */
+	HELD_CREAT,
+	HELD_TRUNCATE,
+	HELD_EXECUTE,
+	HELD_MAKE,
+	HELD_REMOVE,
+	HELD_RENAME,
+};
+
+/* How a call names a file: by a descriptor, by a path, or by one argument of each. */
+enum naming { BY_FD, BY_PATH, BY_BOTH };
+
+/* The other arguments, or a second file, follow the first file. */
+struct held_call {
+	int number; /* negative if this processor lacks it */
+	enum held_kind kind;
+	enum naming naming;
+	unsigned first;  /* the argument at which the first file is named */
+	unsigned flags;  /* the one with AT_SYMLINK_NOFOLLOW and its kin, or 0 */
+	unsigned preset; /* such flags that the call implies */
+};
+
+extern const struct held_call held_calls[];
+extern const size_t held_call_count;
+
+const struct held_call *held_find(int number);
+
+static inline unsigned
+held_after(const struct held_call *call, unsigned file)
+{
+	return file + (call->naming == BY_BOTH ? 2 : 1);
+}
+
+#endif
