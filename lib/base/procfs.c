@@ -48,6 +48,6 @@ procfs_sum(const char *text, const char *label)
 
 	for (const char *at = text; (at = strstr(at, label)) != NULL; at++)
 		if (at == text || at[-1] == '\n')
-			sum += strtoull(at + strcspn(at, "0123456789"), NULL, 10);
+			sum += strtoull(at + strcspn(at, " \t"), NULL, 10);
 	return sum;
 }
