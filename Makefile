@@ -227,7 +227,7 @@ check:
 	@echo 'Check is missing: install check, or run "make setup check"' >&2; exit 1
 endif
 
-SOURCES = $(sort $(wildcard $(foreach folder,cmd cmd/* examples include lib/* test/*, \
+SOURCES = $(sort $(wildcard $(foreach folder,cmd cmd/* examples include lib/* test/* test/bench/*, \
 	$(folder)/*.[ch] $(folder)/*.cc)))
 TIDY_FLAGS = $(ALL_CPPFLAGS) -Ilib -Icmd -Itest $(STB_CFLAGS:-I%=-isystem %)
 

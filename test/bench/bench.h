@@ -8,6 +8,10 @@
 #define SKIPPED (-1.0)
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
+#define BUBBLEWRAP                                                                                 \
+	"bwrap --ro-bind /usr /usr --ro-bind /bin /bin --ro-bind /lib /lib "                       \
+	"--ro-bind-try /lib64 /lib64 --unshare-all --die-with-parent"
+
 enum { SLOTS = 2, MAX_CONTENDERS = 8 };
 
 struct contender {
@@ -32,7 +36,7 @@ struct gauge {
 extern const struct contest functions, reused, one_task, many_tasks, many_slots, cancel;
 extern const struct contest commands, results, spawner, confined, confined_commands;
 extern const struct contest limits, confined_reused;
-extern const struct contest private_tmp, own_grants, unpacking;
+extern const struct contest private_tmp, own_grants, unpacking, open_handle, compressing, decoding;
 extern const struct gauge watching, overshoot;
 extern const struct gauge footprint, idle, scope_time, stream_memory, longest_call;
 

@@ -4,7 +4,14 @@
 $(O)/test/bench/bench: $(call objects,test/bench/*.c) $(O)/libweft.a
 	$(LINK)
 
-bench: $(O)/test/bench/bench $(O)/weft
-	@PATH="$(abspath $(O)):$$PATH" BENCH_ROUNDS=$(BENCH_ROUNDS) $< $(BENCH)
+DECODERS = $(if $(HAVE_STB),$(O)/test/bench/peers/decode $(O)/examples/images)
 
-test-programs: $(O)/test/bench/bench
+$(O)/test/bench/peers/decode.o: INCLUDES = $(STB_CFLAGS:-I%=-isystem %)
+$(O)/test/bench/peers/decode: $(O)/test/bench/peers/decode.o
+	$(LINK) $(STB_LIBS) -lm
+
+bench: $(O)/test/bench/bench $(O)/weft $(DECODERS)
+	@PATH="$(abspath $(O)):$(abspath $(O)/examples):$(abspath $(O)/test/bench/peers):$$PATH" \
+	    BENCH_ROUNDS=$(BENCH_ROUNDS) $< $(BENCH)
+
+test-programs: $(O)/test/bench/bench $(DECODERS)

@@ -6,10 +6,6 @@
 
 #include "bench/bench.h"
 
-#define BUBBLEWRAP                                                                                 \
-	"bwrap --ro-bind /usr /usr --ro-bind /bin /bin --ro-bind /lib /lib "                       \
-	"--ro-bind-try /lib64 /lib64 --unshare-all --die-with-parent"
-
 static void
 collect(void)
 {

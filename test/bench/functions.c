@@ -204,6 +204,33 @@ const struct contest one_task = { "one-task", "a whole run of one empty function
 	    { "weft_start", start_singly, 300 },
 	} };
 
+static double
+submit_singly(size_t count)
+{
+	weft_run *run = run_of(NULL, 0, SLOTS);
+	weft_scope *scope = weft_open(run);
+	double start = now(), taken;
+	weft_outcome *outcome;
+
+	while (count-- > 0) {
+		require(weft_submit(scope, &(weft_spec){ .fn = write_index }) != -1 &&
+		        weft_next(scope, &outcome, -1) == 1,
+		    "one task on a handle");
+		require_index(outcome);
+		weft_outcome_free(outcome);
+	}
+	taken = now() - start;
+	weft_close(scope);
+	weft_free(run);
+	return taken;
+}
+
+const struct contest open_handle = { "open-handle", "one empty function at a time, on a handle",
+	.contenders = {
+	    { "bare fork and pipe", bare_singly, 1000 },
+	    { "weft_submit, weft_next", submit_singly, 1000 },
+	} };
+
 const struct contest many_tasks = { "many-tasks", "an empty function, by the length of the run",
 	.most_rounds = 1,
 	.contenders = {
