@@ -105,6 +105,12 @@ check_harmless(struct trial *trial)
 	return result;
 }
 
+bool
+probe_is_harmless(void (*make_calls)(void))
+{
+	return check_harmless(&(struct trial){ make_calls, 0 }) == 0;
+}
+
 static int
 lacks(const char **missing, const char *phrase)
 {

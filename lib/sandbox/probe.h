@@ -2,10 +2,15 @@
 #ifndef SANDBOX_PROBE_H
 #define SANDBOX_PROBE_H
 
+#include <stdbool.h>
+
 /* 0 if a sandbox can be enforced.  Otherwise -1, and with ENOTSUP *missing says why. */
 int probe_sandbox(const char **missing);
 
 /* The same for PID namespaces. */
 int probe_containment(const char **missing);
+
+/* Do these calls leave this process alive, whatever seccomp filter it is under? */
+bool probe_is_harmless(void (*make_calls)(void));
 
 #endif

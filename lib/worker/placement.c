@@ -2,18 +2,28 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/procfs.h"
+#include "sandbox/probe.h"
 
 /* Commands further apart than this gain too little from a yield to risk a slow one. */
 enum { BRISK_PACE_MS = 10 };
 
 /* A slow yield went to some busy process, so the next waits for this many times as long. */
 enum { SLOW_YIELD_MS = 1, REST_FACTOR = 100 };
+
+static void
+set_same_affinity(void)
+{
+	cpu_set_t set;
+
+	if (sched_getaffinity(0, sizeof(set), &set) == 0)
+		sched_setaffinity(0, sizeof(set), &set);
+	sched_yield();
+}
 
 /*
  * A seccomp filter, such as a service manager's, may punish the call with death.  And a thread that
@@ -24,8 +34,8 @@ is_safe(void)
 {
 	uint64_t threads;
 
-	return prctl(PR_GET_SECCOMP) == 0 &&
-	    procfs_number("/proc/self/stat", STAT_THREADS, &threads) == 0 && threads == 1;
+	return procfs_number("/proc/self/stat", STAT_THREADS, &threads) == 0 && threads == 1 &&
+	    probe_is_harmless(set_same_affinity);
 }
 
 void
@@ -56,15 +66,16 @@ placement_settle(struct placement *placement)
 
 	if (!placement->is_on)
 		return;
-	/* If the caller had set no mask, its tasks get none, and so follow a cpuset that grows. */
 	memset(&all, 0xff, sizeof(all));
-	if (sched_setaffinity(0, sizeof(all), &all) == 0 &&
-	    sched_getaffinity(0, sizeof(set), &set) == 0 && CPU_EQUAL(&set, &placement->homes))
+	/* Where affinity cannot be set at all, nothing has changed. */
+	if (!(placement->is_on = sched_setaffinity(0, sizeof(all), &all) == 0))
+		return;
+	/* If the caller had set no mask, its tasks get none, and so follow a cpuset that grows. */
+	if (sched_getaffinity(0, sizeof(set), &set) == 0 && CPU_EQUAL(&set, &placement->homes))
 		placement->allowed = all;
 	CPU_ZERO(&set);
 	CPU_SET((size_t)placement->home, &set);
-	/* Where affinity cannot be set at all, nothing has changed. */
-	placement->is_on = sched_setaffinity(0, sizeof(set), &set) == 0 || errno != EPERM;
+	sched_setaffinity(0, sizeof(set), &set);
 }
 
 /*

@@ -1,5 +1,6 @@
 /* What keepers do for speed must not show: settling on a CPU, and forking a worker in advance. */
 #include <sched.h>
+#include <seccomp.h>
 
 #include "engine/fixture.h"
 
@@ -31,6 +32,36 @@ START_TEST(every_task_may_use_all_of_the_callers_cpus)
 	ASSERT_RANGE(account, 0, STREAK + 1, COMPLETED);
 	ck_assert_int_eq(number_in(weft_at(account, STREAK)->value), CPU_COUNT(&mask));
 	weft_account_free(account);
+}
+END_TEST
+
+static int
+count_keepers_cpus(weft_task *task, void *arg)
+{
+	cpu_set_t mask;
+
+	if (sched_getaffinity(getppid(), sizeof(mask), &mask) == -1)
+		return errno;
+	return weft_printf(task, "%d", CPU_COUNT(&mask));
+}
+
+/* As in a container, and as under SystemCallFilter=~@resources. */
+START_TEST(keepers_settle_under_a_filter_unless_that_is_fatal)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	int fatal = _i == 0 ? SCMP_SYS(reboot) : SCMP_SYS(sched_setaffinity);
+	weft_outcome *outcome;
+	cpu_set_t mask;
+
+	ASSERT_OK(sched_getaffinity(0, sizeof(mask), &mask));
+	ck_assert_int_eq(seccomp_rule_add(filter, SCMP_ACT_KILL_PROCESS, fatal, 0), 0);
+	if (seccomp_load(filter) != 0)
+		skip("no seccomp filters");
+	seccomp_release(filter);
+	outcome = run_one(new_run(CPU_COUNT(&mask)), SPEC(.fn = count_keepers_cpus));
+	ASSERT_ENDING(outcome, COMPLETED);
+	ck_assert_int_eq(number_in(outcome->value), _i == 0 ? 1 : CPU_COUNT(&mask));
+	weft_outcome_free(outcome);
 }
 END_TEST
 
@@ -83,5 +114,6 @@ START_TEST(any_kind_of_task_can_follow_a_streak)
 }
 END_TEST
 
-SUITE(ONCE(every_task_may_use_all_of_the_callers_cpus), ONCE(an_idle_slot_is_left_with_no_worker),
-    LOOP(any_kind_of_task_can_follow_a_streak, 2))
+SUITE(ONCE(every_task_may_use_all_of_the_callers_cpus),
+    LOOP(keepers_settle_under_a_filter_unless_that_is_fatal, 2),
+    ONCE(an_idle_slot_is_left_with_no_worker), LOOP(any_kind_of_task_can_follow_a_streak, 2))
