@@ -99,8 +99,8 @@ SHARED = libweft.so.$(VERSION)
 LIB_OBJECTS = $(call objects,$(foreach part,worker keeper base proto sandbox broker scope caller stream,lib/$(part)/*.c))
 CMD_OBJECTS = $(call objects,cmd/*.c cmd/*/*.c)
 CMD_LIBS = $(CSV_LIBS) $(JANSSON_LIBS)
-EXAMPLES = $(filter-out $(if $(HAVE_ZLIB),,%/pgzip) $(if $(HAVE_STB),,%/images), \
-	$(call programs,examples/*.c))
+EXAMPLES = $(filter-out $(if $(HAVE_ZLIB),,%/pgzip) $(if $(HAVE_STB),,%/images) \
+	$(if $(HAVE_XML),,%/service), $(call programs,examples/*.c))
 
 all: $(O)/libweft.a $(O)/$(SHARED) $(O)/weft
 objects: $(LIB_OBJECTS) $(CMD_OBJECTS)
@@ -144,6 +144,8 @@ $(O)/examples/pgzip.o: INCLUDES = $(ZLIB_CFLAGS)
 $(O)/examples/pgzip: EXTRA_LIBS = $(ZLIB_LIBS)
 $(O)/examples/images.o: INCLUDES = $(STB_CFLAGS:-I%=-isystem %)
 $(O)/examples/images: EXTRA_LIBS = $(STB_LIBS) -lm
+$(O)/examples/service.o: INCLUDES = $(XML_CFLAGS:-I%=-isystem %)
+$(O)/examples/service: EXTRA_LIBS = $(XML_LIBS)
 $(EXAMPLES): %: %.o $(O)/libweft.a
 	$(LINK)
 
@@ -229,7 +231,7 @@ endif
 
 SOURCES = $(sort $(wildcard $(foreach folder,cmd cmd/* examples include lib/* test/* test/bench/*, \
 	$(folder)/*.[ch] $(folder)/*.cc)))
-TIDY_FLAGS = $(ALL_CPPFLAGS) -Ilib -Icmd -Itest $(STB_CFLAGS:-I%=-isystem %)
+TIDY_FLAGS = $(ALL_CPPFLAGS) -Ilib -Icmd -Itest $(patsubst -I%,-isystem %,$(STB_CFLAGS) $(XML_CFLAGS))
 
 lint: $(patsubst %,tidy/%,$(filter-out %.h,$(SOURCES)))
 	clang-format --dry-run -Werror $(SOURCES)
