@@ -1,6 +1,7 @@
 /*
  * weft(1).  Each folder includes only those before it: common, template, input, options, job, log,
- * output, run.  All of it runs in one process, with one thread; run/batch.c has the main loop.
+ * output, run.  All of it runs in one process, and but for run/feeder.c in one thread.
+ * run/batch.c has the main loop.
  */
 #include <err.h>
 #include <errno.h>
