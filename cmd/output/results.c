@@ -4,6 +4,9 @@
  *
  * Output grows under a draft name and is renamed when the job is settled.  The status is removed
  * first and written last, so where it exists the other files are of the same try.
+ *
+ * A path with placeholders can be the same for items of different runs of one batch, as in a
+ * resume or in shards.  There a file that is made before the job starts says whose place it is.
  */
 #include "output/results.h"
 
@@ -24,10 +27,10 @@
 #include "output/results_path.h"
 
 /* The first two are the streams. */
-enum { FILE_SEQ = STREAMS, FILE_STATUS, FILES };
+enum { FILE_SEQ = STREAMS, FILE_STATUS, FILES, FILE_OWNER = FILES, NAMES };
 
-static const char *const IN_DIRECTORY[FILES] = { "stdout", "stderr", "seq", "status" };
-static const char *const SUFFIXES[FILES] = { "", ".err", ".seq", ".status" };
+static const char *const IN_DIRECTORY[NAMES] = { "stdout", "stderr", "seq", "status", "owner" };
+static const char *const SUFFIXES[NAMES] = { "", ".err", ".seq", ".status", ".owner" };
 static const char DRAFT[] = "\\~";
 
 static int
@@ -71,11 +74,28 @@ results_open(struct results *results, const struct options *o, const struct temp
 	if (o->output.results == NULL)
 		return;
 	results->names = lists_names(lists, &results->name_count);
+	results->has_owners = placeholder_within(o->output.results, o->command.syntax) &&
+	    (o->output.joblog != NULL || o->input.shards > 0);
 	results_root(&root, o);
 	if ((results->root = open_parent(AT_FDCWD, text_string(&root), 0, true)) == -1 ||
 	    faccessat(results->root, ".", W_OK, AT_EACCESS) == -1)
 		err(EXIT_TROUBLE, "--results %s", quoted(o->output.results));
 	text_free(&root);
+}
+
+static bool
+is_directory(struct span place)
+{
+	return place.size == 0 || place.data[place.size - 1] == '/';
+}
+
+static void
+put_path(struct text *path, struct span place, int file, bool is_draft)
+{
+	text_resize(path, 0);
+	text_add(path, place.data, place.size);
+	text_puts(path, (is_directory(place) ? IN_DIRECTORY : SUFFIXES)[file]);
+	text_puts(path, is_draft ? DRAFT : "");
 }
 
 /* Valid until the next call but one. */
@@ -85,12 +105,9 @@ path_of(const char *place, int file, bool is_draft)
 	static struct text paths[2];
 	static int turn;
 	struct text *path = &paths[turn ^= 1];
-	bool is_directory = *place == '\0' || place[strlen(place) - 1] == '/';
 
-	text_resize(path, 0);
-	text_printf(path, "%s%s%s", place, (is_directory ? IN_DIRECTORY : SUFFIXES)[file],
-	    is_draft ? DRAFT : "");
-	return path->data;
+	put_path(path, span_of(place), file, is_draft);
+	return text_string(path);
 }
 
 static const char *
@@ -108,45 +125,90 @@ compare_hashes(const void *a, const void *b)
 }
 
 static bool
-has_claim(const struct results *results, struct span path)
+has_claim(const struct results *results, struct span place)
 {
-	uint64_t hash = span_hash(path);
+	uint64_t hash = span_hash(place);
 
 	return tfind(&hash, &results->claimed, compare_hashes) != NULL;
+}
+
+static void
+claim(struct results *results, const char *place)
+{
+	uint64_t *hash = allocate(sizeof(*hash));
+
+	*hash = span_hash(span_of(place));
+	if (*(uint64_t **)checked(tsearch(hash, &results->claimed, compare_hashes)) != hash)
+		free(hash);
+}
+
+/* Can another run of this batch have left files? */
+static bool
+has_company(const struct results *results)
+{
+	return results->is_resumed || results->options->input.shards > 0;
+}
+
+static bool
+is_held(const struct results *results, struct span place)
+{
+	static struct text owner;
+	struct stat status;
+
+	if (has_claim(results, place))
+		return true;
+	if (!results->has_owners || !has_company(results))
+		return false;
+	put_path(&owner, place, FILE_OWNER, false);
+	return fstatat(results->root, owner.data, &status, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+static bool
+cut_end(struct span *path, const char *end)
+{
+	size_t size = strlen(end);
+
+	if (size > path->size || memcmp(path->data + path->size - size, end, size) != 0)
+		return false;
+	path->size -= size;
+	return true;
+}
+
+/* Has a place other than the given one a file or a draft there?  It may not exist yet. */
+static bool
+is_file_of_another(const struct results *results, struct span path, const char *place)
+{
+	for (int i = 0; i < 4 * NAMES; i++) {
+		bool is_draft = i & 1, is_inside = i & 2;
+		struct span other = path;
+
+		if (cut_end(&other, is_draft ? DRAFT : "") &&
+		    cut_end(&other, (is_inside ? IN_DIRECTORY : SUFFIXES)[i / 4]) &&
+		    is_directory(other) == is_inside &&
+		    (other.size != strlen(place) || memcmp(other.data, place, other.size) != 0) &&
+		    is_held(results, other))
+			return true;
+	}
+	return false;
 }
 
 static bool
 is_claimed(const struct results *results, const char *place)
 {
-	for (int i = 0; i < 2 * FILES; i++)
-		if (has_claim(results, span_of(path_of(place, i / 2, i % 2))))
+	for (int i = 0; i < 2 * NAMES; i++)
+		if (is_file_of_another(results, span_of(path_of(place, i / 2, i % 2)), place))
 			return true;
-	return false;
+	return has_claim(results, span_of(place));
 }
 
-/* That file may not exist yet. */
 static bool
 leads_through_a_file(const struct results *results, const char *place)
 {
 	for (const char *slash = place; (slash = strchr(slash, '/')) != NULL; slash++)
-		if (has_claim(results, (struct span){ place, (size_t)(slash - place) }))
+		if (is_file_of_another(
+		        results, (struct span){ place, (size_t)(slash - place) }, place))
 			return true;
 	return false;
-}
-
-/* In a directory of its own, one name stands for all. */
-static void
-claim(struct results *results, const char *place)
-{
-	int count = *place == '\0' || place[strlen(place) - 1] == '/' ? 1 : 2 * FILES;
-
-	for (int i = 0; i < count; i++) {
-		uint64_t *hash = allocate(sizeof(*hash));
-
-		*hash = span_hash(span_of(path_of(place, i / 2, i % 2)));
-		if (*(uint64_t **)checked(tsearch(hash, &results->claimed, compare_hashes)) != hash)
-			free(hash);
-	}
 }
 
 static void
@@ -159,49 +221,115 @@ read_file(int directory, const char *place, int file, char *text, size_t size)
 		*text = '\0';
 }
 
-/* A resume repeats no job that completed, so files of such a job are some other job's. */
+/* Files of a job that this resume would not repeat are those of an equal item. */
 static bool
-is_taken_earlier(const struct results *results, const char *place, uint64_t number)
+is_taken_earlier(const struct results *results, int directory, const char *place, uint64_t number)
 {
 	char seq[32] = "", status[sizeof("completed")] = "";
-	int directory;
 
-	if (results->options->output.resume == RESUME_NOT ||
-	    (directory = open_parent(results->root, place, O_NOFOLLOW, false)) == -1)
+	if (!results->is_resumed)
 		return false;
 	read_file(directory, place, FILE_SEQ, seq, sizeof(seq));
 	read_file(directory, place, FILE_STATUS, status, sizeof(status));
+	if (results->options->output.resume == RESUME_FAILED && strcmp(status, "completed") != 0)
+		return false;
+	return *status != '\0' && strtoull(seq, NULL, 10) != number;
+}
+
+/* Where no item is in the path, a job goes by its number, which under -X every shard has. */
+static void
+put_owner(struct text *owner, const struct options *o, const struct job *job)
+{
+	struct text values = { 0 };
+	const struct item *item;
+
+	if (!placeholder_item_within(o->output.results, o->command.syntax)) {
+		text_printf(owner, "%" PRIu64 " %" PRIu64 "\n", job->number,
+		    o->input.fill ? o->input.shard : 0);
+		return;
+	}
+	STAILQ_FOREACH(item, &job->items, link)
+		text_add(&values, item->values, item->size);
+	text_printf(owner, "%016" PRIx64 "\n", span_hash(text_span(&values)));
+	text_free(&values);
+}
+
+/* Only one of several shards can make the file.  Fails with EEXIST if it names another. */
+static int
+own(const struct results *results, int directory, const char *place, const struct text *owner)
+{
+	const char *name = name_of(place, FILE_OWNER, false);
+	char earlier[64] = "";
+	int fd;
+
+	if (!has_company(results))
+		unlinkat(directory, name, 0);
+	if ((fd = openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) != -1)
+		return close_keeping_errno(fd, write_at(fd, owner->data, owner->size, 0));
+	if (errno != EEXIST)
+		return -1;
+	read_file(directory, place, FILE_OWNER, earlier, sizeof(earlier));
+	errno = EEXIST;
+	return strcmp(earlier, owner->data) == 0 ? 0 : -1;
+}
+
+static int
+check_names(int directory, const char *place)
+{
+	struct stat status;
+
+	for (int file = 0; file < FILES; file++) {
+		if (fstatat(directory, name_of(place, file, false), &status, AT_SYMLINK_NOFOLLOW) ==
+		        0 &&
+		    S_ISDIR(status.st_mode))
+			return EISDIR;
+		if (strlen(name_of(place, file, true)) > NAME_MAX)
+			return ENAMETOOLONG;
+	}
+	return 0;
+}
+
+/* Returns 0 or an errno, which is EEXIST if the place is another job's. */
+static int
+take_place(const struct results *results, const struct job *job, const char *place)
+{
+	struct text owner = { 0 };
+	int directory, error;
+
+	if (is_claimed(results, place))
+		return EEXIST;
+	if (leads_through_a_file(results, place))
+		return ENOTDIR;
+	if ((directory = open_parent(results->root, place, O_NOFOLLOW, true)) == -1)
+		return errno;
+	error = check_names(directory, place);
+	if (error == 0 && is_taken_earlier(results, directory, place, job->number))
+		error = EEXIST;
+	if (error == 0 && results->has_owners) {
+		put_owner(&owner, results->options, job);
+		error = own(results, directory, place, &owner) == -1 ? errno : 0;
+	}
+	text_free(&owner);
 	close(directory);
-	return strcmp(status, "completed") == 0 && strtoull(seq, NULL, 10) != number;
+	return error;
 }
 
 /* What an item makes of a path can be wrong in ways that say nothing of the other jobs. */
 static void
-check_place(const struct results *results, struct job *job, const char *place)
+find_place(struct results *results, struct job *job, struct text *place)
 {
-	bool is_blocked = leads_through_a_file(results, place);
-	int directory = is_blocked ? -1 : open_parent(results->root, place, O_NOFOLLOW, true);
-	int error = is_blocked ? ENOTDIR : errno;
-	struct stat status;
 	struct text why = { 0 };
+	int error;
 
-	for (int file = 0; directory != -1 && file < FILES; file++) {
-		if (fstatat(directory, name_of(place, file, false), &status, AT_SYMLINK_NOFOLLOW) ==
-		        0 &&
-		    S_ISDIR(status.st_mode))
-			error = EISDIR;
-		else if (strlen(name_of(place, file, true)) > NAME_MAX)
-			error = ENAMETOOLONG;
-		else
-			continue;
-		directory = close_keeping_errno(directory, -1);
-	}
-	if (directory != -1) {
-		close(directory);
-		job->results_place = checked(strdup(place));
+	while ((error = take_place(results, job, text_string(place))) == EEXIST)
+		results_path_set_apart(place, job->number);
+	if (error == 0) {
+		claim(results, text_string(place));
+		job->results_place = checked(strdup(text_string(place)));
 		return;
 	}
-	text_printf(&why, "--results cannot write to %s: %s", quoted(place), strerror(error));
+	text_printf(
+	    &why, "--results cannot write to %s: %s", quoted(text_string(place)), strerror(error));
 	job_refuse(job, why.data);
 	text_free(&why);
 }
@@ -216,13 +344,8 @@ results_claim(struct results *results, struct job *job)
 	job_refuse(job,
 	    results_path(&place, results->options, results->template, job, results->names,
 	        results->name_count));
-	if (job->refusal == NULL) {
-		while (is_claimed(results, text_string(&place)) ||
-		    is_taken_earlier(results, text_string(&place), job->number))
-			results_path_set_apart(&place, job->number);
-		claim(results, text_string(&place));
-		check_place(results, job, text_string(&place));
-	}
+	if (job->refusal == NULL)
+		find_place(results, job, &place);
 	text_free(&place);
 }
 
@@ -294,14 +417,20 @@ publish(int directory, struct job *job)
 
 /* The files of an earlier run stay, unless this job has already replaced them. */
 static void
-withdraw(int directory, struct job *job)
+withdraw(const struct results *results, int directory, struct job *job)
 {
+	struct stat status;
+
 	for (int file = FILES; file-- > 0;) {
 		unlinkat(directory, name_of(job->results_place, file, true), 0);
 		if (job->has_results)
 			unlinkat(directory, name_of(job->results_place, file, false), 0);
 	}
 	job->has_results = false;
+	if (results->has_owners &&
+	    fstatat(directory, name_of(job->results_place, FILE_STATUS, false), &status,
+	        AT_SYMLINK_NOFOLLOW) == -1)
+		unlinkat(directory, name_of(job->results_place, FILE_OWNER, false), 0);
 }
 
 void
@@ -319,7 +448,7 @@ results_settle(struct results *results, struct job *job)
 	if (directory == -1)
 		return;
 	if (!is_whole || job->unwritten.error != 0)
-		withdraw(directory, job);
+		withdraw(results, directory, job);
 	close(directory);
 }
 

@@ -12,8 +12,10 @@ struct results {
 	int root;                 /* the directory that the user named, or -1 without --results */
 	const char *const *names; /* of the columns, or NULL */
 	size_t name_count;
-	void *claimed; /* a tsearch tree: hashes of the paths that this run's jobs have */
-	int error;     /* the first failure to write */
+	bool has_owners; /* a file in each place says whose it is */
+	bool is_resumed; /* the log has finished jobs; the caller sets this */
+	void *claimed;   /* a tsearch tree: hashes of the places that this run's jobs have */
+	int error;       /* the first failure to write */
 };
 
 /* Makes the directory, or exits. */

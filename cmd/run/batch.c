@@ -520,6 +520,7 @@ open_batch(struct batch *b, const struct options *o, struct template *template)
 	json_lines_open(&b->json, o, template);
 	joblog_open(&b->log, o, template);
 	job_maker_resume(&b->maker, b->log.history);
+	b->results.is_resumed = b->maker.last_number > 0;
 	b->signal_fd = signals_open();
 	writer_open();
 	jobserver_guard();

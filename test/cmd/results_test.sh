@@ -94,6 +94,55 @@ results_go_with_blocks_and_groups() {
 	refuses 'use --json' weft --results all.csv echo ::: a
 }
 
+# kept WORDS: all that the jobs printed into r, in whichever files.
+kept() {
+	same "$1" "$(find r -type f ! -name '*seq' ! -name '*status' ! -name '*owner' -exec cat {} + |
+	    sort | paste -s -d ' ')"
+}
+
+no_item_takes_a_name_in_the_directory_of_another() {
+	gives '' weft -j 1 --results 'r/{}' 'echo {}; echo E >&2' ::: a/ a/stderr
+	kept 'E E a/ a/stderr'
+	exits 1 weft --results 's/{}/' echo ::: a a/status b
+	has err '2 completed, 1 never started'
+}
+
+a_resume_replaces_no_results_of_another_item() {
+	set -- weft --joblog log --resume --results 'r/{/}' 'echo {}; [ {} != x/b ]' :::
+	exits 1 "$@" x/a x/b c
+	exits 1 "$@" y/a y/b c.err x/a x/b c
+	kept 'c c.err x/a x/b y/a y/b'
+	holds r/c.err ''
+	exits 1 weft --joblog log --resume-failed --results 'r/{/}' 'echo {}; [ {} != x/b ]' ::: x/b
+	kept 'c c.err x/a x/b y/a y/b'
+	holds r/b.seq 1
+}
+
+a_new_log_replaces_old_results() {
+	gives '' weft --results r echo old ::: a b
+	gives '' weft --joblog log --resume --results r echo new ::: b a
+	kept 'new a new b'
+	rm -r r log
+	gives '' weft --joblog log --resume --results 'r/{#}' echo ::: a
+	gives '' weft --joblog log --resume --results 'r/{#}' echo ::: b a
+	holds r/1 b
+	holds r/2 a
+}
+
+shards_can_share_a_directory() {
+	for _ in first again; do
+		weft --shard 1/2 --results 'r/{/}' echo ::: a/x b/x c/x d/x &
+		weft --shard 2/2 --results 'r/{/}' echo ::: a/x b/x c/x d/x
+		ends 0 $!
+		kept 'a/x b/x c/x d/x'
+	done
+	rm -r r
+	for shard in 1/2 2/2; do
+		gives '' weft -j 1 -X --shard $shard --results 'r/{#}/' printf '%s\n' ::: a b c d
+	done
+	kept 'a b c d'
+}
+
 needs_jq() {
 	command -v jq >/dev/null || skip 'no jq'
 }
@@ -181,5 +230,8 @@ suite results_have_parallels_layout results_say_how_a_job_ended \
     no_item_leaves_the_directory_or_meets_another no_link_in_the_directory_is_followed \
     results_appear_only_when_whole results_that_cannot_be_written_fail_the_job \
     results_go_with_blocks_and_groups json_has_a_line_for_each_job json_loses_no_byte \
+    no_item_takes_a_name_in_the_directory_of_another \
+    a_resume_replaces_no_results_of_another_item a_new_log_replaces_old_results \
+    shards_can_share_a_directory \
     json_goes_on_in_a_resume progress_is_plain_in_a_log tags_and_commands_are_as_in_parallel \
     items_stay_text_in_tags_and_commands a_meter_shows_before_its_line_ends crlf_is_never_split
