@@ -11,6 +11,7 @@
 
 #include "common/file.h"
 #include "common/quote.h"
+#include "output/writer.h"
 
 /* Seconds since the Epoch, to the microsecond. */
 enum { DIGITS = 16 };
@@ -22,6 +23,20 @@ is_at(const struct stat *status, const char *path)
 
 	return path != NULL && stat(path, &other) == 0 && S_ISREG(other.st_mode) &&
 	    other.st_dev == status->st_dev && other.st_ino == status->st_ino;
+}
+
+static bool
+is_input(int fd, const struct stat *status, const struct options *o)
+{
+	for (size_t i = 0; i < o->input.source_count; i++) {
+		const char *path = o->input.sources[i].path;
+
+		if (path != NULL && strcmp(path, "-") == 0 ?
+		        S_ISREG(status->st_mode) && is_same_file(fd, STDIN_FILENO) :
+		        is_at(status, path))
+			return true;
+	}
+	return is_at(status, o->control.slots_file);
 }
 
 /* A kill may have cut the last line short, and it must not spoil the next. */
@@ -43,7 +58,6 @@ json_lines_open(struct json_lines *lines, const struct options *o, struct templa
 {
 	const char *path = o->output.json;
 	struct stat status;
-	bool is_shared;
 
 	*lines = (struct json_lines){ .template = template, .fd = -1 };
 	if (path == NULL)
@@ -53,14 +67,13 @@ json_lines_open(struct json_lines *lines, const struct options *o, struct templa
 	    open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC, 0666);
 	if (lines->fd == -1 || fstat(lines->fd, &status) == -1)
 		err(EXIT_TROUBLE, "%s", quoted(path));
-	is_shared =
-	    is_same_file(lines->fd, STDOUT_FILENO) || is_same_file(lines->fd, STDERR_FILENO);
+	lines->stream = is_same_file(lines->fd, STDOUT_FILENO) ? STREAM_OUT : STREAM_ERR;
+	lines->is_shared = lines->stream == STREAM_OUT || is_same_file(lines->fd, STDERR_FILENO);
 	if (o->output.joblog != NULL && S_ISREG(status.st_mode) &&
-	    (is_shared || is_at(&status, o->output.joblog)))
+	    (lines->is_shared || is_at(&status, o->output.joblog)))
 		errx(EXIT_TROUBLE, "with --joblog, --json needs a file of its own");
-	for (size_t i = 0; i < o->input.source_count; i++)
-		if (is_at(&status, o->input.sources[i].path))
-			errx(EXIT_TROUBLE, "--json %s would overwrite the input", quoted(path));
+	if (is_input(lines->fd, &status, o))
+		errx(EXIT_TROUBLE, "--json %s would overwrite the input", quoted(path));
 }
 
 int
@@ -69,7 +82,7 @@ json_lines_start(struct json_lines *lines, const struct options *o)
 	struct stat status;
 
 	if (lines->fd == -1 || fstat(lines->fd, &status) == -1 || !S_ISREG(status.st_mode) ||
-	    is_same_file(lines->fd, STDOUT_FILENO) || is_same_file(lines->fd, STDERR_FILENO))
+	    lines->is_shared)
 		return 0;
 	return o->output.resume != RESUME_NOT ?
 	    end_last_line(lines->fd, o->output.json, status.st_size) :
@@ -192,7 +205,9 @@ json_lines_write(struct json_lines *lines, const struct job *job)
 	line = describe(lines, job);
 	text = checked(json_dumps(line, JSON_COMPACT | JSON_REAL_PRECISION(DIGITS)));
 	text[size = strlen(text)] = '\n';
-	if (write_line(lines->fd, (struct span){ text, size + 1 }) == -1)
+	if (lines->is_shared)
+		writer_write_line(lines->stream, (struct span){ text, size + 1 });
+	else if (write_line(lines->fd, (struct span){ text, size + 1 }) == -1)
 		lines->error = errno;
 	free(text);
 	json_decref(line);

@@ -7,8 +7,10 @@
 
 struct json_lines {
 	struct template *template;
-	int fd;    /* -1 without --json */
-	int error; /* after which nothing more is written */
+	int fd;                 /* -1 without --json */
+	int error;              /* after which nothing more is written */
+	bool is_shared;         /* with the jobs' output, so that the lines go through the writer */
+	enum std_stream stream; /* in which they then go */
 };
 
 /* Exits if the file cannot be used. */

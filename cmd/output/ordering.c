@@ -64,8 +64,8 @@ is_live(const struct ordering *ordering, const struct job *job, enum std_stream 
 		return false;
 	if (o->output.grouping != GROUP_BY_JOB)
 		return true;
-	return ordering->in_order && job->tries == o->control.tries &&
-	    !ordering_is_race(ordering) &&
+	return ordering->in_order && !ordering->has_json_between &&
+	    job->tries == o->control.tries && !ordering_is_race(ordering) &&
 	    (!writer_is_once_only(stream) || goes_on_trial(ordering, job, stream));
 }
 

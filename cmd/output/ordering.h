@@ -9,6 +9,7 @@ struct ordering {
 	struct template *template;
 	struct results *results; /* which gets the output instead, under --results */
 	bool in_order;
+	bool has_json_between;   /* the jobs' output, which it must not cut into */
 	struct job_queue jobs;   /* in input order, or else with the finished first */
 	size_t count, weight;    /* of those, and of their items that are in memory */
 	const size_t *unsettled; /* the jobs that were released and are not yet logged */

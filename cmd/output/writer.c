@@ -41,6 +41,7 @@ struct destination {
 	bool is_file, is_pipe, is_terminal;
 	bool shows_messages; /* it leads to the same place as stderr */
 	bool hands_back, is_once_only;
+	bool mid_line; /* once the queue is written */
 };
 
 static TAILQ_HEAD(segment_queue, segment) segments = TAILQ_HEAD_INITIALIZER(segments);
@@ -182,6 +183,7 @@ writer_hide_status(void)
 static void
 prepare_for(enum std_stream stream, char last_byte)
 {
+	destinations[stream].mid_line = last_byte != '\n';
 	if (destinations[stream].shows_messages) {
 		writer_hide_status();
 		mid_line = last_byte != '\n';
@@ -218,6 +220,14 @@ writer_end_line(void)
 {
 	if (mid_line)
 		writer_write(STREAM_ERR, span_of("\n"), NULL);
+}
+
+void
+writer_write_line(enum std_stream stream, struct span line)
+{
+	if (destinations[stream].shows_messages ? mid_line : destinations[stream].mid_line)
+		writer_write(stream, span_of("\n"), NULL);
+	writer_write(stream, line, NULL);
 }
 
 __attribute__((format(printf, 2, 0))) static void

@@ -27,6 +27,7 @@ void writer_write(enum std_stream stream, struct span bytes, struct unwritten *o
 void writer_move(enum std_stream stream, struct spool *spool, struct unwritten *owner);
 bool writer_is_mid_line(void);
 void writer_end_line(void); /* where stderr leads, if a job has left one open */
+void writer_write_line(enum std_stream stream, struct span line); /* after ending an open one */
 /* A line of weft's own on stderr, with its name in front. */
 void writer_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* The same, about a job, with whose output it belongs. */

@@ -180,6 +180,23 @@ json_goes_on_in_a_resume() {
 	has err 'No space left'
 }
 
+json_spares_the_files_that_weft_reads() {
+	echo 2 >list
+	refuses 'overwrite the input' sh -c 'weft --json list echo <list'
+	refuses 'overwrite the input' weft --json list -j ./list echo ::: a
+	holds list 2
+}
+
+json_has_lines_of_its_own_among_output() {
+	needs_jq
+	weft --json - -k -j 2 "$AWAIT"'printf {}; touch {}; await b
+	    [ {} = a ] || until grep -q seq out; do sleep 0.01; done; printf .' ::: a b >out
+	same 'a. b.' "$(grep -v '^{' out | paste -s -d ' ')"
+	same '1 2' "$(grep '^{' out | jq .seq | paste -s -d ' ')"
+	yes | weft --json - true 2>err | head -n 1 >out
+	holds err ''
+}
+
 progress_is_plain_in_a_log() {
 	weft -j 2 --eta "$AWAIT"'await {}' ::: . go 2>err &
 	eventually grep -q '^weft: 1/2 done, 0 failed, 1 running, .* left$' err
@@ -232,6 +249,7 @@ suite results_have_parallels_layout results_say_how_a_job_ended \
     results_go_with_blocks_and_groups json_has_a_line_for_each_job json_loses_no_byte \
     no_item_takes_a_name_in_the_directory_of_another \
     a_resume_replaces_no_results_of_another_item a_new_log_replaces_old_results \
-    shards_can_share_a_directory \
+    shards_can_share_a_directory json_spares_the_files_that_weft_reads \
+    json_has_lines_of_its_own_among_output \
     json_goes_on_in_a_resume progress_is_plain_in_a_log tags_and_commands_are_as_in_parallel \
     items_stay_text_in_tags_and_commands a_meter_shows_before_its_line_ends crlf_is_never_split
