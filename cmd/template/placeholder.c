@@ -63,9 +63,24 @@ end_of_ending(const char *at, const struct syntax *syntax, struct placeholder *p
 	return at[length] == '}' && edit_is_spelled(placeholder->spelling) ? at + length + 1 : NULL;
 }
 
+/* Those for the item take a number, as in {2uniq}. */
+static const char *
+end_of_plus_word(const char *at, const struct syntax *syntax, struct placeholder *placeholder)
+{
+	for (size_t i = 0; syntax->plus && i < LENGTH(PLUS_WORDS); i++) {
+		size_t length = prefix_at(at, PLUS_WORDS[i].spelling + 1);
+
+		placeholder->part = PLUS_WORDS[i].part;
+		if (length > 0 && (placeholder->column == 0 || placeholder_is_item(*placeholder)))
+			return at + length;
+	}
+	return NULL;
+}
+
 static const char *
 end_of_numbered(const char *at, const struct syntax *syntax, struct placeholder *placeholder)
 {
+	const char *end;
 	size_t digits;
 
 	*placeholder = (struct placeholder){ .from_end = *at == '-' };
@@ -74,6 +89,8 @@ end_of_numbered(const char *at, const struct syntax *syntax, struct placeholder 
 	if (*at == '0' || digits > MAX_COLUMN_DIGITS || (placeholder->from_end && digits == 0))
 		return NULL;
 	placeholder->column = digits > 0 ? strtoul(at, NULL, 10) : 0;
+	if (digits > 0 && (end = end_of_plus_word(at + digits, syntax, placeholder)) != NULL)
+		return end;
 	return end_of_ending(at + digits, syntax, placeholder);
 }
 
@@ -113,17 +130,6 @@ end_of_named(const char *at, const struct syntax *syntax, struct placeholder *pl
 	return at;
 }
 
-static const char *
-end_of_plus_word(const char *at, const struct syntax *syntax, struct placeholder *placeholder)
-{
-	for (size_t i = 0; syntax->plus && i < LENGTH(PLUS_WORDS); i++)
-		if (prefix_at(at, PLUS_WORDS[i].spelling) > 0) {
-			*placeholder = (struct placeholder){ .part = PLUS_WORDS[i].part };
-			return at + strlen(PLUS_WORDS[i].spelling);
-		}
-	return NULL;
-}
-
 static size_t
 renamed_at(const char *string, const struct syntax *syntax, struct placeholder *placeholder)
 {
@@ -150,8 +156,10 @@ placeholder_at(const char *string, struct syntax syntax, struct placeholder *pla
 	if ((length = renamed_at(string, &syntax, placeholder)) > 0 || *string != '{')
 		return length;
 	if ((end = end_of_numbered(string + 1, &syntax, placeholder)) == NULL &&
-	    (end = end_of_named(string + 1, &syntax, placeholder)) == NULL)
-		end = end_of_plus_word(string, &syntax, placeholder);
+	    (end = end_of_named(string + 1, &syntax, placeholder)) == NULL) {
+		*placeholder = (struct placeholder){ 0 };
+		end = end_of_plus_word(string + 1, &syntax, placeholder);
+	}
 	return end != NULL ? (size_t)(end - string) : 0;
 }
 

@@ -212,6 +212,8 @@ same_as_parallel() {
 	done
 	agrees --plus echo {#} {uniq} ::: a b c ::: a b
 	agrees --plus echo {#} {choose_k} ::: a b c ::: a b c
+	agrees --plus echo {2uniq}+{1uniq} ::: a b c ::: a b
+	agrees --plus echo {2choose_k}-{1choose_k} ::: a b c ::: a b c
 }
 
 suite a_first_word_with_syntax_is_a_script a_program_or_an_item_is_no_script \
