@@ -272,12 +272,14 @@ add_lists(struct input_options *o, const char *mark, char **words, size_t count)
 	bool files = is_mark(mark, o->files_mark);
 	bool is_linked = strcmp(mark, files ? o->files_mark : o->items_mark) != 0;
 
-	if (is_linked && o->source_count == 0)
+	if (is_linked && o->source_count == 0 && (!files || count < 2))
 		usage_error("%s has no list before it to be linked to", quoted(mark));
 	if (!files || count == 0)
 		add_source(o, (struct source){ NULL, words, count, is_linked });
 	for (size_t i = 0; files && i < count; i++)
-		add_source(o, (struct source){ .path = words[i], .is_linked = is_linked });
+		add_source(o,
+		    (struct source){
+		        .path = words[i], .is_linked = is_linked && o->source_count > 0 });
 }
 
 size_t

@@ -12,7 +12,9 @@ lists_are_linked() {
 	gives 'x11 x22 y11 y22' weft -k echo {1}{2}{3} ::: x y :::: three ::::+ two
 	gives '' weft --link echo ::: a b :::
 	seq 4 | gives '1a 2b 3a 4b' weft -k --link echo {1}{2} :::: - ::: a b
+	gives '11 22' weft -k echo {1}{2} ::::+ three two
 	refuses 'no list before it' weft echo :::+ a
+	refuses 'no list before it' weft echo ::::+ two
 	refuses 'linked to itself' weft echo :::: - ::::+ -
 }
 
