@@ -10,6 +10,9 @@
 
 enum { MOST_NAMED = 20 };
 
+static const char SHELL_WORDS[] =
+    ". alias cd command declare eval exec exit export for if read set source time type ulimit umask while";
+
 static const char *const KINDS[] = { NULL, "completed", "failed", "crashed", "abandoned",
 	"never started" };
 
@@ -92,6 +95,9 @@ hint_for(const struct summary *summary, const struct job *job)
 		return NULL;
 	if (job->result.code == EACCES && o->confine.sandbox)
 		return "the sandbox runs only the system's programs; add others with --allow-read";
+	if (job->result.code == ENOENT && o->command.count > 0 && !o->command.shell &&
+	    is_one_of(o->command.words[0], SHELL_WORDS))
+		return "that is no program but a word of the shell; add --shell";
 	return NULL;
 }
 

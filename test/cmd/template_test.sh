@@ -497,6 +497,8 @@ a_missing_program_ends_the_run() {
 	has err "'1': never started: cannot run 'no-such-program': No such file"
 	has err '100 jobs: 0 completed, 100 never started'
 	[ "$(wc -l <err)" -lt 100 ]
+	exits 1 weft exit ::: 0
+	has err 'a word of the shell; add --shell'
 }
 
 arguments_count_outside_functions() {
