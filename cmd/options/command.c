@@ -100,7 +100,7 @@ const struct option_row COMMAND_ROWS[] = {
 	{ "--plus", NULL, SWITCH(syntax.plus), "more placeholders: {%SUFFIX} {/OLD/NEW} {/..} ..." },
 	{ "--commands", NULL, SWITCH(commands), "no COMMAND: run each item as a shell command" },
 	{ "--workdir --work-dir --wd", "DIR", CALL(set_workdir), "start jobs in DIR" },
-	{ "--nice", "N", CALL(set_nice), NULL },
+	{ "--nice", "N", CALL(set_nice), "run at niceness N" },
 	{ "--shell", "[=PROGRAM]", CALL(set_shell),
 	    "COMMAND is a script for bash; items stay data" },
 	{ "-q --quote", NULL, SWITCH(quote), "pass on words such as '>' and ';' as they are" },
