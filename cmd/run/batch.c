@@ -491,6 +491,13 @@ reached_goal(const struct batch *b)
 	return b->runner.halt.goal_reached && writer_mode() != WRITE_NONE;
 }
 
+/* A job counts as completed before a reader has taken its line. */
+static bool
+lost_json(const struct batch *b)
+{
+	return b->json.is_shared && writer_error(b->json.stream) != 0;
+}
+
 static struct exit_status
 exit_status_of(const struct batch *b)
 {
@@ -500,7 +507,7 @@ exit_status_of(const struct batch *b)
 		status.signal = SIGPIPE;
 	if (b->broken || b->maker.state == PULL_ERROR)
 		status.code = EXIT_TROUBLE;
-	else if (status.signal != 0 || (had_trouble(b) && !reached_goal(b)))
+	else if (status.signal != 0 || lost_json(b) || (had_trouble(b) && !reached_goal(b)))
 		status.code = EXIT_FAILURE;
 	return status;
 }

@@ -197,6 +197,14 @@ json_has_lines_of_its_own_among_output() {
 	holds err ''
 }
 
+json_that_nobody_takes_is_a_failure() {
+	printf '%060000d\n' 1 2 >list
+	{
+		weft --deadline 2 --json - -a list true && echo 0 >status || echo $? >status
+	} | eventually test -s status
+	holds status 1
+}
+
 progress_is_plain_in_a_log() {
 	weft -j 2 --eta "$AWAIT"'await {}' ::: . go 2>err &
 	eventually grep -q '^weft: 1/2 done, 0 failed, 1 running, .* left$' err
@@ -250,6 +258,6 @@ suite results_have_parallels_layout results_say_how_a_job_ended \
     no_item_takes_a_name_in_the_directory_of_another \
     a_resume_replaces_no_results_of_another_item a_new_log_replaces_old_results \
     shards_can_share_a_directory json_spares_the_files_that_weft_reads \
-    json_has_lines_of_its_own_among_output \
+    json_has_lines_of_its_own_among_output json_that_nobody_takes_is_a_failure \
     json_goes_on_in_a_resume progress_is_plain_in_a_log tags_and_commands_are_as_in_parallel \
     items_stay_text_in_tags_and_commands a_meter_shows_before_its_line_ends crlf_is_never_split
