@@ -102,8 +102,10 @@ trace_crash(const siginfo_t *info, ucontext_t *context)
 		unwind_wild_call(trace, &context->uc_mcontext);
 	}
 	walk_stack(trace);
-	if (context != NULL)
+	if (context != NULL) {
 		context->uc_mcontext = registers;
+		unwind_at_least_one(trace, &registers);
+	}
 }
 
 /* It arrives as the handler returns, so a core dump shows the fault and not the handler. */

@@ -71,24 +71,33 @@ unwind_name_modules(struct trace *trace)
 	}
 }
 
+/* False on an architecture whose registers are not known here. */
 static bool
-return_to_caller(mcontext_t *registers, uint64_t callee)
+get_program_counter(const mcontext_t *registers, uint64_t *address)
 {
 #if defined(__x86_64__)
-	if ((uint64_t)registers->gregs[REG_RIP] != callee)
-		return false;
-	registers->gregs[REG_RIP] = *(const greg_t *)registers->gregs[REG_RSP] - 1;
-	registers->gregs[REG_RSP] += (greg_t)sizeof(greg_t);
+	*address = (uint64_t)registers->gregs[REG_RIP];
 	return true;
 #elif defined(__aarch64__)
-	if (registers->pc != callee)
-		return false;
-	registers->pc = registers->regs[30] - 1;
+	*address = registers->pc;
 	return true;
 #else
 	(void)registers;
-	(void)callee;
+	(void)address;
 	return false;
+#endif
+}
+
+static void
+return_to_caller(mcontext_t *registers)
+{
+#if defined(__x86_64__)
+	registers->gregs[REG_RIP] = *(const greg_t *)registers->gregs[REG_RSP] - 1;
+	registers->gregs[REG_RSP] += (greg_t)sizeof(greg_t);
+#elif defined(__aarch64__)
+	registers->pc = registers->regs[30] - 1;
+#else
+	(void)registers;
 #endif
 }
 /* NOLINTEND(performance-no-int-to-ptr) */
@@ -96,7 +105,18 @@ return_to_caller(mcontext_t *registers, uint64_t callee)
 void
 unwind_wild_call(struct trace *trace, mcontext_t *registers)
 {
+	uint64_t address;
+
 	if (trace->signal == SIGSEGV && trace->reason > 0 &&
-	    return_to_caller(registers, trace->address))
-		trace->frames[trace->frame_count++] = trace->address;
+	    get_program_counter(registers, &address) && address == trace->address) {
+		trace->frames[trace->frame_count++] = address;
+		return_to_caller(registers);
+	}
+}
+
+void
+unwind_at_least_one(struct trace *trace, const mcontext_t *registers)
+{
+	if (trace->frame_count == 0 && get_program_counter(registers, trace->frames))
+		trace->frame_count = 1;
 }

@@ -15,5 +15,7 @@ void unwind_name_modules(struct trace *trace);
  * the registers to those of its caller, from which the walk can go on.
  */
 void unwind_wild_call(struct trace *trace, mcontext_t *registers);
+/* After a walk that found nothing, as when the code itself could not be read. */
+void unwind_at_least_one(struct trace *trace, const mcontext_t *registers);
 
 #endif

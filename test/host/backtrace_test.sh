@@ -141,6 +141,9 @@ a_truncated_library_harms_only_the_task() {
 	build_plug_in one.so
 	./crasher truncated ./one.so >report
 	says '^crashed: signal [0-9]* (Bus error)'
+	case $(uname -m) in
+	x86_64 | aarch64) says '^  #0 0x' ;;
+	esac
 }
 
 cxx_names_are_demangled() {
