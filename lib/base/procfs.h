@@ -16,6 +16,7 @@ enum stat_field {
 	    14, /* then the system's, and the same two of the children that it reaped */
 	STAT_THREADS = 20,
 	STAT_SIZE = 23,
+	STAT_RESIDENT,
 	STAT_STACK = 28,
 	STAT_ENVIRONMENT_START = 50,
 	STAT_ENVIRONMENT_END,

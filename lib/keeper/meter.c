@@ -13,14 +13,16 @@
 #include "keeper/broker_hold.h"
 #include "keeper/memory.h"
 
-enum { CROWD = 3 }; /* threads that are running */
+enum { CROWD = 3 };  /* threads that are running */
+enum { BURST = 32 }; /* new processes; a parallel build can start nearly as many */
 enum { LOWEST_PRIORITY = 19 };
 
 struct census {
 	const struct meter *meter;
 	struct task_procs *procs;
 	uint64_t processes, running, pids, ticks, faults, memory;
-	uint64_t inherited, each_inherits; /* of that memory, at most */
+	uint64_t inherited; /* of that memory, at most */
+	struct last_parent last_parent;
 	struct buffer memfds;
 	bool is_surge, is_fork_loop, is_frozen, is_hidden;
 };
@@ -73,7 +75,7 @@ is_running_away(struct census *census, uint64_t known)
 	uint64_t memory = meter->limits.of[LIMIT_MEMORY], pids = meter->limits.of[LIMIT_PIDS];
 
 	census->is_fork_loop |=
-	    census->is_surge && known > meter->used.of[LIMIT_PIDS] + MAX(pids / 16, 8);
+	    census->is_surge && known > meter->used.of[LIMIT_PIDS] + MAX(pids / 16, BURST);
 	if (pids != 0 && (census->pids > pids || census->is_fork_loop))
 		return true;
 	return memory != 0 && census->running >= CROWD &&
@@ -88,13 +90,16 @@ count_process(void *context, const struct process *process)
 
 	census->processes++;
 	census->running += process->state == 'R' ? stat[STAT_THREADS] : 0;
-	census->inherited += census->each_inherits;
 	census->pids += stat[STAT_THREADS];
 	census->faults += stat[STAT_MINOR_FAULTS] + stat[STAT_MAJOR_FAULTS];
 	for (int i = 0; i < 4; i++)
 		census->ticks += stat[STAT_USER_TICKS + i];
 	if (limits[LIMIT_MEMORY] != 0) {
-		census->memory += memory_at_most(process);
+		uint64_t at_most = memory_at_most(process);
+		uint64_t inherited = memory_inherited(process, &census->last_parent);
+
+		census->memory += at_most;
+		census->inherited += MIN(at_most, inherited);
 		memfd_collect(&census->memfds, process);
 	}
 	census->is_hidden |= process->state == 'Z' && stat[STAT_THREADS] > 1;
@@ -190,10 +195,7 @@ bool
 meter_look(struct meter *meter, struct parent *parent, struct task_procs *procs, bool is_surge,
     struct amounts *room)
 {
-	struct census census = { .meter = meter,
-		.procs = procs,
-		.is_surge = is_surge,
-		.each_inherits = procs->is_command ? 0 : parent->anonymous };
+	struct census census = { .meter = meter, .procs = procs, .is_surge = is_surge };
 
 	if (procs->doomed)
 		return false;

@@ -2,6 +2,8 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <pthread.h>
+#include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -172,6 +174,71 @@ START_TEST(a_child_of_vfork_is_not_charged_its_parents_memory)
 }
 
 static int
+sleep_on(void *unused)
+{
+	hang();
+}
+
+/* As the parent of a vfork is until it gets a CPU, and as LeakSanitizer's tracer leaves it. */
+static int
+task_lend_memory(weft_task *task, void *arg)
+{
+	if (clone(sleep_on, (char *)filled(MIB, MAP_PRIVATE) + MIB, CLONE_VM | SIGCHLD, NULL) == -1)
+		return errno;
+	return task_hog(task, arg);
+}
+
+START_TEST(a_parent_that_is_awake_can_share_its_address_space_too)
+{
+	weft_spec spec = { HOG(.common = 40 * MIB) };
+
+	spec.fn = task_lend_memory;
+	ASSERT_ONE(MEMORY(0, 70), &spec, COMPLETED, "");
+}
+
+/* Each fork and exit of a neighbour changes everybody's share of the caller's pages. */
+START_TEST(neighbours_that_come_and_go_add_nothing_to_a_task)
+{
+	weft_run *run = MEMORY(0, 6);
+	weft_account *account;
+
+	filled(400 * MIB, MAP_PRIVATE);
+	weft_limit(run, 2);
+	for (int i = 0; i < 60; i++)
+		add_spec(run, i % 20 == 0 ? SPEC(HOG(0)) : SPEC(.fn = task_nothing));
+	account = start_run(run);
+	ASSERT_RANGE(account, 0, 60, COMPLETED);
+	weft_account_free(account);
+}
+
+static void
+fail_at_once(int signal)
+{
+	_exit(1);
+}
+
+/* Its children add nothing, but by their resident sizes it is far past the limit. */
+static int
+task_fork_busy_children(weft_task *task, void *arg)
+{
+	signal(SIGCONT, fail_at_once);
+	filled(30 * MIB, MAP_PRIVATE);
+	for (int i = 0; i < 5; i++)
+		if (fork() == 0)
+			for (;;)
+				continue;
+	return task_hog(task, arg);
+}
+
+START_TEST(a_task_is_not_stopped_for_the_pages_that_its_children_inherit)
+{
+	weft_spec spec = { HOG(0) };
+
+	spec.fn = task_fork_busy_children;
+	ASSERT_ONE(MEMORY(0, 100), &spec, COMPLETED, "");
+}
+
+static int
 task_hide(weft_task *task, void *arg)
 {
 	prctl(PR_SET_DUMPABLE, 0);
@@ -223,6 +290,30 @@ START_TEST(processes_and_threads_are_counted_together)
 	ASSERT_ONE(
 	    limited(_i, WEFT_PIDS, 21), SPEC(HOG(.processes = 10, .threads = 10)), COMPLETED, "");
 	ASSERT_ONE(limited(_i, WEFT_PIDS, 100), SPEC(.fn = task_fork_chain), OVER(PIDS), "");
+}
+
+/* As a parallel build does. */
+static int
+task_start_a_dozen(weft_task *task, void *arg)
+{
+	signal(SIGCONT, fail_at_once);
+	for (int i = 0; i < 12; i++)
+		if (fork() == 0)
+			for (;;)
+				continue;
+	usleep(50000);
+	return 0;
+}
+
+START_TEST(a_dozen_busy_children_are_no_fork_loop)
+{
+	weft_run *run = limited(0, WEFT_PIDS, 100);
+	weft_account *account;
+
+	add_tasks(run, task_start_a_dozen, 10);
+	account = start_run(run);
+	ASSERT_RANGE(account, 0, 10, COMPLETED);
+	weft_account_free(account);
 }
 
 START_TEST(a_confined_task_has_a_limit_on_threads_by_default)
@@ -330,10 +421,14 @@ SUITE(LOOP(anonymous_files_count_once_unless_they_were_given, ROUNDS),
     LOOP(shared_inherited_and_reserved_memory_is_not_charged_again, ROUNDS),
     ONCE(inherited_memory_counts_once_it_is_written), ONCE(clean_pages_of_a_file_do_not_count),
     ONCE(a_child_of_vfork_is_not_charged_its_parents_memory),
+    ONCE(a_parent_that_is_awake_can_share_its_address_space_too),
+    ONCE(neighbours_that_come_and_go_add_nothing_to_a_task),
+    ONCE(a_task_is_not_stopped_for_the_pages_that_its_children_inherit),
     ONCE(a_process_that_cannot_be_read_is_charged_in_full),
     ONCE(memory_is_seen_after_the_first_thread_has_ended),
     LOOP(cpu_time_is_the_sum_with_ended_processes, 4),
     LOOP(processes_and_threads_are_counted_together, ROUNDS),
+    ONCE(a_dozen_busy_children_are_no_fork_loop),
     ONCE(a_confined_task_has_a_limit_on_threads_by_default),
     LOOP(a_task_can_have_limits_of_its_own_and_its_neighbours_go_on, 2),
     ONCE(a_reused_worker_is_watched_and_replaced), LOOP(the_peak_is_the_tasks_own, 2),
