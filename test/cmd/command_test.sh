@@ -21,7 +21,8 @@ agrees() {
 }
 
 needs_parallel() {
-	parallel --version 2>/dev/null | grep -q GNU || skip 'GNU parallel is not installed'
+	parallel --version 2>/dev/null | grep -q 'GNU parallel 20[2-9]' ||
+	    skip 'GNU parallel of 2020 or later is not installed'
 }
 
 a_first_word_with_syntax_is_a_script() {

@@ -76,7 +76,8 @@ AWAIT='await() { until [ -e "$1" ]; do sleep 0.01; done; };'
 
 needs_parallel() {
 	export HOME="$PWD" PARALLEL=--will-cite PARALLEL_SHELL=/bin/sh
-	parallel --version 2>/dev/null | grep -q GNU || skip 'GNU parallel is not installed'
+	parallel --version 2>/dev/null | grep -q 'GNU parallel 20[2-9]' ||
+	    skip 'GNU parallel of 2020 or later is not installed'
 }
 
 # like_parallel ARGUMENT...: both print the same, from the file "in" if there is one.

@@ -91,7 +91,7 @@ a_halt_takes_a_percentage_of_all_jobs() {
 	for case in soon,fail=25%:3 now,fail=30%:3 now,done=100%:10 now,fail=5%:1 40%:4; do
 		exits 1 weft -j 1 -a list --halt "${case%:*}" --shell 'echo {}; false'
 		same "${case#*:}" "$(wc -l <out)"
-		command -v parallel >/dev/null || continue
+		parallel --version 2>/dev/null | grep -q 'GNU parallel 20[2-9]' || continue
 		parallel --will-cite -j 1 -a list --halt "${case%:*}" 'echo {}; false' >theirs || :
 		cmp theirs out
 	done

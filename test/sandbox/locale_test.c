@@ -8,7 +8,11 @@
 #include "sandbox/fixture.h"
 
 #define TOKYO "/usr/share/zoneinfo/Asia/Tokyo"
+#if __GLIBC_PREREQ(2, 35)
 #define UTF_8 "/usr/lib/locale/C.utf8"
+#else
+#define UTF_8 "/usr/lib/locale/C.UTF-8" /* Debian's own */
+#endif
 
 static int
 task_describe(weft_task *task, void *arg)

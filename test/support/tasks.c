@@ -288,8 +288,8 @@ errno_name(int error)
 {
 #define NAME(error) [error] = #error
 	static const char *const names[] = { NAME(EAGAIN), NAME(EBADF), NAME(ECANCELED),
-		NAME(EDEADLK), NAME(EDOM), NAME(EINVAL), NAME(EISDIR), NAME(EMFILE), NAME(EMSGSIZE),
-		NAME(EPIPE), NAME(ETIMEDOUT) };
+		NAME(EDEADLK), NAME(EDOM), NAME(EINVAL), NAME(EIO), NAME(EISDIR), NAME(EMFILE),
+		NAME(EMSGSIZE), NAME(EPIPE), NAME(ETIMEDOUT) };
 
 	return (size_t)error < COUNT(names) && names[error] != NULL ? names[error] :
 	                                                              strerror(error);
