@@ -1,12 +1,14 @@
 /*
  * The kernel makes a call that is let through without asking the filter again.  So only what the
- * allow-list allows may be let through, and never for the sake of anything in the task's memory.
+ * allow-list allows may be let through, or what is harmless by its arguments alone, and never for
+ * the sake of anything in the task's memory.
  */
 #include "broker/answer.h"
 
 #include <errno.h>
 
 #include "base/fd.h"
+#include "broker/affinity.h"
 #include "broker/attributes.h"
 #include "broker/bpf.h"
 #include "broker/fatal.h"
@@ -66,6 +68,8 @@ answer_task(struct desk *desk, struct call *call)
 		return result(attributes_change(call, &desk->reach, &desk->refusals));
 	if (call->held != NULL && !is_error)
 		return look_on(desk, call);
+	if (affinity_is_own(call))
+		return (struct seccomp_notif_resp){ .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE };
 	if (is_error && (verdict & SECCOMP_RET_DATA) != EPERM)
 		return failure((int)(verdict & SECCOMP_RET_DATA));
 	/* It is refused, or allowed only for the keeper's sake. */

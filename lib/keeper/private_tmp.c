@@ -70,7 +70,7 @@ make_folder(struct grant *folder, int *fd, const char *base, const char *name)
 	    (*fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) == -1 ||
 	    fchmod(*fd, HIDING_MODE) == -1 || realpath(path, real) == NULL)
 		return -1;
-	return grant_init(folder, *fd, real, WEFT_READ | WEFT_WRITE);
+	return grant_init(folder, *fd, real, WEFT_READ | WEFT_WRITE | WEFT_EXECUTE);
 }
 
 static int

@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "sandbox/calls.h"
 #include "sandbox/filter.h"
 #include "sandbox/held.h"
 #include "sandbox/ruleset.h"
@@ -38,6 +39,7 @@
 #define ALLOW RETURN(SECCOMP_RET_ALLOW)
 #define HOLD RETURN(SECCOMP_RET_USER_NOTIF)
 #define REFUSAL (SECCOMP_RET_ERRNO | EPERM)
+#define FEIGNED_SUCCESS (SECCOMP_RET_ERRNO | 0)
 
 #define APPEND(program, ...)                                                                       \
 	append(program, (const struct sock_filter[]){ __VA_ARGS__ },                               \
@@ -63,7 +65,7 @@ stop_processes(struct sock_fprog *program, uint32_t action)
 	    IF_CALL(fork, 4, 0),
 	    IF_CALL(vfork, 3, 0),
 	    IF_CALL(clone, 0, 4),
-	    LOAD_ARGUMENT(0),
+	    LOAD_ARGUMENT(CLONE_FLAGS_ARGUMENT),
 	    IF_ANY_BIT(CLONE_THREAD, 1, 0),
 	    RETURN(action),
 	    ALLOW);
@@ -99,12 +101,17 @@ stop_keepers_calls(struct sock_fprog *program, uint32_t action)
 	    ALLOW);
 }
 
-/* The worker leads the group, so only its children could leave. */
+/* Only the worker's children could leave.  posix_spawn gives up unless it is told that they have. */
 static void
 stop_leaving_group(struct sock_fprog *program)
 {
 	APPEND(program,
-	    IF_CALL(setpgid, 0, 1),
+	    IF_CALL(setpgid, 0, 6),
+	    LOAD_ARGUMENT(0),
+	    IF_EQUAL(0, 0, 3),
+	    LOAD_ARGUMENT(1),
+	    IF_EQUAL(0, 0, 1),
+	    RETURN(FEIGNED_SUCCESS),
 	    RETURN(REFUSAL));
 }
 
@@ -140,6 +147,17 @@ hold_open(struct sock_fprog *program, const struct held_call *call, uint32_t mas
 	    LOAD_ARGUMENT(call->naming == BY_BOTH ? 2 : 1),
 	    BPF_STMT(BPF_ALU | BPF_AND | BPF_K, mask),
 	    IF_EQUAL(value, !if_equal, if_equal),
+	    HOLD,
+	    ALLOW);
+}
+
+static void
+hold_affinity(struct sock_fprog *program)
+{
+	APPEND(program,
+	    IF_CALL(sched_setaffinity, 0, 4),
+	    LOAD_ARGUMENT(0),
+	    IF_EQUAL(0, 1, 0),
 	    HOLD,
 	    ALLOW);
 }
@@ -216,6 +234,7 @@ task_filter_load_brokered(const struct settings *settings, const struct sock_fpr
 		stop_keepers_calls(&program, SECCOMP_RET_USER_NOTIF);
 		stop_signals_on_io(&program, SECCOMP_RET_USER_NOTIF);
 	}
+	hold_affinity(&program);
 	hold_files(&program, settings);
 	append_list(&program, allow_list, sandbox->explains);
 	listener = filter_load(&program, SECCOMP_FILTER_FLAG_NEW_LISTENER | WAIT_KILLABLE);

@@ -222,7 +222,7 @@ take_listener(void)
 /* clang-format off */
 #define FOR_A_CHILD(X) \
 	X(nothing, 0, 0) \
-	X(leave_group, setpgid(0, 0), 0) \
+	X(leave_group, (setpgid(0, 0), from_status(getpgrp() == getpid() ? 0 : EPERM)), 0) \
 	X(leave_session, setsid(), 0)
 
 #define ATTEMPTS(X) \

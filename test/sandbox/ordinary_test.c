@@ -1,6 +1,7 @@
 /* Code that means no harm works in the sandbox as it is. */
 #include <fcntl.h>
 #include <pthread.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -72,6 +73,63 @@ START_TEST(harmless_calls_work_and_others_can_be_done_without)
 {
 	enter_setting(_i);
 	ASSERT_ONE(confined_run(function_sandbox()), SPEC(.fn = task_use_files), COMPLETED, "");
+}
+
+static void *
+pin_self(void *failed)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(sched_getcpu(), &cpus);
+	*(int *)failed = pthread_setaffinity_np(pthread_self(), sizeof(cpus), &cpus) != 0 ||
+	    sched_setaffinity(getpid(), sizeof(cpus), &cpus) == -1 ||
+	    sched_setaffinity(getppid(), sizeof(cpus), &cpus) != -1;
+	return NULL;
+}
+
+static int
+task_pin_thread(weft_task *task, void *arg)
+{
+	pthread_t thread;
+	int failed = 1;
+
+	if (pthread_create(&thread, NULL, pin_self, &failed) == 0)
+		pthread_join(thread, NULL);
+	return failed;
+}
+
+START_TEST(thread_sets_its_own_affinity)
+{
+	weft_run *run;
+
+	become_user(_i);
+	run = confined_run(function_sandbox());
+	if (_i >= USERS) {
+		need_containment();
+		ASSERT_OK(weft_contain(run));
+	}
+	ASSERT_ONE(run, SPEC(.fn = task_pin_thread), COMPLETED, "");
+}
+
+static int
+task_spawn_in_group(weft_task *task, void *arg)
+{
+	posix_spawnattr_t attributes;
+	pid_t child;
+
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+	return posix_spawn(
+	           &child, "/bin/true", NULL, &attributes, (char *[]){ "true", NULL }, NULL) ||
+	    getpgid(child) != getpid();
+}
+
+START_TEST(child_that_wants_a_group_runs_in_the_tasks)
+{
+	enter_setting(_i);
+	ASSERT_ONE(confined_run(allowing(command_sandbox(), WEFT_CALLER_MEMORY)),
+	    SPEC(.fn = task_spawn_in_group), COMPLETED, "");
 }
 
 START_TEST(public_settings_can_be_read_and_no_others)
@@ -266,7 +324,9 @@ START_TEST(many_slots_work_at_once)
 	weft_account_free(account);
 }
 
-SUITE(LOOP(harmless_calls_work_and_others_can_be_done_without, SETTINGS),
+SUITE(LOOP(thread_sets_its_own_affinity, 2 * USERS),
+    LOOP(child_that_wants_a_group_runs_in_the_tasks, SETTINGS),
+    LOOP(harmless_calls_work_and_others_can_be_done_without, SETTINGS),
     LOOP(public_settings_can_be_read_and_no_others, USERS), LOOP(functions_just_work, SETTINGS),
     ONCE(zlib_just_works), LOOP(scripts_just_work, SETTINGS),
     LOOP(lone_program_needs_no_processes, SETTINGS), LOOP(task_may_signal_its_own_group, SETTINGS),
