@@ -121,8 +121,8 @@ job_values(const struct job *job)
 	return values;
 }
 
-static struct substitution
-substitution_of(const struct job *job)
+struct substitution
+job_substitution(const struct job *job)
 {
 	return (struct substitution){ job_values(job), job->value_count, job->number, job->slot };
 }
@@ -130,7 +130,7 @@ substitution_of(const struct job *job)
 const char *const *
 job_command(const struct job *job, struct template *template)
 {
-	struct substitution with = substitution_of(job);
+	struct substitution with = job_substitution(job);
 
 	return template_expand(template, &with);
 }
@@ -139,7 +139,7 @@ void
 job_word(const struct job *job, const struct template *template, const char *word, struct text *out,
     struct text *from_item)
 {
-	struct substitution with = substitution_of(job);
+	struct substitution with = job_substitution(job);
 
 	template_expand_word(template, word, &with, out, from_item);
 }

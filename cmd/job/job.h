@@ -74,6 +74,7 @@ bool job_park(struct job *job);
 void job_unpark(struct job *job);
 /* Each of these is valid until it is next called. */
 const char *const *job_values(const struct job *job);
+struct substitution job_substitution(const struct job *job);
 const char *const *job_command(const struct job *job, struct template *template);
 const char *job_name(const struct job *job); /* for a message */
 /* As template_expand_word. */

@@ -8,6 +8,7 @@ struct result {
 	weft_kind kind;
 	weft_cause cause;
 	int code;
+	int system_call; /* for which the sandbox stopped it */
 	int64_t started_ns, wall_ns, cpu_ns;
 	uint64_t peak_bytes, quota_limit, quota_reached;
 	size_t leftovers;

@@ -37,6 +37,14 @@ allow_net(struct option_use use)
 }
 
 static void
+explain(struct option_use use)
+{
+	struct confine_options *o = use.target;
+
+	o->sandbox = o->explain = true;
+}
+
+static void
 add_variable(struct option_use use)
 {
 	struct confine_options *o = use.target;
@@ -65,8 +73,9 @@ const struct option_row CONFINE_ROWS[] = {
 	{ "--sandbox", NULL, SWITCH(sandbox), "no network, and no files but the system's programs" },
 	{ "--allow-read", "PATH", CALL(allow_read),
 	    "let a sandboxed job read and run what is under PATH" },
-	{ "--allow-write", "PATH", CALL(allow_write), "let it read and write there" },
+	{ "--allow-write", "PATH", CALL(allow_write), "let it also write there; PATH may have placeholders" },
 	{ "--allow-net", NULL, CALL(allow_net), "let it use the network" },
+	{ "--explain", NULL, CALL(explain), "say what the sandbox refuses, and how to allow it" },
 	{ "--env", "NAME[=VALUE]", CALL(add_variable),
 	    "give jobs this variable, even in the sandbox" },
 	{ "--memory", "SIZE", SIZE(memory), "memory that a job may really use" },

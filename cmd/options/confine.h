@@ -11,7 +11,7 @@ struct strings {
 };
 
 struct confine_options {
-	bool sandbox, allow_net, contain;
+	bool sandbox, allow_net, explain, contain;
 	struct strings readable, writable, variables;
 	uint64_t memory, address_space; /* or 0 */
 	int pids;                       /* or 0 */

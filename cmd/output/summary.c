@@ -31,11 +31,12 @@ put_system_error(struct text *line, const struct summary *summary, const struct 
 
 /* The library's words, less the kind with which they begin. */
 static void
-put_quota(struct text *line, const struct result *result)
+put_description(struct text *line, const struct result *result)
 {
 	weft_outcome outcome = { .kind = result->kind,
 		.cause = result->cause,
 		.code = result->code,
+		.system_call = result->system_call,
 		.quota_limit = result->quota_limit,
 		.quota_reached = result->quota_reached };
 	char words[160] = "";
@@ -57,8 +58,6 @@ fixed_reason(const struct result *result)
 		return "the run was halted";
 	case WEFT_CAUSE_SCOPE_LOST:
 		return "its supervising process was killed";
-	case WEFT_CAUSE_SANDBOX:
-		return "it did something that the sandbox forbids";
 	default:
 		return weft_cause_name(result->cause);
 	}
@@ -78,8 +77,8 @@ put_reason(struct text *line, const struct summary *summary, const struct job *j
 		    line, "timeout after %gs", (double)summary->options->control.timeout_ms / 1000);
 	else if (result->cause == WEFT_CAUSE_SYSTEM)
 		put_system_error(line, summary, job);
-	else if (result->cause == WEFT_CAUSE_QUOTA)
-		put_quota(line, result);
+	else if (result->cause == WEFT_CAUSE_QUOTA || result->cause == WEFT_CAUSE_SANDBOX)
+		put_description(line, result);
 	else
 		text_puts(line, fixed_reason(result));
 	if (job->tries > 1)
@@ -91,6 +90,10 @@ hint_for(const struct summary *summary, const struct job *job)
 {
 	const struct options *o = summary->options;
 
+	if (job->result.cause == WEFT_CAUSE_RETURNED || job->result.cause == WEFT_CAUSE_SIGNAL)
+		return o->confine.sandbox && !o->confine.explain ?
+		    "if the sandbox may be the cause, --explain shows what it refuses" :
+		    NULL;
 	if (job->result.kind != WEFT_NEVER_STARTED || job->result.cause != WEFT_CAUSE_SYSTEM)
 		return NULL;
 	if (job->result.code == EACCES && o->confine.sandbox)

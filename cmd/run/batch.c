@@ -471,6 +471,8 @@ sum_up(struct batch *b)
 		    kept, kept == 1 ? "" : "s");
 	if (b->interrupt != 0 || (had_trouble(b) && b->summary.jobs > 0))
 		summary_print(&b->summary);
+	if (b->runner.options->confine.explain)
+		refusals_advise(&b->runner.refusals);
 }
 
 /* The summary may wait for a slow reader too, and signals and the deadline still count. */

@@ -70,6 +70,8 @@ watch(void *context, const weft_event *event)
 	runner->heard = true;
 	if (event->type == WEFT_EVENT_STARTED) {
 		ordering_show_command(runner->ordering, job);
+	} else if (event->type == WEFT_EVENT_REFUSED) {
+		refusals_report(&runner->refusals, job, event);
 	} else if (event->type != WEFT_EVENT_LINGERING) {
 		ordering_piece(runner->ordering, job,
 		    event->type == WEFT_EVENT_STDOUT ? STREAM_OUT : STREAM_ERR,
@@ -271,7 +273,9 @@ submit(struct runner *runner, struct job *job)
 	for (job->slot = 1; runner->slot_taken != NULL && runner->slot_taken[job->slot];)
 		job->slot++;
 	spec = spec_for_job(&runner->specs, job);
-	if ((index = feeder_submit(runner->scope, &spec, job)) != -1) {
+	if (job->refusal != NULL) {
+		finish_unstarted(runner, job, WEFT_CAUSE_SYSTEM, EINVAL);
+	} else if ((index = feeder_submit(runner->scope, &spec, job)) != -1) {
 		job->index = (size_t)index;
 		note_submitted(runner, job);
 		if (++job->tries == o->tries && o->memfree == 0)
@@ -364,6 +368,7 @@ copy_outcome(struct job *job, const weft_outcome *outcome)
 	job->result = (struct result){ .kind = outcome->kind,
 		.cause = outcome->cause,
 		.code = outcome->code,
+		.system_call = outcome->system_call,
 		.started_ns = outcome->started_ns,
 		.wall_ns = outcome->wall_ns,
 		.cpu_ns = outcome->cpu_ns,
@@ -544,6 +549,7 @@ void
 runner_close(struct runner *runner)
 {
 	weft_close(runner->scope);
+	refusals_free(&runner->refusals);
 	spec_maker_free(&runner->specs);
 	free(runner->slot_taken);
 }

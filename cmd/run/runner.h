@@ -3,6 +3,7 @@
 #define CMD_RUNNER_H
 
 #include "output/ordering.h"
+#include "output/refusals.h"
 #include "run/halt.h"
 #include "run/spec.h"
 
@@ -12,6 +13,7 @@ struct runner {
 	struct ordering *ordering;
 	weft_scope *scope;
 	struct spec_maker specs;
+	struct refusals refusals;
 	size_t submitted, capacity; /* jobs whose outcome is awaited, and the most there may be */
 	bool *slot_taken;           /* if the command asks for {%} */
 	struct job_queue running;   /* those, the oldest first */

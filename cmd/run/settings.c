@@ -2,18 +2,23 @@
 
 #include <err.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "common/quote.h"
 #include "run/inherited_fds.h"
+#include "run/spec.h"
 
-static void
-allow_paths(weft_sandbox *sandbox, struct strings paths, unsigned access)
+/* A TMPDIR from --env stands.  Where none can be made, jobs that need none still run. */
+static bool
+wants_private_tmp(const struct options *o)
 {
-	for (size_t i = 0; i < paths.count; i++)
-		if (weft_allow_path(sandbox, paths.at[i], access) == -1)
-			err(EXIT_TROUBLE, "cannot allow %s", quoted(paths.at[i]));
+	const char *parent = getenv("TMPDIR");
+
+	return !spec_names_variable(o, "TMPDIR") &&
+	    access(parent != NULL && *parent != '\0' ? parent : "/tmp", W_OK | X_OK) == 0;
 }
 
 static void
@@ -21,13 +26,16 @@ confine(weft_run *run, const struct options *o)
 {
 	weft_sandbox *sandbox = checked(weft_sandbox_new());
 
-	allow_paths(sandbox, o->confine.readable, WEFT_READ | WEFT_EXECUTE);
-	allow_paths(sandbox, o->confine.writable, WEFT_READ | WEFT_WRITE);
+	grants_allow_fixed(sandbox, o);
 	if (weft_allow_system(sandbox) == -1 || weft_allow(sandbox, WEFT_PROCESSES) == -1 ||
 	    (o->confine.allow_net && weft_allow(sandbox, WEFT_NETWORK) == -1) ||
 	    weft_confine(run, sandbox) == -1)
 		err(EXIT_TROUBLE, "cannot set up the sandbox");
 	weft_sandbox_free(sandbox);
+	if (wants_private_tmp(o))
+		weft_private_tmp(run);
+	if (o->confine.explain)
+		weft_explain(run);
 }
 
 static void

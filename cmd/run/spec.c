@@ -50,13 +50,19 @@ is_passed_on(const struct options *o, const char *variable)
 	return !o->confine.sandbox || strncmp(variable, "LC_", 3) == 0;
 }
 
+bool
+spec_names_variable(const struct options *o, const char *name)
+{
+	return find_named(o->confine.variables, 0, name) != NULL;
+}
+
 /* One that the command calls, or that --env names as in GNU parallel. */
 static bool
 is_wanted_function(const struct spec_maker *maker, const char *variable)
 {
 	struct span function = program_function_in(variable);
 	char *name = checked(strndup(function.data, function.size));
-	bool is_named = find_named(maker->options->confine.variables, 0, name) != NULL;
+	bool is_named = spec_names_variable(maker->options, name);
 
 	free(name);
 	return function.size > 0 && (is_named || template_calls(maker->template, function));
@@ -96,6 +102,8 @@ spec_add_words(struct template *template, const struct options *o, struct text *
 		        !add_word(template, o, named.at[i], USED_AS_VARIABLE, error)))
 			return false;
 	}
+	if (!grants_add_words(template, o, error))
+		return false;
 	return o->command.workdir == NULL ||
 	    add_word(template, o, o->command.workdir, USED_AS_DIRECTORY, error);
 }
@@ -107,6 +115,7 @@ spec_maker_init(struct spec_maker *maker, const struct options *o, struct templa
 	size_t count = 0;
 
 	*maker = (struct spec_maker){ .options = o, .template = template };
+	grants_init(&maker->grants, o);
 	if (!o->confine.sandbox && o->confine.variables.count == 0)
 		return;
 	while (environ[count] != NULL)
@@ -190,6 +199,7 @@ spec_for_job(struct spec_maker *maker, struct job *job)
 		spec.environment = environment_for(maker, job);
 	if (maker->options->command.workdir != NULL)
 		spec.directory = directory_for(maker, job);
+	spec.grants = grants_for_job(&maker->grants, maker->template, job);
 	spec.argv = job_command(job, maker->template);
 	return spec;
 }
@@ -197,6 +207,7 @@ spec_for_job(struct spec_maker *maker, struct job *job)
 void
 spec_maker_free(struct spec_maker *maker)
 {
+	grants_free(&maker->grants);
 	free(maker->environment);
 	text_free(&maker->variables);
 	text_free(&maker->directory);

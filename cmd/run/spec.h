@@ -4,6 +4,7 @@
 
 #include "job/job.h"
 #include "options/options.h"
+#include "run/grants.h"
 
 struct spec_maker {
 	const struct options *options;
@@ -11,13 +12,15 @@ struct spec_maker {
 	const char **environment; /* or NULL */
 	size_t fixed_count;       /* of its first entries, which are the same for every job */
 	struct text variables, directory; /* of the latest job; each variable ends in a NUL */
+	struct grants grants;
 };
 
-/* Gives the template the words of --env and --workdir.  Returns false with the reason in error. */
+/* Gives the template the options' own words.  Returns false with the reason in error. */
 bool spec_add_words(struct template *template, const struct options *options, struct text *error);
+bool spec_names_variable(const struct options *options, const char *name); /* with --env */
 void spec_maker_init(
     struct spec_maker *maker, const struct options *options, struct template *template);
-/* Its tag is the job.  It is valid until the next, or until the template is expanded. */
+/* It is valid until the template is next expanded.  Its tag is the job, which it may refuse. */
 weft_spec spec_for_job(struct spec_maker *maker, struct job *job);
 void spec_maker_free(struct spec_maker *maker);
 

@@ -235,6 +235,46 @@ template_expand_word(const struct template *template, const char *word,
 	}
 }
 
+size_t
+template_path_count(
+    const struct template *template, const char *word, const struct substitution *with)
+{
+	const struct word *parsed = lone_word(template, word);
+
+	for (size_t i = 0; i < parsed->count; i++)
+		if (placeholder_is_every_value(parsed->holes[i].placeholder))
+			return with->count;
+	return 1;
+}
+
+static bool
+has_a_name(const char *path)
+{
+	return strstr(path, "..") != NULL || path[strspn(path, "./")] != '\0';
+}
+
+bool
+template_expand_path(const struct template *template, const char *word,
+    const struct substitution *with, size_t turn, struct text *out)
+{
+	const struct word *parsed = lone_word(template, word);
+	bool is_named = true;
+	size_t at = 0;
+
+	for (size_t i = 0; i < parsed->count; at = parsed->holes[i++].at) {
+		const struct hole *hole = &parsed->holes[i];
+		size_t start = out->size + hole->at - at;
+
+		text_add(out, text_string(&parsed->text) + at, hole->at - at);
+		put_value(out, template, hole, with, turn);
+		/* In {//}/{/.}.out the first may well be ".". */
+		if (hole->placeholder.part != PART_DIRECTORY || i + 1 == parsed->count)
+			is_named &= has_a_name(text_string(out) + start);
+	}
+	text_puts(out, text_string(&parsed->text) + at);
+	return is_named;
+}
+
 static size_t
 most_bytes(const struct hole *hole, size_t size)
 {

@@ -265,7 +265,7 @@ compile_lone_word(struct template *template, struct lone_word *lone, struct text
 		text_printf(error, "%s %s: %s", lone->option, quoted(lone->typed), reason.data);
 	/* One directory that is missing says nothing of the next. */
 	if (lone->use != USED_BY_WEFT && lone->word.count > 0 &&
-	    (lone->use == USED_AS_DIRECTORY || strncmp(lone->typed, "PATH=", strlen("PATH=")) == 0))
+	    (lone->use != USED_AS_VARIABLE || strncmp(lone->typed, "PATH=", strlen("PATH=")) == 0))
 		template->facts.fixed_program = false;
 	text_free(&reason);
 }

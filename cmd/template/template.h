@@ -45,6 +45,12 @@ const char *const *template_expand(struct template *template, const struct subst
  */
 void template_expand_word(const struct template *template, const char *word,
     const struct substitution *with, struct text *out, struct text *from_item);
+/* As a path, an added word is repeated for each value that its placeholders take in turn. */
+size_t template_path_count(
+    const struct template *template, const char *word, const struct substitution *with);
+/* Returns false if a placeholder adds no name to it, so that it may stand for a wider one. */
+bool template_expand_path(const struct template *template, const char *word,
+    const struct substitution *with, size_t turn, struct text *out);
 /* No fewer bytes than exec needs for the fixed words, and than one more value adds to that. */
 size_t template_base_cost(const struct template *template);
 size_t template_value_cost(const struct template *template, size_t size);

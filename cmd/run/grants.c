@@ -1,0 +1,152 @@
+/*
+ * Links are followed only in what the user typed, and only once, before any job has run.  From
+ * then on neither an item nor a job that may write there can lead a path elsewhere.
+ */
+#include "run/grants.h"
+
+#include <err.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/quote.h"
+
+/* Steps through both options' paths.  Returns false after the last. */
+static bool
+find_path(const struct options *o, size_t i, struct grant_pattern *path)
+{
+	const struct strings readable = o->confine.readable, writable = o->confine.writable;
+
+	if (i >= readable.count + writable.count)
+		return false;
+	*path = (struct grant_pattern){ .access = WEFT_READ | WEFT_EXECUTE };
+	if (i < readable.count) {
+		path->option = "--allow-read";
+		path->word = readable.at[i];
+	} else {
+		path->option = "--allow-write";
+		path->word = writable.at[i - readable.count];
+		path->access |= WEFT_WRITE;
+	}
+	return true;
+}
+
+bool
+grants_add_words(struct template *template, const struct options *o, struct text *error)
+{
+	struct grant_pattern path;
+
+	for (size_t i = 0; find_path(o, i, &path); i++)
+		if (placeholder_within(path.word, o->command.syntax) &&
+		    !template_add_word(template, path.option, path.word, USED_AS_GRANT, error))
+			return false;
+	return true;
+}
+
+void
+grants_allow_fixed(weft_sandbox *sandbox, const struct options *o)
+{
+	struct grant_pattern path;
+
+	for (size_t i = 0; find_path(o, i, &path); i++)
+		if (!placeholder_within(path.word, o->command.syntax) &&
+		    weft_allow_path(sandbox, path.word, path.access) == -1)
+			err(EXIT_TROUBLE, "cannot allow %s", quoted(path.word));
+}
+
+static void
+resolve_directory(struct grant_pattern *path, struct syntax syntax)
+{
+	struct placeholder placeholder;
+	char *typed;
+
+	for (size_t at = 0; placeholder_at(path->word + at, syntax, &placeholder) == 0; at++)
+		if (path->word[at] == '/')
+			path->fixed = at + 1;
+	typed = checked(path->fixed > 0 ? strndup(path->word, path->fixed) : strdup("."));
+	if ((path->directory = realpath(typed, NULL)) == NULL)
+		err(EXIT_TROUBLE, "cannot allow %s", quoted(typed));
+	free(typed);
+}
+
+void
+grants_init(struct grants *grants, const struct options *o)
+{
+	struct grant_pattern path;
+
+	*grants = (struct grants){ 0 };
+	for (size_t i = 0; find_path(o, i, &path); i++) {
+		if (!placeholder_within(path.word, o->command.syntax))
+			continue;
+		resolve_directory(&path, o->command.syntax);
+		grants->patterns = grow(grants->patterns, grants->count, sizeof(path));
+		grants->patterns[grants->count++] = path;
+	}
+}
+
+/* Returns why not, or NULL. */
+static const char *
+allow(weft_sandbox *sandbox, const struct grant_pattern *pattern, const char *path)
+{
+	struct text whole = { 0 };
+	const char *problem = NULL;
+
+	if (pattern->fixed > 0 || *path != '/')
+		text_printf(&whole, "%s/", pattern->directory);
+	text_puts(&whole, path + pattern->fixed);
+	if (weft_allow_beneath(sandbox, "/", whole.data, pattern->access) == -1)
+		problem = errno == EINVAL ? "it goes through .." : strerror(errno);
+	text_free(&whole);
+	return problem;
+}
+
+static void
+refuse(struct job *job, const char *path, const char *problem)
+{
+	struct text why = { 0 };
+
+	text_printf(&why, "cannot allow %s: %s", quoted(path), problem);
+	job_refuse(job, why.data);
+	text_free(&why);
+}
+
+static void
+allow_for_values(weft_sandbox *sandbox, const struct grant_pattern *pattern,
+    const struct template *template, struct job *job)
+{
+	const struct substitution with = job_substitution(job);
+	size_t turns = template_path_count(template, pattern->word, &with);
+	struct text path = { 0 };
+
+	for (size_t turn = 0; turn < turns && job->refusal == NULL; turn++) {
+		const char *problem = "the item's part of it is empty or names nothing";
+
+		text_resize(&path, 0);
+		if (template_expand_path(template, pattern->word, &with, turn, &path))
+			problem = allow(sandbox, pattern, path.data);
+		if (problem != NULL)
+			refuse(job, text_string(&path), problem);
+	}
+	text_free(&path);
+}
+
+const weft_sandbox *
+grants_for_job(struct grants *grants, const struct template *template, struct job *job)
+{
+	if (grants->count == 0)
+		return NULL;
+	weft_sandbox_free(grants->latest);
+	grants->latest = checked(weft_sandbox_new());
+	for (size_t i = 0; i < grants->count; i++)
+		allow_for_values(grants->latest, &grants->patterns[i], template, job);
+	return grants->latest;
+}
+
+void
+grants_free(struct grants *grants)
+{
+	for (size_t i = 0; i < grants->count; i++)
+		free(grants->patterns[i].directory);
+	free(grants->patterns);
+	weft_sandbox_free(grants->latest);
+}

@@ -1,0 +1,33 @@
+/* The paths of --allow-read and --allow-write: for all jobs, or with placeholders for each. */
+#ifndef CMD_GRANTS_H
+#define CMD_GRANTS_H
+
+#include "job/job.h"
+#include "options/options.h"
+
+struct grant_pattern {
+	const char *option, *word;
+	unsigned access;
+	size_t fixed;    /* bytes of the word that name a directory, ahead of any placeholder */
+	char *directory; /* that one, without links */
+};
+
+struct grants {
+	struct grant_pattern *patterns;
+	size_t count;
+	weft_sandbox *latest;
+};
+
+/* Gives the template the paths that have placeholders.  Returns false with the reason in error. */
+bool grants_add_words(struct template *template, const struct options *options, struct text *error);
+
+/* These two exit with a message if a path is missing. */
+void grants_allow_fixed(weft_sandbox *sandbox, const struct options *options);
+void grants_init(struct grants *grants, const struct options *options);
+
+/* The job's own paths until the next call, or NULL.  It refuses a job that may not have them. */
+const weft_sandbox *grants_for_job(
+    struct grants *grants, const struct template *template, struct job *job);
+void grants_free(struct grants *grants);
+
+#endif
