@@ -3,10 +3,11 @@
 #	check-clang	built by clang, with warnings as errors
 #	check-container	with the system calls refused that Docker's default profile refuses
 #	check-old-container	also without Landlock, openat2 and close_range
+#	check-programs	many real programs, inside the sandbox and outside; it installs them
 #	check-qemu	on Debian's stock kernel, or on the kernel package that KERNEL_DEB names
 #	check-user	as the user nobody, for those who build as root
 
-.PHONY: check-clang check-container check-old-container check-qemu check-user
+.PHONY: check-clang check-container check-old-container check-programs check-qemu check-user
 
 # For a make that inherits no environment and may write nothing.
 CHECK_AS_BUILT = make -s -o test-programs check O='$(O)' CC='$(CC)' SANITIZE='$(SANITIZE)' \
@@ -22,6 +23,15 @@ $(O)/test/systems/container: $(O)/test/systems/container.o
 
 check-container check-old-container: test-programs $(O)/test/systems/container
 	@MAKEFLAGS= $(O)/test/systems/container $(if $(findstring old,$@),-o) $(CHECK_AS_BUILT)
+
+PROGRAM_PACKAGES = 7zip autoconf bzip2 cmake cpio default-jdk-headless ed fonts-urw-base35 g++ \
+	gawk ghostscript git groff-base imagemagick libarchive-tools ninja-build nodejs openssl \
+	patch perl poppler-utils python3-venv rsync ruby sqlite3 unzip vim-tiny xz-utils zip zstd
+
+check-programs:
+	@$(MAKE) --no-print-directory setup PACKAGES='$(PROGRAM_PACKAGES)'
+	@$(MAKE) --no-print-directory $(O)/weft
+	@BUILD=$(abspath $(O)) sh test/run.sh test/cmd/programs_test.sh test/systems/programs.sh
 
 check-qemu: test-programs
 	@KERNEL_DEB='$(KERNEL_DEB)' sh test/systems/qemu.sh build/qemu $(CHECK_AS_BUILT)
