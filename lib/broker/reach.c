@@ -164,7 +164,7 @@ static bool
 is_changeable(mode_t mode)
 {
 	if (S_ISDIR(mode))
-		return (mode & ALLPERMS) != HIDING_MODE;
+		return (mode & (S_ISVTX | ACCESSPERMS)) != HIDING_MODE;
 	return S_ISREG(mode) || S_ISLNK(mode) || S_ISFIFO(mode);
 }
 

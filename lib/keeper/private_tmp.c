@@ -3,6 +3,9 @@
  * Landlock allows, so that one ruleset serves all of the slot's tasks.  Where the whole of /tmp is
  * allowed too, what keeps other tasks out is that they cannot list the folder, having no
  * capabilities, and cannot guess the directory's name.
+ *
+ * The keeper has to open the folder while that can still be listed, and another task could do the
+ * same.  So in a confined run it is made inside a cover, which nobody could ever list.
  */
 #include "keeper/private_tmp.h"
 
@@ -62,11 +65,24 @@ task_directory(const struct parent *parent)
 }
 
 static int
-make_folder(struct grant *folder, int *fd, const char *base, const char *name)
+choose_path(char path[PATH_MAX], const struct image *image, const char *name)
+{
+	char cover[PATH_MAX], secret[RANDOM_DIGITS + 1];
+
+	if (!image->settings.sandbox.is_on)
+		return join(path, image->tmp_base, name);
+	if (join(cover, image->tmp_base, name) == -1 ||
+	    mkdirat(AT_FDCWD, cover, HIDING_MODE) == -1 || write_random(secret) == -1)
+		return -1;
+	return join(path, cover, secret);
+}
+
+static int
+make_folder(struct grant *folder, int *fd, const struct image *image, const char *name)
 {
 	char path[PATH_MAX], real[PATH_MAX];
 
-	if (join(path, base, name) == -1 || mkdirat(AT_FDCWD, path, S_IRWXU) == -1 ||
+	if (choose_path(path, image, name) == -1 || mkdirat(AT_FDCWD, path, S_IRWXU) == -1 ||
 	    (*fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) == -1 ||
 	    fchmod(*fd, HIDING_MODE) == -1 || realpath(path, real) == NULL)
 		return -1;
@@ -94,12 +110,13 @@ private_tmp_open(struct private_tmp *tmp, struct parent *parent, const char *nam
 	struct grant *folder = &briefing.grant;
 	struct grants copy = { 0 };
 
-	if (make_folder(folder, &parent->fds[KEEPER_TMP], parent->image->tmp_base, name) == -1 ||
+	if (make_folder(folder, &parent->fds[KEEPER_TMP], parent->image, name) == -1 ||
 	    asprintf(&parent->tmp_variable, PREFIX "%s/%*s", folder->path, RANDOM_DIGITS, "") ==
 	        -1 ||
 	    write_random(task_directory(parent)) == -1 || grants_add(&copy, folder) == -1)
 		return -1;
 	tmp->folder = (struct grant *)copy.bytes;
+	tmp->name = name;
 	return parent->image->settings.sandbox.is_on ? allow_folder(parent, &briefing) : 0;
 }
 
@@ -134,5 +151,6 @@ private_tmp_close(const struct private_tmp *tmp, const struct parent *parent)
 	if (tmp->folder == NULL)
 		return;
 	remove_contents(parent->fds[KEEPER_TMP]);
-	remove_tree(tmp->folder->path);
+	unlinkat(AT_FDCWD, tmp->folder->path, AT_REMOVEDIR);
+	private_tmp_remove(parent->image, tmp->name);
 }

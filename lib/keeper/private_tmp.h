@@ -8,6 +8,7 @@ enum { TMP_NAME_SIZE = 24 };
 
 struct private_tmp {
 	struct grant *folder; /* NULL if the run has none */
+	const char *name;     /* the scope's, for the folder or its cover */
 };
 
 /* In the scope: names a slot's folder.  It, or the broker, removes what a keeper has left. */

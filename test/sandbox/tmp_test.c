@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "proto/briefing.h"
 #include "sandbox/fixture.h"
 
 enum { DEPTH = 3000 };
@@ -181,6 +182,21 @@ START_TEST(no_task_finds_anothers_though_all_around_is_granted)
 	assert_nothing_left();
 }
 
+/* A folder that was opened before its mode changed can be listed ever after. */
+START_TEST(nor_at_the_moment_when_it_is_made)
+{
+	weft_scope *scope;
+
+	set_up(_i % USERS);
+	if (_i >= USERS) /* which new folders inherit */
+		ASSERT_OK(chmod("tmp", S_ISGID | 0700));
+	refuse_call(SCMP_SYS(fchmod), 0, 1, &SCMP_A1(SCMP_CMP_EQ, HIDING_MODE));
+	scope = open_holder();
+	ASSERT_NEXT(scope, submit_spec(scope, SPEC(.fn = task_snoop)), COMPLETED);
+	weft_close(scope);
+	assert_nothing_left();
+}
+
 static int
 task_swap_folder(weft_task *task, void *arg)
 {
@@ -243,5 +259,6 @@ START_TEST(a_task_does_not_start_without_it)
 SUITE(LOOP(each_task_has_a_fresh_one, 4 * USERS), LOOP(tmpfile_works_in_a_function, WITH_BROKER),
     LOOP(removal_survives_depth_modes_and_links, 3 * USERS),
     LOOP(no_task_finds_anothers_though_all_around_is_granted, USERS),
+    LOOP(nor_at_the_moment_when_it_is_made, 2 * USERS),
     LOOP(a_folder_that_is_swapped_for_a_link_harms_nobody, USERS),
     LOOP(it_goes_whoever_is_killed, COUNT(victims)), LOOP(a_task_does_not_start_without_it, 2))
