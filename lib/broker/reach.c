@@ -136,9 +136,23 @@ has_one_name(const struct stat *status)
 	return S_ISDIR(status->st_mode) || status->st_nlink == 1;
 }
 
+/* The kernel marks a name that has been removed, and never takes the mark off again. */
+static bool
+keeps_its_name(const struct file *file)
+{
+	static const char mark[] = " (deleted)";
+	char link[FD_LINK_SIZE], path[PATH_MAX];
+	ssize_t length = readlink(fd_link(link, file->fd), path, sizeof(path));
+	size_t size = strlen(mark);
+
+	return length != -1 &&
+	    ((size_t)length < size || memcmp(path + (size_t)length - size, mark, size) != 0);
+}
+
 /*
  * An unlink lowers the count of names before the name goes, with the folder locked throughout.
- * Renaming a file to itself does nothing but wait for that lock.
+ * Renaming a file to itself does nothing but wait for that lock.  To find the file there
+ * afterwards is not enough, since that may be by a new link, which is in turn being removed.
  */
 static bool
 is_only_at_its_path(const struct file *file)
@@ -156,7 +170,7 @@ is_only_at_its_path(const struct file *file)
 	is_there = fstatat(folder, name, &found, AT_SYMLINK_NOFOLLOW) == 0 &&
 	    is_same(&found, &file->status) && has_one_name(&found);
 	fd_close(&folder);
-	return is_there;
+	return is_there && (S_ISDIR(found.st_mode) || keeps_its_name(file));
 }
 
 /* Writing to a device, such as /dev/null, is no claim on its node. */

@@ -225,6 +225,8 @@ task_shed_inner_name(weft_task *task, void *arg)
 	    link("in/hard", "in/more") == 0 && cannot_change("in/more") && unlink("in/more") == 0);
 	EXPECT(unlink("in/hard") == 0 && REFUSED(fchmod(fd, 0777)));
 	EXPECT(close(creat("in/hard (deleted)", 0600)) == 0 && REFUSED(fchmod(fd, 0777)));
+	/* Even its look-alike: the task could be making and removing such a link at this moment. */
+	EXPECT(REFUSED(chmod("in/hard (deleted)", 0777)));
 	return 0;
 }
 
