@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/kernel.h"
 
 /* Most paths are short, and a read that stays within so many bytes stays within a page. */
 enum { PIECE = 256 };
@@ -127,7 +128,7 @@ int
 call_open(const struct call *call, const struct name *name)
 {
 	struct open_how how = {
-		.flags = O_PATH | O_CLOEXEC | (name->flags & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0),
+		.flags = O_PATH | O_CLOEXEC | (name->flags & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0U),
 		.resolve = RESOLVE_NO_MAGICLINKS,
 	};
 	int folder = -1, fd;

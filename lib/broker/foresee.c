@@ -75,8 +75,8 @@ want_of_parent(struct forecast *forecast, unsigned access)
 static void
 foresee_open(struct forecast *forecast, unsigned flags)
 {
-	unsigned access = ((flags & O_ACCMODE) != O_WRONLY ? WEFT_READ : 0) |
-	    ((flags & O_ACCMODE) != O_RDONLY ? WEFT_WRITE : 0);
+	unsigned access = ((flags & O_ACCMODE) != O_WRONLY ? WEFT_READ : 0U) |
+	    ((flags & O_ACCMODE) != O_RDONLY ? WEFT_WRITE : 0U);
 	bool is_new = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
 
 	if (flags & O_PATH)
