@@ -5,6 +5,7 @@
 #include <libgen.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -123,16 +124,34 @@ foresee_execution(struct forecast *forecast)
 	want_to_run(forecast);
 }
 
+/* mv and ln try a directory as the new name first, and get EEXIST before Landlock is asked. */
+static bool
+finds_name_taken(const struct call *call, struct name target)
+{
+	bool may_replace = call->held->kind == HELD_RENAME &&
+	    (call->notice.data.nr != SYS_renameat2 || call_value(call, 2) != RENAME_NOREPLACE);
+	int fd;
+
+	target.flags = AT_SYMLINK_NOFOLLOW;
+	if (may_replace || (fd = call_open(call, &target)) == -1)
+		return false;
+	fd_close(&fd);
+	return true;
+}
+
 static void
 foresee_move(struct forecast *forecast)
 {
 	const struct held_call *held = forecast->call->held;
+	struct name target;
 
-	if (!(held->kind == HELD_LINK ? look_up(forecast) : look_up_entry(forecast)))
+	if (!(held->kind == HELD_LINK ? look_up(forecast) : look_up_entry(forecast)) ||
+	    call_read_name(forecast->call, held_after(held, held->first), &target) == -1 ||
+	    finds_name_taken(forecast->call, target))
 		return;
 	want_of_parent(forecast, WEFT_WRITE);
-	if (call_read_name(forecast->call, held_after(held, held->first), &forecast->name) == 0)
-		want_of_parent(forecast, WEFT_WRITE);
+	forecast->name = target;
+	want_of_parent(forecast, WEFT_WRITE);
 }
 
 static void

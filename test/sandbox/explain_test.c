@@ -58,6 +58,8 @@ task_try_paths(weft_task *task, void *arg)
 	EXPECT(open("safe/secret", O_RDONLY) == -1 && errno == EACCES);
 	EXPECT(open("shelf/book", O_RDWR) == -1 && mkdir("safe/new/", 0700) == -1);
 	EXPECT(rename("desk/new", "shelf/new") == -1 && chmod("safe/secret", 0600) == -1);
+	EXPECT(renameat2(AT_FDCWD, "desk/new", AT_FDCWD, "desk/", RENAME_NOREPLACE) == -1);
+	EXPECT(link("desk/new", "desk") == -1 && errno == EEXIST);
 	EXPECT(open("/proc/self/cmdline", O_WRONLY) == -1);
 	return unlink("desk/link");
 }
