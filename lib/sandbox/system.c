@@ -18,7 +18,7 @@ const char *const system_settings[] = {
 	/* The system and the machine */
 	"/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/alternatives",
 	"/etc/os-release", "/etc/debian_version", "/etc/terminfo", "/proc/cpuinfo", "/proc/meminfo",
-	"/sys/devices/system/cpu",
+	"/proc/filesystems", "/sys/devices/system/cpu",
 	/* Certificates */
 	"/etc/ssl/openssl.cnf", "/etc/ssl/certs/ca-certificates.crt", "/etc/ssl/certs/java/cacerts",
 	"/etc/pki/ca-trust/extracted", "/etc/crypto-policies",

@@ -152,6 +152,9 @@ refusals_are_explained() {
 	same 0 "$(grep -c -e reading -e writing -e --allow err)"
 	exits 0 weft --explain true ::: a
 	holds err 'weft: the sandbox refused nothing'
+	grep -q selinuxfs /proc/filesystems && return # libselinux then goes on to /proc/mounts
+	exits 0 weft --explain ls ::: /usr
+	holds err 'weft: the sandbox refused nothing'
 }
 
 a_refused_name_stays_text() {
