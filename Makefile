@@ -159,7 +159,7 @@ BASH_COMPLETION = $(datarootdir)/bash-completion/completions/weft
 ZSH_COMPLETION = $(datarootdir)/zsh/site-functions/_weft
 FISH_COMPLETION = $(datarootdir)/fish/vendor_completions.d/weft.fish
 # What a program adds to libweft.a, besides the STATIC_LIBS that pkg-config knows of.
-PRIVATE_LIBS = -ldl -pthread -Wl,--eh-frame-hdr
+PRIVATE_LIBS = $(shell sed -n 's/^Libs.private://p' packaging/weft.pc.in)
 # Each is made from the template of its name in packaging/.
 LIB_TEMPLATES = pkgconfig/weft.pc cmake/weft/weft-config.cmake cmake/weft/weft-config-version.cmake
 FILL_IN = sed $(foreach name,libdir includedir SONAME SHARED PRIVATE_LIBS STATIC_LIBS VERSION, \
