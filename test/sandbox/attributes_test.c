@@ -70,7 +70,9 @@ task_set_modes(weft_task *task, void *arg)
 	EXPECT(chmod("in/file", 0751) == 0 && mode_of("in/file") == 0751);
 	EXPECT(fchmod(fd, 0) == 0 && mode_of("in/file") == 0);
 	EXPECT(fchmodat(folder, "../in/file", 0604, 0) == 0 && mode_of("in/file") == 0604);
+#if __GLIBC_PREREQ(2, 32) /* before, it always fails */
 	EXPECT(lchmod("in/file", 0600) == 0 && mode_of("in/file") == 0600);
+#endif
 	EXPECT(chmod("in/", 01750) == 0 && mode_of("in") == 01750);
 	EXPECT(mkfifo("in/fifo", 0600) == 0 && chmod("in/fifo", 0644) == 0);
 	EXPECT(unlink("in/file") == 0 && fchmod(fd, 0644) == 0);
