@@ -6,16 +6,23 @@
 #	check-programs	many real programs, inside the sandbox and outside; it installs them
 #	check-qemu	on Debian's stock kernel, or on the kernel package that KERNEL_DEB names
 #	check-user	as the user nobody, for those who build as root
+#
+# These make a Debian root below $(ROOTS), for which they have to be run by root:
+#
+#	check-debian11	built and run in Debian 11, on this machine's kernel
+#	check-arm64	cross-compiled, and run on Debian's kernel in QEMU
 
 .PHONY: check-clang check-container check-old-container check-programs check-qemu check-user
 
 # For a make that inherits no environment and may write nothing.
-CHECK_AS_BUILT = make -s -o test-programs check O='$(O)' CC='$(CC)' SANITIZE='$(SANITIZE)' \
-	TESTS='$(TESTS)'
+CHECK_AS_BUILT = make -s -o test-programs check TOP='$(TOP)' O='$(O)' CC='$(CC)' \
+	SANITIZE='$(SANITIZE)' TESTS='$(TESTS)'
+
+need = $(MAKE) --no-print-directory setup PACKAGES='$(1)'
 
 check-clang:
-	@command -v clang >/dev/null || { echo 'clang is missing: install clang' >&2; exit 1; }
-	@$(MAKE) --no-print-directory O=build/clang CC=clang WERROR=1 check
+	@$(call need,clang)
+	@$(MAKE) --no-print-directory O=$(B)/clang CC=clang WERROR=1 check
 
 $(O)/test/systems/container.o: INCLUDES = $(SECCOMP_CFLAGS)
 $(O)/test/systems/container: $(O)/test/systems/container.o
@@ -34,7 +41,8 @@ check-programs:
 	@BUILD=$(abspath $(O)) sh test/run.sh test/cmd/programs_test.sh test/systems/programs.sh
 
 check-qemu: test-programs
-	@KERNEL_DEB='$(KERNEL_DEB)' sh test/systems/qemu.sh build/qemu $(CHECK_AS_BUILT)
+	@$(call need,cpio qemu-system-x86)
+	@KERNEL_DEB='$(KERNEL_DEB)' sh test/systems/qemu.sh $(B)/qemu $(CHECK_AS_BUILT)
 
 AS_NOBODY = setpriv --reuid=nobody --regid="$$(id -g nobody)" --clear-groups --reset-env
 
@@ -43,3 +51,24 @@ check-user: test-programs
 	@$(AS_NOBODY) test -x '$(abspath $(O))/weft' || \
 	    { echo 'The user nobody cannot reach $(CURDIR): build elsewhere' >&2; exit 1; }
 	@$(AS_NOBODY) $(CHECK_AS_BUILT)
+
+ROOTS = $(B)/roots
+MAKE_ROOT = MIRROR='$(MIRROR)' sh test/systems/root.sh $(ROOTS)/$(@:check-%=%)
+BOOT_ROOT = ROOT=$(ROOTS)/$(@:check-%=%) sh test/systems/qemu.sh $(ROOTS)/$(@:check-%=%).qemu
+GIVEN_TESTS = $(if $(filter command,$(origin TESTS)),TESTS='$(TESTS:$(O)/%=build/%)')
+
+.PHONY: check-debian11
+check-debian11:
+	@$(call need,mmdebstrap)
+	@$(MAKE_ROOT) bullseye "$$(dpkg --print-architecture)" make mount $(PACKAGES:ksh93u+m=ksh)
+	@unshare --mount sh test/systems/enter.sh $(ROOTS)/debian11 make -s -j"$$(nproc)" WERROR=1 \
+	    check $(GIVEN_TESTS)
+
+.PHONY: check-arm64
+check-arm64:
+	@$(call need,autoconf cpio g++-aarch64-linux-gnu mmdebstrap qemu-system-arm)
+	@$(MAKE_ROOT) bookworm arm64 linux-image-arm64 busybox-static make mawk mount \
+	    $(filter-out busybox,$(PACKAGES))
+	@MAKEFLAGS="-s -j$$(nproc)" sh test/systems/cross.sh $(ROOTS)/arm64 aarch64-linux-gnu \
+	    test-programs
+	@ARCHITECTURE=arm64 $(BOOT_ROOT) make -s -o test-programs check CC=cc $(GIVEN_TESTS)
