@@ -177,10 +177,10 @@ accept_client(struct source *listener)
 
 	if (fd == -1)
 		return;
-	new_source(read_request, fd, NULL);
 	if (++server.clients == MAX_CLIENTS)
 		await(listener, EPOLL_CTL_MOD, 0);
-}
+	new_source(read_request, fd, NULL);
+} /* NOLINT(clang-analyzer-unix.Malloc): epoll has the pointer */
 
 /* ---- Outcomes ---- */
 
@@ -195,6 +195,7 @@ report(const weft_outcome *outcome)
 	} else if (outcome->kind == WEFT_FAILED) {
 		answer(client, "invalid", outcome->value.data);
 	} else {
+		/* This can take 50 ms.  A busier service would leave it to another thread. */
 		weft_backtrace(outcome, stack, sizeof(stack));
 		fprintf(stderr, "%s: %s", printable(client->name, name), stack);
 		weft_describe(outcome, ending, sizeof(ending));

@@ -30,9 +30,9 @@ struct grants {
 	size_t size;
 };
 
-#define GRANTS_FOREACH(grant, grants)                                                              \
-	for (const struct grant *grant = grants_next(grants, NULL); (grant) != NULL;               \
-	     (grant) = grants_next(grants, grant))
+#define GRANTS_FOREACH(each, grants)                                                               \
+	for (const struct grant *(each) = grants_next(grants, NULL); (each) != NULL;               \
+	     (each) = grants_next(grants, each))
 
 /* Describes the file that fd is open on.  Safe after vfork. */
 int grant_init(struct grant *grant, int fd, const char *path, unsigned access);
