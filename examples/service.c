@@ -22,6 +22,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/queue.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 #include <weft.h>
@@ -35,6 +36,7 @@ struct source {
 	weft_scope *scope;
 	size_t received;
 	char name[LINE_SIZE];
+	TAILQ_ENTRY(source) link;
 };
 
 static struct {
@@ -44,7 +46,10 @@ static struct {
 	bool must_load, is_stopping;
 	weft_spawner *origin; /* made before the first client, so that no task can see another's */
 	struct source *listener, *serving, *loading;
-} server = { .timeout_ms = 2000, .must_load = true };
+	TAILQ_HEAD(, source) silent; /* the clients whose request is not whole yet, oldest first */
+} server = {
+	.timeout_ms = 2000, .must_load = true, .silent = TAILQ_HEAD_INITIALIZER(server.silent)
+};
 
 /* ---- In tasks ---- */
 
@@ -151,6 +156,13 @@ submit(struct source *client)
 }
 
 static void
+stop_reading(struct source *client)
+{
+	await(client, EPOLL_CTL_DEL, 0);
+	TAILQ_REMOVE(&server.silent, client, link);
+}
+
+static void
 read_request(struct source *client)
 {
 	size_t room = sizeof(client->name) - 1 - client->received;
@@ -162,7 +174,7 @@ read_request(struct source *client)
 		client->received += (size_t)size;
 	if (size > 0 && strchr(client->name, '\n') == NULL)
 		return;
-	await(client, EPOLL_CTL_DEL, 0);
+	stop_reading(client);
 	client->name[strcspn(client->name, "\r\n")] = '\0';
 	if (size > 0)
 		submit(client);
@@ -170,17 +182,25 @@ read_request(struct source *client)
 		answer(client, "error", "expected a short name and a newline");
 }
 
+/* Clients that say nothing must not keep the others out. */
 static void
 accept_client(struct source *listener)
 {
 	int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	struct source *client, *oldest = TAILQ_FIRST(&server.silent);
 
 	if (fd == -1)
 		return;
-	if (++server.clients == MAX_CLIENTS)
-		await(listener, EPOLL_CTL_MOD, 0);
-	new_source(read_request, fd, NULL);
-} /* NOLINT(clang-analyzer-unix.Malloc): epoll has the pointer */
+	client = new_source(read_request, fd, NULL);
+	TAILQ_INSERT_TAIL(&server.silent, client, link);
+	if (++server.clients < MAX_CLIENTS)
+		return;
+	await(listener, EPOLL_CTL_MOD, 0);
+	if (oldest != NULL) {
+		stop_reading(oldest);
+		answer(oldest, "error", "too slow");
+	}
+}
 
 /* ---- Outcomes ---- */
 

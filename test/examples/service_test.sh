@@ -114,6 +114,12 @@ a_name_cannot_lead_out_of_the_directory() {
 	same 'valid order' "$(ask good)"
 }
 
+silent_clients_keep_nobody_out() {
+	start_service -t 600000
+	same 'valid order' "$(bash -c 'for i in {1..520}; do exec {fd}<>"/dev/tcp/127.0.0.1/$1"; done
+	    echo good >&$fd; read -r -t 120 answer <&$fd; echo "$answer"' - "$port")"
+}
+
 suite good_requests_are_answered_among_bad_ones_and_reloads a_hanging_request_times_out \
     a_reload_takes_the_new_schema_and_leaves_nothing a_broken_schema_leaves_the_old_one_serving \
-    a_name_cannot_lead_out_of_the_directory
+    a_name_cannot_lead_out_of_the_directory silent_clients_keep_nobody_out
