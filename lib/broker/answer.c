@@ -34,7 +34,7 @@ note_link(struct desk *desk, const struct call *call)
 	struct file file;
 
 	if (call_read_name(call, 0, &name) == -1 ||
-	    file_examine(&file, call_open(call, &name)) == -1)
+	    reach_examine(&desk->reach, &file, call_open(call, &name)) == -1)
 		return;
 	reach_note_link(&desk->reach, &file);
 	fd_close(&file.fd);

@@ -54,7 +54,11 @@ change_mode(const struct change *change)
 		return refuse_call(change);
 	if (check_reach(change) == -1)
 		return -1;
-	return S_ISLNK(now) ? fail(ENOTSUP) : chmod(fd_link(link, change->file.fd), mode);
+	if (S_ISLNK(now))
+		return fail(ENOTSUP);
+	if (fchmod(change->file.fd, mode) == 0)
+		return 0;
+	return errno == EBADF ? chmod(fd_link(link, change->file.fd), mode) : -1;
 }
 
 static int
@@ -118,7 +122,7 @@ attributes_change(const struct call *call, struct reach *reach, struct refusals 
 	change.reach = reach;
 	change.refusals = refusals;
 	if (call_read_name(call, 0, &name) == -1 ||
-	    file_examine(&change.file, call_open(call, &name)) == -1)
+	    reach_examine(reach, &change.file, call_open(call, &name)) == -1)
 		return errno == EPERM ? refuse_call(&change) : -1;
 	if (kind == HELD_MODE)
 		result = change_mode(&change);

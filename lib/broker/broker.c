@@ -21,6 +21,7 @@
 
 #include "base/error.h"
 #include "base/process.h"
+#include "base/slice.h"
 #include "broker/answer.h"
 #include "sandbox/contain.h"
 
@@ -36,6 +37,7 @@ struct broker {
 	struct pollfd events[ON_COUNT];
 	int kill_switch[2]; /* a byte in this pipe brings SIGKILL */
 	uint64_t task;
+	struct borrower borrower;
 	struct desk desk;
 };
 
@@ -108,7 +110,8 @@ static int
 serve_call(struct broker *broker)
 {
 	struct seccomp_notif_resp answer = { .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE };
-	struct call call = { .listener = broker->events[ON_LISTENER].fd };
+	struct call call = { .listener = broker->events[ON_LISTENER].fd,
+		.borrower = &broker->borrower };
 
 	if (ioctl(call.listener, SECCOMP_IOCTL_NOTIF_RECV, &call.notice) == 0) {
 		if ((pid_t)call.notice.pid != broker->keeper)
@@ -252,6 +255,10 @@ broker_main(struct keeper_start *start)
 
 	fork_keeper(&broker, start);
 	fd_close(&start->broker);
+	if (image->may_shorten_slice)
+		slice_shorten();
+	borrower_init(&broker.borrower);
+	broker.desk.reach.own_fds = open("/proc/self/fd", O_PATH | O_CLOEXEC);
 	if (!image->settings.is_contained || confine_drop_capabilities() == 0)
 		while (serve_once(&broker) == 0)
 			continue;

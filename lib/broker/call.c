@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/kernel.h"
+#include "sandbox/calls.h"
 
 /* Most paths are short, and a read that stays within so many bytes stays within a page. */
 enum { PIECE = 256 };
@@ -110,12 +112,37 @@ call_read_name(const struct call *call, unsigned argument, struct name *name)
 	return 0;
 }
 
+/* A seccomp filter, such as a service manager's, may punish pidfd_getfd with death. */
+void
+borrower_init(struct borrower *borrower)
+{
+	*borrower = (struct borrower){ .is_on = prctl(PR_GET_SECCOMP) == 0, .pidfd = -1 };
+}
+
+static int
+borrow(struct borrower *borrower, pid_t thread, int number)
+{
+	int fd;
+
+	if (borrower->is_on && borrower->thread != thread) {
+		fd_close(&borrower->pidfd);
+		borrower->pidfd = (int)syscall(SYS_pidfd_open, borrower->thread = thread, 0);
+	}
+	if (borrower->pidfd == -1)
+		return -1;
+	if ((fd = (int)syscall(NR_PIDFD_GETFD, borrower->pidfd, number, 0)) == -1)
+		borrower->thread = 0; /* the number may have passed to a new process */
+	return fd;
+}
+
 static int
 open_folder(const struct call *call, int folder)
 {
 	char path[48];
 	int fd;
 
+	if (folder >= 0 && (fd = borrow(call->borrower, (pid_t)call->notice.pid, folder)) != -1)
+		return fd;
 	if (folder == AT_FDCWD)
 		snprintf(path, sizeof(path), "/proc/%u/cwd", call->notice.pid);
 	else

@@ -10,11 +10,20 @@
 #include <linux/seccomp.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "sandbox/held.h"
 
+/* Copying a descriptor through a pidfd takes a fraction of the time of a way through /proc. */
+struct borrower {
+	bool is_on;
+	pid_t thread; /* the last that was asked */
+	int pidfd;    /* -1 if that does not lead its process */
+};
+
 struct call {
 	int listener;
+	struct borrower *borrower;
 	struct seccomp_notif notice;
 	const struct held_call *held; /* NULL if it is not about a file */
 };
@@ -26,12 +35,14 @@ struct name {
 	char path[PATH_MAX];
 };
 
+void borrower_init(struct borrower *borrower);
+
 bool call_is_waiting(const struct call *call);
 
 /* These fail with the errno that the task should get: EPERM if it cannot be read at all. */
 int call_read(const struct call *call, uint64_t address, void *room, size_t size);
 int call_read_name(const struct call *call, unsigned argument, struct name *name);
-/* An O_PATH descriptor.  Of the magic links, only those to the task's descriptors are followed. */
+/* It may be O_PATH.  Of the magic links, only those to the task's descriptors are followed. */
 int call_open(const struct call *call, const struct name *name);
 
 /* The index counts from the first argument after the file. */

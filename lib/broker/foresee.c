@@ -25,7 +25,8 @@ static bool
 look_up(struct forecast *forecast)
 {
 	fd_close(&forecast->file.fd);
-	return file_examine(&forecast->file, call_open(forecast->call, &forecast->name)) == 0;
+	return reach_examine(forecast->reach, &forecast->file,
+	           call_open(forecast->call, &forecast->name)) == 0;
 }
 
 static bool

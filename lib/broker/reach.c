@@ -27,15 +27,17 @@ struct identity {
 };
 
 int
-file_examine(struct file *file, int fd)
+reach_examine(const struct reach *reach, struct file *file, int fd)
 {
-	char link[FD_LINK_SIZE];
+	char number[16];
 	ssize_t length;
 
 	if ((file->fd = fd) == -1)
 		return -1;
+	snprintf(number, sizeof(number), "%d", fd);
 	if (fstat(fd, &file->status) == -1 ||
-	    (length = readlink(fd_link(link, fd), file->path, sizeof(file->path) - 1)) == -1) {
+	    (length = readlinkat(reach->own_fds, number, file->path, sizeof(file->path) - 1)) ==
+	        -1) {
 		fd_close(&file->fd);
 		return -1;
 	}

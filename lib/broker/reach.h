@@ -11,6 +11,7 @@ struct file {
 };
 
 struct reach {
+	int own_fds; /* the broker's folder of them in /proc */
 	struct grants *run;
 	struct grants own;
 	void *linked; /* a tree of the files whose every name is known to be within reach */
@@ -19,7 +20,7 @@ struct reach {
 };
 
 /* It takes over fd, which may be -1 with errno set.  After 0, close file->fd. */
-int file_examine(struct file *file, int fd);
+int reach_examine(const struct reach *reach, struct file *file, int fd);
 
 void reach_forget_task(struct reach *reach);
 
