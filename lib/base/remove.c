@@ -18,6 +18,7 @@
 struct removal {
 	int top;
 	uintmax_t moves;
+	long entries;
 	bool has_progress, has_failure, has_raised; /* in this pass */
 };
 
@@ -118,6 +119,23 @@ remove_contents(int folder)
 			return -1;
 	} while (removal.has_raised || (removal.has_failure && removal.has_progress));
 	return removal.has_failure ? fail(ENOTEMPTY) : 0;
+}
+
+static int
+count_entry(struct removal *removal, int folder, const char *name)
+{
+	(void)folder;
+	(void)name;
+	removal->entries++;
+	return 0;
+}
+
+long
+remove_count(int folder)
+{
+	struct removal removal = { 0 };
+
+	return for_each_entry(&removal, folder, count_entry) == -1 ? -1 : removal.entries;
 }
 
 int

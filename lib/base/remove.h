@@ -7,4 +7,7 @@ int remove_contents(int folder);
 /* It is no error if the path is missing. */
 int remove_tree(const char *path);
 
+/* How many entries there are from its offset on, or -1. */
+long remove_count(int folder);
+
 #endif

@@ -58,11 +58,9 @@ reach_forget_task(struct reach *reach)
 static bool
 is_beneath(const struct grant *grant, const struct file *file)
 {
-	size_t length = strlen(grant->path);
 	struct stat status;
 
-	return S_ISDIR(grant->type) && strncmp(file->path, grant->path, length) == 0 &&
-	    (file->path[length] == '/' || length == 1) &&
+	return grant_is_above(grant, file->path) &&
 	    fstatat(AT_FDCWD, grant->path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
 	    grant_is_for(grant, &status);
 }

@@ -264,7 +264,7 @@ prepare_to_watch(struct keeper *keeper, const struct order *order, const struct 
 	if ((order->limits.of[LIMIT_MEMORY] != 0 || order->has_grants) &&
 	    confine_show_workers(&keeper->parent.image->confine))
 		standby_dismiss(&keeper->standby);
-	if (private_tmp_begin(&keeper->tmp, &keeper->parent) == -1)
+	if (private_tmp_begin(&keeper->tmp, &keeper->parent, order->run_has_had_grants) == -1)
 		return -1;
 	return meter_begin(&keeper->meter, &keeper->parent, &order->limits, launch);
 }

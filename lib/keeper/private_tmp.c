@@ -6,9 +6,13 @@
  *
  * The keeper has to open the folder while that can still be listed, and another task could do the
  * same.  So in a confined run it is made inside a cover, which nobody could ever list.
+ *
+ * On a disk, making and removing a directory adds a fifth to an empty command.  So one that was not
+ * used only gets a new name, unless another task could have been told the old one and opened it.
  */
 #include "keeper/private_tmp.h"
 
+#include <bsd/sys/time.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -103,6 +107,15 @@ allow_folder(struct parent *parent, const struct briefing *briefing)
 	return briefing_send(fds[KEEPER_BROKER], briefing, fds[KEEPER_TMP]);
 }
 
+static bool
+is_exposed(const struct image *image, const struct grant *folder)
+{
+	GRANTS_FOREACH(grant, &image->grants)
+		if (grant_is_above(grant, folder->path))
+			return true;
+	return false;
+}
+
 int
 private_tmp_open(struct private_tmp *tmp, struct parent *parent, const char *name)
 {
@@ -116,14 +129,16 @@ private_tmp_open(struct private_tmp *tmp, struct parent *parent, const char *nam
 	    write_random(task_directory(parent)) == -1 || grants_add(&copy, folder) == -1)
 		return -1;
 	tmp->folder = (struct grant *)copy.bytes;
+	tmp->is_exposed = is_exposed(parent->image, folder);
 	tmp->name = name;
 	return parent->image->settings.sandbox.is_on ? allow_folder(parent, &briefing) : 0;
 }
 
 /* If a cleaner, or a task that may write to /tmp, has moved the folder, a new keeper will do. */
 int
-private_tmp_begin(const struct private_tmp *tmp, const struct parent *parent)
+private_tmp_begin(struct private_tmp *tmp, const struct parent *parent, bool run_has_had_grants)
 {
+	int folder = parent->fds[KEEPER_TMP];
 	struct stat status;
 
 	if (tmp->folder == NULL)
@@ -131,18 +146,48 @@ private_tmp_begin(const struct private_tmp *tmp, const struct parent *parent)
 	if (fstatat(AT_FDCWD, tmp->folder->path, &status, AT_SYMLINK_NOFOLLOW) == -1 ||
 	    !grant_is_for(tmp->folder, &status))
 		return fail(EAGAIN);
-	return mkdirat(parent->fds[KEEPER_TMP], task_directory(parent), S_IRWXU);
+	tmp->is_exposed |= run_has_had_grants;
+	if (tmp->is_made && tmp->is_exposed && remove_contents(folder) == -1)
+		return -1;
+	if ((!tmp->is_made || tmp->is_exposed) &&
+	    mkdirat(folder, task_directory(parent), S_IRWXU) == -1)
+		return -1;
+	return fstatat(folder, task_directory(parent), &tmp->made, AT_SYMLINK_NOFOLLOW) == -1 ?
+	    fail(EAGAIN) :
+	    0;
+}
+
+static bool
+is_unused(const struct private_tmp *tmp, int folder, const char *name)
+{
+	int fd = openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_NOATIME | O_OWN);
+	const struct stat *made = &tmp->made;
+	struct stat now;
+	bool is_empty = fd != -1 && fstat(fd, &now) == 0 && remove_count(fd) == 0;
+
+	fd_close(&fd);
+	return is_empty && now.st_ino == made->st_ino && now.st_mode == made->st_mode &&
+	    timespeccmp(&now.st_atim, &made->st_atim, ==) &&
+	    timespeccmp(&now.st_mtim, &made->st_mtim, ==) &&
+	    timespeccmp(&now.st_ctim, &made->st_ctim, ==) && lseek(folder, 0, SEEK_SET) == 0 &&
+	    remove_count(folder) == 1;
 }
 
 /* The next name is chosen now, for a worker that is forked in advance. */
 int
-private_tmp_end(const struct private_tmp *tmp, struct parent *parent)
+private_tmp_end(struct private_tmp *tmp, struct parent *parent)
 {
+	int folder = parent->fds[KEEPER_TMP];
+	char last[RANDOM_DIGITS + 1];
+
 	if (tmp->folder == NULL)
 		return 0;
-	if (remove_contents(parent->fds[KEEPER_TMP]) == -1)
+	memcpy(last, task_directory(parent), sizeof(last));
+	if (write_random(task_directory(parent)) == -1)
 		return -1;
-	return write_random(task_directory(parent));
+	tmp->is_made = !tmp->is_exposed && is_unused(tmp, folder, last) &&
+	    renameat(folder, last, folder, task_directory(parent)) == 0;
+	return tmp->is_made ? 0 : remove_contents(folder);
 }
 
 void

@@ -8,6 +8,9 @@ enum { TMP_NAME_SIZE = 24 };
 
 struct private_tmp {
 	struct grant *folder; /* NULL if the run has none */
+	struct stat made;     /* the directory, as the task got it */
+	bool is_made;         /* the next task's is there already */
+	bool is_exposed;      /* a task of another slot may have been allowed what is around it */
 	const char *name;     /* the scope's, for the folder or its cover */
 };
 
@@ -18,8 +21,9 @@ void private_tmp_remove(const struct image *image, const char *name);
 /* In a new keeper, before the sandbox: makes the folder, and allows it to the slot's tasks. */
 int private_tmp_open(struct private_tmp *tmp, struct parent *parent, const char *name);
 /* Around each task.  After a failure the keeper must take no more. */
-int private_tmp_begin(const struct private_tmp *tmp, const struct parent *parent);
-int private_tmp_end(const struct private_tmp *tmp, struct parent *parent);
+int private_tmp_begin(
+    struct private_tmp *tmp, const struct parent *parent, bool run_has_had_grants);
+int private_tmp_end(struct private_tmp *tmp, struct parent *parent);
 void private_tmp_close(const struct private_tmp *tmp, const struct parent *parent);
 
 #endif

@@ -33,6 +33,15 @@ grant_size(const struct grant *grant)
 	    roundup(strlen(grant->path) + 1, alignof(struct grant));
 }
 
+bool
+grant_is_above(const struct grant *grant, const char *path)
+{
+	size_t length = strlen(grant->path);
+
+	return S_ISDIR(grant->type) && strncmp(path, grant->path, length) == 0 &&
+	    (path[length] == '/' || length == 1);
+}
+
 int
 grants_add(struct grants *grants, const struct grant *grant)
 {

@@ -44,6 +44,9 @@ grant_is_for(const struct grant *grant, const struct stat *status)
 	return grant->device == status->st_dev && grant->inode == status->st_ino;
 }
 
+/* By their paths alone. */
+bool grant_is_above(const struct grant *grant, const char *path);
+
 int grants_add(struct grants *grants, const struct grant *grant);
 const struct grant *grants_next(const struct grants *grants, const struct grant *previous);
 void grants_free(struct grants *grants);

@@ -33,7 +33,8 @@ enum { AS_JOBS = -1, AS_RECORDS = -2 };
 struct order {
 	enum order_type type;
 	struct amounts limits;
-	bool may_shorten_slice, has_grants;
+	bool may_shorten_slice;
+	bool has_grants, run_has_had_grants;
 	size_t count, own_count; /* the last ones are the task's own, and the rest are pipes */
 	int as[PASSED_FDS_MAX];  /* where each descriptor that is passed belongs */
 };

@@ -99,7 +99,6 @@ control_start(struct control *control, struct order *order, struct passed_fds pa
     const struct entry *entry)
 {
 	control->unsent = 0; /* those were for the last task */
-	order->has_grants = (entry->job->flags & JOB_GRANTS) != 0;
 	order->own_count = entry->job->descriptor_count;
 	for (size_t i = 0; i < order->own_count; i++) {
 		order->as[order->count++] = job_descriptors(entry->job)[i].as;

@@ -31,6 +31,7 @@ struct scope {
 	int epoll, lifeline;
 	pid_t heir;                 /* the one process that is to outlive the run, or 0 */
 	struct buffer numbers;      /* a byte for each slot number, set while a task has it */
+	bool has_had_grants;        /* some task has had its own */
 	bool is_watching;           /* some task has had limits */
 	int64_t now, epoch;         /* now + epoch is the time of day */
 	char *scratch;              /* FRAME_MAX bytes */

@@ -225,6 +225,8 @@ order_worker(struct slot *slot, const struct entry *entry)
 
 	if (entry->job->fn == NULL)
 		order.type = ORDER_COMMAND;
+	order.has_grants = (entry->job->flags & JOB_GRANTS) != 0;
+	order.run_has_had_grants = slot->scope->has_had_grants |= order.has_grants;
 	set_limits(slot, &order, entry->job);
 	if (result == 0) {
 		/* The job goes first, so that the worker does not have to sleep for it. */

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -70,6 +71,76 @@ START_TEST(each_task_has_a_fresh_one)
 	ASSERT_OK(rmdir("tmp"));
 	weft_account_free(account);
 	weft_spawner_free(spawner);
+}
+
+static int
+task_show_tmp(weft_task *task, void *arg)
+{
+	struct stat status;
+
+	EXPECT(stat(getenv("TMPDIR"), &status) == 0 && (status.st_mode & ALLPERMS) == 0700);
+	EXPECT(status.st_mtime != 1 && weft_printf(task, "%s", getenv("TMPDIR")) == 0);
+	if (weft_index(task) == 1)
+		EXPECT(chmod(getenv("TMPDIR"), 0750) == 0);
+	if (weft_index(task) == 2)
+		EXPECT(utimensat(AT_FDCWD, getenv("TMPDIR"),
+		           (struct timespec[2]){ { 1, 0 }, { 1, 0 } }, 0) == 0);
+	return 0;
+}
+
+START_TEST(an_empty_one_carries_nothing_to_the_next_task)
+{
+	weft_scope *scope;
+
+	set_up(_i);
+	scope = open_run(with_tmp(confined_run(function_sandbox())));
+	for (int i = 0; i < 4; i++) {
+		weft_outcome *outcome;
+
+		submit_spec(scope, SPEC(.fn = task_show_tmp));
+		ASSERT_ENDING(outcome = next_outcome(scope), COMPLETED);
+		ASSERT_ERRNO(access(outcome->value.data, F_OK), ENOENT);
+		weft_outcome_free(outcome);
+	}
+	weft_close(scope);
+	assert_nothing_left();
+}
+
+static int
+task_pass_on_name(weft_task *task, void *arg)
+{
+	char byte;
+
+	EXPECT(dprintf(STDOUT_FILENO, "%s", getenv("TMPDIR")) > 0);
+	return read(STDIN_FILENO, &byte, 1) != 1;
+}
+
+/* The test plays an accomplice in another slot. */
+START_TEST(one_that_another_task_could_have_opened_is_never_passed_on)
+{
+	weft_sandbox *around = weft_sandbox_new();
+	char path[PATH_MAX] = "";
+	int ends[2], directory;
+	weft_scope *scope;
+	struct stat status;
+
+	set_up(0);
+	with_path(around, "tmp", WEFT_READ);
+	scope = open_run(
+	    with_tmp(confined_run(_i == 0 ? with_path(any_task(), ".", WEFT_READ) : any_task())));
+	ASSERT_OK(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends));
+	submit_spec(scope,
+	    SPEC(.fn = task_pass_on_name, .grants = _i == 0 ? NULL : around,
+	        .descriptors = (weft_descriptor[]){ { ends[1], 0 }, { ends[1], 1 } },
+	        .descriptor_count = 2));
+	ASSERT_OK(read(ends[0], path, sizeof(path) - 1));
+	ASSERT_OK(directory = open(path, O_PATH));
+	ASSERT_OK(write(ends[0], "", 1));
+	ASSERT_NEXT(scope, 0, COMPLETED);
+	ASSERT_OK(fstat(directory, &status));
+	ck_assert_uint_eq(status.st_nlink, 0);
+	weft_close(scope);
+	weft_sandbox_free(around);
 }
 
 static int
@@ -256,7 +327,9 @@ START_TEST(a_task_does_not_start_without_it)
 	weft_outcome_free(outcome);
 }
 
-SUITE(LOOP(each_task_has_a_fresh_one, 4 * USERS), LOOP(tmpfile_works_in_a_function, WITH_BROKER),
+SUITE(LOOP(an_empty_one_carries_nothing_to_the_next_task, USERS),
+    LOOP(one_that_another_task_could_have_opened_is_never_passed_on, 2),
+    LOOP(each_task_has_a_fresh_one, 4 * USERS), LOOP(tmpfile_works_in_a_function, WITH_BROKER),
     LOOP(removal_survives_depth_modes_and_links, 3 * USERS),
     LOOP(no_task_finds_anothers_though_all_around_is_granted, USERS),
     LOOP(nor_at_the_moment_when_it_is_made, 2 * USERS),
