@@ -88,8 +88,8 @@ fish_completes() {
 	command -v fish >/dev/null || skip 'no fish'
 	for case in '-j 2 --kee|--keep-order' '--halt soon,f|soon,fail=1' '-j 2 sha256su|sha256sum' \
 	    'echo --kee|'; do
-		same "${case#*|}" "$(HOME=$PWD fish -N -c 'source $argv[1]; complete -C $argv[2]' \
-		    "$SOURCE/cmd/weft.fish" "weft ${case%|*}" | cut -f 1)"
+		same "${case#*|}" "$(HOME=$PWD script=$SOURCE/cmd/weft.fish line="weft ${case%|*}" \
+		    fish -c 'source $script; complete -C$line' | cut -f 1)"
 	done
 }
 
