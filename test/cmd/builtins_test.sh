@@ -73,7 +73,8 @@ write_trials() {
 }
 
 alone() {
-	(cd scratch && HOME=$PWD setsid -w timeout -s KILL 120 "$@" </dev/null >/dev/null 2>&1) || :
+	(cd scratch && HOME=$PWD setsid -w timeout -s KILL $((120 * ${CK_TIMEOUT_MULTIPLIER:-1})) \
+	    "$@" </dev/null >/dev/null 2>&1) || :
 }
 
 # Of the options that a builtin treats alike, a few stand for all.
