@@ -7,8 +7,8 @@
 /* The bytes that directory_enter needs for a copy of this environment. */
 size_t directory_room(char *const *environment);
 
-/* Points environ into room, which must be aligned for pointers.  Safe after vfork. */
-int directory_enter(const char *directory, void *room);
+/* Points environ into that memory, which must be aligned for pointers.  Safe after vfork. */
+int directory_enter(const char *directory, void *memory);
 /* There is room for one besides PWD, which is not copied. */
 void directory_put_variable(char *variable, void *room);
 

@@ -9,8 +9,8 @@ static int
 load_model(weft_task *task, void *arg)
 {
 	sign_in(task);
-	strncat(strcat(model, "+"), weft_input(task).data,
-	    8); /* NOLINT(clang-analyzer-security.insecureAPI.strcpy) */
+	snprintf(model + strlen(model), sizeof(model) - strlen(model), "+%.8s",
+	    (const char *)weft_input(task).data);
 	return weft_printf(task, "loaded");
 }
 

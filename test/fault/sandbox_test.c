@@ -135,7 +135,8 @@ has_own_directory(void)
 static bool
 is_brokered(void)
 {
-	int folder = has_own_directory() ? open(getenv("TMPDIR"), O_PATH) : -1;
+	const char *path = getenv("TMPDIR");
+	int folder = path != NULL && has_own_directory() ? open(path, O_PATH) : -1;
 
 	mkdirat(folder, "a", 0700);
 	mkdirat(folder, "a/b", 0700);

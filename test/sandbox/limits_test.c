@@ -158,8 +158,8 @@ task_vfork(weft_task *task, void *arg)
 {
 	filled(40 * MIB, MAP_PRIVATE);
 	if (vfork() == 0) {
-		task_hog(
-		    task, arg); /* NOLINT(clang-analyzer-unix.Vfork): it only maps and sleeps */
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Vfork): it only maps and sleeps */
+		task_hog(task, arg);
 		_exit(0);
 	}
 	return 0;

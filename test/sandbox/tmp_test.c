@@ -15,6 +15,14 @@
 
 enum { DEPTH = 3000 };
 
+static const char *
+tmpdir(void)
+{
+	const char *path = getenv("TMPDIR");
+
+	return path != NULL ? path : "";
+}
+
 static void
 set_up(int round)
 {
@@ -78,13 +86,13 @@ task_show_tmp(weft_task *task, void *arg)
 {
 	struct stat status;
 
-	EXPECT(stat(getenv("TMPDIR"), &status) == 0 && (status.st_mode & ALLPERMS) == 0700);
-	EXPECT(status.st_mtime != 1 && weft_printf(task, "%s", getenv("TMPDIR")) == 0);
+	EXPECT(stat(tmpdir(), &status) == 0 && (status.st_mode & ALLPERMS) == 0700);
+	EXPECT(status.st_mtime != 1 && weft_printf(task, "%s", tmpdir()) == 0);
 	if (weft_index(task) == 1)
-		EXPECT(chmod(getenv("TMPDIR"), 0750) == 0);
+		EXPECT(chmod(tmpdir(), 0750) == 0);
 	if (weft_index(task) == 2)
-		EXPECT(utimensat(AT_FDCWD, getenv("TMPDIR"),
-		           (struct timespec[2]){ { 1, 0 }, { 1, 0 } }, 0) == 0);
+		EXPECT(utimensat(
+		           AT_FDCWD, tmpdir(), (struct timespec[2]){ { 1, 0 }, { 1, 0 } }, 0) == 0);
 	return 0;
 }
 
@@ -111,7 +119,7 @@ task_pass_on_name(weft_task *task, void *arg)
 {
 	char byte;
 
-	EXPECT(dprintf(STDOUT_FILENO, "%s", getenv("TMPDIR")) > 0);
+	EXPECT(dprintf(STDOUT_FILENO, "%s", tmpdir()) > 0);
 	return read(STDIN_FILENO, &byte, 1) != 1;
 }
 
@@ -150,7 +158,7 @@ task_use_tmpfile(weft_task *task, void *arg)
 	char text[8] = "";
 
 	EXPECT(file != NULL && fputs("text", file) >= 0 && fseek(file, 0, SEEK_SET) == 0);
-	EXPECT(fgets(text, sizeof(text), file) != NULL && access(getenv("TMPDIR"), W_OK) == 0);
+	EXPECT(fgets(text, sizeof(text), file) != NULL && access(tmpdir(), W_OK) == 0);
 	EXPECT(open("precious", O_RDWR | O_TMPFILE | O_EXCL, 0600) == -1 && errno == EACCES);
 	return weft_printf(task, "%s", text);
 }
@@ -173,7 +181,7 @@ task_make_a_mess(weft_task *task, void *arg)
 {
 	char precious[PATH_MAX], name[16];
 
-	EXPECT(realpath("precious", precious) != NULL && chdir(getenv("TMPDIR")) == 0);
+	EXPECT(realpath("precious", precious) != NULL && chdir(tmpdir()) == 0);
 	EXPECT(close(creat("../0", 0)) == 0 && mkfifo("fifo", 0) == 0 && mkdir("closed", 0) == 0);
 	for (int i = 0; i < DEPTH; i++) {
 		sprintf(name, "%d", i % 7);
@@ -182,7 +190,7 @@ task_make_a_mess(weft_task *task, void *arg)
 		if (i % 100 == 0)
 			chmod("..", 0);
 	}
-	return weft_printf(task, "%s", getenv("TMPDIR"));
+	return weft_printf(task, "%s", tmpdir());
 }
 
 START_TEST(removal_survives_depth_modes_and_links)
@@ -271,7 +279,7 @@ START_TEST(nor_at_the_moment_when_it_is_made)
 static int
 task_swap_folder(weft_task *task, void *arg)
 {
-	const char *folder = dirname(getenv("TMPDIR"));
+	const char *folder = dirname(tmpdir());
 
 	EXPECT(rename(folder, "tmp/moved") == 0 && symlink("../precious", folder) == 0);
 	return 0;
