@@ -95,6 +95,8 @@ stays_data() {
 try_shell() {
 	shell=$1
 	program=$(command -v "$shell") || skip "no $shell"
+	[ "$shell" != ksh93 ] || ksh93 --version 2>&1 | grep -qF 93u+m ||
+	    skip 'before 93u+m, an error of readonly in a subshell ends the whole shell'
 	export HITS="$PWD/hits"
 	mkdir hits scratch
 	[ "$shell" != busybox ] || { ln -s "$program" ash && program=$PWD/ash; }
