@@ -73,9 +73,13 @@ is_running_away(struct census *census, uint64_t known)
 {
 	const struct meter *meter = census->meter;
 	uint64_t memory = meter->limits.of[LIMIT_MEMORY], pids = meter->limits.of[LIMIT_PIDS];
+	/* The surge may be a neighbour's.  A chain, in which each waits for the next, is no crowd.
+	 */
+	bool is_crowd =
+	    known - census->processes >= CROWD || census->running * CROWD >= census->processes;
 
-	census->is_fork_loop |=
-	    census->is_surge && known > meter->used.of[LIMIT_PIDS] + MAX(pids / 16, BURST);
+	census->is_fork_loop |= census->is_surge && is_crowd &&
+	    known > meter->used.of[LIMIT_PIDS] + MAX(pids / 16, BURST);
 	if (pids != 0 && (census->pids > pids || census->is_fork_loop))
 		return true;
 	return memory != 0 && census->running >= CROWD &&

@@ -279,7 +279,7 @@ START_TEST(nor_at_the_moment_when_it_is_made)
 static int
 task_swap_folder(weft_task *task, void *arg)
 {
-	const char *folder = dirname(tmpdir());
+	const char *folder = dirname(strdupa(tmpdir()));
 
 	EXPECT(rename(folder, "tmp/moved") == 0 && symlink("../precious", folder) == 0);
 	return 0;
