@@ -81,13 +81,14 @@ hold(struct ordering *ordering, struct job *job, enum std_stream stream, struct 
 static size_t
 whole_lines(struct job_stream *stream, struct span bytes)
 {
-	size_t size = bytes.size;
+	const char *newline = memrchr(bytes.data, '\n', bytes.size), *cr;
+	size_t size = newline != NULL ? (size_t)(newline + 1 - bytes.data) : 0;
+	size_t rest = bytes.size - size;
 
-	stream->has_crlf |= memmem(bytes.data, size, "\r\n", 2) != NULL;
-	size -= size > 0 && stream->has_crlf && bytes.data[size - 1] == '\r';
-	while (size > 0 && !is_in(bytes.data[size - 1], "\r\n"))
-		size--;
-	return size;
+	stream->has_crlf |= size > 1 && newline[-1] == '\r';
+	rest -= rest > 0 && stream->has_crlf;
+	cr = memrchr(bytes.data + size, '\r', rest);
+	return cr != NULL ? (size_t)(cr + 1 - bytes.data) : size;
 }
 
 /* How many of the bytes can be shown now, after what is held. */
