@@ -6,14 +6,46 @@ set -e
 directory=$1
 shift
 
+# systemd writes to the root, and mounts the rest itself.
+start_systemd() {
+	modprobe overlay
+	mkdir /changes /merged
+	mount -t tmpfs tmpfs /changes
+	mkdir /changes/upper /changes/work
+	mount -t overlay -o lowerdir=/host,upperdir=/changes/upper,workdir=/changes/work root /merged
+	cp /arguments /merged
+	cat >/merged/command <<-END
+		. /arguments
+		shift
+		export CK_TIMEOUT_MULTIPLIER=$CK_TIMEOUT_MULTIPLIER
+		stty -onlcr <&1
+		uname -srv
+		"\$@" && echo 'The command succeeded'
+	END
+	cat >/merged/etc/systemd/system/command.service <<-END
+		[Unit]
+		Wants=basic.target dbus.service systemd-logind.service
+		After=basic.target dbus.service systemd-logind.service
+		SuccessAction=poweroff-immediate
+		FailureAction=poweroff-immediate
+		[Service]
+		WorkingDirectory=$directory
+		ExecStart=/bin/sh /command
+		StandardOutput=file:/dev/console
+	END
+	exec switch_root /merged /lib/systemd/systemd --unit=command.service --show-status=no
+}
+
 /bin/busybox --install -s /bin
 depmod
-modprobe -a virtio_pci 9pnet_virtio 9p
+modprobe -q virtio_pci || : # not on every machine
+modprobe -a 9pnet_virtio 9p
 ip link set lo up
 ulimit -H -n 524288 # as systemd would
 
 mkdir /host /directory
 mount -t 9p -o ro,trans=virtio,cache=loose,msize=512000 host /host
+[ "$INIT" != systemd ] || start_systemd
 mount --bind "/host$directory" /directory
 mount -t proc proc /host/proc
 mount -t sysfs sysfs /host/sys

@@ -5,10 +5,11 @@
 # sees this one's files read-only.  FOLDER keeps the unpacked kernel.
 #
 # With ROOT, which root.sh made for ARCHITECTURE, the machine has that root's files and kernel, and
-# the command runs among the sources there.
+# the command runs among the sources there.  With INIT=systemd it runs as a service.
 set -eu
 
-FOR_A_SLOW_MACHINE="quiet panic=-1 no_timer_check mitigations=off"
+FOR_A_SLOW_MACHINE="quiet panic=-1 no_timer_check mitigations=off systemd.service_watchdogs=0 \
+systemd.default_timeout_start_sec=1h systemd.mask=systemd-modules-load.service"
 
 die() {
 	echo "$*" >&2
@@ -94,7 +95,7 @@ kvm_works() {
 # The kernel hands the arguments that it does not know to init, as its environment.
 boot() {
 	echo "Booting $(basename "$kernel") with $1"
-	machine 4h "$1" "CK_TIMEOUT_MULTIPLIER=${CK_TIMEOUT_MULTIPLIER:-$2} TEST_JOBS=$3" \
+	machine 4h "$1" "CK_TIMEOUT_MULTIPLIER=${CK_TIMEOUT_MULTIPLIER:-$2} TEST_JOBS=$3 INIT=${INIT:-}" \
 	    -initrd "$work/initramfs" -virtfs \
 	    local,path="$root/",mount_tag=host,security_model=none,readonly=on,multidevs=remap |
 		tee "$work/console"

@@ -1,4 +1,4 @@
-# The suite on other systems.  Each target honours TESTS, as check does.
+# The suite on other systems.  Each but the last honours TESTS, as check does.
 #
 #	check-clang	built by clang, with warnings as errors
 #	check-container	with the system calls refused that Docker's default profile refuses
@@ -11,6 +11,7 @@
 #
 #	check-debian11	built and run in Debian 11, on this machine's kernel
 #	check-arm64	cross-compiled, and run on Debian's kernel in QEMU
+#	check-systemd	the example service and the manual's recipes, under systemd in QEMU
 
 .PHONY: check-clang check-container check-old-container check-programs check-qemu check-user
 
@@ -72,3 +73,11 @@ check-arm64:
 	@MAKEFLAGS="-s -j$$(nproc)" sh test/systems/cross.sh $(ROOTS)/arm64 aarch64-linux-gnu \
 	    test-programs
 	@ARCHITECTURE=arm64 $(BOOT_ROOT) make -s -o test-programs check CC=cc $(GIVEN_TESTS)
+
+.PHONY: check-systemd
+check-systemd: $(O)/weft $(O)/examples/service
+	@$(call need,cpio mmdebstrap qemu-system-x86)
+	@$(MAKE_ROOT) trixie amd64 linux-image-amd64 busybox-static dbus-user-session libbsd0 \
+	    libcsv3 libjansson4 libpam-systemd libseccomp2 libxml2 procps systemd
+	@install $^ $(ROOTS)/systemd/usr/local/bin
+	@INIT=systemd $(BOOT_ROOT) sh test/systems/systemd.sh
