@@ -28,10 +28,12 @@ sizes_around_a_block_come_back_whole() {
 	done
 }
 
-# Descends from pgzip through the scope to a keeper, and from there to a worker.
+# Descends from pgzip through the scope to a keeper, and from there to a worker.  That lives so
+# briefly that no program may be started between finding it and killing it.
 kill_a_worker() {
-	scope=$(pgrep -P "$1") && keeper=$(pgrep -P "$scope") && worker=$(pgrep -P "$keeper") &&
-	    kill -KILL "$worker"
+	scope=$(pgrep -P "$1") && keeper=$(pgrep -P "$scope") || return 1
+	read -r worker _ <"/proc/$keeper/task/$keeper/children" || [ -n "$worker" ] || return 1
+	kill -KILL "$worker"
 }
 
 has_complained() {
