@@ -3,19 +3,22 @@
 #include <unistd.h>
 
 #include "fuzz/target.h"
+#include "proto/grants.h"
 #include "proto/job.h"
 
 enum { MOST = 3, DIRT = 4096 };
-enum { IS_COMMAND = 1, HAS_ENVIRONMENT = 2, HAS_DIRECTORY = 4 };
+enum { IS_COMMAND = 1, HAS_ENVIRONMENT = 2, HAS_DIRECTORY = 4, HAS_GRANT = 8 };
 
 /* Flags, then counts of arguments, variables and descriptors, then those, then the input. */
 const struct input seeds[] = { SEED("\0\0\0\0input of a function"),
-	SEED("\7\3\2\2\1\5sh\0-c\0\0A=1\0B=\0/tmp\0stdin\0too"), SEED("\2\0\0\1\0"), { 0 } };
+	SEED("\7\3\2\2\1\5sh\0-c\0\0A=1\0B=\0/tmp\0stdin\0too"), SEED("\2\0\0\1\0"),
+	SEED("\17\1\1\0sh\0A=1\0/tmp\0\1/usr\0stdin"), { 0 } };
 
 struct draft {
 	weft_spec spec;
 	char *argv[MOST + 1], *environment[MOST + 1], *directory;
 	weft_descriptor descriptors[MOST];
+	weft_sandbox grants;
 	bool is_valid;
 };
 
@@ -58,6 +61,12 @@ take_draft(struct draft *draft, struct input input)
 		draft->spec.environment = (const char *const *)draft->environment;
 	if (flags & HAS_DIRECTORY)
 		draft->spec.directory = draft->directory = take_string(&input);
+	if (flags & HAS_GRANT) {
+		char *grant = draft->grants.grants = take_string(&input);
+
+		draft->grants.grants_size = *grant != '\0' ? strlen(grant) + 1 : 0;
+		draft->spec.grants = &draft->grants;
+	}
 	draft->spec.input = (weft_bytes){ input.data, input.size };
 }
 
@@ -82,6 +91,8 @@ check_job(const struct job *job, const weft_spec *spec)
 	REQUIRE((strings.environment == NULL) == (spec->environment == NULL));
 	REQUIRE(spec->directory != NULL ? strcmp(strings.directory, spec->directory) == 0 :
 	                                  strings.directory == NULL);
+	REQUIRE(spec->grants != NULL ? strcmp(strings.grants, spec->grants->grants) == 0 :
+	                               strings.grants == NULL);
 	check_strings(strings.argv, spec->argv);
 	check_strings(strings.environment, spec->environment);
 	REQUIRE(
@@ -123,5 +134,6 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		free(draft.environment[i]);
 	}
 	free(draft.directory);
+	free(draft.grants.grants);
 	return 0;
 }

@@ -250,7 +250,7 @@ swap_for_ever(void *unused)
 	for (unsigned turn = 0;; turn++) {
 		renameat2(AT_FDCWD, "in/near", AT_FDCWD, "in/far", RENAME_EXCHANGE);
 		/* NOLINTNEXTLINE(bugprone-not-null-terminated-result): only its start changes */
-		memcpy(racing_path, turn % 2 ? "input" : "in///", strlen("input"));
+		memcpy(racing_path, turn % 2 ? "input/file" : "in////file", sizeof(racing_path));
 		dup2(racing_fds[turn % 2], GIVEN);
 	}
 	return NULL;
