@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/kernel.h"
+#include "base/path.h"
 #include "sandbox/calls.h"
 
 /* Most paths are short, and a read that stays within so many bytes stays within a page. */
@@ -165,6 +166,9 @@ call_open(const struct call *call, const struct name *name)
 	if (name->path[0] != '/' && (folder = open_folder(call, name->folder)) == -1)
 		return -1;
 	fd = (int)syscall(SYS_openat2, folder, name->path, &how, sizeof(how));
+	/* Magic links cannot be told from others then. */
+	if (fd == -1 && errno == ENOSYS)
+		fd = path_walk(folder, name->path, name->flags & AT_SYMLINK_NOFOLLOW);
 	fd_close(&folder);
 	return fd;
 }

@@ -16,6 +16,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/path.h"
 #include "proto/briefing.h"
 #include "sandbox/ruleset.h"
 
@@ -164,7 +165,7 @@ is_only_at_its_path(const struct file *file)
 	int folder;
 
 	snprintf(path, sizeof(path), "%.*s", (int)(name - file->path), file->path);
-	if (!has_one_name(&file->status) || (folder = ruleset_open_exactly(path)) == -1)
+	if (!has_one_name(&file->status) || (folder = path_open_exactly(path)) == -1)
 		return false;
 	renameat2(folder, name, folder, name, RENAME_NOREPLACE);
 	is_there = fstatat(folder, name, &found, AT_SYMLINK_NOFOLLOW) == 0 &&

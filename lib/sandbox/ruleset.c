@@ -1,7 +1,6 @@
 #include "sandbox/ruleset.h"
 
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -11,6 +10,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/kernel.h"
+#include "base/path.h"
 
 /* The kernel may be newer than the headers. */
 enum { ACCESS_REFER = 1 << 13, ACCESS_TRUNCATE = 1 << 14 };
@@ -61,49 +61,6 @@ rights_for(unsigned access, mode_t mode)
 	return S_ISDIR(mode) ? rights : rights & OF_A_FILE;
 }
 
-/* A task of an earlier run may have put a link in the path's place, to widen the next one's. */
-int
-ruleset_open_exactly(const char *path)
-{
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS };
-
-	return (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
-}
-
-static int
-open_component(int folder, const char *start, size_t length)
-{
-	char name[NAME_MAX + 1];
-	struct stat status;
-	int fd;
-
-	if (length > NAME_MAX)
-		return fail(ENAMETOOLONG);
-	*(char *)mempcpy(name, start, length) = '\0';
-	if ((fd = openat(folder, name, O_PATH | O_NOFOLLOW | O_OWN)) == -1)
-		return -1;
-	if (fstat(fd, &status) == -1 || (S_ISLNK(status.st_mode) && fail(ELOOP) == -1))
-		fd_close(&fd);
-	return fd;
-}
-
-/* The same without openat2. */
-static int
-walk_exactly(const char *path)
-{
-	int fd = open("/", O_PATH | O_OWN);
-
-	while (fd != -1 && *(path += strspn(path, "/")) != '\0') {
-		size_t length = strcspn(path, "/");
-		int folder = fd;
-
-		fd = open_component(folder, path, length);
-		fd_close(&folder);
-		path += length;
-	}
-	return fd;
-}
-
 static int
 create(int abi)
 {
@@ -141,9 +98,10 @@ add_opened(int ruleset, int fd, const char *grant, int abi, struct grant *found)
 int
 ruleset_add(int ruleset, const char *grant, int abi, struct grant *found)
 {
-	return add_opened(ruleset, walk_exactly(grant + 1), grant, abi, found);
+	return add_opened(ruleset, path_walk(AT_FDCWD, grant + 1, false), grant, abi, found);
 }
 
+/* A task of an earlier run may have put a link in a path's place, to widen the next one's. */
 int
 ruleset_build(const char *grants, size_t size, int abi, struct grants *found)
 {
@@ -151,8 +109,8 @@ ruleset_build(const char *grants, size_t size, int abi, struct grants *found)
 	struct grant one;
 
 	for (size_t i = 0; i < size && ruleset != -1; i += strlen(grants + i) + 1)
-		if (add_opened(ruleset, ruleset_open_exactly(grants + i + 1), grants + i, abi,
-		        &one) == -1 ||
+		if (add_opened(ruleset, path_open_exactly(grants + i + 1), grants + i, abi, &one) ==
+		        -1 ||
 		    grants_add(found, &one) == -1)
 			fd_close(&ruleset);
 	return ruleset;

@@ -19,9 +19,6 @@ int ruleset_build(const char *grants, size_t size, int abi, struct grants *found
 int ruleset_rebuild(const struct grants *grants, int abi);
 int ruleset_add(int ruleset, const char *grant, int abi, struct grant *found);
 
-/* An O_PATH descriptor, or ELOOP if there is a link on the way.  The filter forbids it. */
-int ruleset_open_exactly(const char *path);
-
 /* Each call makes a new domain, whose processes cannot trace or inspect any outside it. */
 int ruleset_enforce(int ruleset);
 

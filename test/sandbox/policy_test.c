@@ -247,6 +247,23 @@ static const struct step {
 	{ 0 },
 };
 
+/* As systemd's DynamicUser and RestrictSUIDSGID arrange. */
+START_TEST(the_sandbox_works_without_openat2)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	weft_sandbox *sandbox = with_path(function_sandbox(), ".", WEFT_READ | WEFT_WRITE);
+
+	ASSERT_OK(weft_allow_system(sandbox));
+	ASSERT_OK(weft_allow(sandbox, WEFT_PROCESSES));
+	ck_assert_int_eq(seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(openat2), 0), 0);
+	ck_assert_int_eq(seccomp_load(filter), 0);
+	seccomp_release(filter);
+	ASSERT_ONE(confined_run(sandbox),
+	    SPEC(.argv = SH("mkdir d && : >d/f && chmod 604 d/../d/f && ln -s /proc/self/cwd m && "
+	                    "touch -h m && ! chmod 600 m/d/f && stat -c %a d/f")),
+	    COMPLETED, "604\n");
+}
+
 static int
 task_leave_mark(weft_task *task, void *arg)
 {
@@ -329,8 +346,9 @@ START_TEST(fork_handler_that_starts_a_thread_is_refused)
 	assert_refused(run, EBUSY);
 }
 
-SUITE(ONCE(bad_arguments_are_refused), ONCE(failed_call_on_a_sandbox_stops_the_run),
-    ONCE(reuse_is_refused), ONCE(function_needs_a_spawner_or_the_callers_memory),
+SUITE(ONCE(bad_arguments_are_refused), ONCE(the_sandbox_works_without_openat2),
+    ONCE(failed_call_on_a_sandbox_stops_the_run), ONCE(reuse_is_refused),
+    ONCE(function_needs_a_spawner_or_the_callers_memory),
     LOOP(each_access_gives_itself_alone, SETTINGS), ONCE(program_runs_only_where_allowed),
     ONCE(first_landlock_is_enough), ONCE(name_service_files_come_with_the_network),
     ONCE(run_takes_a_copy), ONCE(path_is_resolved_when_and_where_it_is_given),

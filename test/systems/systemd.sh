@@ -107,7 +107,9 @@ dir=/sys/fs/cgroup$(sed -n 's/^0:://p' /proc/self/cgroup)
 mkdir "$dir/main" && echo $$ >"$dir/main/cgroup.procs" &&
     exec weft --cgroup "$dir" "$@"
 END
-	useradd -u 1000 someone
+	echo someone:x:1000:1000::/:/bin/sh >>/etc/passwd
+	echo someone:x:1000: >>/etc/group
+	echo 'someone:*:20000:::::' >>/etc/shadow
 	systemctl start user@1000.service
 	setpriv --reuid=1000 --regid=someone --clear-groups env XDG_RUNTIME_DIR=/run/user/1000 \
 	    systemd-run --user --scope -p Delegate=yes -p OOMPolicy=continue \

@@ -1,0 +1,54 @@
+#include "base/path.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/kernel.h"
+
+static int
+open_name(int folder, const char *start, size_t length, bool may_be_link)
+{
+	char name[NAME_MAX + 1];
+	struct stat status;
+	int fd;
+
+	if (length > NAME_MAX)
+		return fail(ENAMETOOLONG);
+	*(char *)mempcpy(name, start, length) = '\0';
+	if ((fd = openat(folder, name, O_PATH | O_NOFOLLOW | O_OWN)) == -1 || may_be_link)
+		return fd;
+	if (fstat(fd, &status) == -1 || (S_ISLNK(status.st_mode) && fail(ELOOP) == -1))
+		fd_close(&fd);
+	return fd;
+}
+
+int
+path_walk(int folder, const char *path, bool may_end_in_link)
+{
+	int fd = openat(folder, *path == '/' ? "/" : ".", O_PATH | O_OWN);
+
+	while (fd != -1 && *(path += strspn(path, "/")) != '\0') {
+		size_t length = strcspn(path, "/");
+
+		folder = fd;
+		fd = open_name(folder, path, length, may_end_in_link && path[length] == '\0');
+		fd_close(&folder);
+		path += length;
+	}
+	return fd;
+}
+
+int
+path_open_exactly(const char *path)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS };
+	int fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+
+	return fd == -1 && errno == ENOSYS ? path_walk(AT_FDCWD, path, false) : fd;
+}
