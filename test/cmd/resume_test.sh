@@ -367,7 +367,8 @@ harass() {
 	    printf "%s %.4f\n", rand() < 0.75 ? "KILL" : "TERM", rand() * (0.03 + i * i / 20000) }' >moments
 	shift
 	while read -r signal delay; do
-		"$@" >>o 2>>"$errors" &
+		# LeakSanitizer writes a complaint if the process is killed during its last check.
+		ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 "$@" >>o 2>>"$errors" &
 		sleep "$delay"
 		kill -"$signal" $! 2>/dev/null || :
 		status=0

@@ -32,8 +32,9 @@ need_files(void)
 }
 
 static void *
-idle(void *arg)
+idle(void *has_started)
 {
+	*(atomic_bool *)has_started = true;
 	hang();
 }
 
@@ -42,14 +43,17 @@ enum { WITH_SYSTEM = 1, WITH_SPAWNER = 2, WITH_THREAD = 4, COMBINATIONS = 8 };
 START_TEST(the_systems_zone_and_locale_are_found)
 {
 	weft_sandbox *sandbox = function_sandbox();
+	static atomic_bool has_started;
 	pthread_t thread;
 	weft_run *run;
 
 	need_files();
 	ASSERT_OK(setenv("TZ", "Asia/Tokyo", 1));
 	ASSERT_OK(setenv("LC_ALL", "C.UTF-8", 1));
-	if (_i & WITH_THREAD)
-		ck_assert_int_eq(pthread_create(&thread, NULL, idle, NULL), 0);
+	if (_i & WITH_THREAD) {
+		ck_assert_int_eq(pthread_create(&thread, NULL, idle, &has_started), 0);
+		EVENTUALLY(has_started); /* until then it may hold a sanitizer's lock */
+	}
 	if (_i & WITH_SYSTEM)
 		ASSERT_OK(weft_allow_system(sandbox));
 	run = confined_run(sandbox);

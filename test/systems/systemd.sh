@@ -107,12 +107,7 @@ dir=/sys/fs/cgroup$(sed -n 's/^0:://p' /proc/self/cgroup)
 mkdir "$dir/main" && echo $$ >"$dir/main/cgroup.procs" &&
     exec weft --cgroup "$dir" "$@"
 END
-	echo someone:x:1000:1000::/:/bin/sh >>/etc/passwd
-	echo someone:x:1000: >>/etc/group
-	echo 'someone:*:20000:::::' >>/etc/shadow
-	systemctl start user@1000.service
-	setpriv --reuid=1000 --regid=someone --clear-groups env XDG_RUNTIME_DIR=/run/user/1000 \
-	    systemd-run --user --scope -p Delegate=yes -p OOMPolicy=continue \
+	systemd-run --scope -p Delegate=yes -p OOMPolicy=continue \
 	    sh batch.sh -k -j 1 --memory 30M sh -c 'head -c $0 /dev/zero | tail | wc -c' \
 	    ::: 200M 1K >out 2>err || :
 	grep 'crashed: memory limit of 30 MiB' err || fail "$(cat err)"
