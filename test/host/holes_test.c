@@ -8,6 +8,7 @@
 #define HOLE_SIZE (8 * MIB)
 
 static char *hole;
+static atomic_bool has_started;
 
 /* New mappings go to the highest gap that fits, so enough of them would fill the hole. */
 static int
@@ -23,6 +24,7 @@ touch_the_hole(weft_task *task, void *arg)
 static void *
 map_and_unmap(void *arg)
 {
+	has_started = true;
 	for (;;)
 		munmap(mmap(NULL, MIB, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), MIB);
 	return NULL;
@@ -44,6 +46,7 @@ START_TEST(a_page_that_fork_left_out_faults)
 	} else if (_i / 2 == THREADED) {
 		ck_assert_int_eq(pthread_create(&thread, NULL, map_and_unmap, NULL), 0);
 		pthread_detach(thread);
+		EVENTUALLY(has_started); /* until then it may hold a sanitizer's lock */
 	}
 	if (_i % 2 == 1) {
 		weft_spawner *spawner = weft_spawner_new();
