@@ -2,6 +2,7 @@
 #ifndef PROTO_BRIEFING_H
 #define PROTO_BRIEFING_H
 
+#include <stdalign.h>
 #include <stdatomic.h>
 
 #include "proto/grants.h"
@@ -20,8 +21,8 @@ struct briefing {
 
 /* No worker inherits it. */
 struct board {
-	_Atomic uint64_t task; /* counts the keeper's tasks, from 1 */
-	atomic_bool is_busy;   /* with a task's request, which a file system could stall */
+	alignas(8) _Atomic uint64_t task; /* counts the keeper's tasks, from 1 */
+	atomic_bool is_busy; /* with a task's request, which a file system could stall */
 	atomic_bool has_killed_worker;
 	atomic_int fatal_call; /* for which it did, or -1 if that has no number here */
 };

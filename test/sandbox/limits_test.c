@@ -400,6 +400,7 @@ peak_mib(weft_run *run, const weft_spec *spec)
 
 START_TEST(the_peak_is_the_tasks_own)
 {
+	ASSERT_OK(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)); /* the estimate counts faults */
 	filled(300 * MIB, MAP_PRIVATE);
 	ASSERT_BETWEEN(peak_mib(run_for(_i * USERS), SPEC(.argv = STRINGS("true"))), 0, 2);
 	ASSERT_BETWEEN(
