@@ -35,6 +35,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/kernel.h"
 #include "sandbox/calls.h"
 #include "sandbox/ruleset.h"
 
@@ -168,7 +169,7 @@ allow_descriptors(struct rules *rules)
 	ALLOW(rules, CALL(read), CALL(readv), CALL(pread64), CALL(preadv), CALL(preadv2),
 	    CALL(write), CALL(writev), CALL(pwrite64), CALL(pwritev), CALL(pwritev2), CALL(lseek),
 	    CALL(fsync), CALL(fdatasync), CALL(ftruncate), CALL(fadvise64), CALL(flock),
-	    CALL(getdents), CALL(getdents64), CALL(close), NR_CLOSE_RANGE, CALL(dup), CALL(dup2),
+	    CALL(getdents), CALL(getdents64), CALL(close), SYS_close_range, CALL(dup), CALL(dup2),
 	    CALL(dup3), CALL(pipe), CALL(pipe2), CALL(eventfd), CALL(eventfd2));
 	ALLOW(rules, CALL(copy_file_range), CALL(readahead), CALL(sync), CALL(syncfs),
 	    CALL(sync_file_range), CALL(sync_file_range2), CALL(memfd_create));
@@ -284,7 +285,8 @@ allow_changing_itself(struct rules *rules)
 	ALLOW_IF(rules, CALL(prctl), IS(0, PR_SET_PDEATHSIG), IS(1, SIGKILL));
 	/* With a listener of its own, a task could overrule the scope. */
 	ALLOW_IF(rules, CALL(seccomp), IS(0, SECCOMP_SET_MODE_FILTER), IS(1, 0));
-	ALLOW(rules, NR_LANDLOCK_CREATE_RULESET, NR_LANDLOCK_ADD_RULE, NR_LANDLOCK_RESTRICT_SELF);
+	ALLOW(
+	    rules, SYS_landlock_create_ruleset, SYS_landlock_add_rule, SYS_landlock_restrict_self);
 }
 
 /* posix_spawn may set the ids that it has.  That is harmless unless there are others to go to. */
@@ -322,7 +324,7 @@ static void
 feign_absence(struct rules *rules)
 {
 	add_calls(rules, SCMP_ACT_ERRNO(ENOSYS),
-	    LIST(int, CALL(clone3), NR_OPENAT2, CALL(io_uring_setup), CALL(io_uring_enter),
+	    LIST(int, CALL(clone3), SYS_openat2, CALL(io_uring_setup), CALL(io_uring_enter),
 	        CALL(io_uring_register), CALL(io_setup), NR_MEMFD_SECRET, CALL(pidfd_open),
 	        CALL(pidfd_send_signal), CALL(inotify_init), CALL(inotify_init1), NR_FUTEX_WAITV,
 	        CALL(get_mempolicy), CALL(set_mempolicy), CALL(mbind), CALL(pkey_alloc),

@@ -16,6 +16,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/kernel.h"
 #include "base/procfs.h"
 #include "sandbox/calls.h"
 #include "sandbox/contain.h"
@@ -39,7 +40,7 @@ static void
 call_landlock(void)
 {
 	ruleset_abi();
-	syscall(NR_LANDLOCK_ADD_RULE, -1, 0, NULL, 0);
+	syscall(SYS_landlock_add_rule, -1, 0, NULL, 0);
 	ruleset_enforce(-1);
 }
 

@@ -1,7 +1,7 @@
 /* Asking what the system can enforce does the caller no harm, and the answer says what to do. */
 #include <sys/resource.h>
 
-#include "sandbox/calls.h"
+#include "base/kernel.h"
 #include "sandbox/fixture.h"
 
 static void
@@ -21,13 +21,14 @@ static const struct {
 	const char *advice;
 } obstacles[] = {
 	{ SCMP_SYS(seccomp), SCMP_ACT_KILL_PROCESS, WEFT_FEATURE_SECCOMP, "SystemCallFilter" },
-	{ NR_LANDLOCK_CREATE_RULESET, SCMP_ACT_KILL_PROCESS, WEFT_FEATURE_LANDLOCK,
+	{ SYS_landlock_create_ruleset, SCMP_ACT_KILL_PROCESS, WEFT_FEATURE_LANDLOCK,
 	    "SystemCallFilter" },
-	{ NR_LANDLOCK_ADD_RULE, SCMP_ACT_TRAP, WEFT_FEATURE_LANDLOCK, "SystemCallFilter" },
-	{ NR_LANDLOCK_CREATE_RULESET, SCMP_ACT_ERRNO(EPERM), WEFT_FEATURE_LANDLOCK,
+	{ SYS_landlock_add_rule, SCMP_ACT_TRAP, WEFT_FEATURE_LANDLOCK, "SystemCallFilter" },
+	{ SYS_landlock_create_ruleset, SCMP_ACT_ERRNO(EPERM), WEFT_FEATURE_LANDLOCK,
 	    "outer filter" },
-	{ NR_LANDLOCK_CREATE_RULESET, SCMP_ACT_ERRNO(EOPNOTSUPP), WEFT_FEATURE_LANDLOCK, "lsm=" },
-	{ NR_LANDLOCK_CREATE_RULESET, SCMP_ACT_ERRNO(ENOSYS), WEFT_FEATURE_LANDLOCK, "Linux 5.13" },
+	{ SYS_landlock_create_ruleset, SCMP_ACT_ERRNO(EOPNOTSUPP), WEFT_FEATURE_LANDLOCK, "lsm=" },
+	{ SYS_landlock_create_ruleset, SCMP_ACT_ERRNO(ENOSYS), WEFT_FEATURE_LANDLOCK,
+	    "Linux 5.13" },
 	{ SCMP_SYS(mount), SCMP_ACT_KILL_PROCESS, WEFT_FEATURE_CONTAINMENT, "PID namespaces" },
 };
 
