@@ -83,18 +83,12 @@ results_open(struct results *results, const struct options *o, const struct temp
 	text_free(&root);
 }
 
-static bool
-is_directory(struct span place)
-{
-	return place.size == 0 || place.data[place.size - 1] == '/';
-}
-
 static void
 put_path(struct text *path, struct span place, int file, bool is_draft)
 {
 	text_resize(path, 0);
 	text_add(path, place.data, place.size);
-	text_puts(path, (is_directory(place) ? IN_DIRECTORY : SUFFIXES)[file]);
+	text_puts(path, (results_path_is_directory(place) ? IN_DIRECTORY : SUFFIXES)[file]);
 	text_puts(path, is_draft ? DRAFT : "");
 }
 
@@ -184,7 +178,7 @@ is_file_of_another(const struct results *results, struct span path, const char *
 
 		if (cut_end(&other, is_draft ? DRAFT : "") &&
 		    cut_end(&other, (is_inside ? IN_DIRECTORY : SUFFIXES)[i / 4]) &&
-		    is_directory(other) == is_inside &&
+		    results_path_is_directory(other) == is_inside &&
 		    (other.size != strlen(place) || memcmp(other.data, place, other.size) != 0) &&
 		    is_held(results, other))
 			return true;

@@ -146,10 +146,16 @@ results_path(struct text *path, const struct options *o, const struct template *
 	return refusal;
 }
 
+bool
+results_path_is_directory(struct span path)
+{
+	return path.size == 0 || path.data[path.size - 1] == '/';
+}
+
 void
 results_path_set_apart(struct text *path, uint64_t number)
 {
-	bool is_directory = path->size == 0 || path->data[path->size - 1] == '/';
+	bool is_directory = results_path_is_directory(text_span(path));
 
 	text_resize(path, path->size - (is_directory && path->size > 0));
 	text_printf(path, "\\#%" PRIu64 "%s", number, is_directory ? "/" : "");

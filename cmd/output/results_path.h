@@ -11,6 +11,7 @@ void results_root(struct text *root, const struct options *options);
 const char *results_path(struct text *path, const struct options *options,
     const struct template *template, const struct job *job, const char *const *names,
     size_t name_count);
+bool results_path_is_directory(struct span path);
 /* Makes it a path of that job alone. */
 void results_path_set_apart(struct text *path, uint64_t number);
 
