@@ -45,8 +45,8 @@ printable(const char *data, size_t size, bool to_be_seen)
 	return to_be_seen && is_invisible(wide) ? 0 : length;
 }
 
-static bool
-all_visible(struct span bytes)
+bool
+is_visible(struct span bytes)
 {
 	for (size_t at = 0, length; at < bytes.size; at += length)
 		if ((length = printable(bytes.data + at, bytes.size - at, true)) == 0)
@@ -126,7 +126,7 @@ unescape(const char *string, char *byte)
 void
 quote(struct text *out, struct span bytes, enum quoting quoting)
 {
-	if (quoting == QUOTE_VISIBLE && !all_visible(bytes)) {
+	if (quoting == QUOTE_VISIBLE && !is_visible(bytes)) {
 		text_puts(out, "$'");
 		spell_out(out, bytes, true);
 	} else {
@@ -140,25 +140,27 @@ quote(struct text *out, struct span bytes, enum quoting quoting)
 	text_putc(out, '\'');
 }
 
-/* A first word must not pass for an assignment, a job or a keyword either. */
-static bool
-needs_quotes(const char *word, bool first)
+void
+quote_argument(struct text *out, const char *word, enum quoting quoting)
 {
 	if (*word == '\0' || *word == '=' || word[strspn(word, PLAIN)] != '\0')
-		return true;
-	return first && (strpbrk(word, "=%") != NULL || is_one_of(word, "time select coproc"));
+		quote(out, span_of(word), quoting);
+	else
+		text_puts(out, word);
 }
 
+/* A first word must not pass for an assignment, a job or a keyword either. */
 void
 quote_command(struct text *out, const char *const *argv, enum quoting quoting)
 {
 	for (size_t i = 0; argv[i] != NULL; i++) {
 		if (i > 0)
 			text_putc(out, ' ');
-		if (needs_quotes(argv[i], i == 0))
-			quote(out, span_of(argv[i]), quoting);
+		if (i == 0 &&
+		    (strpbrk(*argv, "=%") != NULL || is_one_of(*argv, "time select coproc")))
+			quote(out, span_of(*argv), quoting);
 		else
-			text_puts(out, argv[i]);
+			quote_argument(out, argv[i], quoting);
 	}
 }
 

@@ -124,7 +124,8 @@ job_values(const struct job *job)
 struct substitution
 job_substitution(const struct job *job)
 {
-	return (struct substitution){ job_values(job), job->value_count, job->number, job->slot };
+	return (
+	    struct substitution){ job_values(job), job->value_count, job->number, job->slot, NULL };
 }
 
 const char *const *

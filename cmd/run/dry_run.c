@@ -34,10 +34,11 @@ await_job(struct job_maker *maker)
 static void
 print_job(const struct job *job, struct template *template, enum quoting quoting)
 {
+	struct substitution with = job_substitution(job);
 	struct text line = { 0 };
 
-	quote_command(&line, job_command(job, template), quoting);
-	if (puts(line.data) == EOF)
+	template_show(template, &with, quoting, &line);
+	if (puts(text_string(&line)) == EOF)
 		flush();
 	text_free(&line);
 }

@@ -13,7 +13,7 @@ operand_of(const struct word *word)
 	size_t at = 0;
 
 	for (size_t i = 0; i < word->count; at = word->holes[i++].at) {
-		bool is_item = placeholder_is_item(word->holes[i].placeholder);
+		bool is_item = placeholder_is_text(word->holes[i].placeholder);
 
 		text_add(&operand.bare.text, text + at, word->holes[i].at - at);
 		text_putc(&operand.bare.text, is_item ? ITEM_MARK : '0');

@@ -7,23 +7,32 @@
  *	sh -c 'wc <{}'    becomes    sh -c 'weft_1=${1}; shift 1; wc <"${weft_1}"' sh ITEM
  */
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "template/template.h"
 #include "template/template_fields.h"
+#include "template/typed.h"
 
 /* Bounds on a number in decimal, and on the text that declares and uses one variable. */
 enum { NUMBER_BYTES = 24, VARIABLE_BYTES = 40 };
 
 /* The state of expanding one word. */
 struct expansion {
-	struct template *template;
+	const struct template *template;
 	const struct substitution *with;
 	const struct word *word;
 	struct text *out;
 	bool is_script;
+	struct text
+	    *parameters; /* the values that a script gets in variables; each ends in a NUL */
+	size_t parameter_count;
+	bool is_shown; /* as it was typed, so a script has the values in its text where it can */
+	enum quoting quoting;
+	size_t skipped; /* the bytes of the word that are next to be left out */
 };
 
 static int
@@ -53,33 +62,46 @@ put_value(struct text *out, const struct template *template, const struct hole *
 {
 	size_t position = placeholder_position(hole->placeholder, with->count, turn);
 
-	if (!placeholder_is_item(hole->placeholder))
+	if (hole->placeholder.part == PART_OUTPUT)
+		text_puts(out, with->output != NULL ? with->output : OUTPUT_PLACEHOLDER);
+	else if (!placeholder_is_item(hole->placeholder))
 		put_number(out, template, hole->placeholder.part, with);
 	else if (position < with->count)
 		hole_fill(hole, with->values[position], out);
 }
 
 static void
-fill_hole(const struct expansion *e, const struct hole *hole, size_t turn)
+fill_hole(struct expansion *e, const struct hole *hole, size_t turn)
 {
-	struct template *template = e->template;
+	size_t start;
 
-	put_value(e->is_script ? &template->parameters : e->out, template, hole, e->with, turn);
-	if (e->is_script) {
-		text_putc(&template->parameters, '\0');
-		text_printf(e->out, "${weft_%zu}", ++template->parameter_count);
+	if (!e->is_script) {
+		put_value(e->out, e->template, hole, e->with, turn);
+		return;
+	}
+	start = e->parameters->size;
+	put_value(e->parameters, e->template, hole, e->with, turn);
+	text_putc(e->parameters, '\0');
+	if (e->is_shown &&
+	    typed_put_value(e->out, e->word, hole, e->parameters->data + start, e->quoting)) {
+		text_resize(e->parameters, start);
+		e->skipped = hole->setting.after;
+	} else {
+		text_printf(e->out, "${weft_%zu}", ++e->parameter_count);
 	}
 }
 
 static void
-put_text(const struct expansion *e, size_t from, size_t to)
+put_text(struct expansion *e, size_t from, size_t to)
 {
+	from += e->skipped;
+	e->skipped = 0;
 	text_add(e->out, text_string(&e->word->text) + from, to - from);
 }
 
 /* Writes a repeating stretch, whose holes begin at first.  Returns the hole after them. */
 static size_t
-put_repeats(const struct expansion *e, size_t first)
+put_repeats(struct expansion *e, size_t first)
 {
 	const struct hole *holes = e->word->holes;
 	size_t end = first;
@@ -105,7 +127,7 @@ put_repeats(const struct expansion *e, size_t first)
 }
 
 static void
-put_word(const struct expansion *e)
+put_word(struct expansion *e)
 {
 	size_t at = 0;
 
@@ -124,65 +146,128 @@ put_word(const struct expansion *e)
 }
 
 static void
+put_variables(const struct expansion *e, struct text *out)
+{
+	size_t count = 0;
+
+	for (const char *value = NULL; next_string(text_span(e->parameters), &value);) {
+		text_printf(out, "weft_%zu=", ++count);
+		if (e->is_shown)
+			quote(out, span_of(value), e->quoting);
+		else
+			text_printf(out, "${%zu}", count);
+		text_puts(out, "; ");
+	}
+	if (!e->is_shown)
+		text_printf(out, "shift %zu; ", count);
+}
+
+static void
 put_script(struct expansion e)
 {
 	struct text body = { 0 }, *out = e.out;
 
 	e.out = &body;
 	put_word(&e);
-	for (size_t i = 1; i <= e.template->parameter_count; i++)
-		text_printf(out, "weft_%zu=${%zu}; ", i, i);
-	text_printf(out, "shift %zu; ", e.template->parameter_count);
+	put_variables(&e, out);
 	text_add(out, body.data, body.size);
 	text_free(&body);
 }
 
-static size_t
-list_strings(
-    struct template *template, size_t count, const struct text *strings, size_t from, size_t to)
+/* Each string that it adds ends in a NUL. */
+static void
+put_words(struct expansion e, size_t from, size_t to)
 {
-	for (; from < to; from += strlen(strings->data + from) + 1) {
-		template->argv = grow(template->argv, count, sizeof(*template->argv));
-		template->argv[count++] = strings->data + from;
+	for (size_t i = from; i < to; i++) {
+		e.word = &e.template->words[i];
+		e.is_script = i > 0 && i == e.template->script;
+		if (e.is_script)
+			put_script(e);
+		else
+			put_word(&e);
 	}
-	return count;
 }
 
-/* The script's parameters go in after its $0, which begins at the given offset. */
-static const char *const *
-list_arguments(struct template *template, size_t name_at)
+static const char **
+list_strings(const char **list, const struct text *strings)
 {
-	const struct text *arguments = &template->arguments;
-	size_t split = name_at + strlen(arguments->data + name_at) + 1, count;
+	size_t count = 0;
 
-	count = list_strings(template, 0, arguments, 0, split);
-	count = list_strings(template, count, &template->parameters, 0, template->parameters.size);
-	count = list_strings(template, count, arguments, split, arguments->size);
-	template->argv = grow(template->argv, count, sizeof(*template->argv));
-	template->argv[count] = NULL;
-	return template->argv;
+	for (const char *string = NULL; next_string(text_span(strings), &string);) {
+		list = grow(list, count, sizeof(*list));
+		list[count++] = string;
+	}
+	list = grow(list, count, sizeof(*list));
+	list[count] = NULL;
+	return list;
 }
 
+/* The script's parameters go in after its $0. */
 const char *const *
 template_expand(struct template *template, const struct substitution *with)
 {
-	struct expansion e = { .template = template, .with = with, .out = &template->arguments };
-	size_t name_at = 0;
+	struct expansion e = { template, with, .out = &template->arguments,
+		.parameters = &template->parameters };
+	size_t split = template->script > 0 ? template->script + 2 : template->count;
 
-	text_resize(&template->arguments, 0);
-	text_resize(&template->parameters, 0);
-	template->parameter_count = 0;
-	for (size_t i = 0; i < template->count; i++) {
-		e.word = &template->words[i];
-		e.is_script = i > 0 && i == template->script;
-		if (e.is_script) {
-			put_script(e);
-			name_at = template->arguments.size;
-		} else {
-			put_word(&e);
-		}
+	text_resize(e.out, 0);
+	text_resize(e.parameters, 0);
+	put_words(e, 0, split);
+	text_add(e.out, e.parameters->data, e.parameters->size);
+	put_words(e, split, template->count);
+	return template->argv = list_strings(template->argv, e.out);
+}
+
+/* The script of --shell is followed by its $0, and then by any arguments. */
+static void
+show_script(struct expansion e, struct text *out)
+{
+	size_t script = e.template->first_script;
+
+	put_words(e, script + 2, e.template->count);
+	for (const char *argument = NULL; next_string(text_span(e.out), &argument);) {
+		text_puts(out, argument == e.out->data ? "set -- " : " ");
+		quote_argument(out, argument, e.quoting);
 	}
-	return list_arguments(template, name_at);
+	text_puts(out, e.out->size > 0 ? "; " : "");
+	text_resize(e.out, 0);
+	put_words(e, script, script + 1);
+	text_puts(out, e.out->data);
+}
+
+static void
+show_words(struct expansion e, enum quoting quoting, struct text *out)
+{
+	const struct template *template = e.template;
+	const char **argv;
+
+	e.quoting = QUOTE_PORTABLE; /* for the shell that the command names */
+	put_words(e, 0, template->count - template->adds_name);
+	argv = list_strings(NULL, e.out);
+	/* Under --commands the last word is the item, which may be more than a terminal can show.
+	 */
+	if (template->options.commands &&
+	    (quoting == QUOTE_PORTABLE || is_visible(span_of(argv[template->count - 1]))))
+		text_puts(out, argv[template->count - 1]);
+	else
+		quote_command(out, argv, quoting);
+	free(argv);
+}
+
+void
+template_show(const struct template *template, const struct substitution *with,
+    enum quoting quoting, struct text *out)
+{
+	struct text words = { 0 }, parameters = { 0 };
+	struct expansion e = { template, with, .out = &words, .parameters = &parameters,
+		.is_shown = true, .quoting = quoting };
+
+	if (template->options.shell && !template->options.commands && template->stands_alone)
+		show_script(e, out);
+	else
+		show_words(e, quoting, out);
+	text_free(&words);
+	text_free(&parameters);
 }
 
 static void
@@ -279,7 +364,7 @@ static size_t
 most_bytes(const struct hole *hole, size_t size)
 {
 	if (!placeholder_is_item(hole->placeholder))
-		return NUMBER_BYTES;
+		return hole->placeholder.part == PART_OUTPUT ? PATH_MAX : NUMBER_BYTES;
 	return MAX(hole->edit != NULL ? edit_most_bytes(hole->edit, size) : size, 1);
 }
 
@@ -288,9 +373,12 @@ template_base_cost(const struct template *template)
 {
 	size_t cost = VARIABLE_BYTES;
 
-	for (size_t i = 0; i < template->count; i++)
-		cost += template->words[i].text.size + 1 + sizeof(char *) +
-		    template->words[i].count * (NUMBER_BYTES + VARIABLE_BYTES + sizeof(char *));
+	for (const struct word *word = template->words; word < template->words + template->count;
+	     word++) {
+		cost += word->text.size + 1 + sizeof(char *);
+		for (size_t i = 0; i < word->count; i++)
+			cost += most_bytes(&word->holes[i], 0) + VARIABLE_BYTES + sizeof(char *);
+	}
 	return cost;
 }
 

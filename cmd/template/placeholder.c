@@ -155,6 +155,10 @@ placeholder_at(const char *string, struct syntax syntax, struct placeholder *pla
 		return 0;
 	if ((length = renamed_at(string, &syntax, placeholder)) > 0 || *string != '{')
 		return length;
+	if (syntax.has_output && (length = prefix_at(string, OUTPUT_PLACEHOLDER)) > 0) {
+		placeholder->part = PART_OUTPUT;
+		return length;
+	}
 	if ((end = end_of_numbered(string + 1, &syntax, placeholder)) == NULL &&
 	    (end = end_of_named(string + 1, &syntax, placeholder)) == NULL) {
 		*placeholder = (struct placeholder){ 0 };
@@ -233,7 +237,7 @@ placeholder_item_within(const char *string, struct syntax syntax)
 
 	for (; *string != '\0'; string++)
 		if (placeholder_at(string, syntax, &placeholder) > 0 &&
-		    placeholder_is_item(placeholder))
+		    placeholder_is_text(placeholder))
 			return true;
 	return false;
 }
@@ -242,6 +246,12 @@ bool
 placeholder_is_item(struct placeholder placeholder)
 {
 	return placeholder.part < PART_NUMBER || placeholder.part >= PART_UNIQUE;
+}
+
+bool
+placeholder_is_text(struct placeholder placeholder)
+{
+	return placeholder_is_item(placeholder) || placeholder.part == PART_OUTPUT;
 }
 
 bool

@@ -4,6 +4,8 @@
 
 #include "template/names.h"
 
+#define OUTPUT_PLACEHOLDER "{out}"
+
 enum part {
 	PART_WHOLE,     /* {} */
 	PART_STEM,      /* {.} */
@@ -12,8 +14,9 @@ enum part {
 	PART_BASE_STEM, /* {/.} */
 	PART_NUMBER,    /* {#} */
 	PART_SLOT,      /* {%} */
-	USUAL_PARTS,    /* the rest are those of --plus */
-	PART_TOTAL = USUAL_PARTS,
+	USUAL_PARTS,
+	PART_OUTPUT = USUAL_PARTS, /* {out}; the rest are those of --plus */
+	PART_TOTAL,
 	PART_PADDED_NUMBER,
 	PART_PADDED_SLOT,
 	PART_UNIQUE,    /* {uniq} */
@@ -34,6 +37,7 @@ struct syntax {
 	 * number. */
 	const char *renamed[USUAL_PARTS];
 	bool plus;
+	bool has_output;          /* --output was given, so {out} is a placeholder */
 	bool none;                /* all is plain text */
 	bool lacks_context;       /* several values are put side by side, with no text repeated */
 	const char *weft_options; /* those that take a value, with spaces between; or NULL */
@@ -46,7 +50,8 @@ size_t placeholder_at(const char *string, struct syntax syntax, struct placehold
 void placeholder_check(const char *string, struct syntax syntax, struct text *error);
 bool placeholder_within(const char *string, struct syntax syntax);
 bool placeholder_item_within(const char *string, struct syntax syntax);
-bool placeholder_is_item(struct placeholder placeholder); /* the others are weft's own numbers */
+bool placeholder_is_item(struct placeholder placeholder); /* and not a number or {out} */
+bool placeholder_is_text(struct placeholder placeholder); /* an item, or {out}, which has one */
 bool placeholder_is_every_value(struct placeholder placeholder);
 /* Which of a job's values it takes, from 0, in the given turn.  Not below count if none. */
 size_t placeholder_position(struct placeholder placeholder, size_t count, size_t turn);

@@ -41,6 +41,7 @@ struct list {
 	unsigned function_level;      /* the parentheses and braces that were open then */
 	enum redirection redirection; /* whose target comes next */
 	bool in_array, in_qualifier, in_comment;
+	bool joins_streams; /* the command has had &>, which ends it in a POSIX shell */
 	struct text here_string;
 	struct text assigned;            /* the word before that array's parenthesis */
 	struct here_document *documents; /* whose bodies follow the next newline */
@@ -55,6 +56,10 @@ struct scanner {
 	struct text *body;   /* what a command gets from that document, with marks for items */
 	bool in_arithmetic, uses_arguments, takes_argument, unclosed;
 	bool in_function, several_values;
+	bool in_operand; /* of ${name...} */
+	bool in_doubt;   /* from here on, shells may disagree on which quotes are open */
+	bool is_exotic; /* here, a shell that lacks bash's syntax would take a word for a command */
+	bool needs_its_shell;
 	unsigned depth;
 	size_t taints; /* how many placeholders and variables with an item have gone by */
 	struct hazards *hazards;
@@ -250,6 +255,20 @@ repeat_last_hole(struct scanner *s, bool has_own_quotes)
 	hole->to = hole->at + quotes;
 }
 
+static struct setting
+setting_here(const struct scanner *s, const char *before, const char *after)
+{
+	struct setting setting = { .quote = *before == '\0' ? '"' :
+		    *before == '"'                          ? '\0' :
+		                                              '\'',
+		.before = (unsigned char)strlen(before),
+		.after = (unsigned char)strlen(after) };
+
+	setting.is_doubtful = s->in_doubt || s->in_operand || s->in_arithmetic ||
+	    s->token == NULL || setting.before != setting.after;
+	return setting;
+}
+
 /* before and after lead from the quotes that are open into double quotes, and back. */
 static bool
 scan_placeholder(struct scanner *s, const char *before, const char *after)
@@ -259,12 +278,14 @@ scan_placeholder(struct scanner *s, const char *before, const char *after)
 
 	if (length == 0)
 		return false;
-	if (placeholder_is_item(placeholder))
+	if (placeholder_is_text(placeholder))
 		note_item(s, placeholder);
 	else
 		note(s, '0');
 	emit(s, before);
 	word_add_hole(s->out, placeholder);
+	s->out->holes[s->out->count - 1].setting = setting_here(s, before, after);
+	s->needs_its_shell |= s->is_exotic;
 	emit(s, after);
 	if (placeholder_is_every_value(placeholder))
 		repeat_last_hole(s, *before == '"');
@@ -285,6 +306,7 @@ scan_single_quotes(struct scanner *s, bool escapes)
 	while (more(s) && *s->in != '\'') {
 		if (scan_placeholder(s, "'\"", escapes ? "\"$'" : "\"'"))
 			continue;
+		s->needs_its_shell |= escapes && strncmp(s->in, "\\'", 2) == 0;
 		if (at_parameter(s) || (escapes && *s->in == '\\' && !placeholder_ahead(s, 1)))
 			copy_literal(s);
 		copy_within(s, escapes ? '"' : '\'');
@@ -327,6 +349,7 @@ scan_arithmetic(struct scanner *s, char opening, char closing)
 		if (is_in(*s->in, NAME_BYTES) && !is_in(*s->in, "0123456789"))
 			expose(s, EXPOSED_TO_ARITHMETIC);
 		s->hazards->has_subscripts |= *s->in == '[';
+		s->in_doubt |= is_in(*s->in, "'\"#") && !placeholder_ahead(s, 0);
 		scan_quoted(s);
 	}
 	s->in_arithmetic = was_arithmetic;
@@ -354,12 +377,17 @@ static void
 scan_operand(struct scanner *s, bool in_quotes)
 {
 	bool plain_apostrophes = in_quotes && !is_in(*s->in, "#%/^,");
+	bool was_operand = s->in_operand;
 
-	while (more(s) && *s->in != '}')
+	s->in_operand = true;
+	while (more(s) && *s->in != '}') {
+		s->in_doubt |= is_in(*s->in, "'\"");
 		if (plain_apostrophes && *s->in == '\'')
 			copy_literal(s);
 		else
 			scan_unquoted(s);
+	}
+	s->in_operand = was_operand;
 }
 
 /* Copies what stands before the name in ${name}.  Returns false if that makes it a number. */
@@ -667,6 +695,7 @@ static void
 follow_keyword(struct scanner *s, struct list *list, const char *word)
 {
 	list->cases += strcmp(word, "case") == 0;
+	s->in_doubt |= list->cases > 0 && s->depth > 0;
 	list->cases -= strcmp(word, "esac") == 0 && list->cases > 0;
 	list->braces += strcmp(word, "{") == 0;
 	if (strcmp(word, "function") == 0)
@@ -758,13 +787,17 @@ scan_word(struct scanner *s, struct list *list)
 	size_t from = s->out->text.size, first_hole = s->out->count, taints = s->taints;
 	bool is_descriptor =
 	    !is_in(*s->in, "<>") && is_in(s->in[strspn(s->in, "0123456789")], "<>");
+	bool was_exotic = s->is_exotic;
 	struct token token = { 0 };
 
+	s->is_exotic = was_exotic || hazard_in_condition(&list->command) ||
+	    (list->joins_streams && list->redirection == NO_REDIRECTION);
 	s->token = &token;
 	scan_subscript(s, list);
 	while (more(s) && in_word(s))
 		scan_unquoted(s);
 	s->token = NULL;
+	s->is_exotic = was_exotic;
 	if (token.repeats)
 		word_repeat(s->out, from, first_hole);
 	token.operand.is_tainted = s->taints > taints;
@@ -865,6 +898,8 @@ scan_body(struct scanner *s, const struct here_document *document)
 	if (document->is_code)
 		follow_anywhere(s, text_string(&given));
 	s->in = end;
+	s->needs_its_shell |= *end == '\0';
+	s->in_doubt = true;
 	copy(s, strcspn(s->in, "\n") + 1);
 	text_free(&given);
 	text_free(&body);
@@ -874,6 +909,7 @@ static void
 scan_bodies(struct scanner *s, struct list *list)
 {
 	for (size_t i = 0; i < list->document_count; i++) {
+		s->needs_its_shell |= !more(s);
 		if (more(s))
 			scan_body(s, &list->documents[i]);
 		text_free(&list->documents[i].delimiter);
@@ -894,6 +930,7 @@ scan_redirection(struct scanner *s, struct list *list)
 		list->redirection =
 		    TO_FILE; /* as good as: it is not evaluated, and names no file */
 	} else {
+		list->joins_streams |= *s->in == '&';
 		list->redirection = *s->in == '<' ? FROM_FILE : TO_FILE;
 		copy(s, 1);
 		copy(s, is_in(*s->in, "&|>"));
@@ -913,6 +950,7 @@ end_command(struct scanner *s, struct list *list)
 	if (runs_input && list->here_string.size > 0)
 		follow_anywhere(s, list->here_string.data);
 	text_free(&list->here_string);
+	list->joins_streams = false;
 	hazard_end_command(&list->command, s->hazards);
 }
 
@@ -950,6 +988,14 @@ scan_separator(struct scanner *s, struct list *list)
 		scan_bodies(s, list);
 }
 
+/* A POSIX shell takes it for a command in two subshells. */
+static void
+scan_arithmetic_command(struct scanner *s)
+{
+	s->needs_its_shell = true;
+	scan_double_parentheses(s);
+}
+
 static void
 scan_token(struct scanner *s, struct list *list)
 {
@@ -958,6 +1004,7 @@ scan_token(struct scanner *s, struct list *list)
 		return;
 	if (!s->syntax.none && hazard_before_name(&list->command) && !is_in(*s->in, ";&|)\n"))
 		guard_reach(s->hazards->guard, s->in);
+	s->in_doubt |= list->in_comment && (s->depth > 0 || list->parentheses > 0);
 	if (list->in_comment)
 		copy(s, strcspn(s->in, "\n"));
 	else if (in_word(s))
@@ -965,7 +1012,7 @@ scan_token(struct scanner *s, struct list *list)
 	else if (is_in(*s->in, "<>") || strncmp(s->in, "&>", 2) == 0)
 		scan_redirection(s, list);
 	else if (!hazard_in_condition(&list->command) && copy_if(s, "(("))
-		scan_double_parentheses(s);
+		scan_arithmetic_command(s);
 	else
 		scan_separator(s, list);
 }
@@ -993,6 +1040,7 @@ scan_list(struct scanner *s, char closing)
 	s->takes_argument = list.redirection != NO_REDIRECTION ||
 	    (!list.in_comment && !hazard_before_name(&list.command));
 	end_command(s, &list);
+	s->needs_its_shell |= list.document_count > 0;
 	for (size_t i = 0; i < list.document_count; i++)
 		text_free(&list.documents[i].delimiter);
 	free(list.documents);
@@ -1026,5 +1074,6 @@ script_parse(struct word *word, const char *script, struct syntax syntax, bool s
 	} while (hazard_knowledge(hazards) > known);
 	facts->uses_arguments = s.uses_arguments;
 	facts->takes_argument = s.takes_argument && !s.unclosed;
+	facts->stands_alone = !s.unclosed && !s.needs_its_shell;
 	return error->size == 0;
 }

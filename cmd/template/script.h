@@ -7,6 +7,7 @@
 struct script_facts {
 	bool uses_arguments; /* it has $1, $@ or the like outside its functions */
 	bool takes_argument; /* a word put at its end would be an argument of a command */
+	bool stands_alone;   /* any POSIX shell can read it among other lines, and run no item */
 };
 
 /*

@@ -68,7 +68,7 @@ add_script(struct template *template, const char *script, struct template_option
 	if (template->first_script == 0)
 		template->first_script = template->count - 1;
 	text_add(&template->scripts, script, strlen(script) + 1);
-	parse_script(word, script, options, error);
+	template->stands_alone = parse_script(word, script, options, error).stands_alone;
 	if (error->size > 0 || word->count == 0)
 		return;
 	if (template->script != 0)
@@ -213,8 +213,9 @@ compile_command(struct template *template, struct text *error)
 	if (error->size == 0)
 		(options.shell ? compile_shell : compile_words)(
 		    template, words, count, options, error);
-	if (template->script != 0 && template->script == template->count - 1)
-		add_fixed_word(template, words[template->shell_name]); /* its $0 */
+	template->adds_name = template->script != 0 && template->script == template->count - 1;
+	if (template->adds_name)
+		add_fixed_word(template, words[template->shell_name]);
 }
 
 static void
@@ -228,6 +229,7 @@ note_placeholder(struct template *template, struct placeholder placeholder,
 	facts->uses_number |= part == PART_NUMBER || part == PART_PADDED_NUMBER;
 	facts->uses_slot |= part == PART_SLOT || part == PART_PADDED_SLOT;
 	facts->uses_total |= part == PART_TOTAL || part == PART_PADDED_NUMBER;
+	facts->uses_output |= part == PART_OUTPUT;
 	facts->wants_unique |= part == PART_UNIQUE;
 	facts->wants_ascending |= part == PART_ASCENDING;
 	if (part == PART_EDIT)
@@ -253,10 +255,17 @@ note_word(struct template *template, const struct word *word, struct text *error
 static void
 compile_lone_word(struct template *template, struct lone_word *lone, struct text *error)
 {
+	struct syntax syntax = template->options.syntax;
 	struct text reason = { 0 };
 
-	gnu_syntax_check_braces((char *const *)&lone->typed, 1, template->options.syntax, &reason);
-	word_parse(&lone->word, lone->typed, template->options.syntax);
+	/* Elsewhere it can name a column, as in --output {out}. */
+	syntax.has_output &= lone->use == USED_AS_VARIABLE;
+	if (template->options.syntax.has_output && !syntax.has_output && !syntax.names.expected &&
+	    strstr(lone->typed, OUTPUT_PLACEHOLDER) != NULL)
+		text_puts(
+		    &reason, OUTPUT_PLACEHOLDER " can only stand in the command and in --env");
+	gnu_syntax_check_braces((char *const *)&lone->typed, 1, syntax, &reason);
+	word_parse(&lone->word, lone->typed, syntax);
 	note_word(template, &lone->word, &reason);
 	if (lone->use == USED_AS_VARIABLE && lone->word.count > 0 && reason.size == 0 &&
 	    lone->word.holes[0].at <= strcspn(text_string(&lone->word.text), "="))

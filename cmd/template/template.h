@@ -2,6 +2,7 @@
 #ifndef CMD_TEMPLATE_H
 #define CMD_TEMPLATE_H
 
+#include "common/quote.h"
 #include "template/facts.h"
 #include "template/template_options.h"
 
@@ -10,6 +11,7 @@ struct substitution {
 	size_t count;
 	uint64_t number;
 	int slot;
+	const char *output; /* for {out}; NULL leaves it as it was typed */
 };
 
 struct template;
@@ -39,6 +41,12 @@ bool template_skips(const struct template *template, struct span values);
 bool template_calls(const struct template *template, struct span function);
 /* The vector ends in NULL and is valid until the next call. */
 const char *const *template_expand(struct template *template, const struct substitution *with);
+/*
+ * Adds to out the command as it was typed, with the values filled in and quoted.  A POSIX shell
+ * that reads it runs no value as code.  It has several lines if the script or a value has.
+ */
+void template_show(const struct template *template, const struct substitution *with,
+    enum quoting quoting, struct text *out);
 /*
  * Adds to out what an added word gives for a job, with spaces between several values.  Unless it
  * is NULL, from_item gets as many bytes: 1 for each that a value brought, and 0 for the others.

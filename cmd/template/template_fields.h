@@ -1,9 +1,9 @@
-/* A compiled command.  Only template.c, which makes it, and expand.c look inside. */
+/* A compiled command.  Only the files of this folder look inside. */
 #ifndef CMD_TEMPLATE_FIELDS_H
 #define CMD_TEMPLATE_FIELDS_H
 
 #include "template/facts.h"
-#include "template/guard.h"
+#include "template/script.h"
 #include "template/template_options.h"
 
 /* A word that an option gave. */
@@ -25,6 +25,8 @@ struct template
 	size_t shell_name;   /* the word that names its shell */
 	struct text scripts; /* all that it has, as they were typed; each ends in a NUL */
 	size_t first_script; /* or 0 */
+	bool stands_alone;   /* as in struct script_facts */
+	bool adds_name;      /* the last word is a $0 that was not typed */
 	struct lone_word *lone_words;
 	size_t lone_count;
 	struct text functions; /* exported ones that the scripts call, with spaces between */
@@ -34,7 +36,6 @@ struct template
 
 	/* The latest expansion.  Each string in these texts ends in a NUL. */
 	struct text arguments, parameters;
-	size_t parameter_count;
 	const char **argv;
 };
 

@@ -7,12 +7,20 @@
 
 #define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
+/* How a hole in a script was typed.  It is compiled to stand between double quotes. */
+struct setting {
+	char quote;                  /* that was open, or NUL */
+	unsigned char before, after; /* how many bytes of quotes were added on each side */
+	bool is_doubtful;            /* some shell may see other quotes there than weft does */
+};
+
 struct hole {
 	size_t at;
 	struct placeholder placeholder;
 	struct edit *edit; /* or NULL */
 	bool repeats;      /* the text around it is written once for every value */
 	size_t from, to;   /* that text */
+	struct setting setting;
 };
 
 struct word {

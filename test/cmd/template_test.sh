@@ -491,6 +491,76 @@ a_dry_run_can_be_pasted() {
 	[ ! -e x ] && [ ! -e log ]
 }
 
+# shows LINE ARGUMENT...
+shows() {
+	line=$1
+	shift
+	gives "$line" weft --dry-run "$@"
+}
+
+a_dry_run_shows_the_script_as_typed() {
+	shows 'sort a.txt | uniq -c >a.n' 'sort {} | uniq -c >{.}.n' ::: a.txt
+	shows "wc <'a b' >'a b'.n" 'wc <{} >{}.n' ::: 'a b'
+	shows "echo \"<a b>\" 'a b' \$(basename 'a b')" "echo \"<{}>\" '{}' \$(basename {})" ::: 'a b'
+	shows "echo \"<\"'\$x'\">\"" 'echo "<{}>"' ::: '$x'
+	shows "wc -l x/a x/'b c' | sort" -n 2 'wc -l x/{} | sort' ::: a 'b c'
+	shows "set -- 'a b'; wc \"\$1\"" 'wc "$1"' ::: 'a b'
+	shows "sh -c 'wc <a'" sh -c 'wc <{}' ::: a
+	shows 'echo $((5 + 1))' 'echo $(({} + 1))' ::: 5
+	shows "echo '2'>f; '2'=1; echo ~'2' \$x'2'" 'echo {}>f; {}=1; echo ~{} $x{}' ::: 2
+	shows "weft_1='a b'; echo \${x:-\"\${weft_1}\"}" 'echo ${x:-{}}' ::: 'a b'
+	shows 'echo a | wc' --commands ::: 'echo a | wc'
+}
+
+pastes_items() {
+	for shell in sh bash; do
+		weft --dry-run -0 -a items --shell "$1" | $shell | cmp - expected || fail "$shell: $1"
+	done
+	weft --dry-run -0 -a items sh -c "$1" | sh | cmp - expected || fail "sh -c: $1"
+	[ ! -e x ] || fail "ran an item: $1"
+}
+
+pastes_no_item() {
+	for shell in sh bash; do
+		weft --dry-run -0 -a items --shell "$1" | $shell >/dev/null 2>&1 || :
+		[ ! -e x ] || fail "$shell ran an item: $1"
+	done
+}
+
+a_dry_run_runs_no_item_in_any_shell() {
+	command -v bash >/dev/null || skip 'no bash'
+	hostile_items
+	posix_scripts | each_script pastes_items
+	printf '#!/bin/sh\n: >x\n' >evil
+	chmod +x evil
+	printf '%s\0' ./evil E ./evil '";./evil;"' "';./evil;'" '$(./evil)' ');./evil;(' >>items
+	each_script pastes_no_item <<'END'
+[[ -e f || {} == a ]]
+--
+(( {} ))
+--
+echo &>/dev/null {}
+--
+echo $'\'' {}
+--
+echo {} "
+--
+echo {} '
+--
+echo {} \
+--
+echo {}; cat <<E
+--
+echo {}; cat <<E
+text
+--
+echo "${u:-'{}'}" "${u#'"'}" {}
+--
+END
+	weft --dry-run "$(printf 'cat <<E\n{1}\n{2}\nE')" ::: E ::: ./evil | sh >out
+	holds out 'E ./evil'
+}
+
 a_missing_program_ends_the_run() {
 	seq 100 >list
 	exits 1 weft -a list no-such-program
@@ -517,6 +587,7 @@ suite items_are_single_arguments items_are_data_in_sh items_are_data_in_bash \
     evaluated_places_are_refused nearby_safe_places_are_allowed \
     an_item_is_not_appended_as_a_command parts_of_a_path a_word_repeats_for_each_value \
     numbers_and_slots another_placeholder_frees_the_braces a_dry_run_can_be_pasted \
+    a_dry_run_shows_the_script_as_typed a_dry_run_runs_no_item_in_any_shell \
     a_missing_program_ends_the_run a_script_is_never_taken_for_options \
     numbers_are_guarded text_that_is_read_twice_is_guarded ordinary_scripts_take_ordinary_names \
     bash_is_the_usual_shell weft_in_weft_keeps_items_data a_program_behind_a_wrapper_is_no_shell \

@@ -37,8 +37,8 @@ static char **
 expand_copy(struct template *template, const char *value, size_t count, size_t *length)
 {
 	const char *const values[VALUES] = { value, value, value };
-	const char *const *argv =
-	    template_expand(template, &(struct substitution){ values, count, UINT64_MAX, 65536 });
+	const char *const *argv = template_expand(
+	    template, &(struct substitution){ values, count, UINT64_MAX, 65536, value });
 	char **copy;
 
 	for (*length = 0; argv[*length] != NULL; ++*length)
@@ -123,7 +123,7 @@ keep_typed(const struct template *template, const char *word, const char *item, 
 	struct text out = { 0 }, from_item = { 0 };
 
 	template_expand_word(
-	    template, word, &(struct substitution){ values, 1, 7, 1 }, &out, &from_item);
+	    template, word, &(struct substitution){ values, 1, 7, 1, NULL }, &out, &from_item);
 	REQUIRE(out.size == from_item.size);
 	for (size_t i = 0; i < out.size; i++)
 		if (!from_item.data[i])
