@@ -91,9 +91,6 @@ a_halt_takes_a_percentage_of_all_jobs() {
 	for case in soon,fail=25%:3 now,fail=30%:3 now,done=100%:10 now,fail=5%:1 40%:4; do
 		exits 1 weft -j 1 -a list --halt "${case%:*}" --shell 'echo {}; false'
 		same "${case#*:}" "$(wc -l <out)"
-		parallel --version 2>/dev/null | grep -q 'GNU parallel 20[2-9]' || continue
-		parallel --will-cite -j 1 -a list --halt "${case%:*}" 'echo {}; false' >theirs || :
-		cmp theirs out
 	done
 	exits 0 weft -j 1 -a list --halt now,success=20% echo
 	holds out '1 2'
@@ -102,6 +99,16 @@ a_halt_takes_a_percentage_of_all_jobs() {
 	{ echo 1; eventually test -e up; seq 2 4; } |
 		exits 1 weft -j 1 --halt now,fail=50% --shell 'touch up; echo {}; false'
 	holds out '1 2'
+}
+
+a_percentage_halts_where_parallel_does() {
+	needs_parallel
+	seq 10 >list
+	for halt in soon,fail=25% now,fail=30% now,done=100% now,fail=5% 40%; do
+		exits 1 weft -j 1 -a list --halt $halt --shell 'echo {}; false'
+		parallel -j 1 -a list --halt $halt 'echo {}; false' >theirs || :
+		cmp theirs out
+	done
 }
 
 slots_follow_their_file() {
@@ -360,7 +367,8 @@ a_full_disk_that_nothing_can_empty_ends_the_run() {
 }
 
 suite starts_are_spaced the_wait_between_tries_grows a_job_keeps_its_slot_between_tries \
-    a_halt_takes_a_percentage_of_all_jobs slots_follow_their_file sigusr1_names_what_runs \
+    a_halt_takes_a_percentage_of_all_jobs a_percentage_halts_where_parallel_does \
+    slots_follow_their_file sigusr1_names_what_runs \
     sigusr2_lets_jobs_finish no_job_starts_under_load one_job_runs_however_little_memory_there_is \
     young_jobs_are_expected_to_grow the_limits_of_cgroups_count the_youngest_job_gives_way \
     an_evicted_job_gets_its_block_again slots_come_from_the_jobserver \
