@@ -13,6 +13,7 @@ struct output_options {
 	bool prints_commands, traces; /* -v and -t */
 	struct text tag_string;
 	const char *results, *json, *joblog;
+	const char *output; /* the path of --output, or NULL */
 	enum resume resume;
 };
 
