@@ -97,7 +97,7 @@ a_linked_debug_file_is_read() {
 without_libdw_there_are_offsets() {
 	build -g
 	: >libdw.so.1
-	LD_LIBRARY_PATH=$PWD ./crasher >report
+	LD_LIBRARY_PATH=$PWD${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} ./crasher >report
 	says_offset '/.*/crasher' crasher
 }
 
@@ -143,6 +143,7 @@ a_truncated_library_harms_only_the_task() {
 	says '^crashed: signal [0-9]* (Bus error)'
 	case $(uname -m) in
 	x86_64 | aarch64) says '^  #0 0x' ;;
+	*) skip 'the address is known only on x86-64 and arm64' ;;
 	esac
 }
 
@@ -154,7 +155,7 @@ cxx_names_are_demangled() {
 	says "^  #0 outer(weft_task\*, void\*) at .*$CALL\$"
 }
 
-the_core_shows_the_fault() {
+dump_core() {
 	case $(cat /proc/sys/kernel/core_pattern) in
 	core*) ;;
 	*) skip 'cores go elsewhere' ;;
@@ -164,9 +165,17 @@ the_core_shows_the_fault() {
 	ulimit -S -c unlimited || skip 'cores are forbidden'
 	build -g
 	./crasher >report
+}
+
+a_traced_crash_still_dumps_core() {
+	dump_core
 	says '^  #0 '
 	[ -s "$(echo core*)" ]
-	command -v gdb >/dev/null || return 0
+}
+
+the_core_shows_the_fault() {
+	command -v gdb >/dev/null || skip 'gdb is missing'
+	dump_core
 	gdb -nx -batch -ex 'bt 1' -ex 'p $_siginfo.si_code' crasher core* >report 2>&1
 	says "^#0 .*inner .*$FAULT"
 	says '= 1$'
@@ -184,4 +193,5 @@ suite debug_information_gives_lines a_symbol_table_gives_functions \
     a_linked_debug_file_is_read without_libdw_there_are_offsets debuginfod_is_not_asked \
     only_a_library_loaded_before_the_task_is_read a_replaced_library_gives_no_false_names \
     a_removed_program_is_still_read a_truncated_library_harms_only_the_task \
-    cxx_names_are_demangled the_core_shows_the_fault a_sanitizer_still_reports
+    cxx_names_are_demangled a_traced_crash_still_dumps_core the_core_shows_the_fault \
+    a_sanitizer_still_reports

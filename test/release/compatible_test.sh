@@ -6,6 +6,7 @@
 
 OLD=$SOURCE/test/release/0.1.0
 CC=${CC:-cc}
+export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:-$BUILD}"
 
 old_header() {
 	$CC -E -P "$OLD/weft.h"
@@ -25,13 +26,13 @@ make_old_library() {
 an_old_binary_runs_unchanged() {
 	make_old_library
 	$CC ${SANITIZE:+-fsanitize=$SANITIZE} -o program "$OLD/program.c" -L. -lweft
-	same 'written for 0.1.0' "$(LD_LIBRARY_PATH=$BUILD ./program)"
+	same 'written for 0.1.0' "$(./program)"
 }
 
 old_source_builds_and_runs() {
 	$CC ${SANITIZE:+-fsanitize=$SANITIZE} -Wall -Wextra -Werror -o program -x c - \
 	    -I"$SOURCE/include" -L"$BUILD" -lweft <"$OLD/program.c"
-	same "written for $(weft --version | cut -d ' ' -f 2)" "$(LD_LIBRARY_PATH=$BUILD ./program)"
+	same "written for $(weft --version | cut -d ' ' -f 2)" "$(./program)"
 }
 
 the_old_version_has_exactly_the_old_symbols() {

@@ -61,10 +61,13 @@ a_clone_installs() {
 	same '' "$(git -C clone status --porcelain)"
 }
 
+# Some tests use git for purposes of their own.  The report goes to descriptor 9, which is shown
+# even on success, since it says what was skipped.
 the_tarball_passes_the_suite() {
-	unpack
-	$MAKE -C "$tree" check
+	(unpack && $MAKE -C "$tree" test-programs)
+	$MAKE -C "$tree" check ${TESTS:+TESTS="$TESTS"} >&9 9>&-
 }
 
+exec 9>&1
 suite the_tarball_builds_in_another_folder a_build_folder_that_make_would_split_is_refused \
     a_clone_installs

@@ -1,6 +1,11 @@
 # Checks on an installed copy, for install_test.sh and distcheck.sh.
 # shellcheck shell=sh disable=SC2046,SC2086 # compilers and their flags are lists of words
 
+# prefer_library PREFIX: over any other copy, while keeping the user's way to the other libraries.
+prefer_library() {
+	export LD_LIBRARY_PATH="$1/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+}
+
 # runs_like_the_readme COMPILER [ARGUMENT...]
 runs_like_the_readme() {
 	"$@" -Wall -Wextra -Werror ${SANITIZE:+-fsanitize=$SANITIZE} -o readme
@@ -9,7 +14,8 @@ runs_like_the_readme() {
 
 # try_readme_program PREFIX: builds it through pkg-config as shared, static and C++.
 try_readme_program() (
-	export PKG_CONFIG_PATH="$1/lib/pkgconfig" LD_LIBRARY_PATH="$1/lib"
+	export PKG_CONFIG_PATH="$1/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}"
+	prefer_library "$1"
 	awk -v prefix=readme -f "$SOURCE/test/manual/extract.awk" "$SOURCE/README"
 	runs_like_the_readme ${CC:-cc} readme_1.c $(pkg-config --cflags --libs weft)
 	ldd readme | grep -qF "$1/lib/libweft.so.0" || fail 'not linked to the installed library'
@@ -35,14 +41,16 @@ cmake_project() {
 }
 
 # try_cmake PREFIX
-try_cmake() {
+try_cmake() (
+	# Without the variable, the path that CMake has recorded in the program has to do.
+	[ -z "${LD_LIBRARY_PATH:-}" ] || prefer_library "$1"
 	cmake_project "$1" 0.1
 	MAKEFLAGS='' cmake --build cmake
 	cmake/shared | diff -u readme_1.out -
 	cmake/static | diff -u readme_1.out -
 	ldd cmake/shared | grep -qF "$1/lib/libweft.so.0" || fail 'not linked to the installed library'
 	! ldd cmake/static | grep libweft || fail 'weft::static is not static'
-}
+)
 
 # try_installed PREFIX
 try_installed() {

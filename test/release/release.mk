@@ -2,7 +2,7 @@
 #
 #	dist		build/weft-VERSION.tar.gz: the files that git tracks, and a ready configure
 #	check-install	installs from that tarball, in another folder, and from a clone
-#	distcheck	the same, and the suite in the tarball
+#	distcheck	the same, and the suite in the tarball, or those of its tests that TESTS names
 #	check-hardened	the suite with Debian's full hardening and link-time optimisation
 #	check-cross	builds for other processors; CROSS=s390x picks some
 #	check-abi	what has changed in the interface since the last release
@@ -32,7 +32,8 @@ check-install: dist
 	+@$(DISTCHECK)
 
 distcheck: check-install
-	+@ONLY=the_tarball_passes_the_suite $(DISTCHECK)
+	+@ONLY=the_tarball_passes_the_suite \
+	    TESTS='$(if $(filter command,$(origin TESTS)),$(TESTS:$(O)/%=build/%))' $(DISTCHECK)
 
 check-hardened: $(CONFIGURE)
 	@$(MAKE) setup TOP=$(TOP) PACKAGES='dpkg-dev $(PACKAGES)'

@@ -6,6 +6,11 @@ SOURCE=$(cd "$(dirname "$0")/../.." && pwd)
 BUILD=${BUILD:-$SOURCE/build}
 PATH=$BUILD:$PATH
 SKIPPED=77
+# The variable would outrank a program's own path to the library, and may name another copy of weft.
+[ -z "${LD_LIBRARY_PATH:-}" ] || LD_LIBRARY_PATH=$BUILD:$LD_LIBRARY_PATH
+# ONLY picks among this script's tests, and must not reach a suite that one of them runs.
+chosen_tests=${ONLY:-}
+unset ONLY
 
 fail() {
 	echo "$*" >&2
@@ -36,7 +41,7 @@ suite() {
 	trap 'rm -rf "$scratch"' EXIT
 	chmod 755 "$scratch"
 	result=0
-	for name in ${ONLY:-"$@"}; do
+	for name in ${chosen_tests:-"$@"}; do
 		mkdir "$scratch/$name"
 		(
 			set -e
