@@ -119,7 +119,10 @@ typedef struct weft_outcome {
 	/* The timeout or stop that ended the wait for a command's background jobs; otherwise 0. */
 	weft_cause cut_short;
 	uint64_t peak_memory; /* bytes that the task itself held; see weft_outcome(3) */
-	/* For WEFT_RESIDENT_BYTES, WEFT_PIDS and, in nanoseconds, WEFT_CPU_SECONDS; otherwise 0. */
+	/*
+	 * For WEFT_RESIDENT_BYTES, WEFT_PIDS and, in nanoseconds, WEFT_CPU_SECONDS; otherwise 0.
+	 * A limit with nothing reached is one that could not be enforced.
+	 */
 	uint64_t quota_limit, quota_reached;
 	const weft_trace *trace; /* or NULL */
 	int system_call;         /* for which the sandbox stopped it, or -1 */
@@ -166,7 +169,9 @@ typedef struct weft_spec {
 	size_t descriptor_count;
 	uint64_t resident_bytes, cpu_seconds, pids; /* each replaces the run's quota */
 	const weft_sandbox *grants; /* its paths are allowed to this task, on top of the run's */
-	uintptr_t reserved[40 / sizeof(void *) - 1]; /* must be zero */
+	uint32_t cpu_ms;            /* is added to cpu_seconds */
+	uint32_t reserved_half;     /* these two must be zero */
+	uintptr_t reserved[32 / sizeof(void *) - 1];
 } weft_spec;
 
 typedef enum { WEFT_KEEP_GOING, WEFT_CANCEL_SIBLINGS } weft_policy;
@@ -178,7 +183,8 @@ typedef enum {
 	WEFT_FILE_BYTES,
 	WEFT_OPEN_FILES,
 	WEFT_RESIDENT_BYTES, /* memory really held, by all of them together */
-	WEFT_PIDS            /* processes and threads at once */
+	WEFT_PIDS,           /* processes and threads at once */
+	WEFT_CPU_MS          /* sets the same limit as WEFT_CPU_SECONDS, which outcomes name */
 } weft_resource;
 
 typedef enum {

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/quote.h"
@@ -67,7 +66,7 @@ static void
 set_quotas(weft_run *run, const struct options *o)
 {
 	if (o->confine.cpu_ms != UNSET)
-		weft_quota(run, WEFT_CPU_SECONDS, (uint64_t)howmany(o->confine.cpu_ms, 1000));
+		weft_quota(run, WEFT_CPU_MS, (uint64_t)o->confine.cpu_ms);
 	if (o->confine.memory > 0)
 		weft_quota(run, WEFT_RESIDENT_BYTES, o->confine.memory);
 	if (o->confine.address_space > 0)
@@ -83,7 +82,7 @@ static weft_route
 route_of_stderr(const struct options *o)
 {
 	return o->output.grouping != GROUP_BY_JOB && o->output.results == NULL &&
-	        outputs_are_one_file() ?
+	        o->output.output == NULL && outputs_are_one_file() ?
 	    WEFT_ROUTE_STDOUT :
 	    WEFT_ROUTE_LIVE;
 }

@@ -30,6 +30,13 @@ buffer_commit(struct buffer *buffer, size_t size)
 	buffer->tail += size;
 }
 
+/* Keeps only the first so many bytes. */
+static inline void
+buffer_truncate(struct buffer *buffer, size_t size)
+{
+	buffer->tail = buffer->head + size;
+}
+
 static inline size_t
 buffer_size(const struct buffer *buffer)
 {

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -15,21 +14,32 @@
 #include "base/fd.h"
 #include "base/procfs.h"
 
-enum { PATH_SIZE = CGROUP_NAME_SIZE + 32, MOST_PIDS = 4 << 20 };
+enum { PATH_SIZE = CGROUP_NAME_SIZE + 32 };
+
+static const char *
+find_missing_controller(int folder)
+{
+	struct procfs_text text;
+	const char *controllers = procfs_read(&text, folder, "cgroup.controllers"), *missing = NULL;
+
+	if (controllers == NULL || strstr(controllers, "memory") == NULL)
+		missing = "the cgroup lacks the memory controller";
+	else if (strstr(controllers, "pids") == NULL)
+		missing = "the cgroup lacks the pids controller";
+	procfs_release(&text);
+	return missing;
+}
 
 static const char *
 find_fault(int folder)
 {
 	struct statfs system;
-	char controllers[256];
+	const char *missing;
 
 	if (fstatfs(folder, &system) == -1 || system.f_type != CGROUP2_SUPER_MAGIC)
 		return "the directory is not a cgroup of version 2";
-	fd_read_text(folder, "cgroup.controllers", controllers, sizeof(controllers));
-	if (strstr(controllers, "memory") == NULL)
-		return "the cgroup lacks the memory controller";
-	if (strstr(controllers, "pids") == NULL)
-		return "the cgroup lacks the pids controller";
+	if ((missing = find_missing_controller(folder)) != NULL)
+		return missing;
 	if (fd_write_text(folder, "cgroup.subtree_control", "+memory +pids") == 0)
 		return NULL;
 	return errno == EBUSY ?
@@ -81,7 +91,7 @@ cgroup_create(int parent, const char *name, uint64_t memory, uint64_t pids)
 	        set(parent, name, "memory.oom.group", 1) == -1 ||
 	        (set(parent, name, "memory.swap.max", 0) == -1 && errno != ENOENT)))
 		return -1;
-	return pids != 0 && pids <= MOST_PIDS ? set(parent, name, "pids.max", pids) : 0;
+	return pids != 0 ? set(parent, name, "pids.max", pids) : 0;
 }
 
 void
@@ -102,26 +112,46 @@ cgroup_join(int parent, const char *name)
 	return fd_write_text(parent, path_of(path, name, "cgroup.procs"), "0");
 }
 
-/* Until it has been read once, it seems to have news. */
-int
-cgroup_open_alarm(int parent, const char *name)
-{
-	char path[PATH_SIZE];
-	int fd = openat(parent, path_of(path, name, "pids.events"), O_RDONLY | O_CLOEXEC);
-
-	if (fd != -1 && read(fd, path, sizeof(path)) == -1)
-		fd_close(&fd);
-	return fd;
-}
-
 static uint64_t
 get(int parent, const char *name, const char *file, const char *label)
 {
-	char path[PATH_SIZE], text[1024];
+	char path[PATH_SIZE];
 
-	if (fd_read_text(parent, path_of(path, name, file), text, sizeof(text)) <= 0)
-		return 0;
-	return *label != '\0' ? procfs_sum(text, label) : strtoull(text, NULL, 10);
+	return procfs_read_value(parent, path_of(path, name, file), label);
+}
+
+/* Whether every cgroup above, as far as they can be seen, would let it have so many. */
+static bool
+has_room_above(int parent, const char *name, uint64_t pids)
+{
+	uint64_t own = get(parent, name, "pids.current", "");
+	int folder = fd_copy(parent);
+	bool has_room = true;
+
+	while (has_room && fstatat(folder, "pids.max", &(struct stat){ 0 }, 0) == 0) {
+		uint64_t most = procfs_read_value(folder, "pids.max", ""); /* 0 for "max" */
+		uint64_t used = procfs_read_value(folder, "pids.current", "");
+		int below = folder;
+
+		has_room = most == 0 || most + own >= used + pids;
+		folder = openat(below, "..", O_PATH | O_OWN);
+		fd_close(&below);
+	}
+	fd_close(&folder);
+	return has_room;
+}
+
+/* Most kernels count a refused fork here, whichever cgroup refused it.  The peak came in 6.1. */
+static bool
+has_hit_pids(int parent, const char *name)
+{
+	uint64_t most, peak;
+
+	if (get(parent, name, "pids.events", "max ") == 0 ||
+	    (most = get(parent, name, "pids.max", "")) == 0)
+		return false;
+	peak = get(parent, name, "pids.peak", "");
+	return peak != 0 ? peak >= most : has_room_above(parent, name, most);
 }
 
 /* A kill without an "oom" of its own was for want of memory elsewhere. */
@@ -133,6 +163,6 @@ cgroup_read(int parent, const char *name)
 		.cpu = get(parent, name, "cpu.stat", "usage_usec ") * MICROSECOND,
 		.hit_memory = get(parent, name, "memory.events", "oom ") > 0 &&
 		    get(parent, name, "memory.events", "oom_kill ") > 0,
-		.hit_pids = get(parent, name, "pids.events", "max ") > 0,
+		.hit_pids = has_hit_pids(parent, name),
 	};
 }

@@ -25,8 +25,6 @@ void cgroup_remove(int parent, const char *name);
 /* Moves this process into it.  Safe after vfork. */
 int cgroup_join(int parent, const char *name);
 
-/* A descriptor that has POLLPRI once a fork has been refused. */
-int cgroup_open_alarm(int parent, const char *name);
 struct cgroup_usage cgroup_read(int parent, const char *name);
 
 #endif

@@ -37,7 +37,7 @@ void fd_close_all(int *fds, size_t count);
 /* Waits for room even if someone has made fd non-blocking.  It uses up parts. */
 int fd_write_all(int fd, struct iovec *parts, int count);
 
-/* The start of a small file, with a NUL after it.  Returns its length.  Safe after vfork. */
+/* The start of a file, with a NUL after it.  Returns its length.  Safe after vfork. */
 ssize_t fd_read_text(int folder, const char *path, char *text, size_t size);
 
 int fd_write_text(int folder, const char *path, const char *text); /* to a file that exists */

@@ -10,7 +10,7 @@ int process_signal(int pidfd, int signal);
 
 /* Supervisors block every signal and read them from this descriptor, which never blocks. */
 int process_signal_fd(void);
-/* Empties it.  True if something was sent that would have ended a process that took no care. */
+/* Empties it.  True if a signal was sent that is meant to end a process. */
 bool process_told_to_end(int signal_fd);
 
 /* While O_ASYNC is on, an event on fd sends this signal to its owner (F_SETOWN). */

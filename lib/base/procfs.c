@@ -3,25 +3,64 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/fd.h"
 
-/* The second field of stat is a name in parentheses, which may hold spaces, and the third a letter.
- */
-int
-procfs_fields(int folder, const char *path, uint64_t *fields, int count)
+enum { LARGE_READ = 32 << 10 };
+
+static const char *
+read_overflow(struct procfs_text *text, int fd)
 {
-	char line[1280];
-	const char *at = line, *name_end;
+	ssize_t size = 0;
+	char *end;
+
+	if (buffer_append(&text->overflow, text->room, sizeof(text->room)) == -1)
+		return NULL;
+	do {
+		buffer_commit(&text->overflow, (size_t)size);
+		if ((end = buffer_reserve(&text->overflow, LARGE_READ)) == NULL)
+			return NULL;
+	} while ((size = read(fd, end, LARGE_READ)) > 0);
+	*end = '\0';
+	return size == 0 ? buffer_data(&text->overflow) : NULL;
+}
+
+/* For files of one record, as these are, the kernel gives less than was asked only at the end. */
+const char *
+procfs_read(struct procfs_text *text, int folder, const char *path)
+{
+	int fd = openat(folder, path, O_RDONLY | O_OWN);
+	ssize_t size = fd != -1 ? read(fd, text->room, sizeof(text->room)) : -1;
+	const char *whole = size != -1 ? text->room : NULL;
+
+	text->overflow = (struct buffer){ 0 };
+	if (size == sizeof(text->room))
+		whole = read_overflow(text, fd);
+	else if (size != -1)
+		text->room[size] = '\0';
+	fd_close(&fd);
+	return whole;
+}
+
+void
+procfs_release(struct procfs_text *text)
+{
+	buffer_free(&text->overflow);
+}
+
+/* In stat, the second field is a name in parentheses, which may hold spaces.  A letter follows. */
+static int
+split(const char *line, uint64_t *fields, int count)
+{
+	const char *at = line, *name_end = strrchr(line, ')');
 	int field = 1;
 
-	if (fd_read_text(folder, path, line, sizeof(line)) == -1)
-		return -1;
-	if ((name_end = strrchr(line, ')')) != NULL) {
+	if (name_end != NULL) {
 		at = name_end + strlen(") S");
-		fields[3] = (uint64_t)at[-1];
-		field = 4;
+		fields[STAT_STATE] = (uint64_t)at[-1];
+		field = STAT_STATE + 1;
 	}
 	for (; field <= count; field++, at = strchr(at + 1, ' ')) {
 		if (at == NULL || *at == '\0')
@@ -29,6 +68,17 @@ procfs_fields(int folder, const char *path, uint64_t *fields, int count)
 		fields[field] = strtoull(at, NULL, 10);
 	}
 	return 0;
+}
+
+int
+procfs_fields(int folder, const char *path, uint64_t *fields, int count)
+{
+	struct procfs_text text;
+	const char *line = procfs_read(&text, folder, path);
+	int result = line != NULL ? split(line, fields, count) : -1;
+
+	procfs_release(&text);
+	return result;
 }
 
 int
@@ -41,13 +91,29 @@ procfs_number(const char *path, int field, uint64_t *number)
 	return result;
 }
 
-uint64_t
-procfs_sum(const char *text, const char *label)
+const char *
+procfs_line(const char *text, const char *label)
 {
-	uint64_t sum = 0;
-
-	for (const char *at = text; (at = strstr(at, label)) != NULL; at++)
+	for (const char *at = text; at != NULL && (at = strstr(at, label)) != NULL; at++)
 		if (at == text || at[-1] == '\n')
-			sum += strtoull(at + strcspn(at, " \t"), NULL, 10);
-	return sum;
+			return at + strlen(label);
+	return NULL;
+}
+
+uint64_t
+procfs_value(const char *text, const char *label)
+{
+	const char *line = procfs_line(text, label);
+
+	return line != NULL ? strtoull(line, NULL, 10) : 0;
+}
+
+uint64_t
+procfs_read_value(int folder, const char *path, const char *label)
+{
+	struct procfs_text text;
+	uint64_t value = procfs_value(procfs_read(&text, folder, path), label);
+
+	procfs_release(&text);
+	return value;
 }

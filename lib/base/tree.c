@@ -114,12 +114,12 @@ process_open(struct process *process, pid_t pid)
 
 	snprintf(path, sizeof(path), "/proc/%d", pid);
 	if ((process->folder = open(path, O_RDONLY | O_DIRECTORY | O_OWN)) == -1 ||
-	    procfs_fields(process->folder, "stat", process->stat, STAT_STACK) == -1) {
+	    procfs_fields(process->folder, "stat", process->stat, STAT_RESIDENT) == -1) {
 		fd_close(&process->folder);
 		return -1;
 	}
 	process->pid = pid;
-	process->state = (char)process->stat[3];
+	process->state = (char)process->stat[STAT_STATE];
 	return 0;
 }
 
@@ -160,29 +160,28 @@ visit_threads(const struct visitor *visitor, const struct process *process, stru
 	closedir(threads);
 }
 
-/* Returns whether the walk goes on. */
-static bool
+static void
 visit(const struct visitor *visitor, struct descendant found, struct buffer *queue)
 {
 	struct process process;
-	bool goes_on = true;
 
-	if (process_open(&process, found.pid) == -1)
-		return true;
-	process.waiting = buffer_size(queue) / sizeof(found);
+	if (process_open(&process, found.pid) == -1 ||
+	    (pid_t)process.stat[STAT_PARENT] != found.parent) {
+		if (visitor->on_missed != NULL)
+			visitor->on_missed(visitor->context, process.folder == -1 ? found.pid : 0);
+		fd_close(&process.folder);
+		return;
+	}
 	process.forker = found.forker;
 	process.top_session =
 	    found.forker != 0 ? found.top_session : (pid_t)process.stat[STAT_SESSION];
-	if ((pid_t)process.stat[STAT_PARENT] == found.parent &&
-	    (goes_on = visitor->on_process == NULL ||
-	            visitor->on_process(visitor->context, &process))) {
-		if (process.stat[STAT_THREADS] > 1)
-			visit_threads(visitor, &process, queue);
-		else
-			visit_thread(visitor, &process, found.pid, queue);
-	}
+	if (visitor->on_process != NULL)
+		visitor->on_process(visitor->context, &process);
+	if (process.stat[STAT_THREADS] > 1)
+		visit_threads(visitor, &process, queue);
+	else
+		visit_thread(visitor, &process, found.pid, queue);
 	fd_close(&process.folder);
-	return goes_on;
 }
 
 void
@@ -191,14 +190,13 @@ tree_walk(int tree, const struct visitor *visitor)
 	struct descendant next = { .parent = getpid() };
 	struct listing listing = { .fd = tree };
 	struct buffer queue = { 0 };
-	bool goes_on = true;
 
-	while (goes_on && (next.pid = next_child(&listing)) != 0)
-		goes_on = visit(visitor, next, &queue);
-	while (goes_on && buffer_size(&queue) > 0) {
+	while ((next.pid = next_child(&listing)) != 0)
+		visit(visitor, next, &queue);
+	while (buffer_size(&queue) > 0) {
 		next = *(struct descendant *)buffer_data(&queue);
 		buffer_consume(&queue, sizeof(next));
-		goes_on = visit(visitor, next, &queue);
+		visit(visitor, next, &queue);
 	}
 	buffer_free(&queue);
 }

@@ -30,16 +30,17 @@ struct process {
 	int folder;
 	pid_t pid;
 	char state;
-	uint64_t stat[STAT_STACK + 1];
-	size_t waiting;    /* how many more the walk knows of */
+	uint64_t stat[STAT_RESIDENT + 1];
 	pid_t forker;      /* the thread whose child it is */
 	pid_t top_session; /* of the subreaper's child from which it descends */
 };
 
-/* Either callback may be NULL.  If on_process returns false, the walk ends. */
+/* Any callback may be NULL. */
 struct visitor {
-	bool (*on_process)(void *context, const struct process *process);
+	void (*on_process)(void *context, const struct process *process);
 	void (*on_thread)(void *context, const struct process *process, pid_t thread);
+	/* For a child that could not be read, or with 0 for one that has changed parents. */
+	void (*on_missed)(void *context, pid_t pid);
 	void *context;
 };
 

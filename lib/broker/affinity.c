@@ -7,15 +7,13 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "base/fd.h"
+#include "base/procfs.h"
 
 /* The line has a number for each PID namespace, and the last is the one that the thread knows. */
 static bool
-ends_with(const char *status, const char *label, pid_t id)
+ends_with(const char *line, pid_t id)
 {
-	const char *line = strstr(status, label);
-	const char *end = line != NULL ? strchr(line + 1, '\n') : NULL;
-	const char *last = end != NULL ? memrchr(line, '\t', (size_t)(end - line)) : NULL;
+	const char *last = line != NULL ? memrchr(line, '\t', strcspn(line, "\n")) : NULL;
 
 	return last != NULL && strtol(last, NULL, 10) == id;
 }
@@ -24,11 +22,17 @@ bool
 affinity_is_own(const struct call *call)
 {
 	pid_t id = (pid_t)call->notice.data.args[0];
-	char path[32], status[4096];
+	struct procfs_text text;
+	const char *status;
+	char path[32];
+	bool is_own;
 
 	if (call->notice.data.nr != SYS_sched_setaffinity)
 		return false;
 	snprintf(path, sizeof(path), "/proc/%u/status", call->notice.pid);
-	return fd_read_text(AT_FDCWD, path, status, sizeof(status)) > 0 &&
-	    (ends_with(status, "\nNSpid:", id) || ends_with(status, "\nNStgid:", id));
+	status = procfs_read(&text, AT_FDCWD, path);
+	is_own = ends_with(procfs_line(status, "NSpid:"), id) ||
+	    ends_with(procfs_line(status, "NStgid:"), id);
+	procfs_release(&text);
+	return is_own;
 }

@@ -15,6 +15,7 @@
 #include "base/fd.h"
 #include "base/kernel.h"
 #include "base/path.h"
+#include "base/procfs.h"
 #include "sandbox/calls.h"
 
 /* Most paths are short, and a read that stays within so many bytes stays within a page. */
@@ -24,6 +25,26 @@ bool
 call_is_waiting(const struct call *call)
 {
 	return ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->notice.id) == 0;
+}
+
+bool
+call_meets_default(const struct call *call, int signal)
+{
+	static const char *const labels[] = { "SigBlk:", "SigIgn:", "SigCgt:" };
+	struct procfs_text text;
+	const char *status;
+	uint64_t handled = 0;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%u/status", call->notice.pid);
+	status = procfs_read(&text, AT_FDCWD, path);
+	for (size_t i = 0; i < sizeof(labels) / sizeof(*labels); i++) {
+		const char *line = procfs_line(status, labels[i]);
+
+		handled |= line != NULL ? strtoull(line, NULL, 16) : UINT64_MAX;
+	}
+	procfs_release(&text);
+	return signal > 0 && signal <= 64 && (handled >> (signal - 1) & 1) == 0;
 }
 
 int

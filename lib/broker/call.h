@@ -39,6 +39,9 @@ void borrower_init(struct borrower *borrower);
 
 bool call_is_waiting(const struct call *call);
 
+/* Whether the thread is known neither to block the signal, nor to ignore or catch it. */
+bool call_meets_default(const struct call *call, int signal);
+
 /* These fail with the errno that the task should get: EPERM if it cannot be read at all. */
 int call_read(const struct call *call, uint64_t address, void *room, size_t size);
 int call_read_name(const struct call *call, unsigned argument, struct name *name);

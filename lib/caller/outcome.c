@@ -12,6 +12,8 @@
 #define NAME_IN(names, number)                                                                     \
 	((size_t)(number) < sizeof(names) / sizeof(*(names)) ? (names)[number] : NULL)
 
+enum { AMOUNT_SIZE = 48 };
+
 void
 outcome_init(weft_outcome *outcome, size_t index, struct verdict verdict)
 {
@@ -134,24 +136,54 @@ has_explanation(const weft_outcome *outcome)
 	return outcome->kind == WEFT_NEVER_STARTED && outcome->diagnostics.size > 0;
 }
 
-/* Whole numbers only, so that the locale has no say.  What was reached is rounded up. */
+/* These use whole numbers only, so that the locale has no say. */
+static void
+put_seconds(char text[AMOUNT_SIZE], uint64_t ns)
+{
+	uintmax_t ms = howmany(ns, MILLISECOND);
+	int length = snprintf(text, AMOUNT_SIZE, "%ju.%03ju", ms / 1000, ms % 1000);
+
+	while (text[length - 1] == '0')
+		length--;
+	length -= text[length - 1] == '.';
+	memcpy(text + length, " s", sizeof(" s"));
+}
+
+static void
+put_bytes(char text[AMOUNT_SIZE], uintmax_t bytes, uintmax_t limit)
+{
+	bool in_mib = limit % (1 << 20) == 0 || limit > 100 << 20;
+	uintmax_t unit = in_mib ? 1 << 20 : 1 << 10;
+
+	snprintf(text, AMOUNT_SIZE, "%ju %s", bytes / unit + (bytes > limit && bytes % unit != 0),
+	    in_mib ? "MiB" : "KiB");
+}
+
+/* What was reached is rounded up, so that it shows as more than the limit. */
 static const char *
 describe_limit(const weft_outcome *outcome, char *room, size_t size)
 {
-	uintmax_t limit = outcome->quota_limit, reached = outcome->quota_reached;
-	unsigned shift = limit % (1 << 20) == 0 || limit > 100 << 20 ? 20 : 10;
-	const char *unit = shift == 20 ? "MiB" : "KiB";
-	uintmax_t hundredths = howmany(reached, SECOND / 100);
+	const char *kind = outcome->code == WEFT_RESIDENT_BYTES ? "memory " :
+	    outcome->code == WEFT_CPU_SECONDS                   ? "CPU time " :
+	                                                          "";
+	char limit[AMOUNT_SIZE], reached[AMOUNT_SIZE];
 
-	if (outcome->code == WEFT_RESIDENT_BYTES)
-		snprintf(room, size, "memory limit of %ju %s (reached %ju %s)", limit >> shift,
-		    unit, (reached + (1U << shift) - 1) >> shift, unit);
-	else if (outcome->code == WEFT_CPU_SECONDS)
-		snprintf(room, size, "CPU time limit of %ju s (reached %ju.%02ju s)",
-		    limit / SECOND, hundredths / 100, hundredths % 100);
+	if (outcome->code == WEFT_RESIDENT_BYTES) {
+		put_bytes(limit, outcome->quota_limit, outcome->quota_limit);
+		put_bytes(reached, outcome->quota_reached, outcome->quota_limit);
+	} else if (outcome->code == WEFT_CPU_SECONDS) {
+		put_seconds(limit, outcome->quota_limit);
+		put_seconds(reached, outcome->quota_reached);
+	} else {
+		snprintf(limit, sizeof(limit), "%ju processes and threads",
+		    (uintmax_t)outcome->quota_limit);
+		snprintf(reached, sizeof(reached), "%ju", (uintmax_t)outcome->quota_reached);
+	}
+	if (outcome->quota_reached == 0)
+		snprintf(room, size, "%slimit of %s cannot be enforced (/proc hides a process)",
+		    kind, limit);
 	else
-		snprintf(
-		    room, size, "limit of %ju processes and threads (reached %ju)", limit, reached);
+		snprintf(room, size, "%slimit of %s (reached %s)", kind, limit, reached);
 	return room;
 }
 

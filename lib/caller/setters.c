@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "caller/run.h"
 #include "caller/spawner.h"
+#include "proto/limits.h"
 
 static int
 run_fail(weft_run *run, int error)
@@ -140,9 +141,13 @@ weft_keep_fd(weft_run *run, int fd)
 int
 weft_quota(weft_run *run, weft_resource resource, uint64_t max)
 {
-	if (run == NULL || (unsigned)resource >= RESOURCE_COUNT || max == 0)
+	if (run == NULL || (unsigned)resource > WEFT_CPU_MS || max == 0)
 		return run_fail(run, EINVAL);
-	run->settings.quota[resource] = max;
+	if (resource == WEFT_CPU_MS)
+		run->settings.quota[WEFT_CPU_SECONDS] = cpu_limit(0, max);
+	else
+		run->settings.quota[resource] =
+		    resource == WEFT_CPU_SECONDS ? cpu_limit(max, 0) : max;
 	return 0;
 }
 

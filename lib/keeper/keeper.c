@@ -130,7 +130,7 @@ confine(const struct parent *parent)
 {
 	static const struct briefing briefing = { .type = BRIEFING_LISTENER };
 	struct image *image = parent->image;
-	int listener, result;
+	int listener, result = 0;
 
 	if (image->may_shorten_slice)
 		slice_shorten();
@@ -140,11 +140,12 @@ confine(const struct parent *parent)
 	    withhold_cancel_signal(image) == -1 ||
 	    confine_keeper(&image->confine, &image->settings, &listener) == -1)
 		return -1;
-	if (listener == -1)
-		return 0;
-	result = briefing_send(parent->fds[KEEPER_BROKER], &briefing, listener);
+	if (listener != -1)
+		result = briefing_send(parent->fds[KEEPER_BROKER], &briefing, listener);
 	fd_close(&listener);
-	if (result == 0 && has_requests(image))
+	/* Not sooner, since the filter may hold this up for the broker. */
+	if (result == 0 &&
+	    ((image->confine.is_brokered && has_requests(image)) || !headcount_is_possible()))
 		confine_show_workers(&image->confine);
 	return result;
 }
@@ -225,7 +226,6 @@ unpack(struct keeper *keeper, const struct order *order, const struct passed_fds
     struct launch *launch)
 {
 	launch->type = order->type;
-	launch->cpu_seconds = order->limits.of[LIMIT_CPU] / SECOND;
 	launch->task = broker_begin_task(keeper->parent.board);
 	launch->is_crowded = order->is_crowded;
 	launch->is_tied = false;
@@ -262,7 +262,8 @@ prepare_to_watch(struct keeper *keeper, const struct order *order, const struct 
 	if (order->may_shorten_slice && !keeper->has_short_slice)
 		slice_shorten();
 	keeper->has_short_slice |= order->may_shorten_slice;
-	if ((order->limits.of[LIMIT_MEMORY] != 0 || order->has_grants) &&
+	if ((order->limits.of[LIMIT_MEMORY] != 0 || order->limits.of[LIMIT_CPU] != 0 ||
+	        order->has_grants) &&
 	    confine_show_workers(&keeper->parent.image->confine))
 		standby_dismiss(&keeper->standby);
 	if (private_tmp_begin(&keeper->tmp, &keeper->parent, order->run_has_had_grants) == -1)
@@ -321,20 +322,6 @@ start_task(struct keeper *keeper, const struct order *order, const struct passed
 }
 
 static void
-look(struct keeper *keeper, bool is_surge)
-{
-	struct {
-		struct report report;
-		struct amounts room;
-	} answer = { .report.type = REPORT_ROOM };
-
-	if (keeper->procs.worker != 0 &&
-	    meter_look(&keeper->meter, &keeper->parent, &keeper->procs, is_surge, &answer.room))
-		report_send(
-		    keeper->parent.fds[KEEPER_CONTROL], &answer.report, sizeof(answer.room));
-}
-
-static void
 steer(struct keeper *keeper, enum order_type order)
 {
 	struct task_procs *procs = &keeper->procs;
@@ -358,8 +345,6 @@ obey(struct keeper *keeper)
 		quit(keeper);
 	if (order.type <= ORDER_COMMAND)
 		start_task(keeper, &order, &passed);
-	else if (order.type <= ORDER_LOOK_IN_SURGE)
-		look(keeper, order.type == ORDER_LOOK_IN_SURGE);
 	else if (keeper->procs.worker != 0) /* otherwise the order has crossed REPORT_DONE */
 		steer(keeper, order.type);
 }
@@ -409,14 +394,25 @@ tend(struct keeper *keeper)
 }
 
 /* The lifeline is watched too, because the scope may be stuck when the caller dies. */
-enum { ON_CONTROL, ON_SIGNALS, ON_LIFELINE, ON_WATCHDOG, ON_ALARM, ON_COUNT };
+enum { ON_CONTROL, ON_SIGNALS, ON_LIFELINE, ON_WATCHDOG, ON_COUNT };
+
+/* As a timeout for poll. */
+static int
+patience(const struct keeper *keeper)
+{
+	int for_task, for_meter;
+
+	if (keeper->procs.worker == 0)
+		return standby_patience(&keeper->standby);
+	for_task = task_procs_patience(&keeper->procs);
+	for_meter = clock_timeout(keeper->meter.due_at);
+	return for_task == -1 || (for_meter != -1 && for_meter < for_task) ? for_meter : for_task;
+}
 
 static void
 serve_once(struct keeper *keeper, struct pollfd *events)
 {
-	int ready = poll(events, ON_COUNT,
-	    keeper->procs.worker != 0 ? task_procs_patience(&keeper->procs) :
-	                                standby_patience(&keeper->standby));
+	int ready = poll(events, ON_COUNT, patience(keeper));
 	bool has_signals = events[ON_SIGNALS].revents != 0;
 
 	if (ready == -1 && errno == EINTR)
@@ -430,13 +426,13 @@ serve_once(struct keeper *keeper, struct pollfd *events)
 	if (events[ON_WATCHDOG].revents != 0 &&
 	    unstick(&keeper->stall, events[ON_WATCHDOG].fd, keeper->procs.tree))
 		tell(keeper, &(struct report){ .type = REPORT_STALLING });
-	if (events[ON_ALARM].revents != 0) { /* it would stay ready */
-		fd_close(&keeper->parent.fds[KEEPER_ALARM]);
-		look(keeper, false);
-	}
 	if (events[ON_CONTROL].revents != 0)
 		obey(keeper);
-	if (ready == 0 || has_signals || task_procs_is_due(&keeper->procs))
+	if (ready == 0 || has_signals)
+		tend(keeper);
+	if (keeper->procs.worker != 0)
+		meter_watch(&keeper->meter, &keeper->parent, &keeper->procs);
+	if (task_procs_is_due(&keeper->procs))
 		tend(keeper);
 }
 
@@ -456,10 +452,8 @@ serve(struct keeper *keeper)
 	if (keeper->parent.image->settings.has_heir && keeper->error == 0)
 		keeper->procs.heir = &keeper->parent.mailbox->heir;
 	keeper->procs.has_grace = keeper->parent.image->settings.grace > 0;
-	for (;;) {
-		events[ON_ALARM] = (struct pollfd){ .fd = fds[KEEPER_ALARM], .events = POLLPRI };
+	for (;;)
 		serve_once(keeper, events);
-	}
 }
 
 static void

@@ -1,9 +1,14 @@
 /*
- * Runs in the keeper.  The kernel divides each shared page among those who map it, so the sum over
- * the task's processes counts their own pages once.  But a function also gets a share of all that
- * it still has in common with the caller.  The keeper maps the same pages and so has the same
- * share, and that much is taken off.  Shares change whenever a neighbour forks or ends, though, so
- * what remains is believed only as far as the process has more shared pages than it inherited.
+ * Runs in the keeper.  The kernel divides each shared page among those who map it, so the sum of
+ * the shares counts a task's own pages once.  But a function also has a share of the pages that it
+ * inherited, and that changes whenever a neighbour forks or ends.  All that is certain of those
+ * pages is that they are no more than the keeper has.  This gives two figures that cannot be too
+ * high, and the task is charged the greater:
+ *
+ *	the sum of the shares, less all that the keeper has;
+ *	the pages that only one process has, and the most that any one shares of what it has gained.
+ *
+ * The first is exact for a command, and the second for a function that has not forked.
  */
 #include "keeper/memory.h"
 
@@ -15,61 +20,65 @@
 
 enum { KIB = 1024, NEVER_CALLED_EXEC = 0x40 };
 
-/* Anonymous memory, in KiB. */
-struct shares {
-	uint64_t sole, common;
-	uint64_t undivided; /* the pages of which common is its share */
-	uint64_t shmem;
-};
+static uint64_t
+excess(uint64_t amount, uint64_t over)
+{
+	return amount - MIN(amount, over);
+}
 
-struct sum {
-	uint64_t keeper_stack; /* 0 for a command, which shares nothing with it */
-	struct shares keeper;
-	uint64_t bytes, shmem;
-	pid_t counted; /* the last process */
-};
+static uint64_t
+bytes(const char *text, const char *label)
+{
+	return KIB * procfs_value(text, label);
+}
+
+/* gained is all of its anonymous memory so far, here and in read_closely. */
+static struct holding
+read_quickly(int folder)
+{
+	struct procfs_text text;
+	const char *status = procfs_read(&text, folder, "status");
+	const struct holding holding = {
+		.gained = bytes(status, "RssAnon:") + bytes(status, "VmSwap:"),
+		.unknown = bytes(status, "RssShmem:"),
+	};
+
+	procfs_release(&text);
+	return holding;
+}
 
 uint64_t
 memory_at_most(const struct process *process)
 {
-	char status[4096];
+	const struct holding holding = read_quickly(process->folder);
 
-	fd_read_text(process->folder, "status", status, sizeof(status));
-	return KIB *
-	    (procfs_sum(status, "RssAnon:") + procfs_sum(status, "RssShmem:") +
-	        procfs_sum(status, "VmSwap:"));
+	return holding.gained + holding.unknown;
+}
+
+/* The private pages are not listed by kind, so all that might be of another kind are taken off. */
+static bool
+read_closely(int folder, const char *path, struct holding *holding)
+{
+	struct procfs_text text;
+	const char *rollup = procfs_read(&text, folder, path);
+	uint64_t lazy = bytes(rollup, "LazyFree:");
+
+	holding->shmem = bytes(rollup, "Pss_Shmem:");
+	holding->sole = excess(bytes(rollup, "Private_Clean:") + bytes(rollup, "Private_Dirty:"),
+	    bytes(rollup, "Pss_File:") + holding->shmem + lazy);
+	holding->share = excess(bytes(rollup, "Pss_Anon:") + bytes(rollup, "SwapPss:"), lazy);
+	holding->gained = excess(bytes(rollup, "Anonymous:") + bytes(rollup, "Swap:"), lazy);
+	procfs_release(&text);
+	return rollup != NULL;
 }
 
 uint64_t
-memory_inherited(const struct process *process, struct last_parent *last)
+memory_of_keeper(void)
 {
-	pid_t pid = (pid_t)process->stat[STAT_PARENT];
-	struct process parent;
+	struct holding holding;
 
-	if (!(process->stat[STAT_FLAGS] & NEVER_CALLED_EXEC))
-		return 0;
-	if (last->pid != pid && process_open(&parent, pid) == 0) {
-		*last = (struct last_parent){ pid, memory_at_most(&parent) };
-		fd_close(&parent.folder);
-	}
-	return last->at_most;
-}
-
-static int
-read_shares(int folder, const char *path, struct shares *shares)
-{
-	char text[2048];
-	uint64_t anonymous;
-
-	if (fd_read_text(folder, path, text, sizeof(text)) <= 0)
-		return -1;
-	anonymous = procfs_sum(text, "Pss_Anon:");
-	shares->sole = MIN(anonymous, procfs_sum(text, "Private_Dirty:"));
-	shares->common = anonymous - shares->sole + procfs_sum(text, "SwapPss:");
-	shares->undivided =
-	    procfs_sum(text, "Anonymous:") - shares->sole + procfs_sum(text, "Swap:");
-	shares->shmem = procfs_sum(text, "Pss_Shmem:");
-	return 0;
+	return read_closely(AT_FDCWD, "/proc/self/smaps_rollup", &holding) ? holding.gained :
+	                                                                     UINT64_MAX;
 }
 
 /*
@@ -89,46 +98,42 @@ borrows_memory(const struct process *process)
 	    (forker.state == 'D' || forker.stat[STAT_RESIDENT] == process->stat[STAT_RESIDENT]);
 }
 
-static uint64_t
-excess(uint64_t amount, uint64_t over)
+void
+memory_lower(struct holding *holding, const struct process *process, uint64_t inherited)
 {
-	return amount - MIN(amount, over);
+	struct holding now = { 0 };
+	bool is_closed =
+	    !borrows_memory(process) && !read_closely(process->folder, "smaps_rollup", &now);
+
+	if (is_closed) /* it is not dumpable */
+		now = read_quickly(process->folder);
+	if (process->stat[STAT_FLAGS] & NEVER_CALLED_EXEC)
+		now.gained = excess(now.gained, inherited);
+	if (is_closed)
+		now.unknown += now.gained;
+	*holding = (struct holding){ MIN(holding->sole, now.sole), MIN(holding->share, now.share),
+		MIN(holding->gained, now.gained), MIN(holding->shmem, now.shmem),
+		MIN(holding->unknown, now.unknown) };
 }
 
-/* Once its first thread has ended, a process shows its memory only through the others. */
-static void
-add_thread(void *context, const struct process *process, pid_t id)
+void
+memory_add(struct memory_sum *sum, const struct holding *holding)
 {
-	struct sum *sum = context;
-	struct process thread;
-	struct shares shares;
-
-	if (sum->counted == process->pid || process_open(&thread, id) == -1)
-		return;
-	if (thread.stat[STAT_SIZE] != 0) {
-		sum->counted = process->pid;
-		if (borrows_memory(process))
-			shares = (struct shares){ 0 };
-		else if (read_shares(thread.folder, "smaps_rollup", &shares) ==
-		    -1) /* it is not dumpable */
-			shares = (struct shares){ .sole = memory_at_most(&thread) / KIB };
-		if (thread.stat[STAT_STACK] == sum->keeper_stack)
-			shares.common = MIN(excess(shares.common, sum->keeper.common),
-			    excess(shares.undivided, sum->keeper.undivided));
-		sum->bytes += KIB * (shares.sole + shares.common);
-		sum->shmem += KIB * shares.shmem;
-	}
-	fd_close(&thread.folder);
+	sum->all.sole += holding->sole;
+	sum->all.share += holding->share;
+	sum->all.shmem += holding->shmem;
+	sum->all.unknown += holding->unknown;
+	sum->most_shared = MAX(sum->most_shared, excess(holding->gained, holding->sole));
 }
 
-uint64_t
-memory_held(int tree, bool is_command, uint64_t files)
+struct memory_range
+memory_total(const struct memory_sum *sum, uint64_t files)
 {
-	struct sum sum = { 0 };
-
-	if (!is_command && procfs_number("/proc/self/stat", STAT_STACK, &sum.keeper_stack) == 0)
-		read_shares(AT_FDCWD, "/proc/self/smaps_rollup", &sum.keeper);
-	tree_walk(tree, &(struct visitor){ .on_thread = add_thread, .context = &sum });
+	uint64_t shares = excess(sum->all.share, sum->inherited), sole = sum->all.sole;
 	/* The shared pages that are mapped may be those very files. */
-	return sum.bytes + MAX(sum.shmem, files);
+	uint64_t shared = MAX(sum->all.shmem, files);
+	uint64_t certain = MAX(shares, sole + sum->most_shared) + shared;
+
+	return (struct memory_range){ certain,
+		MAX(certain, MAX(shares, sole) + sum->all.unknown + shared) };
 }

@@ -1,8 +1,9 @@
 /*
- * Runs in the keeper, in a race with the task, which may be growing on every CPU.  A task must
- * never be killed for a figure that was wrong: its processes are read one after another, so pages
- * that they share or hand on can be counted twice.  Such a figure is confirmed with the task
- * stopped.
+ * A keeper looks at its own task every 10 ms, and less often while the task hardly runs.  If none
+ * of the processes that it knows has used any CPU time, nothing can have changed.  Otherwise it
+ * takes a census of them.  After each piece of work it rests for twenty times as long, so that a
+ * large task is looked at less often.  It kills the task on a figure that cannot be too high, or if
+ * a limit cannot be checked at all, and does nothing else to it.
  */
 #include "keeper/meter.h"
 
@@ -10,22 +11,13 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "keeper/broker_hold.h"
-#include "keeper/memory.h"
+#include "base/wipe.h"
 
-enum { CROWD = 3 };  /* threads that are running */
-enum { BURST = 32 }; /* new processes; a parallel build can start nearly as many */
-enum { LOWEST_PRIORITY = 19 };
+#define SHORTEST_PERIOD (10 * MILLISECOND)
+#define LONGEST_PERIOD (160 * MILLISECOND)
+#define LONGEST_PUTTING_OFF SECOND
 
-struct census {
-	const struct meter *meter;
-	struct task_procs *procs;
-	uint64_t processes, running, pids, ticks, faults, memory;
-	uint64_t inherited; /* of that memory, at most */
-	struct last_parent last_parent;
-	struct buffer memfds;
-	bool is_surge, is_fork_loop, is_frozen, is_hidden;
-};
+enum { REST_FACTOR = 20, FAST_GROWTH = 16 /* new processes and threads at one look */ };
 
 int
 meter_init(struct parent *parent)
@@ -46,177 +38,170 @@ meter_begin(struct meter *meter, struct parent *parent, const struct amounts *li
 {
 	int folder = parent->fds[KEEPER_CGROUP];
 
-	*meter = (struct meter){ .limits = *limits };
+	*meter = (struct meter){ .limits = *limits, .due_at = NEVER, .period = SHORTEST_PERIOD };
+	if (has_limits(limits))
+		meter->due_at = (meter->walked_at = clock_now()) + meter->period;
 	if (limits->of[LIMIT_MEMORY] != 0)
 		memfd_note_given(&meter->given, launch);
-	if (folder == -1)
-		return 0;
-	if (cgroup_create(
-	        folder, parent->cgroup, limits->of[LIMIT_MEMORY], limits->of[LIMIT_PIDS]) == -1)
-		return -1;
-	return parent->fds[KEEPER_ALARM] = cgroup_open_alarm(folder, parent->cgroup);
+	return folder == -1 ?
+	    0 :
+	    cgroup_create(folder, parent->cgroup, limits->of[LIMIT_MEMORY], limits->of[LIMIT_PIDS]);
+}
+
+/* The first stands.  reached is 0 for a limit that cannot be checked. */
+static void
+blame(const struct meter *meter, struct report *report, enum limit limit, uint64_t reached)
+{
+	if (meter->limits.of[limit] == 0 || report->usage.quota_limit != 0)
+		return;
+	report->broken = resource_of(limit);
+	report->usage.quota_limit = meter->limits.of[limit];
+	report->usage.quota_reached = reached;
 }
 
 static void
-freeze(struct census *census)
+check(const struct meter *meter, struct report *report, enum limit limit, uint64_t used)
 {
-	if (!census->is_frozen)
-		census->is_frozen = task_procs_freeze(census->procs, true);
+	if (used > meter->limits.of[limit])
+		blame(meter, report, limit, used);
 }
 
-/*
- * A keeper that has to share its CPU with all of these would finish its look far too late.  But a
- * stop can cut a task's read short, so only the task's own growth is reason enough.
- */
-static bool
-is_running_away(struct census *census, uint64_t known)
-{
-	const struct meter *meter = census->meter;
-	uint64_t memory = meter->limits.of[LIMIT_MEMORY], pids = meter->limits.of[LIMIT_PIDS];
-	/* The surge may be a neighbour's.  A chain, in which each waits for the next, is no crowd.
-	 */
-	bool is_crowd =
-	    known - census->processes >= CROWD || census->running * CROWD >= census->processes;
-
-	census->is_fork_loop |= census->is_surge && is_crowd &&
-	    known > meter->used.of[LIMIT_PIDS] + MAX(pids / 16, BURST);
-	if (pids != 0 && (census->pids > pids || census->is_fork_loop))
-		return true;
-	return memory != 0 && census->running >= CROWD &&
-	    census->memory > memory + MAX(census->inherited, meter->counted_again);
-}
-
-static bool
-count_process(void *context, const struct process *process)
-{
-	struct census *census = context;
-	const uint64_t *limits = census->meter->limits.of, *stat = process->stat;
-
-	census->processes++;
-	census->running += process->state == 'R' ? stat[STAT_THREADS] : 0;
-	census->pids += stat[STAT_THREADS];
-	census->faults += stat[STAT_MINOR_FAULTS] + stat[STAT_MAJOR_FAULTS];
-	for (int i = 0; i < 4; i++)
-		census->ticks += stat[STAT_USER_TICKS + i];
-	if (limits[LIMIT_MEMORY] != 0) {
-		uint64_t at_most = memory_at_most(process);
-		uint64_t inherited = memory_inherited(process, &census->last_parent);
-
-		census->memory += at_most;
-		census->inherited += MIN(at_most, inherited);
-		memfd_collect(&census->memfds, process);
-	}
-	census->is_hidden |= process->state == 'Z' && stat[STAT_THREADS] > 1;
-	if (is_running_away(census, census->processes + process->waiting))
-		freeze(census);
-	return true;
-}
-
-/* The quick figure is exact for a lone command, and will do below the limit, but for a new peak.
- */
-static uint64_t
-find_memory(struct meter *meter, struct census *census)
-{
-	const struct task_procs *procs = census->procs;
-	uint64_t limit = meter->limits.of[LIMIT_MEMORY], held;
-	uint64_t files = memfd_total(&census->memfds, &meter->given);
-
-	census->memory += files;
-	if (!census->is_hidden) {
-		if (procs->is_command && census->processes == 1 && files == 0) {
-			meter->peak = MAX(meter->peak, census->memory);
-			return census->memory;
-		}
-		if (census->memory <= limit &&
-		    (census->running >= CROWD || census->memory <= meter->peak + meter->peak / 16))
-			return census->memory;
-		if (census->memory == meter->at_most && census->faults == meter->faults)
-			return meter->used.of[LIMIT_MEMORY];
-	}
-	meter->at_most = census->memory;
-	meter->faults = census->faults;
-	held = memory_held(procs->tree, procs->is_command, files);
-	if (held > limit && census->processes > 1 && !census->is_frozen) {
-		freeze(census);
-		held = memory_held(procs->tree, procs->is_command, files);
-	}
-	meter->counted_again = census->memory - MIN(census->memory, held);
-	meter->peak = MAX(meter->peak, held);
-	return held;
-}
-
+/* The kernel lets nothing past two of the limits, so to hit one counts as going past it. */
 static void
-read_processes(struct meter *meter, struct census *census)
-{
-	uint64_t *used = meter->used.of, tick = (uint64_t)(SECOND / sysconf(_SC_CLK_TCK));
-
-	tree_walk(census->procs->tree,
-	    &(struct visitor){ .on_process = count_process, .context = census });
-	used[LIMIT_PIDS] = census->pids;
-	used[LIMIT_CPU] = (uint64_t)census->procs->report.usage.cpu + census->ticks * tick;
-	if (meter->limits.of[LIMIT_MEMORY] != 0)
-		used[LIMIT_MEMORY] = find_memory(meter, census);
-}
-
-/* The kernel lets nothing past these two limits, so hitting one counts as going past it. */
-static void
-read_cgroup(struct meter *meter, const struct parent *parent)
+check_cgroup(struct meter *meter, const struct parent *parent, struct report *report)
 {
 	const struct cgroup_usage usage = cgroup_read(parent->fds[KEEPER_CGROUP], parent->cgroup);
 
-	meter->used.of[LIMIT_CPU] = usage.cpu;
-	meter->used.of[LIMIT_MEMORY] = usage.hit_memory ? meter->limits.of[LIMIT_MEMORY] + 1 : 0;
-	meter->used.of[LIMIT_PIDS] = usage.hit_pids ? meter->limits.of[LIMIT_PIDS] + 1 : 0;
+	meter->cpu = (int64_t)usage.cpu;
 	meter->peak = usage.peak_memory;
+	if (usage.hit_memory)
+		blame(
+		    meter, report, LIMIT_MEMORY, MAX(meter->peak, meter->limits.of[LIMIT_MEMORY]));
+	if (usage.hit_pids)
+		blame(meter, report, LIMIT_PIDS, meter->limits.of[LIMIT_PIDS] + 1);
 }
 
-static bool
-find_breach(const struct meter *meter, struct report *report)
+static int64_t
+own_cpu(void)
 {
-	for (enum limit i = 0; i < LIMIT_COUNT && report->usage.quota_limit == 0; i++) {
-		if (meter->limits.of[i] != 0 && meter->used.of[i] > meter->limits.of[i]) {
-			report->broken = resource_of(i);
-			report->usage.quota_limit = meter->limits.of[i];
-			report->usage.quota_reached = meter->used.of[i];
-		}
-	}
-	return report->usage.quota_limit != 0;
+	return clock_read(CLOCK_THREAD_CPUTIME_ID);
 }
 
-/*
- * The scheduler repays the time that a look has taken by running each of the task's threads for as
- * long, before the keeper again.  In a fork loop that is for ever, unless they count for less.
+static int64_t
+end_of_rest(int64_t own_cpu_before)
+{
+	return clock_now() + REST_FACTOR * (own_cpu() - own_cpu_before);
+}
+
+/* The quick figure is too high, so it can show that all is well, and for a lone command the peak.
  */
 static void
-thaw(const struct census *census, const struct parent *parent)
+check_memory(struct meter *meter, struct task_procs *procs)
 {
-	if (census->is_fork_loop && !broker_is_busy(parent->board))
-		setpriority(PRIO_PGRP, (id_t)census->procs->worker, LOWEST_PRIORITY);
-	task_procs_freeze(census->procs, false);
+	struct measurement *last = &meter->measurement;
+	struct census *census = &meter->census;
+	uint64_t limit = meter->limits.of[LIMIT_MEMORY];
+	uint64_t at_most = census->memory_at_most + census->files;
+	struct memory_range range;
+	int64_t before;
+
+	last->is_owed = false;
+	if (at_most <= limit && procs->is_command && census_count(census) == 1 &&
+	    census->files == 0)
+		meter->peak = MAX(meter->peak, at_most);
+	if (at_most <= MIN(limit, meter->peak + meter->peak / 16) ||
+	    (at_most == last->at_most && census->faults == last->faults))
+		return;
+	/* Only the first sight of it past the limit cuts a rest short. */
+	if ((last->is_owed =
+	            clock_now() < last->rests_until && (at_most <= limit || last->at_most > limit)))
+		return;
+	if (!procs->is_command && last->inherited == 0)
+		last->inherited = memory_of_keeper();
+	before = own_cpu();
+	range = census_measure_memory(census, &meter->given, last->inherited, limit);
+	*last = (struct measurement){ at_most, census->faults, last->inherited, end_of_rest(before),
+		false };
+	meter->peak = MAX(meter->peak, range.certain);
+	check(meter, &procs->report, LIMIT_MEMORY, range.certain);
+	if (range.possible > limit)
+		blame(meter, &procs->report, LIMIT_MEMORY, 0);
 }
 
-bool
-meter_look(struct meter *meter, struct parent *parent, struct task_procs *procs, bool is_surge,
-    struct amounts *room)
+/* It takes two walks in a row, since a process that is merely ending can look the same. */
+static void
+check_hidden(struct meter *meter, struct report *report, bool are_all_counted)
 {
-	struct census census = { .meter = meter, .procs = procs, .is_surge = is_surge };
+	if (meter->had_hidden && meter->census.has_hidden)
+		for (enum limit i = 0; i < LIMIT_COUNT; i++)
+			if (i != LIMIT_PIDS || !are_all_counted)
+				blame(meter, report, i, 0);
+	meter->had_hidden = meter->census.has_hidden;
+}
 
-	if (procs->doomed)
+static void
+walk(struct meter *meter, struct task_procs *procs)
+{
+	const uint64_t *limits = meter->limits.of;
+	struct census *census = &meter->census;
+	int64_t before = own_cpu();
+
+	census_take(census, procs->tree, limits[LIMIT_MEMORY] != 0 ? &meter->given : NULL);
+	meter->walk_at = end_of_rest(before);
+	meter->walked_at = clock_now();
+	meter->cpu = MAX(meter->cpu, procs->report.usage.cpu + census->cpu);
+	if (limits[LIMIT_PIDS] != 0 && census->threads > limits[LIMIT_PIDS])
+		check(meter, &procs->report, LIMIT_PIDS, census_confirm_threads(census));
+	if (limits[LIMIT_MEMORY] != 0)
+		check_memory(meter, procs);
+}
+
+/* Returns whether the walk has been put off. */
+static bool
+check_processes(
+    struct meter *meter, const struct parent *parent, struct task_procs *procs, int64_t now)
+{
+	uint64_t most = meter->limits.of[LIMIT_PIDS];
+	int joined = -1;
+
+	if (!census_has_changed(&meter->census, &meter->cpu_seen) && !meter->measurement.is_owed)
 		return false;
-	if (parent->fds[KEEPER_CGROUP] != -1)
-		read_cgroup(meter, parent);
-	else
-		read_processes(meter, &census);
-	if (find_breach(meter, &procs->report)) {
-		task_procs_kill(procs);
-		return false;
+	/* The kernel forgets the time of children whose parent ignores SIGCHLD. */
+	meter->cpu = MAX(meter->cpu, meter->cpu_seen);
+	if (most != 0 && (joined = headcount_update(&meter->headcount, procs->worker)) > 0)
+		check(meter, &procs->report, LIMIT_PIDS,
+		    headcount_past(&meter->headcount, procs->worker, most));
+	/* In a fork loop, the keeper would pay for a walk by waiting behind every new process. */
+	if (now < meter->walk_at || procs->report.usage.quota_limit != 0 ||
+	    (joined >= FAST_GROWTH && now < meter->walked_at + LONGEST_PUTTING_OFF))
+		return true;
+	walk(meter, procs);
+	check_hidden(meter, &procs->report, joined != -1 && parent->image->settings.sandbox.is_on);
+	return false;
+}
+
+void
+meter_watch(struct meter *meter, const struct parent *parent, struct task_procs *procs)
+{
+	int64_t now = meter->due_at != NEVER ? clock_now() : 0, cpu_before = meter->cpu;
+	bool is_busy = false;
+
+	if (now < meter->due_at)
+		return;
+	if (procs->doomed) {
+		meter->due_at = NEVER;
+		return;
 	}
-	if (census.is_frozen)
-		thaw(&census, parent);
-	for (enum limit i = 0; i < LIMIT_COUNT; i++)
-		room->of[i] =
-		    meter->limits.of[i] != 0 ? meter->limits.of[i] - meter->used.of[i] + 1 : 0;
-	return true;
+	if (parent->fds[KEEPER_CGROUP] != -1)
+		check_cgroup(meter, parent, &procs->report);
+	else
+		is_busy = check_processes(meter, parent, procs, now);
+	check(meter, &procs->report, LIMIT_CPU, (uint64_t)meter->cpu);
+	if (procs->report.usage.quota_limit != 0)
+		task_procs_kill(procs);
+	is_busy |= meter->cpu - cpu_before >= meter->period / 10;
+	meter->period = is_busy ? SHORTEST_PERIOD : MIN(2 * meter->period, LONGEST_PERIOD);
+	meter->due_at = clock_now() + meter->period;
 }
 
 /*
@@ -246,15 +231,17 @@ meter_end(struct meter *meter, struct parent *parent, struct task_procs *procs)
 
 	usage->peak_memory = estimate_peak(parent, procs, touched);
 	if (parent->fds[KEEPER_CGROUP] != -1) {
-		read_cgroup(meter, parent);
-		usage->cpu = MAX(usage->cpu, (int64_t)meter->used.of[LIMIT_CPU]);
-		meter->used.of[LIMIT_CPU] = 0;
-		if (find_breach(meter, report) && report->broken == WEFT_RESIDENT_BYTES)
-			usage->quota_reached = MAX(meter->peak, usage->quota_limit);
-		fd_close(&parent->fds[KEEPER_ALARM]);
+		check_cgroup(meter, parent, report);
 		cgroup_remove(parent->fds[KEEPER_CGROUP], parent->cgroup);
 		usage->peak_memory = meter->peak != 0 ? meter->peak : usage->peak_memory;
 	} else if (meter->peak != 0) {
 		usage->peak_memory = MAX(meter->peak, MIN(usage->peak_memory, touched));
 	}
+	usage->cpu = MAX(usage->cpu, meter->cpu);
+	check(meter, report, LIMIT_CPU, (uint64_t)usage->cpu);
+	buffer_free(&meter->headcount.ids);
+	buffer_free(&meter->census.members);
+	if (meter->walk_at !=
+	    0) /* what /proc says of a task includes the name that it gave itself */
+		wipe_stack_and_registers();
 }

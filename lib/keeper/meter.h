@@ -1,16 +1,30 @@
-/* What the keeper's task has used, against its limits.  The scope says when to look. */
+/* Watches the keeper's task against its limits, and sums up what it has used. */
 #ifndef KEEPER_METER_H
 #define KEEPER_METER_H
 
-#include "keeper/memfd.h"
+#include "keeper/census.h"
+#include "keeper/headcount.h"
 #include "keeper/task_procs.h"
 #include "worker/image.h"
 
+/* The last close look at the task's memory. */
+struct measurement {
+	uint64_t at_most, faults; /* as the census had them then */
+	uint64_t inherited;       /* 0 for a command */
+	int64_t rests_until;
+	bool is_owed; /* another was wanted, and has been put off */
+};
+
 struct meter {
-	struct amounts limits, used;
-	uint64_t at_most, faults; /* when its memory was last worked out */
-	uint64_t counted_again;   /* how much of at_most it did not really hold */
+	struct amounts limits;
+	int64_t due_at, period;     /* due_at is NEVER for a task without limits */
+	int64_t walk_at, walked_at; /* the next census, at the earliest; and the last */
+	int64_t cpu, cpu_seen;      /* the second is as census_has_changed adds it up */
 	uint64_t peak;
+	bool had_hidden;
+	struct census census;
+	struct headcount headcount;
+	struct measurement measurement;
 	struct given_files given;
 };
 
@@ -21,10 +35,8 @@ int meter_init(struct parent *parent);
 int meter_begin(struct meter *meter, struct parent *parent, const struct amounts *limits,
     const struct launch *launch);
 
-/* Kills the task if it has broken a limit.  Otherwise returns true, and how much of each is left.
- */
-bool meter_look(struct meter *meter, struct parent *parent, struct task_procs *procs, bool is_surge,
-    struct amounts *room);
+/* Looks at the task if that is due, and kills it if it has broken a limit. */
+void meter_watch(struct meter *meter, const struct parent *parent, struct task_procs *procs);
 
 /* When its processes are gone, or there were none: completes the report, and removes the cgroup. */
 void meter_end(struct meter *meter, struct parent *parent, struct task_procs *procs);

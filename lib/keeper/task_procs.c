@@ -80,7 +80,7 @@ struct delivery {
 };
 
 /* Parents go first, or a nested scope would continue the keepers that a pause has just stopped. */
-static bool
+static void
 deliver(void *context, const struct process *process)
 {
 	struct delivery *delivery = context;
@@ -92,7 +92,6 @@ deliver(void *context, const struct process *process)
 	delivery->has_met_daemon |= (among & TO_DAEMONS) != 0;
 	if ((pid_t)process->stat[STAT_GROUP] != delivery->group && (delivery->to & among))
 		process_signal(process->folder, delivery->signal);
-	return true;
 }
 
 /* The group's number is safe to signal only while a child, dead or alive, is in it. */
@@ -117,13 +116,6 @@ signal_all(const struct task_procs *procs, int signal, unsigned to)
 	return delivery.has_met_daemon;
 }
 
-bool
-task_procs_freeze(const struct task_procs *procs, bool is_frozen)
-{
-	return !procs->is_paused && holds_group(procs) &&
-	    kill(-procs->worker, is_frozen ? SIGSTOP : SIGCONT) == 0;
-}
-
 /* Another session under a live parent may be a nested run, which is for that parent to stop. */
 static void
 terminate(struct task_procs *procs)
@@ -132,7 +124,6 @@ terminate(struct task_procs *procs)
 	if (procs->terminated)
 		return;
 	procs->terminated = true;
-	procs->is_paused = false;
 	procs->report.terminated = !procs->reaped;
 	procs->dismissed =
 	    signal_all(procs, SIGTERM, TO_SESSION | (procs->is_command ? TO_DAEMONS : 0));
@@ -166,8 +157,7 @@ task_procs_obey(struct task_procs *procs, enum order_type order, bool has_return
 	else if (order == ORDER_KILL)
 		task_procs_kill(procs);
 	else
-		signal_all(
-		    procs, (procs->is_paused = order == ORDER_PAUSE) ? SIGSTOP : SIGCONT, TO_ALL);
+		signal_all(procs, order == ORDER_PAUSE ? SIGSTOP : SIGCONT, TO_ALL);
 }
 
 static bool

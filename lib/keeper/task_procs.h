@@ -9,11 +9,10 @@ struct task_procs {
 	const pid_t *heir; /* where the task names one process to be spared, or NULL */
 	pid_t worker;      /* 0 between tasks */
 	bool has_grace, is_command;
-	bool reaped;     /* the worker has been */
-	bool terminated; /* the task has had its SIGTERM */
-	bool dismissed;  /* and so have its daemons */
-	bool doomed;     /* nothing of it is waited for any longer */
-	bool is_paused;
+	bool reaped;          /* the worker has been */
+	bool terminated;      /* the task has had its SIGTERM */
+	bool dismissed;       /* and so have its daemons */
+	bool doomed;          /* nothing of it is waited for any longer */
 	uint64_t most_faults; /* of one that has been reaped */
 	int patience;         /* in ms, until the next look if no signal comes; 0 for no bound */
 	struct report report;
@@ -22,8 +21,6 @@ struct task_procs {
 void task_procs_begin(struct task_procs *procs, pid_t worker, bool is_command);
 void task_procs_obey(struct task_procs *procs, enum order_type order, bool has_returned);
 void task_procs_kill(struct task_procs *procs);
-/* Stops or continues the worker's group, unless the task is paused.  Returns whether it did. */
-bool task_procs_freeze(const struct task_procs *procs, bool is_frozen);
 
 /* Reaps what has ended, and returns what the scope should now be told, if anything. */
 const struct report *task_procs_tend(struct task_procs *procs);

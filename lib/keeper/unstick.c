@@ -7,7 +7,6 @@
 #include "keeper/unstick.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -26,12 +25,8 @@ struct search {
 static bool
 is_splicing(const struct process *thread)
 {
-	char line[32];
-	long call;
+	uint64_t call = procfs_read_value(thread->folder, "syscall", "");
 
-	if (fd_read_text(thread->folder, "syscall", line, sizeof(line)) == -1)
-		return false;
-	call = strtol(line, NULL, 10);
 	return call == SYS_splice || call == SYS_sendfile;
 }
 

@@ -41,7 +41,8 @@ check_spec(const weft_spec *spec)
 		return fail(EINVAL);
 	if (spec->grants != NULL && spec->grants->permissions != 0)
 		return fail(EINVAL);
-	if (memcmp(spec->reserved, blank.reserved, sizeof(blank.reserved)) != 0)
+	if (spec->reserved_half != 0 ||
+	    memcmp(spec->reserved, blank.reserved, sizeof(blank.reserved)) != 0)
 		return fail(EINVAL);
 	return check_descriptors(spec->descriptors, spec->descriptor_count);
 }
@@ -66,7 +67,8 @@ aligned(size_t size)
 static struct amounts
 limits_in(const weft_spec *spec)
 {
-	return (struct amounts){ { spec->resident_bytes, spec->cpu_seconds, spec->pids } };
+	return (struct amounts){ { spec->resident_bytes, cpu_limit(spec->cpu_seconds, spec->cpu_ms),
+	    spec->pids } };
 }
 
 static int

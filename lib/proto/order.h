@@ -18,8 +18,6 @@ enum order_type {
 	ORDER_FUNCTION,
 	ORDER_FUNCTIONS, /* a worker that serves several */
 	ORDER_COMMAND,
-	ORDER_LOOK, /* at what the task has used.  REPORT_ROOM answers, unless the task is over. */
-	ORDER_LOOK_IN_SURGE, /* the same, while new processes are crowding the machine */
 	ORDER_PAUSE,
 	ORDER_RESUME,
 	ORDER_TRACE, /* ask a function where it is; one of the next two follows at once */
@@ -48,7 +46,6 @@ enum report_type {
 	REPORT_LINGERING,
 	REPORT_DISMISSED, /* what an ended command left behind has had SIGTERM */
 	REPORT_STALLING,  /* the task has held the lock of one of its pipes */
-	REPORT_ROOM,      /* how much of each limit is left, as struct amounts */
 	REPORT_DONE,      /* none of the task's processes is left */
 };
 
@@ -60,17 +57,16 @@ struct report {
 	bool cut_short; /* either came when a command had exited, and its background jobs had not */
 	bool retiring;  /* the keeper is about to exit, and takes no more orders */
 	int send_error; /* the errno with which a function failed to send its result */
-	bool had_returned; /* the result was in the mailbox before either */
-	bool has_trace;    /* which follows in place of any records */
-	weft_resource
-	    broken; /* if usage has a quota_limit: the one for which the task was killed */
-	pid_t heir; /* has been spared; see struct settings */
+	bool had_returned;    /* the result was in the mailbox before either */
+	bool has_trace;       /* which follows in place of any records */
+	weft_resource broken; /* if usage has a quota_limit: which one that is */
+	pid_t heir;           /* has been spared; see struct settings */
 	struct usage usage;
 };
 
 enum { SMALL_VALUE_MAX = 1024 };
 
-/* The tail is for a function's last records, the line that says why it never started, or room. */
+/* The tail is for a function's last records, or the line that says why it never started. */
 struct long_report {
 	struct report report;
 	char tail[SMALL_VALUE_MAX + 2 * sizeof(struct record)];

@@ -24,9 +24,10 @@ permits(unsigned permissions, weft_permission permission)
 struct settings {
 	int64_t deadline_at, timeout, grace, linger;
 	int64_t trace_wait; /* for a function that has timed out to say where; 0 not to ask */
-	uint64_t quota[RESOURCE_COUNT];   /* 0 for none */
-	bool is_undercut[RESOURCE_COUNT]; /* by a limit of the caller's, with the same signal */
-	uint64_t reuse;                   /* tasks per worker */
+	uint64_t quota[RESOURCE_COUNT]; /* 0 for none; CPU time is in nanoseconds */
+	bool file_quota_binds;          /* there is one, and no tighter limit of the caller's */
+	uint64_t reuse;                 /* tasks per worker */
+	uint64_t seeds[2];              /* of the tasks' random sequences; see base/sequence.h */
 	int limit;
 	pid_t caller;
 	weft_policy policy;

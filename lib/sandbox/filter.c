@@ -316,7 +316,6 @@ allow_keeping(struct rules *rules)
 	ALLOW(rules, CALL(fork), CALL(vfork), CALL(wait4), CALL(waitid));
 	ALLOW_IF(rules, CALL(setpgid), IS(0, 0), IS(1, 0));
 	allow_controls(rules, LIST(scmp_datum_t, F_SETOWN, F_SETSIG));
-	ALLOW_IF(rules, CALL(setpriority), IS(0, PRIO_PGRP));
 	ALLOW_IF(rules, CALL(prctl), IS(0, PR_SET_DUMPABLE), IS(1, 1));
 }
 

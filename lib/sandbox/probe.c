@@ -72,11 +72,7 @@ is_filtered(void)
 static uint64_t
 count_filters(void)
 {
-	char status[4096];
-
-	if (fd_read_text(AT_FDCWD, "/proc/thread-self/status", status, sizeof(status)) == -1)
-		return 0;
-	return procfs_sum(status, "Seccomp_filters:");
+	return procfs_read_value(AT_FDCWD, "/proc/thread-self/status", "Seccomp_filters:");
 }
 
 /* The child sends no SIGCHLD, so a host neither sees nor reaps it.  Nor does it leave a core. */

@@ -1,7 +1,6 @@
 #include "scope/attempt.h"
 
 #include <errno.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/wipe.h"
@@ -13,8 +12,6 @@ attempt_begin(struct attempt *attempt, struct scope *scope, struct entry *entry)
 		.scope = scope,
 		.entry = entry,
 		.evidence.is_function = entry->job->fn != NULL,
-		.evidence.cpu_seconds =
-		    job_limits(entry->job) != NULL ? job_limits(entry->job)->of[LIMIT_CPU] : 0,
 		.started_at = scope->now,
 	};
 }
@@ -150,22 +147,6 @@ attempt_take_trace(const struct attempt *attempt, const struct trace *trace)
 	wipe_stack_and_registers();
 }
 
-/* The kernel's backstop may have come before the keeper. */
-static void
-settle_quota(struct summary *summary, const struct attempt *attempt)
-{
-	struct usage *usage = &summary->usage;
-
-	if (summary->verdict.cause != WEFT_CAUSE_QUOTA) {
-		usage->quota_limit = usage->quota_reached = 0;
-	} else if (summary->verdict.code == WEFT_CPU_SECONDS) {
-		usage->quota_limit =
-		    limits_for(attempt->scope->settings, job_limits(attempt->entry->job))
-		        .of[LIMIT_CPU];
-		usage->quota_reached = MAX(usage->quota_reached, (uint64_t)usage->cpu);
-	}
-}
-
 struct summary
 attempt_sum_up(const struct attempt *attempt, bool is_worker_reused)
 {
@@ -175,7 +156,8 @@ attempt_sum_up(const struct attempt *attempt, bool is_worker_reused)
 
 	summary.wall = scope->now - attempt->started_at;
 	summary.usage = evidence->report.usage;
-	settle_quota(&summary, attempt);
+	if (summary.verdict.cause != WEFT_CAUSE_QUOTA)
+		summary.usage.quota_limit = summary.usage.quota_reached = 0;
 	/* Such a worker times each task itself, and the kernel's figures are for all of them. */
 	if (is_worker_reused) {
 		summary.usage.cpu = 0;

@@ -111,7 +111,7 @@ control_start(struct control *control, struct order *order, struct passed_fds pa
 int
 control_flush(struct control *control)
 {
-	for (enum order_type type = ORDER_LOOK; type <= ORDER_KILL; type++) {
+	for (enum order_type type = ORDER_PAUSE; type <= ORDER_KILL; type++) {
 		/* With EPIPE, its last reports are still to be read. */
 		if ((control->unsent >> type & 1) != 0 &&
 		    transmit(control, &(struct order){ .type = type }, NULL) == -1 &&

@@ -132,7 +132,7 @@ set_up(struct loop *loop, int channel, int caller, struct passed_fds *hello)
 
 	scheduler_init(&scope->scheduler, scope->settings);
 	if (scope->settings->sandbox.is_on)
-		scope_begin_watching(scope);
+		scope_expect_limits(scope);
 	if (pool_init(&loop->pool, scope) == -1 || intake_init(&loop->intake, scope) == -1 ||
 	    reply_init(&scope->reply) == -1 ||
 	    (scope->epoll = epoll_create1(EPOLL_CLOEXEC)) == -1 ||
@@ -352,18 +352,6 @@ follow_schedule(struct loop *loop)
 }
 
 static void
-watch_limits(struct loop *loop)
-{
-	struct odometer *odometer = &loop->scope.odometer;
-	struct slot *slot;
-
-	if (odometer_read(odometer, loop->scope.now))
-		TAILQ_FOREACH(slot, &loop->pool.slots.all, link)
-			slot_watch_limits(slot);
-	wake_by(loop, odometer_wake_time(odometer));
-}
-
-static void
 send_replies(struct loop *loop)
 {
 	struct scope *scope = &loop->scope;
@@ -386,7 +374,6 @@ act(struct loop *loop)
 	wake_by(loop, throttle_excuse(&loop->throttle, scope, slots));
 	heed_caller(loop);
 	follow_schedule(loop);
-	watch_limits(loop);
 	reuse_feed(scope, slots);
 	wake_by(loop, reuse_rebalance(scope, slots));
 	atomic_store(&scope->shared->stopped, (int)scope->scheduler.stop_cause);

@@ -42,12 +42,11 @@ entry_free(struct scope *scope, struct entry *entry)
 }
 
 void
-scope_begin_watching(struct scope *scope)
+scope_expect_limits(struct scope *scope)
 {
-	if (!scope->is_watching &&
-	    (scope->image->may_shorten_slice = probe_is_harmless(slice_shorten)))
-		slice_shorten();
-	scope->is_watching = true;
+	if (!scope->has_had_limits)
+		scope->image->may_shorten_slice = probe_is_harmless(slice_shorten);
+	scope->has_had_limits = true;
 }
 
 /* A scope that cannot deliver an outcome ends, and the caller accounts for the rest. */

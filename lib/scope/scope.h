@@ -6,7 +6,6 @@
 #include "proto/job.h"
 #include "proto/shared_state.h"
 #include "scope/backoff.h"
-#include "scope/odometer.h"
 #include "scope/reply.h"
 #include "worker/image.h"
 
@@ -25,14 +24,13 @@ struct scope {
 	struct shared_state *shared;
 	struct scheduler scheduler;
 	struct backoff backoff;
-	struct odometer odometer;
 	struct reply reply;
 	struct nofork_heap heap;
 	int epoll, lifeline;
-	pid_t heir;                 /* the one process that is to outlive the run, or 0 */
-	struct buffer numbers;      /* a byte for each slot number, set while a task has it */
-	bool has_had_grants;        /* some task has had its own */
-	bool is_watching;           /* some task has had limits */
+	pid_t heir;            /* the one process that is to outlive the run, or 0 */
+	struct buffer numbers; /* a byte for each slot number, set while a task has it */
+	bool has_had_grants;   /* some task has had its own */
+	bool has_had_limits;
 	int64_t now, epoch;         /* now + epoch is the time of day */
 	char *scratch;              /* FRAME_MAX bytes */
 	struct long_report *report; /* the last that came */
@@ -48,7 +46,7 @@ struct entry *entry_new(struct scope *scope, const struct job *job, struct passe
 void entry_free(struct scope *scope, struct entry *entry);
 
 /* Before the first task with limits starts, or a keeper whose every task will have them. */
-void scope_begin_watching(struct scope *scope);
+void scope_expect_limits(struct scope *scope);
 
 /* These give an entry its outcome and free it.  It must not be in a slot. */
 void scope_finish(struct scope *scope, struct entry *entry, const struct summary *summary);

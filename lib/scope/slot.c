@@ -201,19 +201,13 @@ feed_stdin(struct slot *slot)
 		slot_fault(slot, errno);
 }
 
-/* In a cgroup, the kernel watches all but the CPU time. */
 static void
-set_limits(struct slot *slot, struct order *order, const struct job *job)
+set_limits(struct scope *scope, struct order *order, const struct job *job)
 {
-	struct scope *scope = slot->scope;
-	struct amounts watched = order->limits = limits_for(scope->settings, job_limits(job));
-
-	if (scope->image->cgroup != -1)
-		watched.of[LIMIT_MEMORY] = watched.of[LIMIT_PIDS] = 0;
-	if (has_limits(&watched))
-		scope_begin_watching(scope);
+	order->limits = limits_for(scope->settings, job_limits(job));
+	if (has_limits(&order->limits))
+		scope_expect_limits(scope);
 	order->may_shorten_slice = scope->image->may_shorten_slice;
-	looks_begin(&slot->looks, &scope->odometer, &watched, scope->now);
 }
 
 static int
@@ -230,7 +224,7 @@ order_worker(struct slot *slot, const struct entry *entry)
 	order.run_has_had_grants = slot->scope->has_had_grants |= order.has_grants;
 	order.settles = ++slot->workers == 2 && placement_is_wanted(placement);
 	order.is_crowded = slot->scope->scheduler.running.count > placement->cpus;
-	set_limits(slot, &order, entry->job);
+	set_limits(slot->scope, &order, entry->job);
 	if (result == 0) {
 		/* The job goes first, so that the worker does not have to sleep for it. */
 		slot_feed(slot);
@@ -386,18 +380,6 @@ slot_stop(struct slot *slot, enum order_type order)
 	give_order(slot, order);
 }
 
-void
-slot_watch_limits(struct slot *slot)
-{
-	struct scope *scope = slot->scope;
-	enum urgency urgency = is_in(slot, WITH_WORKER) ?
-	    looks_due(&slot->looks, &scope->odometer, scope->now) :
-	    LOOK_LATER;
-
-	if (urgency != LOOK_LATER)
-		give_order(slot, urgency == LOOK_IN_SURGE ? ORDER_LOOK_IN_SURGE : ORDER_LOOK);
-}
-
 /* A task that is being stopped keeps its grace, which does not pause. */
 void
 slot_pause(struct slot *slot, bool is_paused)
@@ -502,8 +484,6 @@ hear_keeper(struct slot *slot)
 		on_done(slot, report, report->has_trace ? no_bytes : tail);
 	else if (report->type == REPORT_FORKED && slot_task(slot) != NULL)
 		on_forked(slot, report->status);
-	else if (report->type == REPORT_ROOM)
-		looks_answer(&slot->looks, &slot->scope->odometer, tail.data);
 	else if (report->type == REPORT_STALLING)
 		slot->pipes.is_stalling = true;
 	else if (slot_task(slot) != NULL)

@@ -4,7 +4,6 @@
 
 #include "scope/attempt.h"
 #include "scope/control.h"
-#include "scope/looks.h"
 #include "scope/task_input.h"
 
 enum slot_state {
@@ -28,7 +27,6 @@ struct slot {
 	struct pipes pipes;
 	struct task_input input;
 	struct attempt attempt; /* at the first of input's entries, if there is one */
-	struct looks looks;
 	struct start start;
 	int64_t free_since;
 	uint64_t workers; /* that it has been ordered to start */
@@ -52,8 +50,6 @@ struct slot *slot_new(struct scope *scope, struct slots *slots);
 int slot_start(struct slot *slot, struct entry *entry, bool is_reused, bool is_alone);
 void slot_stop(struct slot *slot, enum order_type order);
 void slot_pause(struct slot *slot, bool is_paused);
-/* After each reading of the odometer: has the keeper look at the task, if that is due. */
-void slot_watch_limits(struct slot *slot);
 /* Spoils the running task's outcome with an errno, and has it killed. */
 void slot_fault(struct slot *slot, int error);
 void slot_retire(struct slot *slot);

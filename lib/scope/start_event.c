@@ -2,18 +2,19 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "base/procfs.h"
 
 static pid_t
 first_child(pid_t parent)
 {
-	char text[64];
+	char path[64];
+	pid_t child;
 
-	snprintf(text, sizeof(text), "/proc/%d/task/%d/children", parent, parent);
-	return fd_read_text(AT_FDCWD, text, text, sizeof(text)) > 0 ?
-	    (pid_t)strtol(text, NULL, 10) :
-	    -1;
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/children", parent, parent);
+	child = (pid_t)procfs_read_value(AT_FDCWD, path, "");
+	return child != 0 ? child : -1;
 }
 
 void

@@ -3,8 +3,6 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "base/clock.h"
-
 static struct verdict
 returned(int code)
 {
@@ -43,26 +41,6 @@ was_interrupted(const struct evidence *evidence)
 	    !report->had_returned && !died_of_other_signal(report);
 }
 
-/*
- * Anyone can send these signals, so the time used must bear them out.  The kernel holds the limit
- * against a count of clock ticks, which on a busy machine can be well ahead of the exact time.
- */
-static bool
-ran_out_of_cpu(const struct report *report, uint64_t quota)
-{
-	uint64_t used = (uint64_t)report->usage.cpu;
-
-	if (WTERMSIG(report->status) == SIGXCPU)
-		return quota != 0 && 2 * used / SECOND >= quota;
-	return WTERMSIG(report->status) == SIGKILL && quota != 0 && used / SECOND >= quota;
-}
-
-static uint64_t
-binding_quota(const struct settings *settings, weft_resource resource)
-{
-	return settings->is_undercut[resource] ? 0 : settings->quota[resource];
-}
-
 /* A refused allocation or open leaves no trace, so those quotas are never named. */
 static struct verdict
 signalled(const struct evidence *evidence, const struct settings *settings)
@@ -72,12 +50,8 @@ signalled(const struct evidence *evidence, const struct settings *settings)
 
 	if (signal == SIGSYS && settings->sandbox.is_on)
 		return crashed(WEFT_CAUSE_SANDBOX, 0);
-	if (signal == SIGXFSZ && binding_quota(settings, WEFT_FILE_BYTES) != 0)
+	if (signal == SIGXFSZ && settings->file_quota_binds)
 		return crashed(WEFT_CAUSE_QUOTA, WEFT_FILE_BYTES);
-	if (ran_out_of_cpu(report,
-	        evidence->cpu_seconds != 0 ? evidence->cpu_seconds :
-	                                     binding_quota(settings, WEFT_CPU_SECONDS)))
-		return crashed(WEFT_CAUSE_QUOTA, WEFT_CPU_SECONDS);
 	return crashed(WEFT_CAUSE_SIGNAL, signal);
 }
 

@@ -7,7 +7,6 @@
 
 struct evidence {
 	bool is_function;
-	uint64_t cpu_seconds;  /* its own quota, or 0 for the run's */
 	int setup_error;       /* an errno: none of its code ran */
 	bool keeper_lost;      /* so there is no report */
 	weft_cause stopped_by; /* set only if the order came ahead of both result and fault */

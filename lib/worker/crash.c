@@ -168,12 +168,12 @@ on_stuck(int number, siginfo_t *info, void *context)
 int
 crash_prepare(const struct parent *parent)
 {
-	const stack_t stack = {
-		.ss_sp = mmap(
-		    NULL, STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
-		.ss_size = STACK_SIZE,
-	};
+	/* A keeper that descends from a worker, as under a prepared spawner, has one already. */
+	static stack_t stack = { .ss_sp = MAP_FAILED, .ss_size = STACK_SIZE };
 
+	if (stack.ss_sp == MAP_FAILED)
+		stack.ss_sp = mmap(
+		    NULL, STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	/* EPERM means that the run was started on an alternate stack, which then has to do. */
 	if (stack.ss_sp == MAP_FAILED || (sigaltstack(&stack, NULL) == -1 && errno != EPERM))
 		return -1;

@@ -44,7 +44,6 @@ enum keeper_fd {
 	KEEPER_LIFELINE,
 	KEEPER_WATCHDOG,
 	KEEPER_CGROUP,
-	KEEPER_ALARM,
 	KEEPER_BROKER_SWITCH,
 	KEEPER_TMP,
 	KEEPER_SIGNALS,
@@ -72,7 +71,6 @@ struct parent {
 /* An order to start, with the descriptors for the task. */
 struct launch {
 	enum order_type type;
-	uint64_t cpu_seconds;
 	uint64_t task;      /* its number, for the broker */
 	bool has_new_pipes; /* for jobs or records */
 	bool is_crowded;    /* as in its order */

@@ -7,42 +7,27 @@
 
 /* More than any machine has, and small enough for sums and the kernel's own arithmetic. */
 #define MOST_BYTES (UINT64_C(1) << 62)
-#define MOST_SECONDS (UINT64_C(1) << 31)
-
-static bool
-is_below(unsigned resource, uint64_t quota)
-{
-	struct rlimit limit;
-
-	return quota != 0 && getrlimit(resource, &limit) == 0 && limit.rlim_cur < quota;
-}
 
 void
 rlimits_compare(struct settings *settings)
 {
-	const uint64_t *quota = settings->quota;
-
-	settings->is_undercut[WEFT_CPU_SECONDS] = is_below(RLIMIT_CPU, quota[WEFT_CPU_SECONDS]);
-	settings->is_undercut[WEFT_FILE_BYTES] = is_below(RLIMIT_FSIZE, quota[WEFT_FILE_BYTES]);
-}
-
-static int
-tighten(unsigned resource, uint64_t soft, uint64_t hard)
-{
+	uint64_t quota = settings->quota[WEFT_FILE_BYTES];
 	struct rlimit limit;
 
-	if (getrlimit(resource, &limit) == -1)
-		return -1;
-	return setrlimit(
-	    resource, &(struct rlimit){ MIN(limit.rlim_cur, soft), MIN(limit.rlim_max, hard) });
+	settings->file_quota_binds =
+	    quota != 0 && getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur >= quota;
 }
 
 static int
 limit_bytes(unsigned resource, uint64_t given, uint64_t quota)
 {
 	uint64_t most = given + MIN(quota, MOST_BYTES);
+	struct rlimit limit;
 
-	return tighten(resource, most, most);
+	if (getrlimit(resource, &limit) == -1)
+		return -1;
+	return setrlimit(
+	    resource, &(struct rlimit){ MIN(limit.rlim_cur, most), MIN(limit.rlim_max, most) });
 }
 
 /* The second limit is for address space that was inherited unused, like a thread's heap. */
@@ -57,15 +42,6 @@ limit_memory(const struct worker *worker, uint64_t quota)
 	if (limit_bytes(RLIMIT_AS, inherited->mapped + buffers, quota) == -1)
 		return -1;
 	return limit_bytes(RLIMIT_DATA, inherited->writable + buffers, quota);
-}
-
-/* A backstop for when the keeper is late.  SIGXCPU comes first, and SIGKILL a second later. */
-static int
-limit_cpu(uint64_t quota)
-{
-	uint64_t seconds = MIN(quota, MOST_SECONDS);
-
-	return tighten(RLIMIT_CPU, seconds, seconds + 1);
 }
 
 static int
@@ -132,5 +108,5 @@ rlimits_impose(const struct worker *worker)
 	for (weft_resource resource = 0; (int)resource < RESOURCE_COUNT; resource++)
 		if (quotas[resource] != 0 && impose(worker, resource, quotas[resource]) == -1)
 			return -1;
-	return worker->launch->cpu_seconds != 0 ? limit_cpu(worker->launch->cpu_seconds) : 0;
+	return 0;
 }

@@ -4,7 +4,7 @@
 
 #include "worker/image.h"
 
-/* In a new scope: fills in is_undercut. */
+/* In a new scope: fills in file_quota_binds. */
 void rlimits_compare(struct settings *settings);
 
 /* In a worker that has its descriptors in place.  Safe after vfork. */

@@ -32,7 +32,7 @@ const struct contest limits = { "limits", "an empty function under all three lim
 
 /* ---- Tasks that grow as fast as they can, up to a bound of their own ---- */
 
-enum { TRIALS = 20, MOST_FORKS = 1500 };
+enum { TRIALS = 20, MOST_FORKS = 6000 };
 
 static struct tally {
 	_Atomic uint64_t amount;
@@ -43,7 +43,7 @@ static struct glutton {
 	weft_fn *fn;
 	uint64_t limit;
 	int ways, advice;
-	bool uses_threads;
+	bool uses_threads, sleeps_first;
 } glutton;
 
 static void *
@@ -67,6 +67,8 @@ fill_memory(weft_task *task, void *arg)
 {
 	pthread_t thread;
 
+	if (glutton.sleeps_first)
+		usleep(500000 + (useconds_t)getpid() * 7919 % 200000);
 	for (int i = 1; i < glutton.ways; i++)
 		if (glutton.uses_threads)
 			pthread_create(&thread, NULL, fill, NULL);
@@ -123,9 +125,12 @@ print_overshoot(void)
 		{ "100 MiB, 16 processes", fill_memory, 100 * MIB, 16, MADV_NORMAL },
 		{ "100 MiB, 4 processes, huge pages", fill_memory, 100 * MIB, 4, MADV_HUGEPAGE },
 		{ "1 GiB, 4 processes", fill_memory, 1024 * MIB, 4, MADV_NORMAL },
+		{ "100 MiB, 4 threads, after a sleep", fill_memory, 100 * MIB, 4, MADV_NORMAL, true,
+		    true },
 		{ "50 processes, one forking", fork_away, 50, 1 },
 		{ "50 processes, all forking", fork_away, 50, 2 },
 		{ "500 processes, all forking", fork_away, 500, 2 },
+		{ "2,048 processes, all forking", fork_away, 2048, 2 },
 	};
 
 	tally =

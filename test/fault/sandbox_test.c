@@ -29,8 +29,7 @@ static bool
 has_quotas(void)
 {
 	return soft_limit(RLIMIT_AS) != RLIM_INFINITY && soft_limit(RLIMIT_DATA) != RLIM_INFINITY &&
-	    soft_limit(RLIMIT_CPU) == CPU_SECONDS && soft_limit(RLIMIT_FSIZE) == FILE_BYTES &&
-	    soft_limit(RLIMIT_NOFILE) < 4 * OPEN_FILES;
+	    soft_limit(RLIMIT_FSIZE) == FILE_BYTES && soft_limit(RLIMIT_NOFILE) < 4 * OPEN_FILES;
 }
 
 static void

@@ -98,6 +98,28 @@ START_TEST(the_kernel_gives_the_same_outcomes)
 	ck_assert_int_eq(count_children(), 0);
 }
 
+static int
+task_fork_until_refused(weft_task *task, void *arg)
+{
+	pid_t child = 1;
+
+	for (int i = 0; i < 100 && child > 0; i++)
+		if ((child = fork()) == 0)
+			hang();
+	stay_in_sight();
+	return child == -1 ? EAGAIN : 0;
+}
+
+START_TEST(a_limit_further_up_is_not_blamed_on_the_task)
+{
+	weft_run *run;
+
+	delegate(0);
+	run = limited(0, WEFT_PIDS, 1000);
+	write_file(below("pids.max"), "12");
+	ASSERT_ONE(run, SPEC(.fn = task_fork_until_refused), FAILED(EAGAIN), "");
+}
+
 START_TEST(a_slot_starts_each_task_afresh)
 {
 	weft_run *run;
@@ -164,6 +186,7 @@ START_TEST(a_plain_directory_is_refused)
 	weft_free(run);
 }
 
-SUITE(LOOP(the_kernel_gives_the_same_outcomes, 3 * USERS), ONCE(a_slot_starts_each_task_afresh),
+SUITE(LOOP(the_kernel_gives_the_same_outcomes, 3 * USERS),
+    ONCE(a_limit_further_up_is_not_blamed_on_the_task), ONCE(a_slot_starts_each_task_afresh),
     LOOP(no_directory_is_left_by_a_supervisor_that_is_killed, 2),
     ONCE(an_unfit_cgroup_is_refused_with_the_reason), ONCE(a_plain_directory_is_refused))

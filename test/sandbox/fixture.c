@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/filter.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mount.h>
 #include <sys/syscall.h>
 
 #include "base/kernel.h"
@@ -137,6 +139,15 @@ confined_run(weft_sandbox *sandbox)
 	ASSERT_OK(weft_confine(run, sandbox));
 	weft_sandbox_free(sandbox);
 	return run;
+}
+
+void
+mount_own_proc(unsigned long flags, const char *options)
+{
+	if (unshare(CLONE_NEWNS) == -1 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == -1)
+		skip("this user cannot mount");
+	umount2("/proc", MNT_DETACH);
+	ASSERT_OK(mount("proc", "/proc", "proc", flags, options));
 }
 
 pid_t

@@ -41,6 +41,9 @@ weft_sandbox *with_path(weft_sandbox *sandbox, const char *path, unsigned access
 /* A run with one slot.  It frees the sandbox. */
 weft_run *confined_run(weft_sandbox *sandbox);
 
+/* In a mount namespace of the test's own.  It skips the test unless that is root. */
+void mount_own_proc(unsigned long flags, const char *options);
+
 pid_t only_child(pid_t parent); /* waits until there is just one */
 
 void write_file(const char *path, const char *text);

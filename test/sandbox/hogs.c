@@ -16,6 +16,23 @@ filled(uint64_t size, int sharing)
 	return memory;
 }
 
+/* Taking and dropping memory makes the keeper look closely. */
+void
+stay_in_sight(void)
+{
+	for (int i = 0; i < 100; i++) {
+		munmap(filled(MIB, MAP_PRIVATE), MIB + 1);
+		usleep(LONG_ENOUGH_US / 100);
+	}
+}
+
+void
+use_cpu(int ms)
+{
+	while (clock() < (clock_t)ms * (CLOCKS_PER_SEC / 1000))
+		continue;
+}
+
 static _Noreturn void *
 eat(void *appetite)
 {
@@ -41,11 +58,7 @@ task_hog(weft_task *task, void *arg)
 		pthread_create(&thread, NULL, eat, appetite);
 	if (appetite->holds_on)
 		hang();
-	/* Taking and dropping memory makes the supervisors look. */
-	for (int i = 0; i < 100; i++) {
-		munmap(filled(MIB, MAP_PRIVATE), MIB + 1);
-		usleep(LONG_ENOUGH_US / 100);
-	}
+	stay_in_sight();
 	return 0;
 }
 
@@ -54,8 +67,7 @@ task_spin_in_turn(weft_task *task, void *arg)
 {
 	for (int i = 0; i < 4; i++) {
 		if (fork() == 0) {
-			while (clock() < CLOCKS_PER_SEC * 7 / 10)
-				continue;
+			use_cpu(700);
 			_exit(0);
 		}
 		wait(NULL);

@@ -24,5 +24,7 @@ weft_fn task_spin_in_turn; /* four children, one after another, of 0.7 s of CPU 
 weft_fn task_fork_chain;   /* 300 processes, each the child of the last */
 
 void *filled(uint64_t size, int sharing);
+void stay_in_sight(void); /* for long enough to be looked at many times */
+void use_cpu(int ms);     /* until the process has used so much */
 
 #endif

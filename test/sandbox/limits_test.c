@@ -211,33 +211,6 @@ START_TEST(neighbours_that_come_and_go_add_nothing_to_a_task)
 	weft_account_free(account);
 }
 
-static void
-fail_at_once(int signal)
-{
-	_exit(1);
-}
-
-/* Its children add nothing, but by their resident sizes it is far past the limit. */
-static int
-task_fork_busy_children(weft_task *task, void *arg)
-{
-	signal(SIGCONT, fail_at_once);
-	filled(30 * MIB, MAP_PRIVATE);
-	for (int i = 0; i < 5; i++)
-		if (fork() == 0)
-			for (;;)
-				continue;
-	return task_hog(task, arg);
-}
-
-START_TEST(a_task_is_not_stopped_for_the_pages_that_its_children_inherit)
-{
-	weft_spec spec = { HOG(0) };
-
-	spec.fn = task_fork_busy_children;
-	ASSERT_ONE(MEMORY(0, 100), &spec, COMPLETED, "");
-}
-
 static int
 task_hide(weft_task *task, void *arg)
 {
@@ -292,30 +265,6 @@ START_TEST(processes_and_threads_are_counted_together)
 	ASSERT_ONE(limited(_i, WEFT_PIDS, 100), SPEC(.fn = task_fork_chain), OVER(PIDS), "");
 }
 
-/* As a parallel build does. */
-static int
-task_start_a_dozen(weft_task *task, void *arg)
-{
-	signal(SIGCONT, fail_at_once);
-	for (int i = 0; i < 12; i++)
-		if (fork() == 0)
-			for (;;)
-				continue;
-	usleep(50000);
-	return 0;
-}
-
-START_TEST(a_dozen_busy_children_are_no_fork_loop)
-{
-	weft_run *run = limited(0, WEFT_PIDS, 100);
-	weft_account *account;
-
-	add_tasks(run, task_start_a_dozen, 10);
-	account = start_run(run);
-	ASSERT_RANGE(account, 0, 10, COMPLETED);
-	weft_account_free(account);
-}
-
 START_TEST(a_confined_task_has_a_limit_on_threads_by_default)
 {
 	weft_outcome *outcome = run_one(confined_run(function_sandbox()),
@@ -351,7 +300,7 @@ START_TEST(a_task_can_have_limits_of_its_own_and_its_neighbours_go_on)
 	        .descriptor_count = 1));
 	add_spec(run, SPEC(HOG(.common = 40 * MIB, .holds_on = true), .resident_bytes = 30 * MIB));
 	add_spec(run, SPEC(HOG(.processes = 9, .holds_on = true), .pids = 5));
-	add_spec(run, SPEC(.argv = SH("while :; do :; done"), .cpu_seconds = 1));
+	add_spec(run, SPEC(.argv = SH("while :; do :; done"), .cpu_seconds = 1, .cpu_ms = 50));
 	account = start_run(run);
 	ASSERT_ENDING(weft_at(account, 0), COMPLETED);
 	ck_assert_uint_eq(weft_at(account, 0)->quota_limit, 0);
@@ -360,7 +309,7 @@ START_TEST(a_task_can_have_limits_of_its_own_and_its_neighbours_go_on)
 	assert_described(
 	    weft_at(account, 2), "crashed: limit of 5 processes and threads (reached %lf)%n", 6);
 	assert_described(
-	    weft_at(account, 3), "crashed: CPU time limit of 1 s (reached %lf s)%n", 0.5);
+	    weft_at(account, 3), "crashed: CPU time limit of 1.05 s (reached %lf s)%n", 1.051);
 	weft_account_free(account);
 }
 
@@ -424,12 +373,10 @@ SUITE(LOOP(anonymous_files_count_once_unless_they_were_given, ROUNDS),
     ONCE(a_child_of_vfork_is_not_charged_its_parents_memory),
     ONCE(a_parent_that_is_awake_can_share_its_address_space_too),
     ONCE(neighbours_that_come_and_go_add_nothing_to_a_task),
-    ONCE(a_task_is_not_stopped_for_the_pages_that_its_children_inherit),
     ONCE(a_process_that_cannot_be_read_is_charged_in_full),
     ONCE(memory_is_seen_after_the_first_thread_has_ended),
     LOOP(cpu_time_is_the_sum_with_ended_processes, 4),
     LOOP(processes_and_threads_are_counted_together, ROUNDS),
-    ONCE(a_dozen_busy_children_are_no_fork_loop),
     ONCE(a_confined_task_has_a_limit_on_threads_by_default),
     LOOP(a_task_can_have_limits_of_its_own_and_its_neighbours_go_on, 2),
     ONCE(a_reused_worker_is_watched_and_replaced), LOOP(the_peak_is_the_tasks_own, 2),

@@ -239,7 +239,6 @@ static const struct step {
 	{ SCMP_SYS(prctl), 1, { IS(0, PR_SET_NO_NEW_PRIVS) } },
 	{ SCMP_SYS(seccomp), 1, { IS_GIVEN(2) } },
 	{ SCMP_SYS(prlimit64), 2, { IS(1, RLIMIT_AS), IS_GIVEN(2) } },
-	{ SCMP_SYS(prlimit64), 2, { IS(1, RLIMIT_CPU), IS_GIVEN(2) } },
 	{ SCMP_SYS(prlimit64), 2, { IS(1, RLIMIT_FSIZE), IS_GIVEN(2) } },
 	{ SCMP_SYS(prlimit64), 2, { IS(1, RLIMIT_NOFILE), IS_GIVEN(2) } },
 	{ SYS_landlock_restrict_self },

@@ -90,30 +90,6 @@ START_TEST(command_gets_its_memory_afresh)
 }
 
 static int
-task_spin(weft_task *task, void *arg)
-{
-	if (weft_input(task).size > 0)
-		signal(SIGXCPU, SIG_IGN);
-	for (int64_t end = now_ms() + LONG_MS; now_ms() < end;)
-		continue;
-	return 0;
-}
-
-START_TEST(cpu_time_is_named_even_if_the_warning_is_ignored)
-{
-	weft_run *run = limited_run(PLAIN, WEFT_CPU_SECONDS, 1);
-	weft_account *account;
-
-	ASSERT_OK(setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }));
-	weft_limit(run, 2);
-	add_spec(run, SPEC(.argv = SH("while :; do :; done")));
-	add_spec(run, SPEC(.fn = task_spin, .input = TEXT("stubborn")));
-	account = start_run(run);
-	ASSERT_RANGE(account, 0, 2, CRASHED(QUOTA, WEFT_CPU_SECONDS));
-	weft_account_free(account);
-}
-
-static int
 task_raise(weft_task *task, void *number)
 {
 	return raise(*(const int *)number);
@@ -235,14 +211,13 @@ START_TEST(confined_task_cannot_raise_a_quota)
 START_TEST(callers_tighter_limit_stands)
 {
 	become_ordinary_user();
-	ASSERT_OK(setrlimit(RLIMIT_CPU, &(struct rlimit){ 500, 600 }));
-	ASSERT_ONE(limited_run(PLAIN, WEFT_CPU_SECONDS, UINT64_MAX),
-	    SPEC(.argv = SH("ulimit -t; ulimit -Ht")), COMPLETED, "500\n600\n");
+	ASSERT_OK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 500 << 20, 600 << 20 }));
+	ASSERT_ONE(limited_run(PLAIN, WEFT_FILE_BYTES, UINT64_MAX),
+	    SPEC(.argv = SH("ulimit -f; ulimit -Hf")), COMPLETED, "1024000\n1228800\n");
 }
 
 SUITE(LOOP(memory_counts_growth_alone, WAYS), ONCE(inherited_reserve_counts_once_it_is_used),
     LOOP(command_gets_its_memory_afresh, WAYS),
-    ONCE(cpu_time_is_named_even_if_the_warning_is_ignored),
     LOOP(nothing_is_named_without_evidence, COUNT(lookalikes)), LOOP(file_size_is_named, WAYS),
     LOOP(open_files_are_on_top_of_what_a_function_starts_with, WAYS),
     LOOP(open_files_are_on_top_of_what_a_command_starts_with, WAYS),

@@ -46,13 +46,9 @@ check-qemu: test-programs
 	@$(call need,cpio qemu-system-x86)
 	@KERNEL_DEB='$(KERNEL_DEB)' sh test/systems/qemu.sh $(B)/qemu $(CHECK_AS_BUILT)
 
-AS_NOBODY = setpriv --reuid=nobody --regid="$$(id -g nobody)" --clear-groups --reset-env
-
 check-user: test-programs
-	@[ "$$(id -u)" = 0 ] || { echo 'Only root can change user: run "make check"' >&2; exit 1; }
-	@$(AS_NOBODY) test -x '$(abspath $(O))/weft' || \
-	    { echo 'The user nobody cannot reach $(CURDIR): build elsewhere' >&2; exit 1; }
-	@$(AS_NOBODY) $(CHECK_AS_BUILT)
+	@sh test/systems/user.sh '$(B)' '$(O)' -s -o test-programs check CC='$(CC)' \
+	    SANITIZE='$(SANITIZE)' $(GIVEN_TESTS)
 
 ROOTS = $(B)/roots
 MAKE_ROOT = MIRROR='$(MIRROR)' sh test/systems/root.sh $(ROOTS)/$(@:check-%=%)

@@ -1,0 +1,206 @@
+/*
+ * Runs in the keeper, while the task goes on.  What one process gives up can turn up in another
+ * that is read later, so a sum may be too high.  Before anything is held against the task, the same
+ * processes are therefore read again, and each counts with the lower of its two figures, or not at
+ * all if it has ended.  That much they held together, between the two readings.
+ */
+#include "keeper/census.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+struct walk {
+	struct census *census;
+	struct member *member; /* the one that is being visited, or NULL */
+	struct buffer memfds;
+};
+
+/* Steps from NULL through the list. */
+static bool
+next_member(const struct census *census, struct member **member)
+{
+	struct member *first = (struct member *)census->members.memory;
+
+	*member = *member == NULL ? first : *member + 1;
+	return first != NULL && *member < first + census_count(census);
+}
+
+static int64_t
+cpu_of(clockid_t clock)
+{
+	struct timespec time;
+
+	return clock_gettime(clock, &time) == 0 ? time.tv_sec * SECOND + time.tv_nsec : -1;
+}
+
+static void
+note_missed(void *context, pid_t pid)
+{
+	struct census *census = ((struct walk *)context)->census;
+
+	census->is_current = false;
+	census->has_hidden |= pid != 0 && getpgid(pid) != -1;
+}
+
+static void
+add_process(void *context, const struct process *process)
+{
+	struct walk *walk = context;
+	const uint64_t *stat = process->stat;
+	struct member member = {
+		.pid = process->pid,
+		.forker = process->forker,
+		.started = stat[STAT_STARTED],
+		.threads = stat[STAT_THREADS],
+		.faults = stat[STAT_MINOR_FAULTS] + stat[STAT_MAJOR_FAULTS],
+		.reaped_cpu =
+		    (int64_t)(stat[STAT_REAPED_USER_TICKS] + stat[STAT_REAPED_SYSTEM_TICKS]) *
+		    (SECOND / sysconf(_SC_CLK_TCK)),
+	};
+
+	walk->member = NULL;
+	if (clock_getcpuclockid(member.pid, &member.clock) != 0 ||
+	    (member.cpu = cpu_of(member.clock)) == -1 ||
+	    (walk->member = buffer_reserve(&walk->census->members, sizeof(member))) == NULL) {
+		note_missed(walk, member.pid);
+		return;
+	}
+	*walk->member = member;
+	buffer_commit(&walk->census->members, sizeof(member));
+}
+
+static void
+read_memory(struct walk *walk, const struct process *thread)
+{
+	if (thread->stat[STAT_SIZE] == 0)
+		return;
+	walk->member->reader = thread->pid;
+	walk->member->memory_at_most = memory_at_most(thread);
+	memfd_collect(&walk->memfds, thread);
+}
+
+static void
+add_thread(void *context, const struct process *process, pid_t id)
+{
+	struct walk *walk = context;
+	struct process thread;
+
+	if (walk->member == NULL || walk->member->reader != 0)
+		return;
+	if (id == process->pid) {
+		read_memory(walk, process);
+	} else if (process_open(&thread, id) == 0) {
+		read_memory(walk, &thread);
+		fd_close(&thread.folder);
+	}
+}
+
+static int
+compare_members(const void *a, const void *b)
+{
+	return ((const struct member *)a)->pid - ((const struct member *)b)->pid;
+}
+
+/* A process is listed twice if it passes from one of its parent's threads to another. */
+static void
+sum_up(struct census *census)
+{
+	struct member *members = (struct member *)census->members.memory;
+	size_t count = census_count(census), kept = 0;
+
+	if (count > 1)
+		qsort(members, count, sizeof(*members), compare_members);
+	for (size_t i = 0; i < count; i++) {
+		if (kept > 0 && members[kept - 1].pid == members[i].pid)
+			continue;
+		census->threads += members[i].threads;
+		census->faults += members[i].faults;
+		census->memory_at_most += members[i].memory_at_most;
+		census->cpu += members[i].cpu + members[i].reaped_cpu;
+		members[kept++] = members[i];
+	}
+	buffer_truncate(&census->members, kept * sizeof(*members));
+}
+
+void
+census_take(struct census *census, int tree, const struct given_files *given)
+{
+	struct walk walk = { .census = census };
+
+	buffer_truncate(&census->members, 0);
+	*census = (struct census){ .members = census->members, .is_current = true };
+	tree_walk(tree,
+	    &(struct visitor){
+	        add_process, given != NULL ? add_thread : NULL, note_missed, &walk });
+	sum_up(census);
+	census->files = memfd_total(&walk.memfds, given);
+}
+
+bool
+census_has_changed(struct census *census, int64_t *spent)
+{
+	for (struct member *member = NULL; next_member(census, &member);) {
+		int64_t cpu = cpu_of(member->clock);
+
+		census->is_current &= cpu == member->cpu;
+		*spent += MAX(cpu - member->cpu, 0);
+		member->cpu = MAX(cpu, member->cpu);
+	}
+	return !census->is_current;
+}
+
+uint64_t
+census_confirm_threads(const struct census *census)
+{
+	struct process process;
+	uint64_t threads = 0;
+
+	for (struct member *member = NULL; next_member(census, &member);) {
+		if (process_open(&process, member->pid) == -1)
+			continue;
+		if (process.stat[STAT_STARTED] == member->started)
+			threads += MIN(member->threads, process.stat[STAT_THREADS]);
+		fd_close(&process.folder);
+	}
+	return threads;
+}
+
+static struct memory_range
+read_closely(struct census *census, const struct given_files *given, uint64_t inherited)
+{
+	struct memory_sum sum = { .inherited = inherited };
+	struct buffer memfds = { 0 };
+	struct process thread;
+	uint64_t files;
+
+	for (struct member *member = NULL; next_member(census, &member);) {
+		if (member->reader == 0 || process_open(&thread, member->reader) == -1) {
+			member->holding = (struct holding){ 0 };
+			continue;
+		}
+		thread.forker = member->forker;
+		memory_lower(&member->holding, &thread, inherited);
+		memory_add(&sum, &member->holding);
+		if (census->files != 0)
+			memfd_collect(&memfds, &thread);
+		fd_close(&thread.folder);
+	}
+	files = memfd_total(&memfds, given);
+	return memory_total(&sum, census->files = MIN(census->files, files));
+}
+
+struct memory_range
+census_measure_memory(
+    struct census *census, const struct given_files *given, uint64_t inherited, uint64_t limit)
+{
+	struct memory_range range;
+
+	for (struct member *member = NULL; next_member(census, &member);)
+		memset(&member->holding, 0xff, sizeof(member->holding));
+	range = read_closely(census, given, inherited);
+	return range.possible > limit ? read_closely(census, given, inherited) : range;
+}

@@ -1,0 +1,33 @@
+/*
+ * A count of the processes and threads in the worker's group that is cheap enough for a fork loop.
+ * Among a thousand busy processes the keeper gets only moments of CPU time, too little to walk
+ * through /proc.  But the kernel hands out IDs in order, so it is enough to ask each new ID for its
+ * group, which is a hundred times faster and works for a process that /proc hides.
+ *
+ * The count is never too high.  It leaves out those who have left the group, as no confined process
+ * can.
+ */
+#ifndef KEEPER_HEADCOUNT_H
+#define KEEPER_HEADCOUNT_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+/* All zeros before the first update. */
+struct headcount {
+	struct buffer ids; /* that were in the group, and may have ended since */
+	pid_t last;        /* the newest that has been asked */
+};
+
+/* Whether /proc tells which ID was handed out last. */
+bool headcount_is_possible(void);
+
+/* Returns how many have joined the group since the last update, or -1. */
+int headcount_update(struct headcount *headcount, pid_t group);
+
+/* How many there are at once, if that is more than the limit; otherwise 0. */
+uint64_t headcount_past(struct headcount *headcount, pid_t group, uint64_t limit);
+
+#endif
