@@ -114,6 +114,10 @@ $(O)/%.o: %.c $(B)/config.mk
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 $(O)/lib/%.o: INCLUDES = -Ilib $(SECCOMP_CFLAGS)
+# An exception from a callback passes through the library, whatever CFLAGS say.
+$(O)/lib/%.o: ALL_CFLAGS += -funwind-tables
+# Its assembly names a static function, which link-time optimisation could rename.
+$(O)/lib/base/finally.o: ALL_CFLAGS += -fno-lto
 # A worker's stack still holds the caller's frames.  A task's C++ exception must not reach them.
 # Link-time optimisation would give this code the tables of its neighbours.
 $(O)/lib/worker/function.o: ALL_CFLAGS += -fno-unwind-tables -fno-asynchronous-unwind-tables -fno-lto

@@ -10,6 +10,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/fd.h"
 
 void
@@ -98,25 +99,41 @@ module_of_range(struct module *module, const struct code_range *range)
 	return is_read && module_identify(module, head, range->base, range->path);
 }
 
-void
-module_walk(void (*visit)(void *context, const struct code_range *range), void *context)
+/* /proc/self has no memory once the main thread has ended. */
+static int
+walk(range_visitor *visit, void *context, bool visits_nameless)
 {
-	FILE *maps = fopen("/proc/self/maps", "re");
+	FILE *maps = fopen("/proc/thread-self/maps", "re");
 	char mode[sizeof("rwxp")], rest[PATH_MAX];
 	struct code_range range = { 0 };
-	uintmax_t inode, last_inode = 0;
+	uint64_t last_inode = 0;
+	bool is_whole;
 
 	if (maps == NULL)
-		return;
+		return errno == ENOENT ? fail(ENOSYS) : -1;
 	/* NOLINTNEXTLINE(cert-err34-c): the kernel's numbers fit */
-	while (fscanf(maps, "%" SCNxPTR "-%" SCNxPTR " %4s %*x %*s %ju%4095[^\n]%*[^\n]",
-	           &range.start, &range.end, mode, &inode, rest) == 5) {
+	while (fscanf(maps, "%" SCNxPTR "-%" SCNxPTR " %4s %*x %*s %" SCNu64 "%4095[^\n]%*[^\n]",
+	           &range.start, &range.end, mode, &range.inode, rest) == 5) {
 		range.path = rest + strspn(rest, " ");
-		if (inode == 0 || inode != last_inode)
+		if (range.inode == 0 || range.inode != last_inode)
 			range.base = range.start;
-		last_inode = inode;
-		if (mode[2] == 'x' && range.path[0] != '\0')
+		last_inode = range.inode;
+		if (mode[2] == 'x' && (visits_nameless || range.path[0] != '\0'))
 			visit(context, &range);
 	}
+	is_whole = feof(maps) && !ferror(maps);
 	fclose(maps);
+	return is_whole ? 0 : fail(EIO);
+}
+
+int
+module_walk(range_visitor *visit, void *context)
+{
+	return walk(visit, context, false);
+}
+
+int
+module_walk_all(range_visitor *visit, void *context)
+{
+	return walk(visit, context, true);
 }

@@ -7,18 +7,19 @@
 #include <stdint.h>
 
 /* Linkers keep the build ID in the first page, so that a core dump has it. */
-enum { MODULE_HEAD_SIZE = 4096, BUILD_ID_MAX = 32 };
+enum { MODULE_HEAD_SIZE = 4096, BUILD_ID_MAX = 32, BUILD_ID_SIZE = 2 * BUILD_ID_MAX + 1 };
 
 struct module {
-	uint64_t bias;                       /* an address in memory, less the same in the file */
-	char build_id[2 * BUILD_ID_MAX + 1]; /* in hex; empty if it has none */
+	uint64_t bias;                /* an address in memory, less the same in the file */
+	char build_id[BUILD_ID_SIZE]; /* in hex; empty if it has none */
 	char name[63];
 };
 
-/* Executable memory that belongs to a file, or to the vDSO. */
+/* A stretch of executable memory. */
 struct code_range {
 	uintptr_t start, end;
 	uintptr_t base; /* where the file begins */
+	uint64_t inode; /* 0 if it has no file */
 	const char *path;
 };
 
@@ -27,7 +28,11 @@ bool module_identify(struct module *module, const void *head, uintptr_t base, co
 /* The same, and safe even if the file has been truncated since it was mapped. */
 bool module_of_range(struct module *module, const struct code_range *range);
 
-void module_walk(void (*visit)(void *context, const struct code_range *range), void *context);
+typedef void range_visitor(void *context, const struct code_range *range);
+
+/* The first leaves out code that has no name, such as a JIT compiler makes. */
+int module_walk(range_visitor *visit, void *context);
+int module_walk_all(range_visitor *visit, void *context);
 
 /* text must have room for 2 * size + 1 bytes. */
 void build_id_format(char *text, const unsigned char *bytes, size_t size);

@@ -14,6 +14,7 @@
 #include "base/holes.h"
 #include "base/kernel.h"
 #include "base/process.h"
+#include "base/sequence.h"
 #include "proto/hello.h"
 
 #define STARTUP_TIME (10 * SECOND)
@@ -45,11 +46,15 @@ await_readable(int fd, int nudge, int64_t until)
 }
 
 int
+child_await_message(int channel, int nudge)
+{
+	return await_readable(channel, nudge, clock_now() + STARTUP_TIME);
+}
+
+int
 child_await_hello(int channel, int nudge, struct passed_fds *hello, size_t count)
 {
-	if (await_readable(channel, nudge, clock_now() + STARTUP_TIME) == -1)
-		return -1;
-	return hello_receive(channel, hello, count);
+	return child_await_message(channel, nudge) == 0 ? hello_receive(channel, hello, count) : -1;
 }
 
 /* None of the host's handlers may run in the child before it has reset them. */
@@ -98,6 +103,7 @@ discard(pid_t pid)
 int
 child_fork(int type, child_main *body, const void *context, struct passed_fds *hello, size_t count)
 {
+	struct random_table random_table = sequence_locate();
 	int ends[2], self = fd_lift(process_own_pidfd());
 	pid_t pid;
 
@@ -107,6 +113,7 @@ child_fork(int type, child_main *body, const void *context, struct passed_fds *h
 	}
 	if ((pid = fork_and_plug(ends[1])) == 0) {
 		close(ends[0]);
+		sequence_inherit(random_table);
 		body(ends[1], self, context);
 	}
 	fd_close(&self);

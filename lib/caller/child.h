@@ -12,9 +12,10 @@ int child_fork(
     int type, child_main *body, const void *context, struct passed_fds *hello, size_t count);
 
 /*
- * Waits for a child's first message.  EPIPE if it died first.  While it waits, it continues the
- * process behind the pidfd nudge, unless that is -1.
+ * These wait for a child that is starting, and meanwhile continue the process behind the pidfd
+ * nudge, unless that is -1.  The second takes its first message, or gives EPIPE if it died first.
  */
+int child_await_message(int channel, int nudge);
 int child_await_hello(int channel, int nudge, struct passed_fds *hello, size_t count);
 
 /* Waits until fd is readable, continuing the process behind the pidfd in case it is stopped. */

@@ -10,8 +10,10 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/finally.h"
 #include "caller/handle.h"
 #include "caller/handle_fields.h"
+#include "caller/spawner.h"
 
 static int
 watch(const weft_scope *scope, int change, int fd, short events)
@@ -69,11 +71,26 @@ open_epoll(weft_scope *scope)
 	return watch(scope, EPOLL_CTL_ADD, scope->link.channel, POLLIN);
 }
 
+/* The map is read before the fork, so that a library that changes in between is refused. */
+static weft_scope *
+open_with_code_map(const weft_run *run)
+{
+	struct code_map code = { 0 };
+	weft_scope *scope = NULL;
+
+	if (run->spawner != NULL || code_map_read(&code) == 0)
+		scope = handle_open(run, (struct handle_options){ 0 });
+	if (scope != NULL)
+		scope->code = code;
+	else
+		code_map_free(&code);
+	return scope;
+}
+
 weft_scope *
 weft_open(const weft_run *run)
 {
-	weft_scope *scope =
-	    run_check(run) == 0 ? handle_open(run, (struct handle_options){ 0 }) : NULL;
+	weft_scope *scope = run_check(run) == 0 ? open_with_code_map(run) : NULL;
 
 	if (scope == NULL)
 		return NULL;
@@ -100,6 +117,13 @@ weft_fd(const weft_scope *scope)
 	return check_handle(scope) == -1 ? -1 : scope->epoll;
 }
 
+static int
+check_function(const weft_scope *scope, weft_fn *fn)
+{
+	return code_map_check(
+	    scope->spawner != NULL ? &scope->spawner->code : &scope->code, (any_function *)fn);
+}
+
 static ssize_t
 submit(weft_scope *scope, const weft_spec *spec, enum input_use use)
 {
@@ -109,6 +133,8 @@ submit(weft_scope *scope, const weft_spec *spec, enum input_use use)
 		return -1;
 	if (spec == NULL || spec->arg != NULL)
 		return fail(EINVAL);
+	if (spec->fn != NULL && check_function(scope, spec->fn) == -1)
+		return -1;
 	index = handle_submit(scope, spec, use);
 	settle(scope);
 	return index;
@@ -144,12 +170,38 @@ weft_hold(weft_scope *scope, size_t index, bool held)
 	return 0;
 }
 
+struct taking {
+	weft_scope *scope;
+	int64_t until;
+	weft_outcome *outcome;
+	int result;
+};
+
+static void
+take(void *context)
+{
+	struct taking *taking = context;
+
+	taking->result = handle_take(taking->scope, taking->outcome, taking->until);
+}
+
+static void
+end_taking(void *context)
+{
+	struct taking *taking = context;
+
+	settle(taking->scope);
+	if (taking->result != 1)
+		free(taking->outcome);
+}
+
 int
 weft_next(weft_scope *scope, weft_outcome **outcome, int64_t wait_ms)
 {
-	int64_t until = wait_ms < 0 ? NEVER : clock_add(clock_now(), clock_span(wait_ms));
-	weft_outcome *taken;
-	int result;
+	struct taking taking = {
+		.scope = scope,
+		.until = wait_ms < 0 ? NEVER : clock_add(clock_now(), clock_span(wait_ms)),
+	};
 
 	if (outcome == NULL)
 		return fail(EINVAL);
@@ -158,14 +210,12 @@ weft_next(weft_scope *scope, weft_outcome **outcome, int64_t wait_ms)
 		return -1;
 	if (scope->is_in_watcher)
 		return fail(EDEADLK);
-	if ((taken = malloc(sizeof(*taken))) == NULL)
+	if ((taking.outcome = malloc(sizeof(*taking.outcome))) == NULL)
 		return -1;
-	if ((result = handle_take(scope, taken, until)) == 1)
-		*outcome = taken;
-	settle(scope);
-	if (result != 1)
-		free(taken);
-	return result;
+	try_finally(take, end_taking, &taking);
+	if (taking.result == 1)
+		*outcome = taking.outcome;
+	return taking.result;
 }
 
 int

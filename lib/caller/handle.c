@@ -16,6 +16,8 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/finally.h"
+#include "base/sequence.h"
 #include "caller/handle_fields.h"
 #include "caller/outcome.h"
 #include "caller/spawner.h"
@@ -79,6 +81,8 @@ handle_open(const weft_run *run, struct handle_options options)
 	if (options.keeps_going)
 		settings.policy = WEFT_KEEP_GOING;
 	scope->cancels_siblings = settings.policy == WEFT_CANCEL_SIBLINGS;
+	if (!options.has_only_commands)
+		sequence_draw(settings.seeds);
 	if (link_open(&scope->link, run, &settings) == -1) {
 		free(scope);
 		return NULL;
@@ -106,6 +110,7 @@ weft_close(weft_scope *scope)
 	pending_free(&scope->pending);
 	task_list_release(scope->list);
 	weft_spawner_free(scope->spawner);
+	code_map_free(&scope->code);
 	free(scope->abandoned);
 	free(scope);
 	errno = error;
@@ -268,8 +273,8 @@ note_own_failure(weft_scope *scope)
 		link_stop(&scope->link, WEFT_CAUSE_SIBLING);
 }
 
-static void
-tell_watcher(weft_scope *scope, const struct pending_task *task, unsigned type, weft_bytes piece)
+static weft_event
+event_of(const struct pending_task *task, unsigned type, weft_bytes piece)
 {
 	weft_event event = { .type = (weft_event_type)(type - FRAME_EVENT),
 		.index = task->index,
@@ -291,30 +296,25 @@ tell_watcher(weft_scope *scope, const struct pending_task *task, unsigned type, 
 		event.piece =
 		    (weft_bytes){ refusal->text, piece.size - offsetof(struct refusal, text) };
 	}
+	return event;
+}
+
+static void
+tell_watcher(weft_scope *scope, const struct pending_task *task, unsigned type, weft_bytes piece)
+{
+	weft_event event = event_of(task, type, piece);
+
 	if (scope->watcher == NULL)
 		return;
 	scope->is_in_watcher = true;
 	scope->watcher(scope->context, &event);
-	scope->is_in_watcher = false;
 }
 
-/* Returns whether the frame was an outcome. */
-static bool
-take_frame(weft_scope *scope, const struct frame *frame, weft_bytes body, weft_outcome *outcome)
+static void
+take_outcome(weft_scope *scope, struct pending_task *task, weft_bytes body, weft_outcome *outcome)
 {
-	struct pending_task *task = pending_find(&scope->pending, (size_t)frame->index);
 	struct summary summary;
 
-	if (task == NULL)
-		return false;
-	if (frame->type < FRAME_EVENT) {
-		pending_store(task, (enum frame_type)frame->type, body);
-		return false;
-	}
-	if (frame->type != FRAME_OUTCOME) {
-		tell_watcher(scope, task, frame->type, body);
-		return false;
-	}
 	if (task->is_spoilt)
 		note_own_failure(scope);
 	memcpy(&summary, body.data, sizeof(summary));
@@ -324,24 +324,57 @@ take_frame(weft_scope *scope, const struct frame *frame, weft_bytes body, weft_o
 	scope->received++;
 	send_queue_give_back(&scope->link.queue, task->index);
 	pending_settle(&scope->pending, task, &summary, outcome);
-	return true;
+}
+
+/* A frame at the head of the inbox, and the place for the outcome that it may be. */
+struct arrival {
+	weft_scope *scope;
+	weft_outcome *outcome;
+	bool is_outcome;
+	struct frame frame;
+	weft_bytes body;
+};
+
+static void
+take_frame(void *context)
+{
+	struct arrival *arrival = context;
+	const struct frame *frame = &arrival->frame;
+	weft_scope *scope = arrival->scope;
+	struct pending_task *task;
+
+	if (frame->type == FRAME_RECEIPT) {
+		scope->link.queue.in_flight -= (size_t)frame->index;
+		return;
+	}
+	if ((task = pending_find(&scope->pending, (size_t)frame->index)) == NULL)
+		return;
+	if ((arrival->is_outcome = frame->type == FRAME_OUTCOME))
+		take_outcome(scope, task, arrival->body, arrival->outcome);
+	else if (frame->type < FRAME_EVENT)
+		pending_store(task, (enum frame_type)frame->type, arrival->body);
+	else
+		tell_watcher(scope, task, frame->type, arrival->body);
+}
+
+/* A watcher that throws has had its event, and the handle can go on. */
+static void
+pass_frame(void *context)
+{
+	const struct arrival *arrival = context;
+
+	arrival->scope->is_in_watcher = false;
+	link_skip_frame(&arrival->scope->link, &arrival->frame);
 }
 
 static bool
 take_from_inbox(weft_scope *scope, weft_outcome *outcome)
 {
-	struct frame frame;
-	weft_bytes body;
-	bool found = false;
+	struct arrival arrival = { .scope = scope, .outcome = outcome };
 
-	while (!found && link_peek_frame(&scope->link, &frame, &body)) {
-		if (frame.type == FRAME_RECEIPT)
-			scope->link.queue.in_flight -= (size_t)frame.index;
-		else
-			found = take_frame(scope, &frame, body, outcome);
-		link_skip_frame(&scope->link, &frame);
-	}
-	return found;
+	while (!arrival.is_outcome && link_peek_frame(&scope->link, &arrival.frame, &arrival.body))
+		try_finally(take_frame, pass_frame, &arrival);
+	return arrival.is_outcome;
 }
 
 static void

@@ -8,9 +8,10 @@
 
 /* How a verb or stream wants the run's settings read.  All zeros takes them as they are. */
 struct handle_options {
-	int default_limit; /* in place of the number of CPUs */
-	bool keeps_going;  /* whatever the policy */
-	bool is_eager;     /* the consumer never stalls, so tasks may be queued ahead */
+	int default_limit;      /* in place of the number of CPUs */
+	bool keeps_going;       /* whatever the policy */
+	bool has_only_commands; /* so the caller's random numbers are left alone */
+	bool is_eager;          /* the consumer never stalls, so tasks may be queued ahead */
 };
 
 enum input_use { INPUT_COPIED, INPUT_LENT /* until its outcome is taken */ };

@@ -6,6 +6,7 @@
 
 #include "caller/link.h"
 #include "caller/pending.h"
+#include "proto/code_map.h"
 
 enum { HEIR_HAS_THREADS = EUSERS }; /* an errno that no failed output gives */
 
@@ -30,6 +31,7 @@ struct weft_scope {
 	bool is_short;            /* the next could not be sent, and waits for an outcome */
 
 	/* Only for weft_open; see event_loop.c. */
+	struct code_map code; /* that the scope has, unless it came from the spawner */
 	int epoll, ready_flag;
 	bool is_flagged, is_in_watcher;
 	short channel_events;

@@ -7,7 +7,6 @@
  */
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -17,6 +16,7 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "base/procfs.h"
+#include "base/sequence.h"
 #include "caller/child.h"
 #include "caller/handle_fields.h"
 #include "caller/spawner.h"
@@ -30,6 +30,8 @@ enum { OWN_REQUESTS, OWN_CALLER, OWN_COUNT };
 enum { THREAD_PATIENCE_MS = 200 };
 
 /* ---- In the worker ---- */
+
+typedef void spawner_entry(struct spawner_fds fds);
 
 /* A thread that has been joined takes a moment more to go. */
 static void
@@ -48,11 +50,15 @@ require_one_thread(weft_task *task)
 	task_give_up(task, errno);
 }
 
-/* The worker must not end while its heir is still tied to it.  The heir closes ready after that. */
+/*
+ * The worker must not end while its heir is still tied to it.  The heir closes ready after that.
+ * Any of the library's descriptors that it kept would stay taken in all later generations.
+ */
 static void
-leave_heir(weft_task *task, const weft_descriptor *own)
+leave_heir(weft_task *task, const weft_descriptor *own, spawner_entry *become_spawner)
 {
 	struct mailbox *mailbox = task->parent->mailbox;
+	struct random_table random_table = sequence_locate();
 	int ready[2];
 	sigset_t all;
 	pid_t heir;
@@ -63,7 +69,11 @@ leave_heir(weft_task *task, const weft_descriptor *own)
 		task_give_up(task, errno);
 	if (heir == 0) {
 		munmap(mailbox, sizeof(*mailbox));
-		spawner_main(own[OWN_REQUESTS].as, own[OWN_CALLER].as);
+		close(task->records);
+		close(ready[0]);
+		sequence_inherit(random_table);
+		become_spawner(
+		    (struct spawner_fds){ own[OWN_REQUESTS].as, own[OWN_CALLER].as, ready[1] });
 	}
 	close(ready[1]);
 	if (TEMP_FAILURE_RETRY(read(ready[0], ready, 1)) == -1)
@@ -73,7 +83,7 @@ leave_heir(weft_task *task, const weft_descriptor *own)
 
 /* The user's function travels as the tag, since a spawner allows no arg. */
 static int
-prepare_main(weft_task *task, void *arg)
+prepare(weft_task *task, void *arg, spawner_entry *become_spawner)
 {
 	const struct job *job = task->job;
 	weft_fn *fn;
@@ -85,8 +95,20 @@ prepare_main(weft_task *task, void *arg)
 	require_one_thread(task);
 	if ((result = stdio_flush()) != 0)
 		task_give_up(task, result);
-	leave_heir(task, job_descriptors(job) + job->descriptor_count - OWN_COUNT);
+	leave_heir(task, job_descriptors(job) + job->descriptor_count - OWN_COUNT, become_spawner);
 	return 0;
+}
+
+static int
+prepare_from_caller(weft_task *task, void *arg)
+{
+	return prepare(task, arg, spawner_main);
+}
+
+static int
+prepare_from_spawner(weft_task *task, void *arg)
+{
+	return prepare(task, arg, spawner_take_over);
 }
 
 /* ---- In the caller ---- */
@@ -105,7 +127,7 @@ add_task(weft_run *run, weft_spec spec, const int *own)
 		descriptors[spec.descriptor_count++] = (weft_descriptor){ own[i], number + i };
 	spec.descriptors = descriptors;
 	memcpy(&spec.tag, &spec.fn, sizeof(spec.tag));
-	spec.fn = prepare_main;
+	spec.fn = run->spawner != NULL ? prepare_from_spawner : prepare_from_caller;
 	return weft_add_spec(run, &spec);
 }
 
@@ -129,18 +151,18 @@ open_scope(weft_spawner *from, const weft_spec *spec, const int *own)
 	return fail_null(ENOMEM);
 }
 
-/* A limit on CPU time would pass to the spawner, and so to all of its tasks. */
 weft_scope *
 weft_prepare_open(weft_spawner *from, const weft_spec *spec)
 {
 	weft_scope *scope = NULL;
 	int ends[2], caller;
 
-	if (spec == NULL || spec->fn == NULL || spec->cpu_seconds != 0 ||
+	if (spec == NULL || spec->fn == NULL ||
 	    spec->descriptor_count > WEFT_MAX_DESCRIPTORS - OWN_COUNT ||
 	    (spec->descriptor_count > 0 && spec->descriptors == NULL))
 		return fail_null(EINVAL);
-	if (fd_socket_pair(SOCK_SEQPACKET, ends) == -1)
+	if ((from != NULL && code_map_check(&from->code, (any_function *)spec->fn) == -1) ||
+	    fd_socket_pair(SOCK_SEQPACKET, ends) == -1)
 		return NULL;
 	if ((caller = process_own_pidfd()) != -1)
 		scope = open_scope(
@@ -167,13 +189,9 @@ weft_prepared(weft_scope *scope)
 		return fail_null(EINVAL);
 	if (scope->counters.ended[WEFT_COMPLETED] == 0)
 		return fail_null(scope->consumed == 0 ? EAGAIN : ECANCELED);
-	if ((spawner = spawner_alloc()) == NULL ||
-	    child_await_hello(scope->heir, -1, &hello, 1) == -1) {
-		free(spawner);
+	if (child_await_hello(scope->heir, -1, &hello, 1) == -1)
 		return NULL;
-	}
-	spawner->pidfd = hello.fds[HELLO_PIDFD];
-	spawner->requests = scope->heir;
+	spawner = spawner_adopt(scope->heir, hello.fds[HELLO_PIDFD]);
 	scope->heir = -1;
 	return spawner;
 }

@@ -115,6 +115,14 @@ check_sandbox(const weft_run *run)
 	return probe_sandbox(&(const char *){ NULL });
 }
 
+static int
+check_for_spawner(const weft_run *run)
+{
+	if (run->list->has_args)
+		return fail(EINVAL);
+	return task_list_check_code(run->list, &run->spawner->code);
+}
+
 int
 run_check(const weft_run *run)
 {
@@ -130,8 +138,8 @@ run_check(const weft_run *run)
 	    (run->settings.routes[0] == WEFT_ROUTE_LIVE ||
 	        run->settings.routes[1] == WEFT_ROUTE_LIVE))
 		return fail(EINVAL);
-	if (run->spawner != NULL && run->list != NULL && run->list->has_args)
-		return fail(EINVAL);
+	if (run->spawner != NULL && run->list != NULL && check_for_spawner(run) == -1)
+		return -1;
 	/* Otherwise one of the library's own could take the number, and be handed to the tasks. */
 	for (size_t i = 0; i < run->kept.count; i++)
 		if (fcntl(run->kept.fds[i], F_GETFD) == -1)

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -19,38 +20,62 @@ static void
 become_spawner(int requests, int caller, const void *unused)
 {
 	(void)unused;
-	spawner_main(requests, caller);
+	spawner_main((struct spawner_fds){ requests, caller, -1 });
+}
+
+static void
+release(weft_spawner *spawner)
+{
+	int error = errno;
+
+	if (spawner->owner == getpid()) {
+		shutdown(spawner->requests, SHUT_RDWR);
+		fd_close(&spawner->requests);
+		child_reap(spawner->pidfd);
+	}
+	fd_close(&spawner->requests);
+	fd_close(&spawner->pidfd);
+	code_map_free(&spawner->code);
+	errno = error;
+}
+
+static int
+receive_code(weft_spawner *spawner)
+{
+	int result = 1;
+
+	while (
+	    result == 1 && (result = child_await_message(spawner->requests, spawner->pidfd)) == 0)
+		result = code_map_receive(spawner->requests, &spawner->code);
+	return result;
 }
 
 weft_spawner *
-spawner_alloc(void)
+spawner_adopt(int requests, int pidfd)
 {
-	weft_spawner *spawner = malloc(sizeof(*spawner));
+	weft_spawner *spawner;
+	weft_spawner adopted = {
+		.references = 1,
+		.requests = requests,
+		.pidfd = pidfd,
+		.owner = getpid(),
+		.users = { getuid(), geteuid() },
+		.groups = { getgid(), getegid() },
+	};
 
-	if (spawner != NULL)
-		*spawner = (weft_spawner){
-			.references = 1,
-			.owner = getpid(),
-			.users = { getuid(), geteuid() },
-			.groups = { getgid(), getegid() },
-		};
-	return spawner;
+	if (receive_code(&adopted) == 0 && (spawner = malloc(sizeof(*spawner))) != NULL)
+		return memcpy(spawner, &adopted, sizeof(adopted));
+	release(&adopted);
+	return NULL;
 }
 
 weft_spawner *
 weft_spawner_new(void)
 {
-	weft_spawner *spawner = spawner_alloc();
 	struct passed_fds hello;
+	int requests = child_fork(SOCK_SEQPACKET, become_spawner, NULL, &hello, 1);
 
-	if (spawner == NULL ||
-	    (spawner->requests = child_fork(SOCK_SEQPACKET, become_spawner, NULL, &hello, 1)) ==
-	        -1) {
-		free(spawner);
-		return NULL;
-	}
-	spawner->pidfd = hello.fds[HELLO_PIDFD];
-	return spawner;
+	return requests != -1 ? spawner_adopt(requests, hello.fds[HELLO_PIDFD]) : NULL;
 }
 
 weft_spawner *
@@ -68,13 +93,7 @@ weft_spawner_free(weft_spawner *spawner)
 
 	if (spawner == NULL || atomic_fetch_sub(&spawner->references, 1) > 1)
 		return;
-	if (spawner->owner == getpid()) {
-		shutdown(spawner->requests, SHUT_RDWR);
-		fd_close(&spawner->requests);
-		child_reap(spawner->pidfd);
-	}
-	fd_close(&spawner->requests);
-	fd_close(&spawner->pidfd);
+	release(spawner);
 	free(spawner);
 	errno = error;
 }

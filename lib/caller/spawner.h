@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/message.h"
+#include "proto/code_map.h"
 #include "proto/request.h"
 
 struct weft_spawner {
@@ -13,9 +14,11 @@ struct weft_spawner {
 	pid_t owner;
 	uid_t users[2]; /* real and effective, when it was forked */
 	gid_t groups[2];
+	struct code_map code;
 };
 
-weft_spawner *spawner_alloc(void); /* without its descriptors, so free it with free */
+/* Takes over the descriptors of a spawner that has said hello, even if it fails. */
+weft_spawner *spawner_adopt(int requests, int pidfd);
 weft_spawner *spawner_hold(weft_spawner *spawner); /* accepts NULL */
 
 /* Returns the channel to a new scope that has said hello, or -1. */

@@ -67,3 +67,20 @@ task_list_add(struct task_list **list, const weft_spec *spec)
 	(*list)->has_functions |= spec->fn != NULL;
 	return 0;
 }
+
+int
+task_list_check_code(const struct task_list *list, const struct code_map *code)
+{
+	const struct job *job;
+	weft_fn *checked = NULL;
+
+	for (size_t at = 0; at < buffer_size(&list->jobs); at += job->size) {
+		job = (const struct job *)(buffer_data(&list->jobs) + at);
+		if (job->fn == NULL || job->fn == checked)
+			continue;
+		if (code_map_check(code, (any_function *)job->fn) == -1)
+			return -1;
+		checked = job->fn;
+	}
+	return 0;
+}

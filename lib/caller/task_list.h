@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 
+#include "proto/code_map.h"
 #include "proto/job.h"
 
 struct task_list {
@@ -17,6 +18,8 @@ struct task_list {
 
 /* Makes *list, or a private copy of it, if need be. */
 int task_list_add(struct task_list **list, const weft_spec *spec);
+
+int task_list_check_code(const struct task_list *list, const struct code_map *code);
 
 /* These accept NULL. */
 struct task_list *task_list_hold(struct task_list *list);

@@ -1,50 +1,84 @@
 /* Whatever a verb needs is allocated before the run starts: after that it must not fail. */
 #include <limits.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/finally.h"
 #include "caller/account.h"
 #include "caller/handle.h"
 #include "caller/outcome.h"
 
-/* Takes over the outcome's bytes. */
-typedef weft_step consumer(void *state, weft_outcome *outcome);
+struct verb;
 
-static weft_step
-consume_all(weft_scope *scope, size_t count, consumer *consume, void *state)
+/* It may take over the bytes of the verb's outcome, with keep. */
+typedef weft_step consumer(struct verb *verb);
+
+/* All that a verb holds, so that an exception or a cancelled thread can give it back. */
+struct verb {
+	const weft_run *run;
+	struct handle_options options;
+	consumer *consume;
+	weft_reducer *reducer;
+	void *accumulator;
+
+	weft_scope *scope;
+	weft_outcome outcome;  /* the one that is being consumed */
+	weft_outcome *winner;  /* kept only if the consumer halts */
+	weft_account *account; /* kept only if it does not */
+	int result;            /* 1 if it halted, 0 if it saw every outcome, or -1 */
+};
+
+static void
+keep(struct verb *verb, weft_outcome *place)
 {
-	weft_step step = WEFT_CONTINUE;
-	weft_outcome outcome;
-
-	for (; count > 0 && step != WEFT_HALT && handle_take(scope, &outcome, NEVER) == 1; count--)
-		step = consume(state, &outcome);
-	return step;
+	*place = verb->outcome;
+	outcome_init(&verb->outcome, 0, (struct verdict){ 0 });
 }
 
 static void
-close_scope(void *scope)
+consume_all(void *context)
 {
-	weft_close(scope);
+	struct verb *verb = context;
+	size_t left = run_count(verb->run);
+	weft_step step = WEFT_CONTINUE;
+
+	verb->options.has_only_commands = left > 0 && !verb->run->list->has_functions;
+	if (left > 0 && (verb->scope = handle_open(verb->run, verb->options)) == NULL)
+		return;
+	while (left-- > 0 && step != WEFT_HALT &&
+	    handle_take(verb->scope, &verb->outcome, NEVER) == 1) {
+		step = verb->consume(verb);
+		outcome_clear(&verb->outcome);
+	}
+	verb->result = step == WEFT_HALT;
 }
 
-/* 1 if the consumer halted, 0 if it saw every outcome, or -1.  A cancelled thread ends the run. */
-static int
-drive(const weft_run *run, struct handle_options options, consumer *consume, void *state)
+static void
+finish(void *context)
 {
-	weft_scope *scope;
-	weft_step step;
+	struct verb *verb = context;
 
-	if (run_count(run) == 0)
-		return 0;
-	if ((scope = handle_open(run, options)) == NULL)
-		return -1;
-	pthread_cleanup_push(close_scope, scope);
-	step = consume_all(scope, run_count(run), consume, state);
-	pthread_cleanup_pop(1);
-	return step == WEFT_HALT;
+	weft_close(verb->scope);
+	outcome_clear(&verb->outcome);
+	if (verb->result != 1) {
+		free(verb->winner);
+		verb->winner = NULL;
+	}
+	if (verb->result != 0) {
+		weft_account_free(verb->account);
+		verb->account = NULL;
+	}
+}
+
+static int
+drive(struct verb *verb)
+{
+	verb->result = -1;
+	outcome_init(&verb->outcome, 0, (struct verdict){ 0 });
+	try_finally(consume_all, finish, verb);
+	return verb->result;
 }
 
 static struct handle_options
@@ -54,39 +88,26 @@ all_at_once(const weft_run *run)
 }
 
 static weft_step
-enter_in_account(void *state, weft_outcome *outcome)
+enter_in_account(struct verb *verb)
 {
-	weft_account *account = state;
-
-	account->outcomes[outcome->index] = *outcome;
+	keep(verb, &verb->account->outcomes[verb->outcome.index]);
 	return WEFT_CONTINUE;
 }
 
 weft_account *
 weft_start(const weft_run *run)
 {
-	weft_account *account = run_check(run) == 0 ? account_new(run_count(run)) : NULL;
+	struct verb verb = { .run = run, .options.is_eager = true, .consume = enter_in_account };
 
-	if (account == NULL ||
-	    drive(run, (struct handle_options){ .is_eager = true }, enter_in_account, account) == 0)
-		return account;
-	weft_account_free(account);
-	return NULL;
+	if (run_check(run) == 0 && (verb.account = account_new(run_count(run))) != NULL)
+		drive(&verb);
+	return verb.account;
 }
 
-struct fold {
-	void *accumulator;
-	weft_reducer *reducer;
-};
-
 static weft_step
-reduce(void *state, weft_outcome *outcome)
+reduce(struct verb *verb)
 {
-	const struct fold *fold = state;
-	weft_step step = fold->reducer(fold->accumulator, outcome);
-
-	outcome_clear(outcome);
-	return step;
+	return verb->reducer(verb->accumulator, &verb->outcome);
 }
 
 int
@@ -96,80 +117,63 @@ weft_fold(const weft_run *run, void *accumulator, weft_reducer *reducer)
 		return -1;
 	if (reducer == NULL)
 		return fail(EINVAL);
-	return drive(
-	    run, (struct handle_options){ 0 }, reduce, &(struct fold){ accumulator, reducer });
+	return drive(&(struct verb){
+	    .run = run, .consume = reduce, .reducer = reducer, .accumulator = accumulator });
 }
 
 static weft_step
-keep_first(void *winner, weft_outcome *outcome)
+keep_first(struct verb *verb)
 {
-	*(weft_outcome *)winner = *outcome;
+	keep(verb, verb->winner);
 	return WEFT_HALT;
 }
 
 weft_outcome *
 weft_race(const weft_run *run)
 {
-	weft_outcome *winner;
+	struct verb verb = { .run = run, .consume = keep_first };
 
 	if (run_check(run) == -1)
 		return NULL;
 	if (run_count(run) == 0)
 		return fail_null(EINVAL);
-	if ((winner = malloc(sizeof(*winner))) == NULL ||
-	    drive(run, all_at_once(run), keep_first, winner) == 1)
-		return winner;
-	free(winner);
-	return NULL;
+	verb.options = all_at_once(run);
+	if ((verb.winner = malloc(sizeof(*verb.winner))) != NULL)
+		drive(&verb);
+	return verb.winner;
 }
 
-struct search {
-	weft_outcome *winner;
-	weft_account *account; /* NULL if it is not wanted */
-};
-
 static weft_step
-keep_first_completed(void *state, weft_outcome *outcome)
+keep_first_completed(struct verb *verb)
 {
-	const struct search *search = state;
-
-	if (outcome->kind == WEFT_COMPLETED)
-		return keep_first(search->winner, outcome);
-	if (search->account != NULL)
-		return enter_in_account(search->account, outcome);
-	outcome_clear(outcome);
-	return WEFT_CONTINUE;
+	if (verb->outcome.kind == WEFT_COMPLETED)
+		return keep_first(verb);
+	return verb->account != NULL ? enter_in_account(verb) : WEFT_CONTINUE;
 }
 
 int
 weft_first_ok(const weft_run *run, weft_outcome **winner, weft_account **account)
 {
-	struct search search = { 0 };
-	struct handle_options options;
-	int result = -1;
+	struct verb verb = { .run = run, .consume = keep_first_completed };
 
 	if (account != NULL)
 		*account = NULL;
 	if (winner == NULL)
 		return fail(EINVAL);
 	*winner = NULL;
-	if (run_check(run) == -1)
+	if (run_check(run) == -1 || (verb.winner = malloc(sizeof(*verb.winner))) == NULL)
 		return -1;
-	options = all_at_once(run);
-	options.keeps_going = true;
-	if ((search.winner = malloc(sizeof(*search.winner))) != NULL &&
-	    (account == NULL || (search.account = account_new(run_count(run))) != NULL))
-		result = drive(run, options, keep_first_completed, &search);
-
-	if (result == 1)
-		*winner = search.winner;
-	else
-		free(search.winner);
-	if (result == 0 && account != NULL)
-		*account = search.account;
-	else
-		weft_account_free(search.account);
-	return result;
+	if (account != NULL && (verb.account = account_new(run_count(run))) == NULL) {
+		free(verb.winner);
+		return -1;
+	}
+	verb.options = all_at_once(run);
+	verb.options.keeps_going = true;
+	drive(&verb);
+	*winner = verb.winner;
+	if (account != NULL)
+		*account = verb.account;
+	return verb.result;
 }
 
 weft_account *

@@ -3,13 +3,20 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <setjmp.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/process.h"
+#include "proto/code_map.h"
 #include "proto/hello.h"
 #include "scope/detach.h"
 #include "scope/loop.h"
+
+/* Static, so that they outlast the jump in spawner_take_over. */
+static struct spawner_fds own_fds;
+static jmp_buf beginning;
 
 /* The request is read here, after the fork, so that the spawner never holds any of it. */
 static _Noreturn void
@@ -56,39 +63,68 @@ static int
 set_up(struct image *image, struct pollfd *events, struct passed_fds *hello)
 {
 	const struct sigaction no_zombies = { .sa_handler = SIG_IGN };
-	int own[] = { events[EVENT_REQUESTS].fd, events[EVENT_CALLER].fd };
+	const int own[] = { own_fds.requests, own_fds.caller, own_fds.ready };
 
 	if (detach_process(image, "weft-spawner") == -1 ||
-	    detach_descriptors(image, own, 2) == -1 || chdir("/") == -1 ||
+	    detach_descriptors(image, own, 3) == -1 || chdir("/") == -1 ||
 	    sigaction(SIGCHLD, &no_zombies, NULL) == -1 ||
 	    fcntl(own[0], F_SETOWN, getpid()) == -1 ||
 	    process_signal_on_io(own[0], SIGCONT) == -1 ||
 	    (events[EVENT_SIGNALS].fd = process_signal_fd()) == -1)
 		return -1;
+	fd_close(&own_fds.ready);
 	hello->count = 1;
 	return (hello->fds[HELLO_PIDFD] = process_own_pidfd()) == -1 ? -1 : 0;
 }
 
-void
-spawner_main(int requests, int caller)
+static void
+introduce(struct passed_fds *hello)
+{
+	struct code_map code = { 0 };
+
+	if (code_map_read(&code) == -1)
+		hello_fail(own_fds.requests);
+	hello_send(own_fds.requests, hello);
+	if (code_map_send(own_fds.requests, &code) == -1)
+		_exit(EXIT_FAILURE);
+	code_map_free(&code);
+}
+
+static _Noreturn void
+serve_all(void)
 {
 	struct image image = {
 		.settings.routes = { WEFT_ROUTE_DISCARD, WEFT_ROUTE_DISCARD },
 		.signal_fd = -1,
 	};
 	struct pollfd events[EVENT_COUNT] = {
-		[EVENT_REQUESTS] = { .fd = requests, .events = POLLIN },
-		[EVENT_CALLER] = { .fd = caller, .events = POLLIN },
+		[EVENT_REQUESTS] = { .fd = own_fds.requests, .events = POLLIN },
+		[EVENT_CALLER] = { .fd = own_fds.caller, .events = POLLIN },
 		[EVENT_SIGNALS] = { .events = POLLIN },
 	};
 	struct passed_fds hello;
 
 	if (set_up(&image, events, &hello) == -1)
-		hello_fail(requests);
-	hello_send(requests, &hello);
+		hello_fail(own_fds.requests);
+	introduce(&hello);
 	while (TEMP_FAILURE_RETRY(poll(events, EVENT_COUNT, -1)) != -1 &&
 	    events[EVENT_CALLER].revents == 0 && !process_told_to_end(events[EVENT_SIGNALS].fd))
 		if (events[EVENT_REQUESTS].revents != 0)
 			serve(&image, events);
 	_exit(0);
+}
+
+void
+spawner_main(struct spawner_fds fds)
+{
+	own_fds = fds;
+	(void)setjmp(beginning);
+	serve_all();
+}
+
+void
+spawner_take_over(struct spawner_fds fds)
+{
+	own_fds = fds;
+	longjmp(beginning, 1);
 }

@@ -69,6 +69,7 @@ submit(struct command *command, int output)
 static int
 start(struct command *command)
 {
+	const struct handle_options options = { .default_limit = 1, .has_only_commands = true };
 	weft_run run = *command->stage.run;
 	int ends[2], result;
 
@@ -76,9 +77,7 @@ start(struct command *command)
 	run.context = command;
 	if (keeps_diagnostics(command))
 		run.settings.routes[1] = WEFT_ROUTE_LIVE;
-	if (stage_open(&command->stage, &run, (struct handle_options){ .default_limit = 1 }) ==
-	        -1 ||
-	    pipe2(ends, O_CLOEXEC) == -1)
+	if (stage_open(&command->stage, &run, options) == -1 || pipe2(ends, O_CLOEXEC) == -1)
 		return -1;
 	result = (command->splitter.fd = fd_lift(ends[0])) != -1 ? submit(command, ends[1]) : -1;
 	fd_close(&ends[1]);

@@ -1,14 +1,9 @@
 /* The source that calls the user's own function. */
 #include <fcntl.h>
-#include <stdio.h>
 
 #include "base/error.h"
+#include "base/stdio_list.h"
 #include "stream/marshal.h"
-
-/* glibc exports its chain of open streams and the lock on that, but declares neither. */
-extern FILE *first_file __asm__("_IO_list_all");
-void lock_files(void) __asm__("_IO_list_lock");
-void unlock_files(void) __asm__("_IO_list_unlock");
 
 struct custom {
 	weft_stream stream;
@@ -45,11 +40,11 @@ unread_in_stdio(const struct fd_list *descriptors)
 
 	if (descriptors->count == 0)
 		return false;
-	lock_files();
-	for (const FILE *file = first_file; file != NULL && !found; file = file->_chain)
+	stdio_list_lock();
+	for (const FILE *file = open_streams; file != NULL && !found; file = file->_chain)
 		found = fd_list_has(descriptors, file->_fileno) &&
 		    file->_IO_read_ptr < file->_IO_read_end;
-	unlock_files();
+	stdio_list_unlock();
 	return found;
 }
 
@@ -58,6 +53,7 @@ custom_marshal(weft_stream *stream, struct marshal *marshal)
 {
 	struct custom *custom = (struct custom *)stream;
 
+	marshal_function(marshal, (any_function *)custom->pull);
 	marshal_opaque(marshal, custom->state);
 	marshal_fds(marshal, &custom->kept);
 	if (marshal->pass != MARSHAL_UNPACK && unread_in_stdio(&custom->kept))
@@ -69,9 +65,9 @@ custom_close(weft_stream *stream)
 {
 	struct custom *custom = (struct custom *)stream;
 
+	fd_list_free(&custom->kept);
 	if (custom->close != NULL)
 		custom->close(custom->state);
-	fd_list_free(&custom->kept);
 }
 
 static const struct stream_type custom_type = {

@@ -1,40 +1,42 @@
 /* Maps that are run for their effects. */
-#include <pthread.h>
-
+#include "base/finally.h"
 #include "stream/stream.h"
 
-static ssize_t
-count_incomplete(weft_stream *stream)
+struct draining {
+	weft_stream *stream;
+	ssize_t incomplete;
+};
+
+static void
+count_incomplete(void *context)
 {
+	struct draining *draining = context;
 	struct element element;
-	ssize_t incomplete = 0;
 	int result;
 
-	while ((result = stream_next(stream, &element)) == 1) {
-		incomplete += element.outcome.kind != WEFT_COMPLETED;
+	while ((result = stream_next(draining->stream, &element)) == 1) {
+		draining->incomplete += element.outcome.kind != WEFT_COMPLETED;
 		element_clear(&element);
 	}
-	return result == 0 ? incomplete : -1;
+	if (result == -1)
+		draining->incomplete = -1;
 }
 
 static void
-close_stream(void *stream)
+close_stream(void *draining)
 {
-	stream_free(stream);
+	stream_free(((struct draining *)draining)->stream);
 }
 
-/* A thread that is cancelled in here closes the stream, since nobody else can. */
 static ssize_t
 drain(weft_stream *stream)
 {
-	ssize_t incomplete;
+	struct draining draining = { stream, 0 };
 
 	if (stream == NULL)
 		return -1;
-	pthread_cleanup_push(close_stream, stream);
-	incomplete = count_incomplete(stream);
-	pthread_cleanup_pop(1);
-	return incomplete;
+	try_finally(count_incomplete, close_stream, &draining);
+	return draining.incomplete;
 }
 
 ssize_t

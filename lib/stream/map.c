@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "base/error.h"
+#include "caller/spawner.h"
 #include "stream/stage.h"
 
 struct map {
@@ -19,6 +20,7 @@ struct map {
 	size_t workers, window;
 	size_t read, delivered;
 	bool is_source_idle, has_read_all;
+	struct place *reading; /* for the pull in progress, which may throw */
 	struct places waiting; /* for their task or their turn, in input order */
 	struct places ready;
 };
@@ -119,9 +121,10 @@ admit(struct map *map, struct place *place)
 static void
 read_one(struct map *map)
 {
-	struct place *place = place_new();
+	struct place *place = map->reading = place_new();
 	enum step step = place != NULL ? stream_pull(map->source, &place->element) : STEP_ERROR;
 
+	map->reading = NULL;
 	if (step == STEP_ELEMENT) {
 		admit(map, place);
 		return;
@@ -227,6 +230,9 @@ map_marshal(weft_stream *stream, struct marshal *marshal)
 	struct map *map = (struct map *)stream;
 
 	stage_marshal(&map->stage, marshal);
+	/* Under a spawner of its own, the function does not run in the merge's copy of memory. */
+	if (map->stage.run->spawner == NULL)
+		marshal_function(marshal, (any_function *)map->fn);
 	marshal_opaque(marshal, map->arg);
 	map->source = marshal_stream(marshal, map->source);
 }
@@ -239,6 +245,7 @@ map_halt(weft_stream *stream)
 	stage_stop(&map->stage);
 	stream_halt(map->source, ECANCELED);
 	stage_halt(&map->stage);
+	free(map->reading);
 	places_clear(&map->waiting);
 	places_clear(&map->ready);
 }
@@ -248,8 +255,8 @@ map_close(weft_stream *stream)
 {
 	struct map *map = (struct map *)stream;
 
-	stream_free(map->source);
 	weft_free(map->stage.run);
+	stream_free(map->source);
 }
 
 static const struct stream_type map_type = {
@@ -274,6 +281,9 @@ configure(struct map *map, const weft_run *settings)
 	if (map->fn == NULL || map->window < map->workers ||
 	    (map->arg != NULL && run->spawner != NULL))
 		return fail(EINVAL);
+	if (run->spawner != NULL &&
+	    code_map_check(&run->spawner->code, (any_function *)map->fn) == -1)
+		return -1;
 	/* Order is what needs a buffer, unless one was asked for to feed reused workers ahead. */
 	if (!map->is_ordered && (run->settings.reuse == 1 || run->buffer == 0))
 		map->window = map->workers;

@@ -33,6 +33,14 @@ marshal_opaque(struct marshal *marshal, const void *pointer)
 		marshal_refuse(marshal, EINVAL);
 }
 
+void
+marshal_function(struct marshal *marshal, any_function *function)
+{
+	if (marshal->pass == MARSHAL_CHECK && marshal->spawner != NULL && function != NULL &&
+	    code_map_check(&marshal->spawner->code, function) == -1)
+		marshal_refuse(marshal, errno);
+}
+
 static bool
 is_unpacking_memory(const struct marshal *marshal)
 {
@@ -136,6 +144,7 @@ marshal_run(struct marshal *marshal, weft_run *run)
 	run_carry(run, &(struct carrier){ carry_block, carry_signal, carry_spawner }, marshal);
 	for (size_t i = 0; i < run->kept.count; i++)
 		marshal_fd(marshal, run->kept.fds[i]);
+	marshal_function(marshal, (any_function *)run->watcher);
 	marshal_opaque(marshal, run->context);
 	return run;
 }

@@ -15,7 +15,7 @@ enum marshal_pass { MARSHAL_CHECK, MARSHAL_PACK, MARSHAL_UNPACK };
 
 struct marshal {
 	enum marshal_pass pass;
-	const weft_spawner *spawner; /* the merge's, or NULL; only to be compared */
+	const weft_spawner *spawner; /* the merge's, or NULL; in the worker, only to be compared */
 	bool is_confined;
 	int error; /* the first */
 	struct buffer packed;
@@ -28,6 +28,8 @@ void marshal_refuse(struct marshal *marshal, int error);
 void marshal_fd(struct marshal *marshal, int fd);
 /* A user's pointer to something of unknown size, which cannot go through a spawner. */
 void marshal_opaque(struct marshal *marshal, const void *pointer);
+/* A user's function that the worker will call, or NULL. */
+void marshal_function(struct marshal *marshal, any_function *function);
 
 /* Each returns where the thing is to be found at this end. */
 void *marshal_block(struct marshal *marshal, const void *block, size_t size);

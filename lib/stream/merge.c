@@ -267,6 +267,7 @@ static void
 retire(struct merge *merge, weft_outcome *outcome)
 {
 	size_t source = outcome->index;
+	weft_stream *stream = merge->sources[source];
 
 	while (hear(merge, source))
 		continue;
@@ -276,9 +277,9 @@ retire(struct merge *merge, weft_outcome *outcome)
 		judge(merge, source, outcome);
 	merge->channels[source].fd = -1;
 	merge_source_close(&merge->ends[source]);
-	stream_free(merge->sources[source]);
 	merge->sources[source] = NULL;
 	merge->running--;
+	stream_free(stream);
 }
 
 /* A race delivers nothing until its losers are gone. */
@@ -375,11 +376,11 @@ static void
 merge_close(weft_stream *stream)
 {
 	struct merge *merge = (struct merge *)stream;
+	weft_stream *sources = stream_chain(merge->sources, merge->count);
 
-	for (size_t i = 0; i < merge->count; i++)
-		stream_free(merge->sources[i]);
 	free(merge->sources);
 	weft_free(merge->stage.run);
+	stream_free_chain(sources);
 }
 
 static const struct stream_type merge_type = {
@@ -433,8 +434,7 @@ merge_new(weft_stream *const *streams, size_t count, const weft_run *settings, b
 		return &merge->stream;
 	}
 	stream_free((weft_stream *)merge);
-	for (size_t i = 0; i < count; i++)
-		stream_free(streams[i]);
+	stream_free_chain(stream_chain(streams, count));
 	return NULL;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/finally.h"
 
 void *
 stream_new(const struct stream_type *type)
@@ -40,14 +41,14 @@ stream_take(weft_stream *stream)
 int
 stream_take_all(weft_stream *const *streams, size_t count)
 {
-	weft_stream *taken = NULL, *next;
+	weft_stream *taken = NULL;
 	int error = 0;
 
 	if (streams == NULL && count > 0)
 		return fail(EINVAL);
 	for (size_t i = 0; i < count; i++) {
 		if (stream_take(streams[i]) == 0) {
-			streams[i]->next_taken = taken;
+			streams[i]->next_to_free = taken;
 			taken = streams[i];
 		} else if (error == 0) {
 			error = errno;
@@ -55,10 +56,7 @@ stream_take_all(weft_stream *const *streams, size_t count)
 	}
 	if (error == 0)
 		return 0;
-	for (; taken != NULL; taken = next) {
-		next = taken->next_taken;
-		stream_free(taken);
-	}
+	stream_free_chain(taken);
 	return fail(error);
 }
 
@@ -73,6 +71,15 @@ stream_halt(weft_stream *stream, int error)
 		stream->type->halt(stream);
 }
 
+static void
+close_stream(void *context)
+{
+	weft_stream *stream = context;
+
+	if (stream->type->close != NULL)
+		stream->type->close(stream);
+}
+
 void
 stream_free(weft_stream *stream)
 {
@@ -82,12 +89,41 @@ stream_free(weft_stream *stream)
 		return;
 	stream_halt(stream, ECANCELED);
 	if (!stream->is_copy) {
-		if (stream->type->close != NULL)
-			stream->type->close(stream);
 		free(stream->wait.events);
-		free(stream);
+		try_finally(close_stream, free, stream);
 	}
 	errno = error;
+}
+
+weft_stream *
+stream_chain(weft_stream *const *streams, size_t count)
+{
+	weft_stream *first = NULL;
+
+	while (count-- > 0) {
+		if (streams[count] != NULL) {
+			streams[count]->next_to_free = first;
+			first = streams[count];
+		}
+	}
+	return first;
+}
+
+static void
+free_rest(void *context)
+{
+	weft_stream **rest = context, *stream;
+
+	while ((stream = *rest) != NULL) {
+		*rest = stream->next_to_free;
+		stream_free(stream);
+	}
+}
+
+void
+stream_free_chain(weft_stream *first)
+{
+	try_finally(free_rest, free_rest, &first);
 }
 
 void
@@ -137,39 +173,54 @@ stream_next(weft_stream *stream, struct element *element)
 	return step;
 }
 
-static int
-next_for_user(weft_stream *stream, weft_outcome *outcome)
-{
-	struct element element;
-	int result;
+struct pulling {
+	weft_stream *stream;
+	weft_outcome *outcome;
+	enum step step; /* STEP_WAIT for as long as the pull has not returned */
+};
 
-	stream->is_busy = true;
-	result = stream_next(stream, &element);
-	stream->is_busy = false;
-	if (result == 1) {
+static void
+pull_for_user(void *context)
+{
+	struct pulling *pulling = context;
+	struct element element;
+
+	pulling->stream->is_busy = true;
+	if ((pulling->step = stream_next(pulling->stream, &element)) == STEP_ELEMENT) {
 		element_own(&element);
-		*outcome = element.outcome;
+		*pulling->outcome = element.outcome;
 	}
-	return result;
+}
+
+/* A pull that an exception has cut short may have lost an element, so the stream cannot go on. */
+static void
+end_pulling(void *context)
+{
+	struct pulling *pulling = context;
+
+	if (pulling->step == STEP_WAIT)
+		stream_halt(pulling->stream, ECANCELED);
+	pulling->stream->is_busy = false;
+	if (pulling->step != STEP_ELEMENT)
+		free(pulling->outcome);
 }
 
 int
 weft_stream_next(weft_stream *stream, weft_outcome **outcome)
 {
+	struct pulling pulling = { .stream = stream, .step = STEP_WAIT };
 	pid_t self = getpid();
-	weft_outcome *taken;
-	int result;
 
 	if (outcome != NULL)
 		*outcome = NULL;
 	if (stream == NULL || outcome == NULL)
 		return fail(EINVAL);
-	if (check_usable(stream, self) == -1 || (taken = malloc(sizeof(*taken))) == NULL)
+	if (check_usable(stream, self) == -1 ||
+	    (pulling.outcome = malloc(sizeof(*pulling.outcome))) == NULL)
 		return -1;
 	stream->owner = self;
-	if ((result = next_for_user(stream, taken)) == 1)
-		*outcome = taken;
-	else
-		free(taken);
-	return result;
+	try_finally(pull_for_user, end_pulling, &pulling);
+	if (pulling.step == STEP_ELEMENT)
+		*outcome = pulling.outcome;
+	return pulling.step;
 }

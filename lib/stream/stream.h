@@ -29,7 +29,8 @@ struct stream_type {
 	void (*marshal)(weft_stream *stream, struct marshal *marshal);
 	/* Gives up what pulling acquired, above all processes.  Called once, pulled or not. */
 	void (*halt)(weft_stream *stream);
-	/* Gives up what construction acquired. */
+	/* Gives up what construction acquired.  A user's function may throw, so sources come last.
+	 */
 	void (*close)(weft_stream *stream);
 };
 
@@ -40,8 +41,8 @@ struct weft_stream {
 	bool is_taken; /* by a combinator */
 	bool is_copy;  /* in a merge's worker; the original is the one to be closed */
 	bool is_over;
-	int error;               /* that it ended with */
-	weft_stream *next_taken; /* for stream_take_all, which must not need memory */
+	int error;                 /* that it ended with */
+	weft_stream *next_to_free; /* in a chain, since closing must not need memory */
 
 	/* Only for the stream that the user pulls. */
 	struct wait wait;
@@ -57,6 +58,9 @@ int stream_take(weft_stream *stream);
 int stream_take_all(weft_stream *const *streams, size_t count);
 /* Closes it, taken or not.  It accepts NULL and leaves errno alone. */
 void stream_free(weft_stream *stream);
+/* Links those that are not NULL, for the next call, which closes them all even if one throws. */
+weft_stream *stream_chain(weft_stream *const *streams, size_t count);
+void stream_free_chain(weft_stream *first);
 
 /* Once it has answered STEP_END or STEP_ERROR, the stream is halted and repeats that answer. */
 enum step stream_pull(weft_stream *stream, struct element *element);

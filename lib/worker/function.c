@@ -14,12 +14,15 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/sequence.h"
 #include "worker/stdio.h"
 #include "worker/task.h"
 #include "worker/worker.h"
 
 struct reader {
 	int fd;
+	bool
+	    needs_heap; /* a prepared spawner keeps the environment in its job, but not the stack */
 	size_t head, tail;
 	struct job *large; /* the last job, if it did not fit below */
 	alignas(struct job) char bytes[2048];
@@ -84,7 +87,7 @@ read_job(struct reader *reader)
 	}
 	if (job == NULL)
 		return NULL;
-	if (job->size > sizeof(reader->bytes))
+	if (job->size > sizeof(reader->bytes) || reader->needs_heap)
 		return read_large(reader, job->size);
 	if ((job = peek(reader, job->size)) != NULL)
 		reader->head += job->size;
@@ -120,6 +123,7 @@ call(weft_task *task, const struct job *job)
 	int result;
 
 	task_begin(task, job);
+	sequence_begin(task->parent->image->settings.seeds, job->index);
 	result = job->fn(task, job->arg);
 	task->output_error = stdio_flush();
 	if (getpid() != task->worker)
@@ -164,7 +168,7 @@ serve(const struct parent *parent, weft_task *task, struct reader *reader, const
 		int result = call(task, job);
 
 		last |= begun == settings->reuse || task->output_error != 0 || has_children() ||
-		    has_unread_output(settings) ||
+		    has_unread_output(settings) || sequence_has_left_table() ||
 		    (result != 0 && settings->policy == WEFT_CANCEL_SIBLINGS);
 		task_return(
 		    task, last ? RECORD_LAST_RETURN : RECORD_RETURN, result, clock_now() - started);
@@ -195,6 +199,7 @@ function_main(const struct parent *parent, const struct launch *launch)
 
 	worker_begin(&worker, parent, launch);
 	reader.fd = worker.fds[KEEPER_JOBS];
+	reader.needs_heap = parent->image->settings.has_heir;
 	reader.head = reader.tail = 0;
 	reader.large = NULL;
 	if ((job = read_job(&reader)) == NULL)

@@ -142,6 +142,89 @@ START_TEST(threads_that_were_joined_are_no_hindrance_and_processes_are_swept)
 }
 END_TEST
 
+struct footprint {
+	long descriptors, kib;
+	uintptr_t stack;
+};
+
+static int
+measure_self(weft_task *task, void *arg)
+{
+	struct footprint footprint = { .stack = (uintptr_t)__builtin_frame_address(0) };
+	FILE *sizes = fopen("/proc/self/statm", "r");
+
+	/* NOLINTNEXTLINE(cert-err34-c) */
+	if (sizes == NULL || fscanf(sizes, "%ld", &footprint.kib) != 1)
+		return 1;
+	for (int fd = 0; fd < 1024; fd++)
+		footprint.descriptors += fcntl(fd, F_GETFD) != -1;
+	footprint.kib *= getpagesize() / (long)KIB;
+	return fclose(sizes) || weft_write(task, &footprint, sizeof(footprint));
+}
+
+START_TEST(generations_leave_nothing_to_pile_up)
+{
+	enum { GENERATIONS = 100 };
+	weft_spawner *spawner = weft_spawner_new(), *next;
+	struct footprint seen[GENERATIONS], *last = &seen[GENERATIONS - 1];
+	weft_outcome *outcome;
+
+	adopt_orphans();
+	for (int i = 0; i < GENERATIONS; i++) {
+		next = weft_spawner_prepare(spawner, SPEC(.fn = measure_self), &outcome);
+		ck_assert_msg(next != NULL, "%s", strerror(errno));
+		memcpy(&seen[i], outcome->value.data, sizeof(*seen));
+		weft_outcome_free(outcome);
+		weft_spawner_free(spawner);
+		spawner = next;
+	}
+	weft_spawner_free(spawner);
+	ck_assert_int_eq(last->descriptors, seen[1].descriptors);
+	ck_assert_uint_eq(last->stack, seen[1].stack);
+	/* Each keeps its job and its exit handlers, and a sanitizer holds on to freed memory. */
+	ck_assert_int_lt((last->kib - seen[1].kib) / GENERATIONS, 128);
+}
+END_TEST
+
+static int
+print_variable(weft_task *task, void *arg)
+{
+	return weft_printf(task, "%s", getenv("MODEL"));
+}
+
+START_TEST(the_environment_lasts_through_later_generations)
+{
+	weft_spawner *base = weft_spawner_new(), *first, *second;
+
+	first = weft_spawner_prepare(
+	    base, SPEC(.fn = task_index, .environment = STRINGS("MODEL=large")), NULL);
+	second = prepared(first, "something that overwrites the stack");
+	ASSERT_ONE(run_from(second), SPEC(.fn = print_variable), COMPLETED, "large");
+	weft_spawner_free(second);
+	weft_spawner_free(first);
+	weft_spawner_free(base);
+}
+END_TEST
+
+static int
+has_cpu_limit(weft_task *task, void *arg)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_CPU, &limit) == -1 || limit.rlim_cur < HANG_SECONDS;
+}
+
+START_TEST(a_cpu_limit_does_not_pass_to_the_spawner)
+{
+	weft_spawner *spawner =
+	    weft_spawner_prepare(NULL, SPEC(.fn = task_index, .cpu_seconds = 10), NULL);
+
+	ck_assert_ptr_nonnull(spawner);
+	ASSERT_ONE(run_from(spawner), SPEC(.fn = has_cpu_limit), COMPLETED, "");
+	weft_spawner_free(spawner);
+}
+END_TEST
+
 START_TEST(a_bad_spec_is_refused)
 {
 	weft_spawner *base = weft_spawner_new();
@@ -215,5 +298,8 @@ SUITE(LOOP(tasks_see_what_the_function_left_and_the_caller_does_not, 2),
     ONCE(confined_tasks_see_it_too),
     LOOP(a_function_that_does_not_complete_gives_only_its_outcome, 6),
     ONCE(threads_that_were_joined_are_no_hindrance_and_processes_are_swept),
-    ONCE(a_bad_spec_is_refused), ONCE(it_dies_with_the_caller_even_if_it_is_stopped),
+    ONCE(generations_leave_nothing_to_pile_up),
+    ONCE(the_environment_lasts_through_later_generations),
+    ONCE(a_cpu_limit_does_not_pass_to_the_spawner), ONCE(a_bad_spec_is_refused),
+    ONCE(it_dies_with_the_caller_even_if_it_is_stopped),
     ONCE(an_event_loop_reloads_without_waiting_or_losing_a_task))

@@ -16,14 +16,31 @@ $(O)/test/host/%.o: test/host/%.cc include/weft.h
 	$(CC) -std=c++11 -Iinclude -Wall -Wextra -Wpedantic $(if $(WERROR),-Werror) \
 	    $(SANITIZER_FLAGS) $(CFLAGS) -c -o $@ $<
 
-CXX_HOSTS = $(O)/test/host/cxx_host $(O)/test/host/cxx_streams
+CXX_HOSTS = $(addprefix $(O)/test/host/,cxx_exceptions cxx_host cxx_streams)
 $(CXX_HOSTS): %: %.o $(O)/libweft.a
 	$(LINK) -lstdc++
 
 $(O)/test/host/cxx_streams_static: $(O)/test/host/cxx_streams.o $(O)/libweft.a
 	$(LINK) -l:libstdc++.a -lm
 
-test-programs: $(if $(shell command -v $(CXX)),$(CXX_HOSTS) $(O)/test/host/cxx_streams_static)
+$(O)/test/host/cxx_exceptions_shared: $(O)/test/host/cxx_exceptions.o $(O)/$(SHARED)
+	$(LINK) $(O)/$(SHARED) -lstdc++
+
+test-programs: $(if $(shell command -v $(CXX)),$(CXX_HOSTS) \
+	$(addprefix $(O)/test/host/,cxx_exceptions_shared cxx_streams_static))
+
+PLUGIN = $(CC) -Iinclude -shared -fPIC -DVERSION=$* -o $@ $<
+
+$(O)/test/host/plugin_%.so: test/host/plugin.c
+	@mkdir -p $(@D)
+	$(PLUGIN) -Wl,--build-id
+
+$(O)/test/host/bare_plugin_%.so: test/host/plugin.c
+	@mkdir -p $(@D)
+	$(PLUGIN) -Wl,--build-id=none
+
+$(O)/test/host/plugins_test: \
+	$(foreach name,plugin_1 plugin_2 bare_plugin_1 bare_plugin_2,$(O)/test/host/$(name).so)
 
 # ThreadSanitizer checks the caller's side.  It stops checking in the child of a threaded process.
 .PHONY: check-threads

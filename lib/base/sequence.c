@@ -1,0 +1,200 @@
+/*
+ * srandom takes a lock, which in a forked copy may belong for ever to a thread that is not there.
+ * It also has only 32 bits of seed, and costs as much as a whole task in a reused worker.  So the
+ * caller asks glibc where the generator's table is, and a worker fills that table itself.
+ *
+ * A task's sequence also depends on the position in the table, which only a call with the lock can
+ * reveal.  But only such a call can move it.  A copy therefore keeps a checksum of the table. While
+ * that matches, the position is known.  Once it does not, someone in this process has had the lock,
+ * which proves that it is safe to ask again.
+ *
+ * The checksum is kept in the word before the table, so that a worker dirties no further page.
+ * glibc notes the position there when it leaves a table, and reads it only when it returns.
+ *
+ * The stdio lock keeps other threads from forking while this file has the generator's lock.
+ */
+#include "base/sequence.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/stdio_list.h"
+
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+#define NOT_A_POSITION (UINT32_C(1) << 31)
+
+/* More bits than a seed has, so that a task cannot work back from its seed to these numbers. */
+enum { DRAWS_PER_SEED = 4 };
+
+/* Both are set only in a scope, a spawner and their descendants. */
+static struct random_table table;
+static struct drand48_data *rand48;
+
+/* The output function of the SplitMix64 generator: each bit of the result depends on all. */
+static uint64_t
+mix(uint64_t number)
+{
+	number = (number ^ number >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+	number = (number ^ number >> 27) * UINT64_C(0x94d049bb133111eb);
+	return number ^ number >> 31;
+}
+
+static uint64_t
+derive(uint64_t seed, uint64_t number)
+{
+	return mix(seed + (number + 1) * GOLDEN_RATIO);
+}
+
+static uint32_t
+checksum(void)
+{
+	uint32_t sum = 0;
+
+	for (size_t i = 0; i < table.count; i++)
+		sum += table.words[i];
+	return sum | NOT_A_POSITION;
+}
+
+static bool
+is_unused_copy(void)
+{
+	return table.words != NULL && table.words[-1] == checksum();
+}
+
+/* A table of even numbers alone would have a short period. */
+static void
+fill_table(uint64_t seed)
+{
+	uint32_t *word = table.words + table.next, sum = 0;
+
+	for (size_t i = 0; i < table.count; i++) {
+		sum += *word = (uint32_t)derive(seed, i) | (i == 0);
+		if (++word == table.words + table.count)
+			word = table.words;
+	}
+	table.words[-1] = sum | NOT_A_POSITION;
+}
+
+static uint64_t
+draw_without_lock(void)
+{
+	uint64_t digest = 0;
+
+	for (size_t i = 0; i < table.count; i++)
+		digest = derive(digest, table.words[(table.next + i) % table.count]);
+	fill_table(derive(digest, 0));
+	return derive(digest, 1);
+}
+
+static uint64_t
+draw_with_lock(void)
+{
+	uint64_t digest = 0;
+
+	for (int i = 0; i < DRAWS_PER_SEED; i++)
+		digest = derive(digest, (uint64_t)rand()); /* NOLINT(cert-msc30-c,cert-msc50-cpp) */
+	return digest;
+}
+
+void
+sequence_draw(uint64_t seeds[SEED_COUNT])
+{
+	stdio_list_lock();
+	seeds[SEED_RANDOM] = is_unused_copy() ? draw_without_lock() : draw_with_lock();
+	seeds[SEED_RAND48] = 0;
+	for (int i = 0; i < DRAWS_PER_SEED; i++)
+		seeds[SEED_RAND48] = derive(seeds[SEED_RAND48], (uint64_t)lrand48());
+	stdio_list_unlock();
+}
+
+/* glibc names its table only on switching to another, which other threads may use for a moment. */
+static char *
+switch_to_spare(void)
+{
+	static int32_t spare[32];
+	static bool is_seeded;
+
+	if (is_seeded)
+		return setstate((char *)spare);
+	is_seeded = true;
+	return initstate((unsigned)clock_now(), (char *)spare, sizeof(spare));
+}
+
+/* A table from initstate may have any of five sizes, the least of which is a single word. */
+static struct random_table
+describe(char *state)
+{
+	struct random_data view = { 0 };
+	int32_t least[2];
+
+	initstate_r(1, (char *)least, sizeof(least), &view);
+	setstate_r(state, &view);
+	if (view.rand_deg == 0)
+		return (struct random_table){ (uint32_t *)view.state, 1, 0 };
+	return (struct random_table){ (uint32_t *)view.state, (size_t)view.rand_deg,
+		(size_t)(view.rptr - view.state) };
+}
+
+struct random_table
+sequence_locate(void)
+{
+	struct random_table located = table;
+
+	stdio_list_lock();
+	if (!is_unused_copy()) {
+		char *state = switch_to_spare();
+
+		located = describe(state);
+		setstate(state);
+	}
+	stdio_list_unlock();
+	return located;
+}
+
+/* The factor and the addend are in what the generator makes of the numbers 0 and 1. */
+static uint64_t
+rand48_successor(unsigned short number)
+{
+	unsigned short parts[3] = { number, 0, 0 };
+
+	nrand48(parts);
+	return parts[0] | (uint64_t)parts[1] << 16 | (uint64_t)parts[2] << 32;
+}
+
+/* This has no lock, but a call would cost each worker a page fault.  seed48 undoes any lcong48. */
+static void
+locate_rand48(void)
+{
+	uint64_t addend = rand48_successor(0), factor = rand48_successor(1) - addend;
+	char *old = (char *)seed48((unsigned short[3]){ 0 });
+
+	rand48 = (struct drand48_data *)(old - offsetof(struct drand48_data, __old_x));
+	rand48->__a = factor;
+	rand48->__c = (unsigned short)addend;
+}
+
+void
+sequence_inherit(struct random_table located)
+{
+	table = located;
+	table.words[-1] = checksum();
+	locate_rand48();
+}
+
+void
+sequence_begin(const uint64_t seeds[SEED_COUNT], uint64_t index)
+{
+	uint64_t start = derive(seeds[SEED_RAND48], index);
+
+	if (!is_unused_copy())
+		table = sequence_locate();
+	fill_table(derive(seeds[SEED_RANDOM], index));
+	for (int i = 0; i < 3; i++)
+		rand48->__x[i] = (unsigned short)(start >> 16 * i);
+}
+
+bool
+sequence_has_left_table(void)
+{
+	return (table.words[-1] & NOT_A_POSITION) == 0;
+}
