@@ -60,6 +60,7 @@ compile_command(const struct options *o)
 		.columns = input_options_most_values(&o->input),
 		.shell = o->command.shell,
 		.shell_program = o->command.shell_program,
+		.pipefail = o->command.pipefail,
 		.quote = o->command.quote,
 		.no_items = o->input.pipe || o->input.hides_items };
 	struct text error = { 0 };

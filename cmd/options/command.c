@@ -103,6 +103,7 @@ const struct option_row COMMAND_ROWS[] = {
 	{ "--nice", "N", CALL(set_nice), "run at niceness N" },
 	{ "--shell", "[=PROGRAM]", CALL(set_shell),
 	    "COMMAND is a script for bash; items stay data" },
+	{ "--pipefail", NULL, SWITCH(pipefail), "a job fails if any stage of a pipeline does" },
 	{ "-q --quote", NULL, SWITCH(quote), "pass on words such as '>' and ';' as they are" },
 	{ "--dry-run --dr", NULL, SWITCH(dry_run), "print the commands and run nothing" },
 

@@ -12,7 +12,7 @@ struct command_options {
 	const char *workdir;       /* or NULL */
 	const char *shell_program; /* --shell=PROGRAM, or NULL */
 	bool shell;                /* it was given, or the first word needs it */
-	bool commands, dry_run;
+	bool commands, dry_run, pipefail;
 	bool has_bare_i; /* -i or --replace, without a string */
 	bool has_nice;
 	int nice;

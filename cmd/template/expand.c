@@ -19,6 +19,9 @@
 
 /* Bounds on a number in decimal, and on the text that declares and uses one variable. */
 enum { NUMBER_BYTES = 24, VARIABLE_BYTES = 40 };
+enum { MAX_ARGUMENT_BYTES = 128 << 10 }; /* that exec takes */
+
+#define RUN_PRELUDE "eval \"$1\"; shift; "
 
 /* The state of expanding one word. */
 struct expansion {
@@ -158,8 +161,14 @@ put_variables(const struct expansion *e, struct text *out)
 			text_printf(out, "${%zu}", count);
 		text_puts(out, "; ");
 	}
-	if (!e->is_shown)
+	if (!e->is_shown && count > 0)
 		text_printf(out, "shift %zu; ", count);
+}
+
+static bool
+is_checked(const struct expansion *e)
+{
+	return !e->is_shown && e->template->checked.prelude.size > 0;
 }
 
 static void
@@ -167,6 +176,10 @@ put_script(struct expansion e)
 {
 	struct text body = { 0 }, *out = e.out;
 
+	if (is_checked(&e)) {
+		e.word = &e.template->checked.word;
+		text_puts(out, RUN_PRELUDE);
+	}
 	e.out = &body;
 	put_word(&e);
 	put_variables(&e, out);
@@ -180,7 +193,8 @@ put_words(struct expansion e, size_t from, size_t to)
 {
 	for (size_t i = from; i < to; i++) {
 		e.word = &e.template->words[i];
-		e.is_script = i > 0 && i == e.template->script;
+		e.is_script =
+		    i > 0 && i == (is_checked(&e) ? e.template->first_script : e.template->script);
 		if (e.is_script)
 			put_script(e);
 		else
@@ -202,19 +216,45 @@ list_strings(const char **list, const struct text *strings)
 	return list;
 }
 
-/* The script's parameters go in after its $0. */
+/* Under --commands the last word is the script, which differs from job to job. */
+static void
+check_last_word(struct template *template)
+{
+	struct checked_script *checked = &template->checked;
+	struct text *arguments = &template->arguments;
+	const char *last = (const char *)memrchr(arguments->data, '\0', arguments->size - 1) + 1;
+
+	if (strlen(last) < MAX_ARGUMENT_BYTES)
+		pipeline_check(checked, last, (struct syntax){ .none = true },
+		    template->options.pipefail || template->options.syntax.has_output);
+	if (checked->prelude.size > 0) {
+		text_resize(arguments, (size_t)(last - arguments->data));
+		text_puts(arguments, RUN_PRELUDE);
+		text_add(arguments, checked->word.text.data, checked->word.text.size + 1);
+		text_add(arguments, template->words[0].text.data, template->words[0].text.size + 1);
+		text_add(arguments, checked->prelude.data, checked->prelude.size + 1);
+	}
+	pipeline_free(checked);
+}
+
+/* After the script's $0 come its prelude, if it has one, and its parameters. */
 const char *const *
 template_expand(struct template *template, const struct substitution *with)
 {
 	struct expansion e = { template, with, .out = &template->arguments,
 		.parameters = &template->parameters };
-	size_t split = template->script > 0 ? template->script + 2 : template->count;
+	size_t script = is_checked(&e) ? template->first_script : template->script;
+	size_t split = script > 0 ? script + 2 : template->count;
 
 	text_resize(e.out, 0);
 	text_resize(e.parameters, 0);
 	put_words(e, 0, split);
+	if (is_checked(&e))
+		text_add(e.out, template->checked.prelude.data, template->checked.prelude.size + 1);
 	text_add(e.out, e.parameters->data, e.parameters->size);
 	put_words(e, split, template->count);
+	if (template->options.commands && template->checks_pipelines)
+		check_last_word(template);
 	return template->argv = list_strings(template->argv, e.out);
 }
 
@@ -371,8 +411,11 @@ most_bytes(const struct hole *hole, size_t size)
 size_t
 template_base_cost(const struct template *template)
 {
+	const struct checked_script *checked = &template->checked;
 	size_t cost = VARIABLE_BYTES;
 
+	if (checked->prelude.size > 0)
+		cost += checked->word.text.size + checked->prelude.size + VARIABLE_BYTES;
 	for (const struct word *word = template->words; word < template->words + template->count;
 	     word++) {
 		cost += word->text.size + 1 + sizeof(char *);

@@ -5,64 +5,58 @@
  */
 #include "template/guard.h"
 
-#include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "common/quote.h"
 
-void
-guard_reach(struct guard *guard, const char *command)
-{
-	size_t length = 0;
-
-	while (length < sizeof(guard->place) - 1 && command[length] != '\0' &&
-	    !is_in(command[length], ";\n"))
-		length++;
-	snprintf(guard->place, sizeof(guard->place), "%.*s", (int)length, command);
-}
-
 static void
-explain(const struct guard *guard, struct text *refusal, const char *deed)
+explain(struct text *refusal, const struct command *command, const char *deed)
 {
 	text_resize(refusal, 0);
 	text_printf(refusal,
 	    "at %s the script %s, and could run it as code; a script in a file is not checked",
-	    quoted(guard->place), deed);
+	    quoted(text_string(&command->place)), deed);
 }
 
 void
-guard_add_numbers(struct guard *guard, const struct word *word)
+guard_expose(struct guard *guard, enum exposure exposure, const struct command *command)
 {
-	if (guard->numbers.count == 0)
-		explain(guard, &guard->bad_number, "takes it as a number");
-	word_add_holes(&guard->numbers, word);
-}
-
-void
-guard_expose(struct guard *guard, enum exposure exposure)
-{
-	if (exposure <= guard->exposure)
+	if (guard == NULL || exposure <= guard->exposure)
 		return;
 	if (guard->exposure == EXPOSED_TO_NOTHING)
-		explain(guard, &guard->bad_subscript, "evaluates numbers or names");
+		explain(&guard->bad_subscript, command, "evaluates numbers or names");
 	if (exposure == EXPOSED_TO_EXPANSION)
-		explain(guard, &guard->bad_expansion, "expands text twice");
+		explain(&guard->bad_expansion, command, "expands text twice");
 	guard->exposure = exposure;
 }
 
+/* In arithmetic even a bare word is a variable, whose value is evaluated in turn. */
 void
-guard_parse(struct guard *guard, char quote)
+guard_take_number(struct guard *guard, const struct word *bare, const struct command *command)
+{
+	const char *text = text_string(&bare->text);
+
+	if (guard == NULL)
+		return;
+	if (guard->numbers.count == 0)
+		explain(&guard->bad_number, command, "takes it as a number");
+	word_add_holes(&guard->numbers, bare);
+	if (strpbrk(text, LETTERS CARRIER_START) != NULL)
+		guard_expose(guard, EXPOSED_TO_ARITHMETIC, command);
+}
+
+void
+guard_parse(struct guard *guard, char quote, const struct command *command)
 {
 	/* Each ending of this string is the set for a tighter kind of quoting. */
 	static const char SYNTAX[] = " \t\n;&|<>(){}\"$`\\'";
 	const char *syntax = quote == '\0' ? SYNTAX : strchr(SYNTAX, quote);
 
-	if (guard->syntax != NULL && syntax >= guard->syntax)
+	if (guard == NULL || (guard->syntax != NULL && syntax >= guard->syntax))
 		return;
 	guard->syntax = syntax;
-	explain(guard, &guard->bad_syntax, "builds a command from it");
+	explain(&guard->bad_syntax, command, "builds a command from it");
 }
 
 static bool
@@ -75,15 +69,17 @@ has_substitution(const char *text)
 	return false;
 }
 
-/* [$id] is worth no more than [id].  echo can turn an escape into a dollar, but not \t or \. */
+/*
+ * A subscript is expanded, and one within it twice.  A mere variable there, as in [$5], or a dollar
+ * that begins nothing, as in [US$], runs no command.  echo can turn an escape into a dollar, but
+ * not \t or \.
+ */
 static bool
 is_active_in_subscript(const char *at, size_t depth)
 {
 	if (*at == '\\')
 		return is_in(at[1], "01234567xuU\\") || at[1] == '\0';
-	return *at == '$' &&
-	    (depth > 1 || at[-1] != '[' || !isalpha((unsigned char)at[1]) ||
-	        at[1 + strspn(at + 1, NAME_BYTES)] != ']');
+	return *at == '$' && (depth > 1 || !is_in(at[1], NAME_BYTES " .,]"));
 }
 
 /* Another value may complete an open subscript. */

@@ -2,7 +2,7 @@
 #ifndef CMD_GUARD_H
 #define CMD_GUARD_H
 
-#include "template/word.h"
+#include "template/outline.h"
 
 /* What a script may do to a value.  Each includes the one before. */
 enum exposure {
@@ -17,17 +17,16 @@ struct guard {
 	const char *syntax;  /* bytes that would act in code that is built from a value, or NULL */
 	struct word numbers; /* its holes are the placeholders that stand for a number */
 	struct word edits;   /* and these are the ones that can make a value into another */
-	char place[48];      /* the start of the command that is being read */
 	struct text bad_number, bad_syntax, bad_expansion, bad_subscript; /* refusals */
 };
 
-/* Notes where the script has got to, so that a refusal can name its cause. */
-void guard_reach(struct guard *guard, const char *command);
-/* The holes of the word stand for numbers. */
-void guard_add_numbers(struct guard *guard, const struct word *word);
-void guard_expose(struct guard *guard, enum exposure exposure);
-/* A value is parsed as code, after the given quote or, if that is NUL, outside quotes. */
-void guard_parse(struct guard *guard, char quote);
+/*
+ * These say what a command does, which a refusal will name.  They do nothing to a guard that is
+ * NULL.  guard_parse is for a value that is parsed as code, after the quote or outside quotes.
+ */
+void guard_expose(struct guard *guard, enum exposure exposure, const struct command *command);
+void guard_take_number(struct guard *guard, const struct word *bare, const struct command *command);
+void guard_parse(struct guard *guard, char quote, const struct command *command);
 /* Why the job must not run, or NULL. */
 const char *guard_refusal(const struct guard *guard, const char *const *values, size_t count);
 void guard_free(struct guard *guard);

@@ -1,20 +1,31 @@
 /*
- * A program gets its arguments as data.  A builtin may do anything with them, so each one of bash,
- * dash, ksh, mksh, yash and zsh has a rule here, which names the operands that are surely data and
- * leaves the rest to the guard.  test/cmd/builtins_test.sh holds this against the installed shells.
+ * A program gets its arguments as data.  A builtin of bash, dash, ksh, mksh, yash or zsh may take
+ * them for numbers or names, unless a rule here says that they are surely data; the guard then
+ * refuses the rare value that could run in those.  test/cmd/builtins_test.sh holds this against the
+ * installed shells.
+ *
+ * Ordinary names are unsafe only in text that is parsed as code, as by eval, trap or sh -c.  That
+ * text is read like the script, and the guard learns if a carrier with an item is pasted into it.
  */
 #include "template/hazard.h"
 
-#include <bsd/string.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "template/program.h"
+#include "template/shell.h"
+#include "template/taint.h"
 
-static const char PREFIXES[] = "! { } if then else elif while until do always time command builtin "
-                               "exec coproc noglob nocorrect - -- -p -c -l";
+static const char RUNNERS_OF_CODE[] =
+    "eval trap alias bind bindkey compadd compctl compgen complete emulate fc hist jobs r sched zle "
+    "zpty zregexparse zstyle";
+static const char DECLARERS[] =
+    "declare typeset local export readonly private integer float nameref compound";
+static const char TAKERS_OF_NUMBERS[] = "let exit return bye logout break continue shift";
+static const char OTHER_BUILTINS[] =
+    ". alarm array autoload bg caller compopt dirs disable disown echotc echoti enable enum fg "
+    "functions getln getopts hash history kill limit popd print pushln setopt shopt sleep source "
+    "suspend ulimit umask unalias unfunction unhash unlimit unsetopt vared wait zcompile zformat "
+    "zmodload zparseopts";
 static const char COMPARISONS[] = "-eq -ne -lt -le -gt -ge";
 
 /* Variables whose values are commands, and those that are expanded when they are used. */
@@ -33,40 +44,33 @@ static const char INTEGER_VARIABLES[] =
     "SAVEHIST SECONDS SHLVL SRANDOM TMOUT TRY_BLOCK_ERROR TRY_BLOCK_INTERRUPT TTYIDLE UID USER_ID "
     "ZLE_RPROMPT_INDENT ZSH_SUBSHELL";
 
-/* Programs whose output is their operands.  A script that evaluates another's asks for code. */
-static const char ECHOES[] = "echo print printf basename dirname find ls readlink realpath";
-
-/* The shell itself can put an item in these. */
-static const char FILLED_VARIABLES[] =
-    "_ BASH_ARGV BASH_ARGV0 BASH_REMATCH MAPFILE MATCH OPTARG REPLY ZSH_ARGZERO argv match reply";
-
-/* One operand of a command. */
-struct step {
-	struct simple_command *command;
-	struct hazards *hazards;
-	const struct operand *word;
-	const char *text;
+struct assessment {
+	struct template *template;
+	struct guard *guard;
+	struct text *error;
+	struct outline outline;
+	struct taints taints;
+	const struct command *command; /* that is being judged */
+	bool declares; /* a builtin such as declare assigns text that is not fixed */
 };
 
-/* What comes from where an item cannot be followed. */
-static const struct operand ANY_TEXT = { .expands = true, .is_tainted = true };
-
-struct builtin {
-	void (*judge)(const struct step *step);
-	const char *names;
-};
-
-static void
-refuse_items(const struct step *step, const char *place)
+static const char *
+word_at(const struct assessment *a, size_t i)
 {
-	if (step->word->bare.count > 0)
-		step->hazards->refusal = place;
+	return command_word(a->command, i);
 }
 
 static void
-expose(const struct step *step)
+expose(const struct assessment *a)
 {
-	guard_expose(step->hazards->guard, EXPOSED_TO_ARITHMETIC);
+	guard_expose(a->guard, EXPOSED_TO_ARITHMETIC, a->command);
+}
+
+static void
+refuse_items(const struct assessment *a, size_t i, const char *place)
+{
+	if (a->command->words[i].bare.count > 0)
+		script_refuse(a->error, place);
 }
 
 static bool
@@ -75,245 +79,191 @@ consists_of(const char *text, const char *bytes)
 	return text[strspn(text, bytes)] == '\0';
 }
 
-/* In arithmetic even a bare word is a variable, whose value is evaluated in turn. */
 static bool
-is_constant(const char *text)
+is_tainted(const struct assessment *a, size_t i)
 {
-	return consists_of(text, "0123456789+-.%$?#!");
+	return taint_of(&a->taints, word_at(a, i)) != CLEAN;
 }
 
-static bool
-is_assignment(const char *text)
-{
-	size_t name = strcspn(text, "=/\001");
-
-	return name > 0 && text[name] == '=';
-}
-
-/* As in a[{}], where the item need not bring the brackets. */
-static bool
-has_subscript(const struct operand *word)
-{
-	const char *text = text_string(&word->bare.text), *bracket = strchr(text, '[');
-
-	return word->expands && bracket != NULL && bracket > text && is_in(bracket[-1], NAME_BYTES);
-}
-
+/* Reads code that a command is given as text.  What cannot be read may do anything. */
 static void
-add_name(struct text *list, const char *name)
+read_code(struct assessment *a, const char *code)
 {
-	if (*name != '\0' && strchr(name, ' ') == NULL && !is_one_of(name, text_string(list)))
-		text_printf(list, "%s%s", list->size > 0 ? " " : "", name);
+	struct script_reading how = { .syntax.none = true,
+		.depth = a->command->depth,
+		.outline = &a->outline,
+		.guard = a->guard };
+	struct text error = { 0 };
+	struct word copy = { 0 };
+
+	script_parse(&copy, code, how, &error);
+	if (error.size > 0)
+		guard_parse(a->guard, '\0', a->command);
+	word_free(&copy);
+	text_free(&error);
 }
 
-/* The carrier for $1 and its like, or for $@, in a function or outside.  Valid until next called.
- */
-static const char *
-arguments_of(const char *function, bool all)
-{
-	static char carrier[80];
-
-	snprintf(carrier, sizeof(carrier), "%s(%s)", function, all ? "@" : "");
-	return carrier;
-}
-
-static bool
-is_argument(const char *name)
-{
-	return is_in(*name, "123456789@*");
-}
-
-static bool
-is_listed(const struct hazards *hazards, const struct text *list, const char *name)
-{
-	if (!is_argument(name))
-		return is_one_of(name, text_string(list));
-	return is_one_of(arguments_of(hazards->scope, is_in(*name, "@*")), text_string(list)) ||
-	    is_one_of(arguments_of("$", is_in(*name, "@*")), text_string(list));
-}
-
-bool
-hazard_is_tainted(const struct hazards *hazards, const char *name)
-{
-	if (is_argument(name) && (*hazards->scope == '\0' || *hazards->scope == *ANY_FUNCTION))
-		return true;
-	return is_listed(hazards, &hazards->tainted, name) || is_one_of(name, FILLED_VARIABLES) ||
-	    strncmp(name, "weft_", strlen("weft_")) == 0;
-}
-
-bool
-hazard_is_mixed(const struct hazards *hazards, const char *name)
-{
-	return is_listed(hazards, &hazards->mixed, name);
-}
-
-void
-hazard_taint(struct hazards *hazards, const char *carrier)
-{
-	add_name(&hazards->tainted, carrier);
-}
-
+/* Code that is nothing but an item, or a program's output, is what the script asks for. */
 static void
-carry(struct hazards *hazards, const char *carrier, const struct operand *value, bool has_company)
+take_code(struct assessment *a, const char *code, bool stands_first)
 {
-	if (value->is_tainted)
-		hazard_taint(hazards, carrier);
-	if (value->is_tainted && (value->has_text || value->is_mixed || has_company))
-		add_name(&hazards->mixed, carrier);
-}
+	size_t first = a->outline.count;
+	bool is_alone = *code == *CARRIER_START &&
+	    strcmp(code + 1 + strspn(code + 1, NAME_BYTES), CARRIER_END) == 0;
 
-/* In $@ an item is joined to the arguments before it. */
-static void
-pass_to(struct hazards *hazards, const char *function, bool is_first, const struct operand *word)
-{
-	const char *const functions[] = { function, ANY_FUNCTION };
+	read_code(a, code);
+	for (size_t i = first; i < a->outline.count; i++) {
+		struct command *command = a->outline.commands[i];
 
-	for (size_t i = 0; i < LENGTH(functions); i++) {
-		carry(hazards, arguments_of(functions[i], false), word, false);
-		carry(hazards, arguments_of(functions[i], true), word, !is_first);
+		command->is_whole_code = is_alone && stands_first;
+		text_resize(&command->place, 0);
+		text_puts(&command->place, text_string(&a->command->place));
 	}
 }
 
-/* Where it is not known whose arguments they are, they go to "$", which stands for all. */
-void
-hazard_pass(struct hazards *hazards, size_t position, const struct operand *word)
-{
-	if (position == 0)
-		carry(hazards, "0", word, false);
-	else
-		pass_to(hazards, *hazards->scope == *ANY_FUNCTION ? "$" : hazards->scope,
-		    position == 1, word);
-	hazards->has_subscripts |= has_subscript(word);
-}
-
-void
-hazard_define(struct hazards *hazards, const char *function)
-{
-	add_name(&hazards->defined, function);
-}
-
+/* As shell_find_script wants it: variables have their dollars, and an item is plain text. */
 static const char *
-carrier_of_file(const struct operand *file)
+spelled(struct text *out, const char *bare)
 {
-	static char carrier[24];
-
-	snprintf(carrier, sizeof(carrier), ">%" PRIx64, span_hash(text_span(&file->bare.text)));
-	return carrier;
+	text_resize(out, 0);
+	for (; *bare != '\0'; bare++)
+		if (*bare == *CARRIER_START &&
+		    strncmp(bare + 1, ITEM_CARRIER, strlen(ITEM_CARRIER)) != 0)
+			text_putc(out, '$');
+		else if (!is_in(*bare, CARRIER_START CARRIER_END))
+			text_putc(out, *bare);
+	return text_string(out);
 }
 
-void
-hazard_write(struct hazards *hazards, const struct operand *file, bool is_fed)
+/* env -S splits a word, and an inner weft looks for syntax in it, so it counts as pasted. */
+static void
+take_parsed_word(struct assessment *a, size_t i, bool has_script)
 {
-	if (is_fed)
-		hazard_taint(hazards, carrier_of_file(file));
+	struct command *paste = outline_add(&a->outline, text_string(&a->command->place));
+
+	paste->is_paste = true;
+	text_puts(&paste->input, has_script ? CARRIER_START ITEM_CARRIER : word_at(a, i));
 }
 
-static bool
-may_hold_item(const struct hazards *hazards, const struct operand *file)
+static void
+find_inner_shells(struct assessment *a, size_t name)
 {
-	return file->is_stream || hazard_is_tainted(hazards, carrier_of_file(file));
+	struct script_finder finder = { 0 };
+	struct text word = { 0 };
+	bool has_script = false;
+
+	for (size_t i = name; i < a->command->count; i++) {
+		enum script_kind kind = shell_find_script(&finder, spelled(&word, word_at(a, i)),
+		    a->template->options.syntax.weft_options);
+
+		if (kind == PARSED_WORD) {
+			take_parsed_word(a, i, finder.split_has_script);
+		} else if (kind != NO_SCRIPT) {
+			has_script = true;
+			refuse_items(a, i,
+			    kind == WEFT_SCRIPT ? INNER_WEFT : "the script of an inner shell");
+			take_code(a, word_at(a, i), kind != WEFT_SCRIPT);
+		}
+	}
+	finder.reads_input |= is_one_of(word_at(a, name), ". source") &&
+	    is_one_of(word_at(a, name + 1), "/dev/stdin /dev/fd/0");
+	if (!has_script && (finder.shell != NO_SCRIPT || finder.reads_input))
+		take_code(a, text_string(&a->command->input), true);
+	text_free(&word);
 }
 
-void
-hazard_read(struct simple_command *command, struct hazards *hazards, const struct operand *file)
+/* Adds to the outline the code that a command makes the shell run. */
+static void
+find_code(struct assessment *a)
 {
-	if (may_hold_item(hazards, file))
-		hazard_taint(hazards, ANY_STREAM);
-	else if (strncmp(text_string(&file->bare.text), "/dev/", strlen("/dev/")) != 0)
-		command->reads_other_file = true;
+	size_t name = command_name(a->command);
+	bool is_code = is_one_of(word_at(a, name), RUNNERS_OF_CODE);
+	struct text definition = { 0 };
+
+	if (command_import(a->command, &a->template->functions, &definition))
+		read_code(a, definition.data);
+	text_free(&definition);
+	for (size_t i = name + 1; i < a->command->count; i++) {
+		is_code |= is_one_of(word_at(a, name), "mapfile readarray") &&
+		    strncmp(word_at(a, i), "-C", 2) == 0;
+		if (!is_code)
+			continue;
+		refuse_items(a, i, "an argument of eval or its like");
+		take_code(a, word_at(a, i), i == name + 1);
+		if (i > name + 1 || bare_expands(word_at(a, i)))
+			expose(a);
+	}
+	find_inner_shells(a, name);
 }
 
-void
-hazard_assign(struct hazards *hazards, const char *name, const struct operand *value)
+/* The name of the variable ends at the first byte that no name has. */
+static void
+judge_variable(struct assessment *a, const char *assignment, size_t i)
 {
-	char *variable = checked(strndup(name, strspn(name, NAME_BYTES)));
+	struct text name = { 0 };
 
-	carry(hazards, variable, value, false);
-	if (is_one_of(variable, INTEGER_VARIABLES) && (value->expands || hazards->tainted.size > 0))
-		guard_expose(hazards->guard, EXPOSED_TO_ARITHMETIC);
-	if (is_one_of(variable, PROMPT_VARIABLES))
-		guard_expose(hazards->guard, EXPOSED_TO_EXPANSION);
-	if (is_one_of(variable, CODE_VARIABLES) && value->is_tainted)
-		guard_parse(hazards->guard, '\0');
-	if (is_one_of(variable, CODE_VARIABLES) && *variable <= 'Z' && value->bare.count > 0)
-		hazards->refusal = "a variable that holds a command";
-	free(variable);
+	text_add(&name, assignment, strspn(assignment, NAME_BYTES));
+	if (is_one_of(text_string(&name), INTEGER_VARIABLES))
+		expose(a);
+	if (is_one_of(text_string(&name), PROMPT_VARIABLES))
+		guard_expose(a->guard, EXPOSED_TO_EXPANSION, a->command);
+	if (is_one_of(text_string(&name), CODE_VARIABLES) && *assignment <= 'Z')
+		refuse_items(a, i, "a variable that holds a command");
+	if ((is_one_of(text_string(&name), CODE_VARIABLES) ||
+	        program_function_in(assignment).size > 0) &&
+	    is_tainted(a, i))
+		guard_parse(a->guard, '\0', a->command);
+	a->outline.has_arrays |= assignment[name.size] == '[';
+	text_free(&name);
 }
 
-void
-hazard_assign_word(struct hazards *hazards, const struct operand *word)
+/* What holds for a word of any command. */
+static void
+judge_word(struct assessment *a, size_t i)
 {
-	const char *name = text_string(&word->bare.text), *text = strchr(name, '=');
-	struct operand value = *word;
+	const char *word = word_at(a, i), *bracket = strchr(word, '[');
 
-	if (!is_assignment(name))
+	/* In a[{}] the item need not bring the brackets. */
+	a->outline.has_subscripts |= bare_expands(word) && bracket != NULL && bracket > word &&
+	    is_in(bracket[-1], NAME_BYTES CARRIER_END);
+	if (*word == '{' && bracket != NULL) /* as in {array[n]}>file */
+		expose(a);
+	if (bare_is_assignment(word))
+		judge_variable(a, word, i);
+	if (i > 0 && strcmp(word_at(a, i - 1), "repeat") == 0)
+		guard_take_number(a->guard, &a->command->words[i].bare, a->command);
+}
+
+static void
+judge_name(struct assessment *a, size_t i)
+{
+	if (!is_one_of(word_at(a, i - 1), "-p -d -i -n -N -t -u -s -O -c"))
+		refuse_items(a, i, "the name of a variable");
+	if (!consists_of(word_at(a, i), NAME_BYTES) && !is_one_of(word_at(a, i), "-r -a -d -f -v"))
+		expose(a);
+	a->outline.has_arrays |= strcmp(word_at(a, i), "-a") == 0;
+	judge_variable(a, word_at(a, i), i);
+}
+
+/* Options such as -i have the values evaluated. */
+static void
+judge_declaration(struct assessment *a, size_t i)
+{
+	const char *word = word_at(a, i);
+	char after_name = word[strspn(word, NAME_BYTES "+")];
+
+	if (is_in(*word, "-+") && !bare_expands(word)) {
+		a->outline.has_arrays |= strpbrk(word, "aA") != NULL;
+		if (!consists_of(word, "-+aAfglrux"))
+			expose(a);
 		return;
-	/* An expansion is written as a dollar and a name. */
-	text += text[1] == '$' ? 2 + strspn(text + 2, NAME_BYTES "@*") : 1;
-	value.has_text = !consists_of(text, "\001\002");
-	hazard_assign(hazards, name, &value);
-	hazards->has_arrays |= name[strspn(name, NAME_BYTES)] == '[';
-	hazards->has_subscripts |= has_subscript(word);
-	if (program_function_in(name).size > 0 && word->is_tainted)
-		guard_parse(hazards->guard, '\0');
-}
-
-static void
-judge_unknown(const struct step *step)
-{
-	if (step->word->expands || !is_constant(step->text))
-		expose(step);
-}
-
-static void
-judge_number(const struct step *step)
-{
-	guard_add_numbers(step->hazards->guard, &step->word->bare);
-	judge_unknown(step);
-}
-
-static void
-judge_code(const struct step *step)
-{
-	refuse_items(step, "an argument of eval or its like");
-	if (step->command->operands > 0 || (step->word->expands && !step->word->is_tainted))
-		expose(step);
-}
-
-static void
-judge_name(const struct step *step)
-{
-	step->hazards->has_arrays |= strcmp(step->command->previous, "-a") == 0 ||
-	    is_one_of(step->command->name, "mapfile readarray");
-	if (!is_one_of(step->command->previous, "-p -d -i -n -N -t -u -s -O -c"))
-		refuse_items(step, "the name of a variable");
-	if (step->word->expands ||
-	    !(consists_of(step->text, NAME_BYTES) || is_one_of(step->text, "-r -a -d -f -v")))
-		expose(step);
-	else if (!is_one_of(step->command->name, "unset printf")) {
-		hazard_assign(step->hazards, step->text, &(struct operand){ .expands = true });
-		add_name(&step->command->reads, step->text);
 	}
-}
-
-static void
-judge_declaration(const struct step *step)
-{
-	char after_name = step->text[strspn(step->text, NAME_BYTES "+")];
-
-	step->command->typed |= is_one_of(step->command->name, "integer float nameref compound");
-	if (is_in(*step->text, "-+") && !step->word->expands) {
-		step->hazards->has_arrays |= strpbrk(step->text, "aA") != NULL;
-		step->command->typed |= !consists_of(step->text, "-+aAfglrux");
-	} else if (is_assignment(step->text)) {
-		step->hazards->declares |= step->word->expands;
-		hazard_assign_word(step->hazards, step->word);
-	} else {
-		refuse_items(step, "the name of a variable");
-	}
-	if (step->command->typed || (step->word->expands && after_name != '=') ||
-	    after_name == '[' || strstr(step->text, "=(") != NULL)
-		expose(step);
+	if (!bare_is_assignment(word))
+		refuse_items(a, i, "the name of a variable");
+	a->declares |= bare_expands(word);
+	if ((bare_expands(word) && after_name != '=') || after_name == '[' ||
+	    strstr(word, "=(") != NULL)
+		expose(a);
 }
 
 static bool
@@ -330,340 +280,191 @@ formats_only_strings(const char *format)
 	return true;
 }
 
-static void
-judge_printf(const struct step *step)
-{
-	struct simple_command *command = step->command;
-	bool is_name = strcmp(command->previous, "-v") == 0 && command->operands == 1;
-
-	if (is_name || (command->operands == 0 && strncmp(step->text, "-v", 2) == 0))
-		strlcpy(
-		    command->variable, step->text + (is_name ? 0 : 2), sizeof(command->variable));
-	if (is_name)
-		judge_name(step);
-	else if (command->operands == 0 && !step->word->expands && *step->text != '-')
-		command->settled = formats_only_strings(step->text);
-	else
-		judge_unknown(step);
-	command->quotes |= !step->word->expands && strstr(step->text, "%q") != NULL &&
-	    strstr(step->text, "%s") == NULL;
-}
-
-static void
-judge_source(const struct step *step)
-{
-	step->command->shell.reads_input |= is_one_of(step->text, "/dev/stdin /dev/fd/0");
-	if (step->command->operands == 0 && step->word->is_stream)
-		guard_parse(step->hazards->guard, '\0');
-	judge_unknown(step);
-}
-
-/* Two options of zsh make it read the result of an expansion again. */
-static void
-judge_option(const struct step *step)
-{
-	if (strcasestr(step->text, "subst") == NULL)
-		return;
-	guard_expose(step->hazards->guard, EXPOSED_TO_EXPANSION);
-	if (strcasestr(step->text, "glob") != NULL)
-		guard_parse(step->hazards->guard, '\0');
-}
-
-static void
-judge_setopt(const struct step *step)
-{
-	judge_option(step);
-	judge_unknown(step);
-}
-
-static void
-judge_cd(const struct step *step)
-{
-	if (step->word->is_tainted)
-		hazard_taint(step->hazards, "PWD");
-}
-
-static void
-judge_set(const struct step *step)
-{
-	judge_option(step);
-	step->command->settled = step->command->operands == 0 && strcmp(step->text, "--") == 0;
-	step->hazards->has_arrays |= is_one_of(step->text, "-A +A");
-	if (step->word->expands || strchr(step->text, '[') != NULL)
-		expose(step);
-}
-
 static bool
-is_test_operator(const char *text)
+is_test_operator(const char *word)
 {
-	return (*text == '-' && consists_of(text + 1, NAME_BYTES)) ||
-	    is_one_of(text, "= == != < > ! ( ) [ ] test");
+	return (*word == '-' && consists_of(word + 1, NAME_BYTES)) ||
+	    is_one_of(word, "= == != < > ! ( ) [ ] test");
 }
 
 /* Outside [[ ]] a value can also turn out to be the operator, such as -v or -eq. */
 static void
-judge_test(const struct step *step)
+judge_test(struct assessment *a, size_t i, bool is_keyword)
 {
-	const struct simple_command *command = step->command;
+	const struct operand *operand = &a->command->words[i];
+	const char *word = word_at(a, i), *before = word_at(a, i - 1);
 
-	if (strcmp(command->previous, "-v") == 0)
-		refuse_items(step, "the name of a variable");
-	if (is_one_of(command->previous, COMPARISONS))
-		judge_number(step);
-	if (is_one_of(command->previous, "-v -R -t"))
-		judge_unknown(step);
-	if (is_one_of(step->text, COMPARISONS)) {
-		guard_add_numbers(step->hazards->guard, &command->previous_items);
-		if (command->previous_expands || !is_constant(command->previous))
-			expose(step);
-	}
-	if (hazard_in_condition(command))
+	if (strcmp(before, "-v") == 0)
+		refuse_items(a, i, "the name of a variable");
+	if (is_one_of(before, COMPARISONS) || is_one_of(word_at(a, i + 1), COMPARISONS))
+		guard_take_number(a->guard, &operand->bare, a->command);
+	if (is_one_of(before, "-v -R -t") && !consists_of(word, "0123456789"))
+		expose(a);
+	if (!is_keyword &&
+	    (operand->splits ||
+	        ((bare_expands(word) || bare_expands(before)) && !is_test_operator(word) &&
+	            !is_test_operator(before))))
+		expose(a);
+}
+
+/* Two options of zsh make it read the result of an expansion again. */
+static void
+judge_option(const struct assessment *a, const char *word)
+{
+	if (strcasestr(word, "subst") == NULL)
 		return;
-	if (step->word->splits ||
-	    ((step->word->expands || command->previous_expands) && !is_test_operator(step->text) &&
-	        !is_test_operator(command->previous)))
-		expose(step);
+	guard_expose(a->guard, EXPOSED_TO_EXPANSION, a->command);
+	if (strcasestr(word, "glob") != NULL)
+		guard_parse(a->guard, '\0', a->command);
 }
 
-static void
-judge_loop(const struct step *step)
-{
-	if (step->command->operands == 0) {
-		refuse_items(step, "the name of a variable");
-		strlcpy(step->command->variable, step->text, sizeof(step->command->variable));
-	} else {
-		step->command->has_list |= strcmp(step->text, "in") == 0;
-		hazard_assign(step->hazards, step->command->variable, step->word);
-	}
-}
-
-static const struct builtin BUILTINS[] = {
-	{ judge_cd, "cd chdir pushd" },
-	{ judge_code,
-	    "eval trap alias bind bindkey compadd compctl compgen complete emulate fc hist jobs r "
-	    "sched zle zpty zregexparse zstyle" },
-	{ judge_declaration,
-	    "declare typeset local export readonly private integer float nameref compound" },
-	{ judge_loop, "for foreach select" },
-	{ judge_name, "read unset mapfile readarray" },
-	{ judge_number, "let exit return bye logout break continue shift repeat" },
-	{ judge_printf, "printf" },
-	{ judge_set, "set" },
-	{ judge_setopt, "setopt" },
-	{ judge_source, ". source" },
-	{ judge_test, "test [ [[" },
-	{ judge_unknown,
-	    "alarm array autoload bg caller compopt dirs disable disown echotc echoti "
-	    "enable enum fg functions getln getopts hash history kill limit popd print pushln "
-	    "shopt sleep suspend ulimit umask unalias unfunction unhash unlimit unsetopt "
-	    "vared wait zcompile zformat zmodload zparseopts" },
-};
-
-static const struct builtin *
-builtin_named(const char *name)
-{
-	for (size_t i = 0; i < LENGTH(BUILTINS); i++)
-		if (is_one_of(name, BUILTINS[i].names))
-			return &BUILTINS[i];
-	return NULL;
-}
-
-/* The text of a function that bash has exported, the first time that it is called. */
-static const char *
-exported_function(struct hazards *hazards, const char *name)
-{
-	const char *body = program_function(name);
-
-	if (body == NULL || is_one_of(name, text_string(&hazards->functions)))
-		return NULL;
-	add_name(&hazards->functions, name);
-	text_resize(&hazards->definition, 0);
-	text_printf(&hazards->definition, "%s %s", name, body);
-	return hazards->definition.data;
-}
-
-/* eval "$1" asks for the item to be run.  eval "ls $1" does not. */
-static const char *
-code_in(const struct step *step, bool stands_first)
-{
-	const struct operand *word = step->word;
-
-	return stands_first && !word->has_text && !word->is_mixed ? NULL : step->text;
-}
-
-static const char *
-judge_operand(const struct step *step)
-{
-	struct simple_command *command = step->command;
-
-	if (command->builtin == NULL || command->settled)
-		return NULL;
-	if (is_one_of(command->name, "mapfile readarray") && strncmp(step->text, "-C", 2) == 0)
-		command->builtin = builtin_named("eval");
-	command->builtin->judge(step);
-	return command->builtin->judge == judge_code ? code_in(step, command->operands == 0) : NULL;
-}
-
-/* Follows an operand into the variable, the arguments or the output that the command gives it to.
- */
-static void
-pass_on(const struct step *step)
-{
-	struct simple_command *command = step->command;
-	struct hazards *hazards = step->hazards;
-	bool is_function = is_one_of(command->name, text_string(&hazards->defined));
-	struct operand formatted = *step->word;
-
-	formatted.is_mixed = true;
-	formatted.is_tainted &= !command->quotes;
-	if (strcmp(command->name, "printf") == 0 && *command->variable != '\0')
-		hazard_assign(hazards, command->variable, &formatted);
-	else if (is_function || is_one_of(command->name, ECHOES))
-		hazards->echoes += formatted.is_tainted;
-	if (is_function || *command->name == '$')
-		pass_to(
-		    hazards, is_function ? command->name : "$", command->operands == 0, step->word);
-	if (command->has_script)
-		hazard_pass(hazards, command->arguments++, step->word);
-	if (strcmp(command->name, "set") == 0 && strcmp(step->text, "--") != 0)
-		hazard_pass(hazards, ++command->arguments, step->word);
-	if (command->shell.shell != NO_SCRIPT && step->word->is_stream)
-		guard_parse(hazards->guard, '\0');
-}
-
-/* Returns the word if an inner shell will run it, as hazard_add_word does. */
-static const char *
-judge_script(const struct step *step, enum script_kind kind)
-{
-	if (kind == PARSED_WORD) {
-		if (step->word->is_tainted || step->command->shell.split_has_script)
-			guard_parse(step->hazards->guard, '\0');
-		return NULL;
-	}
-	step->command->has_script = true;
-	refuse_items(step, kind == WEFT_SCRIPT ? INNER_WEFT : "the script of an inner shell");
-	return code_in(step, kind != WEFT_SCRIPT);
-}
-
-/* Another command can follow these without a semicolon. */
+/* Returns false if the operand is left to the rule for any builtin. */
 static bool
-ends_command(const struct simple_command *command, const char *text)
+judge_by_own_rule(struct assessment *a, size_t name, size_t i)
 {
-	if (hazard_in_condition(command))
-		return strcmp(text, "]]") == 0;
-	if (is_one_of(command->name, "for select"))
-		return strcmp(text, "do") == 0;
-	if (strcmp(command->name, "function") == 0)
-		return strcmp(text, "{") == 0;
-	return is_one_of(command->name, "repeat -a") || /* as in exec -a name */
-	    (command->builtin == NULL && command->operands == 0 && strcmp(text, "{") == 0);
-}
+	const char *builtin = word_at(a, name), *first = word_at(a, name + 1);
 
-static void
-remember(const struct step *step)
-{
-	struct simple_command *command = step->command;
-	const struct operand *word = step->word;
-	const char *text = step->text;
-
-	if (hazard_before_name(command)) {
-		strlcpy(command->name, *text != '\0' ? text : "?", sizeof(command->name));
-		command->builtin = builtin_named(text);
-	} else if (ends_command(command, text)) {
-		hazard_end_command(command, step->hazards);
-		return;
+	if (is_one_of(builtin, DECLARERS)) {
+		judge_declaration(a, i);
+		return !is_one_of(builtin, "integer float nameref compound");
+	}
+	if (is_one_of(builtin, "test [ [[")) {
+		judge_test(a, i, builtin[1] == '[');
+	} else if (is_one_of(builtin, "read unset mapfile readarray")) {
+		a->outline.has_arrays |= is_one_of(builtin, "mapfile readarray");
+		judge_name(a, i);
+	} else if (is_one_of(builtin, "for foreach select")) {
+		if (i == name + 1)
+			refuse_items(a, i, "the name of a variable");
+		judge_variable(a, first, i);
+	} else if (strcmp(builtin, "printf") == 0) {
+		if (i == name + 2 && strcmp(first, "-v") == 0)
+			judge_name(a, i);
+		return *first != '-' && !bare_expands(first) && formats_only_strings(first);
+	} else if (strcmp(builtin, "set") == 0) {
+		a->outline.has_arrays |= is_one_of(word_at(a, i), "-A +A");
+		return strcmp(first, "--") == 0 ||
+		    strpbrk(word_at(a, i), "[" CARRIER_START) == NULL;
 	} else {
-		command->operands++;
+		return !is_one_of(builtin, OTHER_BUILTINS) &&
+		    !is_one_of(builtin, TAKERS_OF_NUMBERS);
 	}
-	strlcpy(command->previous, text, sizeof(command->previous));
-	command->previous_expands = word->expands;
-	word_free(&command->previous_items);
-	word_add_holes(&command->previous_items, &word->bare);
-}
-
-const char *
-hazard_add_word(struct simple_command *command, struct hazards *hazards, const struct operand *word)
-{
-	const struct step step = { command, hazards, word, text_string(&word->bare.text) };
-	const char *code;
-	enum script_kind kind;
-
-	hazards->has_subscripts |= has_subscript(word);
-	if (*step.text == '{' && strchr(step.text, '[') != NULL) /* as in {array[n]}>file */
-		expose(&step);
-	if (hazard_before_name(command) || is_one_of(command->name, "env sudo"))
-		hazard_assign_word(hazards, word);
-	if (hazard_before_name(command) &&
-	    (is_one_of(step.text, PREFIXES) || is_assignment(step.text)))
-		return NULL;
-	if (!hazard_before_name(command))
-		pass_on(&step);
-	code = hazard_before_name(command) ? exported_function(hazards, step.text) :
-	                                     judge_operand(&step);
-	if ((kind = shell_find_script(&command->shell, step.text, hazards->weft_options)) !=
-	    NO_SCRIPT)
-		code = judge_script(&step, kind);
-	remember(&step);
-	return code;
+	return true;
 }
 
 static void
-fill_variables(struct hazards *hazards, const char *names)
+judge_command(struct assessment *a)
 {
-	for (; *names != '\0'; names += strspn(names, " ")) {
-		hazard_assign(hazards, names, &ANY_TEXT);
-		names += strcspn(names, " ");
+	const struct command *command = a->command;
+	size_t name = command_name(command);
+
+	if (command->is_paste &&
+	    taint_of(&a->taints, text_string(&command->input)) >
+	        (command->is_whole_code ? ITEM_ALONE : CLEAN))
+		guard_parse(a->guard, command->quote, command);
+	for (size_t i = 0; i < command->count; i++)
+		judge_word(a, i);
+	for (size_t i = name + 1; i < command->count; i++) {
+		if (is_one_of(word_at(a, name), "set setopt"))
+			judge_option(a, word_at(a, i));
+		if (is_one_of(word_at(a, name), TAKERS_OF_NUMBERS))
+			guard_take_number(a->guard, &command->words[i].bare, command);
+		if (!judge_by_own_rule(a, name, i) &&
+		    !consists_of(word_at(a, i), "0123456789+-.%$?#!"))
+			expose(a);
 	}
-}
-
-void
-hazard_end_command(struct simple_command *command, struct hazards *hazards)
-{
-	if (is_one_of(command->name, "for foreach select") && !command->has_list)
-		fill_variables(hazards, command->variable); /* from the arguments */
-	if (!command->reads_other_file && hazard_is_tainted(hazards, ANY_STREAM))
-		fill_variables(hazards, text_string(&command->reads));
-	word_free(&command->previous_items);
-	text_free(&command->reads);
-	*command = (struct simple_command){ 0 };
-}
-
-bool
-hazard_runs_its_input(const struct simple_command *command)
-{
-	return !command->has_script &&
-	    (command->shell.shell != NO_SCRIPT || command->shell.reads_input);
-}
-
-size_t
-hazard_knowledge(const struct hazards *hazards)
-{
-	return hazards->tainted.size + hazards->mixed.size + hazards->defined.size;
-}
-
-bool
-hazard_before_name(const struct simple_command *command)
-{
-	return command->name[0] == '\0';
-}
-
-bool
-hazard_in_condition(const struct simple_command *command)
-{
-	return strcmp(command->name, "[[") == 0;
-}
-
-void
-hazard_finish(struct hazards *hazards)
-{
 	/* bash parses what is declared for an array, and a script may supply the brackets itself.
 	 */
-	if ((hazards->declares && hazards->has_arrays) ||
-	    (hazards->has_subscripts && hazards->guard->exposure > EXPOSED_TO_NOTHING))
-		guard_expose(hazards->guard, EXPOSED_TO_EXPANSION);
-	text_free(&hazards->tainted);
-	text_free(&hazards->mixed);
-	text_free(&hazards->defined);
-	text_free(&hazards->functions);
-	text_free(&hazards->definition);
+	if ((a->declares && a->outline.has_arrays) ||
+	    (a->outline.has_subscripts && a->guard->exposure > EXPOSED_TO_NOTHING))
+		guard_expose(a->guard, EXPOSED_TO_EXPANSION, command);
+}
+
+/* Adds a word from outside the scripts to a command, in the terms of an outline. */
+static void
+bring_word(struct command *command, const char *prefix, const struct word *word)
+{
+	struct word *bare = &command_add_word(command)->bare;
+	const char *text = text_string(&word->text);
+	size_t at = 0;
+
+	text_puts(&bare->text, prefix);
+	for (size_t i = 0; i < word->count; at = word->holes[i++].at) {
+		text_add(&bare->text, text + at, word->holes[i].at - at);
+		if (placeholder_is_text(word->holes[i].placeholder))
+			bare_add_carrier(bare, ITEM_CARRIER);
+		else
+			text_putc(&bare->text, '0');
+	}
+	text_puts(&bare->text, text + at);
+}
+
+/* As if the script began with a command that does the same as the word. */
+static struct command *
+bring_command(struct assessment *a, const char *name, const struct word *word)
+{
+	struct command *command = outline_add(&a->outline, text_string(&word->text));
+
+	text_puts(&command_add_word(command)->bare.text, name);
+	return command;
+}
+
+/* Before a script a word may set a variable, as with env; after it come $0 and the arguments. */
+static void
+bring_surroundings(struct assessment *a)
+{
+	const struct template *t = a->template;
+	bool has_later_script = strlen(text_string(&t->scripts)) + 1 < t->scripts.size;
+	struct command *set = bring_command(a, "set", &t->words[t->first_script]);
+
+	text_puts(&command_add_word(set)->bare.text, "--");
+	for (size_t i = 0; i < t->count; i++) {
+		const struct word *word = &t->words[i];
+		bool is_after = t->first_script > 0 && i > t->first_script;
+
+		if (is_after && i > t->first_script + 1 && i != t->script)
+			bring_word(set, "", word);
+		if (word->count == 0 || (i > 0 && i == t->script))
+			continue;
+		bring_word(bring_command(a, ":", word), "", word);
+		if (is_after && (i == t->first_script + 1 || has_later_script))
+			bring_word(bring_command(a, ":", word), "0=", word);
+	}
+	for (size_t i = 0; i < t->lone_count; i++) {
+		const struct lone_word *lone = &t->lone_words[i];
+
+		if (lone->use == USED_AS_VARIABLE && lone->word.count > 0)
+			bring_word(bring_command(a, ":", &lone->word), "", &lone->word);
+		if (lone->use == USED_AS_DIRECTORY)
+			bring_word(bring_command(a, "cd", &lone->word), "", &lone->word);
+	}
+}
+
+void
+hazard_assess(struct template *template, struct text *error)
+{
+	struct assessment a = { .template = template, .guard = &template->guard, .error = error };
+	struct script_reading how = { .syntax = template->options.syntax,
+		.several_values = template->options.columns > 1,
+		.outline = &a.outline,
+		.guard = a.guard };
+
+	for (const char *script = NULL; next_string(text_span(&template->scripts), &script);) {
+		struct word copy = { 0 };
+
+		script_parse(&copy, script, how, error);
+		word_free(&copy);
+	}
+	for (size_t i = 0; i < a.outline.count; i++) {
+		a.command = a.outline.commands[i];
+		find_code(&a);
+	}
+	bring_surroundings(&a);
+	taint_spread(&a.taints, &a.outline);
+	for (size_t i = 0; i < a.outline.count; i++) {
+		a.command = a.outline.commands[i];
+		judge_command(&a);
+	}
+	taint_free(&a.taints);
+	outline_free(&a.outline);
 }

@@ -9,8 +9,8 @@
 #include <sys/param.h>
 
 #include "common/quote.h"
-#include "template/carriers.h"
 #include "template/gnu_syntax.h"
+#include "template/hazard.h"
 #include "template/script.h"
 #include "template/shell.h"
 #include "template/template_fields.h"
@@ -49,13 +49,11 @@ static struct script_facts
 parse_script(
     struct word *word, const char *script, struct template_options options, struct text *error)
 {
-	struct guard guard = { 0 };
-	struct hazards hazards = { .guard = &guard, .weft_options = options.syntax.weft_options };
-	struct script_facts facts;
+	struct outline outline = { 0 };
+	struct script_facts facts = script_parse(word, script,
+	    (struct script_reading){ .syntax = options.syntax, .outline = &outline }, error);
 
-	script_parse(word, script, options.syntax, options.columns > 1, &hazards, &facts, error);
-	hazard_finish(&hazards);
-	guard_free(&guard);
+	outline_free(&outline);
 	return facts;
 }
 
@@ -98,11 +96,9 @@ compile_words(struct template *template, char *const *words, size_t count,
 		else
 			word_parse(add_word(template), words[i], options.syntax);
 		if (kind == PARSED_WORD &&
-		    (finder.split_has_script ||
-		        placeholder_item_within(words[i], options.syntax))) {
-			guard_reach(&template->guard, words[i]);
-			guard_parse(&template->guard, '\0');
-		}
+		    (finder.split_has_script || placeholder_item_within(words[i], options.syntax)))
+			guard_parse(
+			    &template->guard, '\0', &(struct command){ .place.data = words[i] });
 	}
 	if (error->size > 0 || has_holes(template) || options.no_items)
 		return;
@@ -158,6 +154,7 @@ add_shell(struct template *template, const char *program)
 	else
 		shell_default(path);
 	name = basename(text_string(path));
+	template->checks_pipelines = program == NULL &&strcmp(name, "bash") == 0;
 	if (strcmp(name, "bash") == 0)
 		add_fixed_word(template, "--norc"); /* or under ssh each job would read ~/.bashrc */
 	add_fixed_word(template, "-c");
@@ -176,6 +173,9 @@ compile_shell(struct template *template, char *const *words, size_t count,
 	wants_arguments = !options.no_items && complete_script(&script, options, error);
 	name = add_shell(template, options.shell_program);
 	add_script(template, text_string(&script), options, error);
+	if (template->checks_pipelines && error->size == 0)
+		pipeline_check(&template->checked, text_string(&script), options.syntax,
+		    options.pipefail || options.syntax.has_output);
 	add_fixed_word(template, name);
 	if (wants_arguments)
 		word_parse(add_word(template), whole_item(options.syntax), options.syntax);
@@ -285,6 +285,7 @@ forget_words(struct template *template)
 	while (template->count > 0)
 		word_free(&template->words[--template->count]);
 	guard_free(&template->guard);
+	pipeline_free(&template->checked);
 	for (size_t i = 0; i < template->lone_count; i++)
 		word_free(&template->lone_words[i].word);
 	text_free(&template->functions);
@@ -298,13 +299,17 @@ compile(struct template *template, struct text *error)
 {
 	forget_words(template);
 	compile_command(template, error);
+	if (error->size == 0 && template->options.pipefail && !template->checks_pipelines)
+		text_puts(error,
+		    "--pipefail needs bash, and a script that weft hands to it without --shell=PROGRAM; "
+		    "in a shell that you name, use its own set -o pipefail");
 	template->facts.fixed_program = template->count > 0 && template->words[0].count == 0;
 	for (size_t i = 0; i < template->count; i++)
 		note_word(template, &template->words[i], error);
 	for (size_t i = 0; i < template->lone_count && error->size == 0; i++)
 		compile_lone_word(template, &template->lone_words[i], error);
 	if (error->size == 0)
-		carriers_follow(template, error);
+		hazard_assess(template, error);
 	if (template->options.no_items)
 		guard_free(&template->guard);
 	return error->size == 0;

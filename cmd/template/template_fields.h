@@ -3,7 +3,7 @@
 #define CMD_TEMPLATE_FIELDS_H
 
 #include "template/facts.h"
-#include "template/script.h"
+#include "template/pipeline.h"
 #include "template/template_options.h"
 
 /* A word that an option gave. */
@@ -27,6 +27,8 @@ struct template
 	size_t first_script; /* or 0 */
 	bool stands_alone;   /* as in struct script_facts */
 	bool adds_name;      /* the last word is a $0 that was not typed */
+	bool checks_pipelines;
+	struct checked_script checked; /* of --shell; or under --commands, of the latest item */
 	struct lone_word *lone_words;
 	size_t lone_count;
 	struct text functions; /* exported ones that the scripts call, with spaces between */

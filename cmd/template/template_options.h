@@ -18,6 +18,7 @@ struct template_options {
 	bool shell;                /* the words make up one script for a shell */
 	const char *shell_program; /* that shell, or NULL for the usual one */
 	bool commands;             /* there are no words, and the values make up the script */
+	bool pipefail;             /* any failure that a pipeline hides fails the job */
 	int slots;
 	bool quote;    /* no word is shell syntax */
 	bool no_items; /* jobs have no values, so none is appended or may be asked for */

@@ -5,7 +5,8 @@
 #include "template/edit.h"
 #include "template/placeholder.h"
 
-#define NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+#define NAME_BYTES LETTERS "0123456789"
 
 /* How a hole in a script was typed.  It is compiled to stand between double quotes. */
 struct setting {

@@ -1,0 +1,118 @@
+#include "template/outline.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "template/program.h"
+
+enum { PLACE_BYTES = 47 };
+
+static const char PREFIXES[] = "{ always time command builtin exec noglob nocorrect - -- -p -c -l";
+
+struct scope
+scope_of(const char *function)
+{
+	uint64_t hash = span_hash(span_of(function));
+	struct scope scope;
+
+	snprintf(scope.one.name, sizeof(scope.one.name), "1%" PRIx64, hash);
+	snprintf(scope.all.name, sizeof(scope.all.name), "2%" PRIx64, hash);
+	return scope;
+}
+
+struct command *
+outline_add(struct outline *outline, const char *place)
+{
+	struct command *command = allocate(sizeof(*command));
+
+	for (; command->place.size < PLACE_BYTES && *place != '\0' && !is_in(*place, ";\n");
+	     place++)
+		text_putc(&command->place, *place);
+	command->scope = scope_of(SCRIPT_SCOPE);
+	outline->commands = grow(outline->commands, outline->count, sizeof(struct command *));
+	return outline->commands[outline->count++] = command;
+}
+
+struct operand *
+command_add_word(struct command *command)
+{
+	command->words = grow(command->words, command->count, sizeof(*command->words));
+	command->words[command->count] = (struct operand){ 0 };
+	return &command->words[command->count++];
+}
+
+const char *
+command_word(const struct command *command, size_t i)
+{
+	return i < command->count ? text_string(&command->words[i].bare.text) : "";
+}
+
+/* Two words go by in "exec -a name" and in the "repeat 3" of zsh. */
+size_t
+command_name(const struct command *command)
+{
+	size_t i = 0;
+
+	for (;; i++) {
+		const char *word = command_word(command, i);
+
+		if (is_one_of(word, "-a repeat"))
+			i++;
+		else if (!is_one_of(word, PREFIXES) && !bare_is_assignment(word))
+			return MIN(i, command->count);
+	}
+}
+
+bool
+command_import(const struct command *command, struct text *seen, struct text *definition)
+{
+	const char *name = command_word(command, command_name(command));
+	const char *body = program_function(name);
+
+	if (body == NULL || strncmp(body, "() {", 4) != 0 || is_one_of(name, text_string(seen)))
+		return false;
+	text_printf(seen, "%s ", name);
+	text_resize(definition, 0);
+	text_printf(definition, "%s %s", name, body);
+	return true;
+}
+
+void
+bare_add_carrier(struct word *bare, const char *name)
+{
+	text_printf(&bare->text, CARRIER_START "%s" CARRIER_END, name);
+}
+
+bool
+bare_expands(const char *bare)
+{
+	return strstr(bare, CARRIER_START) != NULL;
+}
+
+bool
+bare_is_assignment(const char *bare)
+{
+	size_t name = strcspn(bare, "=/" CARRIER_START);
+
+	return name > 0 && bare[name] == '=';
+}
+
+void
+outline_free(struct outline *outline)
+{
+	for (size_t i = 0; i < outline->count; i++) {
+		struct command *command = outline->commands[i];
+
+		while (command->count > 0)
+			word_free(&command->words[--command->count].bare);
+		text_free(&command->input);
+		text_free(&command->place);
+		free(command->words);
+		free(command);
+	}
+	free(outline->commands);
+	text_free(&outline->functions);
+}

@@ -1,0 +1,69 @@
+/*
+ * What is left of a script once it has been read: a flat list of its simple commands, in no order
+ * that matters.  Their words have lost their quotes.  Where a word gets text that the script does
+ * not spell out, it has the name of a carrier between two marks.  A carrier is a variable, the
+ * arguments of a function, or the output of a substitution; the last two have names of weft's own.
+ */
+#ifndef CMD_OUTLINE_H
+#define CMD_OUTLINE_H
+
+#include "template/word.h"
+
+#define CARRIER_START "\002"
+#define CARRIER_END "\003"
+#define ITEM_CARRIER "weft_"
+
+/* The arguments that are meant outside functions, and in code that may run anywhere. */
+#define SCRIPT_SCOPE ""
+#define ANY_SCOPE "*"
+
+struct carrier {
+	char name[24];
+};
+
+struct scope {
+	struct carrier one, all; /* for $1 and its like, and for $@ */
+};
+
+struct operand {
+	struct word bare; /* it has a hole for each placeholder that gives text */
+	bool splits;      /* it may become several words */
+};
+
+struct command {
+	struct operand *words;
+	size_t count;
+	struct text input;     /* from here-documents, here-strings and <(...) */
+	struct text place;     /* its beginning as it was typed, for a message */
+	struct scope scope;    /* of the function that it is in */
+	struct carrier output; /* of the substitution that it is in, or empty */
+	unsigned depth;
+	/* It stands for one carrier whose text is pasted into code, after this quote or none. */
+	bool is_paste;
+	char quote;
+	bool is_whole_code; /* and nothing else is in that code */
+};
+
+/* All zeros at first. */
+struct outline {
+	struct command **commands;
+	size_t count;
+	struct text functions; /* those that are defined, with spaces between */
+	bool has_arrays, has_subscripts;
+	bool keeps_output; /* a command writes to a pipe or a file, where another could read it */
+};
+
+struct scope scope_of(const char *function);
+struct command *outline_add(struct outline *outline, const char *place);
+struct operand *command_add_word(struct command *command); /* valid until the next is added */
+const char *command_word(const struct command *command, size_t i); /* empty beyond the ends */
+/* The index of its name, after assignments and words such as exec; or its count of words. */
+size_t command_name(const struct command *command);
+/* Finds the definition, as "name () {...}", if bash has exported a function of that name. */
+bool command_import(const struct command *command, struct text *seen, struct text *definition);
+void bare_add_carrier(struct word *bare, const char *name);
+bool bare_expands(const char *bare);
+bool bare_is_assignment(const char *bare);
+void outline_free(struct outline *outline);
+
+#endif

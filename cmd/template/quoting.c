@@ -1,0 +1,638 @@
+/*
+ * Reads the words and here-documents of a script, to tell which quotes are open at each placeholder
+ * and which carriers each word draws on.
+ *
+ * Two forms are rewritten when they hold a placeholder: `...` becomes $(...), and a quoted
+ * here-document becomes an unquoted one with its special characters escaped.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "template/scanner.h"
+
+static bool scan_expansion(struct scanner *s, bool in_quotes);
+static void scan_unquoted(struct scanner *s);
+
+static void
+note(struct scanner *s, const char *text)
+{
+	text_puts(&s->at.operand->bare.text, text);
+}
+
+static void
+note_carrier(struct scanner *s, const char *name, bool splits)
+{
+	bare_add_carrier(&s->at.operand->bare, name);
+	s->at.operand->splits |= splits;
+}
+
+static void
+expose(struct scanner *s, enum exposure exposure)
+{
+	guard_expose(s->how.guard, exposure, s->at.command);
+}
+
+static void
+copy_literal(struct scanner *s, char quote)
+{
+	note(s, (const char[]){ *s->in, '\0' });
+	s->quote = quote;
+	scan_copy(s, 1);
+	s->quote = '\0';
+}
+
+static void
+copy_closing(struct scanner *s, const char *closing)
+{
+	s->is_unclosed |= !scan_copy_if(s, closing);
+}
+
+/* As a rule its whole word repeats.  Under -m it repeats alone, unless the script had it quoted. */
+static void
+repeat_hole(struct scanner *s, struct hole *hole)
+{
+	size_t quotes = hole->setting.quote == '\0' && s->how.syntax.lacks_context;
+
+	if (s->at.repeats != NULL && quotes == 0) {
+		*s->at.repeats = true;
+		return;
+	}
+	hole->repeats = true;
+	hole->from = hole->at - quotes;
+	hole->to = hole->at + quotes;
+}
+
+/* before and after lead from the quote that is open into double quotes, and back. */
+static bool
+scan_placeholder(struct scanner *s, char quote, const char *before, const char *after)
+{
+	struct placeholder placeholder;
+	size_t length = placeholder_at(s->in, s->how.syntax, &placeholder);
+	struct hole *hole;
+
+	if (length == 0)
+		return false;
+	if (placeholder_is_text(placeholder)) {
+		word_add_hole(&s->at.operand->bare, placeholder);
+		note_carrier(s, ITEM_CARRIER,
+		    s->how.several_values && placeholder_is_every_value(placeholder));
+	} else {
+		note(s, "0");
+	}
+	scan_emit(s, before);
+	word_add_hole(s->out, placeholder);
+	scan_emit(s, after);
+	hole = &s->out->holes[s->out->count - 1];
+	hole->setting =
+	    (struct setting){ quote, (unsigned char)strlen(before), (unsigned char)strlen(after),
+		    s->in_doubt || s->at.in_operand || s->at.in_arithmetic ||
+		        s->at.repeats == NULL || strlen(before) != strlen(after) };
+	if (placeholder_is_every_value(placeholder))
+		repeat_hole(s, hole);
+	s->needs_its_shell |= s->at.is_exotic;
+	s->in += length;
+	return true;
+}
+
+/* ${1} and ${#} are the shell's, although a placeholder seems to follow the dollar. */
+static bool
+sees_parameter(const struct scanner *s)
+{
+	return s->in[0] == '$' && s->in[1] == '{' && is_in(s->in[2], NAME_BYTES "#!@*?$-");
+}
+
+static void
+scan_single_quotes(struct scanner *s, bool escapes)
+{
+	while (scan_has_more(s) && *s->in != '\'') {
+		if (scan_placeholder(s, '\'', "'\"", escapes ? "\"$'" : "\"'"))
+			continue;
+		s->needs_its_shell |= escapes && strncmp(s->in, "\\'", 2) == 0;
+		if (sees_parameter(s) ||
+		    (escapes && *s->in == '\\' && !scan_sees_placeholder(s, 1)))
+			copy_literal(s, '\0');
+		copy_literal(s, escapes ? '"' : '\'');
+	}
+	copy_closing(s, "'");
+}
+
+/* One step between double quotes, in arithmetic or in a here-document. */
+static void
+scan_quoted(struct scanner *s)
+{
+	if (scan_placeholder(s, '"', "", "") || scan_expansion(s, true))
+		return;
+	if (*s->in == '\\' && scan_sees_placeholder(s, 1))
+		scan_emit(s, "\\");
+	else if (*s->in == '\\')
+		scan_copy(s, 1);
+	copy_literal(s, s->at.repeats != NULL && !s->at.in_arithmetic ? '"' : '\0');
+}
+
+/* Stops before the closing byte that matches an opening one which was just copied. */
+static void
+scan_arithmetic(struct scanner *s, char opening, char closing)
+{
+	const struct context outer = s->at;
+	struct operand expression = { 0 };
+
+	s->at.operand = &expression;
+	s->at.in_arithmetic = true;
+	for (size_t open = 0; scan_has_more(s) && (*s->in != closing || open > 0); scan_quoted(s)) {
+		open += *s->in == opening;
+		open -= *s->in == closing;
+		s->how.outline->has_subscripts |= *s->in == '[';
+		s->in_doubt |= is_in(*s->in, "'\"#") && !scan_sees_placeholder(s, 0);
+	}
+	s->at = outer;
+	guard_take_number(s->how.guard, &expression.bare, s->at.command);
+	word_free(&expression.bare);
+}
+
+static void
+scan_brackets(struct scanner *s)
+{
+	s->how.outline->has_subscripts |= !is_in(*s->in, "@*");
+	scan_arithmetic(s, '[', ']');
+	copy_closing(s, "]");
+}
+
+void
+scan_double_parentheses(struct scanner *s)
+{
+	scan_arithmetic(s, '(', ')');
+	copy_closing(s, ")");
+	scan_arithmetic(s, '(', ')'); /* empty, unless they were two subshells after all */
+	copy_closing(s, ")");
+}
+
+/* Copies the name that follows $ or ${.  A placeholder from -I can look like a part of it. */
+static void
+scan_variable(struct scanner *s, bool in_quotes)
+{
+	bool is_argument = is_in(*s->in, s->how.depth > 0 ? "0123456789@*" : "123456789@*");
+	bool has_braces = s->in[-1] == '{';
+	size_t length = is_in(*s->in, has_braces ? "@*" : "@*0123456789");
+	char *name;
+
+	if (length == 0)
+		while (is_in(s->in[length], NAME_BYTES) &&
+		    (has_braces || !scan_sees_placeholder(s, length)))
+			length++;
+	name = checked(strndup(s->in, length));
+	scan_copy(s, length);
+	s->uses_arguments |= is_argument && !s->at.in_function;
+	if (strncmp(s->in, "@Q", 2) == 0 || strncmp(s->in, "[@]@Q", 5) == 0) /* quoted for eval */
+		note_carrier(s, "", !in_quotes);
+	else if (is_argument)
+		note_carrier(s, (is_in(*name, "@*") ? &s->at.scope.all : &s->at.scope.one)->name,
+		    !in_quotes || *name == '@');
+	else
+		note_carrier(s, name, !in_quotes || strncmp(s->in, "[@", 2) == 0);
+	free(name);
+}
+
+/* What follows the operator in ${name...}.  In a pattern, single quotes always quote. */
+static void
+scan_operand(struct scanner *s, bool in_quotes)
+{
+	bool plain_apostrophes = in_quotes && !is_in(*s->in, "#%/^,");
+	bool was_operand = s->at.in_operand;
+
+	s->at.in_operand = true;
+	while (scan_has_more(s) && *s->in != '}') {
+		s->in_doubt |= is_in(*s->in, "'\"");
+		if (plain_apostrophes && *s->in == '\'')
+			copy_literal(s, '\0');
+		else
+			scan_unquoted(s);
+	}
+	s->at.in_operand = was_operand;
+}
+
+/* Adds the command name=value, for an assignment that is written in some other way. */
+static void
+add_assignment(struct scanner *s, const char *name, const char *value)
+{
+	struct word *bare = &command_add_word(scan_add_command(s))->bare;
+
+	text_printf(&bare->text, "%.*s=%s", (int)strspn(name, NAME_BYTES), name, value);
+}
+
+/* Indirection, and the flags of zsh, of which ~ lets a pattern run a command. */
+static void
+judge_modifier(struct scanner *s, char modifier)
+{
+	expose(s, modifier == '!' ? EXPOSED_TO_ARITHMETIC : EXPOSED_TO_EXPANSION);
+	if (modifier == '~')
+		guard_parse(s->how.guard, '\0', s->at.command);
+}
+
+static void
+scan_parameter(struct scanner *s, bool in_quotes)
+{
+	const struct text *bare = &s->at.operand->bare.text;
+	const char *name = s->in;
+	size_t start = bare->size;
+	bool assigns;
+
+	if (is_in(*s->in, "#?$-")) {
+		note(s, "0");
+		scan_copy(s, 1 + strspn(s->in + 1, NAME_BYTES));
+	} else {
+		if (!is_in(*s->in, NAME_BYTES "@*"))
+			judge_modifier(s, *s->in);
+		scan_copy_if(s, "!");
+		scan_variable(s, in_quotes);
+	}
+	if (scan_copy_if(s, "["))
+		scan_brackets(s);
+	if (strncmp(s->in, "@P", 2) == 0)
+		expose(s, EXPOSED_TO_EXPANSION);
+	assigns = s->in[strspn(s->in, ":")] == '=';
+	if (*s->in == '{' && scan_sees_placeholder(s, 0))
+		script_refuse(s->error, "the name of a variable");
+	else if (s->in[0] == ':' && !is_in(s->in[1], "-=?+"))
+		scan_arithmetic(s, '{', '}');
+	else
+		scan_operand(s, in_quotes);
+	if (assigns)
+		add_assignment(s, name, bare->data + start);
+	copy_closing(s, "}");
+}
+
+/* Returns the carrier of their output.  They have here-documents of their own. */
+static struct carrier
+scan_inner_commands(struct scanner *s, char closing)
+{
+	const struct scanner outer = *s;
+	struct carrier output;
+
+	snprintf(output.name, sizeof(output.name), "3%zu", s->how.outline->count);
+	s->at.output = output;
+	s->at.in_arithmetic = false;
+	s->documents = NULL;
+	s->document_count = 0;
+	s->has_documents = false;
+	s->substitutions++;
+	scan_commands(s, closing);
+	s->substitutions--;
+	scan_drop_documents(s);
+	s->documents = outer.documents;
+	s->document_count = outer.document_count;
+	s->has_documents |= outer.has_documents;
+	s->at = outer.at;
+	return output;
+}
+
+static void
+scan_substitution(struct scanner *s, const char *closing, bool in_quotes)
+{
+	note_carrier(s, scan_inner_commands(s, *closing).name, !in_quotes);
+	copy_closing(s, closing);
+}
+
+/* For what it does to an item, the pipe of <(...) is as good as the command's stdin. */
+static void
+scan_process(struct scanner *s)
+{
+	scan_copy(s, 2);
+	text_printf(&s->at.command->input, CARRIER_START "%s" CARRIER_END,
+	    scan_inner_commands(s, ')').name);
+	copy_closing(s, ")");
+	note(s, "/dev/fd/0");
+}
+
+static void
+scan_plain_dollar(struct scanner *s, bool in_quotes)
+{
+	/* zsh needs no braces around a modifier and a name, nor around a subscript. */
+	if (is_in(s->in[1], "+=^~") && is_in(s->in[2], NAME_BYTES))
+		judge_modifier(s, s->in[1]);
+	if (scan_sees_placeholder(s, 1) || !is_in(s->in[1], NAME_BYTES "@*")) {
+		scan_emit(s, scan_sees_placeholder(s, 1) ? "\\" : "");
+		copy_literal(s, '\0');
+		return;
+	}
+	scan_copy(s, 1);
+	scan_variable(s, in_quotes);
+	if (*s->in == '[')
+		expose(s, EXPOSED_TO_EXPANSION);
+}
+
+static void
+scan_dollar(struct scanner *s, bool in_quotes)
+{
+	if (s->in[1] == '#' && is_in(s->in[2], NAME_BYTES))
+		expose(s, EXPOSED_TO_EXPANSION); /* in zsh a subscript may follow */
+	if (scan_copy_if(s, "$((")) {
+		scan_double_parentheses(s);
+		note(s, "0");
+	} else if (scan_copy_if(s, "$[")) {
+		scan_brackets(s);
+		note(s, "0");
+	} else if (scan_copy_if(s, "$(")) {
+		scan_substitution(s, ")", in_quotes);
+	} else if (s->in[1] == '{' && is_in(s->in[2], " \t\n|")) {
+		scan_copy(s, 3);
+		scan_substitution(s, "}", in_quotes);
+	} else if ((sees_parameter(s) || !scan_sees_placeholder(s, 1)) && scan_copy_if(s, "${")) {
+		scan_parameter(s, in_quotes);
+	} else if (!in_quotes && scan_copy_if(s, "$'")) {
+		scan_single_quotes(s, true);
+	} else if (!scan_copy_if(s, "$$") && !scan_copy_if(s, "$#")) {
+		scan_plain_dollar(s, in_quotes);
+	}
+}
+
+/* Undoes the escapes of backquotes, and returns where the closing one stands. */
+static const char *
+read_backquotes(const char *in, bool in_quotes, struct text *commands)
+{
+	for (in++; *in != '\0' && *in != '`'; in++) {
+		if (*in == '\\' && is_in(in[1], in_quotes ? "$`\\\"" : "$`\\"))
+			in++;
+		text_putc(commands, *in);
+	}
+	return in;
+}
+
+/* The commands are read in any case, but their copy is kept only if it has to differ. */
+static void
+scan_backquotes(struct scanner *s, bool in_quotes)
+{
+	struct text commands = { 0 };
+	const char *start = s->in;
+	const char *end = read_backquotes(start, in_quotes && s->at.repeats != NULL, &commands);
+	const struct stages *stages = s->how.stages;
+	size_t size = s->out->text.size, holes = s->out->count;
+	size_t stage_count = stages != NULL ? stages->count : 0;
+
+	s->in = text_string(&commands);
+	scan_emit(s, "$( ");
+	note_carrier(s, scan_inner_commands(s, '\0').name, !in_quotes);
+	scan_emit(s, strpbrk(text_string(&commands), "#\n") != NULL ? "\n)" : ")");
+	s->is_unclosed |= *end != '`';
+	s->in = end + (*end == '`');
+	s->open_end = NULL;
+	if (s->out->count == holes && (stages == NULL || stages->count == stage_count)) {
+		text_resize(&s->out->text, size);
+		text_add(&s->out->text, start, (size_t)(s->in - start));
+	} else if (*end != '`') {
+		scan_emit(s, "`"); /* it is still the shell's error */
+	}
+	text_free(&commands);
+}
+
+static bool
+sees_process(const struct scanner *s)
+{
+	return is_in(s->in[0], "<>") && s->in[1] == '(';
+}
+
+static bool
+scan_expansion(struct scanner *s, bool in_quotes)
+{
+	if (!is_in(*s->in, "$`") && (in_quotes || !sees_process(s)))
+		return false;
+	if (!scan_descend(s))
+		return true;
+	if (*s->in == '$')
+		scan_dollar(s, in_quotes);
+	else if (*s->in == '`')
+		scan_backquotes(s, in_quotes);
+	else
+		scan_process(s);
+	s->depth--;
+	return true;
+}
+
+/* One step outside quotes.  Here a backslash keeps a placeholder as it is. */
+static void
+scan_unquoted(struct scanner *s)
+{
+	if ((s->at.in_arithmetic ? scan_placeholder(s, '"', "", "") :
+	                           scan_placeholder(s, '\0', "\"", "\"")) ||
+	    scan_expansion(s, false) || scan_copy_if(s, "\\\n"))
+		return;
+	if (scan_copy_if(s, "'")) {
+		scan_single_quotes(s, false);
+	} else if (scan_copy_if(s, "\"")) {
+		while (scan_has_more(s) && *s->in != '"')
+			scan_quoted(s);
+		copy_closing(s, "\"");
+	} else {
+		s->is_unclosed |= scan_copy_if(s, "\\") && *s->in == '\0';
+		copy_literal(s, '\0');
+	}
+}
+
+/* The subscript in name[...]=value and in name=([...]=value) is arithmetic. */
+static void
+scan_subscript(struct scanner *s)
+{
+	size_t name = strspn(s->in, NAME_BYTES), length = strcspn(s->in, "=\n");
+
+	if (s->in[name] != '[' || is_in(s->in[name + 1], name > 0 ? "" : " [") ||
+	    scan_sees_placeholder(s, 0) || s->in[length] != '=' ||
+	    (strstr(s->in, "]=") == NULL && strstr(s->in, "]+=") == NULL))
+		return;
+	do
+		copy_literal(s, '\0');
+	while (name-- > 0);
+	scan_brackets(s);
+}
+
+/* After name=(. */
+static void
+scan_array(struct scanner *s)
+{
+	s->how.outline->has_arrays = true;
+	while (scan_has_more(s) && *s->in != ')') {
+		struct operand element = { 0 };
+
+		s->in_doubt |= *s->in == '#';
+		if (*s->in == '#' && !scan_sees_placeholder(s, 0)) {
+			scan_copy(s, strcspn(s->in, "\n"));
+		} else if (scan_sees_word(s)) {
+			scan_word(s, &element, *s->in == '[');
+			add_assignment(s, text_string(&s->at.operand->bare.text),
+			    text_string(&element.bare.text));
+		} else {
+			scan_copy(s, 1);
+		}
+		word_free(&element.bare);
+	}
+}
+
+/* After the parenthesis of a pattern.  zsh runs what follows e or + in one such as *(e:code:). */
+static void
+scan_pattern(struct scanner *s)
+{
+	const struct word *bare = &s->at.operand->bare;
+	size_t start = bare->text.size, holes = bare->count;
+
+	for (size_t open = 0; scan_has_more(s) && (*s->in != ')' || open > 0); scan_unquoted(s)) {
+		open += *s->in == '(';
+		open -= *s->in == ')';
+		s->in_doubt |= *s->in == '#';
+	}
+	if (bare->count > holes &&
+	    (bare->text.data[start] == '+' || strstr(bare->text.data + start, "e:") != NULL))
+		script_refuse(s->error, "a glob qualifier");
+}
+
+/* A parenthesis within a word, unless it is that of name(). */
+static bool
+scan_parentheses(struct scanner *s)
+{
+	bool is_array = s->in[-1] == '=';
+
+	if (*s->in != '(' || (!is_array && s->in[1 + strspn(s->in + 1, " \t")] == ')') ||
+	    !scan_descend(s))
+		return false;
+	scan_copy(s, 1);
+	s->needs_its_shell |= !is_array;
+	(is_array ? scan_array : scan_pattern)(s);
+	copy_closing(s, ")");
+	s->depth--;
+	return true;
+}
+
+bool
+scan_sees_word(const struct scanner *s)
+{
+	return !is_in(*s->in, WORD_ENDS) || sees_process(s) || scan_sees_placeholder(s, 0);
+}
+
+void
+scan_word(struct scanner *s, struct operand *operand, bool may_assign)
+{
+	const struct context outer = s->at;
+	const char *start = s->in;
+	size_t from = s->out->text.size, first_hole = s->out->count;
+	bool repeats = false;
+
+	s->at.operand = operand;
+	s->at.repeats = &repeats;
+	if (may_assign)
+		scan_subscript(s);
+	while (scan_has_more(s))
+		if (scan_sees_word(s))
+			scan_unquoted(s);
+		else if (s->in == start || !scan_parentheses(s))
+			break;
+	if (repeats)
+		word_repeat(s->out, from, first_hole);
+	s->at = outer;
+}
+
+void
+scan_delimiter(struct scanner *s)
+{
+	struct here_document document = { s->at.command, .strips_tabs = scan_copy_if(s, "-") };
+	char quote = '\0';
+
+	scan_copy(s, strspn(s->in, " \t"));
+	document.at = s->out->text.size;
+	for (; scan_has_more(s) && (quote != '\0' || !is_in(*s->in, WORD_ENDS)); scan_copy(s, 1)) {
+		if (quote != '\0' ? *s->in == quote : is_in(*s->in, "'\"")) {
+			quote ^= *s->in;
+			continue;
+		}
+		if (quote == '\0' && s->in[0] == '\\' && s->in[1] != '\0')
+			scan_copy(s, 1);
+		text_putc(&document.delimiter, *s->in);
+	}
+	document.size = s->out->text.size - document.at;
+	s->has_documents = true;
+	s->documents = grow(s->documents, s->document_count, sizeof(document));
+	s->documents[s->document_count++] = document;
+}
+
+/* Where the line that ends a here-document begins. */
+static const char *
+body_end(const char *line, const struct here_document *document)
+{
+	const struct span delimiter = text_span(&document->delimiter);
+
+	while (*line != '\0') {
+		const char *start = line + (document->strips_tabs ? strspn(line, "\t") : 0);
+		size_t length = strcspn(start, "\n");
+
+		if (length == delimiter.size && memcmp(start, delimiter.data, length) == 0)
+			break;
+		line = start + length + (start[length] == '\n');
+	}
+	return line;
+}
+
+static void
+scan_quoted_body(struct scanner *s, const struct here_document *document)
+{
+	const struct span delimiter = text_span(&document->delimiter);
+	bool is_rewritten = placeholder_within(s->in, s->how.syntax);
+
+	if (is_rewritten) {
+		if (delimiter.size == 0 || strspn(delimiter.data, NAME_BYTES) != delimiter.size)
+			text_puts(s->error,
+			    "a here-document with a placeholder must end in a plain name");
+		memcpy(memset(s->out->text.data + document->at, ' ', document->size),
+		    delimiter.data, delimiter.size);
+	}
+	while (scan_has_more(s)) {
+		if (scan_placeholder(s, '"', "", ""))
+			continue;
+		scan_emit(s, is_rewritten && is_in(*s->in, "$`\\") ? "\\" : "");
+		if (sees_parameter(s))
+			copy_literal(s, '\0');
+		copy_literal(s, '\0');
+	}
+}
+
+static void
+scan_body(struct scanner *s, const struct here_document *document)
+{
+	const struct context outer = s->at;
+	const char *end = body_end(s->in, document);
+	char *body = checked(strndup(s->in, (size_t)(end - s->in)));
+	struct operand given = { 0 };
+
+	s->at.command = document->command;
+	s->at.operand = &given;
+	s->at.repeats = NULL;
+	s->in = body;
+	if (document->size != document->delimiter.size)
+		scan_quoted_body(s, document);
+	while (scan_has_more(s))
+		scan_quoted(s);
+	text_puts(&document->command->input, text_string(&given.bare.text));
+	s->at = outer;
+	s->in = end;
+	s->open_end = NULL;
+	s->needs_its_shell |= *end == '\0';
+	s->in_doubt = true;
+	scan_copy(s, strcspn(s->in, "\n") + 1);
+	word_free(&given.bare);
+	free(body);
+}
+
+void
+scan_bodies(struct scanner *s)
+{
+	for (size_t i = 0; i < s->document_count; i++) {
+		scan_body(s, &s->documents[i]);
+		text_free(&s->documents[i].delimiter);
+	}
+	s->document_count = 0;
+}
+
+void
+scan_drop_documents(struct scanner *s)
+{
+	s->needs_its_shell |= s->document_count > 0;
+	while (s->document_count > 0)
+		text_free(&s->documents[--s->document_count].delimiter);
+	free(s->documents);
+}

@@ -1,0 +1,67 @@
+/*
+ * The state of reading a script, which script.c shares with quoting.c.  They copy it to the output
+ * as they go, with one function for each construct: the first for commands, the second for words.
+ */
+#ifndef CMD_SCANNER_H
+#define CMD_SCANNER_H
+
+#include "template/script.h"
+
+#define WORD_ENDS " \t\n;&|<>()"
+
+struct here_document {
+	struct command *command;
+	struct text delimiter;
+	size_t at, size; /* of the delimiter as it was written, in the output */
+	bool strips_tabs;
+};
+
+/* What a substitution or an expression changes for the text inside it. */
+struct context {
+	struct command *command; /* that is being read */
+	struct operand *operand; /* gets the word without its quotes */
+	bool *repeats; /* set if the word is needed once for each value; NULL in a document */
+	struct scope scope;
+	struct carrier output;
+	bool in_function, in_arithmetic;
+	bool in_operand; /* of ${name...} */
+	bool is_exotic;  /* a shell that lacks bash's syntax would take this word for a command */
+};
+
+struct scanner {
+	const char *in;
+	struct word *out;
+	struct script_reading how;
+	struct text *error;
+	struct context at;
+	struct here_document *documents; /* whose bodies follow the next newline */
+	size_t document_count;
+	unsigned depth, substitutions;
+	char quote;           /* that is open around the bytes being copied, or NUL */
+	const char *open_end; /* where the last command that could take another word has ended */
+	bool has_documents, uses_arguments, needs_its_shell;
+	bool is_unclosed;   /* a quote or a substitution is */
+	bool is_unbalanced; /* a compound command is */
+	bool in_doubt;      /* from here on, shells may disagree on which quotes are open */
+};
+
+bool scan_has_more(const struct scanner *s);
+bool scan_sees_placeholder(const struct scanner *s, size_t skip);
+bool scan_descend(struct scanner *s); /* false if it is too deep; else take 1 from depth later */
+void scan_emit(struct scanner *s, const char *text);
+void scan_copy(struct scanner *s, size_t size);
+bool scan_copy_if(struct scanner *s, const char *prefix);
+struct command *scan_add_command(struct scanner *s);
+
+/* In script.c.  It stops before the closing byte, or at the end if that is NUL. */
+void scan_commands(struct scanner *s, char closing);
+
+/* In quoting.c. */
+bool scan_sees_word(const struct scanner *s);
+void scan_word(struct scanner *s, struct operand *operand, bool may_assign);
+void scan_double_parentheses(struct scanner *s); /* after the opening ones */
+void scan_delimiter(struct scanner *s);          /* after << */
+void scan_bodies(struct scanner *s);             /* after a newline */
+void scan_drop_documents(struct scanner *s);     /* whose bodies never came */
+
+#endif

@@ -1,0 +1,171 @@
+/*
+ * The order of the commands does not count, since loops and functions can run them in any.  Each
+ * hands on what its words hold, over and over, until no carrier gains anything.
+ */
+#include "template/taint.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* Carriers for what is written to pipes and files, and for the arguments of a computed command. */
+#define STREAMS "4"
+#define UNKNOWN_CALL "5"
+
+/* The shell itself can put an item in these. */
+static const char FILLED[] =
+    "_ BASH_ARGV BASH_ARGV0 BASH_REMATCH MAPFILE MATCH OPTARG REPLY ZSH_ARGZERO argv match reply";
+
+/* Programs whose output is their operands.  A script that evaluates another's asks for code. */
+static const char ECHOES[] = "echo print printf basename dirname find ls readlink realpath";
+
+/* The name ends at the first byte that no name has. */
+static enum taint
+taint_of_carrier(const struct taints *taints, const char *carrier)
+{
+	char *name = checked(strndup(carrier, strspn(carrier, NAME_BYTES)));
+	enum taint taint =
+	    is_one_of(name, text_string(&taints->carriers[1])) ? ITEM_IN_TEXT : CLEAN;
+
+	if (taint == CLEAN &&
+	    (is_one_of(name, text_string(&taints->carriers[0])) || is_one_of(name, FILLED) ||
+	        strncmp(name, ITEM_CARRIER, strlen(ITEM_CARRIER)) == 0))
+		taint = ITEM_ALONE;
+	if (is_in(*name, "12"))
+		taint = MAX(taint, taint_of_carrier(taints, UNKNOWN_CALL));
+	free(name);
+	return taint;
+}
+
+static enum taint
+in_text(enum taint taint)
+{
+	return taint == CLEAN ? CLEAN : ITEM_IN_TEXT;
+}
+
+enum taint
+taint_of(const struct taints *taints, const char *bare)
+{
+	enum taint taint = CLEAN;
+
+	for (const char *at = bare; (at = strstr(at, CARRIER_START)) != NULL;) {
+		enum taint own = taint_of_carrier(taints, ++at);
+
+		if (at > bare + 1 || strlen(at + strspn(at, NAME_BYTES)) > strlen(CARRIER_END))
+			own = in_text(own);
+		taint = MAX(taint, own);
+	}
+	return taint;
+}
+
+static void
+carry(struct taints *taints, const char *carrier, enum taint taint)
+{
+	int length = (int)strspn(carrier, NAME_BYTES);
+
+	if (length == 0 || taint <= taint_of_carrier(taints, carrier))
+		return;
+	text_printf(&taints->carriers[taint - 1], "%.*s ", length, carrier);
+	taints->has_grown = true;
+}
+
+/* In $@ an item is joined to the arguments before it. */
+static void
+pass(struct taints *taints, struct scope scope, enum taint taint, bool is_first)
+{
+	carry(taints, scope.one.name, taint);
+	carry(taints, scope.all.name, is_first ? taint : in_text(taint));
+}
+
+/* Any command may be a function, or a shell with a script.  Returns the worst of its operands. */
+static enum taint
+pass_operands(struct taints *taints, const struct command *command, size_t name)
+{
+	const char *callee = command_word(command, name);
+	size_t first = name + 1 + (strcmp(command_word(command, name + 1), "--") == 0);
+	struct scope scope = strcmp(callee, "set") == 0 ? command->scope : scope_of(callee);
+	enum taint worst = CLEAN;
+
+	for (size_t i = first; i < command->count; i++) {
+		enum taint taint = taint_of(taints, command_word(command, i));
+
+		pass(taints, scope, taint, i == first);
+		pass(taints, scope_of(ANY_SCOPE), taint, i == first);
+		if (*callee == *CARRIER_START)
+			carry(taints, UNKNOWN_CALL, in_text(taint));
+		worst = MAX(worst, taint);
+	}
+	return worst;
+}
+
+/* printf %q quotes its operand for eval. */
+static bool
+quotes(const struct command *command, size_t name)
+{
+	for (size_t i = name + 1; i < command->count; i++)
+		if (strstr(command_word(command, i), "%q") != NULL)
+			return strstr(command_word(command, i), "%s") == NULL;
+	return false;
+}
+
+/* Builtins that are given the names of the variables to fill. */
+static void
+fill_variables(struct taints *taints, const struct command *command, size_t name, enum taint given)
+{
+	const char *builtin = command_word(command, name), *first = command_word(command, name + 1);
+
+	if (is_one_of(builtin, "cd chdir pushd"))
+		carry(taints, "PWD", given != CLEAN ? ITEM_ALONE : CLEAN);
+	else if (is_one_of(builtin, "for foreach select"))
+		carry(taints, first, command->count == name + 2 ? ITEM_ALONE : given);
+	else if (strcmp(builtin, "printf") == 0 && strncmp(first, "-v", 2) == 0)
+		carry(taints, first[2] != '\0' ? first + 2 : command_word(command, name + 2),
+		    in_text(given));
+	else if (is_one_of(builtin, "read mapfile readarray"))
+		for (size_t i = name + 1; i < command->count; i++)
+			carry(taints, command_word(command, i), taint_of_carrier(taints, STREAMS));
+}
+
+static void
+spread_from(struct taints *taints, const struct outline *outline, const struct command *command)
+{
+	size_t name = command_name(command);
+	const char *program = command_word(command, name);
+	enum taint given = pass_operands(taints, command, name);
+	enum taint input =
+	    command->is_paste ? CLEAN : taint_of(taints, text_string(&command->input));
+
+	for (size_t i = 0; i < command->count; i++) {
+		const char *word = command_word(command, i);
+
+		if (bare_is_assignment(word))
+			carry(taints, word, taint_of(taints, strchr(word, '=') + 1));
+	}
+	if (strcmp(program, "printf") == 0 && quotes(command, name))
+		given = CLEAN;
+	fill_variables(taints, command, name, given);
+	if (input != CLEAN || (given != CLEAN && outline->keeps_output))
+		carry(taints, STREAMS, ITEM_ALONE);
+	if (is_one_of(program, ECHOES) || is_one_of(program, text_string(&outline->functions)))
+		carry(taints, command->output.name, in_text(given));
+	carry(taints, command->output.name, input != CLEAN ? ITEM_IN_TEXT : MIN(given, ITEM_ALONE));
+}
+
+void
+taint_spread(struct taints *taints, const struct outline *outline)
+{
+	pass(taints, scope_of(SCRIPT_SCOPE), ITEM_ALONE, true);
+	pass(taints, scope_of(ANY_SCOPE), ITEM_ALONE, true);
+	do {
+		taints->has_grown = false;
+		for (size_t i = 0; i < outline->count; i++)
+			spread_from(taints, outline, outline->commands[i]);
+	} while (taints->has_grown);
+}
+
+void
+taint_free(struct taints *taints)
+{
+	for (size_t i = 0; i < LENGTH(taints->carriers); i++)
+		text_free(&taints->carriers[i]);
+}
