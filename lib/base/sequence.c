@@ -15,6 +15,7 @@
  */
 #include "base/sequence.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -61,16 +62,21 @@ is_unused_copy(void)
 	return table.words != NULL && table.words[-1] == checksum();
 }
 
-/* A table of even numbers alone would have a short period. */
+/*
+ * The seed is well mixed already, so one round for each word is enough.  A table of even numbers
+ * alone would have a short period.
+ */
 static void
 fill_table(uint64_t seed)
 {
-	uint32_t *word = table.words + table.next, sum = 0;
+	uint32_t *word = table.words + table.next, *end = table.words + table.count;
+	uint32_t sum = *word = (uint32_t)seed | 1;
 
-	for (size_t i = 0; i < table.count; i++) {
-		sum += *word = (uint32_t)derive(seed, i) | (i == 0);
-		if (++word == table.words + table.count)
+	for (size_t left = table.count - 1; left > 0; left--) {
+		if (++word == end)
 			word = table.words;
+		seed += GOLDEN_RATIO;
+		sum += *word = (uint32_t)((seed ^ seed >> 30) * GOLDEN_RATIO >> 32);
 	}
 	table.words[-1] = sum | NOT_A_POSITION;
 }
@@ -112,11 +118,10 @@ static char *
 switch_to_spare(void)
 {
 	static int32_t spare[32];
-	static bool is_seeded;
+	static atomic_bool is_seeded; /* ThreadSanitizer cannot see the stdio lock */
 
-	if (is_seeded)
+	if (atomic_exchange(&is_seeded, true))
 		return setstate((char *)spare);
-	is_seeded = true;
 	return initstate((unsigned)clock_now(), (char *)spare, sizeof(spare));
 }
 

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
@@ -16,6 +17,10 @@
 #include "base/error.h"
 #include "base/message.h"
 #include "base/module.h"
+
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#endif
 
 struct code {
 	uintptr_t start, end, base;
@@ -111,14 +116,22 @@ find(const struct code_map *map, uintptr_t address)
 	return NULL;
 }
 
+/* Linux 5.14 can vouch that the page is readable, for a tenth of what module_of_range costs. */
 static bool
 is_still_loaded(const struct code *known)
 {
+	void *head = (void *)known->base; /* NOLINT(performance-no-int-to-ptr) */
 	const struct code_range range = { .base = known->base, .path = "" };
 	struct module module;
+	bool is_module;
 
-	return known->build_id[0] != '\0' && module_of_range(&module, &range) &&
-	    strcmp(module.build_id, known->build_id) == 0;
+	if (known->build_id[0] == '\0')
+		return false;
+	if (madvise(head, MODULE_HEAD_SIZE, MADV_POPULATE_READ) == 0)
+		is_module = module_identify(&module, head, known->base, "");
+	else
+		is_module = module_of_range(&module, &range);
+	return is_module && strcmp(module.build_id, known->build_id) == 0;
 }
 
 static bool
