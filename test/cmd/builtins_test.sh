@@ -6,7 +6,7 @@
 # The names that a shell may know are among the words in its program, or in another shell's.
 words_of_shells() {
 	for program; do
-		program=$(command -v "$program") || continue
+		program=$(command -v "$program") || { echo "$program" >>missing && continue; }
 		tr -cs 'A-Za-z0-9_' '\n' <"$program"
 	done | grep -E '^[A-Za-z_][A-Za-z0-9_]{0,23}$' | sort -u
 }
@@ -121,6 +121,7 @@ try_shell() {
 	done <hazards
 	alone weft "$program" -c 'eval "$1"' sh ::: ':>$HITS/weft'
 	[ -e hits/weft ] || fail 'an item that is run on purpose leaves no mark'
+	[ ! -e missing ] || skip "in part: no $(paste -s -d ' ' missing), to suggest more names of builtins"
 }
 
 in_bash() { try_shell bash; }
