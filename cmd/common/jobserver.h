@@ -7,6 +7,7 @@
 struct make_flags {
 	struct text auth; /* "R,W" or "fifo:PATH"; empty if there is no server */
 	int slots;        /* from -j, or 0 */
+	bool is_dry;      /* -n, -q or -t, under which make runs a recipe only if it has a + */
 };
 
 struct make_flags make_flags_parse(const char *flags);

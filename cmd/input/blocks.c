@@ -7,27 +7,26 @@
 #include <string.h>
 #include <sys/param.h>
 
-static bool
-is_in_quotes(struct block_search *search, struct span bytes, size_t at)
-{
-	for (; search->quotes_counted < at; search->quotes_counted++)
-		search->in_quotes ^= bytes.data[search->quotes_counted] == '"';
-	return search->in_quotes;
-}
-
 /* The next place for a cut, or 0 if none has come. */
 static size_t
-next_cut(struct block_search *search, const struct block_rules *rules, struct span bytes)
+next_cut(struct blocks *blocks, const struct block_rules *rules, struct reader *reader)
 {
-	struct span boundary = rules->boundary;
+	struct span boundary = rules->boundary, bytes = reader_unread(reader);
+	struct block_search *search = &blocks->search;
 	const char *found;
 
+	if (rules->csv) {
+		size_t cut = row_ends_next(&blocks->rows, &search->rows, reader);
+
+		search->searched = search->rows.line;
+		return cut;
+	}
 	while ((found = memmem(bytes.data + search->searched, bytes.size - search->searched,
 	            boundary.data, boundary.size)) != NULL) {
 		size_t cut = (size_t)(found - bytes.data) + rules->cut_at;
 
 		search->searched = rules->cut_at > 0 ? cut : cut + boundary.size;
-		if (cut > 0 && !(rules->csv && is_in_quotes(search, bytes, cut)))
+		if (cut > 0)
 			return cut;
 	}
 	search->searched = MAX(search->searched, bytes.size - MIN(bytes.size, boundary.size - 1));
@@ -36,29 +35,33 @@ next_cut(struct block_search *search, const struct block_rules *rules, struct sp
 
 /* Each of these gives the size of the first block, or 0 if its end has not come. */
 static size_t
-block_by_count(struct block_search *search, const struct block_rules *rules, struct span bytes)
+block_by_count(struct blocks *blocks, const struct block_rules *rules, struct reader *reader)
 {
-	for (size_t cut; (cut = next_cut(search, rules, bytes)) != 0;)
+	struct block_search *search = &blocks->search;
+
+	for (size_t cut; (cut = next_cut(blocks, rules, reader)) != 0;)
 		if (++search->boundaries / MAX(rules->lines, 1) == rules->records)
 			return cut;
 	return 0;
 }
 
 static size_t
-block_by_size(struct block_search *search, const struct block_rules *rules, struct span bytes)
+block_by_size(struct blocks *blocks, const struct block_rules *rules, struct reader *reader)
 {
-	if (bytes.size <= rules->size)
+	struct block_search *search = &blocks->search;
+
+	if (reader_unread(reader).size <= rules->size && !(rules->csv && reader->ended))
 		return 0;
 	if (rules->boundary.size == 0)
 		return rules->size;
-	for (size_t cut; (cut = next_cut(search, rules, bytes)) != 0;) {
+	for (size_t cut; (cut = next_cut(blocks, rules, reader)) != 0;) {
 		if (++search->boundaries % MAX(rules->lines, 1) != 0)
 			continue;
 		if (cut > rules->size)
 			return search->fitting > 0 ? search->fitting : cut;
 		search->fitting = cut;
 	}
-	return search->searched + rules->cut_at > rules->size ? search->fitting : 0;
+	return search->searched + (rules->csv ? 1 : rules->cut_at) > rules->size ? search->fitting : 0;
 }
 
 static enum pull
@@ -71,15 +74,22 @@ refuse_length(struct reader *reader, const struct block_rules *rules)
 }
 
 static enum pull
-cut_block(struct block_search *search, const struct block_rules *rules, struct reader *reader,
+cut_block(struct blocks *blocks, const struct block_rules *rules, struct reader *reader,
     struct span *block)
 {
+	struct block_search *search = &blocks->search;
 	struct span rest = reader_unread(reader);
 	size_t most = rules->records > 0 ? MAX_BLOCK_BYTES : rules->size + MAX_RECORD_BYTES, size;
 
 	if (reader->error.size > 0)
 		return PULL_ERROR;
-	size = (rules->records > 0 ? block_by_count : block_by_size)(search, rules, rest);
+	size = (rules->records > 0 ? block_by_count : block_by_size)(blocks, rules, reader);
+	if (reader->error.size > 0) {
+		/* The rows before a bad one still make a block, and the next search finds it again. */
+		if ((size = search->fitting > 0 ? search->fitting : search->rows.row) == 0)
+			return PULL_ERROR;
+		text_resize(&reader->error, 0);
+	}
 	if ((size > 0 ? size : rest.size) > most + rules->boundary.size)
 		return refuse_length(reader, rules);
 	if (size == 0 && !reader->ended)
@@ -94,6 +104,14 @@ cut_block(struct block_search *search, const struct block_rules *rules, struct r
 	return PULL_READY;
 }
 
+void
+blocks_init(struct blocks *blocks, struct block_rules rules)
+{
+	*blocks = (struct blocks){ .rules = rules };
+	if (rules.csv)
+		row_ends_init(&blocks->rows, rules.separator, rules.delimiter);
+}
+
 enum pull
 blocks_read_header(struct blocks *blocks, struct reader *reader)
 {
@@ -106,7 +124,7 @@ blocks_read_header(struct blocks *blocks, struct reader *reader)
 
 	if (blocks->has_header || rules.records == 0)
 		return PULL_READY;
-	if ((pull = cut_block(&blocks->search, &rules, reader, &header)) == PULL_READY)
+	if ((pull = cut_block(blocks, &rules, reader, &header)) == PULL_READY)
 		text_add(&blocks->header, header.data, header.size);
 	blocks->has_header = pull == PULL_READY;
 	return pull;
@@ -117,12 +135,12 @@ blocks_next(struct blocks *blocks, struct reader *reader, struct span *block)
 {
 	enum pull pull = blocks_read_header(blocks, reader);
 
-	return pull == PULL_READY ? cut_block(&blocks->search, &blocks->rules, reader, block) :
-	                            pull;
+	return pull == PULL_READY ? cut_block(blocks, &blocks->rules, reader, block) : pull;
 }
 
 void
 blocks_free(struct blocks *blocks)
 {
 	text_free(&blocks->header);
+	row_ends_free(&blocks->rows);
 }

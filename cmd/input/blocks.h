@@ -2,7 +2,7 @@
 #ifndef CMD_BLOCKS_H
 #define CMD_BLOCKS_H
 
-#include "input/reader.h"
+#include "input/row_ends.h"
 
 enum { MAX_BLOCK_BYTES = 512 << 20 };
 
@@ -14,25 +14,28 @@ struct block_rules {
 	size_t size;
 	size_t header_lines;
 	struct span line_end; /* of those */
-	bool csv;             /* a boundary between double quotes is none */
+	bool csv; /* the boundaries are the ends of its rows, which the next two define */
+	char separator;
+	struct span delimiter;
 };
 
 /* How far the search for one block's end has come.  Offsets are from its start. */
 struct block_search {
-	size_t searched, quotes_counted;
+	size_t searched;
 	size_t fitting; /* the end of the last record that fits */
 	size_t boundaries;
-	bool in_quotes;
+	struct row_search rows;
 };
 
-/* All zeros but for the rules at first. */
 struct blocks {
 	struct block_rules rules;
 	struct block_search search;
+	struct row_ends rows;
 	struct text header;
 	bool has_header;
 };
 
+void blocks_init(struct blocks *blocks, struct block_rules rules);
 /* Reads no more than the header.  It is ready at once if there is to be none. */
 enum pull blocks_read_header(struct blocks *blocks, struct reader *reader);
 /* The block is without the header, and valid until the reader is next fed. */

@@ -125,6 +125,13 @@ cells_add_line(struct cells *cells, struct span line)
 }
 
 void
+cells_forget_row(struct cells *cells)
+{
+	csv_fini(&cells->parser, NULL, NULL, NULL);
+	cells->state = ROW_WHOLE;
+}
+
+void
 cells_free(struct cells *cells)
 {
 	csv_free(&cells->parser);

@@ -6,6 +6,8 @@
 
 #include "common/text.h"
 
+#define QUOTE_NOT_CLOSED "a quoted field is not closed, or has a quote that is not doubled"
+
 /* Where a row is, and what it looks like. */
 struct shape {
 	uint64_t line; /* its first, from 1 */
@@ -33,6 +35,7 @@ struct cells {
 void cells_init(struct cells *cells, char separator, bool keeps_blanks);
 /* The line has no NUL.  It begins a new row unless the state is ROW_OPEN. */
 enum row_state cells_add_line(struct cells *cells, struct span line);
+void cells_forget_row(struct cells *cells); /* the next line begins a new one, whatever the state */
 void cells_free(struct cells *cells);
 
 #endif

@@ -6,6 +6,7 @@
  */
 #include "input/layout.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -20,6 +21,37 @@ survey_init(struct survey *survey, char separator, const char *command)
 	    (struct survey){ .command = command, .count = separator != '\0' ? 1 : MOST_TRIALS };
 	for (size_t i = 0; i < survey->count; i++)
 		cells_init(&survey->trials[i].cells, candidates[i], false);
+}
+
+/* Excel reads such a line, and some programs write one. */
+bool
+survey_take_hint(struct survey *survey, struct span line)
+{
+	if (survey->bytes > 0 || line.size != strlen("sep=;") ||
+	    memcmp(line.data, "sep=", 4) != 0 || !is_in(line.data[4], ",;\t|"))
+		return false;
+	if (survey->count > 1) {
+		survey_free(survey);
+		survey_init(survey, line.data[4], survey->command);
+	}
+	return true;
+}
+
+bool
+layout_is_heading(const char *cell)
+{
+	return cell[0] == '[' && isalpha((unsigned char)cell[1]) && strchr(cell, ':') == NULL &&
+	    strcmp(cell + strcspn(cell, "]"), "]") == 0;
+}
+
+static enum heading
+heading_of(const struct cells *cells)
+{
+	const char *first = text_string(&cells->values);
+
+	if (cells->state != ROW_WHOLE || cells->shape.extent != 1 || !layout_is_heading(first))
+		return NO_HEADING;
+	return strcasestr(first, "data]") != NULL ? DATA_HEADING : OTHER_HEADING;
 }
 
 static bool
@@ -58,6 +90,7 @@ try_line(struct trial *trial, struct span line, const char *command)
 	enum row_state state = cells_add_line(&trial->cells, line);
 	struct shape shape = trial->cells.shape;
 
+	trial->headings[trial->count] = heading_of(&trial->cells);
 	trial->is_named[trial->count] =
 	    state == ROW_WHOLE && has_used_name(command, text_span(&trial->cells.values));
 	if (state == ROW_WHOLE && shape.filled == 0)
@@ -217,11 +250,28 @@ header_by_shape(const struct trial *trial)
 	return at;
 }
 
+/* The first row of the first section that fits, or 0. */
+static size_t
+header_by_heading(const struct trial *trial, enum heading least, bool must_be_named)
+{
+	for (size_t i = 1; i < trial->count; i++)
+		if (trial->headings[i - 1] >= least && trial->headings[i] == NO_HEADING &&
+		    (trial->is_named[i] || !must_be_named))
+			return i;
+	return 0;
+}
+
 static const struct shape *
 find_header(const struct trial *trial)
 {
-	size_t likely = header_by_shape(trial);
+	size_t likely = header_by_heading(trial, DATA_HEADING, true);
 
+	if (likely == 0)
+		likely = header_by_heading(trial, OTHER_HEADING, true);
+	if (likely == 0 && trial->headings[0] != NO_HEADING)
+		likely = header_by_heading(trial, DATA_HEADING, false);
+	if (likely == 0)
+		likely = header_by_shape(trial);
 	for (size_t i = 0; !trial->is_named[likely] && i < trial->count; i++)
 		if (trial->is_named[i])
 			return &trial->rows[i];
@@ -234,7 +284,9 @@ used_width(const struct trial *trial, const struct shape *header)
 {
 	size_t width = 1;
 
-	for (const struct shape *row = header; row < trial->rows + trial->count; row++)
+	for (const struct shape *row = header;
+	     row < trial->rows + trial->count && trial->headings[row - trial->rows] == NO_HEADING;
+	     row++)
 		if (row->fields == header->fields)
 			width = MAX(width, row->extent);
 	return width;
@@ -251,11 +303,14 @@ survey_conclude(
 	if (trial == NULL)
 		return false;
 	usual = is_table(trial) ? usual_length(trial, 2) : 1;
-	*layout = (struct layout){ (char)trial->cells.parser.delim_char, 0, usual, usual, usual };
+	*layout =
+	    (struct layout){ (char)trial->cells.parser.delim_char, 0, usual, usual, usual, false };
 	if (!has_header || trial->count == 0)
 		return true;
 	header = find_header(trial);
 	layout->header_line = header->line;
+	layout->has_sections =
+	    header > trial->rows && trial->headings[header - trial->rows - 1] != NO_HEADING;
 	layout->fields = header->fields;
 	layout->width = used_width(trial, header);
 	return true;

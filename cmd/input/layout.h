@@ -12,7 +12,11 @@ struct layout {
 	size_t fields;        /* that a row should have */
 	size_t usual_fields;  /* that most rows have, which is as good if the extra are empty */
 	size_t width;         /* the fields that are values; the others must be empty */
+	bool has_sections;    /* the header comes after a row such as [Data] */
 };
+
+/* A row that begins a section, as in the sample sheets of sequencers. */
+enum heading { NO_HEADING, OTHER_HEADING, DATA_HEADING };
 
 /* The lines as they read with one separator. */
 struct trial {
@@ -20,6 +24,7 @@ struct trial {
 	struct shape rows[SAMPLE_ROWS]; /* not the empty ones; a garbled one has no fields */
 	bool follows_gap[SAMPLE_ROWS];
 	bool is_named[SAMPLE_ROWS]; /* the command has one of its cells in braces */
+	enum heading headings[SAMPLE_ROWS];
 	size_t count;
 };
 
@@ -29,8 +34,12 @@ struct survey {
 	size_t count, bytes;
 };
 
+bool layout_is_heading(const char *cell); /* such as [Data] */
+
 /* The separator is NUL if it is to be found.  The command, or NULL, helps to find the header. */
 void survey_init(struct survey *survey, char separator, const char *command);
+/* Is it a first line such as sep=;, which names the separator?  If so, add it as an empty one. */
+bool survey_take_hint(struct survey *survey, struct span line);
 /* Returns true once it has seen enough. */
 bool survey_add_line(struct survey *survey, struct span line);
 /* Returns false, with the reason in error, if the lines read equally well in two ways. */

@@ -1,14 +1,18 @@
 #include "input/lists.h"
 
 #include <err.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #include "input/held.h"
 
 struct list {
 	struct reading reading;
 	struct held held;
+	uint64_t rows, filled_rows; /* so far, with and without the blank ones at the end */
 	bool is_held; /* it has been read to its end, and its rows now come from there */
 };
 
@@ -25,7 +29,7 @@ struct lists {
 	size_t group_count;
 	size_t stepped;          /* lists of the first group that have their next row */
 	struct reading *current; /* the one that was last asked */
-	bool empty, turning;
+	bool empty, turning, is_unpaired, lacks_header;
 
 	const char **names;
 	size_t name_count;
@@ -53,11 +57,42 @@ read_names(struct lists *lists, struct reading *reading)
 {
 	while (must_wait(lists, reading_header(reading)))
 		continue;
-	lists->empty |= reading->width == 0;
+	lists->lacks_header |= reading->width == 0;
 	for (const char *name = NULL; next_string(text_span(&reading->names), &name);) {
 		lists->names = grow(lists->names, lists->name_count, sizeof(*lists->names));
 		lists->names[lists->name_count++] = name;
 	}
+}
+
+static enum pull
+read_row(struct list *list, struct row *row)
+{
+	enum pull pull = reading_next(&list->reading, row);
+
+	list->rows += pull == PULL_READY;
+	if (pull == PULL_READY && !row->is_blank)
+		list->filled_rows = list->rows;
+	return pull;
+}
+
+/* An item with no partner hints that one is missing further up, and that all after it are
+ * mispaired. */
+static enum pull
+check_paired(struct lists *lists, struct list *list, const struct list *shortest)
+{
+	if (lists->is_unpaired)
+		return PULL_ERROR;
+	if (lists->rules->drops_unpaired || list->filled_rows <= shortest->rows)
+		return PULL_READY;
+	lists->current = &list->reading;
+	text_printf(&list->reading.reader.error,
+	    "it has more items than the %" PRIu64 " of %s that it is paired with; "
+	    "--drop-unpaired leaves out the rest",
+	    shortest->rows,
+	    shortest->reading.source->path == NULL ? "the list" :
+	                                             source_name(shortest->reading.source));
+	lists->is_unpaired = true;
+	return PULL_ERROR;
 }
 
 static void
@@ -67,7 +102,7 @@ hold_whole(struct lists *lists, struct list *list, bool keeps_blanks)
 	enum pull pull;
 
 	do
-		while ((pull = reading_next(&list->reading, &row)) == PULL_READY)
+		while ((pull = read_row(list, &row)) == PULL_READY)
 			if (keeps_blanks || !row.is_blank)
 				held_add(&list->held, row);
 	while (must_wait(lists, pull));
@@ -95,6 +130,9 @@ open_group(struct lists *lists, const struct source *sources, struct group group
 		if (group.first > 0)
 			hold_whole(lists, &lists->at[i], group.end - group.first > 1);
 	}
+	for (size_t i = group.first; i < group.end; i++)
+		for (size_t j = group.first; j < group.end; j++)
+			must_wait(lists, check_paired(lists, &lists->at[i], &lists->at[j]));
 }
 
 /*
@@ -129,8 +167,8 @@ restart_held(struct lists *lists, struct group group)
 	return turn_held(lists, group);
 }
 
-struct lists *
-lists_open(const struct source *sources, size_t count, const struct lists_rules *rules)
+static struct lists *
+open_lists(const struct source *sources, size_t count, const struct lists_rules *rules)
 {
 	struct lists *lists = allocate(sizeof(*lists));
 
@@ -139,7 +177,7 @@ lists_open(const struct source *sources, size_t count, const struct lists_rules 
 	lists->at = allocate(count * sizeof(*lists->at));
 	lists->rows = allocate(count * sizeof(*lists->rows));
 	lists->groups = allocate(count * sizeof(*lists->groups));
-	lists->blocks.rules = rules->blocks;
+	blocks_init(&lists->blocks, rules->blocks);
 	make_groups(lists, sources);
 	for (size_t i = 0; i < lists->group_count; i++) {
 		open_group(lists, sources, lists->groups[i]);
@@ -147,6 +185,48 @@ lists_open(const struct source *sources, size_t count, const struct lists_rules 
 	}
 	lists->current = &lists->at[0].reading;
 	return lists;
+}
+
+static bool
+can_be_read_twice(const struct source *source)
+{
+	struct stat status;
+
+	return source->path == NULL ||
+	    (strcmp(source->path, "-") != 0 && stat(source->path, &status) == 0 &&
+	        S_ISREG(status.st_mode));
+}
+
+/* Where it can be done, the first group is read through once, so that no mispaired job runs. */
+static void
+compare_lengths(const struct source *sources, size_t count, const struct lists_rules *rules)
+{
+	const struct row *rows;
+	struct lists *trial;
+	enum pull pull;
+
+	for (size_t i = 0; i < count; i++)
+		if (!can_be_read_twice(&sources[i]))
+			return;
+	trial = open_lists(sources, count, rules);
+	while (!is_final(pull = lists_next(trial, &rows)))
+		if (pull == PULL_WAIT)
+			lists_fill(trial);
+	if (trial->is_unpaired)
+		errx(EXIT_TROUBLE, "%s", lists_error(trial));
+	lists_close(trial);
+}
+
+struct lists *
+lists_open(const struct source *sources, size_t count, const struct lists_rules *rules)
+{
+	size_t linked = 1;
+
+	while (linked < count && sources[linked].is_linked)
+		linked++;
+	if (linked > 1 && !rules->wraps && !rules->drops_unpaired)
+		compare_lengths(sources, linked, rules);
+	return open_lists(sources, count, rules);
 }
 
 void
@@ -164,7 +244,7 @@ const char *const *
 lists_names(const struct lists *lists, size_t *count)
 {
 	*count = lists->name_count;
-	return lists->empty ? NULL : lists->names;
+	return lists->empty || lists->lacks_header ? NULL : lists->names;
 }
 
 /* Under --link a list is held for as long as another may outlast it. */
@@ -185,6 +265,24 @@ step_wrapping(struct lists *lists, struct list *list, struct row *row)
 	                                                                         PULL_END;
 }
 
+/* One list of the first group has ended, and the others may have only blank rows left. */
+static enum pull
+end_first(struct lists *lists, const struct list *shortest)
+{
+	for (struct list *list = lists->at; list < lists->at + lists->groups[0].end; list++) {
+		enum pull pull;
+		struct row row;
+
+		lists->current = &list->reading;
+		while ((pull = check_paired(lists, list, shortest)) == PULL_READY &&
+		    list != shortest && (pull = read_row(list, &row)) == PULL_READY)
+			continue;
+		if (pull == PULL_WAIT || pull == PULL_ERROR)
+			return pull;
+	}
+	return PULL_END;
+}
+
 static enum pull
 turn_first(struct lists *lists)
 {
@@ -195,9 +293,12 @@ turn_first(struct lists *lists)
 			struct list *list = &lists->at[lists->stepped];
 			struct row *row = &lists->rows[lists->stepped];
 			enum pull pull = lists->rules->wraps ? step_wrapping(lists, list, row) :
-			                                       reading_next(&list->reading, row);
+			                                       read_row(list, row);
 
 			lists->current = &list->reading;
+			if (pull == PULL_END && !lists->rules->wraps &&
+			    !lists->rules->drops_unpaired)
+				return end_first(lists, list);
 			if (pull != PULL_READY)
 				return pull;
 		}

@@ -11,7 +11,8 @@
 
 struct lists_rules {
 	struct source_rules source;
-	bool wraps; /* all are linked, and the shorter ones start again */
+	bool wraps;          /* all are linked, and the shorter ones start again */
+	bool drops_unpaired; /* linked lists end with the shortest, which is otherwise an error */
 	struct block_rules blocks;
 };
 

@@ -101,12 +101,19 @@ reader_refuse(struct reader *reader, const char *why)
 	return PULL_ERROR;
 }
 
-static const char *
-find_line_end(const char *at, const char *end)
+/* It looks in short steps, since a file may have none of one kind. */
+size_t
+reader_find_line_end(struct span bytes, size_t at)
 {
-	while (at < end && *at != '\n' && *at != '\r')
-		at++;
-	return at < end ? at : NULL;
+	for (size_t step; (step = MIN(bytes.size - at, 256)) > 0; at += step) {
+		const char *lf = memchr(bytes.data + at, '\n', step);
+		const char *cr = memchr(
+		    bytes.data + at, '\r', lf != NULL ? (size_t)(lf - bytes.data) - at : step);
+
+		if (cr != NULL || lf != NULL)
+			return (size_t)((cr != NULL ? cr : lf) - bytes.data);
+	}
+	return at;
 }
 
 /* The size of the first record with its delimiter, or 0 if that has not come. */
@@ -114,12 +121,14 @@ static size_t
 first_record(struct reader *reader)
 {
 	struct span rest = reader_unread(reader), delimiter = delimiter_of(reader);
-	const char *from = rest.data + reader->searched, *end = rest.data + rest.size;
-	const char *found = reader->format.cr_ends_line && in_line_mode(reader) ?
-	    find_line_end(from, end) :
-	    memmem(from, (size_t)(end - from), delimiter.data, delimiter.size);
+	const char *found;
 
-	if (found != NULL)
+	if (reader->format.cr_ends_line && in_line_mode(reader))
+		found = rest.data + reader_find_line_end(rest, reader->searched);
+	else
+		found = memmem(rest.data + reader->searched, rest.size - reader->searched,
+		    delimiter.data, delimiter.size);
+	if (found != NULL && found < rest.data + rest.size)
 		return (size_t)(found - rest.data) + delimiter.size;
 	reader->searched = rest.size - MIN(rest.size, delimiter.size - 1);
 	return 0;
@@ -178,8 +187,8 @@ wrong_kind_of_list(struct span bytes)
 	    "the list has NUL bytes; use -0 if they end its items, or iconv if it is UTF-16";
 }
 
-static struct span
-trimmed_line(struct span line)
+struct span
+reader_trim_line(struct span line)
 {
 	if (begins_with(line, "\xef\xbb\xbf"))
 		line = (struct span){ line.data + 3, line.size - 3 };
@@ -202,7 +211,7 @@ check_record(struct reader *reader, struct span *record)
 		    reader, "an argument cannot hold a NUL byte; use -0 if they end items");
 	if (!in_line_mode(reader))
 		return PULL_READY;
-	*record = trimmed_line(*record);
+	*record = reader_trim_line(*record);
 	if (memchr(record->data, '\r', record->size) != NULL)
 		return reader_refuse(reader,
 		    "bare carriage return (CR); use -d '\\r' if they end lines, or -d '\\n' to keep them");
@@ -224,7 +233,7 @@ is_too_long(const struct reader *reader, struct span record, bool delimited)
 	else if (!reader->ended)
 		record.size -= MIN(record.size, end - 1);
 	if (in_line_mode(reader) && record.size > most && record.size <= most + TRIMMED_BYTES)
-		record = trimmed_line(record);
+		record = reader_trim_line(record);
 	return record.size > most;
 }
 

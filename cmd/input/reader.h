@@ -46,6 +46,8 @@ const char *reader_unit(const struct reader *reader); /* "line" or "record", for
 
 /* For those who cut the bytes by rules of their own. */
 struct span reader_unread(const struct reader *reader);
+size_t reader_find_line_end(struct span bytes, size_t at); /* the next CR or LF, or the size */
+struct span reader_trim_line(struct span line); /* of a byte order mark, and of CRs at its end */
 void reader_take(struct reader *reader, size_t size);
 enum pull reader_refuse(struct reader *reader, const char *why); /* returns PULL_ERROR */
 

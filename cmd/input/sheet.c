@@ -31,24 +31,10 @@ sheet_new(struct sheet_rules rules)
 	return sheet;
 }
 
-/* Excel takes a first line such as sep=; for the separator, and some programs write one. */
-static bool
-take_hint(struct sheet *sheet, struct span line)
-{
-	if (sheet->survey.bytes > 0 || line.size != strlen("sep=;") ||
-	    memcmp(line.data, "sep=", 4) != 0 || !is_in(line.data[4], ",;\t|"))
-		return false;
-	if (sheet->rules.separator == '\0') {
-		survey_free(&sheet->survey);
-		survey_init(&sheet->survey, line.data[4], sheet->rules.command);
-	}
-	return true;
-}
-
 void
 sheet_add_line(struct sheet *sheet, struct span line)
 {
-	if (take_hint(sheet, line))
+	if (!sheet->is_surveyed && survey_take_hint(&sheet->survey, line))
 		line.size = 0;
 	if (!sheet->is_surveyed)
 		sheet->is_surveyed = survey_add_line(&sheet->survey, line);
@@ -154,10 +140,14 @@ sheet_next(struct sheet *sheet, struct row *row, struct text *error)
 		}
 	if (cells->state != ROW_LOST && !(cells->state == ROW_OPEN && sheet->ended))
 		return sheet->ended ? PULL_END : PULL_WAIT;
-	text_printf(error,
-	    "line %" PRIu64 ": a quoted field is not closed, or has a quote that is not doubled",
-	    cells->shape.line);
+	text_printf(error, "line %" PRIu64 ": " QUOTE_NOT_CLOSED, cells->shape.line);
 	return PULL_ERROR;
+}
+
+bool
+sheet_has_sections(const struct sheet *sheet)
+{
+	return sheet != NULL && sheet->layout.has_sections;
 }
 
 void

@@ -20,6 +20,7 @@ void sheet_add_line(struct sheet *sheet, struct span line);
 void sheet_end(struct sheet *sheet);
 /* The row is valid until the next call.  PULL_ERROR is final, and adds its reason to error. */
 enum pull sheet_next(struct sheet *sheet, struct row *row, struct text *error);
+bool sheet_has_sections(const struct sheet *sheet); /* one such as [Data] holds the header */
 void sheet_free(struct sheet *sheet);
 
 #endif

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/quote.h"
+#include "input/layout.h"
 
 const char *
 source_name(const struct source *source)
@@ -151,8 +152,8 @@ trim_row(struct reading *reading, struct row *row)
 	row->values = text_span(&reading->trimmed);
 }
 
-enum pull
-reading_next(struct reading *reading, struct row *row)
+static enum pull
+next_row(struct reading *reading, struct row *row)
 {
 	const struct source_rules *rules = reading->rules;
 	enum pull pull;
@@ -170,6 +171,76 @@ reading_next(struct reading *reading, struct row *row)
 	if (rules->trim.left || rules->trim.right)
 		trim_row(reading, row);
 	return PULL_READY;
+}
+
+/* Where files were joined, each brings its header. */
+static bool
+repeats_header(const struct reading *reading, const struct row *row)
+{
+	return reading->width > 1 && row->values.size == reading->header.size &&
+	    memcmp(row->values.data, reading->header.data, row->values.size) == 0;
+}
+
+/* A heading, a title or a note fills only its first cell. */
+static bool
+is_lone_cell(const struct row *row)
+{
+	return row->values.size == strlen(row->values.data) + columns_count(row->values);
+}
+
+static enum pull
+refuse_section(struct reading *reading, const char *heading, const char *advice)
+{
+	text_printf(&reading->reader.error, "%s seems to begin another section or a note; ",
+	    quoted(heading));
+	text_printf(
+	    &reading->reader.error, "to end the table there, add -E %s%s", quoted(heading), advice);
+	return PULL_ERROR;
+}
+
+/*
+ * In a sheet of sections the table ends with its own.  What follows is no concern of ours, unless
+ * it has the same first column, and so may be more of the table.  Elsewhere a heading might be a
+ * row with empty cells, so the user has to say.  Returns PULL_WAIT for a row that is passed over.
+ */
+static enum pull
+check_section(struct reading *reading, const struct row *row)
+{
+	const char *first = row->values.data;
+	bool follows_gap = reading->follows_gap, is_heading;
+
+	reading->follows_gap = row->is_blank;
+	if (reading->next_section.size > 0)
+		return *first != '\0' && strcasecmp(first, reading->header.data) == 0 ?
+		    refuse_section(reading, reading->next_section.data, "") :
+		    PULL_WAIT;
+	if (repeats_header(reading, row))
+		return PULL_WAIT;
+	if (row->is_blank || !is_lone_cell(row))
+		return PULL_READY;
+	is_heading = layout_is_heading(first);
+	if (is_heading && sheet_has_sections(reading->sheet)) {
+		text_puts(&reading->next_section, first);
+		return PULL_WAIT;
+	}
+	if (reading->width > 1 && is_heading)
+		return refuse_section(reading, first, "");
+	if (reading->width > 1 && follows_gap && reading->has_rows && !reading->has_lone_cells)
+		return refuse_section(reading, first, ", or else remove the empty row above it");
+	reading->has_lone_cells = true;
+	return PULL_READY;
+}
+
+enum pull
+reading_next(struct reading *reading, struct row *row)
+{
+	enum pull pull;
+
+	while ((pull = next_row(reading, row)) == PULL_READY && reading->width > 0 &&
+	    reading->source->path != NULL && (pull = check_section(reading, row)) == PULL_WAIT)
+		continue;
+	reading->has_rows |= pull == PULL_READY && reading->width > 0 && !row->is_blank;
+	return pull;
 }
 
 /* As in GNU parallel, but a list with one name has one column, whatever its items hold. */
@@ -207,6 +278,7 @@ reading_header(struct reading *reading)
 		return PULL_ERROR;
 	}
 	columns_add_trimmed(&reading->names, header.values, (struct trim){ true, true });
+	text_add(&reading->header, header.values.data, header.values.size);
 	reading->width = columns_count(header.values);
 	return PULL_READY;
 }
@@ -230,6 +302,8 @@ reading_close(struct reading *reading)
 	sheet_free(reading->sheet);
 	text_free(&reading->tab.bytes);
 	text_free(&reading->names);
+	text_free(&reading->header);
+	text_free(&reading->next_section);
 	text_free(&reading->joined);
 	text_free(&reading->values);
 	text_free(&reading->trimmed);

@@ -30,11 +30,14 @@ struct reading {
 	const struct source_rules *rules;
 	int fd;
 	off_t file_size;
-	struct reader reader; /* which also has any error */
-	struct sheet *sheet;  /* under --csv */
-	struct separator tab; /* what a header implies */
-	struct text names;    /* from the header; each ends in a NUL */
-	size_t width;         /* how many */
+	struct reader reader;     /* which also has any error */
+	struct sheet *sheet;      /* under --csv */
+	struct separator tab;     /* what a header implies */
+	struct text names;        /* from the header; each ends in a NUL */
+	size_t width;             /* how many */
+	struct text header;       /* as it was written */
+	struct text next_section; /* the heading that has ended the table, if one has */
+	bool follows_gap, has_rows, has_lone_cells;
 	struct text joined, values, trimmed, refusal;
 	bool ended;
 };

@@ -3,6 +3,7 @@
 #include <bsd/stdlib.h>
 #include <string.h>
 
+#include "common/jobserver.h"
 #include "common/quote.h"
 #include "options/values.h"
 #include "template/first_word.h"
@@ -143,6 +144,16 @@ check_renamed(const struct command_options *o)
 		    quoted(o->words[0]));
 }
 
+static bool
+make_wants_dry_run(void)
+{
+	const char *variable = getenv("MAKEFLAGS");
+	struct make_flags flags = make_flags_parse(variable != NULL ? variable : "");
+
+	text_free(&flags.auth);
+	return flags.is_dry;
+}
+
 void
 command_options_finish(struct command_options *o, char **words, size_t count)
 {
@@ -151,6 +162,7 @@ command_options_finish(struct command_options *o, char **words, size_t count)
 	if (count > 0 && o->commands)
 		usage_error(
 		    "--commands runs the items, and takes no command such as %s", quoted(words[0]));
+	o->dry_run |= make_wants_dry_run();
 	o->words = words;
 	o->count = count;
 	if (!o->shell && !o->commands)

@@ -10,19 +10,6 @@
 
 enum { DEFAULT_BLOCK = 1 << 20, DEFAULT_PARTS_PER_SLOT = 10 };
 
-/* As in GNU parallel, a small letter is a power of 1000. */
-static size_t
-parse_block_size(const char *option, const char *value, size_t most)
-{
-	static const char units[] = "kmgtpe";
-	uint64_t size = parse_size(option, value, UINT64_MAX);
-	const char *unit = strchr(units, value[strlen(value) - 1]);
-
-	for (const char *power = units; unit != NULL && power <= unit; power++)
-		size = size / 1024 * 1000;
-	return (size_t)check_size(option, value, size, most);
-}
-
 static void
 parse_escapes(const char *option, const char *value, struct text *separator)
 {
@@ -222,6 +209,7 @@ const struct option_row INPUT_ROWS[] = {
 	{ "--csv", NULL, SWITCH(rules.source.csv), "items are rows of a spreadsheet" },
 	{ "--header", ":", CALL(set_header), "the first line names the columns, as in {name}" },
 	{ "--link --xapply", NULL, SWITCH(rules.wraps), "pair the lists item by item" },
+	{ "--drop-unpaired", NULL, SWITCH(rules.drops_unpaired), "end lists that :::+ pairs with the shortest" },
 	{ "--trim", "SIDES", CALL(set_trim), "drop white space at the l, r or lr of values" },
 	{ "-E --eof", "STR", CALL(set_end_row), "a list ends at the item STR" },
 	{ "--arg-sep", "STR", STRING(items_mark), "write STR in place of :::" },
@@ -371,6 +359,9 @@ check_pipe(const struct input_options *o)
 	if (o->has_parts && (o->max_items > 0 || o->lines > 0 || rules->csv))
 		usage_error(
 		    "--pipe-part cannot go with -N, -L or --csv, which must read all; use --pipe");
+	if (rules->csv && (o->has_record_end || o->record_start.size > 0))
+		usage_error(
+		    "--csv cuts between rows, so it cannot go with --recstart or --recend; -d ends lines");
 	if (o->parts_per_slot > 0 && !o->has_parts)
 		usage_error("a negative --block needs --pipe-part");
 	if (o->parts_per_slot > 0 && o->shards > 0)
@@ -384,6 +375,8 @@ finish_blocks(struct input_options *o)
 {
 	struct block_rules *rules = &o->rules.blocks;
 
+	if (o->rules.source.csv)
+		finish_csv(o);
 	check_pipe(o);
 	rules->line_end = o->delimiter.size > 0 ? text_span(&o->delimiter) : span_of("\n");
 	if (!o->has_record_end && (o->record_start.size == 0 || o->delimiter.size > 0))
@@ -396,10 +389,12 @@ finish_blocks(struct input_options *o)
 	rules->records = o->max_items;
 	rules->header_lines = o->header_lines;
 	rules->csv = o->rules.source.csv;
+	rules->separator = o->rules.source.sheet.separator;
+	rules->delimiter = text_span(&o->delimiter);
 	if (rules->size == 0)
 		rules->size = DEFAULT_BLOCK;
-	if (rules->boundary.size == 0 && (rules->lines > 0 || rules->records > 0 || rules->csv))
-		usage_error("an empty --recend leaves no records for -N, -L or --csv");
+	if (rules->boundary.size == 0 && (rules->lines > 0 || rules->records > 0))
+		usage_error("an empty --recend leaves no records for -N or -L");
 	o->max_items = 0;
 }
 

@@ -1,7 +1,7 @@
 #include "options/values.h"
 
-#include <bsd/libutil.h>
 #include <bsd/stdlib.h>
+#include <ctype.h>
 #include <err.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -10,7 +10,9 @@
 
 #include "common/quote.h"
 
-static const double MAX_DURATION_MS = 1e12; /* some 30 years */
+#define DIGITS "0123456789"
+
+static const long double MAX_DURATION_MS = 1e12L; /* some 30 years */
 
 void
 usage_error(const char *format, ...)
@@ -49,42 +51,85 @@ parse_count(const char *option, const char *value)
 	return count;
 }
 
+/* Steps over a number without sign or exponent, and the blanks after it.  Returns it, or -1. */
+static long double
+take_number(const char **at)
+{
+	char *end;
+	long double number = strtold(*at, &end);
+
+	if (end == *at || end != *at + strspn(*at, DIGITS "."))
+		return -1;
+	*at = end + strspn(end, " ");
+	return number;
+}
+
 /* Steps over a unit and returns its milliseconds, or -1. */
-static double
-take_unit(char **at)
+static long double
+take_unit(const char **at)
 {
 	static const struct {
-		const char *name;
-		double ms;
-	} units[] = { { "ms", 1 }, { "s", 1e3 }, { "m", 6e4 }, { "h", 3.6e6 }, { "d", 8.64e7 } };
+		const char *names;
+		long double ms;
+	} units[] = { { "ms msec", 1 }, { "s sec secs second seconds", 1e3L },
+		{ "m min mins minute minutes", 6e4L }, { "h hr hrs hour hours", 3.6e6L },
+		{ "d day days", 8.64e7L } };
+	char name[sizeof("seconds?")] = "";
 
+	for (size_t i = 0; i < sizeof(name) - 1 && isalpha((unsigned char)**at); i++)
+		name[i] = (char)tolower((unsigned char)*(*at)++);
+	*at += strspn(*at, " ");
 	for (size_t i = 0; i < LENGTH(units); i++)
-		if (strncmp(*at, units[i].name, strlen(units[i].name)) == 0) {
-			*at += strlen(units[i].name);
+		if (is_one_of(name, units[i].names))
 			return units[i].ms;
-		}
-	return **at == '\0' ? 1e3 : -1;
+	return *name == '\0' && **at == '\0' ? 1e3L : -1;
+}
+
+/* Each of these gives milliseconds, or -1. */
+static long double
+time_with_units(const char *at)
+{
+	long double ms = 0;
+
+	do {
+		long double number = take_number(&at), unit = take_unit(&at);
+
+		if (number < 0 || unit < 0)
+			return -1;
+		ms += number * unit;
+	} while (*at != '\0');
+	return ms;
+}
+
+/* MM:SS, HH:MM:SS, or as in Slurm D-HH:MM:SS. */
+static long double
+time_with_colons(const char *at)
+{
+	bool has_days = at[strspn(at, DIGITS)] == '-';
+	long double days = has_days ? take_number(&at) : 0, seconds;
+	size_t colons = 0;
+
+	at += has_days;
+	for (seconds = take_number(&at); seconds >= 0 && *at == ':'; colons++) {
+		long double part = strspn(++at, DIGITS) == 2 ? take_number(&at) : -1;
+
+		seconds = part < 0 || part >= 60 ? -1 : 60 * seconds + part;
+	}
+	if (days < 0 || seconds < 0 || *at != '\0' || colons > 2 || (has_days && colons < 2))
+		return -1;
+	return (days * 86400 + seconds) * 1000;
 }
 
 int64_t
 parse_duration(const char *option, const char *value, int64_t least_ms)
 {
-	const char *at = value;
-	double ms = 0;
+	long double ms = (strchr(value, ':') != NULL ? time_with_colons : time_with_units)(value);
 
-	do {
-		char *end;
-		double number = strtod(at, &end), unit;
-		bool decimal = end > at && end == at + strspn(at, "0123456789.");
-
-		if (!decimal || (unit = take_unit(&end)) < 0 ||
-		    (ms += number * unit) > MAX_DURATION_MS)
-			bad_value(option, value, "a time such as 30, 0.5, 500ms, 2m or 1h30m");
-		at = end;
-	} while (*at != '\0');
-	if (ms < (double)least_ms)
+	if (ms < 0 || ms > MAX_DURATION_MS)
+		bad_value(option, value, "a time such as 30, 0.5, 500ms, 2m, 1h30m or 1:30:00");
+	if (ms + 1e-6L < (long double)least_ms)
 		bad_value(option, value, "a time of at least 1ms");
-	return (int64_t)(ms + 0.5);
+	return (int64_t)(ms + 0.5L);
 }
 
 uint64_t
@@ -96,14 +141,38 @@ check_size(const char *option, const char *value, uint64_t size, uint64_t most)
 	return size;
 }
 
+static uint64_t
+size_of(const char *option, const char *value, bool small_is_decimal, uint64_t most)
+{
+	static const char PREFIXES[] = "kmgtpe";
+	const char *at = value, *prefix;
+	long double size = take_number(&at);
+	int letter = tolower((unsigned char)*at);
+
+	if (letter != '\0' && (prefix = strchr(PREFIXES, letter)) != NULL) {
+		bool is_binary = is_in(at[1], "iI");
+
+		for (const char *power = PREFIXES; power <= prefix; power++)
+			size *= small_is_decimal && *at == letter && !is_binary ? 1000 : 1024;
+		at += 1 + is_binary;
+	} else if (strchr(value, '.') != NULL) {
+		size = -1; /* a unit was forgotten */
+	}
+	at += is_in(*at, "bB");
+	if (size < 1 || *at != '\0')
+		bad_value(option, value, "a size such as 4096, 64K, 10MB, 1.5G or 2GiB");
+	return check_size(
+	    option, value, size < 0x1p63L ? (uint64_t)(size + 0.5L) : UINT64_MAX, most);
+}
+
 uint64_t
 parse_size(const char *option, const char *value, uint64_t most)
 {
-	size_t digits = strspn(value, "0123456789");
-	uint64_t size;
+	return size_of(option, value, false, most);
+}
 
-	if (*value == '0' || digits == 0 || strlen(value) > digits + 1 ||
-	    expand_number(value, &size) == -1)
-		bad_value(option, value, "a size such as 4096, 64K, 10M or 2G");
-	return check_size(option, value, size, most);
+size_t
+parse_block_size(const char *option, const char *value, size_t most)
+{
+	return (size_t)size_of(option, value, true, most);
 }

@@ -13,6 +13,8 @@ _Noreturn void bad_value(const char *option, const char *value, const char *expe
 int parse_count(const char *option, const char *value);
 int64_t parse_duration(const char *option, const char *value, int64_t least_ms);
 uint64_t parse_size(const char *option, const char *value, uint64_t most);
+/* As in GNU parallel, a small letter is a power of 1000, unless an i follows. */
+size_t parse_block_size(const char *option, const char *value, size_t most);
 uint64_t check_size(const char *option, const char *value, uint64_t size, uint64_t most);
 /* A number from 1 to most at the start of a string, up to one of the given bytes; or 0. */
 int leading_number(const char *string, const char *ends, int most);

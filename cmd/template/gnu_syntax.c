@@ -5,13 +5,14 @@
 #include <unistd.h>
 
 #include "common/quote.h"
-#include "template/program.h"
 #include "template/shell.h"
 
 #define DIGITS "0123456789"
 
 /* Shell syntax in their arguments is meant for them. */
 static const char TAKERS_OF_CODE[] = "awk flock gawk node perl php ruby screen ssh su tmux watch";
+
+static const char AWK_WORDS[] = "delete exit getline next nextfile print printf return";
 
 /* The length of a spelling such as {0}, {01} or "{1 .}", or 0.  In code, {0} is for format(). */
 static size_t
@@ -32,18 +33,43 @@ odd_placeholder_at(const char *at, struct syntax syntax, bool in_code)
 	return 0;
 }
 
+/* For a table that has no --header.  awk's {print s} and {next} name no column. */
+static void
+check_name(const char *at, struct syntax syntax, struct text *error)
+{
+	struct placeholder placeholder;
+	size_t length;
+	char *word;
+
+	if (placeholder_at(at, syntax, &placeholder) > 0)
+		return;
+	syntax.names.expected = true;
+	length = placeholder_at(at, syntax, &placeholder);
+	word = checked(strndup(at + 1, strcspn(at + 1, " }")));
+	if (length > 0 && at[1 + strcspn(at + 1, ",}")] != ',' && !is_one_of(word, AWK_WORDS))
+		text_printf(error,
+		    "%.*s names a column only with --header :; if it is plain text, "
+		    "put a blank after the brace, or name another placeholder with -I",
+		    (int)length, at);
+	free(word);
+}
+
 void
 gnu_syntax_check_braces(char *const *words, size_t count, struct syntax syntax, struct text *error)
 {
 	struct text line = { 0 };
 	const char *perl_end = NULL;
 	size_t length;
-	bool formats;
+	bool formats, lacks_header;
 
 	/* An expression that was not quoted comes as several words. */
 	for (size_t i = 0; i < count; i++)
 		text_printf(&line, " %s", words[i]);
 	formats = strcasestr(text_string(&line), "format(") != NULL;
+	/* A command that takes its columns by number is less likely to mean one by {word}. */
+	lacks_header = !syntax.names.expected && syntax.renamed[PART_WHOLE] == NULL &&
+	    (syntax.names.is_sheet ||
+	        (syntax.names.is_table && !placeholder_item_within(text_string(&line), syntax)));
 	for (const char *at = text_string(&line); (at = strstr(at, "=}")) != NULL; at++)
 		perl_end = at;
 	for (const char *at = text_string(&line);
@@ -61,6 +87,8 @@ gnu_syntax_check_braces(char *const *words, size_t count, struct syntax syntax, 
 			    (int)length, at);
 		else if (!is_in(at[-1], "%^")) /* as in curl's %{url} and git's ^{tree} */
 			placeholder_check(at, syntax, error);
+		if (error->size == 0 && lacks_header && !is_in(at[-1], "%^@"))
+			check_name(at, syntax, error);
 	}
 	text_free(&line);
 }
@@ -90,6 +118,7 @@ is_operator(const char *at, bool in_last_word)
 	return *rest != '\0' || !in_last_word || *at == ';';
 }
 
+/* The list is fixed, so that a line means the same on every machine. */
 static bool
 begins_with_command(const char *text)
 {
@@ -98,21 +127,20 @@ begins_with_command(const char *text)
 
 	text += strspn(text, " ");
 	name = checked(strndup(text, strcspn(text, " ;&|<>")));
-	/* sed has a w, and awk a print. */
-	found = is_one_of(name, "cd exit") ||
-	    (strlen(name) > 1 && strcmp(name, "print") != 0 && program_exists(name));
+	found = is_one_of(name, "cd exit") || shell_is_common_program(name);
 	free(name);
 	return found;
 }
 
-/* In sed '{}q;d' and grep '{}|zzz', no command follows. */
+/* In sed '{}q;d' no command follows, and grep '{}|date' has a pattern whatever follows. */
 static bool
-leads_on(const char *operator)
+leads_on(const char *signs)
 {
-	const char *rest = operator+ strspn(operator, ";&|");
+	const char *rest = signs + strspn(signs, ";&|");
 
-	return rest == operator|| * rest == '\0' || is_in(*rest, " <>") ||
-	    begins_with_command(rest);
+	if (rest == signs || *rest == '\0' || is_in(*rest, " <>"))
+		return true;
+	return (*signs != '|' || signs[-1] == ' ') && begins_with_command(rest);
 }
 
 /* As in 'x {}; echo y', but not in a line of Python or SQL. */
@@ -176,7 +204,7 @@ is_value_of_option(const char *word, const char *before, const char *next)
 	if (*word == '&' && !is_one_of(before, "-d -t -s -F"))
 		return false;
 	return next == NULL || *next == '-' ||
-	    (is_in(*word, ";|&") && !program_exists(next) &&
+	    (is_in(*word, ";|&") && !begins_with_command(next) &&
 	        is_one_of(before, "-d -t -s -F --delimiter --field-separator --separator"));
 }
 

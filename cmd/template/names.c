@@ -2,17 +2,11 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/quote.h"
 
-static bool
-some_have(const struct names *names, char byte)
-{
-	for (size_t i = 0; i < names->count; i++)
-		if (strchr(names->at[i], byte) != NULL)
-			return true;
-	return false;
-}
+enum { MISSPELT_BYTES = 2 };
 
 static bool
 is_letter(char byte)
@@ -20,19 +14,39 @@ is_letter(char byte)
 	return !isascii(byte) || isalpha(byte) || byte == '_';
 }
 
-/* A blank counts only where the header may have one, which leaves awk its {print x}. */
 size_t
-names_span(const struct names *names, const char *string)
+names_span(const char *string)
 {
-	const char *others =
-	    names->at == NULL || some_have(names, ' ') ? "0123456789- " : "0123456789-";
 	size_t length = 0;
 
 	if (!is_letter(*string))
 		return 0;
-	while (is_letter(string[length]) || is_in(string[length], others))
+	while (is_letter(string[length]) || is_in(string[length], "0123456789- "))
 		length++;
 	return length;
+}
+
+/* They are the same but for one stretch of a few bytes, in any letter case. */
+static bool
+is_near(struct span a, struct span b)
+{
+	size_t shorter = MIN(a.size, b.size), head = 0, tail = 0;
+
+	while (head < shorter && strncasecmp(a.data + head, b.data + head, 1) == 0)
+		head++;
+	while (head + tail < shorter &&
+	    strncasecmp(a.data + a.size - tail - 1, b.data + b.size - tail - 1, 1) == 0)
+		tail++;
+	return head + tail + MISSPELT_BYTES >= MAX(a.size, b.size);
+}
+
+bool
+names_may_mean(const struct names *names, struct span name)
+{
+	for (size_t i = 0; i < names->count; i++)
+		if (is_near(name, span_of(names->at[i])))
+			return true;
+	return memchr(name.data, ' ', name.size) == NULL;
 }
 
 static size_t
@@ -59,7 +73,7 @@ names_find(const struct names *names, struct span name, size_t *column)
 	if (!names->expected || name.size == 0)
 		return 0;
 	if (names->at == NULL)
-		return names_span(names, name.data) == name.size;
+		return names_span(name.data) == name.size;
 	matches = count_matches(names, name, column, strncmp);
 	return matches > 0 ? matches : count_matches(names, name, column, strncasecmp);
 }
@@ -67,6 +81,15 @@ names_find(const struct names *names, struct span name, size_t *column)
 void
 names_list(const struct names *names, struct text *out)
 {
-	for (size_t i = 0; i < names->count; i++)
+	bool looks_like_csv = false;
+
+	for (size_t i = 0; i < names->count; i++) {
 		text_printf(out, "%s%s", i > 0 ? ", " : "", quoted(names->at[i]));
+		looks_like_csv |= strpbrk(names->at[i], "\",;") != NULL;
+	}
+	if (looks_like_csv && !names->is_sheet)
+		text_puts(out,
+		    "; to read quotes, commas and semicolons as a spreadsheet does, add --csv");
+	else if (!names->is_sheet && names->count == 1)
+		text_puts(out, "; if that is a title, --csv skips it");
 }

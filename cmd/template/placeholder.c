@@ -191,8 +191,8 @@ check_name(const char *at, const struct syntax *syntax, struct text *error)
 	size_t column, matches = find_name(at, syntax, &name, &column);
 
 	if (matches == 0)
-		name.size = names_span(&syntax->names, at);
-	if (name.size == 0 || at[name.size] == ',' ||
+		name.size = names_span(at);
+	if (name.size == 0 || at[name.size] == ',' || !names_may_mean(&syntax->names, name) ||
 	    end_after_name(at + name.size, syntax, &placeholder) == NULL)
 		return;
 	text_printf(error, "%s column is named {", matches == 0 ? "no" : "more than one");

@@ -68,6 +68,12 @@ shell_named(const char *path)
 	return is_one_of(name, FOREIGN_SHELLS) ? FOREIGN_SCRIPT : NO_SCRIPT;
 }
 
+bool
+shell_is_common_program(const char *name)
+{
+	return is_one_of(name, INERT_PROGRAMS);
+}
+
 void
 shell_default(struct text *path)
 {
@@ -136,7 +142,7 @@ find_program(struct script_finder *finder, const char *word)
 		finder->wrapper_value = wants_value(finder->wrapper, word);
 	} else if (finder->wrapper == NULL || (!is_in(*word, "0123456789") && !strchr(word, '='))) {
 		finder->begun = true;
-		finder->inert = is_one_of(basename(word), INERT_PROGRAMS);
+		finder->inert = shell_is_common_program(basename(word));
 	}
 }
 

@@ -33,6 +33,7 @@ struct script_finder {
 };
 
 enum script_kind shell_named(const char *path);
+bool shell_is_common_program(const char *name); /* of those that run no other */
 /* For --shell: bash if there is one, or else sh. */
 void shell_default(struct text *path);
 /* Takes the next word, and says what kind of script it is.  weft_options is as in struct syntax. */

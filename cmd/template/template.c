@@ -332,7 +332,8 @@ bool
 template_name_columns(
     struct template *template, const char *const *names, size_t count, struct text *error)
 {
-	template->options.syntax.names = (struct names){ true, names, count };
+	template->options.syntax.names.at = names;
+	template->options.syntax.names.count = count;
 	return compile(template, error);
 }
 

@@ -25,6 +25,19 @@ every_block_has_the_header() {
 }
 
 a_row_of_csv_is_not_cut() {
+	for table in '1,5" disk\n2,"a\nb"\n3,c\n' '1;5" disk\r\n2;"a\r\nb"\r\n3;c' \
+	    '\357\273\277"1\r",x\r2,"a""\rb"\r3,c\r' '1;a,"b\n2;"c\nd"\n3;e\n'; do
+		printf "$table" >table
+		gives '1 2 3' weft -k --csv -a table echo {#}
+		gives '1 2 3' weft -k --pipe --csv -N1 -a table echo {#}
+		gives '1 2 3' weft -k --pipe --csv --block 1 -a table echo {#}
+		weft -k --pipe --csv -N1 -a table cat | cmp - table
+	done
+	printf '1|"a\nb"\n2|c\n' | gives '2 1' weft -k --pipe --csv --colsep '|' -N1 wc -l
+	printf '1,a\n2,"b\n3,c\n' | exits 2 weft -k --pipe --csv cat
+	holds out 1,a
+	has err 'the row at byte 5: a quoted field is not closed'
+	refuses 'cannot go with --recstart' weft --pipe --csv --recend x cat
 	printf '"h\ni"\n"a\nb"\nc\n' | gives '"h,i","a,b" "h,i",c' weft -k --pipe --csv --header : -N1 $JOIN
 }
 

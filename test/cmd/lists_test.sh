@@ -8,11 +8,11 @@ lists_are_linked() {
 	seq 3 >three
 	gives 'a1 b2 c1' weft -k --link echo {1}{2} ::: a b c :::: two
 	gives '1a 2b 1c' weft -k --link echo {1}{2} :::: two ::: a b c
-	gives 'a1x a1y b2x b2y' weft -k echo {1}{2}{3} ::: a b c :::+ 1 2 ::: x y
-	gives 'x11 x22 y11 y22' weft -k echo {1}{2}{3} ::: x y :::: three ::::+ two
+	gives 'a1x a1y b2x b2y' weft -k --drop-unpaired echo {1}{2}{3} ::: a b c :::+ 1 2 ::: x y
+	gives 'x11 x22 y11 y22' weft -k --drop-unpaired echo {1}{2}{3} ::: x y :::: three ::::+ two
 	gives '' weft --link echo ::: a b :::
 	seq 4 | gives '1a 2b 3a 4b' weft -k --link echo {1}{2} :::: - ::: a b
-	gives '11 22' weft -k echo {1}{2} ::::+ three two
+	gives '11 22' weft -k --drop-unpaired echo {1}{2} ::::+ three two
 	refuses 'no list before it' weft echo :::+ a
 	refuses 'no list before it' weft echo ::::+ two
 	refuses 'linked to itself' weft echo :::: - ::::+ -
@@ -108,7 +108,7 @@ gnu_parallel_agrees() {
 	printf 'a \nb\nc\n d\ne\n' >in
 	seq 3 >three
 	like_parallel --link echo ::: a b c d ::: x y :::: three
-	like_parallel echo ::: p q :::: three :::+ x y ::: a b ::::+ three
+	like_parallel echo ::: p q :::: three :::+ x y z ::: a b c ::::+ three
 	like_parallel -N2 echo {2}-{1} ::: a b c
 	like_parallel -N0 echo hi
 	like_parallel -L2 echo
@@ -121,7 +121,27 @@ gnu_parallel_agrees() {
 	like_parallel --arg-sep ,, echo ::: ,, a b ,,+ 1 2
 }
 
-suite lists_are_linked a_blank_line_does_not_shift_the_pairs linked_streams_are_read_as_needed \
+unequal_lists_are_refused() {
+	seq 3 >three
+	printf '1\n2\n\n\n' >padded
+	for lists in '::: a b c :::+ 1 2' '::: a b ::::+ three' '::: x ::: a b ::::+ three' \
+	    '::: a b c :::+ 1 2 3 :::+ x' '::: a :::+' '::::+ three /dev/stdin'; do
+		refuses --drop-unpaired weft echo $lists </dev/null
+	done
+	: >empty
+	refuses --drop-unpaired weft --header : echo :::: three ::::+ empty
+	gives 'a1 b2' weft -k echo {1}{2} ::: a b ::::+ padded
+	gives 'a1 b2 c1' weft -k --link echo {1}{2} ::: a b c ::: 1 2
+	yes | exits 2 weft -k echo {1}{2} :::: - :::+ 1 2
+	holds out 'y1 y2'
+	has err 'standard input: it has more items than the 2'
+	seq 2 | exits 2 weft echo :::: - ::::+ three
+	has err "'three': it has more"
+	yes | gives 'y1 y2' weft -k --drop-unpaired echo {1}{2} :::: - :::+ 1 2
+}
+
+suite unequal_lists_are_refused lists_are_linked \
+    a_blank_line_does_not_shift_the_pairs linked_streams_are_read_as_needed \
     items_are_counted_out values_go_in_without_their_context command_lines_are_bounded \
     a_list_can_end_early values_are_trimmed the_marks_can_be_renamed \
     shuffled_jobs_keep_their_numbers a_shuffled_run_resumes gnu_parallel_agrees

@@ -119,7 +119,47 @@ gnu_parallel_agrees() {
 	like_parallel --csv echo {2}-{1}
 }
 
-suite headers_name_columns_and_lists a_row_must_match_its_header saved_tables_give_the_same_jobs \
+later_sections_are_no_samples() {
+	while IFS= read -r table; do
+		printf "$table" >table
+		gives 'a b' weft -k --csv --header : -a table echo {id}
+		gives 'a b' weft -k --csv --header : -a table echo {1}
+	done <<'END'
+[Data]\nid,lane\na,1\nb,2\n[More]\nkey,value\nc,3\n
+[Header],,\nDate,today,\n,,\n[Data],,\nid,lane,\na,1,\nb,2,\n,,\n[More],,\nk,v,w\nc,3,4\nd,5,6\ne,7,8\n
+[Data]\nid\na\nb\n\n[More]\nkey\nc\n
+id,lane\na,1\nid,lane\nb,2\n
+END
+	while IFS='|' read -r heading table; do
+		printf "$table" >table
+		exits 2 weft -k --csv --header : -a table echo {id}
+		holds out 'a b'
+		has err "add -E '$heading'"
+		gives 'a b' weft -k --csv --header : -E "$heading" -a table echo {id}
+	done <<'END'
+[More]|[Data]\nid,lane\na,1\nb,2\n[More]\nid,x,y\nc,3,4\nd,5,6\ne,7,8\n
+[More]|id,lane\na,1\nb,2\n[More],\nkey,value\nc,3\n
+Controls|id,lane\na,1\nb,2\n,\nControls,\nkey,value\nc,3\n
+END
+	printf 'id\tlane\na\t1\n[More]\nc\t3\n' | exits 2 weft --header : echo {id}
+	holds out a
+	printf 'id,note\n[::1],\n,\nb,\n' | gives '[::1] b' weft -k --csv --header : echo {id}
+}
+
+a_name_needs_its_header() {
+	printf 'sample,size\na,1\n' >table
+	exits 0 weft --dry-run --csv -a table awk '{print}' '{print s}' '{a,b}' '${x}' '%{url}' {1}
+	exits 0 weft --dry-run --colsep , -a table jq {name} {1}
+	printf '"sample"\t"size"\n"a"\t"1"\n' >table
+	refuses 'add --csv' weft --header : -a table echo {sample}
+	gives a weft --csv --header : -a table echo {sample}
+	printf 'x y\tread count\n1\t2\n' >table
+	gives '{print s} {print y} 1' weft --header : -a table echo '{print s}' '{print y}' '{x y}'
+	refuses 'no column is named {raed count}' weft --header : -a table echo '{raed count}'
+}
+
+suite later_sections_are_no_samples a_name_needs_its_header \
+    headers_name_columns_and_lists a_row_must_match_its_header saved_tables_give_the_same_jobs \
     the_separator_is_found_or_asked_for a_header_may_leave_columns_unnamed fields_keep_their_text \
     a_bad_row_fails_alone an_open_quote_ends_the_reading rows_are_read_as_they_come \
     the_names_in_the_command_find_the_header a_table_saved_again_resumes gnu_parallel_agrees

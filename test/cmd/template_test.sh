@@ -295,11 +295,13 @@ END
 
 ordinary_scripts_take_ordinary_names() {
 	printf '%s\n' 7 a.txt "it's a (1).txt" 'Ke$ha [live] & more.mp3' 'Foo$1.class' '[id].tsx' \
-	    'year=2020/part-0.csv' 'http://h/?a=1&b[]=2' 'Don`t; "stop".ogg' 'c++/a--b' >names
+	    'year=2020/part-0.csv' 'http://h/?a=1&b[]=2' 'Don`t; "stop".ogg' 'c++/a--b' \
+	    'Invoice [$5].txt' 'Prices [US$] (2).xls' '[$5 to $9.99]' >names
 	while IFS= read -r script; do
 		exits 0 weft --dry-run -a names --shell "$script"
 	done <<'END'
 gzip -9 <{} >{.}.gz && rm -- {}
+sleep $DELAY; wc -c {}
 mkdir -p out/{//}; convert {} -resize '800x600>' out/{.}.png
 [ -s {} ] || { echo {} is empty >&2; exit 1; }
 if [ {} -nt {.}.o ] || [[ {} == *.h ]]; then cc -c {}; fi
@@ -415,6 +417,9 @@ cut {} -d ';' -f1
 sort {} -t '|' -k1
 sed '{}q;d' f
 grep -E '{}|zzz' f
+grep -E '{}|timeout' f
+grep -E '{}|date|sort' f
+curl -H 'Cookie: {}; bash' 'http://h/{};perl'
 python3 -c 'import sys; print("{0}".format(sys.argv[1]))'
 make 'X=$({}_FLAGS)'
 mysql -e 'drop table `{}`'

@@ -21,7 +21,16 @@ bad_usage_is_named() {
 --deadline -1|expected a time
 --grace nan|expected a time
 --linger 99999999d|expected a time
---memory 1.5G|expected a size
+--memory 1.5|expected a size
+--memory 1,5G|expected a size
+--memory 2GG|expected a size
+--memory 0|expected a size
+--memory 99E|the most is
+--timeout 1:5|expected a time
+--timeout 1:60|expected a time
+--timeout 1:00:00:00|expected a time
+--timeout 2-1:00|expected a time
+--timeout 1e3|expected a time
 --pipe --block 1G|the most is 512M
 --halt now|expected now or soon
 --halt now,fail=101%|expected now or soon
@@ -185,6 +194,37 @@ the_examples_work() {
 	cmp unpacked/big.csv big.csv
 }
 
-suite bad_usage_is_named options_end_at_the_command times_have_units \
+sizes_and_times_are_taken_as_typed() {
+	for pair in 1.5G=1572864 2GB=2097152 2GiB=2097152 '2 gb=2097152' .5g=524288 102400KB=102400; do
+		gives "${pair#*=}" weft --address-space "${pair%=*}" sh -c 'ulimit -v' sh ::: a
+	done
+	for pair in 1.5K=1536 1.5k=1500 1kB=1000 1kiB=1024 1KB=1024 700B=700; do
+		head -c 2000 /dev/zero | weft -k --pipe --recend '' --block "${pair%=*}" wc -c >out
+		same "${pair#*=}" "$(head -n 1 out)"
+	done
+	for time in 0:00.05 0:00:00.05 0-0:00:00.05 '50 ms' 0.05sec '0h 0min 0.05S'; do
+		exits 1 weft --timeout "$time" sleep ::: 60
+		has err 'timeout after 0.05s'
+	done
+	# The limit is 1e9 seconds, which shows what each field is worth.
+	for pair in 11574-01:46:40=0 11574-01:46:41=2 277777:46:40=0 277777:46:41=2 16666666:41=2; do
+		exits "${pair#*=}" weft --timeout "${pair%=*}" true ::: a
+	done
+}
+
+a_dry_make_runs_nothing() {
+	command -v make >/dev/null || skip 'no make'
+	printf 'all:\n\t+@weft -j 2 touch ::: f\n' >Makefile
+	make -sn >out
+	has out 'touch f'
+	make -q >out || :
+	[ ! -e f ]
+	make -k --no-print-directory name=n
+	[ -e f ]
+	gives a env MAKEFLAGS=name=n weft echo ::: a
+}
+
+suite sizes_and_times_are_taken_as_typed a_dry_make_runs_nothing \
+    bad_usage_is_named options_end_at_the_command times_have_units \
     help_and_manual_cover_the_same_options bash_completes fish_completes zsh_completes \
     the_examples_work

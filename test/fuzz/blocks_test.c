@@ -12,6 +12,7 @@ const struct input seeds[] = {
 	SEED("\1\0\0\1\0\0\0\1>>a\n>>b\n"),
 	SEED("\2\0\2\2\1\0\1\1\nh\n1\n2\n3\n4\n5\n"),
 	SEED("\2\3\0\0\1\1\1\1\n\"a\nb\",c\n\"1\n2\",3\n4,5\n"),
+	SEED("\0\7\0\0\0\1\0\0a;5\" b\r\n2;\"c\rd\"\r3;\"e\"f\n4;\"open"),
 	SEED("\1\3\0\0\0\0\0\0no boundary"),
 	SEED("\1\3\0\0\0\0\2\2aaxaaayaaaaz"),
 	{ 0 },
@@ -22,7 +23,7 @@ check_cut(struct input all, size_t at, const struct block_rules *rules)
 {
 	struct span boundary = rules->boundary;
 
-	REQUIRE(at == all.size ||
+	REQUIRE(at == all.size || (rules->csv && is_in(all.data[at - 1], "\r\n")) ||
 	    (at >= rules->cut_at && at - rules->cut_at + boundary.size <= all.size &&
 	        memcmp(all.data + at - rules->cut_at, boundary.data, boundary.size) == 0));
 }
@@ -43,15 +44,17 @@ check_size(struct span block, const struct block_rules *rules)
 static struct text
 cut_in_pieces(struct input all, size_t most, struct block_rules rules)
 {
-	struct blocks blocks = { .rules = rules };
+	struct blocks blocks;
 	struct input left = all, piece;
 	struct text cuts = { 0 };
 	struct reader reader;
 	struct span block;
 	size_t done = 0;
+	enum pull pull;
 
+	blocks_init(&blocks, rules);
 	reader_init(&reader, (struct format){ 0 });
-	for (enum pull pull; (pull = blocks_next(&blocks, &reader, &block)) != PULL_END;) {
+	while (!is_final(pull = blocks_next(&blocks, &reader, &block))) {
 		REQUIRE(pull == PULL_READY || (pull == PULL_WAIT && !reader.ended));
 		if (pull == PULL_READY) {
 			REQUIRE(memcmp(all.data + blocks.header.size + done, block.data,
@@ -65,7 +68,7 @@ cut_in_pieces(struct input all, size_t most, struct block_rules rules)
 			reader_end(&reader);
 		}
 	}
-	REQUIRE(blocks.header.size + done == all.size);
+	REQUIRE(pull == PULL_END ? blocks.header.size + done == all.size : rules.csv);
 	REQUIRE(memcmp(all.data, text_string(&blocks.header), blocks.header.size) == 0);
 	blocks_free(&blocks);
 	reader_free(&reader);
@@ -86,6 +89,12 @@ take_rules(struct input *input)
 	rules.cut_at = take_byte(input);
 	boundary = take_bytes(input, take_byte(input) % 4);
 	rules.boundary = (struct span){ boundary.data, boundary.size };
+	if (rules.csv) {
+		rules.delimiter = rules.boundary;
+		boundary.size = rules.cut_at = MAX(boundary.size, 1);
+		rules.boundary = rules.line_end =
+		    rules.delimiter.size > 0 ? rules.delimiter : span_of("\n");
+	}
 	rules.cut_at %= boundary.size + 1;
 	rules.size = MAX(rules.size, 1);
 	if (boundary.size == 0)

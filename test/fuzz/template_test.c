@@ -7,7 +7,7 @@
 #include "template/template.h"
 
 enum { MOST_WORDS = 8, VALUES = 3 };
-enum { SHELL = 1, REPLACES = 2, NO_ITEMS = 4, QUOTE = 8, PLUS = 16, NAMES = 32 };
+enum { SHELL = 1, REPLACES = 2, NO_ITEMS = 4, QUOTE = 8, PLUS = 16, NAMES = 32, SHEET = 64 };
 
 static const char WITH_VALUES[] = "-a -j -n --jobs";
 static const char *const COLUMNS[VALUES] = { "name", "a b", "" };
@@ -156,7 +156,8 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct template_options options = { .syntax.plus = flags & PLUS,
 		.syntax.renamed[PART_WHOLE] = flags & REPLACES ? "@" : NULL,
 		.syntax.weft_options = WITH_VALUES,
-		.syntax.names = { flags & NAMES, flags & NAMES ? COLUMNS : NULL, VALUES },
+		.syntax.names = { flags & NAMES, flags & NAMES ? COLUMNS : NULL, VALUES,
+		    .is_sheet = flags & SHEET },
 		.columns = VALUES,
 		.shell = flags & SHELL,
 		.quote = flags & QUOTE,
