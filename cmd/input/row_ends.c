@@ -58,7 +58,9 @@ survey_up_to(struct row_ends *ends, const struct reader *reader, size_t end)
 			    (struct row_search){ .line = (size_t)(ends->surveyed - reader->bytes) };
 		if ((next = find_line(ends, reader, ahead, &line)) == 0)
 			return ends->is_surveyed = reader->ended;
-		if (survey_take_hint(&ends->survey, line) ||
+		if (survey_take_hint(&ends->survey, line))
+			ends->hint_end = next;
+		if (reader->bytes + next == ends->hint_end ||
 		    memchr(line.data, '\0', line.size) != NULL)
 			line.size = 0;
 		ends->is_surveyed = survey_add_line(&ends->survey, line);
@@ -113,7 +115,7 @@ row_ends_next(struct row_ends *ends, struct row_search *search, struct reader *r
 		    !parse_line(ends, search, reader, line))
 			return 0;
 		search->line = next;
-		if (!search->is_open)
+		if (!search->is_open && reader->bytes + next != ends->hint_end)
 			return search->row = next;
 	}
 	if (search->is_open && (reader->ended || ends->cells.state == ROW_LOST))

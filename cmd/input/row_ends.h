@@ -17,6 +17,7 @@ struct row_ends {
 	struct survey survey;
 	uint64_t surveyed;       /* how far into the stream that has got */
 	struct row_search ahead; /* for its next line */
+	uint64_t hint_end; /* of a first line such as sep=;, which goes with the row after it */
 	bool is_surveyed, has_parser;
 	struct cells cells;
 };

@@ -136,12 +136,21 @@ next_sheet_row(struct reading *reading, struct row *row)
 	return pull;
 }
 
-/* In a table, empty cells may follow it. */
+/* The sums that a spreadsheet has under some of its columns. */
+static bool
+is_total(struct span values)
+{
+	return (strcasecmp(values.data, "total") == 0 ||
+	           strcasecmp(values.data, "grand total") == 0) &&
+	    memmem(values.data, values.size, "\0\0", 2) != NULL;
+}
+
+/* In a table, empty cells may follow it, or sums. */
 static bool
 is_end_row(struct span values, const char *end_row)
 {
 	return strcmp(values.data, end_row) == 0 &&
-	    values.size == strlen(end_row) + columns_count(values);
+	    (values.size == strlen(end_row) + columns_count(values) || is_total(values));
 }
 
 static void
@@ -191,8 +200,8 @@ is_lone_cell(const struct row *row)
 static enum pull
 refuse_section(struct reading *reading, const char *heading, const char *advice)
 {
-	text_printf(&reading->reader.error, "%s seems to begin another section or a note; ",
-	    quoted(heading));
+	text_printf(&reading->reader.error,
+	    "%s seems to begin a total, a note or another section; ", quoted(heading));
 	text_printf(
 	    &reading->reader.error, "to end the table there, add -E %s%s", quoted(heading), advice);
 	return PULL_ERROR;
@@ -216,6 +225,8 @@ check_section(struct reading *reading, const struct row *row)
 		    PULL_WAIT;
 	if (repeats_header(reading, row))
 		return PULL_WAIT;
+	if (is_total(row->values))
+		return refuse_section(reading, first, "");
 	if (row->is_blank || !is_lone_cell(row))
 		return PULL_READY;
 	is_heading = layout_is_heading(first);

@@ -18,8 +18,6 @@
 static const char RUNNERS_OF_CODE[] =
     "eval trap alias bind bindkey compadd compctl compgen complete emulate fc hist jobs r sched zle "
     "zpty zregexparse zstyle";
-static const char DECLARERS[] =
-    "declare typeset local export readonly private integer float nameref compound";
 static const char TAKERS_OF_NUMBERS[] = "let exit return bye logout break continue shift";
 static const char OTHER_BUILTINS[] =
     ". alarm array autoload bg caller compopt dirs disable disown echotc echoti enable enum fg "
@@ -219,7 +217,7 @@ judge_variable(struct assessment *a, const char *assignment, size_t i)
 
 /* What holds for a word of any command. */
 static void
-judge_word(struct assessment *a, size_t i)
+judge_word(struct assessment *a, size_t name, size_t i)
 {
 	const char *word = word_at(a, i), *bracket = strchr(word, '[');
 
@@ -228,7 +226,7 @@ judge_word(struct assessment *a, size_t i)
 	    is_in(bracket[-1], NAME_BYTES CARRIER_END);
 	if (*word == '{' && bracket != NULL) /* as in {array[n]}>file */
 		expose(a);
-	if (bare_is_assignment(word))
+	if (command_assigns(a->command, name, i))
 		judge_variable(a, word, i);
 	if (i > 0 && strcmp(word_at(a, i - 1), "repeat") == 0)
 		guard_take_number(a->guard, &a->command->words[i].bare, a->command);
@@ -363,7 +361,7 @@ judge_command(struct assessment *a)
 	        (command->is_whole_code ? ITEM_ALONE : CLEAN))
 		guard_parse(a->guard, command->quote, command);
 	for (size_t i = 0; i < command->count; i++)
-		judge_word(a, i);
+		judge_word(a, name, i);
 	for (size_t i = name + 1; i < command->count; i++) {
 		if (is_one_of(word_at(a, name), "set setopt"))
 			judge_option(a, word_at(a, i));
@@ -426,15 +424,15 @@ bring_surroundings(struct assessment *a)
 			bring_word(set, "", word);
 		if (word->count == 0 || (i > 0 && i == t->script))
 			continue;
-		bring_word(bring_command(a, ":", word), "", word);
+		bring_word(bring_command(a, "env", word), "", word);
 		if (is_after && (i == t->first_script + 1 || has_later_script))
-			bring_word(bring_command(a, ":", word), "0=", word);
+			bring_word(bring_command(a, "env", word), "0=", word);
 	}
 	for (size_t i = 0; i < t->lone_count; i++) {
 		const struct lone_word *lone = &t->lone_words[i];
 
 		if (lone->use == USED_AS_VARIABLE && lone->word.count > 0)
-			bring_word(bring_command(a, ":", &lone->word), "", &lone->word);
+			bring_word(bring_command(a, "env", &lone->word), "", &lone->word);
 		if (lone->use == USED_AS_DIRECTORY)
 			bring_word(bring_command(a, "cd", &lone->word), "", &lone->word);
 	}

@@ -81,15 +81,16 @@ names_find(const struct names *names, struct span name, size_t *column)
 void
 names_list(const struct names *names, struct text *out)
 {
-	bool looks_like_csv = false;
+	bool looks_like_csv = false, looks_like_title = names->count == 1;
 
 	for (size_t i = 0; i < names->count; i++) {
 		text_printf(out, "%s%s", i > 0 ? ", " : "", quoted(names->at[i]));
 		looks_like_csv |= strpbrk(names->at[i], "\",;") != NULL;
+		looks_like_title |= *names->at[i] == '\0';
 	}
 	if (looks_like_csv && !names->is_sheet)
 		text_puts(out,
 		    "; to read quotes, commas and semicolons as a spreadsheet does, add --csv");
-	else if (!names->is_sheet && names->count == 1)
+	else if (looks_like_title && !names->is_sheet)
 		text_puts(out, "; if that is a title, --csv skips it");
 }

@@ -67,6 +67,15 @@ command_name(const struct command *command)
 }
 
 bool
+command_assigns(const struct command *command, size_t name, size_t i)
+{
+	if (!bare_is_assignment(command_word(command, i)))
+		return false;
+	return i < name || is_one_of(command_word(command, name), DECLARERS " env sudo") ||
+	    is_one_of(command_word(command, i - 1), "env -e --env");
+}
+
+bool
 command_import(const struct command *command, struct text *seen, struct text *definition)
 {
 	const char *name = command_word(command, command_name(command));

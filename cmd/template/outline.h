@@ -17,6 +17,8 @@
 #define SCRIPT_SCOPE ""
 #define ANY_SCOPE "*"
 
+#define DECLARERS "declare typeset local export readonly private integer float nameref compound"
+
 struct carrier {
 	char name[24];
 };
@@ -59,6 +61,8 @@ struct operand *command_add_word(struct command *command); /* valid until the ne
 const char *command_word(const struct command *command, size_t i); /* empty beyond the ends */
 /* The index of its name, after assignments and words such as exec; or its count of words. */
 size_t command_name(const struct command *command);
+/* Is the word NAME=VALUE, in a place where that sets a variable?  name is from command_name. */
+bool command_assigns(const struct command *command, size_t name, size_t i);
 /* Finds the definition, as "name () {...}", if bash has exported a function of that name. */
 bool command_import(const struct command *command, struct text *seen, struct text *definition);
 void bare_add_carrier(struct word *bare, const char *name);

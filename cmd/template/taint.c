@@ -138,7 +138,7 @@ spread_from(struct taints *taints, const struct outline *outline, const struct c
 	for (size_t i = 0; i < command->count; i++) {
 		const char *word = command_word(command, i);
 
-		if (bare_is_assignment(word))
+		if (command_assigns(command, name, i))
 			carry(taints, word, taint_of(taints, strchr(word, '=') + 1));
 	}
 	if (strcmp(program, "printf") == 0 && quotes(command, name))

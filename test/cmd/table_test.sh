@@ -139,6 +139,7 @@ END
 	done <<'END'
 [More]|[Data]\nid,lane\na,1\nb,2\n[More]\nid,x,y\nc,3,4\nd,5,6\ne,7,8\n
 [More]|id,lane\na,1\nb,2\n[More],\nkey,value\nc,3\n
+Total|id,path,n\na,x,1\nb,y,2\nTotal,,3\n
 Controls|id,lane\na,1\nb,2\n,\nControls,\nkey,value\nc,3\n
 END
 	printf 'id\tlane\na\t1\n[More]\nc\t3\n' | exits 2 weft --header : echo {id}
@@ -148,6 +149,9 @@ END
 
 a_name_needs_its_header() {
 	printf 'sample,size\na,1\n' >table
+	refuses '{sample} names a column only with --header' weft --csv -a table touch {sample}
+	refuses --header weft --csv -a table 'cp {1} {sample/.}.txt'
+	refuses --header weft --colsep , -a table touch {sample}
 	exits 0 weft --dry-run --csv -a table awk '{print}' '{print s}' '{a,b}' '${x}' '%{url}' {1}
 	exits 0 weft --dry-run --colsep , -a table jq {name} {1}
 	printf '"sample"\t"size"\n"a"\t"1"\n' >table

@@ -289,6 +289,8 @@ gzip <{} | wc >out; read n <hosts; sh -c "echo $n"
 while read n; do sh -c "echo $n"; done <{}
 eval "$(stat -c 'size=%s' {})"; trap "echo $0" EXIT
 printf -v c 'ls %q' {}; eval "$c"
+t=$(mktemp); trap "rm $t" EXIT; awk -v t={} 1
+n=$(wc -l <{}); eval "echo $n"
 END
 	exits 0 weft --dry-run --shell 'OUT={}.o; echo "$OUT"' ::: HOME=x 'a[$(touch x)]'
 }
