@@ -33,7 +33,8 @@ struct expansion {
 	struct text
 	    *parameters; /* the values that a script gets in variables; each ends in a NUL */
 	size_t parameter_count;
-	bool is_shown; /* as it was typed, so a script has the values in its text where it can */
+	bool has_checks; /* of its pipelines, if there are any */
+	bool is_shown;   /* as it was typed, so a script has the values in its text where it can */
 	enum quoting quoting;
 	size_t skipped; /* the bytes of the word that are next to be left out */
 };
@@ -168,7 +169,7 @@ put_variables(const struct expansion *e, struct text *out)
 static bool
 is_checked(const struct expansion *e)
 {
-	return !e->is_shown && e->template->checked.prelude.size > 0;
+	return e->has_checks && e->template->checked.prelude.size > 0;
 }
 
 static void
@@ -241,7 +242,7 @@ check_last_word(struct template *template)
 const char *const *
 template_expand(struct template *template, const struct substitution *with)
 {
-	struct expansion e = { template, with, .out = &template->arguments,
+	struct expansion e = { template, with, .out = &template->arguments, .has_checks = true,
 		.parameters = &template->parameters };
 	size_t script = is_checked(&e) ? template->first_script : template->script;
 	size_t split = script > 0 ? script + 2 : template->count;
@@ -256,6 +257,20 @@ template_expand(struct template *template, const struct substitution *with)
 	if (template->options.commands && template->checks_pipelines)
 		check_last_word(template);
 	return template->argv = list_strings(template->argv, e.out);
+}
+
+size_t
+template_command_size(const struct template *template, const struct substitution *with)
+{
+	struct text words = { 0 }, parameters = { 0 };
+	size_t size;
+
+	put_words((struct expansion){ template, with, .out = &words, .parameters = &parameters }, 0,
+	    template->count);
+	size = words.size + parameters.size;
+	text_free(&words);
+	text_free(&parameters);
+	return size;
 }
 
 /* The script of --shell is followed by its $0, and then by any arguments. */

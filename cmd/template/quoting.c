@@ -370,7 +370,7 @@ scan_backquotes(struct scanner *s, bool in_quotes)
 	size_t stage_count = stages != NULL ? stages->count : 0;
 
 	s->in = text_string(&commands);
-	scan_emit(s, "$( ");
+	scan_emit(s, *s->in == '(' ? "$( " : "$(");
 	note_carrier(s, scan_inner_commands(s, '\0').name, !in_quotes);
 	scan_emit(s, strpbrk(text_string(&commands), "#\n") != NULL ? "\n)" : ")");
 	s->is_unclosed |= *end != '`';

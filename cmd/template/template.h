@@ -39,6 +39,8 @@ const char *template_refusal(
 /* Do {uniq} or {choose_k} leave out an item with these values, which each end in a NUL? */
 bool template_skips(const struct template *template, struct span values);
 bool template_calls(const struct template *template, struct span function);
+/* What -s counts: the bytes of a job's arguments with their NULs, less the checks of pipelines. */
+size_t template_command_size(const struct template *template, const struct substitution *with);
 /* The vector ends in NULL and is valid until the next call. */
 const char *const *template_expand(struct template *template, const struct substitution *with);
 /*
