@@ -20,6 +20,7 @@ scope_of(const char *function)
 
 	snprintf(scope.one.name, sizeof(scope.one.name), "1%" PRIx64, hash);
 	snprintf(scope.all.name, sizeof(scope.all.name), "2%" PRIx64, hash);
+	snprintf(scope.output.name, sizeof(scope.output.name), "6%" PRIx64, hash);
 	return scope;
 }
 
@@ -123,5 +124,4 @@ outline_free(struct outline *outline)
 		free(command);
 	}
 	free(outline->commands);
-	text_free(&outline->functions);
 }

@@ -2,7 +2,8 @@
  * What is left of a script once it has been read: a flat list of its simple commands, in no order
  * that matters.  Their words have lost their quotes.  Where a word gets text that the script does
  * not spell out, it has the name of a carrier between two marks.  A carrier is a variable, the
- * arguments of a function, or the output of a substitution; the last two have names of weft's own.
+ * arguments of a function, or the output of one or of a substitution; all but variables have names
+ * of weft's own, which begin with a digit.
  */
 #ifndef CMD_OUTLINE_H
 #define CMD_OUTLINE_H
@@ -25,6 +26,7 @@ struct carrier {
 
 struct scope {
 	struct carrier one, all; /* for $1 and its like, and for $@ */
+	struct carrier output;
 };
 
 struct operand {
@@ -38,7 +40,7 @@ struct command {
 	struct text input;     /* from here-documents, here-strings and <(...) */
 	struct text place;     /* its beginning as it was typed, for a message */
 	struct scope scope;    /* of the function that it is in */
-	struct carrier output; /* of the substitution that it is in, or empty */
+	struct carrier output; /* of the substitution or function that it is in, or empty */
 	unsigned depth;
 	/* It stands for one carrier whose text is pasted into code, after this quote or none. */
 	bool is_paste;
@@ -50,7 +52,6 @@ struct command {
 struct outline {
 	struct command **commands;
 	size_t count;
-	struct text functions; /* those that are defined, with spaces between */
 	bool has_arrays, has_subscripts;
 	bool keeps_output; /* a command writes to a pipe or a file, where another could read it */
 };

@@ -243,7 +243,8 @@ scan_parameter(struct scanner *s, bool in_quotes)
 	} else {
 		if (!is_in(*s->in, NAME_BYTES "@*"))
 			judge_modifier(s, *s->in);
-		scan_copy_if(s, "!");
+		if (scan_copy_if(s, "!") && s->in[strspn(s->in, NAME_BYTES)] != '[')
+			note_carrier(s, ITEM_CARRIER, !in_quotes); /* it may be any variable */
 		scan_variable(s, in_quotes);
 	}
 	if (scan_copy_if(s, "["))

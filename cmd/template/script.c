@@ -237,8 +237,8 @@ scan_function(struct scanner *s)
 {
 	const struct command *names = s->at.command;
 
-	text_printf(&s->how.outline->functions, "%s ", command_word(names, 0));
 	s->at.scope = scope_of(names->count == 1 ? command_word(names, 0) : ANY_SCOPE);
+	s->at.output = s->at.scope.output;
 	s->at.in_function = true;
 	scan_space(s);
 	scan_command(s);

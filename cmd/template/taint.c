@@ -121,6 +121,9 @@ fill_variables(struct taints *taints, const struct command *command, size_t name
 	else if (strcmp(builtin, "printf") == 0 && strncmp(first, "-v", 2) == 0)
 		carry(taints, first[2] != '\0' ? first + 2 : command_word(command, name + 2),
 		    in_text(given));
+	else if (is_one_of(builtin, DECLARERS) && *first == '-' && strchr(first, 'n') != NULL)
+		carry(
+		    taints, command_word(command, name + 2), ITEM_ALONE); /* it may stand for any */
 	else if (is_one_of(builtin, "read mapfile readarray"))
 		for (size_t i = name + 1; i < command->count; i++)
 			carry(taints, command_word(command, i), taint_of_carrier(taints, STREAMS));
@@ -146,7 +149,9 @@ spread_from(struct taints *taints, const struct outline *outline, const struct c
 	fill_variables(taints, command, name, given);
 	if (input != CLEAN || (given != CLEAN && outline->keeps_output))
 		carry(taints, STREAMS, ITEM_ALONE);
-	if (is_one_of(program, ECHOES) || is_one_of(program, text_string(&outline->functions)))
+	carry(
+	    taints, command->output.name, taint_of_carrier(taints, scope_of(program).output.name));
+	if (is_one_of(program, ECHOES))
 		carry(taints, command->output.name, in_text(given));
 	carry(taints, command->output.name, input != CLEAN ? ITEM_IN_TEXT : MIN(given, ITEM_ALONE));
 }
