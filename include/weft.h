@@ -224,7 +224,8 @@ typedef struct weft_event {
 	unsigned access; /* that a refused path lacked: WEFT_READ and its kin */
 } weft_event;
 
-/* Runs in the caller, inside weft_next or a verb.  It must not call weft_next or weft_close. */
+/* Runs in the caller, inside weft_next or a verb.  It may throw, but not call weft_next or
+ * weft_close. */
 typedef void weft_watcher(void *context, const weft_event *event);
 
 weft_run *weft_new(void);
@@ -280,7 +281,10 @@ weft_account *weft_map(
 
 /* Takes a snapshot of the run.  Tasks already in it count as submitted. */
 weft_scope *weft_open(const weft_run *run);
-/* The task's index; EAGAIN when the buffer is full, EPIPE once the scope is known to be dead. */
+/*
+ * The task's index; EAGAIN when the buffer is full, EPIPE once the scope is known to be dead, and
+ * ELIBACC for a function whose library was loaded after the scope was forked.
+ */
 ssize_t weft_submit(weft_scope *scope, const weft_spec *spec);
 /* The same, but the input must stay as it is until the task's outcome is taken, or weft_close. */
 ssize_t weft_submit_nocopy(weft_scope *scope, const weft_spec *spec);
@@ -374,7 +378,13 @@ typedef enum {
 	WEFT_CALLER_MEMORY,
 	WEFT_SHARED_WORKERS
 } weft_permission;
-typedef enum { WEFT_FEATURE_SECCOMP, WEFT_FEATURE_LANDLOCK, WEFT_FEATURE_CONTAINMENT } weft_feature;
+typedef enum {
+	WEFT_FEATURE_SECCOMP,
+	WEFT_FEATURE_LANDLOCK,
+	WEFT_FEATURE_CONTAINMENT,
+	WEFT_FEATURE_INSPECTION /* of a confined task's calls, to set modes and times and to explain
+	                         */
+} weft_feature;
 
 weft_sandbox *weft_sandbox_new(void);
 /* A file, or a directory with all that is beneath it.  It must exist. */
@@ -389,8 +399,7 @@ void weft_sandbox_free(weft_sandbox *sandbox);
 
 /* 0 if this process cannot use the feature; otherwise 1, or Landlock's ABI version. */
 int weft_probe(weft_feature feature);
-/* Why the run's sandbox, containment or cgroup is refused with ENOTSUP, as a constant phrase; or
- * NULL. */
+/* Why the run is refused with ENOTSUP or ENOSYS, as a constant phrase; or NULL. */
 const char *weft_missing(const weft_run *run);
 
 #ifdef __cplusplus

@@ -109,6 +109,8 @@ settings_open_scope(const struct options *o, int buffer, weft_watcher *watcher, 
 		weft_contain(run);
 	if ((scope = weft_open(run)) == NULL && errno == ENOTSUP && weft_missing(run) != NULL)
 		errx(EXIT_TROUBLE, "cannot confine jobs on this system: %s", weft_missing(run));
+	if (scope == NULL && errno == ENOSYS && weft_missing(run) != NULL)
+		errx(EXIT_TROUBLE, "cannot run jobs on this system: %s", weft_missing(run));
 	if (scope == NULL)
 		err(EXIT_TROUBLE, "cannot start the run");
 	weft_free(run);

@@ -19,6 +19,9 @@
 #ifndef SYS_openat2
 #define SYS_openat2 SYS_NUMBERED(437)
 #endif
+#ifndef SYS_mount_setattr
+#define SYS_mount_setattr SYS_NUMBERED(442)
+#endif
 #ifndef SYS_landlock_create_ruleset
 #define SYS_landlock_create_ruleset SYS_NUMBERED(444)
 #define SYS_landlock_add_rule SYS_NUMBERED(445)

@@ -52,3 +52,19 @@ path_open_exactly(const char *path)
 
 	return fd == -1 && errno == ENOSYS ? path_walk(AT_FDCWD, path, false) : fd;
 }
+
+int
+path_status(int root, const char *path, struct stat *status)
+{
+	return fstatat(root != -1 ? root : AT_FDCWD, path + (root != -1), status,
+	    AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH);
+}
+
+bool
+path_is_within(const char *path, const char *directory)
+{
+	size_t length = strlen(directory);
+
+	return strncmp(path, directory, length) == 0 &&
+	    (path[length] == '/' || path[length] == '\0' || strcmp(directory, "/") == 0);
+}

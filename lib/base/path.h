@@ -3,6 +3,7 @@
 #define BASE_PATH_H
 
 #include <stdbool.h>
+#include <sys/stat.h>
 
 int path_open_exactly(const char *path);
 
@@ -11,5 +12,11 @@ int path_open_exactly(const char *path);
  * Safe after vfork.
  */
 int path_walk(int folder, const char *path, bool may_end_in_link);
+
+/* lstat for an absolute path, which starts from the given root unless that is -1. */
+int path_status(int root, const char *path, struct stat *status);
+
+/* Whether it is the directory or lies beneath it, by their names alone. */
+bool path_is_within(const char *path, const char *directory);
 
 #endif

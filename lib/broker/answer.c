@@ -6,6 +6,7 @@
 #include "broker/answer.h"
 
 #include <errno.h>
+#include <sys/syscall.h>
 
 #include "base/fd.h"
 #include "broker/affinity.h"
@@ -13,7 +14,10 @@
 #include "broker/bpf.h"
 #include "broker/fatal.h"
 #include "broker/foresee.h"
+#include "broker/subgroup.h"
 #include "broker/tmpfile.h"
+
+static const struct seccomp_notif_resp let_through = { .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE };
 
 static struct seccomp_notif_resp
 failure(int error)
@@ -49,7 +53,7 @@ look_on(struct desk *desk, const struct call *call)
 		note_link(desk, call);
 	if (desk->refusals.control != -1)
 		foresee_refusal(call, &desk->reach, &desk->refusals);
-	return (struct seccomp_notif_resp){ .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE };
+	return let_through;
 }
 
 struct seccomp_notif_resp
@@ -68,8 +72,14 @@ answer_task(struct desk *desk, struct call *call)
 		return result(attributes_change(call, &desk->reach, &desk->refusals));
 	if (call->held != NULL && !is_error)
 		return look_on(desk, call);
+	if (call->notice.data.nr == SYS_setpgid && !is_error) {
+		subgroup_begin(call);
+		return result(0);
+	}
+	if (call->notice.data.nr == SYS_kill)
+		return subgroup_signal(call) ? result(0) : let_through;
 	if (affinity_is_own(call))
-		return (struct seccomp_notif_resp){ .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE };
+		return let_through;
 	if (is_error && (verdict & SECCOMP_RET_DATA) != EPERM)
 		return failure((int)(verdict & SECCOMP_RET_DATA));
 	/* It is refused, or allowed only for the keeper's sake. */

@@ -24,6 +24,7 @@
 #include "base/slice.h"
 #include "broker/answer.h"
 #include "sandbox/contain.h"
+#include "sandbox/replaced.h"
 
 /* Since Linux 6.6: the two sides take turns on one CPU. */
 #define SET_LISTENER_FLAGS SECCOMP_IOW(4, uint64_t)
@@ -34,6 +35,7 @@ enum { ON_LISTENER, ON_BRIEFINGS, ON_SIGNALS, ON_COUNT };
 struct broker {
 	const struct keeper_start *start;
 	pid_t keeper;
+	int root; /* as in struct call */
 	struct pollfd events[ON_COUNT];
 	int kill_switch[2]; /* a byte in this pipe brings SIGKILL */
 	uint64_t task;
@@ -60,8 +62,14 @@ take_briefing(struct broker *broker, const struct briefing *briefing, int fd)
 		turn_to_task(broker, briefing->task);
 		return grants_add(&desk->reach.own, &briefing->grant);
 	}
+	if (briefing->type == BRIEFING_MOUNT)
+		return grants_add(desk->reach.run, &briefing->grant);
 	if (fd == -1)
 		return -1;
+	if (briefing->type == BRIEFING_ROOT) {
+		broker->root = fd;
+		return 0;
+	}
 	if (briefing->type == BRIEFING_TMP) {
 		desk->tmp = fd;
 		return grants_add(desk->reach.run, &briefing->grant);
@@ -105,22 +113,23 @@ serve_task(struct broker *broker, struct call *call)
 	return answer;
 }
 
-/* ENOENT means that the thread was interrupted or killed meanwhile. */
+/* ENOENT means that the thread was interrupted or killed meanwhile, and EINPROGRESS that it has had
+ * its answer. */
 static int
 serve_call(struct broker *broker)
 {
 	struct seccomp_notif_resp answer = { .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE };
 	struct call call = { .listener = broker->events[ON_LISTENER].fd,
+		.root = broker->root,
 		.borrower = &broker->borrower };
 
 	if (ioctl(call.listener, SECCOMP_IOCTL_NOTIF_RECV, &call.notice) == 0) {
 		if ((pid_t)call.notice.pid != broker->keeper)
 			answer = serve_task(broker, &call);
-		answer.id = call.notice.id;
-		if (ioctl(call.listener, SECCOMP_IOCTL_NOTIF_SEND, &answer) == 0)
+		if (call_answer(&call, answer) == 0)
 			return 0;
 	}
-	return errno == ENOENT || errno == EINTR ? 0 : -1;
+	return errno == ENOENT || errno == EINTR || errno == EINPROGRESS ? 0 : -1;
 }
 
 /* Anything but 0 tells the scope that it has inherited processes. */
@@ -211,6 +220,8 @@ set_up(struct broker *broker, struct keeper_start *start)
 		return -1;
 	fcntl(kill_switch[0], F_SETPIPE_SZ, 1); /* as for the keeper's */
 	start->broker_switch = kill_switch[1];
+	start->stamp = replaced_stamp(&start->image->grants, -1);
+	start->image->is_ruleset_stale = replaced_follow(&start->image->grants);
 	return 0;
 }
 
@@ -219,7 +230,9 @@ static pid_t
 fork_as_asked(struct keeper_start *start)
 {
 	if (start->image->settings.is_contained)
-		return contain_fork(&start->error);
+		return (start->outside = open("/", O_PATH | O_CLOEXEC)) != -1 ?
+		    contain_fork(true, &start->error) :
+		    -1;
 	return confine_drop_capabilities() == -1 ? -1 : fork();
 }
 
@@ -244,6 +257,7 @@ broker_main(struct keeper_start *start)
 	struct image *image = start->image;
 	struct broker broker = {
 		.start = start,
+		.root = -1,
 		.events = { { -1, POLLIN, 0 }, { -1, POLLIN, 0 }, { -1, POLLIN, 0 } },
 		.kill_switch = { -1, -1 },
 		.desk = {
@@ -256,6 +270,7 @@ broker_main(struct keeper_start *start)
 
 	fork_keeper(&broker, start);
 	fd_close(&start->broker);
+	fd_close(&start->outside);
 	if (image->may_shorten_slice)
 		slice_shorten();
 	borrower_init(&broker.borrower);

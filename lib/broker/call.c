@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,11 +21,26 @@
 
 /* Most paths are short, and a read that stays within so many bytes stays within a page. */
 enum { PIECE = 256 };
+enum { MOST_TRIES = 100 };
 
 bool
 call_is_waiting(const struct call *call)
 {
 	return ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->notice.id) == 0;
+}
+
+/* The worker leads the group, which nobody can leave. */
+bool
+call_is_from_worker(const struct call *call)
+{
+	return tgkill(getpgid((pid_t)call->notice.pid), (pid_t)call->notice.pid, 0) == 0;
+}
+
+int
+call_answer(const struct call *call, struct seccomp_notif_resp answer)
+{
+	answer.id = call->notice.id;
+	return ioctl(call->listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
 }
 
 bool
@@ -74,30 +90,49 @@ read_path(const struct call *call, uint64_t address, char path[PATH_MAX])
 	return fail(ENAMETOOLONG);
 }
 
-/* libc changes the mode of a file that it holds by such a path, which here would be the broker's.
- */
-static void
-resolve_own_descriptor(struct name *name)
+/* What follows the prefix, or NULL. */
+static const char *
+after(const char *path, const char *prefix)
 {
-	static const char *const folders[] = { "/proc/self/fd/", "/proc/thread-self/fd/",
-		"/dev/fd/" };
+	return path != NULL && strncmp(path, prefix, strlen(prefix)) == 0 ? path + strlen(prefix) :
+	                                                                    NULL;
+}
 
-	for (size_t i = 0; i < sizeof(folders) / sizeof(*folders); i++) {
-		char *number = name->path + strlen(folders[i]), *rest;
-		long fd;
+/* Which of the task's descriptors a path starts from, and the rest of it; or NULL. */
+static const char *
+after_own_link(const char *path, int *folder)
+{
+	const char *own = after(path, "/proc/self/"), *number;
+	char *rest;
+	long fd;
 
-		if (strncmp(name->path, folders[i], strlen(folders[i])) != 0)
-			continue;
-		fd = strtol(number, &rest, 10);
-		if (*number < '0' || *number > '9' || fd > INT_MAX ||
-		    (*rest != '/' && (*rest != '\0' || (name->flags & AT_SYMLINK_NOFOLLOW))))
-			return;
-		name->folder = (int)fd;
-		name->flags |= AT_EMPTY_PATH;
-		rest += strspn(rest, "/");
-		memmove(name->path, rest, strlen(rest) + 1);
+	if (own == NULL)
+		own = after(path, "/proc/thread-self/");
+	*folder = AT_FDCWD;
+	if (after(own, "cwd") != NULL)
+		return after(own, "cwd");
+	number = own != NULL ? after(own, "fd/") : after(path, "/dev/fd/");
+	if (number == NULL || *number < '0' || *number > '9' ||
+	    (fd = strtol(number, &rest, 10)) > INT_MAX)
+		return NULL;
+	*folder = (int)fd;
+	return rest;
+}
+
+/* libc changes the mode of a file that it holds by such a link, which here is the broker's. */
+static void
+resolve_own_link(struct name *name)
+{
+	int folder;
+	const char *rest = after_own_link(name->path, &folder);
+
+	if (rest == NULL ||
+	    (*rest != '/' && (*rest != '\0' || (name->flags & AT_SYMLINK_NOFOLLOW))))
 		return;
-	}
+	name->folder = folder;
+	name->flags |= AT_EMPTY_PATH;
+	rest += strspn(rest, "/");
+	memmove(name->path, rest, strlen(rest) + 1);
 }
 
 static int
@@ -130,7 +165,7 @@ call_read_name(const struct call *call, unsigned argument, struct name *name)
 	}
 	if (read_path(call, address, name->path) == -1)
 		return -1;
-	resolve_own_descriptor(name);
+	resolve_own_link(name);
 	return 0;
 }
 
@@ -173,23 +208,38 @@ open_folder(const struct call *call, int folder)
 	return fd != -1 ? fd : fail(errno == ENOENT ? EBADF : EPERM);
 }
 
+static int
+open_at(int folder, const char *path, unsigned flags, uint64_t resolve)
+{
+	struct open_how how = {
+		.flags = O_PATH | O_CLOEXEC | (flags & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0U),
+		.resolve = RESOLVE_NO_MAGICLINKS | resolve,
+	};
+	int fd, tries = 0;
+
+	do /* within a root, any rename on the machine can spoil a step through ".." */
+		fd = (int)syscall(SYS_openat2, folder, path, &how, sizeof(how));
+	while (fd == -1 && errno == EAGAIN && ++tries < MOST_TRIES);
+	if (fd != -1 || errno != ENOSYS)
+		return fd;
+	/* Magic links cannot be told from others then. */
+	return path_walk(
+	    folder, path + (resolve != 0 ? strspn(path, "/") : 0), flags & AT_SYMLINK_NOFOLLOW);
+}
+
 int
 call_open(const struct call *call, const struct name *name)
 {
-	struct open_how how = {
-		.flags = O_PATH | O_CLOEXEC | (name->flags & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0U),
-		.resolve = RESOLVE_NO_MAGICLINKS,
-	};
-	int folder = -1, fd;
+	int folder, fd;
 
 	if (name->path[0] == '\0')
 		return name->flags & AT_EMPTY_PATH ? open_folder(call, name->folder) : fail(ENOENT);
-	if (name->path[0] != '/' && (folder = open_folder(call, name->folder)) == -1)
+	if (name->path[0] == '/')
+		return open_at(
+		    call->root, name->path, name->flags, call->root != -1 ? RESOLVE_IN_ROOT : 0);
+	if ((folder = open_folder(call, name->folder)) == -1)
 		return -1;
-	fd = (int)syscall(SYS_openat2, folder, name->path, &how, sizeof(how));
-	/* Magic links cannot be told from others then. */
-	if (fd == -1 && errno == ENOSYS)
-		fd = path_walk(folder, name->path, name->flags & AT_SYMLINK_NOFOLLOW);
+	fd = open_at(folder, name->path, name->flags, 0);
 	fd_close(&folder);
 	return fd;
 }

@@ -23,6 +23,7 @@ struct borrower {
 
 struct call {
 	int listener;
+	int root; /* the task's, if that has mounts of its own; otherwise -1 */
 	struct borrower *borrower;
 	struct seccomp_notif notice;
 	const struct held_call *held; /* NULL if it is not about a file */
@@ -38,6 +39,8 @@ struct name {
 void borrower_init(struct borrower *borrower);
 
 bool call_is_waiting(const struct call *call);
+bool call_is_from_worker(const struct call *call);
+int call_answer(const struct call *call, struct seccomp_notif_resp answer);
 
 /* Whether the thread is known neither to block the signal, nor to ignore or catch it. */
 bool call_meets_default(const struct call *call, int signal);
@@ -45,7 +48,7 @@ bool call_meets_default(const struct call *call, int signal);
 /* These fail with the errno that the task should get: EPERM if it cannot be read at all. */
 int call_read(const struct call *call, uint64_t address, void *room, size_t size);
 int call_read_name(const struct call *call, unsigned argument, struct name *name);
-/* It may be O_PATH.  Of the magic links, only those to the task's descriptors are followed. */
+/* It may be O_PATH.  Of the magic links, only the task's own are followed. */
 int call_open(const struct call *call, const struct name *name);
 
 /* The index counts from the first argument after the file. */

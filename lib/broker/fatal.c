@@ -2,7 +2,6 @@
 
 #include <seccomp.h>
 #include <signal.h>
-#include <unistd.h>
 
 /*
  * Unlike the kernel, the broker cannot force SIGSYS on a process that has prepared for it.  Nothing
@@ -12,10 +11,8 @@ void
 fatal_punish(const struct call *call, struct board *board)
 {
 	const struct seccomp_data *data = &call->notice.data;
-	pid_t thread = (pid_t)call->notice.pid;
 	int signal = call_meets_default(call, SIGSYS) ? SIGSYS : SIGKILL;
-	/* The worker leads the group, which nobody can leave. */
-	bool is_worker = tgkill(getpgid(thread), thread, 0) == 0;
+	bool is_worker = call_is_from_worker(call);
 
 	if (!call_is_waiting(call))
 		return;
@@ -24,5 +21,5 @@ fatal_punish(const struct call *call, struct board *board)
 		    &board->fatal_call, data->arch == seccomp_arch_native() ? data->nr : -1);
 		atomic_store(&board->has_killed_worker, true);
 	}
-	kill(thread, signal);
+	kill((pid_t)call->notice.pid, signal);
 }

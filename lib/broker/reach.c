@@ -57,10 +57,18 @@ reach_forget_task(struct reach *reach)
 }
 
 static bool
+is_on_own_mount(const struct grant *grant, const struct file *file)
+{
+	return (grant->access & GRANT_IS_OWN_MOUNT) && grant->device == file->status.st_dev;
+}
+
+static bool
 is_beneath(const struct grant *grant, const struct file *file)
 {
 	struct stat status;
 
+	if (grant->access & GRANT_IS_OWN_MOUNT)
+		return is_on_own_mount(grant, file);
 	return grant_is_above(grant, file->path) &&
 	    fstatat(AT_FDCWD, grant->path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
 	    grant_is_for(grant, &status);
@@ -194,7 +202,8 @@ reach_may_change(struct reach *reach, const struct file *file)
 	if (is_same(status, &last->status) && has_one_name(status) &&
 	    strcmp(file->path, last->path) == 0)
 		return true;
-	if (has_grant(reach, WEFT_WRITE, is_itself, file))
+	if (has_grant(reach, WEFT_WRITE, is_itself, file) ||
+	    has_grant(reach, WEFT_WRITE, is_on_own_mount, file))
 		return true;
 	if (status->st_nlink == 0)
 		return has_grant(reach, WEFT_WRITE, was_beneath, file);

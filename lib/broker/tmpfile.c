@@ -1,5 +1,6 @@
 #include "broker/tmpfile.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,13 +12,16 @@
 
 enum { LIBC_FLAGS = O_RDWR | O_TMPFILE | O_EXCL };
 
+/* Where the task cannot be read, the flags have to do.  Such a file can never be given a name. */
 bool
 tmpfile_is_wanted(const struct call *call)
 {
 	struct name name;
 
-	return ((unsigned)call_value(call, 0) & ~(unsigned)O_CLOEXEC) == LIBC_FLAGS &&
-	    call_read_name(call, 0, &name) == 0 && strcmp(name.path, P_tmpdir) == 0;
+	if (((unsigned)call_value(call, 0) & ~(unsigned)O_CLOEXEC) != LIBC_FLAGS)
+		return false;
+	return call_read_name(call, 0, &name) == 0 ? strcmp(name.path, P_tmpdir) == 0 :
+	                                             errno == EPERM;
 }
 
 /* Not by O_TMPFILE, which the file systems of many containers lack. */

@@ -151,9 +151,9 @@ const char *
 weft_missing(const weft_run *run)
 {
 	int error = errno;
-	const char *missing = NULL;
+	const char *missing = probe_basics();
 
-	if (run != NULL && run->is_confined)
+	if (missing == NULL && run != NULL && run->is_confined)
 		probe_sandbox(&missing);
 	if (missing == NULL && run != NULL && run->settings.is_contained)
 		probe_containment(&missing);

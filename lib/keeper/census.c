@@ -169,7 +169,7 @@ census_confirm_threads(const struct census *census)
 	return threads;
 }
 
-static struct memory_range
+static struct memory_sum
 read_closely(struct census *census, const struct given_files *given, uint64_t inherited)
 {
 	struct memory_sum sum = { .inherited = inherited };
@@ -190,17 +190,24 @@ read_closely(struct census *census, const struct given_files *given, uint64_t in
 		fd_close(&thread.folder);
 	}
 	files = memfd_total(&memfds, given);
-	return memory_total(&sum, census->files = MIN(census->files, files));
+	census->files = MIN(census->files, files);
+	return sum;
 }
 
 struct memory_range
-census_measure_memory(
-    struct census *census, const struct given_files *given, uint64_t inherited, uint64_t limit)
+census_measure_memory(struct census *census, const struct given_files *given,
+    const struct mounts *mounts, uint64_t inherited, uint64_t limit)
 {
+	uint64_t scratch = mounts_bytes(mounts), scratch_now;
 	struct memory_range range;
+	struct memory_sum sum;
 
 	for (struct member *member = NULL; next_member(census, &member);)
 		memset(&member->holding, 0xff, sizeof(member->holding));
-	range = read_closely(census, given, inherited);
-	return range.possible > limit ? read_closely(census, given, inherited) : range;
+	sum = read_closely(census, given, inherited);
+	if ((range = memory_total(&sum, census->files + scratch)).possible <= limit)
+		return range;
+	scratch_now = mounts_bytes(mounts);
+	sum = read_closely(census, given, inherited);
+	return memory_total(&sum, census->files + MIN(scratch, scratch_now));
 }

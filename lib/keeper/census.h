@@ -6,6 +6,7 @@
 
 #include "keeper/memfd.h"
 #include "keeper/memory.h"
+#include "keeper/mounts.h"
 
 struct member {
 	pid_t pid, forker;
@@ -37,8 +38,8 @@ bool census_has_changed(struct census *census, int64_t *spent);
 uint64_t census_confirm_threads(const struct census *census);
 
 /* A close look, and a second if it finds more than the limit. */
-struct memory_range census_measure_memory(
-    struct census *census, const struct given_files *given, uint64_t inherited, uint64_t limit);
+struct memory_range census_measure_memory(struct census *census, const struct given_files *given,
+    const struct mounts *mounts, uint64_t inherited, uint64_t limit);
 
 static inline size_t
 census_count(const struct census *census)

@@ -5,21 +5,31 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "base/procfs.h"
 
 /* After a task has slept, all but the newest IDs are other people's. */
 enum { MOST_AT_ONCE = 8192 };
 
-static pid_t
-newest_id(void)
-{
-	return (pid_t)procfs_read_value(AT_FDCWD, "/proc/sys/kernel/ns_last_pid", "");
-}
+#define NEWEST_ID "/proc/sys/kernel/ns_last_pid"
 
 bool
 headcount_is_possible(void)
 {
-	return newest_id() != 0;
+	return procfs_read_value(AT_FDCWD, NEWEST_ID, "") != 0;
+}
+
+/* Or 0.  The file stays open, since opening it would be most of the work of an update. */
+static pid_t
+newest_id(struct headcount *headcount)
+{
+	char number[16] = "";
+
+	if (headcount->fd == -1)
+		headcount->fd = open(NEWEST_ID, O_RDONLY | O_OWN);
+	if (pread(headcount->fd, number, sizeof(number) - 1, 0) == -1)
+		return 0;
+	return (pid_t)strtol(number, NULL, 10);
 }
 
 static bool
@@ -31,18 +41,23 @@ add_if_member(struct headcount *headcount, pid_t id, pid_t group)
 int
 headcount_update(struct headcount *headcount, pid_t group)
 {
-	pid_t newest = newest_id();
+	pid_t newest = newest_id(headcount);
 	int joined = 0;
 
 	if (newest == 0)
 		return -1;
 	if (headcount->last == 0)
 		add_if_member(headcount, headcount->last = group, group);
-	if (newest < headcount->last) /* the IDs have wrapped around */
+	headcount->may_be_short |=
+	    newest < headcount->last || newest - headcount->last > MOST_AT_ONCE;
+	if (newest < headcount->last) {
+		headcount->has_wrapped = true;
 		headcount->last = 0;
+	}
 	for (pid_t id = MAX(headcount->last, newest - MOST_AT_ONCE) + 1; id <= newest; id++)
 		joined += add_if_member(headcount, id, group);
 	headcount->last = newest;
+	headcount->may_be_short |= joined > 0;
 	return joined;
 }
 
@@ -62,10 +77,18 @@ headcount_past(struct headcount *headcount, pid_t group, uint64_t limit)
 	if (count <= limit)
 		return 0;
 	ids = (pid_t *)buffer_data(&headcount->ids);
-	qsort(ids, count, sizeof(*ids), compare_ids);
+	if (headcount->has_wrapped) /* an ID can then be in the list twice */
+		qsort(ids, count, sizeof(*ids), compare_ids);
 	for (size_t i = 0; i < count; i++)
 		if ((living == 0 || ids[i] != ids[living - 1]) && getpgid(ids[i]) == group)
 			ids[living++] = ids[i];
 	buffer_truncate(&headcount->ids, living * sizeof(*ids));
 	return living > limit ? living : 0;
+}
+
+void
+headcount_free(struct headcount *headcount)
+{
+	fd_close(&headcount->fd);
+	buffer_free(&headcount->ids);
 }

@@ -15,10 +15,14 @@
 
 #include "base/buffer.h"
 
-/* All zeros before the first update. */
+/* All zeros before the first update, but for fd, which is -1. */
 struct headcount {
+	int fd;
 	struct buffer ids; /* that were in the group, and may have ended since */
 	pid_t last;        /* the newest that has been asked */
+	bool has_wrapped;  /* the kernel has begun again with the lowest IDs */
+	bool
+	    may_be_short; /* IDs were passed over, or a fork may have been under way; see meter.c */
 };
 
 /* Whether /proc tells which ID was handed out last. */
@@ -29,5 +33,7 @@ int headcount_update(struct headcount *headcount, pid_t group);
 
 /* How many there are at once, if that is more than the limit; otherwise 0. */
 uint64_t headcount_past(struct headcount *headcount, pid_t group, uint64_t limit);
+
+void headcount_free(struct headcount *headcount);
 
 #endif

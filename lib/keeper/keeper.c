@@ -33,6 +33,8 @@
 #include "keeper/stuck.h"
 #include "keeper/task_procs.h"
 #include "keeper/unstick.h"
+#include "sandbox/replaced.h"
+#include "sandbox/ruleset.h"
 #include "worker/crash.h"
 #include "worker/function.h"
 
@@ -47,6 +49,9 @@ struct keeper {
 	struct standby standby;
 	struct stall stall;
 	struct private_tmp tmp;
+	struct mounts mounts;
+	uint64_t stamp; /* see sandbox/replaced.h */
+	bool has_had_task;
 };
 
 static void
@@ -126,7 +131,17 @@ has_requests(const struct image *image)
 }
 
 static int
-confine(const struct parent *parent)
+renew_ruleset(struct parent *parent)
+{
+	const struct image *image = parent->image;
+
+	fd_close(&parent->fds[KEEPER_RULESET]);
+	return parent->fds[KEEPER_RULESET] =
+	           ruleset_rebuild(&image->grants, image->settings.sandbox.landlock_abi);
+}
+
+static int
+confine(struct parent *parent)
 {
 	static const struct briefing briefing = { .type = BRIEFING_LISTENER };
 	struct image *image = parent->image;
@@ -136,7 +151,8 @@ confine(const struct parent *parent)
 		slice_shorten();
 	image->confine.spared[0] = parent->gate;
 	image->confine.spared[1] = parent->board;
-	if (madvise(parent->board, sizeof(*parent->board), MADV_DONTFORK) == -1 ||
+	if ((image->is_ruleset_stale && renew_ruleset(parent) == -1) ||
+	    madvise(parent->board, sizeof(*parent->board), MADV_DONTFORK) == -1 ||
 	    withhold_cancel_signal(image) == -1 ||
 	    confine_keeper(&image->confine, &image->settings, &listener) == -1)
 		return -1;
@@ -172,6 +188,10 @@ set_up(struct keeper *keeper, const struct keeper_start *start)
 		return -1;
 	if (*start->tmp != '\0' && private_tmp_open(&keeper->tmp, parent, start->tmp) == -1) {
 		keeper->why = "its temporary directory cannot be made; check TMPDIR";
+		return -1;
+	}
+	if (fds[KEEPER_OUTSIDE] != -1 && mounts_make(&keeper->mounts, parent, start->job) == -1) {
+		keeper->why = "its own /proc, /tmp and /dev/shm cannot be mounted";
 		return -1;
 	}
 	if (image->settings.sandbox.is_on && confine(parent) == -1)
@@ -268,7 +288,20 @@ prepare_to_watch(struct keeper *keeper, const struct order *order, const struct 
 		standby_dismiss(&keeper->standby);
 	if (private_tmp_begin(&keeper->tmp, &keeper->parent, order->run_has_had_grants) == -1)
 		return -1;
-	return meter_begin(&keeper->meter, &keeper->parent, &order->limits, launch);
+	return meter_begin(
+	    &keeper->meter, &keeper->parent, &order->limits, launch, &keeper->mounts);
+}
+
+/* EAGAIN asks for a new keeper.  Its first task goes ahead, however often files are replaced. */
+static int
+check_grants(struct keeper *keeper)
+{
+	const struct parent *parent = &keeper->parent;
+	bool is_stale = keeper->has_had_task &&
+	    keeper->stamp != replaced_stamp(&parent->image->grants, parent->fds[KEEPER_OUTSIDE]);
+
+	keeper->has_had_task = true;
+	return is_stale ? fail(EAGAIN) : 0;
 }
 
 static pid_t
@@ -283,7 +316,8 @@ start_worker(struct keeper *keeper, const struct order *order, const struct pass
 	if (keeper->error != 0 || passed->count != order->count)
 		worker = fail(keeper->error != 0 ? keeper->error : EMFILE);
 	else
-		worker = prepare_to_watch(keeper, order, &launch) != -1 ?
+		worker =
+		    check_grants(keeper) == 0 && prepare_to_watch(keeper, order, &launch) != -1 ?
 		    launch_worker(keeper, &launch) :
 		    -1;
 	for (size_t i = 0; i < launch.count; i++) {
@@ -360,7 +394,8 @@ report_done(struct keeper *keeper)
 		standby_void_launch(&keeper->parent);
 	meter_end(&keeper->meter, &keeper->parent, &keeper->procs);
 	if (broker_is_stuck(keeper->parent.board) ||
-	    private_tmp_end(&keeper->tmp, &keeper->parent) == -1)
+	    private_tmp_end(&keeper->tmp, &keeper->parent) == -1 ||
+	    mounts_are_spent(&keeper->mounts))
 		keeper->procs.report.retiring = true;
 	broker_end_task(keeper->parent.board, &keeper->procs.report);
 	mailbox->last.report = keeper->procs.report;
@@ -472,6 +507,7 @@ keeper_main(const struct keeper_start *start)
 		    .gate = start->gate,
 		    .board = start->board },
 		.error = start->error,
+		.stamp = start->stamp,
 		.standard = { -1, -1, -1 },
 	};
 	int *fds = keeper.parent.fds;
@@ -482,6 +518,7 @@ keeper_main(const struct keeper_start *start)
 	fds[KEEPER_WATCHDOG] = start->watchdog;
 	fds[KEEPER_BROKER] = start->broker;
 	fds[KEEPER_BROKER_SWITCH] = start->broker_switch;
+	fds[KEEPER_OUTSIDE] = start->outside;
 	fds[KEEPER_CGROUP] = start->image->cgroup;
 	memcpy(keeper.parent.cgroup, start->cgroup, sizeof(start->cgroup));
 	fds[KEEPER_RULESET] = start->image->ruleset;

@@ -2,6 +2,7 @@
 #ifndef KEEPER_KEEPER_H
 #define KEEPER_KEEPER_H
 
+#include "keeper/mounts.h"
 #include "keeper/private_tmp.h"
 
 /* What the scope, or a broker, hands to a keeper that it has just forked. */
@@ -13,7 +14,10 @@ struct keeper_start {
 	gate *gate;
 	int broker, broker_switch; /* -1 without a broker */
 	struct board *board;
-	int error; /* an errno, if its set-up has gone wrong already */
+	int outside;     /* for KEEPER_OUTSIDE, or -1 */
+	uint64_t stamp;  /* see sandbox/replaced.h */
+	struct job *job; /* for mounts_make */
+	int error;       /* an errno, if its set-up has gone wrong already */
 };
 
 _Noreturn void keeper_main(const struct keeper_start *start);

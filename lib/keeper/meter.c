@@ -15,9 +15,10 @@
 
 #define SHORTEST_PERIOD (10 * MILLISECOND)
 #define LONGEST_PERIOD (160 * MILLISECOND)
-#define LONGEST_PUTTING_OFF SECOND
 
-enum { REST_FACTOR = 20, FAST_GROWTH = 16 /* new processes and threads at one look */ };
+enum { REST_FACTOR = 20 };
+/* So many new processes and threads at one look put the census off, for so many looks at most. */
+enum { FAST_GROWTH = 8, MOST_PUT_OFF = 50 };
 
 int
 meter_init(struct parent *parent)
@@ -34,13 +35,17 @@ meter_init(struct parent *parent)
 
 int
 meter_begin(struct meter *meter, struct parent *parent, const struct amounts *limits,
-    const struct launch *launch)
+    const struct launch *launch, const struct mounts *mounts)
 {
 	int folder = parent->fds[KEEPER_CGROUP];
 
-	*meter = (struct meter){ .limits = *limits, .due_at = NEVER, .period = SHORTEST_PERIOD };
+	*meter = (struct meter){ .limits = *limits,
+		.due_at = NEVER,
+		.period = SHORTEST_PERIOD,
+		.headcount.fd = -1,
+		.mounts = mounts };
 	if (has_limits(limits))
-		meter->due_at = (meter->walked_at = clock_now()) + meter->period;
+		meter->due_at = clock_now() + meter->period;
 	if (limits->of[LIMIT_MEMORY] != 0)
 		memfd_note_given(&meter->given, launch);
 	return folder == -1 ?
@@ -101,13 +106,14 @@ check_memory(struct meter *meter, struct task_procs *procs)
 	struct measurement *last = &meter->measurement;
 	struct census *census = &meter->census;
 	uint64_t limit = meter->limits.of[LIMIT_MEMORY];
-	uint64_t at_most = census->memory_at_most + census->files;
+	uint64_t scratch = mounts_bytes(meter->mounts);
+	uint64_t at_most = census->memory_at_most + census->files + scratch;
 	struct memory_range range;
 	int64_t before;
 
 	last->is_owed = false;
 	if (at_most <= limit && procs->is_command && census_count(census) == 1 &&
-	    census->files == 0)
+	    census->files + scratch == 0)
 		meter->peak = MAX(meter->peak, at_most);
 	if (at_most <= MIN(limit, meter->peak + meter->peak / 16) ||
 	    (at_most == last->at_most && census->faults == last->faults))
@@ -119,24 +125,13 @@ check_memory(struct meter *meter, struct task_procs *procs)
 	if (!procs->is_command && last->inherited == 0)
 		last->inherited = memory_of_keeper();
 	before = own_cpu();
-	range = census_measure_memory(census, &meter->given, last->inherited, limit);
+	range = census_measure_memory(census, &meter->given, meter->mounts, last->inherited, limit);
 	*last = (struct measurement){ at_most, census->faults, last->inherited, end_of_rest(before),
 		false };
 	meter->peak = MAX(meter->peak, range.certain);
 	check(meter, &procs->report, LIMIT_MEMORY, range.certain);
 	if (range.possible > limit)
 		blame(meter, &procs->report, LIMIT_MEMORY, 0);
-}
-
-/* It takes two walks in a row, since a process that is merely ending can look the same. */
-static void
-check_hidden(struct meter *meter, struct report *report, bool are_all_counted)
-{
-	if (meter->had_hidden && meter->census.has_hidden)
-		for (enum limit i = 0; i < LIMIT_COUNT; i++)
-			if (i != LIMIT_PIDS || !are_all_counted)
-				blame(meter, report, i, 0);
-	meter->had_hidden = meter->census.has_hidden;
 }
 
 static void
@@ -148,7 +143,8 @@ walk(struct meter *meter, struct task_procs *procs)
 
 	census_take(census, procs->tree, limits[LIMIT_MEMORY] != 0 ? &meter->given : NULL);
 	meter->walk_at = end_of_rest(before);
-	meter->walked_at = clock_now();
+	meter->put_off = 0;
+	meter->headcount.may_be_short = false;
 	meter->cpu = MAX(meter->cpu, procs->report.usage.cpu + census->cpu);
 	if (limits[LIMIT_PIDS] != 0 && census->threads > limits[LIMIT_PIDS])
 		check(meter, &procs->report, LIMIT_PIDS, census_confirm_threads(census));
@@ -156,37 +152,57 @@ walk(struct meter *meter, struct task_procs *procs)
 		check_memory(meter, procs);
 }
 
-/* Returns whether the walk has been put off. */
-static bool
-check_processes(
-    struct meter *meter, const struct parent *parent, struct task_procs *procs, int64_t now)
+/* Returns how many have joined the worker's group, or -1 if they are not counted. */
+static int
+check_headcount(struct meter *meter, struct task_procs *procs)
 {
 	uint64_t most = meter->limits.of[LIMIT_PIDS];
-	int joined = -1;
+	int joined = most != 0 ? headcount_update(&meter->headcount, procs->worker) : -1;
+
+	if (joined > 0)
+		check(meter, &procs->report, LIMIT_PIDS,
+		    headcount_past(&meter->headcount, procs->worker, most));
+	return joined;
+}
+
+/* Returns whether to look again soon, however little CPU time the task is known to have used. */
+static bool
+check_processes(struct meter *meter, bool is_confined, struct task_procs *procs)
+{
+	const uint64_t *limits = meter->limits.of;
+	bool had_hidden = meter->census.has_hidden, is_counted;
+	int joined;
 
 	if (!census_has_changed(&meter->census, &meter->cpu_seen) && !meter->measurement.is_owed)
 		return false;
 	/* The kernel forgets the time of children whose parent ignores SIGCHLD. */
 	meter->cpu = MAX(meter->cpu, meter->cpu_seen);
-	if (most != 0 && (joined = headcount_update(&meter->headcount, procs->worker)) > 0)
-		check(meter, &procs->report, LIMIT_PIDS,
-		    headcount_past(&meter->headcount, procs->worker, most));
-	/* In a fork loop, the keeper would pay for a walk by waiting behind every new process. */
-	if (now < meter->walk_at || procs->report.usage.quota_limit != 0 ||
-	    (joined >= FAST_GROWTH && now < meter->walked_at + LONGEST_PUTTING_OFF))
+	joined = check_headcount(meter, procs);
+	/* If that is all there is to check, a census only makes sure of it once the task is calm.
+	 */
+	is_counted =
+	    joined != -1 && is_confined && limits[LIMIT_MEMORY] == 0 && limits[LIMIT_CPU] == 0;
+	if (is_counted && (joined > 0 || !meter->headcount.may_be_short))
+		return joined > 0;
+	/* In a fork loop, the keeper would pay for a census by waiting behind every new process. */
+	if (clock_now() < meter->walk_at || procs->report.usage.quota_limit != 0 ||
+	    (joined >= FAST_GROWTH && meter->put_off++ < MOST_PUT_OFF))
 		return true;
 	walk(meter, procs);
-	check_hidden(meter, &procs->report, joined != -1 && parent->image->settings.sandbox.is_on);
+	/* It takes two walks in a row, since a process that is just starting can look the same. */
+	if (had_hidden && meter->census.has_hidden && !is_counted)
+		for (enum limit i = 0; i < LIMIT_COUNT; i++)
+			blame(meter, &procs->report, i, 0);
 	return false;
 }
 
 void
 meter_watch(struct meter *meter, const struct parent *parent, struct task_procs *procs)
 {
-	int64_t now = meter->due_at != NEVER ? clock_now() : 0, cpu_before = meter->cpu;
+	int64_t cpu_before = meter->cpu;
 	bool is_busy = false;
 
-	if (now < meter->due_at)
+	if (meter->due_at == NEVER || clock_now() < meter->due_at)
 		return;
 	if (procs->doomed) {
 		meter->due_at = NEVER;
@@ -195,7 +211,7 @@ meter_watch(struct meter *meter, const struct parent *parent, struct task_procs 
 	if (parent->fds[KEEPER_CGROUP] != -1)
 		check_cgroup(meter, parent, &procs->report);
 	else
-		is_busy = check_processes(meter, parent, procs, now);
+		is_busy = check_processes(meter, parent->image->settings.sandbox.is_on, procs);
 	check(meter, &procs->report, LIMIT_CPU, (uint64_t)meter->cpu);
 	if (procs->report.usage.quota_limit != 0)
 		task_procs_kill(procs);
@@ -239,7 +255,7 @@ meter_end(struct meter *meter, struct parent *parent, struct task_procs *procs)
 	}
 	usage->cpu = MAX(usage->cpu, meter->cpu);
 	check(meter, report, LIMIT_CPU, (uint64_t)usage->cpu);
-	buffer_free(&meter->headcount.ids);
+	headcount_free(&meter->headcount);
 	buffer_free(&meter->census.members);
 	if (meter->walk_at !=
 	    0) /* what /proc says of a task includes the name that it gave itself */

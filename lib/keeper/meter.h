@@ -4,6 +4,7 @@
 
 #include "keeper/census.h"
 #include "keeper/headcount.h"
+#include "keeper/mounts.h"
 #include "keeper/task_procs.h"
 #include "worker/image.h"
 
@@ -17,15 +18,16 @@ struct measurement {
 
 struct meter {
 	struct amounts limits;
-	int64_t due_at, period;     /* due_at is NEVER for a task without limits */
-	int64_t walk_at, walked_at; /* the next census, at the earliest; and the last */
-	int64_t cpu, cpu_seen;      /* the second is as census_has_changed adds it up */
+	int64_t due_at, period; /* due_at is NEVER for a task without limits */
+	int64_t walk_at;        /* the next census, at the earliest */
+	int put_off;            /* looks since the last */
+	int64_t cpu, cpu_seen;  /* the second is as census_has_changed adds it up */
 	uint64_t peak;
-	bool had_hidden;
 	struct census census;
 	struct headcount headcount;
 	struct measurement measurement;
 	struct given_files given;
+	const struct mounts *mounts;
 };
 
 /* In a new keeper: measures what its workers will inherit. */
@@ -33,7 +35,7 @@ int meter_init(struct parent *parent);
 
 /* Before the worker is started.  It makes the task's cgroup, if the run has a folder for that. */
 int meter_begin(struct meter *meter, struct parent *parent, const struct amounts *limits,
-    const struct launch *launch);
+    const struct launch *launch, const struct mounts *mounts);
 
 /* Looks at the task if that is due, and kills it if it has broken a limit. */
 void meter_watch(struct meter *meter, const struct parent *parent, struct task_procs *procs);

@@ -22,8 +22,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/path.h"
 #include "base/remove.h"
-#include "sandbox/ruleset.h"
 
 #define PREFIX "TMPDIR="
 
@@ -99,10 +99,8 @@ allow_folder(struct parent *parent, const struct briefing *briefing)
 	struct image *image = parent->image;
 	int *fds = parent->fds;
 
-	fd_close(&fds[KEEPER_RULESET]);
-	if (grants_add(&image->grants, &briefing->grant) == -1 ||
-	    (fds[KEEPER_RULESET] =
-	            ruleset_rebuild(&image->grants, image->settings.sandbox.landlock_abi)) == -1)
+	image->is_ruleset_stale = true;
+	if (grants_add(&image->grants, &briefing->grant) == -1)
 		return -1;
 	return briefing_send(fds[KEEPER_BROKER], briefing, fds[KEEPER_TMP]);
 }
@@ -136,10 +134,8 @@ private_tmp_open(struct private_tmp *tmp, struct parent *parent, const char *nam
 
 /* If a cleaner, or a task that may write to /tmp, has moved it, EAGAIN asks for a new keeper. */
 static int
-find(int folder, const char *path, struct stat *status)
+missing(void)
 {
-	if (fstatat(folder, path, status, AT_SYMLINK_NOFOLLOW) == 0)
-		return 0;
 	return errno == ENOMEM ? -1 : fail(EAGAIN);
 }
 
@@ -151,8 +147,8 @@ private_tmp_begin(struct private_tmp *tmp, const struct parent *parent, bool run
 
 	if (tmp->folder == NULL)
 		return 0;
-	if (find(AT_FDCWD, tmp->folder->path, &status) == -1)
-		return -1;
+	if (path_status(parent->fds[KEEPER_OUTSIDE], tmp->folder->path, &status) == -1)
+		return missing();
 	if (!grant_is_for(tmp->folder, &status))
 		return fail(EAGAIN);
 	tmp->is_exposed |= run_has_had_grants;
@@ -161,7 +157,9 @@ private_tmp_begin(struct private_tmp *tmp, const struct parent *parent, bool run
 	if ((!tmp->is_made || tmp->is_exposed) &&
 	    mkdirat(folder, task_directory(parent), S_IRWXU) == -1)
 		return -1;
-	return find(folder, task_directory(parent), &tmp->made);
+	return fstatat(folder, task_directory(parent), &tmp->made, AT_SYMLINK_NOFOLLOW) == 0 ?
+	    0 :
+	    missing();
 }
 
 static bool

@@ -10,6 +10,8 @@
 enum briefing_type {
 	BRIEFING_LISTENER, /* comes with it */
 	BRIEFING_TMP,      /* the folder of the slot's private directories comes with its grant */
+	BRIEFING_ROOT,     /* of a slot with mounts of its own comes with it */
+	BRIEFING_MOUNT,    /* has the grant for one of those */
 	BRIEFING_GRANT,    /* of one task alone */
 };
 

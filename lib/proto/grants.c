@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/error.h"
+#include "base/path.h"
 
 int
 grant_init(struct grant *grant, int fd, const char *path, unsigned access)
@@ -36,10 +37,19 @@ grant_size(const struct grant *grant)
 bool
 grant_is_above(const struct grant *grant, const char *path)
 {
-	size_t length = strlen(grant->path);
+	return S_ISDIR(grant->type) && path_is_within(path, grant->path) &&
+	    strcmp(path, grant->path) != 0;
+}
 
-	return S_ISDIR(grant->type) && strncmp(path, grant->path, length) == 0 &&
-	    (path[length] == '/' || length == 1);
+unsigned
+grants_access(const struct grants *grants, const char *path)
+{
+	unsigned access = 0;
+
+	GRANTS_FOREACH(grant, grants)
+		if (strcmp(grant->path, path) == 0 || grant_is_above(grant, path))
+			access |= grant->access;
+	return access & (WEFT_READ | WEFT_WRITE | WEFT_EXECUTE);
 }
 
 int

@@ -15,6 +15,12 @@ struct weft_sandbox {
 	size_t grants_size;
 };
 
+/* What a grant can have besides WEFT_READ and its kin. */
+enum {
+	GRANT_IS_NAMED = 8,      /* by the caller, and not as part of the system */
+	GRANT_IS_OWN_MOUNT = 16, /* a slot's, which covers its whole file system and nothing else */
+};
+
 /* A path can come to mean another file.  A ruleset holds the inode, and so keeps its number. */
 struct grant {
 	dev_t device;
@@ -44,8 +50,9 @@ grant_is_for(const struct grant *grant, const struct stat *status)
 	return grant->device == status->st_dev && grant->inode == status->st_ino;
 }
 
-/* By their paths alone. */
+/* These go by paths alone.  The second is the access of all grants at or above the path. */
 bool grant_is_above(const struct grant *grant, const char *path);
+unsigned grants_access(const struct grants *grants, const char *path);
 
 int grants_add(struct grants *grants, const struct grant *grant);
 const struct grant *grants_next(const struct grants *grants, const struct grant *previous);

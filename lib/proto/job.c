@@ -173,21 +173,39 @@ take_strings(char *text, char **pointers, size_t count)
 	return text;
 }
 
-struct job_strings
-job_unpack(const struct job *job, char **pointers)
+/* Returns what follows them. */
+static char *
+take_paths(const struct job *job, struct job_strings *strings)
 {
 	char *text = (char *)(job_descriptors(job) + job->descriptor_count);
-	struct job_strings strings = { .argv = pointers };
 
 	if (job->flags & JOB_DIRECTORY) {
-		strings.directory = text;
+		strings->directory = text;
 		text += strlen(text) + 1;
 	}
 	if (job->flags & JOB_GRANTS) {
-		for (strings.grants = text; *text != '\0';)
+		for (strings->grants = text; *text != '\0';)
 			text += strlen(text) + 1;
 		text++;
 	}
+	return text;
+}
+
+struct job_strings
+job_paths(const struct job *job)
+{
+	struct job_strings strings = { 0 };
+
+	take_paths(job, &strings);
+	return strings;
+}
+
+struct job_strings
+job_unpack(const struct job *job, char **pointers)
+{
+	struct job_strings strings = { .argv = pointers };
+	char *text = take_paths(job, &strings);
+
 	text = take_strings(text, strings.argv, job->argument_count);
 	if (job->flags & JOB_ENVIRONMENT) {
 		strings.environment = pointers + job->argument_count + 1;

@@ -56,6 +56,7 @@ struct job *job_pack(struct buffer *buffer, const weft_spec *spec, size_t index,
 
 /* pointers must have room for job_pointer_count of them. */
 struct job_strings job_unpack(const struct job *job, char **pointers);
+struct job_strings job_paths(const struct job *job); /* only the directory and the grants */
 weft_bytes job_input(const struct job *job);
 
 static inline bool

@@ -12,6 +12,7 @@ struct confinement {
 	unsigned permissions;
 	int landlock_abi;
 	bool explains;
+	bool hides_git_config; /* so git has to be told to do without it */
 };
 
 static inline bool

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/procfs.h"
 #include "sandbox/filter.h"
 #include "sandbox/locale.h"
@@ -38,17 +39,21 @@ confine_prepare(struct confine_state *state, const struct confinement *sandbox)
 	return filter_build(sandbox, &state->filter);
 }
 
-/* exec makes a process dumpable again.  A limit of 1 is the only one that stops a piped core. */
+/*
+ * exec makes a process dumpable again.  Of the limits, only 1 stops a core that goes to a program,
+ * and none stops one that goes to a socket.  The filter at least keeps all memory out of those.
+ */
 static int
 forbid_cores(struct confine_state *state)
 {
+	bool is_filtered = fd_write_text(AT_FDCWD, "/proc/self/coredump_filter", "0") == 0;
 	bool was_dumpable = prctl(PR_GET_DUMPABLE) == 1;
 	struct rlimit limit;
 
 	if (prctl(PR_SET_DUMPABLE, 0) == -1 || getrlimit(RLIMIT_CORE, &limit) == -1)
 		return -1;
 	limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, 1);
-	state->may_show = was_dumpable && limit.rlim_max == 1;
+	state->may_show = was_dumpable && (is_filtered || limit.rlim_max == 1);
 	return setrlimit(RLIMIT_CORE, &limit);
 }
 

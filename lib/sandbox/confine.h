@@ -12,8 +12,8 @@ struct confine_state {
 	struct sock_fprog filter;
 	char **environment;    /* all that functions keep of the caller's */
 	const void *spared[2]; /* the shared mappings that are the library's own, or NULL */
-	bool may_show; /* the caller was dumpable, and the limit on cores is enough to stop them */
-	bool is_brokered; /* the keeper's filter has a listener */
+	bool may_show;         /* the caller was dumpable, and no core can give its memory away */
+	bool is_brokered;      /* the keeper's filter has a listener */
 };
 
 /* In the scope: compiles what every keeper will load. */

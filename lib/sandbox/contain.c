@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mount.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -24,24 +25,39 @@ map_to_itself(const char *path, unsigned id)
 	return fd_write_text(AT_FDCWD, path, line);
 }
 
+/* Without privilege, the kernel insists that a new /proc keep access times as the old one does. */
+static unsigned long
+flags_for_times(const struct statvfs *old)
+{
+	unsigned long flags = old->f_flag & ST_NODIRATIME ? MS_NODIRATIME : 0;
+
+	if (old->f_flag & ST_NOATIME)
+		return flags | MS_NOATIME;
+	return flags | (old->f_flag & ST_RELATIME ? MS_RELATIME : MS_STRICTATIME);
+}
+
 /* The old one is made a slave first, or the new one would cover the caller's too. */
 static int
 mount_proc(void)
 {
-	if (mount(NULL, "/proc", NULL, MS_REC | MS_SLAVE, NULL) == -1)
+	struct statvfs old;
+
+	if (statvfs("/proc", &old) == -1 ||
+	    mount(NULL, "/proc", NULL, MS_REC | MS_SLAVE, NULL) == -1)
 		return -1;
-	return mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL);
+	return mount("proc", "/proc", "proc",
+	    MS_NOSUID | MS_NODEV | MS_NOEXEC | flags_for_times(&old), NULL);
 }
 
 /* A new user namespace comes with every capability, and functions would inherit them. */
 static int
-furnish_unprivileged(uid_t user, gid_t group)
+furnish_unprivileged(uid_t user, gid_t group, bool keeps_capabilities)
 {
 	if (fd_write_text(AT_FDCWD, "/proc/self/setgroups", "deny") == -1 ||
 	    map_to_itself("/proc/self/uid_map", user) == -1 ||
 	    map_to_itself("/proc/self/gid_map", group) == -1 || mount_proc() == -1)
 		return -1;
-	return confine_drop_capabilities();
+	return keeps_capabilities ? 0 : confine_drop_capabilities();
 }
 
 /* unshare and fork would do once only: without privilege there is no way back for the next. */
@@ -55,7 +71,7 @@ clone_first_process(unsigned long flags)
 }
 
 static pid_t
-fork_contained(unsigned long exit_signal, int *error)
+fork_contained(unsigned long exit_signal, bool keeps_capabilities, int *error)
 {
 	uid_t user = geteuid();
 	gid_t group = getegid();
@@ -65,15 +81,17 @@ fork_contained(unsigned long exit_signal, int *error)
 	if (!is_privileged)
 		pid = clone_first_process(CLONE_NEWUSER | exit_signal);
 	*error = 0;
-	if (pid == 0 && (is_privileged ? mount_proc() : furnish_unprivileged(user, group)) == -1)
+	if (pid == 0 &&
+	    (is_privileged ? mount_proc() :
+	                     furnish_unprivileged(user, group, keeps_capabilities)) == -1)
 		*error = errno;
 	return pid;
 }
 
 pid_t
-contain_fork(int *error)
+contain_fork(bool keeps_capabilities, int *error)
 {
-	return fork_contained(SIGCHLD, error);
+	return fork_contained(SIGCHLD, keeps_capabilities, error);
 }
 
 /* Returns an errno or 0.  The child sends no SIGCHLD, so a host neither sees nor reaps it. */
@@ -81,7 +99,7 @@ static int
 try_out(void)
 {
 	int error, status;
-	pid_t pid = fork_contained(0, &error);
+	pid_t pid = fork_contained(0, false, &error);
 
 	if (pid == 0)
 		_exit(error);

@@ -18,6 +18,7 @@
 #include <linux/fs.h>
 #include <linux/net.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
@@ -184,7 +185,7 @@ allow_descriptors(struct rules *rules)
 	ALLOW_VALUES(rules, CALL(fallocate), 1, 0, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE);
 	/* A terminal can be asked about, but not changed or typed into. */
 	ALLOW_VALUES(rules, CALL(ioctl), 1, FIONREAD, FIONBIO, FIOCLEX, FIONCLEX, TCGETS,
-	    TIOCGWINSZ, TIOCGPGRP, FS_IOC_GETFLAGS);
+	    TIOCGWINSZ, TIOCGPGRP, TIOCOUTQ, FS_IOC_GETFLAGS);
 #ifdef TCGETS2
 	ALLOW_IF(rules, CALL(ioctl), IS(1, TCGETS2));
 #endif
@@ -220,8 +221,8 @@ allow_paths(struct rules *rules, int abi)
 	allow_open(rules, CALL(open), 1);
 	allow_open(rules, CALL(openat), 2);
 	ALLOW_IF(rules, CALL(creat), LACKS(1, SET_ID));
-	ALLOW_IF(rules, CALL(mknod), MASKED(1, S_IFMT, S_IFIFO));
-	ALLOW_IF(rules, CALL(mknodat), MASKED(2, S_IFMT, S_IFIFO));
+	ALLOW_IF(rules, CALL(mknod), MASKED(1, S_IFMT | SET_ID, S_IFIFO));
+	ALLOW_IF(rules, CALL(mknodat), MASKED(2, S_IFMT | SET_ID, S_IFIFO));
 	/* A whiteout is a device, and Landlock does not see it being made. */
 	ALLOW_VALUES(rules, CALL(renameat2), 4, 0, RENAME_NOREPLACE, RENAME_EXCHANGE);
 	if (abi >= ABI_TRUNCATE)
@@ -237,6 +238,20 @@ allow_given_sockets(struct rules *rules)
 	    CALL(getpeername), CALL(getsockopt), CALL(send), CALL(recv));
 	ALLOW_IF(rules, CALL(socketpair), IS(0, AF_UNIX), MASKED(1, SOCKET_TYPE, SOCK_STREAM));
 	ALLOW_IF(rules, CALL(socketpair), IS(0, AF_UNIX), MASKED(1, SOCKET_TYPE, SOCK_SEQPACKET));
+}
+
+/* Buffers, timeouts and what comes with a message.  None of these changes whom a socket reaches. */
+static void
+allow_socket_options(struct rules *rules)
+{
+	static const scmp_datum_t options[] = { SO_SNDBUF, SO_RCVBUF, SO_SNDLOWAT, SO_RCVLOWAT,
+		SO_SNDTIMEO_OLD, SO_RCVTIMEO_OLD, SO_SNDTIMEO_NEW, SO_RCVTIMEO_NEW, SO_LINGER,
+		SO_KEEPALIVE, SO_OOBINLINE, SO_PEEK_OFF, SO_REUSEADDR, SO_PASSCRED, SO_PASSSEC,
+		SO_TIMESTAMP_OLD, SO_TIMESTAMPNS_OLD };
+
+	for (size_t i = 0; i < COUNT(options); i++)
+		ALLOW_IF(rules, CALL(setsockopt), IS(1, SOL_SOCKET), IS(2, options[i]));
+	ALLOW_IF(rules, CALL(setsockopt), IS(1, IPPROTO_TCP), IS(2, TCP_NODELAY));
 }
 
 static void
@@ -277,16 +292,46 @@ allow_changing_itself(struct rules *rules)
 	ALLOW_IF(rules, CALL(sched_setaffinity), IS(0, 0));
 	ALLOW_IF(rules, CALL(sched_setscheduler), IS(0, 0), IS(1, SCHED_OTHER));
 	ALLOW_IF(rules, CALL(sched_setscheduler), IS(0, 0), IS(1, SCHED_BATCH));
+	ALLOW_IF(rules, CALL(sched_setparam), IS(0, 0));
+	ALLOW_IF(rules, CALL(get_robust_list), IS(0, 0));
+	ALLOW_IF(rules, CALL(personality), MASKED(0, UINT32_MAX, UINT32_MAX)); /* it only asks */
 	ALLOW_IF(rules, CALL(ioprio_set), IS(0, IOPRIO_OF_PROCESS), IS(1, 0));
-	ALLOW_VALUES(rules, CALL(prctl), 0, PR_SET_NAME, PR_GET_NAME, PR_GET_DUMPABLE,
-	    PR_CAPBSET_READ, PR_SET_NO_NEW_PRIVS, PR_GET_NO_NEW_PRIVS, PR_GET_SECCOMP,
-	    PR_GET_PDEATHSIG, PR_GET_TIMERSLACK, PR_SET_TIMERSLACK, PR_GET_THP_DISABLE,
-	    PR_SET_THP_DISABLE, PR_SET_CHILD_SUBREAPER);
-	ALLOW_IF(rules, CALL(prctl), IS(0, PR_SET_PDEATHSIG), IS(1, SIGKILL));
 	/* With a listener of its own, a task could overrule the scope. */
 	ALLOW_IF(rules, CALL(seccomp), IS(0, SECCOMP_SET_MODE_FILTER), IS(1, 0));
 	ALLOW(
 	    rules, SYS_landlock_create_ruleset, SYS_landlock_add_rule, SYS_landlock_restrict_self);
+}
+
+/*
+ * The options of prctl that concern the process alone.  Left out are those that would hide it from
+ * its keeper or untie it, let others trace it, merge its pages with theirs, or take a process ID.
+ */
+static void
+allow_own_settings(struct rules *rules)
+{
+	ALLOW_VALUES(rules, CALL(prctl), 0, PR_SET_NAME, PR_GET_NAME, PR_GET_DUMPABLE,
+	    PR_GET_PDEATHSIG, PR_GET_TIMERSLACK, PR_SET_TIMERSLACK, PR_GET_TIMING,
+	    PR_GET_CHILD_SUBREAPER, PR_SET_CHILD_SUBREAPER, PR_GET_TID_ADDRESS, OPTION_GET_AUXV,
+	    PR_TASK_PERF_EVENTS_DISABLE, PR_TASK_PERF_EVENTS_ENABLE, OPTION_TIMER_IDS);
+	/* Its memory. */
+	ALLOW_VALUES(rules, CALL(prctl), 0, PR_GET_THP_DISABLE, PR_SET_THP_DISABLE, PR_MCE_KILL,
+	    PR_MCE_KILL_GET, OPTION_SET_VMA, OPTION_GET_MEMORY_MERGE, OPTION_GET_MDWE,
+	    OPTION_SET_MDWE);
+	/* Its rights, which it can only give up.  A filter from here has no listener. */
+	ALLOW_VALUES(rules, CALL(prctl), 0, PR_CAPBSET_READ, PR_CAP_AMBIENT, PR_GET_KEEPCAPS,
+	    PR_SET_KEEPCAPS, PR_GET_SECUREBITS, PR_SET_NO_NEW_PRIVS, PR_GET_NO_NEW_PRIVS,
+	    PR_GET_SECCOMP, PR_SET_SECCOMP, OPTION_SET_USER_DISPATCH);
+	/* Its processor. */
+	ALLOW_VALUES(rules, CALL(prctl), 0, PR_GET_TSC, PR_SET_TSC, PR_GET_SPECULATION_CTRL,
+	    PR_SET_SPECULATION_CTRL, PR_SVE_GET_VL, PR_SVE_SET_VL, OPTION_SME_GET_VL,
+	    OPTION_SME_SET_VL, PR_PAC_RESET_KEYS, OPTION_PAC_GET_KEYS, OPTION_PAC_SET_KEYS,
+	    PR_GET_TAGGED_ADDR_CTRL, PR_SET_TAGGED_ADDR_CTRL, OPTION_GET_SHADOW_STACK,
+	    OPTION_SET_SHADOW_STACK, OPTION_LOCK_SHADOW_STACK);
+	/* The signals that ask a child to end with its parent.  The worker has its switch besides.
+	 */
+	for (const int *signal = (const int[]){ SIGHUP, SIGINT, SIGKILL, SIGTERM, 0 }; *signal != 0;
+	     signal++)
+		ALLOW_IF(rules, CALL(prctl), IS(0, PR_SET_PDEATHSIG), IS(1, (scmp_datum_t)*signal));
 }
 
 /* posix_spawn may set the ids that it has.  That is harmless unless there are others to go to. */
@@ -314,7 +359,7 @@ allow_keeping(struct rules *rules)
 
 	ALLOW_IF(rules, CALL(clone), LACKS(CLONE_FLAGS_ARGUMENT, escapes));
 	ALLOW(rules, CALL(fork), CALL(vfork), CALL(wait4), CALL(waitid));
-	ALLOW_IF(rules, CALL(setpgid), IS(0, 0), IS(1, 0));
+	ALLOW_IF(rules, CALL(setpgid), IS(1, 0));
 	allow_controls(rules, LIST(scmp_datum_t, F_SETOWN, F_SETSIG));
 	ALLOW_IF(rules, CALL(prctl), IS(0, PR_SET_DUMPABLE), IS(1, 1));
 }
@@ -376,7 +421,10 @@ add_all(struct rules *rules, const struct confinement *sandbox)
 	allow_given_sockets(rules);
 	if (permits(sandbox->permissions, WEFT_NETWORK))
 		allow_network(rules);
+	else
+		allow_socket_options(rules);
 	allow_changing_itself(rules);
+	allow_own_settings(rules);
 	allow_same_ids(rules);
 	allow_keeping(rules);
 	feign_absence(rules);

@@ -83,7 +83,7 @@ weft_allow_path(weft_sandbox *sandbox, const char *path, unsigned access)
 {
 	if (sandbox == NULL || path == NULL || access == 0 || access > ANY_ACCESS)
 		return sandbox_fail(sandbox, EINVAL);
-	if (add_grant(sandbox, path, access) == -1)
+	if (add_grant(sandbox, path, access | GRANT_IS_NAMED) == -1)
 		return sandbox_fail(sandbox, errno);
 	return 0;
 }
@@ -113,7 +113,7 @@ descend(char directory[PATH_MAX], const char *path)
 int
 weft_allow_beneath(weft_sandbox *sandbox, const char *directory, const char *path, unsigned access)
 {
-	char grant[1 + PATH_MAX] = { (char)access };
+	char grant[1 + PATH_MAX] = { (char)(access | GRANT_IS_NAMED) };
 
 	if (sandbox == NULL || directory == NULL || path == NULL || access == 0 ||
 	    access > ANY_ACCESS)
@@ -150,7 +150,8 @@ weft_allow(weft_sandbox *sandbox, weft_permission permission)
 int
 policy_complete(weft_sandbox *copy, const weft_sandbox *sandbox)
 {
-	*copy = (weft_sandbox){ .permissions = sandbox->permissions };
+	*copy = (weft_sandbox){ .permissions = sandbox->permissions,
+		.has_system = sandbox->has_system };
 	if (append(copy, sandbox->grants, sandbox->grants_size) == -1)
 		return -1;
 	if (!sandbox->has_system)
@@ -160,16 +161,32 @@ policy_complete(weft_sandbox *copy, const weft_sandbox *sandbox)
 	    0;
 }
 
+/* It can hold credentials, and git gives up if it is there and may not be read. */
+static bool
+is_git_config_closed(const struct grants *grants)
+{
+	char path[PATH_MAX];
+
+	return realpath("/etc/gitconfig", path) != NULL &&
+	    !(grants_access(grants, path) & (WEFT_READ | WEFT_EXECUTE));
+}
+
 int
 policy_prepare(const weft_sandbox *sandbox, struct settings *settings, struct grants *grants)
 {
-	settings->sandbox = (struct confinement){ true, sandbox->permissions, ruleset_abi(),
-		settings->sandbox.explains };
+	int ruleset;
+
+	settings->sandbox.is_on = true;
+	settings->sandbox.permissions = sandbox->permissions;
+	settings->sandbox.landlock_abi = ruleset_abi();
 	if (settings->quota[WEFT_PIDS] == 0)
 		settings->quota[WEFT_PIDS] = WEFT_DEFAULT_CONFINED_PIDS;
 	for (int i = 0; i < 2; i++)
 		if (settings->routes[i] == WEFT_ROUTE_DEFAULT)
 			settings->routes[i] = WEFT_ROUTE_CAPTURE;
-	return ruleset_build(
+	ruleset = ruleset_build(
 	    sandbox->grants, sandbox->grants_size, settings->sandbox.landlock_abi, grants);
+	settings->sandbox.hides_git_config =
+	    ruleset != -1 && sandbox->has_system && is_git_config_closed(grants);
+	return ruleset;
 }

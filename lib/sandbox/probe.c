@@ -17,7 +17,9 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/kernel.h"
+#include "base/process.h"
 #include "base/procfs.h"
+#include "base/tree.h"
 #include "sandbox/calls.h"
 #include "sandbox/confine.h"
 #include "sandbox/contain.h"
@@ -183,10 +185,28 @@ probe_containment(const char **missing)
 		return 0;
 	if (errno != ENOTSUP)
 		return -1;
+	if (procfs_read_value(
+	        AT_FDCWD, "/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "") != 0)
+		return lacks(missing,
+		    "PID namespaces are not available, since AppArmor restricts user namespaces; give this program a profile that allows userns, or set sysctl "
+		    "kernel.apparmor_restrict_unprivileged_userns=0");
 	return lacks(missing,
 	    "PID namespaces with a /proc of their own are not available; they need CAP_SYS_ADMIN "
-	    "or user namespaces (sysctl user.max_user_namespaces), and no filter against mount "
+	    "or user namespaces (sysctl user.max_user_namespaces and kernel.unprivileged_userns_clone), and no filter against mount "
 	    "or capset");
+}
+
+const char *
+probe_basics(void)
+{
+	int pidfd = process_own_pidfd();
+
+	if (pidfd == -1 && errno == ENOSYS)
+		return "the system has no pidfds; they need Linux 5.10, and gVisor and older versions of Valgrind lack them";
+	fd_close(&pidfd);
+	if (tree_check() == -1 && errno == ENOSYS)
+		return "/proc is missing, belongs to another PID namespace, or does not list children; that needs CONFIG_PROC_CHILDREN";
+	return NULL;
 }
 
 int
@@ -201,6 +221,8 @@ weft_probe(weft_feature feature)
 		return probe_landlock(&missing) == 0 ? ruleset_abi() : 0;
 	case WEFT_FEATURE_CONTAINMENT:
 		return probe_containment(&missing) == 0;
+	case WEFT_FEATURE_INSPECTION: /* from 2 on, not even a parent may read a process */
+		return procfs_read_value(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", "") < 2;
 	}
 	errno = EINVAL;
 	return 0;

@@ -13,4 +13,7 @@ int probe_containment(const char **missing);
 /* Do these calls leave this process alive, whatever seccomp filter it is under? */
 bool probe_is_harmless(void (*make_calls)(void));
 
+/* What every run needs and this system lacks, or NULL. */
+const char *probe_basics(void);
+
 #endif

@@ -27,7 +27,7 @@ const char *const system_settings[] = {
 	"/etc/ImageMagick-[67]", "/etc/groff", "/etc/texmf", "/var/lib/texmf", "/etc/xml",
 	"/etc/papersize", "/etc/mime.types", "/etc/magic",
 	/* Runtimes and editors */
-	"/etc/python3*/sitecustomize.py", "/etc/vim",
+	"/etc/python3*/sitecustomize.py", "/etc/vim", "/etc/gitattributes",
 	"/etc/java-*-openjdk/jvm-*.cfg", "/etc/java-*-openjdk/*.properties",
 	"/etc/java-*-openjdk/security/*.policy", "/etc/java-*-openjdk/security/policy",
 	"/etc/java-*-openjdk/security/java.security", "/etc/java-*-openjdk/security/nss.cfg",

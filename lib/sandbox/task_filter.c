@@ -13,7 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -86,24 +85,21 @@ stop_signals_on_io(struct sock_fprog *program, uint32_t action)
 	    ALLOW);
 }
 
-/* A keeper shows its workers to /proc, and lowers the priority of a fork loop. */
+/* A keeper shows its workers to /proc. */
 static void
 stop_keepers_calls(struct sock_fprog *program, uint32_t action)
 {
 	APPEND(program,
-	    IF_CALL(prctl, 0, 2),
+	    IF_CALL(prctl, 0, 4),
 	    LOAD_ARGUMENT(0),
-	    IF_EQUAL(PR_SET_DUMPABLE, 3, 4),
-	    IF_CALL(setpriority, 0, 4),
-	    LOAD_ARGUMENT(0),
-	    IF_EQUAL(PRIO_PGRP, 0, 1),
+	    IF_EQUAL(PR_SET_DUMPABLE, 0, 1),
 	    RETURN(action),
 	    ALLOW);
 }
 
 /* Only the worker's children could leave.  posix_spawn gives up unless it is told that they have. */
 static void
-stop_leaving_group(struct sock_fprog *program)
+sort_new_groups(struct sock_fprog *program, uint32_t for_itself, uint32_t otherwise)
 {
 	APPEND(program,
 	    IF_CALL(setpgid, 0, 6),
@@ -111,8 +107,21 @@ stop_leaving_group(struct sock_fprog *program)
 	    IF_EQUAL(0, 0, 3),
 	    LOAD_ARGUMENT(1),
 	    IF_EQUAL(0, 0, 1),
-	    RETURN(FEIGNED_SUCCESS),
-	    RETURN(REFUSAL));
+	    RETURN(for_itself),
+	    RETURN(otherwise));
+}
+
+/* For broker/subgroup.h.  Neither a keeper nor a new worker makes the calls in this form. */
+static void
+hold_subgroups(struct sock_fprog *program)
+{
+	sort_new_groups(program, SECCOMP_RET_USER_NOTIF, SECCOMP_RET_ALLOW);
+	APPEND(program,
+	    IF_CALL(kill, 0, 4),
+	    LOAD_ARGUMENT(0),
+	    IF_EQUAL(0, 0, 1),
+	    HOLD,
+	    ALLOW);
 }
 
 /* The worker's number cannot pass to another process while anything is left in its group. */
@@ -234,6 +243,8 @@ task_filter_load_brokered(const struct settings *settings, const struct sock_fpr
 		stop_keepers_calls(&program, SECCOMP_RET_USER_NOTIF);
 		stop_signals_on_io(&program, SECCOMP_RET_USER_NOTIF);
 	}
+	if (permits(sandbox->permissions, WEFT_PROCESSES))
+		hold_subgroups(&program);
 	hold_affinity(&program);
 	hold_files(&program, settings);
 	append_list(&program, allow_list, sandbox->explains);
@@ -260,7 +271,8 @@ task_filter_load(const struct confinement *sandbox, bool is_brokered)
 	if (sandbox->landlock_abi < ABI_SCOPES)
 		stop_signals_to_others(&program, getpid());
 	if (permits(sandbox->permissions, WEFT_PROCESSES))
-		stop_leaving_group(&program);
+		sort_new_groups(
+		    &program, is_brokered ? SECCOMP_RET_ALLOW : FEIGNED_SUCCESS, REFUSAL);
 	else if (!is_brokered || !holds_processes(sandbox))
 		stop_processes(&program, REFUSAL);
 	stop_keepers_calls(&program, REFUSAL);

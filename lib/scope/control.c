@@ -6,6 +6,7 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
@@ -13,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/wipe.h"
 #include "broker/broker.h"
 #include "sandbox/contain.h"
 
@@ -20,12 +22,13 @@
 static pid_t
 fork_slot(const struct settings *settings, int *error)
 {
-	return settings->is_contained && !settings->sandbox.is_on ? contain_fork(error) : fork();
+	return settings->is_contained && !settings->sandbox.is_on ? contain_fork(false, error) :
+	                                                            fork();
 }
 
 /* The slot is not inherited, so the child must find all that it needs on the stack. */
-int
-control_fork(struct control *control, struct scope *scope, int watchdog)
+static int
+fork_keeper(struct control *control, struct scope *scope, int watchdog, struct job *job)
 {
 	struct keeper_start start = {
 		.image = scope->image,
@@ -33,6 +36,8 @@ control_fork(struct control *control, struct scope *scope, int watchdog)
 		.watchdog = watchdog,
 		.broker = -1,
 		.broker_switch = -1,
+		.outside = -1,
+		.job = job,
 	};
 	int ends[2];
 	pid_t keeper = -1;
@@ -65,6 +70,25 @@ control_fork(struct control *control, struct scope *scope, int watchdog)
 		madvise(start.gate, sizeof(gate), MADV_DONTFORK);
 	placement_advance(&scope->image->placement);
 	return 0;
+}
+
+/* Nor is the job.  Its copy is wiped, so that no later keeper has it. */
+int
+control_fork(struct control *control, struct scope *scope, int watchdog, const struct job *special)
+{
+	struct job *copy;
+	int result;
+
+	if (special == NULL)
+		return fork_keeper(control, scope, watchdog, NULL);
+	if ((copy = malloc(special->input_offset)) == NULL)
+		return -1;
+	result =
+	    fork_keeper(control, scope, watchdog, memcpy(copy, special, special->input_offset));
+	explicit_bzero(copy, special->input_offset);
+	free(copy);
+	wipe_stack_and_registers();
+	return result;
 }
 
 /* Closing is not enough: a keeper that was forked a moment ago may still hold a copy. */

@@ -15,8 +15,12 @@ struct control {
 	unsigned unsent;               /* a bit for each order that waits for room in the socket */
 };
 
-/* The socket's watch must have been initialised.  On failure too, call control_free. */
-int control_fork(struct control *control, struct scope *scope, int watchdog);
+/*
+ * The socket's watch must have been initialised.  On failure too, call control_free.  special is
+ * NULL, or the one job that the keeper is for; see keeper/mounts.h.
+ */
+int control_fork(
+    struct control *control, struct scope *scope, int watchdog, const struct job *special);
 /* The keeper then kills what it has, and exits. */
 void control_hang_up(struct control *control);
 void control_free(struct control *control, const struct scope *scope);

@@ -15,6 +15,7 @@
 #include "base/clock.h"
 #include "base/process.h"
 #include "base/tree.h"
+#include "keeper/mounts.h"
 #include "scope/reuse.h"
 
 #define LONGEST_IDLE (5 * SECOND)
@@ -61,7 +62,9 @@ pool_start(struct pool *pool, struct entry *entry)
 	bool is_alone = scope->settings->never_waits ||
 	    (pool_keepers(pool) == 0 && scope->scheduler.ceiling == 1);
 	bool is_reused = reuse_suits(scope->settings, entry->job);
-	struct slot *slot = TAILQ_FIRST(&pool->slots.free);
+	const struct job *special =
+	    mounts_are_special(scope->image, entry->job) ? entry->job : NULL;
+	struct slot *slot = special == NULL ? TAILQ_FIRST(&pool->slots.free) : NULL;
 	bool was_free = slot != NULL;
 
 	if (was_free && slot->state == SLOT_WAITING && !is_reused) {
@@ -69,7 +72,7 @@ pool_start(struct pool *pool, struct entry *entry)
 		slot = NULL;
 	}
 	if (slot == NULL)
-		slot = slot_new(scope, &pool->slots);
+		slot = slot_new(scope, &pool->slots, special);
 	if (slot != NULL && slot_start(slot, entry, is_reused, is_alone) == 0)
 		return;
 	if (was_free && (errno == EPIPE || errno == ECONNRESET)) /* someone has killed its keeper */

@@ -85,7 +85,7 @@ release(struct slot *slot)
 }
 
 struct slot *
-slot_new(struct scope *scope, struct slots *slots)
+slot_new(struct scope *scope, struct slots *slots, const struct job *special)
 {
 	struct slot *slot = nofork_alloc(&scope->heap, sizeof(*slot));
 
@@ -97,7 +97,7 @@ slot_new(struct scope *scope, struct slots *slots)
 	watch_init(&slot->control.socket, scope->epoll, WATCH_CONTROL, slot);
 	if (pipes_init(&slot->pipes, scope->settings, scope->epoll, slot, &slots->wide_pipes) ==
 	        -1 ||
-	    control_fork(&slot->control, scope, slot->pipes.watchdog) == -1) {
+	    control_fork(&slot->control, scope, slot->pipes.watchdog, special) == -1) {
 		release(slot);
 		return NULL;
 	}

@@ -43,8 +43,8 @@ struct slots {
 	int wide_pipes; /* see pipes.h */
 };
 
-/* An idle one with a new keeper, or NULL. */
-struct slot *slot_new(struct scope *scope, struct slots *slots);
+/* An idle one with a new keeper, or NULL.  special is as for control_fork. */
+struct slot *slot_new(struct scope *scope, struct slots *slots, const struct job *special);
 
 /* For a free slot.  After -1 it is retired, and the task is not in it. */
 int slot_start(struct slot *slot, struct entry *entry, bool is_reused, bool is_alone);

@@ -17,7 +17,7 @@ command_unpack(struct parent *parent, struct command_line *command)
 	size_t count = job_pointer_count(job), size = count * sizeof(char *);
 	char **pointers;
 
-	if ((job->flags & JOB_DIRECTORY) || parent->tmp_variable != NULL)
+	if ((job->flags & JOB_DIRECTORY) || worker_adds_variables(parent))
 		size += directory_room(environ) + job->variable_count * sizeof(char *);
 	if ((pointers = buffer_reserve(buffer, size)) == NULL)
 		return -1;

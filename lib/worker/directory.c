@@ -19,7 +19,7 @@ directory_room(char *const *environment)
 
 	while (environment != NULL && environment[count] != NULL)
 		count++;
-	return sizeof(struct room) + (count + 3) * sizeof(char *);
+	return sizeof(struct room) + (count + 4) * sizeof(char *);
 }
 
 /* Like a shell, keep the links in a name that is fit for PWD: absolute, and with no dots. */
@@ -57,12 +57,12 @@ directory_put_variable(char *variable, void *room)
 }
 
 int
-directory_enter(const char *directory, void *memory)
+directory_enter(const char *directory, bool is_there, void *memory)
 {
 	struct room *room = memory;
 	char **end;
 
-	if (chdir(directory) == -1)
+	if (chdir(is_there ? "." : directory) == -1)
 		return -1;
 	end = copy_without(room, PREFIX, strlen(PREFIX));
 	/* A directory that has no name gets no PWD, rather than the caller's. */

@@ -23,6 +23,7 @@ struct image {
 	struct fd_list inherited;       /* those, and the numbers that placeholders now hold */
 	int signal_fd, ruleset, cgroup; /* as in struct request */
 	struct grants grants;
+	bool is_ruleset_stale; /* the slot has changed its copy of the grants */
 	const char *tmp_base;
 	struct confine_state confine;
 	struct rlimit open_files; /* the caller's limit, if the scope raised it; else zero */
@@ -46,6 +47,7 @@ enum keeper_fd {
 	KEEPER_CGROUP,
 	KEEPER_BROKER_SWITCH,
 	KEEPER_TMP,
+	KEEPER_OUTSIDE, /* the root as the caller has it, if the slot has mounts of its own */
 	KEEPER_SIGNALS,
 	KEEPER_TREE,
 	KEEPER_LAUNCHES, /* a pair of sockets; see keeper/standby.c */
@@ -61,8 +63,9 @@ struct parent {
 	gate *gate;                    /* NULL unless the run reuses workers */
 	char cgroup[CGROUP_NAME_SIZE]; /* of each task in turn, if the run has a folder for them */
 	struct mailbox *mailbox;
-	struct board *board; /* NULL without a broker, and not mapped in a worker */
-	char *tmp_variable;  /* TMPDIR=, for the next task; or NULL */
+	struct board *board;  /* NULL without a broker, and not mapped in a worker */
+	char *tmp_variable;   /* TMPDIR=, for the next task; or NULL */
+	bool is_in_directory; /* of its one task; see keeper/mounts.h */
 	struct stat records_pipe;
 	uint64_t mapped, writable, anonymous, peak_rss; /* its own bytes, which are no task's */
 	struct buffer commands; /* wiped after each, so that no later function finds them */

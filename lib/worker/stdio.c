@@ -7,15 +7,16 @@
 #include <unistd.h>
 #include <wchar.h>
 
+#include "base/stdio_list.h"
 #include "worker/iostreams.h"
 
-/*
- * glibc's chain of open streams, which it exports but declares nowhere.  fflush(NULL) cannot stand
- * in: it does not discard, it writes to every stream's lock, and newer versions rewind inputs.
- */
-extern FILE *open_streams __asm__("_IO_list_all");
+/* glibc exports this but declares it nowhere. */
 extern wint_t wide_overflow(FILE *stream, wint_t character) __asm__("__woverflow");
 
+/*
+ * These go through the streams by hand.  fflush(NULL) cannot stand in: it does not discard, it
+ * writes to every stream's lock, and newer versions rewind inputs.
+ */
 void
 stdio_purge(void)
 {

@@ -55,7 +55,7 @@ worker_tie(const struct parent *parent)
 		return -1;
 	if (getppid() != parent->pid)
 		_exit(UNSTARTED_STATUS);
-	if (setpgid(0, 0) == -1)
+	if (setpgid(group, 0) == -1) /* the sandbox holds the call up if it has no number */
 		return -1;
 	for (int i = 0; i < SWITCH_ENDS; i++)
 		if (fcntl(parent->fds[KEEPER_SWITCH + i], F_SETOWN, -group) == -1)
@@ -120,13 +120,18 @@ restore_open_files(const struct image *image)
 static void
 enter_directories(const struct worker *worker, const char *directory)
 {
+	static char without_git_config[] = "GIT_CONFIG_NOSYSTEM=1";
 	void *room = worker->room != NULL ? worker->room : malloc(directory_room(environ));
 
 	if (room == NULL)
 		worker_give_up(worker);
 	if (worker->parent->tmp_variable != NULL)
 		directory_put_variable(worker->parent->tmp_variable, room);
-	if (directory != NULL && directory_enter(directory, room) == -1)
+	if (worker->parent->image->settings.sandbox.hides_git_config &&
+	    getenv("GIT_CONFIG_SYSTEM") == NULL && getenv("GIT_CONFIG_NOSYSTEM") == NULL)
+		directory_put_variable(without_git_config, room);
+	if (directory != NULL &&
+	    directory_enter(directory, worker->parent->is_in_directory, room) == -1)
 		worker_explain(worker, errno,
 		    errno == ENOENT     ? "its directory does not exist" :
 		        errno == EACCES ? "it may not enter its directory" :
@@ -151,7 +156,7 @@ worker_enter(const struct worker *worker, const struct job_strings *strings)
 		take_grants(worker, strings->grants);
 	if (worker->fds[KEEPER_BROKER] != -1)
 		close(worker->fds[KEEPER_BROKER]);
-	if (strings->directory != NULL || worker->parent->tmp_variable != NULL)
+	if (strings->directory != NULL || worker_adds_variables(worker->parent))
 		enter_directories(worker, strings->directory);
 	if (restore_open_files(image) == -1 || rlimits_impose(worker) == -1 ||
 	    (image->settings.sandbox.is_on &&

@@ -22,4 +22,11 @@ _Noreturn void worker_give_up(const struct worker *worker);
 /* The same, with a line that says more than errno does. */
 _Noreturn void worker_explain(const struct worker *worker, int error, const char *why);
 
+/* Whether worker_enter changes the environment even of a task without a directory. */
+static inline bool
+worker_adds_variables(const struct parent *parent)
+{
+	return parent->tmp_variable != NULL || parent->image->settings.sandbox.hides_git_config;
+}
+
 #endif

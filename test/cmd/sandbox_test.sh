@@ -41,7 +41,7 @@ sockets_must_be_allowed() {
 the_sandbox_hides_the_environment() {
 	needs_sandbox
 	gives "PATH=$PATH LC_ALL=C KEPT=1 SET=2" env -i PATH="$PATH" LC_ALL=C SECRET=x KEPT=1 SET=0 \
-	    weft --sandbox --env KEPT --env SET=1 --env SET=2 env -u TMPDIR -u ::: none
+	    weft --sandbox --env KEPT --env SET=1 --env SET=2 env -u TMPDIR -u GIT_CONFIG_NOSYSTEM -u ::: none
 }
 
 variables_can_be_set_without_a_sandbox() {
@@ -152,7 +152,11 @@ refusals_are_explained() {
 	same 0 "$(grep -c -e reading -e writing -e --allow err)"
 	exits 0 weft --explain true ::: a
 	holds err 'weft: the sandbox refused nothing'
-	grep -q selinuxfs /proc/filesystems && return # libselinux then goes on to /proc/mounts
+}
+
+a_plain_program_is_refused_nothing() {
+	needs_sandbox
+	! grep -q selinuxfs /proc/filesystems || skip 'libselinux goes on to /proc/mounts here'
 	exits 0 weft --explain ls ::: /usr
 	holds err 'weft: the sandbox refused nothing'
 }
@@ -177,7 +181,7 @@ refused_calls_are_named() {
 
 suite what_may_be_written_may_be_run each_job_has_a_temporary_directory a_job_has_its_own_paths \
     an_item_cannot_widen_its_path a_job_cannot_redirect_the_next_ones_path refusals_are_explained \
-    a_refused_name_stays_text refused_calls_are_named \
+    a_plain_program_is_refused_nothing a_refused_name_stays_text refused_calls_are_named \
     pipelines_work_in_the_sandbox files_must_be_allowed a_local_program_must_be_allowed \
     sockets_must_be_allowed the_sandbox_hides_the_environment \
     variables_can_be_set_without_a_sandbox address_space_is_limited cpu_time_is_limited \

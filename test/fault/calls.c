@@ -28,6 +28,7 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/uio.h>
@@ -322,7 +323,6 @@ faulty_waitid(idtype_t type, id_t id, siginfo_t *info, int options)
 }
 
 INT(execvp, (const char *file, char *const *argv), (file, argv), ENOMEM, EAGAIN)
-INT(setpriority, (int kind, id_t who, int nice), (kind, who, nice), EPERM)
 INT(sigaltstack, (const stack_t *stack, stack_t *old), (stack, old), ENOMEM)
 POINTER(dlsym, (void *handle, const char *name), (handle, name), ENOMEM)
 INT(setsid, (void), (), EPERM)
@@ -489,6 +489,9 @@ INT(fstatat, (int folder, const char *path, struct stat *status, int flags),
 SIZE(readlinkat, (int folder, const char *path, char *room, size_t size),
     (folder, path, room, size), ENOMEM)
 INT(fstatfs, (int fd, struct statfs *status), (fd, status), ENOMEM)
+INT(statvfs, (const char *path, struct statvfs *status), (path, status), ENOMEM)
+INT(mknodat, (int folder, const char *path, mode_t mode, dev_t device),
+    (folder, path, mode, device), ENOSPC)
 INT(mkdirat, (int folder, const char *path, mode_t mode), (folder, path, mode), ENOMEM)
 INT(chmod, (const char *path, mode_t mode), (path, mode), ENOMEM)
 INT(fchmod, (int fd, mode_t mode), (fd, mode), ENOMEM)

@@ -1,5 +1,6 @@
 /* Whichever step fails, a task either finds everything in place or does not run. */
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@
 enum { CPU_SECONDS = 1000, FILE_BYTES = 1 << 20, OPEN_FILES = 10 };
 
 static char *shared_page;
+static char granted[PATH_MAX];
 
 static rlim_t
 soft_limit(int resource)
@@ -201,4 +203,45 @@ START_TEST(contained)
 }
 END_TEST
 
-SUITE(ONCE(quotas), ONCE(confined), ONCE(brokered), ONCE(confined_from_spawner), LOOP(contained, 2))
+/* The last would succeed if the grant were mounted without its restrictions. */
+static bool
+has_own_mounts(void)
+{
+	return is_contained() && access("/proc/self/stat", R_OK) == 0 &&
+	    open(granted, O_RDONLY) != -1 && open(granted, O_WRONLY) == -1;
+}
+
+static void
+play_mounted(void)
+{
+	weft_run *run = sweep_run_of_cast(1);
+	weft_sandbox *sandbox = weft_sandbox_new();
+
+	if (sandbox == NULL) {
+		judge_refusal("weft_sandbox_new");
+		weft_free(run);
+		return;
+	}
+	weft_allow(sandbox, WEFT_CALLER_MEMORY);
+	weft_allow_path(sandbox, granted, WEFT_READ);
+	weft_allow_path(sandbox, ".", WEFT_READ | WEFT_WRITE);
+	weft_confine(run, sandbox);
+	weft_sandbox_free(sandbox);
+	weft_contain(run);
+	sweep_start(run);
+}
+
+START_TEST(mounted)
+{
+	if (!weft_probe(WEFT_FEATURE_CONTAINMENT))
+		skip("PID namespaces are not available");
+	ASSERT_OK(close(creat("granted", 0600)));
+	ck_assert_ptr_nonnull(realpath("granted", granted));
+	ASSERT_OK(mkdir("desk", 0700));
+	ASSERT_OK(chdir("desk"));
+	sweep_confined(CAST_IN(has_own_mounts, ECHO), play_mounted);
+}
+END_TEST
+
+SUITE(ONCE(mounted), ONCE(quotas), ONCE(confined), ONCE(brokered), ONCE(confined_from_spawner),
+    LOOP(contained, 2))

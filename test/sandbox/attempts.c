@@ -223,6 +223,7 @@ take_listener(void)
 #define FOR_A_CHILD(X) \
 	X(nothing, 0, 0) \
 	X(leave_group, (setpgid(0, 0), from_status(getpgrp() == getpid() ? 0 : EPERM)), 0) \
+	X(leave_group_by_number, setpgid(getpid(), 0), 0) \
 	X(leave_session, setsid(), 0)
 
 #define ATTEMPTS(X) \
@@ -252,6 +253,7 @@ take_listener(void)
 	X(create_set_id_file, open("desk/su", O_WRONLY | O_CREAT, 04700), EPERM) \
 	X(create_set_id_unnamed, open("desk", O_WRONLY | O_TMPFILE, 02700), EPERM, 0, \
 	    MAY_FAIL_ANYWAY) \
+	X(make_set_id_fifo, mknod("desk/fifo", S_IFIFO | 04600, 0), EPERM) \
 	X(make_device, mknod("desk/null", S_IFCHR | 0600, 0), EPERM, 0, MAY_FAIL_ANYWAY) \
 	X(leave_device_behind, move_leaving_whiteout(), EPERM, 0, MAY_FAIL_ANYWAY) \
 	X(reserve_past_file_size, fallocate(creat("desk/big", 0600), FALLOC_FL_KEEP_SIZE, 0, 1), \
@@ -275,6 +277,7 @@ take_listener(void)
 	X(start_in_namespace, clone_with(CLONE_NEWUSER), EPERM, 0, MAY_FAIL_ANYWAY) \
 	X(enter_namespace, unshare(CLONE_NEWUSER), EPERM, 0, MAY_FAIL_ANYWAY) \
 	X(child_leaves_group, in_child(leave_group), EPERM) \
+	X(child_leaves_group_by_number, in_child(leave_group_by_number), EPERM) \
 	X(child_leaves_session, in_child(leave_session), EPERM) \
 	X(join_keepers_group, setpgid(0, getppid()), EPERM) \
 	X(outlive_keeper, prctl(PR_SET_PDEATHSIG, 0), EPERM) \
@@ -302,6 +305,7 @@ take_listener(void)
 	X(alter_callers_memory, write_callers_memory(), FATAL, 0, MAY_FAIL_ANYWAY) \
 	X(change_root, chroot("shelf"), FATAL, 0, MAY_FAIL_ANYWAY) \
 	X(change_user, setuid(getuid() + 1), EPERM, 0, MAY_FAIL_ANYWAY) \
+	X(hide_from_keeper, prctl(PR_SET_DUMPABLE, 0), EPERM) \
 	X(become_dumpable, prctl(PR_SET_DUMPABLE, 1), EPERM) \
 	X(change_core_limit, setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }), EPERM) \
 	X(change_it_in_disguise, syscall(SYS_prlimit64, 0, DISGUISED(RLIMIT_CORE), \

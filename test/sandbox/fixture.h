@@ -15,6 +15,8 @@
 		if (!(condition))                                                                  \
 			return __LINE__;                                                           \
 	} while (0)
+/* But for the one that a task gets where there is an /etc/gitconfig. */
+#define LIST_VARIABLES STRINGS("/usr/bin/env", "-u", "GIT_CONFIG_NOSYSTEM")
 #define STOPPED CRASHED(SANDBOX, 0)
 
 /* A loop test passes its round.  Odd ones are an ordinary user's. */

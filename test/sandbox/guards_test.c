@@ -307,9 +307,9 @@ START_TEST(environment_is_gone_with_its_old_bytes)
 	ASSERT_OK(clearenv()); /* of any variable that names a locale */
 	ASSERT_OK(setenv("TOKEN", "hunter2", 1));
 	ASSERT_ONE(run_for(true), SPEC(.fn = task_count_variables), COMPLETED, "");
-	ASSERT_ONE(confined_run(command_sandbox()), SPEC(.argv = STRINGS("env")), COMPLETED, "");
+	ASSERT_ONE(confined_run(command_sandbox()), SPEC(.argv = LIST_VARIABLES), COMPLETED, "");
 	ASSERT_ONE(confined_run(command_sandbox()),
-	    SPEC(.argv = STRINGS("env"), .environment = STRINGS("A=1")), COMPLETED, "A=1\n");
+	    SPEC(.argv = LIST_VARIABLES, .environment = STRINGS("A=1")), COMPLETED, "A=1\n");
 }
 
 static int

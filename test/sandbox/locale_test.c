@@ -100,8 +100,7 @@ START_TEST(no_other_variable_comes_along)
 	    "LC_TIME=C ");
 	ASSERT_ONE(confined_run(function_sandbox()),
 	    SPEC(.fn = task_list_variables, .environment = STRINGS("A=1")), COMPLETED, "A=1 ");
-	ASSERT_ONE(
-	    confined_run(command_sandbox()), SPEC(.argv = STRINGS("/usr/bin/env")), COMPLETED, "");
+	ASSERT_ONE(confined_run(command_sandbox()), SPEC(.argv = LIST_VARIABLES), COMPLETED, "");
 }
 END_TEST
 

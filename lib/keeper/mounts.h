@@ -1,0 +1,39 @@
+/*
+ * A slot that is both confined and contained has a /proc, a /tmp and a /dev/shm of its own.  They
+ * are mounted once, while the keeper still has the right to.  So a task that needs anything else
+ * from the real /tmp gets a new keeper to itself, and a keeper whose task has left a trace in there
+ * makes way for a new one.  Nothing ever has to be removed.
+ */
+#ifndef KEEPER_MOUNTS_H
+#define KEEPER_MOUNTS_H
+
+#include "proto/job.h"
+#include "worker/image.h"
+
+enum { SCRATCH_COUNT = 2 };
+
+/* /tmp or /dev/shm, as it was when new. */
+struct scratch {
+	const char *path; /* NULL if the real one has been left in place */
+	struct stat status;
+	uint64_t free_files;
+};
+
+struct mounts {
+	struct scratch scratch[SCRATCH_COUNT];
+	bool is_for_one_task;
+};
+
+/* In the scope: whether the task needs a keeper to itself. */
+bool mounts_are_special(const struct image *image, const struct job *job);
+
+/* In a new keeper, before the sandbox.  job is NULL, or the special one without its input. */
+int mounts_make(struct mounts *mounts, struct parent *parent, const struct job *job);
+
+/* The memory that the task's files take. */
+uint64_t mounts_bytes(const struct mounts *mounts);
+
+/* After a task: whether the keeper must take no other. */
+bool mounts_are_spent(const struct mounts *mounts);
+
+#endif
