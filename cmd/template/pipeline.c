@@ -75,16 +75,6 @@ static const char TROUBLE[] =
 	"  return \"$weft_i\"\n"                                                                   \
 	"}\n"
 
-void
-pipeline_close(struct text *script, struct stages *stages, struct span names)
-{
-	text_printf(script, "%seval \"${weft_check-(exit $?) #} %zu\" && :; %s} ",
-	    stages->is_traced ? "{ " : "", stages->count, stages->is_traced ? "} 9>&2 2>&-; " : "");
-	text_add(&stages->names, names.data, names.size);
-	for (const char *name = NULL; next_string(names, &name);)
-		stages->count++;
-}
-
 static void
 put_names(struct text *prelude, const struct stages *stages)
 {

@@ -1,15 +1,14 @@
 /*
- * Reads the words and here-documents of a script, to tell which quotes are open at each placeholder
- * and which carriers each word draws on.
+ * Tells which quotes are open at each placeholder, and which carriers each word draws on.
  *
  * Two forms are rewritten when they hold a placeholder: `...` becomes $(...), and a quoted
  * here-document becomes an unquoted one with its special characters escaped.
  */
+#include "template/quoting.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "template/scanner.h"
 
 static bool scan_expansion(struct scanner *s, bool in_quotes);
 static void scan_unquoted(struct scanner *s);
@@ -277,7 +276,7 @@ scan_inner_commands(struct scanner *s, char closing)
 	s->document_count = 0;
 	s->has_documents = false;
 	s->substitutions++;
-	scan_commands(s, closing);
+	s->scan_commands(s, closing);
 	s->substitutions--;
 	scan_drop_documents(s);
 	s->documents = outer.documents;

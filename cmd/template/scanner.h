@@ -5,9 +5,20 @@
 #ifndef CMD_SCANNER_H
 #define CMD_SCANNER_H
 
-#include "template/script.h"
+#include "template/guard.h"
+#include "template/stages.h"
 
 #define WORD_ENDS " \t\n;&|<>()"
+
+struct script_reading {
+	struct syntax syntax;
+	bool several_values;
+	unsigned
+	    depth; /* for code that another script keeps as text, that of the command with it */
+	struct outline *outline; /* gets its commands */
+	struct guard *guard;     /* learns of what its expansions evaluate; may be NULL */
+	struct stages *stages;   /* if set, its pipelines are rewritten as pipeline.c describes */
+};
 
 struct here_document {
 	struct command *command;
@@ -33,6 +44,8 @@ struct scanner {
 	struct word *out;
 	struct script_reading how;
 	struct text *error;
+	/* For a substitution.  It stops before the closing byte, or at the end if that is NUL. */
+	void (*scan_commands)(struct scanner *s, char closing);
 	struct context at;
 	struct here_document *documents; /* whose bodies follow the next newline */
 	size_t document_count;
@@ -45,6 +58,9 @@ struct scanner {
 	bool in_doubt;      /* from here on, shells may disagree on which quotes are open */
 };
 
+/* Says, unless there is an error already, that a placeholder stands where no item is safe. */
+void script_refuse(struct text *error, const char *place);
+
 bool scan_has_more(const struct scanner *s);
 bool scan_sees_placeholder(const struct scanner *s, size_t skip);
 bool scan_descend(struct scanner *s); /* false if it is too deep; else take 1 from depth later */
@@ -52,16 +68,5 @@ void scan_emit(struct scanner *s, const char *text);
 void scan_copy(struct scanner *s, size_t size);
 bool scan_copy_if(struct scanner *s, const char *prefix);
 struct command *scan_add_command(struct scanner *s);
-
-/* In script.c.  It stops before the closing byte, or at the end if that is NUL. */
-void scan_commands(struct scanner *s, char closing);
-
-/* In quoting.c. */
-bool scan_sees_word(const struct scanner *s);
-void scan_word(struct scanner *s, struct operand *operand, bool may_assign);
-void scan_double_parentheses(struct scanner *s); /* after the opening ones */
-void scan_delimiter(struct scanner *s);          /* after << */
-void scan_bodies(struct scanner *s);             /* after a newline */
-void scan_drop_documents(struct scanner *s);     /* whose bodies never came */
 
 #endif

@@ -8,93 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "template/pipeline.h"
-#include "template/scanner.h"
-#include "template/shell.h"
-
-/* Text that is read again counts for many levels, since each can double the work. */
-enum { MAX_DEPTH = 100, CODE_DEPTH = 15 };
+#include "template/quoting.h"
 
 static void scan_list(struct scanner *s);
 static void scan_command(struct scanner *s);
-
-void
-script_refuse(struct text *error, const char *place)
-{
-	if (error->size > 0)
-		return;
-	text_printf(
-	    error, "a placeholder stands in %s, where the shell could run an item as code", place);
-	if (strcmp(place, INNER_WEFT) == 0)
-		text_puts(error, "; pass it after that weft's :::, and tell the two apart with -I");
-}
-
-bool
-scan_has_more(const struct scanner *s)
-{
-	return *s->in != '\0' && s->error->size == 0;
-}
-
-bool
-scan_sees_placeholder(const struct scanner *s, size_t skip)
-{
-	struct placeholder placeholder;
-
-	return placeholder_at(s->in + skip, s->how.syntax, &placeholder) > 0;
-}
-
-bool
-scan_descend(struct scanner *s)
-{
-	if (s->depth >= MAX_DEPTH) {
-		text_printf(s->error, "the script nests more than %d levels deep", MAX_DEPTH);
-		return false;
-	}
-	s->depth++;
-	return true;
-}
-
-void
-scan_emit(struct scanner *s, const char *text)
-{
-	text_puts(&s->out->text, text);
-}
-
-struct command *
-scan_add_command(struct scanner *s)
-{
-	struct command *command = outline_add(s->how.outline, s->in);
-
-	command->scope = s->at.scope;
-	command->output = s->at.output;
-	command->depth = s->depth + CODE_DEPTH;
-	return command;
-}
-
-/* Code that another script has built names the carriers that went into it, even in a comment. */
-void
-scan_copy(struct scanner *s, size_t size)
-{
-	for (; size > 0 && *s->in != '\0'; size--) {
-		if (*s->in == *CARRIER_START) {
-			struct command *paste = scan_add_command(s);
-
-			paste->is_paste = true;
-			paste->quote = s->quote;
-			text_add(&paste->input, s->in, 1 + strspn(s->in + 1, NAME_BYTES));
-		}
-		text_putc(&s->out->text, *s->in++);
-	}
-}
-
-bool
-scan_copy_if(struct scanner *s, const char *prefix)
-{
-	if (strncmp(s->in, prefix, strlen(prefix)) != 0)
-		return false;
-	scan_copy(s, strlen(prefix));
-	return true;
-}
 
 static void
 scan_blanks(struct scanner *s)
@@ -258,7 +175,7 @@ scan_simple(struct scanner *s)
 			has_target = scan_redirection(s);
 		} else if (s->how.stages != NULL && !has_name && sees_keyword(s, "exec")) {
 			exec_at = s->out->text.size;
-			scan_emit(s, PIPELINE_EXEC);
+			scan_emit(s, STAGES_EXEC);
 			s->in += strlen("exec");
 			text_puts(&command_add_word(s->at.command)->bare.text, "exec");
 			exec_count = command->count;
@@ -269,7 +186,7 @@ scan_simple(struct scanner *s)
 		}
 	}
 	if (exec_count > 0 && exec_count == command->count)
-		memcpy(memset(s->out->text.data + exec_at, ' ', strlen(PIPELINE_EXEC)), "exec", 4);
+		memcpy(memset(s->out->text.data + exec_at, ' ', strlen(STAGES_EXEC)), "exec", 4);
 	if (has_name || !has_target)
 		s->open_end = s->in;
 	if (scan_empty_parentheses(s))
@@ -409,7 +326,7 @@ add_check(struct scanner *s, size_t opening, struct span names)
 		scan_bodies(s);
 	else
 		scan_emit(s, needs_line ? "\n" : "; ");
-	pipeline_close(&s->out->text, s->how.stages, names);
+	stages_close(&s->out->text, s->how.stages, names);
 	scan_emit(s, needs_line ? "\n" : "");
 	s->how.stages->may_be_in_subshell |= s->depth > 0;
 }
@@ -465,7 +382,7 @@ scan_list(struct scanner *s)
 	}
 }
 
-void
+static void
 scan_commands(struct scanner *s, char closing)
 {
 	for (scan_list(s); scan_has_more(s) && *s->in != closing; scan_list(s)) {
@@ -482,6 +399,7 @@ script_parse(struct word *word, const char *script, struct script_reading how, s
 		.out = word,
 		.how = how,
 		.error = error,
+		.scan_commands = scan_commands,
 		.at.scope = scope_of(how.depth > 0 ? ANY_SCOPE : SCRIPT_SCOPE),
 		.depth = how.depth };
 
