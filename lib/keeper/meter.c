@@ -4,6 +4,8 @@
  * takes a census of them.  After each piece of work it rests for twenty times as long, so that a
  * large task is looked at less often.  It kills the task on a figure that cannot be too high, or if
  * a limit cannot be checked at all, and does nothing else to it.
+ *
+ * A census is too slow for a fork loop, so new processes are first counted by headcount.h.
  */
 #include "keeper/meter.h"
 
@@ -98,8 +100,7 @@ end_of_rest(int64_t own_cpu_before)
 	return clock_now() + REST_FACTOR * (own_cpu() - own_cpu_before);
 }
 
-/* The quick figure is too high, so it can show that all is well, and for a lone command the peak.
- */
+/* The quick figure is too high, so it can only show that all is well, or a lone command's peak. */
 static void
 check_memory(struct meter *meter, struct task_procs *procs)
 {
@@ -178,8 +179,7 @@ check_processes(struct meter *meter, bool is_confined, struct task_procs *procs)
 	/* The kernel forgets the time of children whose parent ignores SIGCHLD. */
 	meter->cpu = MAX(meter->cpu, meter->cpu_seen);
 	joined = check_headcount(meter, procs);
-	/* If that is all there is to check, a census only makes sure of it once the task is calm.
-	 */
+	/* If that is all there is to check, a census only confirms it once the task is calm. */
 	is_counted =
 	    joined != -1 && is_confined && limits[LIMIT_MEMORY] == 0 && limits[LIMIT_CPU] == 0;
 	if (is_counted && (joined > 0 || !meter->headcount.may_be_short))

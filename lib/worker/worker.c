@@ -118,20 +118,26 @@ restore_open_files(const struct image *image)
 }
 
 static void
-enter_directories(const struct worker *worker, const char *directory)
+add_variables(const struct worker *worker)
 {
 	static char without_git_config[] = "GIT_CONFIG_NOSYSTEM=1";
-	void *room = worker->room != NULL ? worker->room : malloc(directory_room(environ));
+	const struct parent *parent = worker->parent;
 
-	if (room == NULL)
-		worker_give_up(worker);
-	if (worker->parent->tmp_variable != NULL)
-		directory_put_variable(worker->parent->tmp_variable, room);
-	if (worker->parent->image->settings.sandbox.hides_git_config &&
+	if (parent->tmp_variable != NULL)
+		directory_put_variable(parent->tmp_variable, worker->room);
+	if (parent->image->settings.sandbox.hides_git_config &&
 	    getenv("GIT_CONFIG_SYSTEM") == NULL && getenv("GIT_CONFIG_NOSYSTEM") == NULL)
-		directory_put_variable(without_git_config, room);
+		directory_put_variable(without_git_config, worker->room);
+}
+
+static void
+enter_directories(struct worker *worker, const char *directory)
+{
+	if (worker->room == NULL && (worker->room = malloc(directory_room(environ))) == NULL)
+		worker_give_up(worker);
+	add_variables(worker);
 	if (directory != NULL &&
-	    directory_enter(directory, worker->parent->is_in_directory, room) == -1)
+	    directory_enter(directory, worker->parent->is_in_directory, worker->room) == -1)
 		worker_explain(worker, errno,
 		    errno == ENOENT     ? "its directory does not exist" :
 		        errno == EACCES ? "it may not enter its directory" :
@@ -148,7 +154,7 @@ take_grants(const struct worker *worker, const char *grants)
 }
 
 void
-worker_enter(const struct worker *worker, const struct job_strings *strings)
+worker_enter(struct worker *worker, const struct job_strings *strings)
 {
 	const struct image *image = worker->parent->image;
 

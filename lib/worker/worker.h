@@ -15,7 +15,7 @@ int worker_unblock_signals(void);
 void worker_begin(struct worker *worker, const struct parent *parent, const struct launch *launch);
 
 /* The last steps before the task's code. */
-void worker_enter(const struct worker *worker, const struct job_strings *strings);
+void worker_enter(struct worker *worker, const struct job_strings *strings);
 
 /* Reports errno as the reason why the task never started.  The calls above do so as well. */
 _Noreturn void worker_give_up(const struct worker *worker);

@@ -30,7 +30,7 @@ own_run(weft_sandbox *sandbox)
 	return run;
 }
 
-#define SCRIPT(script) .argv = STRINGS("sh", "-c", "exec 2>/dev/null; " script, here)
+#define SCRIPT(script) .argv = STRINGS("sh", "-c", ("exec 2>/dev/null; " script), here)
 
 START_TEST(each_task_starts_with_empty_ones)
 {
