@@ -13,8 +13,7 @@
 struct script_reading {
 	struct syntax syntax;
 	bool several_values;
-	unsigned
-	    depth; /* for code that another script keeps as text, that of the command with it */
+	unsigned depth;          /* 0, or that of the command which has this code as text */
 	struct outline *outline; /* gets its commands */
 	struct guard *guard;     /* learns of what its expansions evaluate; may be NULL */
 	struct stages *stages;   /* if set, its pipelines are rewritten as pipeline.c describes */

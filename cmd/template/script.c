@@ -113,27 +113,27 @@ static bool
 scan_redirection(struct scanner *s)
 {
 	struct operand target = { 0 };
-	const char *operator= s->in + strspn(s->in, "0123456789");
-	bool is_string = strncmp(operator, "<<<", 3) == 0, has_target;
+	const char *sign = s->in + strspn(s->in, "0123456789");
+	bool is_string = strncmp(sign, "<<<", 3) == 0, has_target;
 
-	scan_copy(s, (size_t)(operator- s->in));
+	scan_copy(s, (size_t)(sign - s->in));
 	if (!is_string && scan_copy_if(s, "<<")) {
 		scan_delimiter(s);
 		scan_blanks(s);
 		return true;
 	}
-	scan_copy(s, is_string ? 3 : 1 + (size_t)is_in(operator[1], "&|>"));
-	scan_copy(s, *operator== '&' && * s->in == '>');
+	scan_copy(s, is_string ? 3 : 1 + (size_t)is_in(sign[1], "&|>"));
+	scan_copy(s, *sign == '&' && *s->in == '>');
 	scan_blanks(s);
 	has_target = scan_has_more(s);
 	scan_word(s, &target, false);
 	if (is_string)
 		text_printf(&s->at.command->input, "%s\n", text_string(&target.bare.text));
-	else if (strncmp(operator, ">&", 2) == 0)
+	else if (strncmp(sign, ">&", 2) == 0)
 		judge_duplication(s, &target.bare);
 	else
-		s->how.outline->keeps_output |= *operator!= '<';
-	s->at.is_exotic |= *operator== '&';
+		s->how.outline->keeps_output |= *sign != '<';
+	s->at.is_exotic |= *sign == '&';
 	word_free(&target.bare);
 	scan_blanks(s);
 	return has_target;
@@ -161,8 +161,7 @@ scan_function(struct scanner *s)
 	scan_command(s);
 }
 
-/* Words and redirections.  An exec that replaces the shell must not lose a failure that it knows.
- */
+/* Words and redirections.  An exec that replaces the shell must not lose a known failure. */
 static void
 scan_simple(struct scanner *s)
 {
@@ -182,7 +181,9 @@ scan_simple(struct scanner *s)
 			scan_blanks(s);
 		} else {
 			scan_operand(s, !has_name);
-			has_name = has_name || command_name(command) < command->count;
+			has_name = has_name ||
+			    (!bare_is_assignment(command_word(command, command->count - 1)) &&
+			        command_name(command) < command->count);
 		}
 	}
 	if (exec_count > 0 && exec_count == command->count)
