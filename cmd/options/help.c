@@ -80,6 +80,10 @@ show_features(struct option_use use)
 	else
 		puts("landlock: no");
 	printf("containment: %s\n", yes_or_no(weft_probe(WEFT_FEATURE_CONTAINMENT)));
+	printf("modes, times and --explain in the sandbox: %s\n",
+	    weft_probe(WEFT_FEATURE_INSPECTION) > 0 ?
+	        "yes" :
+	        "no, sysctl kernel.yama.ptrace_scope is 2 or more");
 	printf("slots: %d\n", default_slots());
 	finish();
 }
