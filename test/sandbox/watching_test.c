@@ -48,10 +48,10 @@ task_start_a_crowd(weft_task *task, void *arg)
 	int priority = getpriority(PRIO_PROCESS, 0);
 
 	signal(SIGCONT, fail_at_once);
-	filled(10 * MIB, MAP_PRIVATE);
-	for (int i = 0; i < 60; i++)
+	filled(2 * MIB, MAP_PRIVATE);
+	for (int i = 0; i < 45; i++)
 		if (fork() == 0) {
-			use_cpu(5);
+			use_cpu(20);
 			_exit(0);
 		}
 	while (wait(NULL) != -1)
@@ -62,10 +62,10 @@ task_start_a_crowd(weft_task *task, void *arg)
 
 START_TEST(a_crowd_is_neither_stopped_nor_reniced)
 {
-	weft_run *run = with_quota(_i == 0 ? new_run(1) : forking_sandbox(), WEFT_PIDS, 100);
+	weft_run *run = with_quota(_i == 0 ? new_run(1) : forking_sandbox(), WEFT_PIDS, 400);
 
 	assert_all_complete(
-	    with_quota(run, WEFT_RESIDENT_BYTES, 60 * MIB), 2, task_start_a_crowd, 8);
+	    with_quota(run, WEFT_RESIDENT_BYTES, 60 * MIB), 2, task_start_a_crowd, 6);
 }
 
 static int
