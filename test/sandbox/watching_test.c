@@ -41,14 +41,14 @@ fail_at_once(int signal)
 	_exit(1);
 }
 
-/* By their resident sizes, its children are far past the limit on memory. */
+/* By their resident sizes, the children of the last tasks are far past the limit on memory. */
 static int
 task_start_a_crowd(weft_task *task, void *arg)
 {
 	int priority = getpriority(PRIO_PROCESS, 0);
 
 	signal(SIGCONT, fail_at_once);
-	filled(2 * MIB, MAP_PRIVATE);
+	filled(weft_index(task) < 6 ? 0 : 10 * MIB, MAP_PRIVATE);
 	for (int i = 0; i < 45; i++)
 		if (fork() == 0) {
 			use_cpu(20);
@@ -65,7 +65,7 @@ START_TEST(a_crowd_is_neither_stopped_nor_reniced)
 	weft_run *run = with_quota(_i == 0 ? new_run(1) : forking_sandbox(), WEFT_PIDS, 400);
 
 	assert_all_complete(
-	    with_quota(run, WEFT_RESIDENT_BYTES, 60 * MIB), 2, task_start_a_crowd, 6);
+	    with_quota(run, WEFT_RESIDENT_BYTES, 60 * MIB), 2, task_start_a_crowd, 8);
 }
 
 static int
