@@ -32,7 +32,7 @@ const struct contest limits = { "limits", "an empty function under all three lim
 
 /* ---- Tasks that grow as fast as they can, up to a bound of their own ---- */
 
-enum { TRIALS = 20, MOST_FORKS = 6000 };
+enum { TRIALS = 10, MOST_FORKS = 8000 };
 
 static struct tally {
 	_Atomic uint64_t amount;
@@ -77,21 +77,33 @@ fill_memory(weft_task *task, void *arg)
 	return fill(NULL) != NULL;
 }
 
-/* With more than one way, the children fork too. */
+/* With more than one way, the children fork too, and each takes half of what is left. */
 static int
 fork_away(weft_task *task, void *arg)
 {
-	while (tally->amount++ < MOST_FORKS)
-		if (fork() == 0 && glutton.ways == 1)
-			return pause();
-	tally->amount--;
+	for (int left = MOST_FORKS; left-- > 0;) {
+		int share = glutton.ways == 1 ? 0 : left / 2;
+
+		left = fork() == 0 ? share : left - share;
+	}
 	return pause();
+}
+
+static void
+confine_forks(weft_run *run)
+{
+	weft_sandbox *sandbox = weft_sandbox_new();
+
+	weft_allow(sandbox, WEFT_PROCESSES);
+	weft_allow(sandbox, WEFT_CALLER_MEMORY);
+	weft_confine(run, sandbox);
+	weft_sandbox_free(sandbox);
 }
 
 static int
 spin(weft_task *task, void *arg)
 {
-	for (double end = now() + 10; now() < end;)
+	for (double end = now() + 100; now() < end;)
 		continue;
 	return 0;
 }
@@ -103,7 +115,10 @@ try_glutton(void)
 	weft_spec spec = { .fn = glutton.fn };
 	weft_run *run = weft_new();
 	weft_outcome *outcome;
+	uint64_t reached;
 
+	if (glutton.fn == fork_away)
+		confine_forks(run);
 	*(glutton.fn == fill_memory ? &spec.resident_bytes : &spec.pids) = glutton.limit;
 	tally->amount = 0;
 	for (int i = 0; i < weft_default_limit(); i++)
@@ -111,9 +126,10 @@ try_glutton(void)
 	weft_add_spec(run, &spec);
 	require((outcome = weft_race(run)) != NULL && outcome->cause == WEFT_CAUSE_QUOTA,
 	    "the limit ends it");
+	reached = glutton.fn == fill_memory ? tally->amount : outcome->leftovers + 1;
 	weft_outcome_free(outcome);
 	weft_free(run);
-	return tally->amount - MIN(tally->amount, glutton.limit);
+	return reached - MIN(reached, glutton.limit);
 }
 
 static void
