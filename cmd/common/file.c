@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+enum { READ_BYTES = 64 << 10 };
+
 int
 read_at(int fd, void *data, size_t size, uint64_t offset)
 {
@@ -16,6 +18,18 @@ read_at(int fd, void *data, size_t size, uint64_t offset)
 		done += (size_t)more;
 	}
 	return 0;
+}
+
+int
+read_whole(int fd, struct text *text)
+{
+	ssize_t size;
+
+	while (
+	    (size = pread(fd, text_reserve(text, READ_BYTES), READ_BYTES, (off_t)text->size)) > 0)
+		text_resize(text, text->size + (size_t)size);
+	text_resize(text, text->size);
+	return (int)size;
 }
 
 int
@@ -39,4 +53,18 @@ is_same_file(int fd, int other)
 
 	return fstat(fd, &a) == 0 && fstat(other, &b) == 0 && a.st_dev == b.st_dev &&
 	    a.st_ino == b.st_ino;
+}
+
+/* Only root may give a file away, but anyone may keep its group. */
+int
+copy_access(int from, int to)
+{
+	struct stat status;
+
+	if (fstat(from, &status) == -1)
+		return -1;
+	if (fchown(to, geteuid() == 0 ? status.st_uid : (uid_t)-1, status.st_gid) == -1 &&
+	    errno != EPERM && errno != EINVAL)
+		return -1;
+	return fchmod(to, status.st_mode & ACCESSPERMS) == -1 && errno != EPERM ? -1 : 0;
 }

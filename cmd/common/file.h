@@ -1,4 +1,4 @@
-/* Whole reads and writes at an offset.  Those that return an int fail with -1 and errno. */
+/* Small jobs on open files.  Those that return an int fail with -1 and errno. */
 #ifndef CMD_FILE_H
 #define CMD_FILE_H
 
@@ -7,7 +7,9 @@
 #include "common/text.h"
 
 int read_at(int fd, void *data, size_t size, uint64_t offset); /* EIO if the file ends first */
+int read_whole(int fd, struct text *text);                     /* into one that is empty */
 int write_at(int fd, const void *data, size_t size, uint64_t offset);
 bool is_same_file(int fd, int other);
+int copy_access(int from, int to); /* the owner, group and mode, as far as that is allowed */
 
 #endif

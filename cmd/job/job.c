@@ -66,17 +66,14 @@ free_items(struct job *job)
 	STAILQ_INIT(&job->items);
 }
 
-/* Each item becomes its size and then its values. */
 bool
 job_park(struct job *job)
 {
 	struct text packed = { 0 };
 	const struct item *item;
 
-	STAILQ_FOREACH(item, &job->items, link) {
-		text_add(&packed, &item->size, sizeof(item->size));
-		text_add(&packed, item->values, item->size);
-	}
+	STAILQ_FOREACH(item, &job->items, link)
+		text_add(&packed, item, sizeof(*item) + item->size);
 	if (spool_add(&job->parked, text_span(&packed), SPOOL_FOR_LATER) == 0)
 		free_items(job);
 	else
@@ -96,12 +93,14 @@ job_unpark(struct job *job)
 			err(EXIT_TROUBLE, "temporary file");
 		text_add(&packed, bytes.data, bytes.size);
 	}
-	for (size_t at = 0, size; at < packed.size; at += sizeof(size) + size) {
-		struct item *item;
+	for (size_t at = 0; at < packed.size;) {
+		struct item head, *item;
 
-		memcpy(&size, packed.data + at, sizeof(size));
-		item = item_new((struct span){ packed.data + at + sizeof(size), size }, NULL);
+		memcpy(&head, packed.data + at, sizeof(head));
+		item = item_new((struct span){ packed.data + at + sizeof(head), head.size }, NULL);
+		item->occurrence = head.occurrence;
 		STAILQ_INSERT_TAIL(&job->items, item, link);
+		at += sizeof(head) + head.size;
 	}
 	text_free(&packed);
 }
@@ -143,6 +142,14 @@ job_word(const struct job *job, const struct template *template, const char *wor
 	struct substitution with = job_substitution(job);
 
 	template_expand_word(template, word, &with, out, from_item);
+}
+
+void
+job_show(const struct job *job, struct template *template, enum quoting quoting, struct text *out)
+{
+	struct substitution with = job_substitution(job);
+
+	template_show(template, &with, quoting, out);
 }
 
 const char *

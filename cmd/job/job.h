@@ -12,8 +12,10 @@
 /* What a resume or a shard takes or leaves as a whole. */
 struct item {
 	STAILQ_ENTRY(item) link;
-	const char *refusal; /* why no job can be started for it */
-	uint64_t number;     /* its place in the input, from 1 */
+	const char *refusal;   /* why no job can be started for it */
+	uint64_t number;       /* its place in the input, from 1 */
+	uint64_t occurrence;   /* of these values there, from 1; 0 if no record needs it */
+	uint64_t first_number; /* that the log of an earlier run has for it, or 0 */
 	size_t size;
 	char values[]; /* each ends in a NUL */
 };
@@ -77,7 +79,9 @@ const char *const *job_values(const struct job *job);
 struct substitution job_substitution(const struct job *job);
 const char *const *job_command(const struct job *job, struct template *template);
 const char *job_name(const struct job *job); /* for a message */
-/* As template_expand_word. */
+/* As template_show and template_expand_word. */
+void job_show(
+    const struct job *job, struct template *template, enum quoting quoting, struct text *out);
 void job_word(const struct job *job, const struct template *template, const char *word,
     struct text *out, struct text *from_item);
 void job_free(struct job *job);

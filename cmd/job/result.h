@@ -4,6 +4,8 @@
 
 #include <weft.h>
 
+enum { KINDS = WEFT_NEVER_STARTED + 1 }; /* for an array by kind */
+
 struct result {
 	weft_kind kind;
 	weft_cause cause;
@@ -35,6 +37,13 @@ static inline bool
 is_unfinished(const struct result *result)
 {
 	return status_of(result->kind, result->cause) == JOB_UNFINISHED;
+}
+
+/* Did it go wrong by itself?  That includes a job that could not be started. */
+static inline bool
+went_wrong(weft_kind kind, weft_cause cause)
+{
+	return status_of(kind, cause) == JOB_FAILED || cause == WEFT_CAUSE_SYSTEM;
 }
 
 /* Did a job end only because the run did? */

@@ -6,13 +6,15 @@
 
 #define LOG_COLUMNS_1                                                                              \
 	"Seq\tHost\tStarttime\tJobRuntime\tSend\tReceive\tExitval\tSignal\tCommand\tKind\tCause\tItem"
-#define LOG_COLUMNS LOG_COLUMNS_1 "\tTries\tCPUTime\tPeakMemory\tKept"
+#define LOG_COLUMNS_2 LOG_COLUMNS_1 "\tTries\tCPUTime\tPeakMemory\tKept"
+#define LOG_COLUMNS LOG_COLUMNS_2 "\tOccurrence\tLimit\tReason"
 #define LOG_FORMAT "\tweft-joblog/"
-#define LOG_HEADER_1 LOG_COLUMNS_1 LOG_FORMAT "1 " /* the signature follows */
-#define LOG_HEADER LOG_COLUMNS LOG_FORMAT "2 "
-#define LOG_PADDING_1 "\t\t\t\t0" /* makes a row of version 1 one of version 2 */
+#define LOG_MARK LOG_FORMAT "3 " /* the signature follows */
+#define LOG_HEADER LOG_COLUMNS LOG_MARK
 #define LOG_NEXT_VALUE "\\,"
 #define LOG_NEXT_ITEM "\\;"
+
+enum { LOG_VERSION = 3 };
 
 /* A row whose job's output waits in LOG.kept. */
 struct kept_row {

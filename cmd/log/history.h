@@ -1,4 +1,4 @@
-/* What a job log says about each item, for a resume. */
+/* What a job log says about each item, for a resume and for --status. */
 #ifndef CMD_HISTORY_H
 #define CMD_HISTORY_H
 
@@ -7,32 +7,59 @@
 
 struct history;
 
-/* What became of one occurrence of an item. */
+/* The latest word on one occurrence of an item. */
+struct verdict {
+	struct span key;      /* its values, which each end in a NUL, and then a uint64_t */
+	struct verdict *next; /* in no order */
+	uint64_t number, first_number;
+	uint64_t finished_key; /* the log_key of its last finished row, or 0 */
+	size_t kept;           /* from 1, among the rows whose output is kept; or 0 */
+	char *reason;          /* as the log has it, if the job went wrong */
+	weft_kind kind;
+	weft_cause cause;
+};
+
+/* What a resume has to know of one. */
 struct match {
 	enum job_status status;
 	const struct kept_row *kept; /* output that belongs here, and was not given out before */
+	uint64_t first_number;       /* under which the log has it, or 0 */
 	bool was_stopped;            /* it is unfinished, and had a go under this very number */
 	bool is_overtaken;           /* were it to run, its output could not be in its place */
 };
 
-/*
- * The log must carry the given signature.  by_number makes a job's number a part of what
- * identifies its item, for a command that depends on it.
- */
-struct history *history_new(const char *signature, bool by_number);
+/* What is known of the log as a whole. */
+struct history_totals {
+	int version; /* 0 without a header; the rows of an earlier one are not read */
+	struct text signature;
+	struct log_position position; /* without a torn last line */
+	uint64_t last_number;         /* of a finished job */
+	uint64_t printed;             /* bytes of stdout, of finished jobs and not kept */
+	bool has_groups;              /* a row has several items */
+	const struct verdict *verdicts;
+};
+
+/* by_number tells equal items apart by their jobs' numbers, for a command that depends on those. */
+struct history *history_new(bool by_number);
 /* Takes the log in pieces of any size.  False means history_error says why. */
 bool history_add(struct history *history, const void *data, size_t size);
 bool history_read(struct history *history, int fd); /* or all at once */
 const char *history_error(const struct history *history);
 
-int history_version(const struct history *history);                  /* 0 without a header */
-struct log_position history_position(const struct history *history); /* without a torn last line */
-uint64_t history_last_number(const struct history *history);         /* of a finished job */
+const struct history_totals *history_totals(const struct history *history);
 const struct kept_row *history_kept_row(const struct history *history, size_t index);
-/* Uses up one occurrence of an item, whose values each end in a NUL. */
-struct match history_match(struct history *history, struct span values, uint64_t number);
+/* Has a later finished row taken the place of the one with this log_key? */
+bool history_is_replaced(const struct history *history, uint64_t key);
+struct match history_match(
+    struct history *history, struct span values, uint64_t occurrence, uint64_t number);
 /* Gives out the next kept row that no match has; NULL after the last. */
 const struct kept_row *history_take_kept(struct history *history);
 void history_free(struct history *history);
+
+static inline struct span
+verdict_values(const struct verdict *verdict)
+{
+	return (struct span){ verdict->key.data, verdict->key.size - sizeof(uint64_t) };
+}
 
 #endif

@@ -18,8 +18,8 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/quote.h"
+#include "job/reason.h"
 #include "log/signature.h"
-#include "log/upgrade.h"
 
 /* The descriptor stays open, for the lock. */
 static int
@@ -48,27 +48,97 @@ write_row(struct joblog *log)
 	return 0;
 }
 
-static void
-read_history(struct joblog *log, const struct options *o, const char *signature)
+/* Valid until the next call. */
+static const char *
+visible(const struct text *signature)
 {
-	bool by_number = template_facts(log->template)->uses_number && !o->input.fill;
+	static struct text line;
 
-	log->history = history_new(signature, by_number);
-	if (log->fd != -1 && !history_read(log->history, log->fd))
-		errx(EXIT_TROUBLE, "%s: %s", quoted(o->output.joblog), history_error(log->history));
+	text_resize(&line, 0);
+	escape(&line, text_span(signature));
+	return text_string(&line);
 }
 
 static void
-go_on_writing(struct joblog *log, const struct options *o)
+check_signature(const struct joblog *log, const struct history_totals *old)
+{
+	const struct options *o = log->options;
+	struct text signature = { 0 };
+
+	signature_make(&signature, o, log->template, old->version);
+	if (strcmp(text_string(&old->signature), text_string(&signature)) != 0) {
+		warnx("%s: the log is of a different command, or of different settings",
+		    quoted(o->output.joblog));
+		warnx("it was: %s", visible(&old->signature));
+		warnx("it is:  %s", visible(&signature));
+		errx(EXIT_TROUBLE,
+		    "to keep the jobs that have finished and go on with this one, add --accept-changes");
+	}
+	text_free(&signature);
+}
+
+static bool
+depends_on_numbers(const struct joblog *log)
+{
+	return log->template != NULL && template_facts(log->template)->uses_number &&
+	    !log->options->input.fill;
+}
+
+/* The history is that of the log as it will be, once joblog_renew has been called. */
+static void
+convert(struct joblog *log, const char *name, const char *signature)
+{
+	if (upgrade_convert(&log->upgrade, log->fd, history_totals(log->history), signature,
+	        log->options->input.fill) == -1)
+		err(EXIT_TROUBLE, "%s", quoted(name));
+	history_free(log->history);
+	log->history = history_new(depends_on_numbers(log));
+	if (!history_add(log->history, log->upgrade.log.data, log->upgrade.log.size))
+		errx(EXIT_TROUBLE, "%s: %s", quoted(name), history_error(log->history));
+}
+
+/* Without a signature, any log will do. */
+static void
+read_history(struct joblog *log, const char *name, const char *signature)
+{
+	const struct history_totals *old;
+
+	log->history = history_new(depends_on_numbers(log));
+	if (log->fd != -1 && !history_read(log->history, log->fd))
+		errx(EXIT_TROUBLE, "%s: %s", quoted(name), history_error(log->history));
+	if ((old = history_totals(log->history))->version == 0)
+		return;
+	if (signature == NULL)
+		signature = text_string(&old->signature);
+	else if (!log->options->output.accepts_changes)
+		check_signature(log, old);
+	if (old->version < LOG_VERSION || strcmp(signature, text_string(&old->signature)) != 0)
+		convert(log, name, signature);
+}
+
+/* The files beside the log still speak of the old one. */
+static void
+go_on_writing(struct joblog *log)
+{
+	struct log_position position = history_totals(log->history)->position;
+
+	if (log->upgrade.log.size > 0)
+		position.bytes = log->upgrade.old_bytes;
+	if (joblog_rewind(log, position) == -1)
+		err(EXIT_TROUBLE, "%s", quoted(log->options->output.joblog));
+}
+
+void
+joblog_renew(struct joblog *log)
 {
 	int old = log->fd;
 
-	if (joblog_rewind(log, history_position(log->history)) == -1)
-		err(EXIT_TROUBLE, "%s", quoted(o->output.joblog));
-	if (history_version(log->history) != 1)
+	if (log->upgrade.log.size == 0)
 		return;
-	log->fd = upgrade_log(log->path != NULL ? log->path : o->output.joblog, old);
-	log->position.bytes = (uint64_t)lseek(log->fd, 0, SEEK_END);
+	log->fd = upgrade_install(
+	    &log->upgrade, log->path != NULL ? log->path : log->options->output.joblog, old);
+	log->position.bytes = log->upgrade.log.size;
+	text_free(&log->upgrade.log);
 	close(old);
 }
 
@@ -82,7 +152,7 @@ start_writing(struct joblog *log, const struct options *o, const char *signature
 	    !is_same_file(log->fd, STDOUT_FILENO) && !is_same_file(log->fd, STDERR_FILENO))
 		log->path = realpath(o->output.joblog, NULL);
 	if (log->history != NULL)
-		go_on_writing(log, o);
+		go_on_writing(log);
 	if (!(log->is_new = log->position.bytes == 0))
 		return;
 	text_puts(&log->row, LOG_HEADER);
@@ -141,13 +211,13 @@ joblog_open(struct joblog *log, const struct options *o, struct template *templa
 {
 	struct text signature = { 0 };
 
-	*log = (struct joblog){ .fd = -1, .template = template };
+	*log = (struct joblog){ .fd = -1, .options = o, .template = template };
 	if (o->output.joblog == NULL || (o->command.dry_run && o->output.resume == RESUME_NOT))
 		return;
-	signature_make(&signature, o);
+	signature_make(&signature, o, template, LOG_VERSION);
 	log->fd = open_file(o);
 	if (o->output.resume != RESUME_NOT)
-		read_history(log, o, signature.data);
+		read_history(log, o->output.joblog, signature.data);
 	if (!o->command.dry_run)
 		start_writing(log, o, signature.data);
 	text_free(&signature);
@@ -164,7 +234,7 @@ put_command(struct joblog *log, const struct job *job)
 {
 	struct text command = { 0 };
 
-	quote_command(&command, job_command(job, log->template), QUOTE_PORTABLE);
+	job_show(job, log->template, QUOTE_PORTABLE, &command);
 	escape(&log->row, text_span(&command));
 	text_free(&command);
 }
@@ -199,6 +269,26 @@ put_parallel_columns(struct joblog *log, const struct job *job)
 	put_command(log, job);
 }
 
+static void
+put_occurrences(struct text *row, const struct job *job)
+{
+	const struct item *item;
+
+	STAILQ_FOREACH(item, &job->items, link)
+		text_printf(row, "%s%" PRIu64, item != STAILQ_FIRST(&job->items) ? "," : "",
+		    item->occurrence);
+}
+
+static void
+put_reason(struct joblog *log, const struct job *job)
+{
+	struct text reason = { 0 };
+
+	reason_put(&reason, job, log->options, log->template);
+	escape(&log->row, text_span(&reason));
+	text_free(&reason);
+}
+
 static bool
 is_writable(const struct joblog *log)
 {
@@ -218,7 +308,10 @@ joblog_write(struct joblog *log, const struct job *job, bool is_kept)
 	put_items(&log->row, job);
 	text_printf(&log->row, "\t%d\t", job->tries);
 	put_seconds(&log->row, result->cpu_ns);
-	text_printf(&log->row, "\t%" PRIu64 "\t%d", result->peak_bytes, is_kept);
+	text_printf(&log->row, "\t%" PRIu64 "\t%d\t", result->peak_bytes, is_kept);
+	put_occurrences(&log->row, job);
+	text_printf(&log->row, "\t%s\t", reason_limit(result));
+	put_reason(log, job);
 	if (write_row(log) == -1)
 		return -1;
 	log->position.kept_rows += is_kept;
@@ -275,6 +368,7 @@ joblog_close(struct joblog *log)
 	if (log->fd != -1)
 		close(log->fd);
 	history_free(log->history);
+	text_free(&log->upgrade.log);
 	text_free(&log->row);
 	free(log->path);
 }

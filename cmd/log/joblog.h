@@ -3,7 +3,7 @@
 #define CMD_JOBLOG_H
 
 #include "job/job.h"
-#include "log/history.h"
+#include "log/upgrade.h"
 #include "options/options.h"
 
 struct joblog {
@@ -13,12 +13,16 @@ struct joblog {
 	bool is_new;
 	int error; /* that ended the writing */
 	struct log_position position;
+	struct upgrade upgrade; /* that is to replace the log */
+	const struct options *options;
 	struct template *template;
 	struct text row;
 };
 
 /* Exits with a message if the log cannot be used, and then leaves it as it was. */
 void joblog_open(struct joblog *log, const struct options *options, struct template *template);
+/* Rewrites a log that is of another version or signature, before any row is added; or exits. */
+void joblog_renew(struct joblog *log);
 /* These return -1 with errno, after which nothing more is written. */
 int joblog_write(struct joblog *log, const struct job *job, bool is_kept);
 int joblog_mark(struct joblog *log, const struct kept_row *row, bool is_kept);

@@ -4,8 +4,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/quote.h"
+#include "job/variables.h"
+#include "template/program.h"
 
 static void
 sign_string(struct text *signature, const char *option, struct span value)
@@ -30,10 +33,76 @@ sign_placeholders(struct text *signature, const struct options *o)
 	text_puts(signature, o->command.commands ? "--commands " : "");
 	if (o->command.workdir != NULL)
 		sign_string(signature, "--workdir", span_of(o->command.workdir));
-	/* Other values may be secrets, and logs of the first release do not have them. */
+}
+
+/* Versions 1 and 2 have only the values with placeholders, and as they were typed. */
+static void
+sign_old_variables(struct text *signature, const struct options *o)
+{
 	for (size_t i = 0; i < o->confine.variables.count; i++)
-		if (placeholder_within(o->confine.variables.at[i], *syntax))
+		if (placeholder_within(o->confine.variables.at[i], o->command.syntax))
 			sign_string(signature, "--env", span_of(o->confine.variables.at[i]));
+}
+
+static int
+compare_variables(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* A value may be a secret.  So few bits notice a change, and are far too few to give it back. */
+static void
+sign_variable(struct text *signature, const char *variable)
+{
+	struct span function = program_function_in(variable);
+
+	text_puts(signature, "--env ");
+	quote(signature,
+	    function.size > 0 ? function : (struct span){ variable, strcspn(variable, "=") },
+	    QUOTE_PORTABLE);
+	text_printf(signature, "=#%06" PRIx64 " ", span_hash(span_of(variable)) >> 40);
+}
+
+/* Those that --env sets or names, and the functions that the command calls, in a fixed order. */
+static void
+sign_variables(struct text *signature, const struct options *o, const struct template *template)
+{
+	const struct strings named = o->confine.variables;
+	const char **chosen = NULL;
+	size_t count = 0;
+
+	for (size_t i = 0; i < named.count; i++)
+		if (variables_sets(named, i)) {
+			chosen = grow(chosen, count, sizeof(*chosen));
+			chosen[count++] = named.at[i];
+		}
+	for (char **variable = environ; *variable != NULL; variable++)
+		if (variables_is_asked_for(named, template, *variable)) {
+			chosen = grow(chosen, count, sizeof(*chosen));
+			chosen[count++] = *variable;
+		}
+	if (count > 0)
+		qsort(chosen, count, sizeof(*chosen), compare_variables);
+	for (size_t i = 0; i < count; i++)
+		sign_variable(signature, chosen[i]);
+	free(chosen);
+}
+
+static void
+sign_option(struct text *signature, const char *option, const char *value)
+{
+	if (value != NULL)
+		sign_string(signature, option, span_of(value));
+}
+
+static void
+sign_version_3(struct text *signature, const struct options *o, const struct template *template)
+{
+	sign_variables(signature, o, template);
+	text_puts(signature, o->command.quote ? "-q " : "");
+	sign_option(signature, "--shell", o->command.shell_program);
+	sign_option(signature, "--results", o->output.results);
+	sign_option(signature, "--output", o->output.output);
 }
 
 static void
@@ -75,7 +144,8 @@ sign_items(struct text *signature, const struct input_options *o)
 }
 
 void
-signature_make(struct text *signature, const struct options *o)
+signature_make(
+    struct text *signature, const struct options *o, const struct template *template, int version)
 {
 	const char **words = allocate((o->command.count + 1) * sizeof(*words));
 
@@ -89,7 +159,26 @@ signature_make(struct text *signature, const struct options *o)
 		text_puts(signature, "--shell ");
 	sign_string(signature, "--colsep", text_span(&o->input.column_separator));
 	sign_placeholders(signature, o);
+	if (version < 3)
+		sign_old_variables(signature, o);
+	else
+		sign_version_3(signature, o, template);
 	memcpy(words, o->command.words, o->command.count * sizeof(*words));
 	quote_command(signature, words, QUOTE_PORTABLE);
 	free(words);
+}
+
+bool
+signature_has_shard(const char *signature)
+{
+	return strncmp(signature, "--shard ", strlen("--shard ")) == 0;
+}
+
+bool
+signature_has_blocks(const char *signature)
+{
+	if (signature_has_shard(signature))
+		signature +=
+		    strspn(signature + strlen("--shard"), " /0123456789") + strlen("--shard");
+	return strncmp(signature, "--pipe", strlen("--pipe")) == 0;
 }

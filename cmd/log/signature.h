@@ -3,8 +3,15 @@
 #define CMD_SIGNATURE_H
 
 #include "options/options.h"
+#include "template/template.h"
 
-/* The command, with the options that decide what it does with an item or what an item is. */
-void signature_make(struct text *signature, const struct options *options);
+/*
+ * The command, with all else that decides what an item is or what a job makes of it, as a log of
+ * the given version has it.
+ */
+void signature_make(struct text *signature, const struct options *options,
+    const struct template *template, int version);
+bool signature_has_shard(const char *signature);
+bool signature_has_blocks(const char *signature);
 
 #endif

@@ -1,11 +1,25 @@
-/* Brings a job log of version 1 up to date. */
+/* Rewrites a job log: in the current version, and with another signature. */
 #ifndef CMD_UPGRADE_H
 #define CMD_UPGRADE_H
 
+#include "log/history.h"
+
+/* All zeros is none. */
+struct upgrade {
+	struct text log;    /* all of the new one */
+	uint64_t old_bytes; /* in the whole lines of the old */
+};
+
 /*
- * Replaces the log, which has no torn line, by a converted copy in one step.  Returns that, locked
- * and open for appending, or exits with a message.
+ * Converts the log in memory, where a damaged row stays damaged.  has_groups tells that the run
+ * is under -X, which an old header does not.  Returns -1 with errno if the log cannot be read.
  */
-int upgrade_log(const char *path, int fd);
+int upgrade_convert(struct upgrade *upgrade, int fd, const struct history_totals *old,
+    const char *signature, bool has_groups);
+/*
+ * Replaces the log by the converted one in one step.  Returns that, locked and open for appending,
+ * or exits with a message.
+ */
+int upgrade_install(const struct upgrade *upgrade, const char *path, int fd);
 
 #endif

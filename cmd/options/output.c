@@ -81,6 +81,7 @@ const struct option_row OUTPUT_ROWS[] = {
 	{ "--joblog --jl", "FILE", STRING(joblog), "write a row for each job" },
 	{ "--resume", NULL, CALL(set_resume), "run only what the log shows as unfinished" },
 	{ "--resume-failed", NULL, CALL(set_resume), "and what failed" },
+	{ "--accept-changes", NULL, SWITCH(accepts_changes), "resume although the command has changed" },
 	{ 0 }
 };
 /* clang-format on */
@@ -90,6 +91,8 @@ output_options_finish(const struct output_options *o)
 {
 	if (o->resume != RESUME_NOT && o->joblog == NULL)
 		usage_error("resuming needs a --joblog");
+	if (o->accepts_changes && (o->resume == RESUME_NOT || o->joblog == NULL))
+		usage_error("--accept-changes needs a --joblog, and --resume or --resume-failed");
 	if (o->joblog != NULL && (strcmp(o->joblog, "-") == 0 || o->joblog[0] == '+'))
 		usage_error("--joblog takes the name of a file, and only a resume adds to it");
 	if (o->keep_order && o->grouping == GROUP_NOT)

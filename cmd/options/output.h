@@ -15,6 +15,7 @@ struct output_options {
 	const char *results, *json, *joblog;
 	const char *output; /* the path of --output, or NULL */
 	enum resume resume;
+	bool accepts_changes;
 };
 
 extern const struct option_row OUTPUT_ROWS[];

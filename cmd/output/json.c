@@ -3,6 +3,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,10 +12,8 @@
 
 #include "common/file.h"
 #include "common/quote.h"
+#include "job/reason.h"
 #include "output/writer.h"
-
-/* Seconds since the Epoch, to the microsecond. */
-enum { DIGITS = 16 };
 
 static bool
 is_at(const struct stat *status, const char *path)
@@ -54,14 +53,17 @@ end_last_line(int fd, const char *path, off_t size)
 }
 
 void
-json_lines_open(struct json_lines *lines, const struct options *o, struct template *template)
+json_lines_open(struct json_lines *lines, const struct options *o, struct template *template,
+    const struct lists *lists)
 {
 	const char *path = o->output.json;
 	struct stat status;
 
-	*lines = (struct json_lines){ .template = template, .fd = -1 };
+	*lines = (struct json_lines){ .options = o, .template = template, .fd = -1 };
 	if (path == NULL)
 		return;
+	if (o->input.header_lines > 0 && !o->input.pipe)
+		lines->names = lists_names(lists, &lines->name_count);
 	lines->fd = strcmp(path, "-") == 0 ?
 	    fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) :
 	    open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC, 0666);
@@ -147,31 +149,125 @@ set_strings(
 	stored(json_object_set_new(line, hex_key, array));
 }
 
-static double
-seconds(int64_t ns)
+static void
+set_text(json_t *line, const char *key, const char *string)
 {
-	int64_t microseconds = ns / 1000;
+	bool is_exact;
 
-	return (double)microseconds / 1e6;
+	if (*string != '\0')
+		stored(json_object_set_new(line, key, readable(string, &is_exact)));
 }
 
+static bool
+has_groups(const struct options *o)
+{
+	return o->input.fill || o->input.max_items > 1;
+}
+
+/* Where a job can have several rows, each name has an array. */
+static void
+set_named(json_t *line, const struct json_lines *lines, const struct job *job)
+{
+	const char *const *values = job_values(job);
+	json_t *named = checked(json_object());
+	bool is_exact;
+
+	for (size_t i = 0; i < lines->name_count; i++) {
+		json_t *name = checked(readable(lines->names[i], &is_exact)), *all = json_array();
+
+		for (size_t at = i; at < job->value_count; at += lines->name_count)
+			stored(json_array_append_new(all, readable(values[at], &is_exact)));
+		if (json_array_size(all) > 0)
+			stored(json_object_set(named, json_string_value(name),
+			    has_groups(lines->options) ? all : json_array_get(all, 0)));
+		json_decref(all);
+		json_decref(name);
+	}
+	stored(json_object_set_new(line, "named", named));
+}
+
+static void
+set_occurrence(json_t *line, const struct json_lines *lines, const struct job *job)
+{
+	json_t *all = json_array();
+	const struct item *item;
+
+	STAILQ_FOREACH(item, &job->items, link)
+		stored(json_array_append_new(all, json_integer((json_int_t)item->occurrence)));
+	stored(json_object_set(
+	    line, "occurrence", lines->options->input.fill ? all : json_array_get(all, 0)));
+	json_decref(all);
+}
+
+static void
+set_command(json_t *line, const struct json_lines *lines, const struct job *job)
+{
+	const char *const *argv = job_command(job, lines->template);
+	struct text shown = { 0 };
+	size_t count = 0;
+
+	while (argv[count] != NULL)
+		count++;
+	set_strings(line, "command", "command_hex", argv, count);
+	job_show(job, lines->template, QUOTE_PORTABLE, &shown);
+	set_text(line, "command_line", text_string(&shown));
+	text_free(&shown);
+}
+
+/* All but the members that put_numbers writes. */
 static json_t *
 describe(const struct json_lines *lines, const struct job *job)
 {
-	const struct result *result = &job->result;
-	const char *const *argv;
-	size_t count = 0;
-	json_t *line = checked(json_pack("{sI ss ss si si sf sf sf sI}", "seq",
-	    (json_int_t)job->number, "kind", weft_kind_name(result->kind), "cause",
-	    weft_cause_name(result->cause), "code", result->code, "tries", job->tries, "start",
-	    seconds(result->started_ns), "runtime", seconds(result->wall_ns), "cpu_time",
-	    seconds(result->cpu_ns), "peak_memory", (json_int_t)result->peak_bytes));
+	json_t *line = checked(json_object());
+	struct text reason = { 0 };
 
+	reason_put(&reason, job, lines->options, lines->template);
+	set_text(line, "limit", reason_limit(&job->result));
+	set_text(line, "reason", text_string(&reason));
+	text_free(&reason);
 	set_strings(line, "values", "values_hex", job_values(job), job->value_count);
-	for (argv = job_command(job, lines->template); argv[count] != NULL;)
-		count++;
-	set_strings(line, "command", "command_hex", argv, count);
+	if (lines->names != NULL)
+		set_named(line, lines, job);
+	if (STAILQ_FIRST(&job->items)->occurrence != 0)
+		set_occurrence(line, lines, job);
+	set_command(line, lines, job);
 	return line;
+}
+
+/* A double has no exact form for most of these, and would print as 0.07052899999999999. */
+static void
+put_seconds(struct text *line, const char *key, int64_t ns)
+{
+	text_printf(
+	    line, "\"%s\":%" PRId64 ".%06" PRId64 ",", key, ns / 1000000000, ns / 1000 % 1000000);
+}
+
+static void
+put_numbers(struct text *line, const struct job *job)
+{
+	const struct result *result = &job->result;
+
+	text_printf(line,
+	    "\"seq\":%" PRIu64 ",\"kind\":\"%s\",\"cause\":\"%s\",\"code\":%d,\"tries\":%d,",
+	    job->number, weft_kind_name(result->kind), weft_cause_name(result->cause), result->code,
+	    job->tries);
+	put_seconds(line, "start", result->started_ns);
+	put_seconds(line, "runtime", result->wall_ns);
+	put_seconds(line, "cpu_time", result->cpu_ns);
+	text_printf(line, "\"peak_memory\":%" PRIu64 ",", result->peak_bytes);
+}
+
+static void
+put_line(struct text *line, const struct json_lines *lines, const struct job *job)
+{
+	json_t *rest = describe(lines, job);
+	char *members = checked(json_dumps(rest, JSON_COMPACT | JSON_EMBED));
+
+	text_putc(line, '{');
+	put_numbers(line, job);
+	text_printf(line, "%s}\n", members);
+	free(members);
+	json_decref(rest);
 }
 
 /* A line that does not fit is taken out of a file again. */
@@ -196,21 +292,16 @@ write_line(int fd, struct span line)
 void
 json_lines_write(struct json_lines *lines, const struct job *job)
 {
-	json_t *line;
-	char *text;
-	size_t size;
+	struct text line = { 0 };
 
 	if (lines->fd == -1 || lines->error != 0 || job->kept != NULL)
 		return;
-	line = describe(lines, job);
-	text = checked(json_dumps(line, JSON_COMPACT | JSON_REAL_PRECISION(DIGITS)));
-	text[size = strlen(text)] = '\n';
+	put_line(&line, lines, job);
 	if (lines->is_shared)
-		writer_write_line(lines->stream, (struct span){ text, size + 1 });
-	else if (write_line(lines->fd, (struct span){ text, size + 1 }) == -1)
+		writer_write_line(lines->stream, text_span(&line));
+	else if (write_line(lines->fd, text_span(&line)) == -1)
 		lines->error = errno;
-	free(text);
-	json_decref(line);
+	text_free(&line);
 }
 
 void

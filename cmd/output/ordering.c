@@ -155,7 +155,7 @@ ordering_show_command(struct ordering *ordering, struct job *job)
 	const struct output_options *o = &ordering->options->output;
 	struct text line = { 0 };
 
-	quote_command(&line, job_command(job, ordering->template), QUOTE_VISIBLE);
+	job_show(job, ordering->template, QUOTE_VISIBLE, &line);
 	text_putc(&line, '\n');
 	if (o->traces) {
 		writer_end_line();

@@ -5,8 +5,9 @@
  * Output grows under a draft name and is renamed when the job is settled.  The status is removed
  * first and written last, so where it exists the other files are of the same try.
  *
- * A path with placeholders can be the same for items of different runs of one batch, as in a
- * resume or in shards.  There a file that is made before the job starts says whose place it is.
+ * A place that is made of an item's values belongs to the first occurrence of that item.  Any other
+ * place can be wanted by jobs of different runs of one batch, as in a resume or in shards.  There a
+ * file that is made before the job starts says whose place it is.
  */
 #include "output/results.h"
 
@@ -15,7 +16,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,8 +74,9 @@ results_open(struct results *results, const struct options *o, const struct temp
 	if (o->output.results == NULL)
 		return;
 	results->names = lists_names(lists, &results->name_count);
-	results->has_owners = placeholder_within(o->output.results, o->command.syntax) &&
-	    (o->output.joblog != NULL || o->input.shards > 0);
+	results->is_by_values =
+	    !placeholder_within(o->output.results, o->command.syntax) && !o->input.pipe;
+	results->has_owners = o->output.joblog != NULL || o->input.shards > 0;
 	results_root(&root, o);
 	if ((results->root = open_parent(AT_FDCWD, text_string(&root), 0, true)) == -1 ||
 	    faccessat(results->root, ".", W_OK, AT_EACCESS) == -1)
@@ -112,28 +113,10 @@ name_of(const char *place, int file, bool is_draft)
 	return slash != NULL ? slash + 1 : path;
 }
 
-static int
-compare_hashes(const void *a, const void *b)
-{
-	return memcmp(a, b, sizeof(uint64_t));
-}
-
 static bool
 has_claim(const struct results *results, struct span place)
 {
-	uint64_t hash = span_hash(place);
-
-	return tfind(&hash, &results->claimed, compare_hashes) != NULL;
-}
-
-static void
-claim(struct results *results, const char *place)
-{
-	uint64_t *hash = allocate(sizeof(*hash));
-
-	*hash = span_hash(span_of(place));
-	if (*(uint64_t **)checked(tsearch(hash, &results->claimed, compare_hashes)) != hash)
-		free(hash);
+	return hash_map_get(&results->claimed, span_hash(place)) != 0;
 }
 
 /* Can another run of this batch have left files? */
@@ -151,7 +134,7 @@ is_held(const struct results *results, struct span place)
 
 	if (has_claim(results, place))
 		return true;
-	if (!results->has_owners || !has_company(results))
+	if (results->is_by_values || !has_company(results))
 		return false;
 	put_path(&owner, place, FILE_OWNER, false);
 	return fstatat(results->root, owner.data, &status, AT_SYMLINK_NOFOLLOW) == 0;
@@ -215,56 +198,70 @@ read_file(int directory, const char *place, int file, char *text, size_t size)
 		*text = '\0';
 }
 
-/* Files of a job that this resume would not repeat are those of an equal item. */
-static bool
-is_taken_earlier(const struct results *results, int directory, const char *place, uint64_t number)
-{
-	char seq[32] = "", status[sizeof("completed")] = "";
-
-	if (!results->is_resumed)
-		return false;
-	read_file(directory, place, FILE_SEQ, seq, sizeof(seq));
-	read_file(directory, place, FILE_STATUS, status, sizeof(status));
-	if (results->options->output.resume == RESUME_FAILED && strcmp(status, "completed") != 0)
-		return false;
-	return *status != '\0' && strtoull(seq, NULL, 10) != number;
-}
-
-/* Where no item is in the path, a job goes by its number, which under -X every shard has. */
+/* A path that has only numbers goes to the job of that number, which under -X every shard has. */
 static void
-put_owner(struct text *owner, const struct options *o, const struct job *job)
+put_owner(struct text *owner, const struct options *o, const struct job *job, bool is_numbered)
 {
-	struct text values = { 0 };
-	const struct item *item;
+	const struct item *item = STAILQ_FIRST(&job->items);
 
-	if (!placeholder_item_within(o->output.results, o->command.syntax)) {
+	if (placeholder_within(o->output.results, o->command.syntax) &&
+	    !placeholder_item_within(o->output.results, o->command.syntax)) {
 		text_printf(owner, "%" PRIu64 " %" PRIu64 "\n", job->number,
 		    o->input.fill ? o->input.shard : 0);
 		return;
 	}
-	STAILQ_FOREACH(item, &job->items, link)
-		text_add(&values, item->values, item->size);
-	text_printf(owner, "%016" PRIx64 "\n", span_hash(text_span(&values)));
-	text_free(&values);
+	text_printf(owner, "%016" PRIx64, span_hash(item_values(item)));
+	if (is_numbered || item->occurrence > 1)
+		text_printf(owner, " %" PRIu64, item->occurrence);
+	text_putc(owner, '\n');
 }
 
-/* Only one of several shards can make the file.  Fails with EEXIST if it names another. */
-static int
-own(const struct results *results, int directory, const char *place, const struct text *owner)
+/*
+ * Runs with a log of version 2 left no owner where a place went by its job's number, or one
+ * without the occurrence.  Such a place is a job's own if the log has the job, or if it is empty.
+ */
+static bool
+adopts(const struct job *job, int directory, const char *place, const char *owner)
 {
-	const char *name = name_of(place, FILE_OWNER, false);
+	char earlier[64] = "", status[2] = "";
+
+	read_file(directory, place, FILE_OWNER, earlier, sizeof(earlier));
+	read_file(directory, place, FILE_STATUS, status, sizeof(status));
+	if (*earlier != '\0' &&
+	    (strchr(earlier, ' ') != NULL || strncmp(earlier, owner, strcspn(owner, " \n")) != 0))
+		return false;
+	return STAILQ_FIRST(&job->items)->first_number != 0 ||
+	    (*status == '\0' && *earlier == '\0');
+}
+
+static bool
+is_owned_by(int directory, const char *place, const char *owner)
+{
 	char earlier[64] = "";
+
+	read_file(directory, place, FILE_OWNER, earlier, sizeof(earlier));
+	return strcmp(earlier, owner) == 0;
+}
+
+/* Only one of several shards can make the file.  Returns 0 or an errno, EEXIST if it is another's.
+ */
+static int
+own(const struct results *results, const struct job *job, int directory, const char *place,
+    const struct text *owner, bool is_numbered)
+{
 	int fd;
 
-	if (!has_company(results))
-		unlinkat(directory, name, 0);
-	if ((fd = openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) != -1)
-		return close_keeping_errno(fd, write_at(fd, owner->data, owner->size, 0));
-	if (errno != EEXIST)
-		return -1;
-	read_file(directory, place, FILE_OWNER, earlier, sizeof(earlier));
-	errno = EEXIST;
-	return strcmp(earlier, owner->data) == 0 ? 0 : -1;
+	if (has_company(results) && is_owned_by(directory, place, owner->data))
+		return 0;
+	if (is_numbered && results->is_resumed && !adopts(job, directory, place, owner->data))
+		return EEXIST;
+	if (!has_company(results) || (is_numbered && results->is_resumed))
+		unlinkat(directory, name_of(place, FILE_OWNER, false), 0);
+	fd = openat(directory, name_of(place, FILE_OWNER, false),
+	    O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	if (fd == -1 || close_keeping_errno(fd, write_at(fd, owner->data, owner->size, 0)) == -1)
+		return errno;
+	return 0;
 }
 
 static int
@@ -285,23 +282,25 @@ check_names(int directory, const char *place)
 
 /* Returns 0 or an errno, which is EEXIST if the place is another job's. */
 static int
-take_place(const struct results *results, const struct job *job, const char *place)
+take_place(const struct results *results, const struct job *job, const char *place, bool is_apart)
 {
+	const struct options *o = results->options;
+	bool is_numbered = is_apart ||
+	    (o->input.pipe && !placeholder_within(o->output.results, o->command.syntax));
 	struct text owner = { 0 };
 	int directory, error;
 
-	if (is_claimed(results, place))
+	if (is_claimed(results, place) ||
+	    (results->is_by_values && !is_apart && STAILQ_FIRST(&job->items)->occurrence > 1))
 		return EEXIST;
 	if (leads_through_a_file(results, place))
 		return ENOTDIR;
 	if ((directory = open_parent(results->root, place, O_NOFOLLOW, true)) == -1)
 		return errno;
 	error = check_names(directory, place);
-	if (error == 0 && is_taken_earlier(results, directory, place, job->number))
-		error = EEXIST;
-	if (error == 0 && results->has_owners) {
-		put_owner(&owner, results->options, job);
-		error = own(results, directory, place, &owner) == -1 ? errno : 0;
+	if (error == 0 && results->has_owners && (is_apart || !results->is_by_values)) {
+		put_owner(&owner, o, job, is_numbered);
+		error = own(results, job, directory, place, &owner, is_numbered);
 	}
 	text_free(&owner);
 	close(directory);
@@ -315,10 +314,12 @@ find_place(struct results *results, struct job *job, struct text *place)
 	struct text why = { 0 };
 	int error;
 
-	while ((error = take_place(results, job, text_string(place))) == EEXIST)
-		results_path_set_apart(place, job->number);
+	for (bool is_apart = false;
+	     (error = take_place(results, job, text_string(place), is_apart)) == EEXIST;
+	     is_apart = true)
+		results_path_set_apart(place, job);
 	if (error == 0) {
-		claim(results, text_string(place));
+		*hash_map_at(&results->claimed, span_hash(text_span(place))) = true;
 		job->results_place = checked(strdup(text_string(place)));
 		return;
 	}
@@ -380,6 +381,7 @@ results_add(struct results *results, struct job *job, enum std_stream stream, st
 		note_failure(results, job);
 }
 
+/* The output of a job that was cut short is not whole, so it stays a draft. */
 static int
 publish_file(int directory, const struct job *job, int file)
 {
@@ -394,6 +396,11 @@ publish_file(int directory, const struct job *job, int file)
 	if ((file >= STREAMS || job->streams[file].received == 0) &&
 	    write_draft(directory, place, file, span_of(text), 0) == -1)
 		return -1;
+	if (file == STREAM_OUT && job->result.cause != WEFT_CAUSE_RETURNED)
+		return unlinkat(directory, name_of(place, file, false), 0) == -1 &&
+		        errno != ENOENT ?
+		    -1 :
+		    0;
 	return renameat(
 	    directory, name_of(place, file, true), directory, name_of(place, file, false));
 }
@@ -451,5 +458,5 @@ results_close(struct results *results)
 {
 	if (results->root != -1)
 		close(results->root);
-	tdestroy(results->claimed, free);
+	hash_map_free(&results->claimed);
 }

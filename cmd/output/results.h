@@ -2,6 +2,7 @@
 #ifndef CMD_RESULTS_H
 #define CMD_RESULTS_H
 
+#include "common/hash_map.h"
 #include "input/lists.h"
 #include "job/job.h"
 #include "options/options.h"
@@ -12,10 +13,11 @@ struct results {
 	int root;                 /* the directory that the user named, or -1 without --results */
 	const char *const *names; /* of the columns, or NULL */
 	size_t name_count;
-	bool has_owners; /* a file in each place says whose it is */
-	bool is_resumed; /* the log has finished jobs; the caller sets this */
-	void *claimed;   /* a tsearch tree: hashes of the places that this run's jobs have */
-	int error;       /* the first failure to write */
+	bool is_by_values;       /* a job's place is made of its values, and of nothing else */
+	bool has_owners;         /* a file says whose a place is, where its path does not */
+	bool is_resumed;         /* the log has finished jobs; the caller sets this */
+	struct hash_map claimed; /* the places that this run's jobs have */
+	int error;               /* the first failure to write */
 };
 
 /* Makes the directory, or exits. */

@@ -32,6 +32,27 @@ results_root(struct text *root, const struct options *o)
 	text_add(root, word, size);
 }
 
+/* Where to cut a longer string.  In UTF-8, up to three bytes of the form 10xxxxxx end a character.
+ */
+static size_t
+whole_characters(const char *string, size_t most)
+{
+	size_t size = most;
+
+	while (size > most - 3 && (string[size] & 0xc0) == 0x80)
+		size--;
+	return size;
+}
+
+/* It stays the same when a changed list gives the job another. */
+static uint64_t
+lasting_number(const struct job *job)
+{
+	uint64_t first = STAILQ_FIRST(&job->items)->first_number;
+
+	return first != 0 ? first : job->number;
+}
+
 /* The first three escapes are GNU parallel's.  No other text gives the same name. */
 static void
 put_name(struct text *path, const char *text)
@@ -46,7 +67,7 @@ put_name(struct text *path, const char *text)
 		else
 			text_putc(path, *at);
 	if (path->size - start > LONGEST_NAME) {
-		text_resize(path, start + KEPT_OF_LONG_NAME);
+		text_resize(path, start + whole_characters(path->data + start, KEPT_OF_LONG_NAME));
 		text_printf(path, "\\+%016" PRIx64, span_hash(span_of(text)));
 	}
 	text_putc(path, '/');
@@ -95,7 +116,7 @@ put_tree(struct text *path, const struct options *o, const struct job *job,
 	    o->input.source_count;
 
 	if (o->input.pipe) {
-		text_printf(path, "%" PRIu64 "/", job->number);
+		text_printf(path, "%" PRIu64 "/", lasting_number(job));
 	} else if (names != NULL && name_count > 0 && job->value_count % name_count == 0) {
 		for (size_t i = 0; i < job->value_count; i += name_count)
 			put_named(path, values + i, names, name_count);
@@ -153,10 +174,10 @@ results_path_is_directory(struct span path)
 }
 
 void
-results_path_set_apart(struct text *path, uint64_t number)
+results_path_set_apart(struct text *path, const struct job *job)
 {
 	bool is_directory = results_path_is_directory(text_span(path));
 
 	text_resize(path, path->size - (is_directory && path->size > 0));
-	text_printf(path, "\\#%" PRIu64 "%s", number, is_directory ? "/" : "");
+	text_printf(path, "\\#%" PRIu64 "%s", lasting_number(job), is_directory ? "/" : "");
 }

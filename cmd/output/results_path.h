@@ -13,6 +13,6 @@ const char *results_path(struct text *path, const struct options *options,
     size_t name_count);
 bool results_path_is_directory(struct span path);
 /* Makes it a path of that job alone. */
-void results_path_set_apart(struct text *path, uint64_t number);
+void results_path_set_apart(struct text *path, const struct job *job);
 
 #endif

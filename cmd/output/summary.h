@@ -8,9 +8,9 @@
 struct summary {
 	const struct options *options;
 	struct template *template;
-	uint64_t jobs, unfinished, by_kind[WEFT_NEVER_STARTED + 1];
-	uint64_t named[WEFT_NEVER_STARTED + 1], unnamed; /* of those that ended with the run */
-	const char *hint; /* kept for the end, where it cannot scroll away */
+	uint64_t jobs, unfinished, by_kind[KINDS];
+	uint64_t named[KINDS], unnamed; /* of those that ended with the run */
+	const char *hint;               /* kept for the end, where it cannot scroll away */
 };
 
 /* These pass over a job of an earlier run.  A change of -1 takes a count back. */

@@ -526,7 +526,7 @@ open_batch(struct batch *b, const struct options *o, struct template *template)
 	runner_open(&b->runner, o, template, &b->ordering);
 	job_maker_open(&b->maker, o, template);
 	results_open(&b->results, o, template, b->maker.lists);
-	json_lines_open(&b->json, o, template);
+	json_lines_open(&b->json, o, template, b->maker.lists);
 	b->ordering.has_json_between = b->json.is_shared;
 	joblog_open(&b->log, o, template);
 	job_maker_resume(&b->maker, b->log.history);

@@ -52,12 +52,13 @@ committer_open(struct committer *c, const struct options *o, struct joblog *log,
 	c->is_resumable = log->path != NULL;
 	if (!c->is_resumable && log->position.kept_rows > 0)
 		errx(EXIT_TROUBLE, "%s: output cannot go to the job log", quoted(o->output.joblog));
-	if (!c->is_resumable)
-		return;
-	kept_open(&c->kept, log->path, log->position.kept_rows > 0);
-	check_kept(c);
-	undo_open(&c->undo, log, whole_jobs);
-	writer_prepare_resume(&c->undo, whole_jobs);
+	if (c->is_resumable) {
+		kept_open(&c->kept, log->path, log->position.kept_rows > 0);
+		check_kept(c);
+		undo_open(&c->undo, log, whole_jobs);
+		writer_prepare_resume(&c->undo, whole_jobs);
+	}
+	joblog_renew(log);
 }
 
 void

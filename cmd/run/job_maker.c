@@ -3,7 +3,7 @@
  * whole, and a job has one item, or under -X several.  This owns each job until it is handed out.
  *
  * Items that are left out still use up their numbers, so that {#} holds across shards and resumes.
- * A match with the history uses up a row of the log, so each item is looked up exactly once.
+ * Equal items are told apart by which occurrence of their values each is, so all must be counted.
  */
 #include "run/job_maker.h"
 
@@ -67,7 +67,7 @@ void
 job_maker_resume(struct job_maker *maker, struct history *history)
 {
 	maker->history = history;
-	maker->last_number = history != NULL ? history_last_number(history) : 0;
+	maker->last_number = history != NULL ? history_totals(history)->last_number : 0;
 	if (!maker->options->output.keep_order)
 		add_remaining_kept(maker);
 }
@@ -143,13 +143,14 @@ add_row(struct job_maker *maker)
 
 /* Looks an item up in the history, and queues any output that was kept for its place. */
 static struct match
-match_item(struct job_maker *maker, struct span values, uint64_t number)
+match_item(struct job_maker *maker, struct item *item, uint64_t number)
 {
 	const struct options *o = maker->options;
 	struct match match = { .status = JOB_UNFINISHED };
 
 	if (maker->history != NULL)
-		match = history_match(maker->history, values, number);
+		match = history_match(maker->history, item_values(item), item->occurrence, number);
+	item->first_number = match.first_number;
 	if (match.kept != NULL)
 		add_kept(maker, match.kept);
 	if (match.status == JOB_FAILED && o->output.resume == RESUME_FAILED)
@@ -177,16 +178,33 @@ is_in_shard(const struct job_maker *maker, struct span values)
 	    (o->has_parts ? maker->items_seen - 1 : span_hash(values)) % o->shards == o->shard - 1;
 }
 
+/* Only a log is worth hashing each block for. */
 static bool
-is_wanted(struct job_maker *maker, struct span values)
+counts_occurrences(const struct options *o)
+{
+	return o->output.joblog != NULL ||
+	    (!o->input.pipe && (o->output.json != NULL || o->output.results != NULL));
+}
+
+/* Of the values that have been gathered.  NULL if it is not to be run. */
+static struct item *
+make_item(struct job_maker *maker)
 {
 	const struct options *o = maker->options;
+	struct span values = text_span(&maker->values);
+	struct item *item;
 
 	if (template_skips(maker->template, values) || !is_in_shard(maker, values))
-		return false;
-	return groups_before_matching(o) ||
-	    match_item(maker, values, o->input.fill ? 0 : maker->items_seen).status ==
-	    JOB_UNFINISHED;
+		return NULL;
+	item = item_new(values, maker->refusal.size > 0 ? maker->refusal.data : NULL);
+	item->number = maker->items_seen;
+	if (counts_occurrences(o))
+		item->occurrence = ++*hash_map_at(&maker->occurrences, span_hash(values));
+	if (groups_before_matching(o) ||
+	    match_item(maker, item, o->input.fill ? 0 : item->number).status == JOB_UNFINISHED)
+		return item;
+	free(item);
+	return NULL;
 }
 
 /* A group is short only at the end of the input. */
@@ -213,11 +231,7 @@ read_item(struct job_maker *maker)
 		maker->items_seen++;
 		if (maker->rows < rows_per_item(maker->options))
 			note_short_group(maker);
-		if (is_wanted(maker, text_span(&maker->values))) {
-			item = item_new(text_span(&maker->values),
-			    maker->refusal.size > 0 ? maker->refusal.data : NULL);
-			item->number = maker->items_seen;
-		}
+		item = make_item(maker);
 		text_resize(&maker->refusal, 0);
 		text_resize(&maker->values, 0);
 		maker->rows = 0;
@@ -303,7 +317,7 @@ add_group(struct job_maker *maker, size_t most)
 		struct match match = { .status = JOB_UNFINISHED };
 
 		if (groups_before_matching(maker->options))
-			match = match_item(maker, item_values(item), maker->groups);
+			match = match_item(maker, item, maker->groups);
 		if (match.status != JOB_UNFINISHED) {
 			free(item);
 			continue;
@@ -382,6 +396,7 @@ job_maker_close(struct job_maker *maker)
 
 	TAILQ_FOREACH_SAFE(job, &maker->ready, link, next_job)
 		job_free(job);
+	hash_map_free(&maker->occurrences);
 	packer_free(&maker->packer);
 	shuffle_free(&maker->shuffle);
 	text_free(&maker->values);

@@ -2,6 +2,7 @@
 #ifndef CMD_JOB_MAKER_H
 #define CMD_JOB_MAKER_H
 
+#include "common/hash_map.h"
 #include "job/job.h"
 #include "log/history.h"
 #include "options/options.h"
@@ -21,6 +22,7 @@ struct job_maker {
 	struct text refusal; /* why its job cannot be started */
 	struct block block;
 	uint64_t items_seen;
+	struct hash_map occurrences; /* how often each item has been seen */
 	uint64_t padded; /* the number of a short last job of -N, whose missing values are empty */
 	uint64_t old_failures; /* items that failed in an earlier run and are not run again */
 	bool is_out_of_order;  /* -k was asked for, and an item is run after its turn */

@@ -8,71 +8,12 @@
 #include <unistd.h>
 
 #include "common/quote.h"
-#include "template/program.h"
-
-/* Of NAME=VALUE, or of the first in NAME,NAME... */
-static size_t
-name_length(const char *variable)
-{
-	return strcspn(variable, strchr(variable, '=') != NULL ? "=" : ",");
-}
-
-static bool
-same_name(const char *a, const char *b)
-{
-	size_t length = name_length(a);
-
-	return length == name_length(b) && memcmp(a, b, length) == 0;
-}
-
-/* The last --env from a position on that names the same variable, or NULL. */
-static const char *
-find_named(struct strings named, size_t from, const char *variable)
-{
-	for (size_t i = named.count; i-- > from;)
-		if (same_name(named.at[i], variable))
-			return named.at[i];
-	return NULL;
-}
-
-/* The sandbox keeps out all but the variables that ordinary tools need, as any may be a secret. */
-static bool
-is_passed_on(const struct options *o, const char *variable)
-{
-	static const char *const harmless[] = { "PATH", "LANG", "LANGUAGE", "TZ", "TERM" };
-	const char *named = find_named(o->confine.variables, 0, variable);
-
-	if (named != NULL)
-		return strchr(named, '=') == NULL;
-	for (size_t i = 0; i < LENGTH(harmless); i++)
-		if (same_name(harmless[i], variable))
-			return true;
-	return !o->confine.sandbox || strncmp(variable, "LC_", 3) == 0;
-}
+#include "job/variables.h"
 
 bool
 spec_names_variable(const struct options *o, const char *name)
 {
-	return find_named(o->confine.variables, 0, name) != NULL;
-}
-
-/* One that the command calls, or that --env names as in GNU parallel. */
-static bool
-is_wanted_function(const struct spec_maker *maker, const char *variable)
-{
-	struct span function = program_function_in(variable);
-	char *name = checked(strndup(function.data, function.size));
-	bool is_named = spec_names_variable(maker->options, name);
-
-	free(name);
-	return function.size > 0 && (is_named || template_calls(maker->template, function));
-}
-
-/* Does this --env give a value, which no later one replaces? */
-static bool
-sets_variable(struct strings named, size_t i)
-{
-	return strchr(named.at[i], '=') != NULL && find_named(named, i + 1, named.at[i]) == NULL;
+	return variables_names(o->confine.variables, name);
 }
 
 static bool
@@ -98,7 +39,7 @@ spec_add_words(struct template *template, const struct options *o, struct text *
 			text_printf(error, "--env %s: a placeholder needs NAME= before it",
 			    quoted(named.at[i]));
 		if (error->size > 0 ||
-		    (sets_variable(named, i) &&
+		    (variables_sets(named, i) &&
 		        !add_word(template, o, named.at[i], USED_AS_VARIABLE, error)))
 			return false;
 	}
@@ -123,7 +64,7 @@ spec_maker_init(struct spec_maker *maker, const struct options *o, struct templa
 	maker->environment =
 	    allocate((count + o->confine.variables.count + 1) * sizeof(*maker->environment));
 	for (char **variable = environ; *variable != NULL; variable++)
-		if (is_passed_on(o, *variable) || is_wanted_function(maker, *variable))
+		if (variables_is_passed_on(&o->confine, template, *variable))
 			maker->environment[maker->fixed_count++] = *variable;
 }
 
@@ -135,7 +76,7 @@ environment_for(struct spec_maker *maker, const struct job *job)
 
 	text_resize(&maker->variables, 0);
 	for (size_t i = 0; i < named.count; i++)
-		if (sets_variable(named, i)) {
+		if (variables_sets(named, i)) {
 			job_word(job, maker->template, named.at[i], &maker->variables, NULL);
 			text_putc(&maker->variables, '\0');
 		}

@@ -9,9 +9,9 @@ try() {
 rows_have_their_columns() {
 	weft --joblog log echo ::: 'a b' >/dev/null
 	theirs='Seq Host Starttime JobRuntime Send Receive Exitval Signal Command'
-	same "$theirs Kind Cause Item Tries CPUTime PeakMemory Kept weft-joblog/2 echo" \
+	same "$theirs Kind Cause Item Tries CPUTime PeakMemory Kept Occurrence Limit Reason weft-joblog/3 echo" \
 	    "$(head -n 1 log | tr '\t' ' ')"
-	same "1:::0:4:0:0:echo 'a b':completed:returned:a b:1:0" "$(logged 1,2,5-13,16-)"
+	same "1:::0:4:0:0:echo 'a b':completed:returned:a b:1:0:1::" "$(logged 1,2,5-13,16-)"
 	logged 3,4 | grep -Eqx '[0-9]{10}\.[0-9]{3}:[0-9]+\.[0-9]{3}'
 	logged 14,15 | grep -Eqx '[0-9]+\.[0-9]{3}:[1-9][0-9]{5,}'
 	rm log
@@ -36,7 +36,7 @@ old() {
 is_upgraded() {
 	sed 1d "$SOURCE/test/cmd/joblog-1/$1.log" >rows
 	sed 1d log | cut -f 1-12 | head -n "$(wc -l <rows)" | cmp - rows
-	same '17 16' "$(awk -F '\t' '{ print NF }' log | uniq | paste -s -d ' ' -)"
+	same '20 19' "$(awk -F '\t' '{ print NF }' log | uniq | paste -s -d ' ' -)"
 	same 'log 640' "$(stat -c '%n %a' log*)"
 }
 
@@ -64,6 +64,122 @@ logs_of_version_1_resume_whole() {
 	is_upgraded blocks
 }
 
+# from_2 NAME: copies what a run of the release with logs of version 2 left behind.
+from_2() {
+	rm -rf ./*
+	cp -R "$SOURCE/test/cmd/joblog-2/$1/." .
+	chmod -R u+w .
+	cp log old
+}
+
+again() {
+	weft -j 1 --joblog log --shell "$@"
+}
+
+ECHO='echo {}; eval "${ACT:-}"'
+
+logs_of_version_2_resume_whole() {
+	from_2 kept
+	again -k --resume "$ECHO" ::: a b a c >>o
+	holds o 'a b a c'
+	same log "$(echo log*)"
+	from_2 torn
+	again --resume "$ECHO" ::: a b c >>o
+	holds o 'mine a b c'
+	sed 1d old >rows
+	sed -n 2p log | cut -f 1-16 | cmp - rows
+	from_2 moved
+	refuses 'different command' again --resume "$ECHO; :" ::: new a b c
+	cmp old log
+	exits 1 again --resume "$ECHO" ::: c b a new
+	holds out ''
+	has err '1 failure stands'
+	gives 'new b' again --resume-failed "$ECHO" ::: c b a new b
+	from_2 filled
+	gives e again -X --resume-failed "$ECHO" ::: a b c d e
+	from_2 filled
+	sed -i '3s/failed/x/' log
+	refuses 'line 3 is damaged' again -X --resume "$ECHO" ::: a
+}
+
+results_of_version_2_resume_whole() {
+	from_2 equal
+	set -- again --results r --json json --resume-failed
+	gives '' "$@" --env KEY=one "$ECHO" ::: z x y x x x
+	same 6 "$(find r -name status | wc -l)"
+	diff -r 'r/1/x\#4' "$SOURCE/test/cmd/joblog-2/equal/r/1/x\\#4"
+	holds 'r/1/x\#3/seq' 4
+	same 'completed returned 0' "$(cat r/1/*/status | sort -u)"
+	same 7 "$(wc -l <json)"
+	refuses 'different command' "$@" --env KEY=two "$ECHO" ::: x
+	from_2 named
+	gives '' again --results 'r/{}' --resume-failed "$ECHO" ::: x x x
+	same 'r/x.status r/x\#2.status r/x\#3.status' "$(grep -l completed r/*.status | sort | paste -s -d ' ' -)"
+	same 15 "$(find r -type f | wc -l)"
+}
+
+equal_items_are_told_apart() {
+	set -- weft -j 1 --joblog log --halt soon,fail=2
+	exits 1 "$@" false ::: x x x x
+	exits 1 "$@" --resume-failed false ::: x x x x
+	exits 1 "$@" --resume false ::: x x x x
+	same '3:failed:3 4:failed:4' "$(tail -n 2 log | cut -f 1,10,17 | tr '\t' : | paste -s -d ' ' -)"
+	rm log
+	weft -j 1 -X --joblog log true ::: a b a
+	same 'a\;b\;a:1,1,2' "$(logged 12,17)"
+}
+
+the_records_name_the_limit() {
+	exits 1 weft --joblog log --json json --cpu-time 1 sha256sum ::: /dev/zero
+	same quota:cpu-time "$(logged 11,18)"
+	has json '"limit":"cpu-time"'
+	rm log
+	exits 1 weft --joblog log --json json --memory 20M \
+	    'head -c 200M {} | sort | sleep 30' ::: /dev/zero
+	same quota:memory "$(logged 11,18)"
+	has json '"limit":"memory"'
+	logged 19 | grep -q '^memory limit of 20 MiB'
+}
+
+what_changes_a_result_is_signed() {
+	export NAMED=hunter2
+	set -- --joblog log --resume
+	weft "$@" --env Q=swordfish{#} --env NAMED true ::: a
+	! grep -q 'hunter2\|swordfish' log || fail 'a secret is in the log'
+	gives '' weft "$@" --env NAMED --env Q=x --env Q=swordfish{#} true ::: a
+	refuses 'add --accept-changes' weft "$@" --env Q=other{#} --env NAMED true ::: a
+	refuses "'NAMED'=#" env NAMED=other weft "$@" --env Q=swordfish{#} --env NAMED true ::: a
+	rm log
+	weft "$@" --results r true ::: a
+	for option in --results=s --workdir=d --env=Q=1 --shell=sh; do
+		refuses 'different settings' weft "$@" --results r $option true ::: a
+	done
+	refuses 'different settings' weft "$@" true ::: a
+}
+
+the_functions_that_run_are_signed() {
+	with() {
+		bash -c "f() { g; }; g() { $1; }; other() { $2; }; export -f f g other
+		    weft --joblog log --resume f ::: a"
+	}
+	gives one with 'echo one' :
+	gives '' with 'echo one' 'echo changed'
+	refuses "'g'=#" with 'echo two' :
+}
+
+a_mended_command_runs_only_the_failures() {
+	exits 1 weft -j 1 --joblog log test a = ::: a b
+	cp log before
+	set -- --joblog log --resume-failed
+	gives 'echo b' weft --dry-run "$@" --accept-changes echo ::: a b
+	cmp log before
+	gives b weft "$@" --accept-changes echo ::: a b
+	gives c weft "$@" echo ::: a b c
+	refuses 'different command' weft "$@" test a = ::: a b
+	same 'completed failed completed completed' "$(logged 10)"
+	refuses 'needs a --joblog' weft --accept-changes echo ::: a
+}
+
 odd_names_stay_intact() {
 	printf 'a\376\0b\nc\0d\te\\,\\;\0\303\251\0\0' >list
 	weft -0k -a list --joblog log printf '%s\0' | cmp - list
@@ -83,7 +199,7 @@ a_log_is_never_overwritten() {
 	printf 'my notes' >log
 	echo a | refuses 'not a job log' try --resume
 	holds log 'my notes'
-	sed '1s|joblog/2|joblog/3|' before >log
+	sed '1s|joblog/3|joblog/4|' before >log
 	echo a | refuses "cannot read the log's format" try --resume
 	sed '2s/completed/x/' before >log
 	echo a | refuses 'line 2 is damaged' try --resume
@@ -108,7 +224,7 @@ resuming_matches_content_and_count() {
 	head -c -3 log >torn
 	mv torn log
 	printf '%s\n' new d b c b a b | gives 'new d b' try --resume
-	same 16 "$(sed 1d log | awk -F '\t' '{ print NF }' | sort -u)"
+	same 19 "$(sed 1d log | awk -F '\t' '{ print NF }' | sort -u)"
 	printf '%s\n' b b b a c d new | gives '' try --resume
 }
 
@@ -231,6 +347,9 @@ the_array_job_covers_its_list() {
 
 suite rows_have_their_columns odd_names_stay_intact a_log_is_never_overwritten \
     unknown_columns_are_passed_over logs_of_version_1_resume_whole \
+    logs_of_version_2_resume_whole results_of_version_2_resume_whole equal_items_are_told_apart \
+    the_records_name_the_limit what_changes_a_result_is_signed the_functions_that_run_are_signed \
+    a_mended_command_runs_only_the_failures \
     a_log_has_one_writer a_log_that_cannot_be_written_stops_the_run \
     resuming_matches_content_and_count a_missing_or_torn_header_starts_afresh \
     failures_stand_until_they_are_run_again a_dry_run_shows_what_is_left groups_resume \

@@ -143,6 +143,45 @@ shards_can_share_a_directory() {
 	kept 'a b c d'
 }
 
+equal_items_keep_their_own_results() {
+	for path in r 'r/{}/'; do
+		rm -rf r log n
+		set -- weft -j 1 --joblog log --results "$path" --resume-failed \
+		    'echo >>n; wc -l <n; [ $(wc -l <n) != 2 ] && : {}' :::
+		exits 1 "$@" x x x
+		gives '' "$@" y x x x x
+		same '1 5 3 6' "$(find r -name stdout -path '*/x*' | sort -t '#' -k 2 |
+		    tr '\n' '\0' | xargs -0 cat | paste -s -d ' ' -)"
+	done
+}
+
+blocks_keep_their_own_results() {
+	set -- weft --pipe -N 1 --joblog log --resume --results r cat
+	printf '%s\n' a b | gives '' "$@"
+	printf '%s\n' new a b | gives '' "$@"
+	kept 'a b new'
+}
+
+output_that_was_cut_short_does_not_get_its_name() {
+	set -- --results 'o/{}.txt' "$AWAIT"' echo half; echo why >&2; await go; : {}' ::: a
+	touch go
+	weft "$@"
+	rm go
+	exits 1 weft --timeout 1 "$@"
+	[ ! -e o/a.txt ]
+	holds 'o/a.txt\~' half
+	holds o/a.txt.err why
+	holds o/a.txt.status 'abandoned timeout 0'
+}
+
+a_long_name_is_cut_between_characters() {
+	for start in '' a ab abc; do
+		weft --results r true ::: "$start$(printf '\360\237\230\200%.0s' $(seq 70))"
+	done
+	ls r/1 | iconv -f UTF-8 -t UTF-8 >names
+	same 4 "$(wc -l <names)"
+}
+
 needs_jq() {
 	command -v jq >/dev/null || skip 'no jq'
 }
@@ -156,6 +195,19 @@ json_has_a_line_for_each_job() {
 	jq -es 'all(.start > 1e9 and .runtime > 0 and .cpu_time >= 0 and .peak_memory > 0)' j
 	same 'test a = b' "$(jq -rs '.[1].command | join(" ")' j)"
 	same a "$(weft --json - true ::: a | jq -r '.values[0]')"
+}
+
+json_has_names_and_tidy_times() {
+	needs_jq
+	printf 'sample,path\ns1,a\ns1,a\n' >in
+	weft -k --csv --header : -a in --json j 'test {sample} | cat'
+	same '[{"sample":"s1","path":"a"},1] [{"sample":"s1","path":"a"},2]' \
+	    "$(jq -c '[.named, .occurrence]' j | paste -s -d ' ')"
+	same 'test s1 | cat' "$(jq -rs '.[0].command_line' j)"
+	weft -n 2 --csv --header : -a in --json j true
+	same '{"sample":["s1","s1"],"path":["a","a"]}' "$(jq -c .named j)"
+	seq 50 | weft --json j true
+	same 150 "$(grep -oE '"(start|runtime|cpu_time)":[0-9]+\.[0-9]{6},' j | wc -l)"
 }
 
 json_loses_no_byte() {
@@ -257,6 +309,8 @@ suite results_have_parallels_layout results_say_how_a_job_ended \
     results_go_with_blocks_and_groups json_has_a_line_for_each_job json_loses_no_byte \
     no_item_takes_a_name_in_the_directory_of_another \
     a_resume_replaces_no_results_of_another_item a_new_log_replaces_old_results \
+    equal_items_keep_their_own_results blocks_keep_their_own_results json_has_names_and_tidy_times \
+    output_that_was_cut_short_does_not_get_its_name a_long_name_is_cut_between_characters \
     shards_can_share_a_directory json_spares_the_files_that_weft_reads \
     json_has_lines_of_its_own_among_output json_that_nobody_takes_is_a_failure \
     json_goes_on_in_a_resume progress_is_plain_in_a_log tags_and_commands_are_as_in_parallel \

@@ -100,7 +100,8 @@ kept_output_that_is_missing_is_not_passed_over() {
 	behind_b >>o 2>err &
 	ends 2 $!
 	has err 'lacks output of finished jobs'
-	sed -i '/\t1$/d' log
+	awk -F '\t' '$16 != 1' log >rest
+	mv rest log
 	(behind_b) >>o
 	holds o "$WHOLE"
 }
@@ -232,6 +233,16 @@ a_rerun_out_of_order_is_announced() {
 	touch go
 	exits 0 "$@"
 	has err '-k cannot put the output of jobs that run again in its place'
+}
+
+an_equal_item_out_of_order_is_announced() {
+	printf '#!/bin/sh\nchmod +x x; basename "$0"\n' | tee x >y
+	chmod +x y
+	set -- weft -k -j 1 --joblog log --resume ./{} ::: x y x
+	exits 1 "$@"
+	exits 0 "$@"
+	has err '-k cannot put'
+	same 'never-started:1 completed:1 completed:1 completed:2' "$(logged 10,17)"
 }
 
 a_stalled_reader_costs_no_finished_job() {
@@ -427,6 +438,7 @@ suite a_stopped_job_leaves_nothing_in_a_file_or_a_pipe waiting_output_is_kept_in
     kept_output_that_is_missing_is_not_passed_over \
     a_halt_shows_its_result_and_a_resume_puts_it_in_place groups_and_equal_items_keep_their_places \
     a_rerun_out_of_order_is_announced a_stalled_reader_costs_no_finished_job \
+    an_equal_item_out_of_order_is_announced \
     a_full_output_file_costs_no_finished_job any_limit_on_files_is_survived \
     a_torn_file_is_cut_only_if_it_is_as_weft_left_it \
     a_signal_to_every_process_takes_back_what_just_ended a_signal_to_weft_alone_takes_nothing_back \

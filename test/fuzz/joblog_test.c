@@ -22,13 +22,15 @@ enum { IS_RAW = 1, BY_NUMBER = 2, IS_UTF8 = 4, IS_KEPT_FILE = 8 };
 const struct input seeds[] = {
 	SEED("\0\5\0\0plain\0\1tab\tand\nnewline\\\0\2\\,\\;\r\0\0plain\0"),
 	SEED("\6\77\11\20\xc3\xa9\0\xfe\0\41\0\1\1same\0\0same\0\3cut"),
-	SEED("\1\3" LOG_HEADER_1 SIGNATURE
+	SEED("\1\3" LOG_COLUMNS_1 LOG_FORMAT "1 " SIGNATURE
 	     "\n" ROW("1", "failed\treturned\ta\\,b\\;\\x41\\101\r\n\n")
 	         ROW("1", "completed\treturned\ta\\,b\n") ROW("2", "abandoned\tdeadl")),
-	SEED("\1\7" HEADER ROW("1", "abandoned\tdeadline\ta\t1\t0.000\t0\t0\n")
-	        ROW("2", "completed\treturned\ta\\;a\t1\t0.001\t4096\t1\tmore\n")),
+	SEED("\1\7" HEADER ROW("1", "failed\treturned\ta\\;a\t1\t0.000\t0\t1\t1,2\t\twhy\n")),
+	SEED("\1\7" LOG_COLUMNS_2 LOG_FORMAT "2 " SIGNATURE
+	     "\n" ROW("1", "abandoned\tdeadline\ta\t1\t0.000\t0\t0\n")
+	         ROW("2", "completed\treturned\ta\\;a\t1\t0.001\t4096\t1\tmore\n")),
 	SEED("\0\5\0\4a\0\7a\0\5a\0\0a\0"),
-	SEED("\3\0" LOG_COLUMNS LOG_FORMAT "3 other\n"),
+	SEED("\3\0" LOG_COLUMNS LOG_FORMAT "4 other\n"),
 	SEED("\10\0\7\0\0\0\0\0\0\0\2\0\0\0\0\0\0\0\1\0\0\0\0\0\0\0abctorn"),
 	{ 0 },
 };
@@ -36,7 +38,7 @@ const struct input seeds[] = {
 static struct history *
 read_in_pieces(struct input log, size_t most, bool by_number)
 {
-	struct history *history = history_new(SIGNATURE, by_number);
+	struct history *history = history_new(by_number);
 	bool is_sound = true;
 
 	while (is_sound && log.size > 0) {
@@ -48,6 +50,28 @@ read_in_pieces(struct input log, size_t most, bool by_number)
 	return history;
 }
 
+/* It is of the current version and has no torn line, unless it has a damaged row. */
+static void
+check_upgrade(struct input log, const struct history_totals *old, bool has_groups)
+{
+	int fd = memfd_create("joblog", 0);
+	struct upgrade upgrade = { 0 };
+	struct history *new;
+
+	REQUIRE(write(fd, log.data, log.size) == (ssize_t)log.size);
+	REQUIRE(upgrade_convert(&upgrade, fd, old, "new", has_groups) == 0);
+	new = read_in_pieces((struct input){ upgrade.log.data, upgrade.log.size }, SIZE_MAX, false);
+	REQUIRE(history_totals(new)->version == LOG_VERSION);
+	REQUIRE(strcmp(history_totals(new)->signature.data, "new") == 0);
+	if (*history_error(new) == '\0')
+		REQUIRE(history_totals(new)->position.bytes == upgrade.log.size);
+	else
+		REQUIRE(strcmp(upgrade.log.data + upgrade.log.size - 9, "\ndamaged\n") == 0);
+	history_free(new);
+	text_free(&upgrade.log);
+	close(fd);
+}
+
 static void
 check_raw(struct input log, size_t most, bool by_number)
 {
@@ -57,9 +81,12 @@ check_raw(struct input log, size_t most, bool by_number)
 	bool is_sound = *history_error(whole) == '\0';
 
 	REQUIRE(is_sound == (*history_error(pieced) == '\0'));
-	REQUIRE(history_last_number(whole) == history_last_number(pieced));
-	REQUIRE(!is_sound ||
-	    history_position(pieced).bytes == (last_end != NULL ? last_end + 1 - log.data : 0));
+	REQUIRE(history_totals(whole)->last_number == history_totals(pieced)->last_number);
+	if (is_sound && history_totals(whole)->version > 0)
+		check_upgrade(log, history_totals(whole), by_number);
+	REQUIRE(!is_sound || history_totals(whole)->version % LOG_VERSION != 0 ||
+	    history_totals(pieced)->position.bytes ==
+	        (last_end != NULL ? last_end + 1 - log.data : 0));
 	history_free(whole);
 	history_free(pieced);
 }
@@ -84,6 +111,7 @@ take_job(struct input *input, uint64_t number, bool *is_kept)
 		free(value);
 	}
 	job_add_item(job, item_new(text_span(&values), NULL));
+	STAILQ_FIRST(&job->items)->occurrence = number;
 	text_free(&values);
 	return job;
 }
@@ -95,6 +123,7 @@ write_log(struct job **jobs, const bool *kept, size_t count, size_t *ends)
 	struct text error = { 0 }, bytes = { 0 };
 	struct joblog log = {
 		.fd = memfd_create("joblog", 0),
+		.options = &(struct options){ 0 },
 		.template = template_compile(
 		    (char *[]){ SIGNATURE }, 1, (struct template_options){ .columns = 3 }, &error),
 	};
@@ -111,12 +140,10 @@ write_log(struct job **jobs, const bool *kept, size_t count, size_t *ends)
 	return bytes;
 }
 
-/* Without numbers, equal items may swap their statuses, so only the totals have to agree. */
 static void
 check_round_trip(struct input input, size_t most, bool by_number)
 {
 	size_t torn = take_byte(&input), ends[MOST_JOBS], count = 0;
-	int balance[JOB_UNFINISHED + 1] = { 0 };
 	struct job *jobs[MOST_JOBS];
 	bool kept[MOST_JOBS];
 	int kept_due = 0;
@@ -135,16 +162,13 @@ check_round_trip(struct input input, size_t most, bool by_number)
 		    JOB_UNFINISHED :
 		    status_of(jobs[i]->result.kind, jobs[i]->result.cause);
 		struct match match =
-		    history_match(history, (struct span){ item->values, item->size }, i + 1);
+		    history_match(history, item_values(item), item->occurrence, i + 1);
 
-		REQUIRE(match.status == logged || !by_number);
-		balance[logged]++;
-		balance[match.status]--;
+		REQUIRE(match.status == logged);
 		kept_due += (kept[i] && ends[i] <= log.size) - (match.kept != NULL);
 		REQUIRE(match.kept == NULL || log.data[match.kept->flag_offset] == '1');
 		job_free(jobs[i]);
 	}
-	REQUIRE(balance[JOB_COMPLETED] == 0 && balance[JOB_FAILED] == 0);
 	REQUIRE(kept_due == 0 && history_take_kept(history) == NULL);
 	history_free(history);
 	text_free(&log);
