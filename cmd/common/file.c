@@ -1,6 +1,9 @@
 #include "common/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { READ_BYTES = 64 << 10 };
@@ -67,4 +70,27 @@ copy_access(int from, int to)
 	    errno != EPERM && errno != EINVAL)
 		return -1;
 	return fchmod(to, status.st_mode & ACCESSPERMS) == -1 && errno != EPERM ? -1 : 0;
+}
+
+char *
+name_of_file(int fd)
+{
+	struct stat status;
+	char link[32];
+
+	if (fstat(fd, &status) == -1 || !S_ISREG(status.st_mode))
+		return NULL;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	return realpath(link, NULL);
+}
+
+off_t
+next_write_offset(int fd)
+{
+	struct stat status = { 0 };
+
+	if ((fcntl(fd, F_GETFL) & O_APPEND) == 0)
+		return lseek(fd, 0, SEEK_CUR);
+	fstat(fd, &status);
+	return status.st_size;
 }

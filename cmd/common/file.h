@@ -10,6 +10,8 @@ int read_at(int fd, void *data, size_t size, uint64_t offset); /* EIO if the fil
 int read_whole(int fd, struct text *text);                     /* into one that is empty */
 int write_at(int fd, const void *data, size_t size, uint64_t offset);
 bool is_same_file(int fd, int other);
+char *name_of_file(int fd); /* to be freed; NULL unless it is a regular one that has a name */
+off_t next_write_offset(int fd);
 int copy_access(int from, int to); /* the owner, group and mode, as far as that is allowed */
 
 #endif

@@ -235,6 +235,21 @@ spool_peek(const struct spool *spool, struct span *bytes)
 }
 
 int
+spool_copy_start(const struct spool *spool, char *start, size_t most)
+{
+	struct span bytes;
+
+	for (const struct chunk *chunk = spool->first; chunk != NULL && most > 0;
+	     chunk = chunk->next) {
+		if (peek_chunk(chunk, chunk->dropped, &bytes) == -1)
+			return -1;
+		start = mempcpy(start, bytes.data, MIN(most, bytes.size));
+		most -= MIN(most, bytes.size);
+	}
+	return 0;
+}
+
+int
 spool_load(struct spool *spool, int fd, uint64_t offset, uint64_t size)
 {
 	char buffer[MAX_MEMORY_CHUNK];

@@ -18,6 +18,7 @@ int spool_add(struct spool *spool, struct span bytes, enum urgency urgency); /* 
 void spool_move(struct spool *to, struct spool *from);
 /* Some of the first bytes of a spool that has any, valid until the next call; or -1 with errno. */
 int spool_peek(const struct spool *spool, struct span *bytes);
+int spool_copy_start(const struct spool *spool, char *start, size_t most); /* of a few bytes */
 void spool_drop(struct spool *spool, size_t size); /* no more than the last peek gave */
 /* Drops bytes likewise, but saves them in passed, from which spool_rewind puts them all back. */
 void spool_pass(struct spool *spool, size_t size, struct spool *passed);

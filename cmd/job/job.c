@@ -176,6 +176,7 @@ job_free(struct job *job)
 	free_items(job);
 	for (int i = 0; i < STREAMS; i++) {
 		spool_clear(&job->streams[i].held);
+		spool_clear(&job->streams[i].for_table);
 		spool_clear(&job->unwritten.spools[i]);
 	}
 	spool_clear(&job->parked);

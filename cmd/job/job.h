@@ -22,7 +22,7 @@ struct item {
 STAILQ_HEAD(item_queue, item);
 
 struct job_stream {
-	struct spool held;
+	struct spool held, for_table;
 	uint64_t received;
 	bool mid_line, after_cr; /* as far as it has been tagged */
 	bool has_crlf;

@@ -100,6 +100,7 @@ record_item(struct history *history, const struct log_row *row, uint64_t occurre
 		return;
 	if (verdict->finished_key != 0 && verdict->finished_key != key)
 		*hash_map_at(&history->replaced, verdict->finished_key) = true;
+	history->totals.has_replaced = history->replaced.count > 0;
 	verdict->finished_key = key;
 }
 

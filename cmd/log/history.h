@@ -36,6 +36,7 @@ struct history_totals {
 	uint64_t last_number;         /* of a finished job */
 	uint64_t printed;             /* bytes of stdout, of finished jobs and not kept */
 	bool has_groups;              /* a row has several items */
+	bool has_replaced;            /* a job has finished more than once */
 	const struct verdict *verdicts;
 };
 

@@ -25,7 +25,7 @@
 static int
 give_up(struct joblog *log)
 {
-	log->error = errno;
+	outlet_break(&log->outlet, errno);
 	return -1;
 }
 
@@ -36,13 +36,9 @@ write_row(struct joblog *log)
 	struct text *row = &log->row;
 
 	text_putc(row, '\n');
-	for (size_t at = 0; at < row->size;) {
-		ssize_t written = write(log->fd, row->data + at, row->size - at);
-
-		if (written == -1)
-			return give_up(log);
-		at += (size_t)written;
-	}
+	outlet_write(&log->outlet, text_span(row));
+	if ((errno = log->outlet.error) != 0)
+		return -1;
 	log->position.bytes += row->size;
 	text_resize(row, 0);
 	return 0;
@@ -88,7 +84,7 @@ depends_on_numbers(const struct joblog *log)
 static void
 convert(struct joblog *log, const char *name, const char *signature)
 {
-	if (upgrade_convert(&log->upgrade, log->fd, history_totals(log->history), signature,
+	if (upgrade_convert(&log->upgrade, log->outlet.fd, history_totals(log->history), signature,
 	        log->options->input.fill) == -1)
 		err(EXIT_TROUBLE, "%s", quoted(name));
 	history_free(log->history);
@@ -104,7 +100,7 @@ read_history(struct joblog *log, const char *name, const char *signature)
 	const struct history_totals *old;
 
 	log->history = history_new(depends_on_numbers(log));
-	if (log->fd != -1 && !history_read(log->history, log->fd))
+	if (log->outlet.fd != -1 && !history_read(log->history, log->outlet.fd))
 		errx(EXIT_TROUBLE, "%s: %s", quoted(name), history_error(log->history));
 	if ((old = history_totals(log->history))->version == 0)
 		return;
@@ -131,11 +127,11 @@ go_on_writing(struct joblog *log)
 void
 joblog_renew(struct joblog *log)
 {
-	int old = log->fd;
+	int old = log->outlet.fd;
 
 	if (log->upgrade.log.size == 0)
 		return;
-	log->fd = upgrade_install(
+	log->outlet.fd = upgrade_install(
 	    &log->upgrade, log->path != NULL ? log->path : log->options->output.joblog, old);
 	log->position.bytes = log->upgrade.log.size;
 	text_free(&log->upgrade.log);
@@ -146,10 +142,10 @@ joblog_renew(struct joblog *log)
 static void
 start_writing(struct joblog *log, const struct options *o, const char *signature)
 {
-	struct stat status;
+	int fd = log->outlet.fd;
 
-	if (fstat(log->fd, &status) == 0 && S_ISREG(status.st_mode) &&
-	    !is_same_file(log->fd, STDOUT_FILENO) && !is_same_file(log->fd, STDERR_FILENO))
+	if (log->outlet.is_file && !is_same_file(fd, STDOUT_FILENO) &&
+	    !is_same_file(fd, STDERR_FILENO))
 		log->path = realpath(o->output.joblog, NULL);
 	if (log->history != NULL)
 		go_on_writing(log);
@@ -197,7 +193,7 @@ open_file(const struct options *o)
 {
 	int access = o->output.resume == RESUME_NOT ? O_WRONLY : O_RDWR;
 	int flags = o->command.dry_run ? O_RDONLY : access | O_CREAT | O_APPEND;
-	int fd = open(o->output.joblog, flags | O_CLOEXEC | O_NOCTTY, 0666);
+	int fd = outlet_open(o->output.joblog, flags, o->control.ends_ms);
 
 	if (fd == -1 && !(o->command.dry_run && errno == ENOENT))
 		err(EXIT_TROUBLE, "%s", quoted(o->output.joblog));
@@ -211,11 +207,11 @@ joblog_open(struct joblog *log, const struct options *o, struct template *templa
 {
 	struct text signature = { 0 };
 
-	*log = (struct joblog){ .fd = -1, .options = o, .template = template };
+	*log = (struct joblog){ .outlet.fd = -1, .options = o, .template = template };
 	if (o->output.joblog == NULL || (o->command.dry_run && o->output.resume == RESUME_NOT))
 		return;
 	signature_make(&signature, o, template, LOG_VERSION);
-	log->fd = open_file(o);
+	outlet_init(&log->outlet, open_file(o));
 	if (o->output.resume != RESUME_NOT)
 		read_history(log, o->output.joblog, signature.data);
 	if (!o->command.dry_run)
@@ -253,20 +249,20 @@ put_items(struct text *row, const struct job *job)
 	}
 }
 
-static void
-put_parallel_columns(struct joblog *log, const struct job *job)
+void
+joblog_put_figures(struct text *row, const struct job *job, char separator)
 {
 	const struct result *result = &job->result;
+	bool has_status = result->cause == WEFT_CAUSE_RETURNED &&
+	    (result->kind == WEFT_COMPLETED || result->code != 0);
 
-	text_printf(&log->row, "%" PRIu64 "\t:\t", job->number);
-	put_seconds(&log->row, result->started_ns);
-	text_putc(&log->row, '\t');
-	put_seconds(&log->row, result->wall_ns);
-	text_printf(&log->row, "\t%" PRIu64 "\t%" PRIu64 "\t%d\t%d\t", job->input_size,
-	    job->streams[STREAM_OUT].received,
-	    result->cause == WEFT_CAUSE_RETURNED ? result->code : -1,
-	    result->cause == WEFT_CAUSE_SIGNAL ? result->code : 0);
-	put_command(log, job);
+	text_printf(row, "%" PRIu64 "%c:%c", job->number, separator, separator);
+	put_seconds(row, result->started_ns);
+	text_putc(row, separator);
+	put_seconds(row, result->wall_ns);
+	text_printf(row, "%c%" PRIu64 "%c%" PRIu64 "%c%d%c%d%c", separator, job->input_size,
+	    separator, job->streams[STREAM_OUT].received, separator, has_status ? result->code : -1,
+	    separator, result->cause == WEFT_CAUSE_SIGNAL ? result->code : 0, separator);
 }
 
 static void
@@ -292,7 +288,7 @@ put_reason(struct joblog *log, const struct job *job)
 static bool
 is_writable(const struct joblog *log)
 {
-	return log->fd != -1 && log->error == 0;
+	return log->outlet.fd != -1 && log->outlet.error == 0;
 }
 
 int
@@ -302,7 +298,8 @@ joblog_write(struct joblog *log, const struct job *job, bool is_kept)
 
 	if (!is_writable(log))
 		return 0;
-	put_parallel_columns(log, job);
+	joblog_put_figures(&log->row, job, '\t');
+	put_command(log, job);
 	text_printf(
 	    &log->row, "\t%s\t%s\t", weft_kind_name(result->kind), weft_cause_name(result->cause));
 	put_items(&log->row, job);
@@ -324,9 +321,9 @@ joblog_mark(struct joblog *log, const struct kept_row *row, bool is_kept)
 {
 	if (!is_writable(log))
 		return 0;
-	if (fcntl(log->fd, F_SETFL, 0) == -1 ||
-	    write_at(log->fd, is_kept ? "1" : "0", 1, row->flag_offset) == -1 ||
-	    fcntl(log->fd, F_SETFL, O_APPEND) == -1)
+	if (fcntl(log->outlet.fd, F_SETFL, 0) == -1 ||
+	    write_at(log->outlet.fd, is_kept ? "1" : "0", 1, row->flag_offset) == -1 ||
+	    fcntl(log->outlet.fd, F_SETFL, O_APPEND) == -1)
 		return give_up(log);
 	log->position.kept_rows += is_kept ? 1 : (uint64_t)-1;
 	return 0;
@@ -335,7 +332,7 @@ joblog_mark(struct joblog *log, const struct kept_row *row, bool is_kept)
 int
 joblog_rewind(struct joblog *log, struct log_position position)
 {
-	if (ftruncate(log->fd, (off_t)position.bytes) == -1)
+	if (ftruncate(log->outlet.fd, (off_t)position.bytes) == -1)
 		return give_up(log);
 	log->position = position;
 	return 0;
@@ -345,9 +342,16 @@ joblog_rewind(struct joblog *log, struct log_position position)
 int
 joblog_check(struct joblog *log)
 {
-	int copy = is_writable(log) ? dup(log->fd) : -1;
+	int copy = is_writable(log) ? dup(log->outlet.fd) : -1;
 
 	return copy != -1 && close(copy) == -1 ? give_up(log) : 0;
+}
+
+void
+joblog_read_again(struct joblog *log)
+{
+	history_free(log->history);
+	read_history(log, log->options->output.joblog, NULL);
 }
 
 uint64_t
@@ -365,8 +369,7 @@ joblog_key(const struct job *job)
 void
 joblog_close(struct joblog *log)
 {
-	if (log->fd != -1)
-		close(log->fd);
+	outlet_close(&log->outlet);
 	history_free(log->history);
 	text_free(&log->upgrade.log);
 	text_free(&log->row);

@@ -2,16 +2,16 @@
 #ifndef CMD_JOBLOG_H
 #define CMD_JOBLOG_H
 
+#include "common/outlet.h"
 #include "job/job.h"
 #include "log/upgrade.h"
 #include "options/options.h"
 
 struct joblog {
-	int fd;                  /* -1 if none is written */
+	struct outlet outlet;    /* its descriptor is -1 if none is written */
 	struct history *history; /* NULL unless the run resumes */
 	char *path;              /* without links; NULL unless it could be resumed */
 	bool is_new;
-	int error; /* that ended the writing */
 	struct log_position position;
 	struct upgrade upgrade; /* that is to replace the log */
 	const struct options *options;
@@ -28,6 +28,10 @@ int joblog_write(struct joblog *log, const struct job *job, bool is_kept);
 int joblog_mark(struct joblog *log, const struct kept_row *row, bool is_kept);
 int joblog_rewind(struct joblog *log, struct log_position position); /* drops the later rows */
 int joblog_check(struct joblog *log);                                /* after the last row */
+void joblog_read_again(
+    struct joblog *log); /* gives a resume's history its own rows too; or exits */
+/* The columns ahead of Command, each followed by the separator. */
+void joblog_put_figures(struct text *row, const struct job *job, char separator);
 uint64_t joblog_key(const struct job *job); /* as in the kept_row that it would have */
 void joblog_close(struct joblog *log);
 

@@ -1,9 +1,10 @@
 #include "log/tail.h"
 
-#include <fcntl.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "common/file.h"
 
 enum { CONTEXT_BYTES = 512 };
 
@@ -22,8 +23,7 @@ tail_begin(struct tail *tail, int fd, int reader)
 
 	fstat(fd, &status);
 	tail->inode = status.st_ino;
-	tail->offset = (uint64_t)((fcntl(fd, F_GETFL) & O_APPEND) != 0 ? status.st_size :
-	                                                                 lseek(fd, 0, SEEK_CUR));
+	tail->offset = (uint64_t)next_write_offset(fd);
 	tail->before = digest_before(tail->offset, reader);
 }
 

@@ -237,7 +237,7 @@ look_at_stream(struct undo *undo, enum std_stream stream)
 	undo->streams[stream].is_file = true;
 	undo->streams[stream].tail = is_same_file(fd, STDOUT_FILENO) ? STREAM_OUT : stream;
 	undo->streams[stream].reader = open(link, O_RDONLY | O_CLOEXEC);
-	path = realpath(link, NULL);
+	path = name_of_file(fd);
 	text_puts(&undo->streams[stream].path, path != NULL ? path : "");
 	free(path);
 }

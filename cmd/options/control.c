@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <weft.h>
 
+#include "common/clock.h"
 #include "common/jobserver.h"
 
 enum { MANY_SLOTS = 1024, DEFAULT_GRACE_MS = 1000, DEFAULT_RETRY_DELAY_MS = 100 };
@@ -246,6 +247,7 @@ control_options_finish(struct control_options *o)
 {
 	if (o->slots == 0 && (o->slots = slots_under_make()) == 0)
 		o->slots = default_slots();
+	o->ends_ms = o->deadline_ms != UNSET ? now_ms() + o->deadline_ms : NEVER;
 	o->most_slots = o->slots_file != NULL ? MAX_SLOTS : o->slots;
 }
 

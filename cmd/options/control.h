@@ -23,6 +23,7 @@ struct control_options {
 	double load;                                          /* or 0 */
 	uint64_t memfree;                                     /* or 0 */
 	int64_t timeout_ms, deadline_ms, grace_ms, linger_ms; /* or UNSET */
+	int64_t ends_ms; /* the deadline on the clock of now_ms, or NEVER */
 	struct halt halt;
 };
 

@@ -37,7 +37,7 @@ options_parse(struct options *o, int argc, char **argv)
 	if (o->input.shuffle && o->output.keep_order && o->output.joblog != NULL)
 		usage_error(
 		    "--shuf cannot go with both -k and --joblog, as a resume could not keep its order");
-	if (o->output.results != NULL && o->input.fill &&
+	if (o->output.results != NULL && !o->output.has_table && o->input.fill &&
 	    (!placeholder_within(o->output.results, o->command.syntax) ||
 	        placeholder_item_within(o->output.results, o->command.syntax)))
 		usage_error("-X cannot go with items in the path of --results; write DIR/{#}/");

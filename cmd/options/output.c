@@ -41,10 +41,11 @@ set_results(struct option_use use)
 
 	if (*use.value == '\0')
 		usage_error("%s needs the name of a directory", use.name);
-	if (extension != NULL && is_one_of(extension, ".csv .tsv .json") &&
-	    strchr(use.value, '{') == NULL)
-		usage_error(
-		    "%s writes a directory; for one file, use --json or --joblog", use.name);
+	if (extension == NULL || strchr(use.value, '{') != NULL)
+		extension = "";
+	if (strcmp(extension, ".json") == 0)
+		usage_error("%s writes a directory or a table; for JSON, use --json", use.name);
+	o->has_table = strcasecmp(extension, ".csv") == 0 || strcasecmp(extension, ".tsv") == 0;
 	o->results = use.value;
 }
 
@@ -74,7 +75,7 @@ const struct option_row OUTPUT_ROWS[] = {
 	{ "-t --verbose", NULL, SWITCH(traces), "print each command on stderr as it starts" },
 	{ "--bar", NULL, SWITCH(bar), "show progress on the terminal" },
 	{ "--progress --eta", NULL, SWITCH(progress), "show progress, in a log too" },
-	{ "--results --result --res", "DIR", CALL(set_results), "keep output in files under DIR" },
+	{ "--results --result --res", "DIR", CALL(set_results), "keep output under DIR, or in a .csv or .tsv" },
 	{ "--json", "FILE", STRING(json), "write a line of JSON for each job" },
 
 	{ .help = "Job log:" },
@@ -97,6 +98,12 @@ output_options_finish(const struct output_options *o)
 		usage_error("--joblog takes the name of a file, and only a resume adds to it");
 	if (o->keep_order && o->grouping == GROUP_NOT)
 		usage_error("-k cannot go with -u");
+}
+
+bool
+output_options_print_stdout(const struct output_options *o, bool command_has_out)
+{
+	return o->results == NULL && (o->output == NULL || command_has_out);
 }
 
 void

@@ -14,6 +14,7 @@ struct output_options {
 	struct text tag_string;
 	const char *results, *json, *joblog;
 	const char *output; /* the path of --output, or NULL */
+	bool has_table;     /* results names one file */
 	enum resume resume;
 	bool accepts_changes;
 };
@@ -21,6 +22,8 @@ struct output_options {
 extern const struct option_row OUTPUT_ROWS[];
 
 void output_options_finish(const struct output_options *options);
+/* Does the jobs' standard output go to weft's? */
+bool output_options_print_stdout(const struct output_options *options, bool command_has_out);
 void output_options_free(struct output_options *options);
 
 #endif

@@ -1,13 +1,11 @@
 #include "output/json.h"
 
-#include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/file.h"
@@ -15,80 +13,40 @@
 #include "job/reason.h"
 #include "output/writer.h"
 
-static bool
-is_at(const struct stat *status, const char *path)
+/* A kill may have cut the last line short, where no log tells of it.  It must not spoil the next.
+ */
+static void
+end_last_line(struct record_file *file)
 {
-	struct stat other;
-
-	return path != NULL && stat(path, &other) == 0 && S_ISREG(other.st_mode) &&
-	    other.st_dev == status->st_dev && other.st_ino == status->st_ino;
-}
-
-static bool
-is_input(int fd, const struct stat *status, const struct options *o)
-{
-	for (size_t i = 0; i < o->input.source_count; i++) {
-		const char *path = o->input.sources[i].path;
-
-		if (path != NULL && strcmp(path, "-") == 0 ?
-		        S_ISREG(status->st_mode) && is_same_file(fd, STDIN_FILENO) :
-		        is_at(status, path))
-			return true;
-	}
-	return is_at(status, o->control.slots_file);
-}
-
-/* A kill may have cut the last line short, and it must not spoil the next. */
-static int
-end_last_line(int fd, const char *path, off_t size)
-{
-	int reader = size > 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	off_t size = next_write_offset(file->outlet.fd);
+	int reader = size > 0 ? open(file->path, O_RDONLY | O_CLOEXEC) : -1;
 	char last = '\n';
 
 	if (reader != -1) {
 		read_at(reader, &last, 1, (uint64_t)size - 1);
 		close(reader);
 	}
-	return last == '\n' || write(fd, "\n", 1) == 1 ? 0 : -1;
+	if (last != '\n')
+		outlet_write(&file->outlet, span_of("\n"));
 }
 
 void
 json_lines_open(struct json_lines *lines, const struct options *o, struct template *template,
     const struct lists *lists)
 {
-	const char *path = o->output.json;
-	struct stat status;
-
-	*lines = (struct json_lines){ .options = o, .template = template, .fd = -1 };
-	if (path == NULL)
-		return;
+	*lines = (struct json_lines){ .options = o, .template = template };
+	record_file_open(&lines->file, "--json", o->output.json, o);
 	if (o->input.header_lines > 0 && !o->input.pipe)
 		lines->names = lists_names(lists, &lines->name_count);
-	lines->fd = strcmp(path, "-") == 0 ?
-	    fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) :
-	    open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC, 0666);
-	if (lines->fd == -1 || fstat(lines->fd, &status) == -1)
-		err(EXIT_TROUBLE, "%s", quoted(path));
-	lines->stream = is_same_file(lines->fd, STDOUT_FILENO) ? STREAM_OUT : STREAM_ERR;
-	lines->is_shared = lines->stream == STREAM_OUT || is_same_file(lines->fd, STDERR_FILENO);
-	if (o->output.joblog != NULL && S_ISREG(status.st_mode) &&
-	    (lines->is_shared || is_at(&status, o->output.joblog)))
-		errx(EXIT_TROUBLE, "with --joblog, --json needs a file of its own");
-	if (is_input(lines->fd, &status, o))
-		errx(EXIT_TROUBLE, "--json %s would overwrite the input", quoted(path));
 }
 
-int
-json_lines_start(struct json_lines *lines, const struct options *o)
+void
+json_lines_start(struct json_lines *lines, const struct joblog *log)
 {
-	struct stat status;
-
-	if (lines->fd == -1 || fstat(lines->fd, &status) == -1 || !S_ISREG(status.st_mode) ||
-	    lines->is_shared)
-		return 0;
-	return o->output.resume != RESUME_NOT ?
-	    end_last_line(lines->fd, o->output.json, status.st_size) :
-	    ftruncate(lines->fd, 0);
+	record_file_start(
+	    &lines->file, log, ".json-undo", lines->options->output.resume == RESUME_NOT);
+	if (lines->file.outlet.is_file && !lines->file.is_shared)
+		end_last_line(&lines->file);
 }
 
 /* JSON has no way to write bytes that are not UTF-8. */
@@ -270,43 +228,29 @@ put_line(struct text *line, const struct json_lines *lines, const struct job *jo
 	json_decref(rest);
 }
 
-/* A line that does not fit is taken out of a file again. */
-static int
-write_line(int fd, struct span line)
+/* Only a log has to know when a line is safe, and only a pipe can both share and lose it. */
+static bool
+goes_through_writer(const struct record_file *file)
 {
-	for (size_t at = 0; at < line.size;) {
-		ssize_t written = TEMP_FAILURE_RETRY(write(fd, line.data + at, line.size - at));
-		int error = errno;
-
-		if (written != -1) {
-			at += (size_t)written;
-			continue;
-		}
-		if (at > 0 && ftruncate(fd, lseek(fd, 0, SEEK_CUR) - (off_t)at) == -1)
-			errno = error;
-		return -1;
-	}
-	return 0;
+	return file->is_shared && !(file->log->path != NULL && writer_is_pipe(file->stream));
 }
 
-void
-json_lines_write(struct json_lines *lines, const struct job *job)
+struct appended
+json_lines_add(struct json_lines *lines, const struct job *job)
 {
+	struct record_file *file = &lines->file;
+	struct spool record = { 0 };
 	struct text line = { 0 };
 
-	if (lines->fd == -1 || lines->error != 0 || job->kept != NULL)
-		return;
+	if (file->path == NULL)
+		return (struct appended){ 0 };
+	if (file->is_shared && !goes_through_writer(file) && writer_yield_line(file->stream))
+		text_putc(&line, '\n');
 	put_line(&line, lines, job);
-	if (lines->is_shared)
-		writer_write_line(lines->stream, text_span(&line));
-	else if (write_line(lines->fd, text_span(&line)) == -1)
-		lines->error = errno;
+	if (goes_through_writer(file))
+		writer_write_line(file->stream, text_span(&line));
+	else if (spool_add(&record, text_span(&line), SPOOL_FOR_NOW) == -1)
+		outlet_break(&file->outlet, errno);
 	text_free(&line);
-}
-
-void
-json_lines_close(struct json_lines *lines)
-{
-	if (lines->fd != -1)
-		close(lines->fd);
+	return record_file_add(file, &record);
 }

@@ -70,11 +70,16 @@ is_live(const struct ordering *ordering, const struct job *job, enum std_stream 
 }
 
 static void
+store(struct ordering *ordering, struct job *job, struct spool *spool, struct span bytes)
+{
+	if (job->unwritten.error == 0 && spool_add(spool, bytes, SPOOL_FOR_LATER) == -1)
+		ordering->spool_error = job->unwritten.error = errno;
+}
+
+static void
 hold(struct ordering *ordering, struct job *job, enum std_stream stream, struct span bytes)
 {
-	if (job->unwritten.error == 0 &&
-	    spool_add(&job->streams[stream].held, bytes, SPOOL_FOR_LATER) == -1)
-		ordering->spool_error = job->unwritten.error = errno;
+	store(ordering, job, &job->streams[stream].held, bytes);
 }
 
 /* A CR ends a line too.  But in text that has shown CRLF, a last CR is half of one. */
@@ -172,8 +177,10 @@ ordering_piece(
 {
 	if (job->results_place != NULL)
 		results_add(ordering->results, job, stream, bytes);
+	if (ordering->options->output.has_table)
+		store(ordering, job, &job->streams[stream].for_table, bytes);
 	job->streams[stream].received += bytes.size;
-	if (job->results_place == NULL)
+	if (ordering->options->output.results == NULL)
 		(ordering->options->output.tag ? pass_on_tagged : pass_on)(
 		    ordering, job, stream, bytes);
 }
@@ -186,6 +193,7 @@ ordering_forget(struct job *job)
 		if (job->streams[i].mid_line && job->streams[i].held.size == 0)
 			writer_write((enum std_stream)i, span_of("\n"), &job->unwritten);
 		spool_clear(&job->streams[i].held);
+		spool_clear(&job->streams[i].for_table);
 		job->streams[i] = (struct job_stream){ 0 };
 	}
 }

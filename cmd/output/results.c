@@ -71,7 +71,7 @@ results_open(struct results *results, const struct options *o, const struct temp
 	struct text root = { 0 };
 
 	*results = (struct results){ .options = o, .template = template, .root = -1 };
-	if (o->output.results == NULL)
+	if (o->output.results == NULL || o->output.has_table)
 		return;
 	results->names = lists_names(lists, &results->name_count);
 	results->is_by_values =

@@ -41,7 +41,8 @@ struct destination {
 	bool is_file, is_pipe, is_terminal;
 	bool shows_messages; /* it leads to the same place as stderr */
 	bool hands_back, is_once_only;
-	bool mid_line; /* once the queue is written */
+	bool mid_line;       /* once the queue is written */
+	bool wrote_mid_line; /* so far */
 };
 
 static TAILQ_HEAD(segment_queue, segment) segments = TAILQ_HEAD_INITIALIZER(segments);
@@ -96,6 +97,12 @@ bool
 writer_is_once_only(enum std_stream stream)
 {
 	return destinations[stream].is_once_only;
+}
+
+bool
+writer_is_pipe(enum std_stream stream)
+{
+	return destinations[stream].is_pipe;
 }
 
 /* Messages would get in between, if they shared the file. */
@@ -313,6 +320,22 @@ writing_of(const struct segment *segment)
 	                                                             WRITING_MESSAGE;
 }
 
+/* Two streams that lead to one place are on one line. */
+static struct destination *
+line_holder(enum std_stream stream)
+{
+	return &destinations[destinations[stream].shows_messages ? STREAM_ERR : stream];
+}
+
+bool
+writer_yield_line(enum std_stream stream)
+{
+	bool was_open = line_holder(stream)->wrote_mid_line;
+
+	line_holder(stream)->wrote_mid_line = false;
+	return was_open;
+}
+
 static ssize_t
 write_recorded(const struct segment *segment, struct span bytes)
 {
@@ -324,6 +347,8 @@ write_recorded(const struct segment *segment, struct span bytes)
 	if ((written = write_briefly(&destinations[stream], bytes)) == -1)
 		return -1;
 	bytes.size = (size_t)written;
+	if (written > 0)
+		line_holder(stream)->wrote_mid_line = bytes.data[written - 1] != '\n';
 	if (undo_log != NULL)
 		undo_confirm(undo_log, stream, bytes);
 	if (is_shown_early(segment) &&

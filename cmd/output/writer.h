@@ -18,6 +18,7 @@ void writer_open(void);
  */
 void writer_prepare_resume(struct undo *undo, bool whole_jobs);
 bool writer_is_once_only(enum std_stream stream);
+bool writer_is_pipe(enum std_stream stream);
 bool writer_can_withdraw(enum std_stream stream); /* what it writes to a once-only stream? */
 void writer_restrict(enum write_mode mode); /* it never widens again; a write error closes it */
 enum write_mode writer_mode(void);
@@ -28,6 +29,8 @@ void writer_move(enum std_stream stream, struct spool *spool, struct unwritten *
 bool writer_is_mid_line(void);
 void writer_end_line(void); /* where stderr leads, if a job has left one open */
 void writer_write_line(enum std_stream stream, struct span line); /* after ending an open one */
+/* For a line that the caller writes ahead of the queue.  Must it first end an open one? */
+bool writer_yield_line(enum std_stream stream);
 /* A line of weft's own on stderr, with its name in front. */
 void writer_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* The same, about a job, with whose output it belongs. */

@@ -51,8 +51,7 @@ struct batch {
 	struct ordering ordering;
 	struct summary summary;
 	struct joblog log;
-	struct results results;
-	struct json_lines json;
+	struct records records;
 	struct committer committer;
 	struct shutdown shutdown;
 	struct bar bar;
@@ -63,7 +62,8 @@ struct batch {
 	enum pull supply; /* what the job maker last said */
 	bool warned_of_order;
 	bool is_summed_up;
-	bool broken; /* by an error of weft's own */
+	bool lost_records; /* since their reader was too slow */
+	bool broken;       /* by an error of weft's own */
 	int signal_fd, interrupt;
 	int64_t interrupted_ms, drain_ends_ms;
 	uint64_t last_reached; /* in the writer, when the drain was last checked */
@@ -78,17 +78,25 @@ fail_run(struct batch *b, const char *what, int error)
 	runner_stop(&b->runner, WEFT_CAUSE_CANCELLED);
 }
 
+/* A reader that was given up is no error of weft's. */
+static void
+notice_outlet(struct batch *b, const struct outlet *outlet, const char *name)
+{
+	if (outlet->error != 0 && outlet->error != ECANCELED)
+		fail_run(b, name != NULL ? quoted(name) : "job log", outlet->error);
+}
+
 static void
 notice_errors(struct batch *b)
 {
 	static const char *const names[] = { "standard output", "standard error" };
+	const struct output_options *o = &b->options->output;
 
-	if (b->log.error != 0)
-		fail_run(b, "job log", b->log.error);
-	if (b->results.error != 0)
-		fail_run(b, quoted(b->options->output.results), b->results.error);
-	if (b->json.error != 0)
-		fail_run(b, quoted(b->options->output.json), b->json.error);
+	notice_outlet(b, &b->log.outlet, NULL);
+	notice_outlet(b, &b->records.table.file.outlet, o->results);
+	notice_outlet(b, &b->records.json.file.outlet, o->json);
+	if (b->records.results.error != 0)
+		fail_run(b, quoted(o->results), b->records.results.error);
 	if (b->committer.undo.error != 0)
 		fail_run(b, quoted(b->committer.undo.file.path.data), b->committer.undo.error);
 	for (int i = 0; i < STREAMS; i++) {
@@ -119,6 +127,22 @@ release_finished(struct batch *b)
 		committer_add(&b->committer, job);
 }
 
+/* Of a record, or if that is NULL of the output. */
+static void
+give_up_reader(struct batch *b, struct outlet *outlet)
+{
+	if (outlet == NULL) {
+		writer_give_up();
+		return;
+	}
+	outlet_break(outlet, ECANCELED);
+	b->lost_records = true;
+	writer_say("gave up waiting for the reader of %s",
+	    outlet == &b->log.outlet                   ? "the job log" :
+	        outlet == &b->records.json.file.outlet ? "--json" :
+	                                                 "--results");
+}
+
 /*
  * Once the jobs are gone, a reader gets only a moment to take the rest.  After a deadline, which
  * nobody is there to repeat, it gets another for as long as it reads on.
@@ -126,16 +150,18 @@ release_finished(struct batch *b)
 static void
 limit_drain(struct batch *b)
 {
-	bool reads_on = b->interrupt == 0 && writer_reached() != b->last_reached;
+	struct outlet *outlet = records_awaiting_reader(&b->records);
+	uint64_t reached = writer_reached() + records_written(&b->records);
+	bool reads_on = b->interrupt == 0 && reached != b->last_reached;
 
-	b->last_reached = writer_reached();
-	if (!writer_awaits_reader()) {
+	b->last_reached = reached;
+	if (outlet == NULL && !writer_awaits_reader()) {
 		b->drain_ends_ms = NEVER;
 	} else if (b->drain_ends_ms == NEVER || reads_on) {
 		b->drain_ends_ms = now_ms() + DRAIN_MS;
 	} else if (now_ms() >= b->drain_ends_ms) {
-		writer_give_up();
-		b->drain_ends_ms = now_ms() + DRAIN_MS; /* for the other stream */
+		give_up_reader(b, outlet);
+		b->drain_ends_ms = now_ms() + DRAIN_MS; /* for the next */
 	}
 }
 
@@ -146,11 +172,10 @@ is_in_doubt(const struct batch *b)
 	return b->shutdown.signs != 0;
 }
 
-/* Only a log that can be resumed has anything to gain from the wait. */
 static void
 hear_sign(struct batch *b, enum shutdown_sign sign)
 {
-	if (b->committer.is_resumable && !b->is_summed_up && shutdown_hear(&b->shutdown, sign))
+	if (b->committer.takes_back && !b->is_summed_up && shutdown_hear(&b->shutdown, sign))
 		committer_take_back(&b->committer, b->shutdown.since_ms - SHUTDOWN_WINDOW_MS,
 		    TAILQ_FIRST(&b->ordering.jobs));
 }
@@ -183,7 +208,9 @@ apply_backpressure(struct batch *b)
 static bool
 may_start(struct batch *b, const struct job *job)
 {
-	return job != NULL && (b->runner.ending != 0 || pace_admit(&b->pace, job));
+	if (job == NULL || b->runner.ending != 0)
+		return job != NULL;
+	return records_awaiting_reader(&b->records) == NULL && pace_admit(&b->pace, job);
 }
 
 static size_t
@@ -355,6 +382,17 @@ take_signals(struct batch *b)
 			interrupt(b, signal);
 }
 
+/* Nothing else is written while a record waits. */
+static int
+awaited_fd(struct batch *b)
+{
+	const struct outlet *outlet = records_awaiting_reader(&b->records);
+
+	if (is_in_doubt(b))
+		return -1;
+	return outlet != NULL ? outlet->fd : writer_waiting_fd();
+}
+
 /* Waits until something can be done or the given time has come, and takes in what is new. */
 static void
 poll_events(struct batch *b, int64_t until_ms)
@@ -367,8 +405,7 @@ poll_events(struct batch *b, int64_t until_ms)
 		[POLL_RUNNER] = { .fd = listening ? weft_fd(b->runner.scope) : -1,
 		    .events = POLLIN },
 		[POLL_INPUT] = { .fd = hungry ? lists_fd(b->maker.lists) : -1, .events = POLLIN },
-		[POLL_OUTPUT] = { .fd = is_in_doubt(b) ? -1 : writer_waiting_fd(),
-		    .events = POLLOUT },
+		[POLL_OUTPUT] = { .fd = awaited_fd(b), .events = POLLOUT },
 		[POLL_TOKEN] = { .fd = b->pace.awaits_token ? jobserver_fd() : -1,
 		    .events = POLLIN },
 	};
@@ -387,9 +424,10 @@ poll_events(struct batch *b, int64_t until_ms)
 }
 
 static bool
-is_over(const struct batch *b)
+is_over(struct batch *b)
 {
-	return is_final(b->supply) && jobs_in_hand(b) == 0 && !is_in_doubt(b);
+	return is_final(b->supply) && jobs_in_hand(b) == 0 && !is_in_doubt(b) &&
+	    records_awaiting_reader(&b->records) == NULL;
 }
 
 /* Returns when to look again. */
@@ -495,9 +533,11 @@ reached_goal(const struct batch *b)
 
 /* A job counts as completed before a reader has taken its line. */
 static bool
-lost_json(const struct batch *b)
+lost_records(const struct batch *b)
 {
-	return b->json.is_shared && writer_error(b->json.stream) != 0;
+	const struct record_file *json = &b->records.json.file;
+
+	return b->lost_records || (json->is_shared && writer_error(json->stream) != 0);
 }
 
 static struct exit_status
@@ -509,7 +549,7 @@ exit_status_of(const struct batch *b)
 		status.signal = SIGPIPE;
 	if (b->broken || b->maker.state == PULL_ERROR)
 		status.code = EXIT_TROUBLE;
-	else if (status.signal != 0 || lost_json(b) || (had_trouble(b) && !reached_goal(b)))
+	else if (status.signal != 0 || lost_records(b) || (had_trouble(b) && !reached_goal(b)))
 		status.code = EXIT_FAILURE;
 	return status;
 }
@@ -521,22 +561,18 @@ open_batch(struct batch *b, const struct options *o, struct template *template)
 	*b = (struct batch){ .options = o, .drain_ends_ms = NEVER };
 	TAILQ_INIT(&b->waiting);
 	b->summary = (struct summary){ .options = o, .template = template };
-	ordering_init(&b->ordering, o, template, &b->results, &b->committer.count);
+	ordering_init(&b->ordering, o, template, &b->records.results, &b->committer.count);
 	pace_init(&b->pace, &o->control, &b->runner);
 	runner_open(&b->runner, o, template, &b->ordering);
 	job_maker_open(&b->maker, o, template);
-	results_open(&b->results, o, template, b->maker.lists);
-	json_lines_open(&b->json, o, template, b->maker.lists);
-	b->ordering.has_json_between = b->json.is_shared;
+	records_open(&b->records, o, template, b->maker.lists);
+	b->ordering.has_json_between = b->records.json.file.is_shared;
 	joblog_open(&b->log, o, template);
 	job_maker_resume(&b->maker, b->log.history);
-	b->results.is_resumed = b->maker.last_number > 0;
 	b->signal_fd = signals_open();
 	writer_open();
 	jobserver_guard();
-	committer_open(&b->committer, o, &b->log, &b->summary, &b->results, &b->json);
-	if (json_lines_start(&b->json, o) == -1)
-		b->json.error = errno;
+	committer_open(&b->committer, o, &b->log, &b->summary, &b->records);
 	b->runner.is_resumable = b->committer.is_resumable;
 	bar_init(&b->bar, o->output.bar, o->output.progress);
 }
@@ -551,15 +587,16 @@ batch_run(const struct options *options, struct template *template)
 	run_jobs(&b);
 	if (joblog_check(&b.log) == -1)
 		fail_run(&b, "job log", errno);
+	if (records_tidy(&b.records) == -1)
+		fail_run(&b, quoted(options->output.results), errno);
 	sum_up(&b);
 	flush_summary(&b);
 	status = exit_status_of(&b);
 	runner_close(&b.runner);
 	committer_close(&b.committer, leaves_work(&b));
 	job_maker_close(&b.maker);
+	records_close(&b.records);
 	joblog_close(&b.log);
-	results_close(&b.results);
-	json_lines_close(&b.json);
 	ordering_free(&b.ordering);
 	close(b.signal_fd);
 	return status;

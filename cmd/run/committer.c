@@ -2,6 +2,8 @@
  * Jobs are settled one at a time, and no byte of the next is written before that.  So an output
  * file is always what the log vouches for, plus a tail that the undo record describes.
  *
+ * A job's records follow its output, and its row comes last, when they are all safe.
+ *
  * A finished job's output is written, or else kept beside the log; if neither can be, the job has
  * not finished.  Under -k a job that will run again leaves a gap, and all behind it is kept.
  */
@@ -16,14 +18,15 @@
 #include "output/writer.h"
 #include "run/shutdown.h"
 
-enum { JOBS_PER_ROUND = 256 };
+enum { STEPS_PER_ROUND = 512 /* two for each job */ };
 
-/* What settling a job added to the log and to the output files. */
+/* What settling a job added to the log, the output files and the records. */
 struct commit {
 	TAILQ_ENTRY(commit) link;
 	struct job *job;
 	struct log_position before;
 	struct tail tails[STREAMS];
+	struct job_records records;
 };
 
 static void
@@ -39,25 +42,27 @@ check_kept(const struct committer *c)
 
 void
 committer_open(struct committer *c, const struct options *o, struct joblog *log,
-    struct summary *summary, struct results *results, struct json_lines *json)
+    struct summary *summary, struct records *records)
 {
 	bool whole_jobs = o->output.grouping == GROUP_BY_JOB;
 
-	*c = (struct committer){
-		.options = o, .summary = summary, .log = log, .results = results, .json = json
-	};
+	*c = (struct committer){ .options = o, .summary = summary, .log = log, .records = records };
 	c->void_from_ms = NEVER;
 	TAILQ_INIT(&c->leaving);
 	TAILQ_INIT(&c->recent);
 	c->is_resumable = log->path != NULL;
+	c->takes_back = c->is_resumable || o->output.output != NULL;
 	if (!c->is_resumable && log->position.kept_rows > 0)
 		errx(EXIT_TROUBLE, "%s: output cannot go to the job log", quoted(o->output.joblog));
 	if (c->is_resumable) {
 		kept_open(&c->kept, log->path, log->position.kept_rows > 0);
 		check_kept(c);
+		printed_check(&c->printed, log);
 		undo_open(&c->undo, log, whole_jobs);
+		printed_start(&c->printed, log);
 		writer_prepare_resume(&c->undo, whole_jobs);
 	}
+	records_start(records, log);
 	joblog_renew(log);
 }
 
@@ -126,28 +131,51 @@ keep_output(struct committer *c, struct job *job)
 		warn_of_leftover(stuck);
 }
 
+/* A job has not finished if any of what it leaves is lost. */
 static void
-decide_result(struct committer *c, struct job *job)
+settle_results(struct committer *c, struct job *job)
 {
 	struct result *result = &job->result;
 
-	if (is_void(c, job)) {
-		mark_abandoned(result, WEFT_CAUSE_CANCELLED);
-		summary_announce(c->summary, job);
-	}
-	if (!is_unfinished(result)) {
-		if (c->is_resumable && job->unwritten.error == 0)
-			job->unwritten.error = c->log->error;
-		if (job->unwritten.error == 0 && has_unwritten(job))
-			keep_output(c, job);
-	}
-	results_settle(c->results, job);
+	results_settle(&c->records->results, job);
 	if (is_unfinished(result) || job->unwritten.error == 0)
 		return;
 	result->kind = WEFT_CRASHED;
 	result->cause = WEFT_CAUSE_SYSTEM;
 	result->code = job->unwritten.error;
 	summary_announce(c->summary, job);
+}
+
+static void
+decide_result(struct committer *c, struct job *job)
+{
+	if (is_void(c, job)) {
+		mark_abandoned(&job->result, WEFT_CAUSE_CANCELLED);
+		summary_announce(c->summary, job);
+	}
+	if (!is_unfinished(&job->result)) {
+		if (c->is_resumable && job->unwritten.error == 0)
+			job->unwritten.error = c->log->outlet.error;
+		if (job->unwritten.error == 0 && has_unwritten(job))
+			keep_output(c, job);
+	}
+	settle_results(c, job);
+}
+
+static void
+check_records(struct committer *c, struct job *job)
+{
+	int error = records_error(c->records);
+
+	if (error == 0 || job->kept != NULL)
+		return;
+	records_withdraw(c->records, &c->added);
+	if (!c->is_resumable)
+		return;
+	writer_restrict(WRITE_NONE);
+	if (job->unwritten.error == 0)
+		job->unwritten.error = error;
+	settle_results(c, job);
 }
 
 /*
@@ -195,11 +223,10 @@ forget_commits(struct committer *c, int64_t before_ms)
 }
 
 static void
-commit_job(struct committer *c, struct job *job)
+commit_output(struct committer *c, struct commit *commit)
 {
-	struct commit *commit = allocate(sizeof(*commit));
+	struct job *job = commit->job;
 
-	*commit = (struct commit){ .job = job, .before = c->log->position };
 	if (is_unfinished(&job->result)) {
 		drop_output(c, job);
 		leave_gap(c, &job->result);
@@ -207,15 +234,36 @@ commit_job(struct committer *c, struct job *job)
 		writer_restrict(WRITE_PREVIEW);
 	}
 	write_row(c, job);
-	if (c->log->error != 0) {
+	if (c->log->outlet.error != 0) {
 		drop_output(c, job);
+		records_withdraw(c->records, &commit->records);
 		writer_restrict(WRITE_NONE);
 	} else if (undo_awaits_row(&c->undo) ||
 	    (writer_mode() == WRITE_ALL && !is_unfinished(&job->result))) {
 		undo_commit(&c->undo, commit->tails);
 	}
+}
+
+static void
+commit_job(struct committer *c, struct job *job)
+{
+	struct commit *commit = allocate(sizeof(*commit));
+
+	*commit = (struct commit){ .job = job, .before = c->log->position, .records = c->added };
+	if (c->is_resumable)
+		commit_output(c, commit);
+	else
+		write_row(c, job);
 	TAILQ_INSERT_TAIL(&c->recent, commit, link);
 	forget_commits(c, now_ms() - SHUTDOWN_WINDOW_MS);
+}
+
+static void
+record(struct committer *c, struct job *job)
+{
+	decide_result(c, job);
+	c->added = records_add(c->records, job);
+	c->is_recorded = true;
 }
 
 static void
@@ -224,10 +272,10 @@ settle(struct committer *c, struct job *job)
 	TAILQ_REMOVE(&c->leaving, job, link);
 	c->count--;
 	c->weight -= job->weight;
-	decide_result(c, job);
-	json_lines_write(c->json, job);
+	c->is_recorded = false;
+	check_records(c, job);
 	summary_count(c->summary, job, 1);
-	if (c->is_resumable) {
+	if (c->takes_back) {
 		commit_job(c, job);
 		return;
 	}
@@ -240,25 +288,29 @@ committer_is_due(const struct committer *c)
 {
 	const struct job *job = TAILQ_FIRST(&c->leaving);
 
-	return job != NULL && (writer_waiting_fd() == -1 || writer_reached() >= job->mark);
+	if (job == NULL || records_awaiting_reader(c->records) != NULL)
+		return false;
+	return c->is_recorded || writer_waiting_fd() == -1 || writer_reached() >= job->mark;
 }
 
 void
 committer_work(struct committer *c)
 {
-	for (int step = 0; step < JOBS_PER_ROUND; step++) {
+	records_flush(c->records);
+	for (int step = 0; step < STEPS_PER_ROUND; step++) {
 		struct job *job = TAILQ_FIRST(&c->leaving);
 
-		writer_flush(job != NULL ? job->mark : writer_mark());
+		if (!c->is_recorded && records_awaiting_reader(c->records) == NULL)
+			writer_flush(job != NULL ? job->mark : writer_mark());
 		if (!committer_is_due(c))
 			return;
-		settle(c, job);
+		(c->is_recorded ? settle : record)(c, job);
 	}
 }
 
 /* The record comes first and the log next, so that a kill at any point leaves a resume right. */
 static void
-unsettle(struct committer *c, struct commit *commit)
+take_back_row(struct committer *c, struct commit *commit)
 {
 	struct job *job = commit->job;
 	const char *stuck;
@@ -270,6 +322,17 @@ unsettle(struct committer *c, struct commit *commit)
 	stuck = undo_withdraw(&c->undo, is_void(c, job) ? NULL : &job->unwritten);
 	if (is_void(c, job))
 		warn_of_leftover(stuck);
+}
+
+static void
+unsettle(struct committer *c, struct commit *commit)
+{
+	struct job *job = commit->job;
+
+	records_reopen(c->records, &commit->records);
+	if (c->is_resumable)
+		take_back_row(c, commit);
+	records_withdraw(c->records, &commit->records);
 	summary_count(c->summary, job, -1);
 	TAILQ_INSERT_HEAD(&c->leaving, job, link);
 	count_in(c, job);
@@ -287,10 +350,14 @@ committer_take_back(struct committer *c, int64_t from_ms, struct job *running)
 
 	c->void_from_ms = from_ms;
 	writer_restrict(WRITE_NONE);
+	if (c->is_recorded)
+		records_withdraw(c->records, &c->added);
+	c->is_recorded = false;
 	forget_commits(c, from_ms);
-	if (TAILQ_EMPTY(&c->recent) || c->log->error != 0)
+	if (TAILQ_EMPTY(&c->recent) || c->log->outlet.error != 0)
 		return;
-	undo_withdraw(&c->undo, writing != NULL ? &writing->unwritten : NULL);
+	if (c->is_resumable)
+		undo_withdraw(&c->undo, writing != NULL ? &writing->unwritten : NULL);
 	TAILQ_FOREACH_REVERSE_SAFE(commit, &c->recent, commit_queue, link, earlier)
 	unsettle(c, commit);
 }
@@ -298,9 +365,10 @@ committer_take_back(struct committer *c, int64_t from_ms, struct job *running)
 void
 committer_close(struct committer *c, bool will_resume)
 {
+	forget_commits(c, NEVER);
 	if (!c->is_resumable)
 		return;
-	forget_commits(c, NEVER);
+	printed_close(&c->printed, will_resume);
 	undo_close(&c->undo, will_resume);
 	kept_close(&c->kept, c->log->position.kept_rows > 0);
 }

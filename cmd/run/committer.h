@@ -3,23 +3,26 @@
 #define CMD_COMMITTER_H
 
 #include "log/kept.h"
+#include "log/printed.h"
 #include "log/undo.h"
-#include "output/json.h"
-#include "output/results.h"
 #include "output/summary.h"
+#include "run/records.h"
 
 struct committer {
 	const struct options *options;
 	struct summary *summary;
 	struct joblog *log;
-	struct results *results;
-	struct json_lines *json;
-	bool is_resumable; /* otherwise the next two are unused */
+	struct records *records;
+	bool takes_back;   /* a resume could be misled by a job that a shutdown ended */
+	bool is_resumable; /* otherwise the next three are unused */
 	struct undo undo;
 	struct kept kept;
+	struct sidecar printed;
 
 	struct job_queue leaving;                /* their output is in the writer */
 	size_t count, weight;                    /* of those */
+	bool is_recorded;                        /* the first of them is, and awaits only its row */
+	struct job_records added;                /* for that one */
 	TAILQ_HEAD(commit_queue, commit) recent; /* of the logged that may yet be taken back */
 	int64_t void_from_ms;                    /* no job that ended since then counts */
 	int keep_error;
@@ -27,7 +30,7 @@ struct committer {
 
 /* Repairs the output of the last run.  Exits with a message if it cannot be continued. */
 void committer_open(struct committer *committer, const struct options *options, struct joblog *log,
-    struct summary *summary, struct results *results, struct json_lines *json);
+    struct summary *summary, struct records *records);
 /* Fetches the output of a job that finished in an earlier run. */
 void committer_fetch(struct committer *committer, struct job *job);
 void committer_add(struct committer *committer, struct job *job); /* from the ordering */

@@ -122,18 +122,18 @@ write_log(struct job **jobs, const bool *kept, size_t count, size_t *ends)
 {
 	struct text error = { 0 }, bytes = { 0 };
 	struct joblog log = {
-		.fd = memfd_create("joblog", 0),
+		.outlet = { .fd = memfd_create("joblog", 0), .is_file = true },
 		.options = &(struct options){ 0 },
 		.template = template_compile(
 		    (char *[]){ SIGNATURE }, 1, (struct template_options){ .columns = 3 }, &error),
 	};
-	size_t size = (size_t)write(log.fd, HEADER, strlen(HEADER));
+	size_t size = (size_t)write(log.outlet.fd, HEADER, strlen(HEADER));
 
 	for (size_t i = 0; i < count; i++) {
 		REQUIRE(joblog_write(&log, jobs[i], kept[i]) == 0);
-		size = ends[i] = (size_t)lseek(log.fd, 0, SEEK_CUR);
+		size = ends[i] = (size_t)lseek(log.outlet.fd, 0, SEEK_CUR);
 	}
-	REQUIRE(pread(log.fd, text_reserve(&bytes, size), size, 0) == (ssize_t)size);
+	REQUIRE(pread(log.outlet.fd, text_reserve(&bytes, size), size, 0) == (ssize_t)size);
 	text_resize(&bytes, size);
 	template_free(log.template);
 	joblog_close(&log);

@@ -1,0 +1,42 @@
+/* A file that gets a record of each job ahead of its row in the log: the JSON, or the table. */
+#ifndef CMD_RECORD_FILE_H
+#define CMD_RECORD_FILE_H
+
+#include "common/outlet.h"
+#include "common/std_stream.h"
+#include "log/joblog.h"
+#include "log/sidecar.h"
+
+/* Where a record was put, and how to know it again.  All zeros is none.  It is stored as it is. */
+struct appended {
+	uint64_t progress; /* of the log, without the job's row */
+	uint64_t offset, size;
+	char start[64];
+};
+
+struct record_file {
+	const char *path; /* NULL for none */
+	struct outlet outlet;
+	bool is_shared;         /* with the jobs' output */
+	enum std_stream stream; /* which of those it then is */
+	const struct joblog *log;
+	struct sidecar pending; /* beside a log that can be resumed, the latest struct appended */
+};
+
+/* These exit if it cannot be used.  A path of NULL is none, and "-" is standard output. */
+void record_file_open(
+    struct record_file *file, const char *option, const char *path, const struct options *options);
+/*
+ * Once nothing can refuse the run, and ahead of joblog_renew: empties the file, or else takes out
+ * the record of a job that the last run did not get to log.
+ */
+void record_file_start(
+    struct record_file *file, const struct joblog *log, const char *suffix, bool empties);
+/* Takes the bytes, which are safe once the outlet's queue is empty and it has no error. */
+struct appended record_file_add(struct record_file *file, struct spool *record);
+/* To take a record out again: the first ahead of taking the log back, and the second after it. */
+void record_file_reopen(struct record_file *file, const struct appended *record);
+void record_file_withdraw(struct record_file *file, const struct appended *record);
+void record_file_close(struct record_file *file);
+
+#endif

@@ -1,0 +1,106 @@
+#include "run/records.h"
+
+void
+records_open(struct records *records, const struct options *o, struct template *template,
+    const struct lists *lists)
+{
+	results_open(&records->results, o, template, lists);
+	results_table_open(&records->table, o, template, lists);
+	json_lines_open(&records->json, o, template, lists);
+}
+
+void
+records_start(struct records *records, struct joblog *log)
+{
+	records->log = log;
+	records->results.is_resumed =
+	    log->history != NULL && history_totals(log->history)->last_number > 0;
+	results_table_start(&records->table, log);
+	json_lines_start(&records->json, log);
+}
+
+/* As under a directory, a job that a resume will run again leaves nothing in the table. */
+struct job_records
+records_add(struct records *records, struct job *job)
+{
+	struct job_records added = { 0 };
+
+	if (job->kept != NULL)
+		return added;
+	if (records->log->path == NULL || !is_unfinished(&job->result))
+		added.in[0] = results_table_add(&records->table, job);
+	if (records->table.file.outlet.error == 0 || is_unfinished(&job->result))
+		added.in[1] = json_lines_add(&records->json, job);
+	return added;
+}
+
+int
+records_error(const struct records *records)
+{
+	int error = records->table.file.outlet.error;
+
+	return error != 0 ? error : records->json.file.outlet.error;
+}
+
+void
+records_reopen(struct records *records, const struct job_records *added)
+{
+	record_file_reopen(&records->table.file, &added->in[0]);
+	record_file_reopen(&records->json.file, &added->in[1]);
+}
+
+void
+records_withdraw(struct records *records, const struct job_records *added)
+{
+	record_file_withdraw(&records->table.file, &added->in[0]);
+	record_file_withdraw(&records->json.file, &added->in[1]);
+}
+
+void
+records_flush(struct records *records)
+{
+	outlet_flush(&records->table.file.outlet);
+	outlet_flush(&records->json.file.outlet);
+	outlet_flush(&records->log->outlet);
+}
+
+struct outlet *
+records_awaiting_reader(struct records *records)
+{
+	struct outlet *const all[] = { &records->table.file.outlet, &records->json.file.outlet,
+		&records->log->outlet };
+
+	for (size_t i = 0; i < LENGTH(all); i++)
+		if (all[i]->queue.size > 0)
+			return all[i];
+	return NULL;
+}
+
+uint64_t
+records_written(const struct records *records)
+{
+	return records->table.file.outlet.written + records->json.file.outlet.written +
+	    records->log->outlet.written;
+}
+
+int
+records_tidy(struct records *records)
+{
+	struct joblog *log = records->log;
+
+	if (!records->table.file.outlet.is_file || !records->results.is_resumed ||
+	    records_error(records) != 0 || log->outlet.error != 0)
+		return 0;
+	joblog_read_again(log);
+	if (!history_totals(log->history)->has_replaced)
+		return 0;
+	return results_table_drop_replaced(&records->table, log->history);
+}
+
+void
+records_close(struct records *records)
+{
+	results_close(&records->results);
+	record_file_close(&records->table.file);
+	record_file_close(&records->json.file);
+}

@@ -1,0 +1,43 @@
+/* All that is written about each job, apart from its output and its row in the log. */
+#ifndef CMD_RECORDS_H
+#define CMD_RECORDS_H
+
+#include "output/json.h"
+#include "output/results.h"
+#include "output/results_table.h"
+
+enum { RECORD_FILES = 2 };
+
+struct records {
+	struct results results;
+	struct results_table table;
+	struct json_lines json;
+	struct joblog *log;
+};
+
+/* What was added for one job.  All zeros is nothing. */
+struct job_records {
+	struct appended in[RECORD_FILES];
+};
+
+/* These two exit if a file cannot be used.  The second is as record_file_start. */
+void records_open(struct records *records, const struct options *options, struct template *template,
+    const struct lists *lists);
+void records_start(struct records *records, struct joblog *log);
+
+/* They are safe once no reader is awaited, and there is no error. */
+struct job_records records_add(struct records *records, struct job *job);
+int records_error(const struct records *records); /* of the JSON or the table, or 0 */
+/* As record_file_reopen and record_file_withdraw. */
+void records_reopen(struct records *records, const struct job_records *added);
+void records_withdraw(struct records *records, const struct job_records *added);
+
+/* These also cover the log, which can be a pipe too. */
+void records_flush(struct records *records);
+struct outlet *records_awaiting_reader(struct records *records); /* or NULL */
+uint64_t records_written(const struct records *records);
+
+int records_tidy(struct records *records); /* the table, after the last job; -1 with errno */
+void records_close(struct records *records);
+
+#endif
