@@ -7,12 +7,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "run/batch.h"
 #include "run/signals.h"
 #include "run/spec.h"
+#include "run/status.h"
 #include "run/total.h"
 
 /* A closed stream must go on failing, and not become the next file that is opened. */
@@ -70,32 +72,59 @@ compile_command(const struct options *o)
 	template = template_compile(o->command.words, o->command.count, how, &error);
 	if (template == NULL || !spec_add_words(template, o, &error) ||
 	    !add_own_word(template, "--tagstring", o->output.tag_string.data, &error) ||
-	    !add_own_word(template, "--results", o->output.results, &error))
+	    !add_own_word(template, "--results", o->output.results, &error) ||
+	    !add_own_word(template, "--output", o->output.output, &error))
 		errx(EXIT_TROUBLE, "%s", error.data);
 	check_grouping(o, template_facts(template));
 	return template;
+}
+
+/* A newcomer who left out the list would think that weft hangs. */
+static void
+mention_terminal(const struct input_options *o)
+{
+	for (size_t i = 0; i < o->source_count; i++)
+		if (o->sources[i].path != NULL && strcmp(o->sources[i].path, "-") == 0 &&
+		    isatty(STDIN_FILENO)) {
+			warnx("reading %s from the terminal; end with Ctrl-D%s",
+			    o->pipe ? "the input" : "items",
+			    o->pipe ? "" : ", or give them after :::");
+			return;
+		}
+}
+
+static struct exit_status
+run(const struct options *o)
+{
+	struct template *template = compile_command(o);
+	struct exit_status status = { 0 };
+
+	if (o->command.has_nice)
+		set_niceness(o->command.nice);
+	mention_terminal(&o->input);
+	if (template_facts(template)->uses_total)
+		template_set_total(template, total_of_jobs(o, template));
+	if (o->command.dry_run)
+		status.code = batch_print(o, template);
+	else
+		status = batch_run(o, template);
+	template_free(template);
+	return status;
 }
 
 int
 main(int argc, char **argv)
 {
 	struct exit_status status = { 0 };
-	struct template *template;
 	struct options options;
 
 	occupy_standard_descriptors();
 	setlocale(LC_CTYPE, "");
 	options_parse(&options, argc, argv);
-	template = compile_command(&options);
-	if (options.command.has_nice)
-		set_niceness(options.command.nice);
-	if (template_facts(template)->uses_total)
-		template_set_total(template, total_of_jobs(&options, template));
-	if (options.command.dry_run)
-		status.code = batch_print(&options, template);
+	if (options.output.status != NULL)
+		status.code = status_print(&options);
 	else
-		status = batch_run(&options, template);
-	template_free(template);
+		status = run(&options);
 	options_free(&options);
 	if (status.signal != 0)
 		signals_yield_to(status.signal);

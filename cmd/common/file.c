@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { READ_BYTES = 64 << 10 };
@@ -93,4 +95,61 @@ next_write_offset(int fd)
 		return lseek(fd, 0, SEEK_CUR);
 	fstat(fd, &status);
 	return status.st_size;
+}
+
+int
+close_keeping_errno(int fd, int result)
+{
+	int error = errno;
+
+	if (close(fd) == -1 && result != -1)
+		return -1;
+	errno = error;
+	return result;
+}
+
+void
+allow_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+int
+open_directory(int at, const char *name)
+{
+	return openat(at, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+DIR *
+list_directory(int at, const char *name)
+{
+	int fd = open_directory(at, name);
+	DIR *entries = fd != -1 ? fdopendir(fd) : NULL;
+
+	if (fd != -1 && entries == NULL)
+		close(fd);
+	return entries;
+}
+
+/* Each level holds a descriptor, so the limit on those also bounds the depth. */
+int
+remove_tree(int at, const char *name)
+{
+	DIR *entries;
+
+	if (unlinkat(at, name, AT_REMOVEDIR) == 0)
+		return 0;
+	if (errno == ENOTDIR)
+		return unlinkat(at, name, 0);
+	if ((entries = list_directory(at, name)) == NULL)
+		return -1;
+	fchmod(dirfd(entries), S_IRWXU);
+	for (const struct dirent *entry; (entry = readdir(entries)) != NULL;)
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+			remove_tree(dirfd(entries), entry->d_name);
+	closedir(entries);
+	return unlinkat(at, name, AT_REMOVEDIR);
 }

@@ -2,6 +2,7 @@
 #ifndef CMD_FILE_H
 #define CMD_FILE_H
 
+#include <dirent.h>
 #include <sys/stat.h>
 
 #include "common/text.h"
@@ -13,5 +14,13 @@ bool is_same_file(int fd, int other);
 char *name_of_file(int fd); /* to be freed; NULL unless it is a regular one that has a name */
 off_t next_write_offset(int fd);
 int copy_access(int from, int to); /* the owner, group and mode, as far as that is allowed */
+int close_keeping_errno(int fd, int result); /* returns that, or -1 if only the close failed */
+/* Raises weft's limit on open files.  Jobs keep the old one, once the scope has been forked. */
+void allow_descriptors(void);
+
+/* None of these follows a link. */
+int open_directory(int at, const char *name);
+DIR *list_directory(int at, const char *name);
+int remove_tree(int at, const char *name);
 
 #endif

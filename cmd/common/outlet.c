@@ -37,7 +37,7 @@ outlet_init(struct outlet *outlet, int fd)
 	struct stat status;
 
 	*outlet = (struct outlet){ .fd = fd };
-	outlet->is_file = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+	outlet->is_file = fd != -1 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 /* The descriptor may be shared, and so block.  A pipe with any room takes PIPE_BUF without that. */

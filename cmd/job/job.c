@@ -56,6 +56,20 @@ job_refuse(struct job *job, const char *why)
 		job->refusal = checked(strdup(why));
 }
 
+void
+job_refuse_about(struct job *job, const char *lead, const char *path, const char *format, ...)
+{
+	struct text why = { 0 };
+	va_list arguments;
+
+	text_printf(&why, "%s %s: ", lead, quoted(path));
+	va_start(arguments, format);
+	text_vprintf(&why, format, arguments);
+	va_end(arguments);
+	job_refuse(job, why.data);
+	text_free(&why);
+}
+
 static void
 free_items(struct job *job)
 {
@@ -123,8 +137,11 @@ job_values(const struct job *job)
 struct substitution
 job_substitution(const struct job *job)
 {
-	return (
-	    struct substitution){ job_values(job), job->value_count, job->number, job->slot, NULL };
+	return (struct substitution){ .values = job_values(job),
+		.count = job->value_count,
+		.number = job->number,
+		.slot = job->slot,
+		.output = job->draft_path.size > 0 ? job->draft_path.data : job->output_name };
 }
 
 const char *const *
@@ -149,6 +166,7 @@ job_show(const struct job *job, struct template *template, enum quoting quoting,
 {
 	struct substitution with = job_substitution(job);
 
+	with.output = job->output_name;
 	template_show(template, &with, quoting, out);
 }
 
@@ -182,6 +200,10 @@ job_free(struct job *job)
 	spool_clear(&job->parked);
 	text_free(&job->input);
 	free(job->refusal);
+	free(job->output_name);
+	free(job->output_path);
+	text_free(&job->failure);
+	text_free(&job->last_errors);
 	free(job->results_place);
 	free(job->explanation);
 	free(job);

@@ -12,14 +12,18 @@
 /* What a resume or a shard takes or leaves as a whole. */
 struct item {
 	STAILQ_ENTRY(item) link;
-	const char *refusal;   /* why no job can be started for it */
-	uint64_t number;       /* its place in the input, from 1 */
-	uint64_t occurrence;   /* of these values there, from 1; 0 if no record needs it */
-	uint64_t first_number; /* that the log of an earlier run has for it, or 0 */
+	const char *refusal;    /* why no job can be started for it */
+	uint64_t number;        /* its place in the input, from 1 */
+	uint64_t occurrence;    /* of these values there, from 1; 0 if no record needs it */
+	uint64_t first_number;  /* that the log of an earlier run has for it, or 0 */
+	enum job_status status; /* by that log; it is unfinished if it is to run again */
+	bool is_overtaken;      /* were it to run, -k could not put its output in its place */
 	size_t size;
 	char values[]; /* each ends in a NUL */
 };
 STAILQ_HEAD(item_queue, item);
+
+enum { LAST_ERRORS_BYTES = 4096 }; /* a job keeps at least so many of its last_errors */
 
 struct job_stream {
 	struct spool held, for_table;
@@ -59,9 +63,15 @@ struct job {
 
 	struct job_stream streams[STREAMS];
 	struct unwritten unwritten;
-	char *results_place; /* under --results */
-	bool has_results;    /* there, under their final names */
-	uint64_t mark;       /* the end of its output in the writer */
+	char *output_name, *output_path; /* under --output: as it was typed, and without links */
+	struct draft *draft;             /* of that, during a try */
+	struct text draft_path;          /* for {out}, meanwhile */
+	struct text failure;             /* why it failed although it exited 0 */
+	struct text last_errors;         /* the end of its stderr, if it could halt the run */
+	bool counts_for_halt;            /* as a failure */
+	char *results_place;             /* under --results */
+	bool has_results;                /* there, under their final names */
+	uint64_t mark;                   /* the end of its output in the writer */
 };
 TAILQ_HEAD(job_queue, job);
 
@@ -71,6 +81,9 @@ struct span item_values(const struct item *item);
 struct job *job_new(uint64_t number);
 void job_add_item(struct job *job, struct item *item);
 void job_refuse(struct job *job, const char *why); /* the first reason stands; NULL is none */
+/* The reason is "LEAD 'PATH': " and then the rest. */
+void job_refuse_about(struct job *job, const char *lead, const char *path, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
 /* Moves the items to a spool and back.  Parking returns false if they stay where they are. */
 bool job_park(struct job *job);
 void job_unpark(struct job *job);

@@ -59,6 +59,8 @@ reason_put(
 		return;
 	if (result->cause == WEFT_CAUSE_SYSTEM && job->refusal != NULL)
 		text_puts(line, job->refusal);
+	else if (result->cause == WEFT_CAUSE_RETURNED && job->failure.size > 0)
+		text_puts(line, job->failure.data);
 	else if (result->cause == WEFT_CAUSE_RETURNED)
 		text_printf(line, "exit status %d", result->code);
 	else if (result->cause == WEFT_CAUSE_SIGNAL)

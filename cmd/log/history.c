@@ -254,19 +254,32 @@ take(struct kept_job *job)
 	return was_taken ? NULL : &job->row;
 }
 
-struct match
-history_match(struct history *history, struct span values, uint64_t occurrence, uint64_t number)
+static const struct verdict *
+find(struct history *history, struct span values, uint64_t occurrence, uint64_t number)
 {
-	struct match match = { .status = JOB_UNFINISHED };
-	const struct verdict *verdict, **found;
+	const struct verdict **found;
 	struct span key;
 
 	text_resize(&history->key, 0);
 	text_add(&history->key, values.data, values.size);
 	key = end_key(history, occurrence, number);
-	if ((found = tfind(&key, &history->verdicts, compare_keys)) == NULL)
+	return (found = tfind(&key, &history->verdicts, compare_keys)) != NULL ? *found : NULL;
+}
+
+bool
+history_knows(struct history *history, struct span values, uint64_t occurrence, uint64_t number)
+{
+	return find(history, values, occurrence, number) != NULL;
+}
+
+struct match
+history_match(struct history *history, struct span values, uint64_t occurrence, uint64_t number)
+{
+	const struct verdict *verdict = find(history, values, occurrence, number);
+	struct match match = { .status = JOB_UNFINISHED };
+
+	if (verdict == NULL)
 		return match;
-	verdict = *found;
 	match.status = status_of(verdict->kind, verdict->cause);
 	match.first_number = verdict->first_number;
 	match.kept = verdict->kept > 0 ? take(&history->kept[verdict->kept - 1]) : NULL;

@@ -51,6 +51,8 @@ const struct history_totals *history_totals(const struct history *history);
 const struct kept_row *history_kept_row(const struct history *history, size_t index);
 /* Has a later finished row taken the place of the one with this log_key? */
 bool history_is_replaced(const struct history *history, uint64_t key);
+bool history_knows(
+    struct history *history, struct span values, uint64_t occurrence, uint64_t number);
 struct match history_match(
     struct history *history, struct span values, uint64_t occurrence, uint64_t number);
 /* Gives out the next kept row that no match has; NULL after the last. */

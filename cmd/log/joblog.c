@@ -219,6 +219,20 @@ joblog_open(struct joblog *log, const struct options *o, struct template *templa
 	text_free(&signature);
 }
 
+void
+joblog_inspect(struct joblog *log, const struct options *o)
+{
+	const char *path = o->output.status;
+
+	*log = (struct joblog){ .options = o };
+	outlet_init(&log->outlet, outlet_open(path, O_RDONLY, NEVER));
+	if (log->outlet.fd == -1)
+		err(EXIT_TROUBLE, "%s", quoted(path));
+	if (!log->outlet.is_file)
+		errx(EXIT_TROUBLE, "%s: a job log must be a regular file", quoted(path));
+	read_history(log, path, NULL);
+}
+
 static void
 put_seconds(struct text *row, int64_t ns)
 {

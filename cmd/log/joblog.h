@@ -21,6 +21,7 @@ struct joblog {
 
 /* Exits with a message if the log cannot be used, and then leaves it as it was. */
 void joblog_open(struct joblog *log, const struct options *options, struct template *template);
+void joblog_inspect(struct joblog *log, const struct options *options); /* that of --status */
 /* Rewrites a log that is of another version or signature, before any row is added; or exits. */
 void joblog_renew(struct joblog *log);
 /* These return -1 with errno, after which nothing more is written. */

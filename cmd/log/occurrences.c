@@ -4,7 +4,7 @@
  *
  * As long as each number has always meant one item, the order of the numbers is that of the
  * occurrences.  Otherwise nothing tells which of two equal items a row was for.  The completed then
- * count as the first, which is how those versions resumed, so that no job runs twice.
+ * count as the first, which is how those versions resumed, so that none of them runs twice.
  */
 #include "log/occurrences.h"
 
@@ -120,9 +120,9 @@ join_same_numbers(struct occurrences *all)
 			at->successor = at[1].index;
 }
 
-/* A success also mends the oldest job of its item that is still open, whatever its number was. */
+/* A finished row also continues the oldest job of its item that is open, whatever its number. */
 static void
-join_mended(struct occurrences *all)
+join_other_numbers(struct occurrences *all)
 {
 	struct mention *open = all->mentions;
 
@@ -132,7 +132,7 @@ join_mended(struct occurrences *all)
 		    (open->item != at->item || open->status == JOB_COMPLETED ||
 		        (open->successor != 0 && open->successor != at->index)))
 			open++;
-		if (open < at && rank_of(at) == RANK_COMPLETED && may_follow(open, at))
+		if (open < at && rank_of(at) != RANK_WAITING && may_follow(open, at))
 			(open++)->successor = at->index;
 	}
 }
@@ -146,7 +146,7 @@ occurrences_work_out(struct occurrences *all)
 		return;
 	join_same_numbers(all);
 	if (all->numbers_have_moved) {
-		join_mended(all);
+		join_other_numbers(all);
 		sort(all, by_rank);
 	}
 	for (size_t i = 0; i < all->count; i++) {

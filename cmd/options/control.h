@@ -27,6 +27,12 @@ struct control_options {
 	struct halt halt;
 };
 
+static inline bool
+halts_on_failure(const struct halt *halt)
+{
+	return halt->when != HALT_NEVER && halt->on == HALT_ON_FAIL;
+}
+
 extern const struct option_row CONTROL_ROWS[];
 
 void control_options_init(struct control_options *options);

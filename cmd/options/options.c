@@ -8,6 +8,24 @@
 #include "options/help.h"
 #include "options/values.h"
 
+/* A job's path must be known before it starts, and be the same in a resume. */
+static void
+check_output(const struct options *o)
+{
+	const char *word = o->output.output;
+	struct placeholder placeholder;
+
+	if (o->input.fill && placeholder_item_within(word, o->command.syntax))
+		usage_error("-X cannot go with an item in --output; use -n, or write out/{#}");
+	if (o->input.fill && o->output.resume != RESUME_NOT)
+		usage_error(
+		    "-X makes other groups in a resume, so it cannot go with --output; use -n");
+	for (size_t i = 0; word[i] != '\0'; i++)
+		if (placeholder_at(word + i, o->command.syntax, &placeholder) > 0 &&
+		    (placeholder.part == PART_SLOT || placeholder.part == PART_PADDED_SLOT))
+			usage_error("--output cannot have a job's slot in it; use {#}");
+}
+
 void
 options_parse(struct options *o, int argc, char **argv)
 {
@@ -28,8 +46,16 @@ options_parse(struct options *o, int argc, char **argv)
 	confine_options_init(&o->confine);
 	table_list_with_values(table, &o->with_values);
 	words = table_parse(table, argc, argv);
+	if (o->output.status != NULL) {
+		if (*words != NULL)
+			usage_error("--status takes a log, and no command");
+		return;
+	}
+	o->command.syntax.has_output = o->output.output != NULL;
 	o->command.syntax.names.expected =
 	    o->input.header_lines > 0 && !o->input.pipe && !o->input.has_parts;
+	o->command.syntax.names.is_sheet = o->input.rules.source.csv && !o->input.pipe;
+	o->command.syntax.names.is_table = o->input.column_separator.size > 0 && !o->input.pipe;
 	o->command.syntax.lacks_context = o->input.lacks_context;
 	command_options_finish(&o->command, words, input_options_take_lists(&o->input, words));
 	output_options_finish(&o->output);
@@ -41,6 +67,8 @@ options_parse(struct options *o, int argc, char **argv)
 	    (!placeholder_within(o->output.results, o->command.syntax) ||
 	        placeholder_item_within(o->output.results, o->command.syntax)))
 		usage_error("-X cannot go with items in the path of --results; write DIR/{#}/");
+	if (o->output.output != NULL)
+		check_output(o);
 	control_options_finish(&o->control);
 	if (o->input.pipe && o->control.halt.percent > 0)
 		usage_error("--pipe cannot go with a percentage in --halt; give a number of jobs");

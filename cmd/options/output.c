@@ -76,6 +76,7 @@ const struct option_row OUTPUT_ROWS[] = {
 	{ "--bar", NULL, SWITCH(bar), "show progress on the terminal" },
 	{ "--progress --eta", NULL, SWITCH(progress), "show progress, in a log too" },
 	{ "--results --result --res", "DIR", CALL(set_results), "keep output under DIR, or in a .csv or .tsv" },
+	{ "--output", "PATH", STRING(output), "the file that a job makes, as {out} or stdout" },
 	{ "--json", "FILE", STRING(json), "write a line of JSON for each job" },
 
 	{ .help = "Job log:" },
@@ -83,6 +84,8 @@ const struct option_row OUTPUT_ROWS[] = {
 	{ "--resume", NULL, CALL(set_resume), "run only what the log shows as unfinished" },
 	{ "--resume-failed", NULL, CALL(set_resume), "and what failed" },
 	{ "--accept-changes", NULL, SWITCH(accepts_changes), "resume although the command has changed" },
+	{ "--status", "FILE", STRING(status), "show how the jobs of that log stand" },
+	{ "--failed", NULL, SWITCH(lists_failed), "with --status, print just the failed items" },
 	{ 0 }
 };
 /* clang-format on */
@@ -90,8 +93,13 @@ const struct option_row OUTPUT_ROWS[] = {
 void
 output_options_finish(const struct output_options *o)
 {
-	if (o->resume != RESUME_NOT && o->joblog == NULL)
-		usage_error("resuming needs a --joblog");
+	if (o->resume != RESUME_NOT && o->joblog == NULL && (o->output == NULL || o->has_table))
+		usage_error(o->has_table ? "resuming a table needs a --joblog" :
+		                           "resuming needs a --joblog or an --output");
+	if (o->output != NULL && (*basename(o->output) == '\0' || strcmp(o->output, "-") == 0))
+		usage_error("--output needs the name of a file, as in out/{/.}.txt");
+	if (o->lists_failed && o->status == NULL)
+		usage_error("--failed goes with --status");
 	if (o->accepts_changes && (o->resume == RESUME_NOT || o->joblog == NULL))
 		usage_error("--accept-changes needs a --joblog, and --resume or --resume-failed");
 	if (o->joblog != NULL && (strcmp(o->joblog, "-") == 0 || o->joblog[0] == '+'))

@@ -14,7 +14,9 @@ struct output_options {
 	struct text tag_string;
 	const char *results, *json, *joblog;
 	const char *output; /* the path of --output, or NULL */
-	bool has_table;     /* results names one file */
+	const char *status; /* the log to report on, instead of running anything */
+	bool lists_failed;
+	bool has_table; /* results names one file */
 	enum resume resume;
 	bool accepts_changes;
 };

@@ -63,7 +63,7 @@ put_time(struct text *line, double ms)
 }
 
 static void
-put_counts(struct text *line, struct progress p, double elapsed_ms, bool terse)
+put_counts(struct text *line, struct progress p, double elapsed_ms, double age_ms, bool terse)
 {
 	double total = expected_total(p), done = (double)p.done;
 
@@ -75,8 +75,14 @@ put_counts(struct text *line, struct progress p, double elapsed_ms, bool terse)
 	if (!p.over && (p.done == 0 || total <= done))
 		return;
 	text_puts(line, terse ? " " : ", ");
-	put_time(line, p.over ? elapsed_ms : elapsed_ms * (total - done) / done);
+	put_time(line, p.over ? elapsed_ms : MAX(elapsed_ms * (total - done) / done - age_ms, 0));
 	text_puts(line, terse ? "" : p.over ? " in all" : " left");
+}
+
+void
+bar_put_counts(struct text *line, struct progress progress, int64_t elapsed_ms, int64_t age_ms)
+{
+	put_counts(line, progress, (double)elapsed_ms, (double)age_ms, false);
 }
 
 /* Its width depends on the terminal's alone, so that it does not jitter as the counts grow. */
@@ -102,7 +108,7 @@ compose(struct text *line, const struct bar *bar, struct progress progress)
 		text_resize(line, 0);
 		if (detail == 2)
 			put_gauge(line, progress, gauge);
-		put_counts(line, progress, (double)(now_ms() - bar->started_ms), detail == 0);
+		put_counts(line, progress, (double)(now_ms() - bar->started_ms), 0, detail == 0);
 		if (line->size <= columns)
 			return;
 	}
@@ -114,7 +120,7 @@ say_counts(const struct bar *bar, struct progress progress)
 {
 	struct text line = { 0 };
 
-	put_counts(&line, progress, (double)(now_ms() - bar->started_ms), false);
+	bar_put_counts(&line, progress, now_ms() - bar->started_ms, 0);
 	writer_say("%s", line.data);
 	text_free(&line);
 }

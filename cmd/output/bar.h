@@ -18,6 +18,9 @@ struct bar {
 };
 
 void bar_init(struct bar *bar, bool on_terminal, bool anywhere);
+/* Adds the counts and the time left, for progress that was made in a time that ended age_ms ago. */
+void bar_put_counts(
+    struct text *line, struct progress progress, int64_t elapsed_ms, int64_t age_ms);
 void bar_update(struct bar *bar, struct progress progress);
 void bar_finish(struct bar *bar, struct progress progress); /* leaves the last state in view */
 

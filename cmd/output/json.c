@@ -188,6 +188,8 @@ describe(const struct json_lines *lines, const struct job *job)
 		set_named(line, lines, job);
 	if (STAILQ_FIRST(&job->items)->occurrence != 0)
 		set_occurrence(line, lines, job);
+	if (job->output_name != NULL)
+		set_text(line, "output", job->output_name);
 	set_command(line, lines, job);
 	return line;
 }

@@ -16,11 +16,12 @@ enum { TAGGED_BYTES = 64 << 10, PARKING_WEIGHT = 256, LARGE_OUTPUT = 1 << 20 };
 
 void
 ordering_init(struct ordering *ordering, const struct options *o, struct template *template,
-    struct results *results, const size_t *unsettled)
+    struct results *results, struct drafts *drafts, const size_t *unsettled)
 {
 	*ordering = (struct ordering){ .options = o,
 		.template = template,
 		.results = results,
+		.drafts = drafts,
 		.unsettled = unsettled,
 		.in_order = o->output.keep_order || o->control.most_slots == 1 };
 	TAILQ_INIT(&ordering->jobs);
@@ -171,23 +172,41 @@ ordering_show_command(struct ordering *ordering, struct job *job)
 	text_free(&line);
 }
 
+static void
+keep_last_errors(struct text *last, struct span bytes)
+{
+	text_add(last, bytes.data, bytes.size);
+	if (last->size <= 2 * LAST_ERRORS_BYTES)
+		return;
+	memmove(last->data, last->data + last->size - LAST_ERRORS_BYTES, LAST_ERRORS_BYTES);
+	text_resize(last, LAST_ERRORS_BYTES);
+}
+
 void
 ordering_piece(
     struct ordering *ordering, struct job *job, enum std_stream stream, struct span bytes)
 {
+	const struct options *o = ordering->options;
+	bool is_draft =
+	    stream == STREAM_OUT && job->draft != NULL && ordering->drafts->takes_stdout;
+
+	if (is_draft)
+		drafts_add(ordering->drafts, job, bytes);
 	if (job->results_place != NULL)
 		results_add(ordering->results, job, stream, bytes);
-	if (ordering->options->output.has_table)
+	if (o->output.has_table)
 		store(ordering, job, &job->streams[stream].for_table, bytes);
+	if (stream == STREAM_ERR && halts_on_failure(&o->control.halt))
+		keep_last_errors(&job->last_errors, bytes);
 	job->streams[stream].received += bytes.size;
-	if (ordering->options->output.results == NULL)
-		(ordering->options->output.tag ? pass_on_tagged : pass_on)(
-		    ordering, job, stream, bytes);
+	if (o->output.results == NULL && !is_draft)
+		(o->output.tag ? pass_on_tagged : pass_on)(ordering, job, stream, bytes);
 }
 
 void
 ordering_forget(struct job *job)
 {
+	text_free(&job->last_errors);
 	for (int i = 0; i < STREAMS; i++) {
 		/* Its tag has been shown. */
 		if (job->streams[i].mid_line && job->streams[i].held.size == 0)
@@ -206,6 +225,8 @@ ordering_finish(struct ordering *ordering, struct job *job)
 		if (job->streams[i].mid_line)
 			hold(ordering, job, (enum std_stream)i, span_of("\n"));
 	job->finished = true;
+	if (!job->counts_for_halt)
+		text_free(&job->last_errors);
 	if (!ordering->in_order) {
 		TAILQ_REMOVE(&ordering->jobs, job, link);
 		TAILQ_INSERT_HEAD(&ordering->jobs, job, link);

@@ -2,12 +2,14 @@
 #ifndef CMD_ORDERING_H
 #define CMD_ORDERING_H
 
+#include "output/drafts.h"
 #include "output/results.h"
 
 struct ordering {
 	const struct options *options;
 	struct template *template;
 	struct results *results; /* which gets the output instead, under --results */
+	struct drafts *drafts;   /* and which may get its stdout, under --output */
 	bool in_order;
 	bool has_json_between;   /* the jobs' output, which it must not cut into */
 	struct job_queue jobs;   /* in input order, or else with the finished first */
@@ -18,7 +20,8 @@ struct ordering {
 };
 
 void ordering_init(struct ordering *ordering, const struct options *options,
-    struct template *template, struct results *results, const size_t *unsettled);
+    struct template *template, struct results *results, struct drafts *drafts,
+    const size_t *unsettled);
 void ordering_admit(struct ordering *ordering, struct job *job);
 void ordering_show_command(struct ordering *ordering, struct job *job); /* for -v and -t */
 /* If the bytes cannot be held, job->unwritten.error says why. */

@@ -24,6 +24,7 @@
 
 #include "common/file.h"
 #include "common/quote.h"
+#include "job/path.h"
 #include "output/results_path.h"
 
 /* The first two are the streams. */
@@ -32,37 +33,6 @@ enum { FILE_SEQ = STREAMS, FILE_STATUS, FILES, FILE_OWNER = FILES, NAMES };
 static const char *const IN_DIRECTORY[NAMES] = { "stdout", "stderr", "seq", "status", "owner" };
 static const char *const SUFFIXES[NAMES] = { "", ".err", ".seq", ".status", ".owner" };
 static const char DRAFT[] = "\\~";
-
-static int
-close_keeping_errno(int fd, int result)
-{
-	int error = errno;
-
-	if (close(fd) == -1 && result != -1)
-		return -1;
-	errno = error;
-	return result;
-}
-
-/* Opens the directory that a path lies in. */
-static int
-open_parent(int from, const char *path, int flags, bool makes)
-{
-	int at = openat(from, *path == '/' ? "/" : ".", O_PATH | O_CLOEXEC);
-
-	flags |= O_PATH | O_DIRECTORY | O_CLOEXEC;
-	for (size_t size; at != -1 && path[size = strcspn(path, "/")] == '/'; path += size + 1) {
-		char *name = checked(size > 0 ? strndup(path, size) : strdup("."));
-		int next = openat(at, name, flags);
-
-		if (next == -1 && errno == ENOENT && makes &&
-		    (mkdirat(at, name, ACCESSPERMS) == 0 || errno == EEXIST))
-			next = openat(at, name, flags);
-		free(name);
-		at = close_keeping_errno(at, next);
-	}
-	return at;
-}
 
 void
 results_open(struct results *results, const struct options *o, const struct template *template,
@@ -78,7 +48,7 @@ results_open(struct results *results, const struct options *o, const struct temp
 	    !placeholder_within(o->output.results, o->command.syntax) && !o->input.pipe;
 	results->has_owners = o->output.joblog != NULL || o->input.shards > 0;
 	results_root(&root, o);
-	if ((results->root = open_parent(AT_FDCWD, text_string(&root), 0, true)) == -1 ||
+	if ((results->root = path_open_parent(AT_FDCWD, text_string(&root), 0, true)) == -1 ||
 	    faccessat(results->root, ".", W_OK, AT_EACCESS) == -1)
 		err(EXIT_TROUBLE, "--results %s", quoted(o->output.results));
 	text_free(&root);
@@ -246,7 +216,7 @@ is_owned_by(int directory, const char *place, const char *owner)
 /* Only one of several shards can make the file.  Returns 0 or an errno, EEXIST if it is another's.
  */
 static int
-own(const struct results *results, const struct job *job, int directory, const char *place,
+own(struct results *results, const struct job *job, int directory, const char *place,
     const struct text *owner, bool is_numbered)
 {
 	int fd;
@@ -255,6 +225,8 @@ own(const struct results *results, const struct job *job, int directory, const c
 		return 0;
 	if (is_numbered && results->is_resumed && !adopts(job, directory, place, owner->data))
 		return EEXIST;
+	if (is_numbered && claims_add(&results->claims, job, place) == -1)
+		return errno;
 	if (!has_company(results) || (is_numbered && results->is_resumed))
 		unlinkat(directory, name_of(place, FILE_OWNER, false), 0);
 	fd = openat(directory, name_of(place, FILE_OWNER, false),
@@ -282,7 +254,7 @@ check_names(int directory, const char *place)
 
 /* Returns 0 or an errno, which is EEXIST if the place is another job's. */
 static int
-take_place(const struct results *results, const struct job *job, const char *place, bool is_apart)
+take_place(struct results *results, const struct job *job, const char *place, bool is_apart)
 {
 	const struct options *o = results->options;
 	bool is_numbered = is_apart ||
@@ -295,7 +267,7 @@ take_place(const struct results *results, const struct job *job, const char *pla
 		return EEXIST;
 	if (leads_through_a_file(results, place))
 		return ENOTDIR;
-	if ((directory = open_parent(results->root, place, O_NOFOLLOW, true)) == -1)
+	if ((directory = path_open_parent(results->root, place, O_NOFOLLOW, true)) == -1)
 		return errno;
 	error = check_names(directory, place);
 	if (error == 0 && results->has_owners && (is_apart || !results->is_by_values)) {
@@ -311,7 +283,6 @@ take_place(const struct results *results, const struct job *job, const char *pla
 static void
 find_place(struct results *results, struct job *job, struct text *place)
 {
-	struct text why = { 0 };
 	int error;
 
 	for (bool is_apart = false;
@@ -323,10 +294,8 @@ find_place(struct results *results, struct job *job, struct text *place)
 		job->results_place = checked(strdup(text_string(place)));
 		return;
 	}
-	text_printf(
-	    &why, "--results cannot write to %s: %s", quoted(text_string(place)), strerror(error));
-	job_refuse(job, why.data);
-	text_free(&why);
+	job_refuse_about(
+	    job, "--results cannot write to", text_string(place), "%s", path_error(error));
 }
 
 void
@@ -375,7 +344,7 @@ results_add(struct results *results, struct job *job, enum std_stream stream, st
 
 	if (job->unwritten.error != 0)
 		return;
-	if ((directory = open_parent(results->root, place, O_NOFOLLOW, false)) == -1 ||
+	if ((directory = path_open_parent(results->root, place, O_NOFOLLOW, false)) == -1 ||
 	    close_keeping_errno(directory,
 	        write_draft(directory, place, stream, bytes, job->streams[stream].received)) == -1)
 		note_failure(results, job);
@@ -443,7 +412,7 @@ results_settle(struct results *results, struct job *job)
 	/* A job is settled twice if a shutdown takes it back. */
 	if (job->results_place == NULL || (is_whole && job->has_results))
 		return;
-	directory = open_parent(results->root, job->results_place, O_NOFOLLOW, is_whole);
+	directory = path_open_parent(results->root, job->results_place, O_NOFOLLOW, is_whole);
 	if (is_whole && (directory == -1 || publish(directory, job) == -1))
 		note_failure(results, job);
 	if (directory == -1)
@@ -453,9 +422,36 @@ results_settle(struct results *results, struct job *job)
 	close(directory);
 }
 
+/* Another shard may have won the place, so it is only cleared if its owner is the job. */
+static void
+clear_place(void *context, const char *place, struct span values)
+{
+	const struct results *results = context;
+	int directory = path_open_parent(results->root, place, O_NOFOLLOW, false);
+	char owner[64] = "";
+
+	if (directory == -1)
+		return;
+	read_file(directory, place, FILE_OWNER, owner, sizeof(owner));
+	if (*owner == '\0' || strtoull(owner, NULL, 16) == span_hash(values))
+		for (int i = 0; i < 2 * NAMES; i++)
+			unlinkat(directory, name_of(place, i / 2, i % 2), 0);
+	close(directory);
+	if (results_path_is_directory(span_of(place)))
+		unlinkat(results->root, place, AT_REMOVEDIR);
+}
+
+void
+results_start(struct results *results, const struct joblog *log)
+{
+	results->is_resumed = log->history != NULL && history_totals(log->history)->last_number > 0;
+	claims_open(&results->claims, log, clear_place, results);
+}
+
 void
 results_close(struct results *results)
 {
+	claims_close(&results->claims);
 	if (results->root != -1)
 		close(results->root);
 	hash_map_free(&results->claimed);

@@ -5,6 +5,7 @@
 #include "common/hash_map.h"
 #include "input/lists.h"
 #include "job/job.h"
+#include "log/claims.h"
 #include "options/options.h"
 
 struct results {
@@ -15,14 +16,17 @@ struct results {
 	size_t name_count;
 	bool is_by_values;       /* a job's place is made of its values, and of nothing else */
 	bool has_owners;         /* a file says whose a place is, where its path does not */
-	bool is_resumed;         /* the log has finished jobs; the caller sets this */
+	bool is_resumed;         /* the log has finished jobs */
 	struct hash_map claimed; /* the places that this run's jobs have */
-	int error;               /* the first failure to write */
+	struct claims claims;
+	int error; /* the first failure to write */
 };
 
 /* Makes the directory, or exits. */
 void results_open(struct results *results, const struct options *options,
     const struct template *template, const struct lists *lists);
+/* Clears up after a run that was killed. */
+void results_start(struct results *results, const struct joblog *log);
 /* Chooses the place of a job that is about to start, or refuses the job. */
 void results_claim(struct results *results, struct job *job);
 /* Call it before the bytes count as received.  A failure is left in job->unwritten.error. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "template/placeholder.h"
+#include "job/path.h"
 
 /* This leaves room in NAME_MAX for a hash, and for a job's number. */
 enum { LONGEST_NAME = 230, KEPT_OF_LONG_NAME = 200 };
@@ -19,17 +19,11 @@ void
 results_root(struct text *root, const struct options *o)
 {
 	const char *word = o->output.results;
-	struct placeholder placeholder;
-	size_t size = 0;
 
-	if (!is_pattern(o)) {
+	if (is_pattern(o))
+		text_add(root, word, path_fixed_size(word, o->command.syntax));
+	else
 		text_printf(root, "%s/", word);
-		return;
-	}
-	for (size_t i = 0; placeholder_at(word + i, o->command.syntax, &placeholder) == 0; i++)
-		if (word[i] == '/')
-			size = i + 1;
-	text_add(root, word, size);
 }
 
 /* Where to cut a longer string.  In UTF-8, up to three bytes of the form 10xxxxxx end a character.
@@ -128,20 +122,14 @@ put_tree(struct text *path, const struct options *o, const struct job *job,
 	}
 }
 
-/* Without the names that lead nowhere, two spellings of one path are seen to be the same. */
 static const char *
 put_plain(struct text *path, const char *rest, const char *from_item)
 {
 	if (*rest == '/' && *from_item)
 		return "an absolute item cannot begin the path of --results";
-	for (size_t at = 0, size; rest[at] != '\0'; at += size + (rest[at + size] == '/')) {
-		size = strcspn(rest + at, "/");
-		if (size == 2 && memcmp(rest + at, "..", 2) == 0)
-			return "the path of --results cannot have .. after a placeholder";
-		if (size > 1 || (size == 1 && rest[at] != '.'))
-			text_add(path, rest + at, size + (rest[at + size] == '/'));
-	}
-	return NULL;
+	return path_put_plain(path, rest) ?
+	    NULL :
+	    "the path of --results cannot have .. after a placeholder";
 }
 
 const char *

@@ -4,11 +4,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "job/reason.h"
 #include "output/writer.h"
 
-enum { MOST_NAMED = 20 };
+enum { MOST_NAMED = 20, MOST_LINES_REPEATED = 20 };
 
 static const char SHELL_WORDS[] =
     ". alias cd command declare eval exec exit export for if read set source time type ulimit umask while";
@@ -42,14 +43,22 @@ owner_of_remarks(struct job *job)
 static void
 announce_trouble(struct summary *summary, struct job *job)
 {
-	struct text reason = { 0 };
+	struct text line = { 0 };
 
-	reason_put(&reason, job, summary->options, summary->template);
+	text_printf(&line, "%s: %s: ", job_name(job), reason_kind(job->result.kind));
+	reason_put(&line, job, summary->options, summary->template);
 	if (job->tries > 1)
-		text_printf(&reason, " (try %d)", job->tries);
-	writer_remark(owner_of_remarks(job), "%s: %s: %s", job_name(job),
-	    reason_kind(job->result.kind), reason.data);
-	text_free(&reason);
+		text_printf(&line, " (try %d)", job->tries);
+	writer_remark(owner_of_remarks(job), "%s", line.data);
+	if (job->counts_for_halt) {
+		summary_free(summary);
+		summary->last_failure = line;
+		text_add(&summary->last_errors, job->last_errors.data, job->last_errors.size);
+		summary->last_failure_mark =
+		    summary->options->output.results == NULL ? writer_mark() : 0;
+	} else {
+		text_free(&line);
+	}
 	if (summary->hint == NULL)
 		summary->hint = hint_for(summary, job);
 }
@@ -107,4 +116,43 @@ summary_print(const struct summary *summary)
 	reason_put_counts(&line, "job", summary->by_kind);
 	writer_say("%s", line.data);
 	text_free(&line);
+}
+
+/* Where its last few lines begin.  The first may be the rest of a longer one. */
+static const char *
+last_lines(const struct text *text)
+{
+	const char *start = text->data + text->size - MIN(text->size, LAST_ERRORS_BYTES);
+	const char *at = text->data + text->size - 1;
+
+	for (int lines = 0; lines < MOST_LINES_REPEATED; lines++)
+		if ((at = memrchr(start, '\n', (size_t)(at - start))) == NULL)
+			return start;
+	return at + 1;
+}
+
+void
+summary_repeat_failure(const struct summary *summary, uint64_t end_of_jobs)
+{
+	const struct text *errors = &summary->last_errors;
+
+	if (summary->last_failure.size == 0)
+		return;
+	if (errors->size > 0 && end_of_jobs != summary->last_failure_mark) {
+		writer_say("the job that halted the run ended with:");
+		for (const char *at = last_lines(errors), *end; at < errors->data + errors->size;
+		     at = end + 1) {
+			end = at + strcspn(at, "\n");
+			if (end > at)
+				writer_say("> %.*s", (int)(end - at), at);
+		}
+	}
+	writer_say("halted by %s", summary->last_failure.data);
+}
+
+void
+summary_free(struct summary *summary)
+{
+	text_free(&summary->last_failure);
+	text_free(&summary->last_errors);
 }

@@ -22,6 +22,7 @@
 #include "common/jobserver.h"
 #include "common/quote.h"
 #include "output/bar.h"
+#include "output/live.h"
 #include "output/writer.h"
 #include "run/committer.h"
 #include "run/job_maker.h"
@@ -52,6 +53,8 @@ struct batch {
 	struct summary summary;
 	struct joblog log;
 	struct records records;
+	struct drafts drafts;
+	struct live live;
 	struct committer committer;
 	struct shutdown shutdown;
 	struct bar bar;
@@ -97,6 +100,8 @@ notice_errors(struct batch *b)
 	notice_outlet(b, &b->records.json.file.outlet, o->json);
 	if (b->records.results.error != 0)
 		fail_run(b, quoted(o->results), b->records.results.error);
+	if (b->drafts.error != 0)
+		fail_run(b, quoted(o->output), b->drafts.error);
 	if (b->committer.undo.error != 0)
 		fail_run(b, quoted(b->committer.undo.file.path.data), b->committer.undo.error);
 	for (int i = 0; i < STREAMS; i++) {
@@ -175,9 +180,13 @@ is_in_doubt(const struct batch *b)
 static void
 hear_sign(struct batch *b, enum shutdown_sign sign)
 {
-	if (b->committer.takes_back && !b->is_summed_up && shutdown_hear(&b->shutdown, sign))
-		committer_take_back(&b->committer, b->shutdown.since_ms - SHUTDOWN_WINDOW_MS,
-		    TAILQ_FIRST(&b->ordering.jobs));
+	int64_t from_ms;
+
+	if (!b->committer.takes_back || b->is_summed_up || !shutdown_hear(&b->shutdown, sign))
+		return;
+	from_ms = b->shutdown.since_ms - SHUTDOWN_WINDOW_MS;
+	drafts_take_back(&b->drafts, from_ms);
+	committer_take_back(&b->committer, from_ms, TAILQ_FIRST(&b->ordering.jobs));
 }
 
 static void
@@ -231,7 +240,7 @@ has_hands_full(const struct batch *b)
 	        b->weight + b->ordering.weight + b->committer.weight >= MAX_WEIGHT);
 }
 
-/* One job is kept ready for the next free slot.  The bar and --halt read on, for the total. */
+/* One job is kept ready for the next free slot.  The bar, --status and --halt need the total. */
 static bool
 wants_job(const struct batch *b)
 {
@@ -242,7 +251,7 @@ wants_job(const struct batch *b)
 	if (has_hands_full(b))
 		return false;
 	return TAILQ_EMPTY(&b->waiting) || b->options->control.halt.percent > 0 ||
-	    (b->bar.enabled && !b->options->input.pipe);
+	    ((b->bar.enabled || b->committer.is_resumable) && !b->options->input.pipe);
 }
 
 static void
@@ -440,6 +449,27 @@ watch_for_shutdown(struct batch *b)
 	return shutdown_review(&b->shutdown, b->runner.submitted > 0);
 }
 
+/* Returns when to call again. */
+static int64_t
+let_outputs_stand(struct batch *b)
+{
+	int64_t next_ms =
+	    is_in_doubt(b) ? NEVER : drafts_forget(&b->drafts, now_ms() - SHUTDOWN_WINDOW_MS);
+
+	return next_ms == NEVER ? NEVER : next_ms + 2 * SHUTDOWN_WINDOW_MS;
+}
+
+/* Returns when to call again. */
+static int64_t
+show_progress(struct batch *b)
+{
+	struct progress progress = progress_of(b);
+	uint64_t changes = b->runner.changes + b->runner.done + b->jobs_made + is_final(b->supply);
+
+	bar_update(&b->bar, progress);
+	return earlier(live_update(&b->live, changes, progress, &b->runner.running), b->bar.due_ms);
+}
+
 /* Only with all the news in hand can weft tell which jobs are still queued. */
 static int64_t
 recall_queued(struct batch *b)
@@ -454,22 +484,22 @@ static void
 run_jobs(struct batch *b)
 {
 	for (;;) {
-		int64_t doubt_ends_ms = watch_for_shutdown(b), recall_ms, until_ms;
+		int64_t until_ms = watch_for_shutdown(b);
 		bool busy;
 
 		runner_check_deadline(&b->runner);
 		write_out(b);
 		apply_backpressure(b);
-		recall_ms = recall_queued(b);
+		until_ms = earlier(until_ms, recall_queued(b));
 		busy = start_jobs(b) || b->runner.has_loss;
-		if (is_over(b))
+		if (is_over(b) && (!b->committer.takes_back || now_ms() >= b->runner.sure_ms))
 			return;
 		busy |= !is_in_doubt(b) && committer_is_due(&b->committer);
-		until_ms = runner_report_lingering(&b->runner);
-		until_ms = MIN(MIN(until_ms, recall_ms), b->pace.wake_ms);
-		bar_update(&b->bar, progress_of(b));
-		until_ms =
-		    MIN(MIN(until_ms, doubt_ends_ms), MIN(b->runner.deadline_ms, b->bar.due_ms));
+		until_ms = earlier(until_ms, is_over(b) ? b->runner.sure_ms : NEVER);
+		until_ms = earlier(until_ms, runner_report_lingering(&b->runner));
+		until_ms = earlier(until_ms, earlier(b->pace.wake_ms, b->runner.deadline_ms));
+		until_ms = earlier(until_ms, let_outputs_stand(b));
+		until_ms = earlier(until_ms, show_progress(b));
 		poll_events(b, busy ? 0 : until_ms);
 	}
 }
@@ -492,6 +522,7 @@ static void
 sum_up(struct batch *b)
 {
 	uint64_t old = b->maker.old_failures, kept = b->log.position.kept_rows;
+	uint64_t end_of_jobs = writer_mark();
 
 	b->is_summed_up = true;
 	if (writer_reader_has_left()) {
@@ -511,6 +542,8 @@ sum_up(struct batch *b)
 		summary_print(&b->summary);
 	if (b->runner.options->confine.explain)
 		refusals_advise(&b->runner.refusals);
+	if (b->runner.is_halted)
+		summary_repeat_failure(&b->summary, end_of_jobs);
 }
 
 /* The summary may wait for a slow reader too, and signals and the deadline still count. */
@@ -561,10 +594,12 @@ open_batch(struct batch *b, const struct options *o, struct template *template)
 	*b = (struct batch){ .options = o, .drain_ends_ms = NEVER };
 	TAILQ_INIT(&b->waiting);
 	b->summary = (struct summary){ .options = o, .template = template };
-	ordering_init(&b->ordering, o, template, &b->records.results, &b->committer.count);
+	ordering_init(
+	    &b->ordering, o, template, &b->records.results, &b->drafts, &b->committer.count);
 	pace_init(&b->pace, &o->control, &b->runner);
 	runner_open(&b->runner, o, template, &b->ordering);
 	job_maker_open(&b->maker, o, template);
+	drafts_init(&b->drafts, template);
 	records_open(&b->records, o, template, b->maker.lists);
 	b->ordering.has_json_between = b->records.json.file.is_shared;
 	joblog_open(&b->log, o, template);
@@ -573,6 +608,7 @@ open_batch(struct batch *b, const struct options *o, struct template *template)
 	writer_open();
 	jobserver_guard();
 	committer_open(&b->committer, o, &b->log, &b->summary, &b->records);
+	live_open(&b->live, &b->log);
 	b->runner.is_resumable = b->committer.is_resumable;
 	bar_init(&b->bar, o->output.bar, o->output.progress);
 }
@@ -594,6 +630,9 @@ batch_run(const struct options *options, struct template *template)
 	status = exit_status_of(&b);
 	runner_close(&b.runner);
 	committer_close(&b.committer, leaves_work(&b));
+	drafts_close(&b.drafts);
+	live_close(&b.live);
+	summary_free(&b.summary);
 	job_maker_close(&b.maker);
 	records_close(&b.records);
 	joblog_close(&b.log);

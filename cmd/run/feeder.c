@@ -16,8 +16,9 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 #include <unistd.h>
+
+#include "common/file.h"
 
 enum { PIPE_BYTES = 256 << 10, STACK_BYTES = 256 << 10 };
 /* For all slots together: an eighth of what pipe(7) usually allows one user. */
@@ -89,24 +90,13 @@ start_thread(struct feeder *feeder)
 	return error;
 }
 
-/* Each slot takes two descriptors here.  Jobs keep the old limit, as the scope is already forked.
- */
-static void
-allow_descriptors(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
-}
-
 /* Returns the end of the pipe to read from, or -1 with errno. */
 static int
 open_feeder(struct feeder *feeder, int slots)
 {
 	int ends[2], error;
 
-	allow_descriptors();
+	allow_descriptors(); /* each slot takes two */
 	if (pipe2(ends, O_CLOEXEC) == -1)
 		return -1;
 	/* A smaller one is only slower. */

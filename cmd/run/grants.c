@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "common/quote.h"
+#include "job/path.h"
 
 /* Steps through both options' paths.  Returns false after the last. */
 static bool
@@ -57,12 +58,9 @@ grants_allow_fixed(weft_sandbox *sandbox, const struct options *o)
 static void
 resolve_directory(struct grant_pattern *path, struct syntax syntax)
 {
-	struct placeholder placeholder;
 	char *typed;
 
-	for (size_t at = 0; placeholder_at(path->word + at, syntax, &placeholder) == 0; at++)
-		if (path->word[at] == '/')
-			path->fixed = at + 1;
+	path->fixed = path_fixed_size(path->word, syntax);
 	typed = checked(path->fixed > 0 ? strndup(path->word, path->fixed) : strdup("."));
 	if ((path->directory = realpath(typed, NULL)) == NULL)
 		err(EXIT_TROUBLE, "cannot allow %s", quoted(typed));
@@ -74,7 +72,7 @@ grants_init(struct grants *grants, const struct options *o)
 {
 	struct grant_pattern path;
 
-	*grants = (struct grants){ 0 };
+	*grants = (struct grants){ .is_confined = o->confine.sandbox };
 	for (size_t i = 0; find_path(o, i, &path); i++) {
 		if (!placeholder_within(path.word, o->command.syntax))
 			continue;
@@ -101,16 +99,6 @@ allow(weft_sandbox *sandbox, const struct grant_pattern *pattern, const char *pa
 }
 
 static void
-refuse(struct job *job, const char *path, const char *problem)
-{
-	struct text why = { 0 };
-
-	text_printf(&why, "cannot allow %s: %s", quoted(path), problem);
-	job_refuse(job, why.data);
-	text_free(&why);
-}
-
-static void
 allow_for_values(weft_sandbox *sandbox, const struct grant_pattern *pattern,
     const struct template *template, struct job *job)
 {
@@ -125,20 +113,37 @@ allow_for_values(weft_sandbox *sandbox, const struct grant_pattern *pattern,
 		if (template_expand_path(template, pattern->word, &with, turn, &path))
 			problem = allow(sandbox, pattern, path.data);
 		if (problem != NULL)
-			refuse(job, text_string(&path), problem);
+			job_refuse_about(job, "cannot allow", text_string(&path), "%s", problem);
 	}
 	text_free(&path);
+}
+
+/* The directory around {out} is the job's alone. */
+static void
+allow_draft(weft_sandbox *sandbox, struct job *job)
+{
+	const char *path = job->draft_path.data;
+	char *directory = checked(strndup(path, (size_t)(basename(path) - path)));
+
+	if (weft_allow_beneath(sandbox, "/", directory, WEFT_READ | WEFT_WRITE | WEFT_EXECUTE) ==
+	    -1)
+		job_refuse_about(job, "cannot allow", job->output_name, "%s", strerror(errno));
+	free(directory);
 }
 
 const weft_sandbox *
 grants_for_job(struct grants *grants, const struct template *template, struct job *job)
 {
-	if (grants->count == 0)
+	bool has_draft = grants->is_confined && job->draft_path.size > 0;
+
+	if (grants->count == 0 && !has_draft)
 		return NULL;
 	weft_sandbox_free(grants->latest);
 	grants->latest = checked(weft_sandbox_new());
 	for (size_t i = 0; i < grants->count; i++)
 		allow_for_values(grants->latest, &grants->patterns[i], template, job);
+	if (has_draft)
+		allow_draft(grants->latest, job);
 	return grants->latest;
 }
 

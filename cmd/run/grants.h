@@ -15,6 +15,7 @@ struct grant_pattern {
 struct grants {
 	struct grant_pattern *patterns;
 	size_t count;
+	bool is_confined;
 	weft_sandbox *latest;
 };
 

@@ -67,6 +67,8 @@ void
 job_maker_resume(struct job_maker *maker, struct history *history)
 {
 	maker->history = history;
+	targets_init(&maker->targets, maker->options, maker->template);
+	maker->has_targets = maker->options->output.output != NULL;
 	maker->last_number = history != NULL ? history_totals(history)->last_number : 0;
 	if (!maker->options->output.keep_order)
 		add_remaining_kept(maker);
@@ -156,8 +158,8 @@ match_item(struct job_maker *maker, struct item *item, uint64_t number)
 	if (match.status == JOB_FAILED && o->output.resume == RESUME_FAILED)
 		match.status = JOB_UNFINISHED;
 	maker->old_failures += match.status == JOB_FAILED;
-	maker->is_out_of_order |=
-	    o->output.keep_order && match.status == JOB_UNFINISHED && match.is_overtaken;
+	item->status = match.status;
+	item->is_overtaken = match.is_overtaken;
 	return match;
 }
 
@@ -186,7 +188,8 @@ counts_occurrences(const struct options *o)
 	    (!o->input.pipe && (o->output.json != NULL || o->output.results != NULL));
 }
 
-/* Of the values that have been gathered.  NULL if it is not to be run. */
+/* Of the values that have been gathered.  NULL if it is not to be run, and has no --output to hold.
+ */
 static struct item *
 make_item(struct job_maker *maker)
 {
@@ -201,7 +204,8 @@ make_item(struct job_maker *maker)
 	if (counts_occurrences(o))
 		item->occurrence = ++*hash_map_at(&maker->occurrences, span_hash(values));
 	if (groups_before_matching(o) ||
-	    match_item(maker, item, o->input.fill ? 0 : item->number).status == JOB_UNFINISHED)
+	    match_item(maker, item, o->input.fill ? 0 : item->number).status == JOB_UNFINISHED ||
+	    maker->has_targets)
 		return item;
 	free(item);
 	return NULL;
@@ -361,21 +365,54 @@ refusal_of(const struct job_maker *maker, const struct job *job)
 	return template_refusal(maker->template, job_values(job), job->value_count);
 }
 
+/* A job that is passed over still holds its --output against the others. */
+static bool
+is_passed_over(struct job_maker *maker, struct job *job)
+{
+	enum job_status status = STAILQ_FIRST(&job->items)->status;
+
+	if (job->refusal != NULL)
+		return status != JOB_UNFINISHED;
+	targets_assign(&maker->targets, job);
+	if (status == JOB_FAILED)
+		return true;
+	if (job->refusal != NULL || maker->options->output.resume == RESUME_NOT)
+		return false;
+	return (maker->history == NULL || status == JOB_COMPLETED) &&
+	    targets_is_fresh(&maker->targets, job);
+}
+
+static bool
+will_run(struct job_maker *maker, struct job *job)
+{
+	const struct options *o = maker->options;
+	const struct item *item;
+
+	if (job->refusal == NULL)
+		job_refuse(job, refusal_of(maker, job));
+	if (maker->has_targets && is_passed_over(maker, job))
+		return false;
+	if (o->output.keep_order &&
+	    output_options_print_stdout(&o->output, template_facts(maker->template)->uses_output))
+		STAILQ_FOREACH(item, &job->items, link)
+			maker->is_out_of_order |= item->is_overtaken;
+	return true;
+}
+
 enum pull
 job_maker_next(struct job_maker *maker, struct job **next)
 {
-	struct job *job;
-
-	if (TAILQ_EMPTY(&maker->ready))
-		(maker->options->input.fill ? add_filled_job : add_single_job)(maker);
-	if (TAILQ_EMPTY(&maker->ready) && maker->state == PULL_END && !maker->unread)
-		add_remaining_kept(maker); /* of items that have left the list */
-	if ((*next = job = TAILQ_FIRST(&maker->ready)) == NULL)
-		return maker->state;
-	TAILQ_REMOVE(&maker->ready, job, link);
-	if (job->kept == NULL && job->refusal == NULL)
-		job_refuse(job, refusal_of(maker, job));
-	return PULL_READY;
+	for (struct job *job;; job_free(job)) {
+		if (TAILQ_EMPTY(&maker->ready))
+			(maker->options->input.fill ? add_filled_job : add_single_job)(maker);
+		if (TAILQ_EMPTY(&maker->ready) && maker->state == PULL_END && !maker->unread)
+			add_remaining_kept(maker); /* of items that have left the list */
+		if ((*next = job = TAILQ_FIRST(&maker->ready)) == NULL)
+			return maker->state;
+		TAILQ_REMOVE(&maker->ready, job, link);
+		if (job->kept != NULL || will_run(maker, job))
+			return PULL_READY;
+	}
 }
 
 /* A last look tells an input that has ended from one that has not. */
@@ -397,6 +434,7 @@ job_maker_close(struct job_maker *maker)
 	TAILQ_FOREACH_SAFE(job, &maker->ready, link, next_job)
 		job_free(job);
 	hash_map_free(&maker->occurrences);
+	targets_free(&maker->targets);
 	packer_free(&maker->packer);
 	shuffle_free(&maker->shuffle);
 	text_free(&maker->values);

@@ -6,6 +6,7 @@
 #include "job/job.h"
 #include "log/history.h"
 #include "options/options.h"
+#include "output/target.h"
 #include "run/packer.h"
 #include "run/shuffle.h"
 
@@ -13,6 +14,8 @@ struct job_maker {
 	const struct options *options;
 	const struct template *template;
 	struct history *history; /* or NULL */
+	struct targets targets;
+	bool has_targets; /* not while jobs are only counted */
 	struct lists *lists;
 	enum pull state; /* of the lists */
 	bool cut, unread;

@@ -13,8 +13,7 @@ void
 records_start(struct records *records, struct joblog *log)
 {
 	records->log = log;
-	records->results.is_resumed =
-	    log->history != NULL && history_totals(log->history)->last_number > 0;
+	results_start(&records->results, log);
 	results_table_start(&records->table, log);
 	json_lines_start(&records->json, log);
 }

@@ -19,6 +19,7 @@
 #include "output/writer.h"
 #include "run/feeder.h"
 #include "run/settings.h"
+#include "run/shutdown.h"
 
 enum { LINGER_NOTICE_MS = 3000, JOBS_AHEAD = 8, LULL_MS = 20, MOST_DOUBLINGS = 6 };
 
@@ -117,9 +118,11 @@ runner_open(struct runner *runner, const struct options *o, struct template *tem
 		runner->slot_taken = allocate((size_t)o->control.most_slots + 1);
 }
 
+/* Only a pause keeps the library from starting what is queued there, until that is recalled. */
 void
 runner_pause(struct runner *runner, bool paused)
 {
+	paused |= !runner->killing && (runner->recall_ms != NEVER || runner->recalled > 0);
 	if (paused != runner->paused)
 		(paused ? weft_pause : weft_resume)(runner->scope);
 	runner->paused = paused;
@@ -166,9 +169,10 @@ check_halt(struct runner *runner)
 {
 	const struct halt *halt = &runner->options->control.halt;
 
-	if (runner->ending == 0 && halt_is_due(&runner->halt, halt))
-		(halt->when == HALT_NOW ? runner_stop : runner_wind_down)(
-		    runner, WEFT_CAUSE_SIBLING);
+	if (runner->ending != 0 || !halt_is_due(&runner->halt, halt))
+		return;
+	runner->is_halted = true;
+	(halt->when == HALT_NOW ? runner_stop : runner_wind_down)(runner, WEFT_CAUSE_SIBLING);
 }
 
 void
@@ -198,16 +202,20 @@ finish(struct runner *runner, struct job *job)
 	if (job->has_run && result->kind == WEFT_NEVER_STARTED && ended_with_run(result))
 		result->kind =
 		    result->cause == WEFT_CAUSE_SCOPE_LOST ? WEFT_CRASHED : WEFT_ABANDONED;
-	if (runner->ending == 0)
+	if (runner->ending == 0) {
 		halt_count_job(&runner->halt, result);
+		job->counts_for_halt = halts_on_failure(&runner->options->control.halt) &&
+		    went_wrong(result->kind, result->cause);
+	}
 	check_halt(runner);
-	if (program_is_unusable(runner, result))
+	if (runner->ending == 0 && program_is_unusable(runner, result)) {
+		job->counts_for_halt = runner->is_halted = true;
 		runner_wind_down(runner, WEFT_CAUSE_SIBLING);
+	}
 	if (!ended_with_run(result)) {
 		runner->done++;
 		runner->failed += result->kind != WEFT_COMPLETED;
 	}
-	job->ended_ms = now_ms();
 	text_free(&job->input);
 	ordering_finish(runner->ordering, job);
 }
@@ -216,6 +224,8 @@ static void
 finish_unstarted(struct runner *runner, struct job *job, weft_cause cause, int code)
 {
 	job->result = (struct result){ .kind = WEFT_NEVER_STARTED, .cause = cause, .code = code };
+	job->ended_ms = now_ms();
+	drafts_end(runner->ordering->drafts, job);
 	finish(runner, job);
 }
 
@@ -241,6 +251,7 @@ note_submitted(struct runner *runner, struct job *job)
 
 	TAILQ_INSERT_TAIL(&runner->running, job, run_link);
 	mark_slot(runner, job, true);
+	runner->changes++;
 	job->started_ms = has_slot ? now_ms() : 0;
 	if (!has_slot && runner->first_queued == NULL)
 		runner->first_queued = job;
@@ -261,6 +272,8 @@ note_ended(struct runner *runner, struct job *job)
 	mark_slot(runner, job, false);
 	hold(runner, job, false);
 	runner->submitted--;
+	runner->recalled -= runner->recalled > 0 && job->started_ms == 0;
+	runner->changes++;
 }
 
 static void
@@ -272,6 +285,8 @@ submit(struct runner *runner, struct job *job)
 
 	for (job->slot = 1; runner->slot_taken != NULL && runner->slot_taken[job->slot];)
 		job->slot++;
+	if (job->output_path != NULL)
+		drafts_begin(runner->ordering->drafts, job);
 	spec = spec_for_job(&runner->specs, job);
 	if (job->refusal != NULL) {
 		finish_unstarted(runner, job, WEFT_CAUSE_SYSTEM, EINVAL);
@@ -429,6 +444,10 @@ take_outcome(struct runner *runner, const weft_outcome *outcome)
 	runner->has_loss |= outcome->cause == WEFT_CAUSE_SCOPE_LOST;
 	runner_check_deadline(runner);
 	reinterpret(runner, job, outcome->cut_short);
+	job->ended_ms = now_ms();
+	drafts_end(runner->ordering->drafts, job);
+	runner->sure_ms = MAX(runner->sure_ms,
+	    job->ended_ms + MIN(job->result.wall_ns / NS_PER_MS, SHUTDOWN_LAST_WAIT_MS));
 	if (job->linger_notice_ms != 0 && job->linger_notice_ms != NEVER)
 		TAILQ_REMOVE(&runner->lingering, job, side_link);
 	job->linger_notice_ms = 0;
@@ -529,19 +548,40 @@ runner_drain(struct runner *runner)
 	if (runner->ending != 0)
 		return;
 	runner_wind_down(runner, WEFT_CAUSE_CANCELLED);
-	runner->recall_ms = now_ms() + LULL_MS;
+	if (runner->first_queued != NULL) {
+		runner->recall_ms = now_ms() + LULL_MS;
+		runner_pause(runner, true);
+	}
 	writer_say("starting no more jobs; those that are running may finish");
 }
 
-/* While jobs are ending, one that seems queued may have begun, so this waits for a lull. */
+/* The library starts jobs in order, so those that it still has queued are the last. */
+static void
+abandon_queued(struct runner *runner)
+{
+	weft_counters counters = { 0 };
+	size_t left = runner->submitted;
+	struct job *job;
+
+	weft_read_counters(runner->scope, &counters);
+	TAILQ_FOREACH(job, &runner->running, run_link)
+		if (left-- <= counters.queued) {
+			weft_abandon(runner->scope, job->index);
+			job->started_ms = 0;
+			runner->recalled++;
+		} else if (job->started_ms == 0) {
+			job->started_ms = now_ms();
+		}
+	runner->first_queued = NULL;
+}
+
+/* A job whose outcome is on its way counts as queued too, so this waits for a lull in the news. */
 int64_t
 runner_recall(struct runner *runner)
 {
 	if (runner->recall_ms == NEVER || now_ms() < runner->recall_ms)
 		return runner->recall_ms;
-	for (struct job *job = runner->first_queued; job != NULL; job = TAILQ_NEXT(job, run_link))
-		weft_abandon(runner->scope, job->index);
-	runner->first_queued = NULL;
+	abandon_queued(runner);
 	return runner->recall_ms = NEVER;
 }
 

@@ -23,6 +23,9 @@ struct runner {
 	size_t retry_count;
 	size_t held_count; /* of the running that await room on the disk */
 	int64_t recall_ms; /* when to take back the queued, or NEVER */
+	size_t recalled;   /* those, until their outcomes have come */
+	uint64_t changes;  /* starts and ends so far */
+	int64_t sure_ms;   /* by when a shutdown that ended the last jobs would have reached weft */
 	bool heard, paused;
 	bool is_resumable; /* for the caller to set */
 
@@ -30,7 +33,7 @@ struct runner {
 	uint64_t done, failed;  /* all along */
 	weft_cause ending;      /* why no job starts any more, or 0 */
 	int64_t deadline_ms;    /* NEVER if there is none, or it has passed */
-	bool killing;
+	bool killing, is_halted;
 	bool is_overdue; /* the deadline has passed */
 	bool has_loss;   /* of a supervising process; for the caller to clear */
 	bool scope_is_gone;

@@ -13,6 +13,12 @@
 /* How far apart the signals of one shutdown may be. */
 enum { SHUTDOWN_WINDOW_MS = 250 };
 
+/*
+ * How long weft stays after the last job has ended, in case its own signal is still on the way.
+ * It never stays for longer than that job ran.
+ */
+enum { SHUTDOWN_LAST_WAIT_MS = 30 };
+
 enum shutdown_sign { SIGN_SIGNAL = 1, SIGN_LOST_SUPERVISOR = 2 };
 
 /* All zeros is no doubt. */

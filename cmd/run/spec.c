@@ -2,12 +2,15 @@
 
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/file.h"
 #include "common/quote.h"
+#include "job/path.h"
 #include "job/variables.h"
 
 bool
@@ -115,20 +118,51 @@ make_directory(char *path)
 	}
 }
 
+/* Returns why the path leads out of its fixed part or cannot be made, or NULL. */
+static const char *
+enter_beneath(const char *path, size_t fixed, bool makes)
+{
+	char *start = checked(strndup(path, fixed));
+	struct text rest = { 0 };
+	const char *problem = "it goes through ..";
+	int root, fd;
+
+	if (path_put_plain(&rest, path + fixed)) {
+		text_puts(&rest, rest.size > 0 ? "/" : "");
+		if ((fd = root = path_open_parent(AT_FDCWD, start, 0, makes)) != -1)
+			fd = close_keeping_errno(
+			    root, path_open_parent(root, text_string(&rest), O_NOFOLLOW, makes));
+		problem = fd == -1 ? path_error(errno) : NULL;
+		if (fd != -1)
+			close(fd);
+	}
+	text_free(&rest);
+	free(start);
+	return problem;
+}
+
 /* weft is outside the sandbox, so there an item must not have it make a directory. */
 static const char *
-directory_for(struct spec_maker *maker, const struct job *job)
+directory_for(struct spec_maker *maker, struct job *job)
 {
 	const struct options *o = maker->options;
-	struct text from_item = { 0 };
+	const char *word = o->command.workdir, *problem = NULL;
+	bool has_item = placeholder_item_within(word, o->command.syntax);
+	bool makes = !o->confine.sandbox || !has_item;
+	struct text *path = &maker->directory, from_item = { 0 };
 
-	text_resize(&maker->directory, 0);
-	job_word(job, maker->template, o->command.workdir, &maker->directory, &from_item);
-	if (maker->directory.size > 0 &&
-	    (!o->confine.sandbox || memchr(from_item.data, true, from_item.size) == NULL))
-		make_directory(maker->directory.data);
+	text_resize(path, 0);
+	job_word(job, maker->template, word, path, &from_item);
+	if (has_item && path->size > 0 && !from_item.data[0])
+		problem = *word != '/' && *path->data == '/' ?
+		    "it begins with an empty value" :
+		    enter_beneath(path->data, path_fixed_size(word, o->command.syntax), makes);
+	else if (path->size > 0 && makes)
+		make_directory(path->data);
+	if (problem != NULL)
+		job_refuse_about(job, "cannot start in", path->data, "%s", problem);
 	text_free(&from_item);
-	return text_string(&maker->directory);
+	return text_string(path);
 }
 
 weft_spec

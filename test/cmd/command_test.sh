@@ -194,7 +194,7 @@ names_work_wherever_placeholders_do() {
 
 a_log_is_for_one_kind_of_job() {
 	weft --joblog log --env A=1 true ::: a
-	gives '' weft --joblog log --resume --env A=2 --nice 19 true ::: a
+	gives '' weft --joblog log --resume --env A=1 --nice 19 true ::: a
 	for option in --plus --workdir=d --er=@ --env=A={}; do
 		exits 2 weft --joblog log --resume "$option" true ::: a
 	done

@@ -65,6 +65,12 @@ parent_of() {
 	awk '$1 == "PPid:" { print $2 }' "/proc/$1/status"
 }
 
+# Into $now, in hundredths of a second.  Under an emulator, starting date would take too long.
+read_clock() {
+	read -r now _ </proc/uptime
+	now=${now%.*}${now#*.}
+}
+
 needs_sandbox() {
 	weft --features >features
 	[ "$(grep -cE '^(seccomp|landlock): yes' features)" = 2 ] || skip 'no seccomp or no Landlock'

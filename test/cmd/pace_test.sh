@@ -154,7 +154,31 @@ sigusr2_lets_jobs_finish() {
 		same 'a1 a2 b1 b2' "$(sort out | paste -s -d ' ' -)"
 		has err '4 jobs: 2 completed, 2 never started'
 	done
-	gives 'c1 c2 d1 d2' weft -k --joblog log --resume --shell "$GATED" ::: a b c d
+	mv out before
+	weft -k --joblog log --resume --shell "$GATED" ::: a b c d >>before
+	same 'c1 c2 d1 d2' "$(sed 1,4d before | paste -s -d ' ' -)"
+}
+
+# The eighth job sends the signal, and the one beside it waits until weft has answered.
+after_sigusr2_none_starts() {
+	seq 100 >list
+	sh -c 'exec weft -j 2 -a list --env WEFT=$$ "$0"' 'echo {} >>started
+	    [ {} != 8 ] || kill -USR2 $WEFT
+	    [ {} -lt 7 ] || until [ -s err ]; do sleep 0.001; done' 2>err && fail 'it exited 0'
+	same 8 "$(wc -l <started)"
+	has err '100 jobs: 8 completed, 92 never started'
+}
+
+both_signals_may_go_to_all_of_wefts_processes() {
+	weft -j 2 --joblog log --shell 'echo $PPID >>keepers;'"$GATED" ::: a b c >out 2>err &
+	eventually has_lines started 2
+	all="$(cat keepers) $(parent_of "$(head -n 1 keepers)") $!"
+	# shellcheck disable=SC2086
+	kill -USR1 $all && eventually grep -q '2 running' err && kill -USR2 $all
+	eventually grep -q 'starting no more jobs' err
+	touch go
+	ends 1 $!
+	same 'completed completed never-started' "$(logged 10)"
 }
 
 no_job_starts_under_load() {
@@ -369,6 +393,7 @@ a_full_disk_that_nothing_can_empty_ends_the_run() {
 suite starts_are_spaced the_wait_between_tries_grows a_job_keeps_its_slot_between_tries \
     a_halt_takes_a_percentage_of_all_jobs a_percentage_halts_where_parallel_does \
     slots_follow_their_file sigusr1_names_what_runs \
+    after_sigusr2_none_starts both_signals_may_go_to_all_of_wefts_processes \
     sigusr2_lets_jobs_finish no_job_starts_under_load one_job_runs_however_little_memory_there_is \
     young_jobs_are_expected_to_grow the_limits_of_cgroups_count the_youngest_job_gives_way \
     an_evicted_job_gets_its_block_again slots_come_from_the_jobserver \

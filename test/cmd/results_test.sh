@@ -91,7 +91,7 @@ results_go_with_blocks_and_groups() {
 	refuses 'write DIR/{#}/' weft -X --results r echo ::: a
 	gives '' weft -j 1 -X --results 'x/{#}/' echo ::: a b
 	holds x/1/stdout 'a b'
-	refuses 'use --json' weft --results all.csv echo ::: a
+	refuses 'use --json' weft --results all.json echo ::: a
 }
 
 # kept WORDS: all that the jobs printed into r, in whichever files.
@@ -182,6 +182,62 @@ a_long_name_is_cut_between_characters() {
 	same 4 "$(wc -l <names)"
 }
 
+a_table_has_parallels_columns() {
+	needs_parallel
+	for file in t.csv t.tsv; do
+		for lists in '::: a ::: b c' '--header : ::: n a ::: m b'; do
+			# shellcheck disable=SC2086
+			set -- --results $file $(echo "$lists" | sed 's/:::/echo :::/')
+			parallel "$@" >/dev/null
+			head -n 1 $file >theirs
+			gives '' weft "$@"
+			head -n 1 $file | cmp - theirs
+		done
+	done
+}
+
+# cells FILE WORDS COMMAND...: runs a command for each row of the table.
+cells() {
+	file=$1 words=$2
+	shift 2
+	gives "$words" weft -k --csv --header : -a "$file" "$@"
+}
+
+a_table_holds_values_status_and_output() {
+	exits 1 weft -k --results t.csv 'printf %s {1}; printf e >&2; exit {2}' ::: 'a,"b' ::: 0 3
+	holds out ''
+	cells t.csv '1 0 a,"b 0 a,"b e 2 3 a,"b 3 a,"b e' echo {Seq} {Exitval} {V1} {V2} {Stdout} {Stderr}
+	printf '%s\n' a:b c d:e:f | weft -k --colsep : --results t.csv echo
+	cells t.csv 'a+b c+ d+e f' echo {V1}+{V2}
+	weft -j 1 -X --results t.csv true ::: a b
+	cells t.csv 'a b' echo {V1}
+	weft --results t.csv seq ::: 3000000
+	same 3000002 "$(wc -l <t.csv)"
+	refuses 'overwrite the input' weft --results t.csv -a t.csv true
+	refuses 'cannot share' weft --results t.csv --json t.csv true ::: a
+}
+
+no_cell_is_a_formula() {
+	weft -k --header : --results t.csv 'printf %s {} | tee /dev/stderr' \
+	    ::: =name =1+1 +a -a @a ' =a' "$TAB=a" -1+2 "$(printf '\357\274\235a')" -1.5 a=b
+	same 8 "$(grep -cE ",\"?'[^,]*,\"'[^,]*,\"'[^,]*\$" t.csv)"
+	has t.csv "Command,'=name,Stdout"
+	has t.csv ',-1.5,"-1.5","-1.5"'
+	has t.csv ',a=b,"a=b","a=b"'
+	weft --results t.csv 'printf " "; sleep 0.1; printf =; : {}' ::: a
+	has t.csv "\"' =\""
+}
+
+a_table_has_one_row_for_a_job_after_a_resume() {
+	set -- weft -k --joblog log --resume-failed --results t.csv 'printf "\"\n1,:,2" >&2; [ -e {} ]' :::
+	exits 1 "$@" . a b
+	chmod 640 t.csv
+	touch a
+	exits 1 "$@" log . a b
+	cells t.csv '. 0 log 0 a 0 b 1' echo {V1} {Exitval}
+	same 't.csv 640' "$(stat -c '%n %a' t.csv*)"
+}
+
 needs_jq() {
 	command -v jq >/dev/null || skip 'no jq'
 }
@@ -257,6 +313,67 @@ json_that_nobody_takes_is_a_failure() {
 	holds status 1
 }
 
+a_job_is_not_logged_without_its_line() {
+	needs_jq
+	seq 30 >list
+	set -- weft -j 2 -a list --joblog log --resume --json j echo
+	(ulimit -f 4 && "$@" >o 2>err) && fail 'the limit was not reached'
+	has err "'j': File too large"
+	"$@" >>o
+	jq -r 'select(.kind == "completed") | .values[0]' j | sort -n | cmp - list
+	sort -n o | cmp - list
+}
+
+# The FIFO is held open, and nothing is ever read.
+no_reader_holds_up_the_end() {
+	seq 5000 >list
+	for option in --json --joblog --results; do
+		rm -f pipe.csv
+		mkfifo pipe.csv
+		exits 1 weft -a list --deadline 0.2 $option pipe.csv true
+		has err 'nothing reads'
+		exec 3<>pipe.csv
+		exits 1 weft -a list --deadline 0.5 $option pipe.csv true 3>&-
+		has err "gave up waiting for the reader"
+		exec 3>&-
+		exec 3<>pipe.csv
+		rm -f up
+		printf '%070000d\n' 1 2 | weft -j 1 $option pipe.csv 'touch up; : {}' 2>err 3>&- &
+		eventually test -e up
+		sleep 0.2
+		kill $!
+		ends 143 $!
+		exec 3>&-
+	done
+}
+
+a_job_whose_line_no_reader_took_runs_again() {
+	needs_jq
+	mkfifo pipe
+	seq 600 >list
+	for way in '--json pipe' '--json - >pipe'; do
+		rm -f log*
+		exec 3<>pipe
+		eval "weft -a list --joblog log --deadline 1.5 $way printf %.0s 2>err 3>&-" && fail 'exit 0'
+		exec 4<pipe 3>&-
+		{ cat <&4; weft -a list --joblog log --resume --json - printf %.0s; } |
+		    jq -r 'select(.kind == "completed") | .values[0]' | sort -n | cmp - list
+	done
+}
+
+the_error_that_halts_comes_last() {
+	exits 1 weft -j 2 --halt soon,fail=1 "$AWAIT"' if [ {} = a ]; then await up; seq 50 >&2; exit 3; fi
+	    touch up; until [ -s err ]; do sleep 0.01; done; seq 100 200 >&2' ::: a b c
+	same "weft: > 49 weft: > 50 weft: halted by 'a': failed: exit status 3" \
+	    "$(tail -n 3 err | paste -s -d ' ')"
+	same 20 "$(grep -c '^weft: > ' err)"
+	exits 1 weft --halt now,fail=1 'echo why >&2; exit {}' ::: 4
+	same 1 "$(grep -c why err)"
+	tail -n 1 err | grep -q "halted by '4'"
+	exits 1 weft -j 1 ./missing ::: a b
+	tail -n 1 err | grep -q "halted by 'a': never started: cannot run"
+}
+
 progress_is_plain_in_a_log() {
 	weft -j 2 --eta "$AWAIT"'await {}' ::: . go 2>err &
 	eventually grep -q '^weft: 1/2 done, 0 failed, 1 running, .* left$' err
@@ -311,6 +428,10 @@ suite results_have_parallels_layout results_say_how_a_job_ended \
     a_resume_replaces_no_results_of_another_item a_new_log_replaces_old_results \
     equal_items_keep_their_own_results blocks_keep_their_own_results json_has_names_and_tidy_times \
     output_that_was_cut_short_does_not_get_its_name a_long_name_is_cut_between_characters \
+    a_table_has_parallels_columns a_table_holds_values_status_and_output no_cell_is_a_formula \
+    a_table_has_one_row_for_a_job_after_a_resume a_job_is_not_logged_without_its_line \
+    no_reader_holds_up_the_end a_job_whose_line_no_reader_took_runs_again \
+    the_error_that_halts_comes_last \
     shards_can_share_a_directory json_spares_the_files_that_weft_reads \
     json_has_lines_of_its_own_among_output json_that_nobody_takes_is_a_failure \
     json_goes_on_in_a_resume progress_is_plain_in_a_log tags_and_commands_are_as_in_parallel \

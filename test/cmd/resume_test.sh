@@ -240,7 +240,7 @@ an_equal_item_out_of_order_is_announced() {
 	chmod +x y
 	set -- weft -k -j 1 --joblog log --resume ./{} ::: x y x
 	exits 1 "$@"
-	exits 0 "$@"
+	"$@" >>out 2>err
 	has err '-k cannot put'
 	same 'never-started:1 completed:1 completed:1 completed:2' "$(logged 10,17)"
 }
@@ -336,12 +336,6 @@ trapping() {
 	    esac; echo {}2; echo {} >>ran' ::: a b c
 }
 
-# Into $now, in hundredths of a second.  Under an emulator, starting date would take too long.
-read_clock() {
-	read -r now _ </proc/uptime
-	now=${now%.*}${now#*.}
-}
-
 # Signals job a, and once it is logged the given processes.  Fails if that was too slow to count.
 signal_in_turn() {
 	rm -f log* a keeper ran
@@ -376,6 +370,57 @@ a_signal_to_every_process_takes_back_what_just_ended() {
 	done
 }
 
+# Nothing is left to keep weft busy once the job has answered.  Fails if that was too slow to count.
+signal_the_last_job_first() {
+	rm -f log* job json o
+	weft --joblog log --json json "$AWAIT"' trap "exit 0" TERM; echo half; sleep 0.1
+	    echo $$ $PPID >job; await {}' ::: go >o 2>err &
+	eventually test -s job
+	read -r job keeper <job
+	scope=$(parent_of "$keeper")
+	kill "$job"
+	until { read -r _ && read -r _; } <log; do :; done
+	status=0
+	kill $! "$scope" || status=1
+	wait $! || [ $status = 0 ]
+	[ $status = 0 ] && [ "$(logged 10)" = abandoned ]
+}
+
+a_shutdown_takes_back_the_last_job_too() {
+	attempts=0
+	until signal_the_last_job_first && signal_the_last_job_first && signal_the_last_job_first; do
+		[ $((attempts += 1)) -lt 30 ] || fail 'weft never waited for its own signal'
+	done
+	holds o ''
+	same '"kind":"abandoned"' "$(grep -o '"kind":"[a-z]*"' json)"
+}
+
+an_emptied_file_stops_the_resume() {
+	for way in '>o' '>>o' '| cat'; do
+		rm -f log* up go ran
+		steps -j 1 >o 2>err &
+		eventually test -e up
+		[ "$way" = '>o' ] && kill -KILL $! || kill $!
+		wait $! || :
+		touch go
+		[ "$way" = '>o' ] || mv o moved
+		eval "(steps) 2>err $way" || :
+		has err "/o' has lost the output"
+		has err "log.printed' to go on"
+		holds ran a
+	done
+	(steps -j 1) >>moved
+	holds moved "$WHOLE"
+	leaves_only_the_log
+	rm log go up
+	steps -j 1 >o 2>err &
+	stop_when up
+	touch go
+	rm log.printed
+	(steps -j 1) >o
+	holds o 'b:end c:end d:end e:end'
+}
+
 a_signal_to_weft_alone_takes_nothing_back() {
 	signal_in_turn weft || :
 	same 'completed completed abandoned' "$(logged 10)"
@@ -389,6 +434,7 @@ harass() {
 	    printf "%s %.4f\n", rand() < 0.75 ? "KILL" : "TERM", rand() * (0.03 + i * i / 20000) }' >moments
 	shift
 	while read -r signal delay; do
+		${BETWEEN:-}
 		# LeakSanitizer writes a complaint if the process is killed during its last check.
 		ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 "$@" >>o 2>>"$errors" &
 		sleep "$delay"
@@ -433,12 +479,59 @@ kills_at_random_moments_change_no_byte() {
 	survives_kills -j 4 -a list --tag --shell 'seq {}00; echo e >&2'
 }
 
+# Adds one of seven items at each end of the list, up to 90 in all.
+grow() {
+	size=$(wc -l <list)
+	[ "$size" -lt 90 ] || return 0
+	{ [ -z "$IN_FRONT" ] || echo $((size % 7)); cat list; echo $((size % 5)); } >grown
+	mv grown list
+}
+
+# records_survive OPTION...: the JSON then has each occurrence of each item as completed just once.
+records_survive() {
+	rm -rf log* o e r r.csv files json
+	seq 50 | awk '{ print $1 % 7 }' >list
+	harass "$((seed += 1))" weft -j 3 -a list --joblog log --resume --json json "$@"
+	awk '{ print $1, ++seen[$1] }' list | sort >expected
+	jq -r 'select(.kind == "completed") | "\(.values[0]) \(.occurrence)"' json | sort |
+	    cmp - expected || fail "seed $seed: $*"
+	same "$(wc -l <list) jobs: $(wc -l <list) completed" "$(weft --status log)"
+	leaves_only_the_log
+	sort list >sorted
+}
+
+kills_at_random_moments_change_no_record() {
+	command -v jq >/dev/null || skip 'no jq'
+	seed=${SEED:-1} errors=e BETWEEN=grow IN_FRONT=yes
+	seq 30000 >in
+	records_survive 'sleep 0.00{}; echo {}'
+	sort o | cmp - sorted
+	for path in r 'r/{}/'; do
+		records_survive --results "$path" 'echo {}; sleep 0.00{}; echo e >&2'
+		find r -name stdout -exec cat {} + | sort | cmp - sorted
+		same "$(wc -l <list) 0" "$(find r -name status | wc -l) $(find r -name '*~' | wc -l)"
+	done
+	records_survive --results r.csv 'echo item {}; cat in'
+	sed -n 's/.*,"item //p' r.csv | sort | cmp - sorted
+	same $((1 + $(wc -l <list) * 30002)) "$(wc -l <r.csv)"
+	IN_FRONT=
+	records_survive -k --output 'files/{}/{#}' 'echo {}; cat in >{out}'
+	cmp list o
+	same "$(cksum <in) $(wc -l <list)" \
+	    "$(find files -type f -exec cksum {} + | cut -d ' ' -f 1,2 | uniq -c | awk '{ print $2, $3, $1 }')"
+	records_survive --output 'files/{#}' --results r.csv echo
+	seq "$(wc -l <list)" | sed 's|^|files/|' | xargs cat | cmp - list
+	same "$(wc -l <list)" "$(find files -mindepth 1 | wc -l)"
+	same $((1 + $(wc -l <list) * 2)) "$(wc -l <r.csv)"
+}
+
 suite a_stopped_job_leaves_nothing_in_a_file_or_a_pipe waiting_output_is_kept_in_order \
     messages_about_the_stop_go_too what_others_wrote_stays \
     kept_output_that_is_missing_is_not_passed_over \
     a_halt_shows_its_result_and_a_resume_puts_it_in_place groups_and_equal_items_keep_their_places \
     a_rerun_out_of_order_is_announced a_stalled_reader_costs_no_finished_job \
-    an_equal_item_out_of_order_is_announced \
+    an_equal_item_out_of_order_is_announced a_shutdown_takes_back_the_last_job_too \
+    an_emptied_file_stops_the_resume kills_at_random_moments_change_no_record \
     a_full_output_file_costs_no_finished_job any_limit_on_files_is_survived \
     a_torn_file_is_cut_only_if_it_is_as_weft_left_it \
     a_signal_to_every_process_takes_back_what_just_ended a_signal_to_weft_alone_takes_nothing_back \

@@ -220,6 +220,7 @@ END_TEST
 START_TEST(typed_items_run_at_once)
 {
 	start(80, "exec weft echo got");
+	expect("reading items from the terminal");
 	type("one\n");
 	expect("got one");
 	type("\004");

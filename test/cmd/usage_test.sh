@@ -15,7 +15,7 @@ bad_usage_is_named() {
 --timeout 200%|expected a time
 --files|--files is not supported; use --results
 --tag=x|takes no value
---f|did you mean --features
+--k|did you mean --keep-order
 --timeout 0|at least 1ms
 --timeout 5x|expected a time
 --deadline -1|expected a time
@@ -171,8 +171,12 @@ examples_on_streams() {
 
 examples_with_logs() {
 	ls src/* obj/* data/* >files.txt
-	example sums.log
+	example sha256sum
 	same 5 "$(sha256sum -c sums | grep -c OK)"
+	example 'status sums.log'
+	holds out '5 jobs: 5 completed'
+	example sorted/
+	same "$(ls data | grep -c 'txt$')" "$(ls sorted | wc -l)"
 	example share2.log
 	[ -s out ]
 	same "$(sed 1d share2.log | wc -l)" "$(wc -l <out)"

@@ -1,0 +1,167 @@
+/*
+ * The file is written over in place, and a digest tells a reader who came in between to read again.
+ * The run holds a lock on it, which a reader tests without taking it.  A run that cannot write the
+ * file goes on without.
+ */
+#include "output/live.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/digest.h"
+#include "common/file.h"
+
+#define SUFFIX ".live"
+
+static const char MAGIC[] = "weft-live/1\n";
+
+enum { GAP_MS = 100, JOBS_PER_MS = 10, MOST_READS = 20, READ_AGAIN_MS = 2 };
+
+/* It follows the magic and a digest of the rest.  The jobs follow it. */
+struct head {
+	uint64_t done, failed, running, total;
+	uint64_t part;                   /* in millionths */
+	uint64_t elapsed_ms, written_ms; /* the second since the Epoch */
+};
+
+static const double PARTS = 1e6;
+static const uint64_t MOST_MS = UINT64_C(1) << 50;
+
+static uint64_t
+epoch_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / NS_PER_MS;
+}
+
+void
+live_open(struct live *live, const struct joblog *log)
+{
+	*live = (struct live){ .file.fd = -1, .started_ms = now_ms(), .changes = UINT64_MAX };
+	if (log->path == NULL)
+		return;
+	sidecar_find(&live->file, log->path, SUFFIX, MAGIC);
+	sidecar_remove(&live->file);
+	if (sidecar_create(&live->file) == -1)
+		return;
+	fcntl(live->file.fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK });
+	copy_access(log->outlet.fd, live->file.fd);
+}
+
+static void
+write_snapshot(struct live *live, struct progress p, const struct job_queue *running)
+{
+	int64_t now = now_ms();
+	struct head head = { p.done, p.failed, p.running, p.total, (uint64_t)(p.part * PARTS),
+		(uint64_t)(now - live->started_ms), epoch_ms() };
+	struct digest digest = { 0 };
+	struct text bytes = { 0 };
+	const struct job *job;
+
+	text_add(&bytes, &digest, sizeof(digest));
+	text_add(&bytes, &head, sizeof(head));
+	TAILQ_FOREACH(job, running, run_link) {
+		text_printf(&bytes, "%" PRId64 " %s", now - job->started_ms, job_name(job));
+		text_putc(&bytes, '\0');
+	}
+	digest_add(
+	    &digest, (struct span){ bytes.data + sizeof(digest), bytes.size - sizeof(digest) });
+	memcpy(bytes.data, &digest, sizeof(digest));
+	write_at(live->file.fd, bytes.data, bytes.size, strlen(MAGIC));
+	text_free(&bytes);
+}
+
+int64_t
+live_update(
+    struct live *live, uint64_t changes, struct progress progress, const struct job_queue *running)
+{
+	if (live->file.fd == -1 || changes == live->changes)
+		return NEVER;
+	if (now_ms() < live->due_ms)
+		return live->due_ms;
+	write_snapshot(live, progress, running);
+	live->changes = changes;
+	live->due_ms = progress.running == 0 && progress.done == 0 ?
+	    0 :
+	    now_ms() + GAP_MS + (int64_t)progress.running / JOBS_PER_MS;
+	return NEVER;
+}
+
+void
+live_close(struct live *live)
+{
+	sidecar_remove(&live->file);
+	sidecar_close(&live->file);
+}
+
+bool
+live_parse(struct snapshot *snapshot, struct span bytes)
+{
+	struct digest stored, digest = { 0 };
+	size_t start = strlen(MAGIC) + sizeof(stored);
+	struct head head;
+
+	if (bytes.size < start || memcmp(bytes.data, MAGIC, strlen(MAGIC)) != 0)
+		return false;
+	memcpy(&stored, bytes.data + strlen(MAGIC), sizeof(stored));
+	if (stored.size < sizeof(head) || stored.size > bytes.size - start)
+		return false;
+	bytes = (struct span){ bytes.data + start, (size_t)stored.size };
+	digest_add(&digest, bytes);
+	if (!digests_agree(stored, digest))
+		return false;
+	memcpy(&head, bytes.data, sizeof(head));
+	snapshot->progress = (struct progress){ head.done, head.failed, head.running, head.total,
+		(double)head.part / PARTS, false };
+	snapshot->elapsed_ms = (int64_t)MIN(head.elapsed_ms, MOST_MS);
+	snapshot->age_ms = (int64_t)(epoch_ms() - MIN(head.written_ms, epoch_ms()));
+	text_add(&snapshot->jobs, bytes.data + sizeof(head), bytes.size - sizeof(head));
+	return true;
+}
+
+static bool
+read_snapshot(struct snapshot *snapshot, int fd)
+{
+	struct text bytes = { 0 };
+	bool is_whole = read_whole(fd, &bytes) == 0 && live_parse(snapshot, text_span(&bytes));
+
+	text_free(&bytes);
+	return is_whole;
+}
+
+/* On a file system without locks, a run that was killed still looks live. */
+void
+live_read(struct snapshot *snapshot, const char *log)
+{
+	struct flock lock = { .l_type = F_RDLCK };
+	char *real = realpath(log, NULL);
+	struct text path = { 0 };
+	struct stat status;
+	int fd;
+
+	*snapshot = (struct snapshot){ .state = RUN_NONE };
+	text_printf(&path, "%s" SUFFIX, real != NULL ? real : log);
+	fd = open(path.data, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	text_free(&path);
+	free(real);
+	if (fd == -1)
+		return;
+	for (int i = 0; i < MOST_READS && snapshot->state == RUN_NONE; i++)
+		if (read_snapshot(snapshot, fd))
+			snapshot->state = RUN_LIVE;
+		else
+			poll(NULL, 0, READ_AGAIN_MS);
+	if (snapshot->state == RUN_LIVE && fcntl(fd, F_OFD_GETLK, &lock) == 0 &&
+	    lock.l_type == F_UNLCK)
+		snapshot->state =
+		    fstat(fd, &status) == 0 && status.st_nlink > 0 ? RUN_KILLED : RUN_NONE;
+	close(fd);
+}

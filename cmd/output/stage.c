@@ -1,0 +1,230 @@
+/*
+ * Each directory of outputs has a stage of its own, so that a file is renamed within one file
+ * system, and has the group and default ACL that it would have had in its place.
+ *
+ * A run holds a lock on a file in each of its stages.  One whose lock can be taken was left by a
+ * kill, and any run may remove it.  Shards on other hosts thus keep theirs.
+ */
+#include "output/stage.h"
+
+#include <bsd/stdlib.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "common/file.h"
+#include "job/path.h"
+
+#define PREFIX ".weft-output-"
+
+enum { DIGITS = 8, MOST_ATTEMPTS = 10 };
+
+/* Returns a descriptor that holds the lock, or -1.  It is EWOULDBLOCK if another run has it. */
+static int
+take_lock(int stage, bool needs_locks)
+{
+	int fd = openat(stage, "lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+	if (fd != -1 && flock(fd, LOCK_EX | LOCK_NB) == -1 && (needs_locks || errno == EWOULDBLOCK))
+		return close_keeping_errno(fd, -1);
+	return fd;
+}
+
+/* NFS keeps a file that is open under another name, so the directory can only go after that. */
+static void
+remove_stage(int parent, const char *name, int lock)
+{
+	bool is_gone = remove_tree(parent, name) == 0;
+
+	close(lock);
+	if (!is_gone)
+		unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+static void
+sweep_entry(int parent, const char *name)
+{
+	int fd, lock;
+
+	if (strncmp(name, PREFIX, strlen(PREFIX)) != 0 || strlen(name) != strlen(PREFIX) + DIGITS ||
+	    strspn(name + strlen(PREFIX), "0123456789abcdef") != DIGITS ||
+	    (fd = open_directory(parent, name)) == -1)
+		return;
+	if ((lock = take_lock(fd, true)) != -1)
+		remove_stage(parent, name, lock);
+	close(fd);
+}
+
+void
+stage_sweep(struct span directory)
+{
+	char *path = checked(strndup(directory.data, directory.size));
+	int parent = path_open_parent(AT_FDCWD, path, O_NOFOLLOW, false);
+	DIR *entries = parent != -1 ? list_directory(parent, ".") : NULL;
+
+	for (const struct dirent *entry; entries != NULL && (entry = readdir(entries)) != NULL;)
+		sweep_entry(parent, entry->d_name);
+	if (entries != NULL)
+		closedir(entries);
+	if (parent != -1)
+		close(parent);
+	free(path);
+}
+
+void
+stages_init(struct stages *stages)
+{
+	*stages = (struct stages){ 0 };
+	TAILQ_INIT(&stages->all);
+}
+
+/* Shortens a path that ends in a slash to its parent.  Returns false at the top. */
+static bool
+go_up(char *directory)
+{
+	char *slash = memrchr(directory, '/', strlen(directory) - 1);
+
+	if (slash != NULL)
+		slash[1] = '\0';
+	return slash != NULL;
+}
+
+static void
+note_missing(struct stages *stages, const char *directory)
+{
+	char *path = checked(strdup(directory));
+
+	do {
+		if (access(path, F_OK) == 0 || errno != ENOENT)
+			break;
+		*hash_map_at(&stages->made, span_hash(span_of(path))) = true;
+	} while (go_up(path));
+	free(path);
+}
+
+static void
+close_stage(struct stage *stage)
+{
+	int error = errno;
+
+	if (stage->fd != -1)
+		close(stage->fd);
+	if (stage->parent != -1)
+		close(stage->parent);
+	stage->fd = stage->parent = -1;
+	errno = error;
+}
+
+static bool
+try_open(struct stage *stage)
+{
+	struct stat status;
+
+	snprintf(stage->name, sizeof(stage->name), PREFIX "%0*x", DIGITS, arc4random());
+	if ((stage->parent = path_open_parent(AT_FDCWD, stage->directory, O_NOFOLLOW, true)) ==
+	        -1 ||
+	    mkdirat(stage->parent, stage->name, S_IRWXU) == -1)
+		return false;
+	if ((stage->fd = open_directory(stage->parent, stage->name)) == -1 ||
+	    (stage->lock = take_lock(stage->fd, false)) == -1) {
+		int error = errno;
+
+		unlinkat(stage->parent, stage->name, AT_REMOVEDIR);
+		errno = error;
+		return false;
+	}
+	if (fstat(stage->lock, &status) == 0 && status.st_nlink > 0)
+		return true;
+	close(stage->lock);
+	errno = ENOENT;
+	return false;
+}
+
+/* Until it is locked, another run may sweep it away, or remove the empty directory around it. */
+static bool
+open_stage(struct stage *stage)
+{
+	for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+		if (try_open(stage))
+			return true;
+		close_stage(stage);
+		if (errno != ENOENT && errno != EEXIST && errno != EWOULDBLOCK)
+			break;
+	}
+	return false;
+}
+
+/* Directories that were made only for jobs that then failed go too. */
+static void
+free_stage(struct stages *stages, struct stage *stage)
+{
+	int error = errno;
+
+	if (stage->fd != -1)
+		remove_stage(stage->parent, stage->name, stage->lock);
+	close_stage(stage);
+	while (hash_map_get(&stages->made, span_hash(span_of(stage->directory))) &&
+	    rmdir(stage->directory) == 0 && go_up(stage->directory))
+		continue;
+	TAILQ_REMOVE(&stages->all, stage, link);
+	free(stage->directory);
+	free(stage);
+	errno = error;
+}
+
+static struct stage *
+add_stage(struct stages *stages, struct span directory)
+{
+	struct stage *stage = allocate(sizeof(*stage));
+
+	stage->directory = checked(strndup(directory.data, directory.size));
+	stage->parent = stage->fd = -1;
+	TAILQ_INSERT_TAIL(&stages->all, stage, link);
+	allow_descriptors();
+	note_missing(stages, stage->directory);
+	if (open_stage(stage))
+		return stage;
+	free_stage(stages, stage);
+	return NULL;
+}
+
+/* Only the last used stays without users, as the next job is likely to want it. */
+struct stage *
+stages_take(struct stages *stages, struct span directory)
+{
+	struct stage *last_used = TAILQ_FIRST(&stages->all), *stage;
+
+	TAILQ_FOREACH(stage, &stages->all, link)
+		if (strncmp(stage->directory, directory.data, directory.size) == 0 &&
+		    stage->directory[directory.size] == '\0')
+			break;
+	if (stage == NULL && (stage = add_stage(stages, directory)) == NULL)
+		return NULL;
+	stage->users++;
+	TAILQ_REMOVE(&stages->all, stage, link);
+	TAILQ_INSERT_HEAD(&stages->all, stage, link);
+	if (last_used != NULL && last_used->users == 0)
+		free_stage(stages, last_used);
+	return stage;
+}
+
+void
+stages_release(struct stages *stages, struct stage *stage)
+{
+	if (--stage->users == 0 && stage != TAILQ_FIRST(&stages->all))
+		free_stage(stages, stage);
+}
+
+void
+stages_free(struct stages *stages)
+{
+	struct stage *stage, *next;
+
+	TAILQ_FOREACH_SAFE(stage, &stages->all, link, next)
+		free_stage(stages, stage);
+	hash_map_free(&stages->made);
+}
