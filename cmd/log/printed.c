@@ -97,9 +97,9 @@ printed_start(struct sidecar *file, const struct joblog *log)
 }
 
 void
-printed_close(struct sidecar *file, bool will_resume)
+printed_close(struct sidecar *file, bool was_interrupted)
 {
-	if (!will_resume)
+	if (!was_interrupted)
 		sidecar_remove(file);
 	sidecar_close(file);
 }

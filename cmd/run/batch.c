@@ -618,6 +618,7 @@ batch_run(const struct options *options, struct template *template)
 {
 	struct exit_status status;
 	struct batch b;
+	bool ended_early;
 
 	open_batch(&b, options, template);
 	run_jobs(&b);
@@ -625,11 +626,12 @@ batch_run(const struct options *options, struct template *template)
 		fail_run(&b, "job log", errno);
 	if (records_tidy(&b.records) == -1)
 		fail_run(&b, quoted(options->output.results), errno);
+	ended_early = b.runner.ending != 0;
 	sum_up(&b);
 	flush_summary(&b);
 	status = exit_status_of(&b);
 	runner_close(&b.runner);
-	committer_close(&b.committer, leaves_work(&b));
+	committer_close(&b.committer, leaves_work(&b), ended_early);
 	drafts_close(&b.drafts);
 	live_close(&b.live);
 	summary_free(&b.summary);

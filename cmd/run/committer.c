@@ -363,12 +363,12 @@ committer_take_back(struct committer *c, int64_t from_ms, struct job *running)
 }
 
 void
-committer_close(struct committer *c, bool will_resume)
+committer_close(struct committer *c, bool will_resume, bool ended_early)
 {
 	forget_commits(c, NEVER);
 	if (!c->is_resumable)
 		return;
-	printed_close(&c->printed, will_resume);
+	printed_close(&c->printed, will_resume && ended_early);
 	undo_close(&c->undo, will_resume);
 	kept_close(&c->kept, c->log->position.kept_rows > 0);
 }

@@ -42,6 +42,6 @@ bool committer_is_due(
  * running is the first job of the ordering, whose output may have been begun.
  */
 void committer_take_back(struct committer *committer, int64_t from_ms, struct job *running);
-void committer_close(struct committer *committer, bool will_resume);
+void committer_close(struct committer *committer, bool will_resume, bool ended_early);
 
 #endif

@@ -26,11 +26,8 @@ command_chars(struct template *template, const char *const *values, size_t count
 	struct substitution with = {
 		.values = values, .count = count, .number = UINT32_MAX, .slot = UINT16_MAX
 	};
-	size_t chars = 0;
 
-	for (const char *const *word = template_expand(template, &with); *word != NULL; word++)
-		chars += strlen(*word) + 1;
-	return chars;
+	return template_command_size(template, &with);
 }
 
 /* What a second value does not add again. */

@@ -99,6 +99,7 @@ a_shuffled_run_resumes() {
 	seq 30 >list
 	exits 1 weft -j1 --shuf --joblog log --halt soon,fail=10 -a list sh -c 'echo {#}; false'
 	mv out first
+	rm log.printed
 	exits 1 weft --shuf --joblog log --resume -a list sh -c 'echo {#}; false'
 	sort -n first out | cmp - list
 	refuses 'could not keep its order' weft --shuf -k --joblog other echo ::: a
