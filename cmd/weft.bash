@@ -20,7 +20,7 @@ _weft_value_name() {
 
 _weft_value() {
 	case $1 in
-	FILE | LOG | PATH)
+	FILE | PATH)
 		compopt -o default 2>/dev/null
 		;;
 	WHEN,WHY)

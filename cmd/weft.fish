@@ -21,7 +21,7 @@ weft --list-options 2>/dev/null | while read -l row
     set -l spec -s (string sub -s 2 -- $fields[1])
     string match -q -- '--*' $fields[1]; and set spec -l (string sub -s 3 -- $fields[1])
     switch $fields[2]
-        case FILE LOG PATH DIR
+        case FILE PATH DIR
             set -a spec -r -F
         case WHEN,WHY
             set -a spec -x -a 'never {now,soon},{fail,success,done}=1'

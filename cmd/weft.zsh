@@ -8,7 +8,7 @@ $words[1] --list-options 2>/dev/null | while IFS= read -r option; do
 	help=${option##*$'\t'} value=${${option#*$'\t'}%%$'\t'*} option=${option%%$'\t'*}
 	help=${help:+[${help//(#m)[][\\:]/\\$MATCH}]}
 	case $value in
-	FILE | LOG | PATH) action=_files ;;
+	FILE | PATH) action=_files ;;
 	DIR) action='_files -/' ;;
 	WHEN,WHY) action="($(print never {now,soon},{fail,success,done}=1))" ;;
 	NAME*) action='_parameters -g "*export*"' ;;
