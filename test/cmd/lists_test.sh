@@ -56,6 +56,7 @@ values_go_in_without_their_context() {
 }
 
 command_lines_are_bounded() {
+	gives 3 weft -j 1 -s 500 'echo {} | wc -w' ::: a b c
 	seq 2000 | exits 0 weft -j1 --dry-run -s 100 echo x{}
 	same 99 "$(wc -L <out)"
 	same 2000 "$(grep -o x out | wc -l)"

@@ -74,6 +74,8 @@ other_statuses_count_only_if_asked() {
 	gives 0 weft 'grep x {} | wc -l' ::: /dev/null
 	exits 1 weft --pipefail 'grep x {} | wc -l' ::: /dev/null
 	has err "'grep x {}' ended with status 1 in a pipeline; to accept that"
+	exits 1 weft --output count 'grep x {} | wc -l' ::: /dev/null
+	[ ! -e count ]
 	gives 0 weft --pipefail '{ grep x {} || true; } | wc -l' ::: /dev/null
 	gives 'y found' weft --pipefail 'yes {} | head -n 1; yes | grep -q y && echo found' ::: y
 	refuses 'set -o pipefail' weft --pipefail --shell=bash 'false | cat' ::: a

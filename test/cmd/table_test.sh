@@ -149,6 +149,9 @@ END
 
 a_name_needs_its_header() {
 	printf 'sample,size\na,1\n' >table
+	refuses '{sample} names a column only with --header' weft --csv -a table touch {sample}
+	refuses --header weft --csv -a table 'cp {1} {sample/.}.txt'
+	refuses --header weft --colsep , -a table touch {sample}
 	exits 0 weft --dry-run --csv -a table awk '{print}' '{print s}' '{a,b}' '${x}' '%{url}' {1}
 	exits 0 weft --dry-run --colsep , -a table jq {name} {1}
 	printf '"sample"\t"size"\n"a"\t"1"\n' >table

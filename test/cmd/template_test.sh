@@ -279,6 +279,17 @@ END
 	has err "at 'let n=1 m' the script"
 }
 
+the_output_is_guarded_like_an_item() {
+	refuses 'could run an item as code' weft --output o/{} 'eval touch {out}' ::: a
+	exits 1 weft --output o/{} 'v={out}; eval "touch $v"' ::: 'a;touch x'
+	has err 'could run it as code'
+	gives '' weft --output o/{} 'echo text >{out}' ::: '$(touch x)'
+	holds 'o/$(touch x)' text
+	shows "echo text >'o/a b'" --output o/{} 'echo text >{out}' ::: 'a b'
+	gives '{out} a' weft echo {out} ::: a
+	refuses 'only stand in the command' weft --output o --workdir {out} true ::: a
+}
+
 scripts_that_run_no_item_take_any() {
 	printf '%s\n' 'routes/[$id].tsx' 'https://x/a?x=1&_=1699' LANG=C '[\t]' '[a-z\.]+' \
 	    'a [1.txt' 'a b' >names
@@ -604,4 +615,4 @@ suite items_are_single_arguments items_are_data_in_sh items_are_data_in_bash \
     bash_is_the_usual_shell weft_in_weft_keeps_items_data a_program_behind_a_wrapper_is_no_shell \
     values_count_from_the_end braces_of_parallel_are_refused operators_need_a_shell \
     items_are_followed_into_code scripts_that_run_no_item_take_any \
-    text_like_an_operator_passes arguments_count_outside_functions
+    the_output_is_guarded_like_an_item text_like_an_operator_passes arguments_count_outside_functions
