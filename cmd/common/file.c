@@ -134,6 +134,26 @@ list_directory(int at, const char *name)
 	return entries;
 }
 
+bool
+is_dot(const char *name)
+{
+	return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
+}
+
+bool
+is_empty_directory(int fd)
+{
+	DIR *entries = list_directory(fd, ".");
+	const struct dirent *entry;
+
+	if (entries == NULL)
+		return false;
+	while ((entry = readdir(entries)) != NULL && is_dot(entry->d_name))
+		continue;
+	closedir(entries);
+	return entry == NULL;
+}
+
 /* Each level holds a descriptor, so the limit on those also bounds the depth. */
 int
 remove_tree(int at, const char *name)
@@ -148,7 +168,7 @@ remove_tree(int at, const char *name)
 		return -1;
 	fchmod(dirfd(entries), S_IRWXU);
 	for (const struct dirent *entry; (entry = readdir(entries)) != NULL;)
-		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+		if (!is_dot(entry->d_name))
 			remove_tree(dirfd(entries), entry->d_name);
 	closedir(entries);
 	return unlinkat(at, name, AT_REMOVEDIR);

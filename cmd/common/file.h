@@ -18,6 +18,8 @@ int close_keeping_errno(int fd, int result); /* returns that, or -1 if only the 
 /* Raises weft's limit on open files.  Jobs keep the old one, once the scope has been forked. */
 void allow_descriptors(void);
 
+bool is_dot(const char *name); /* or ".." */
+bool is_empty_directory(int fd);
 /* None of these follows a link. */
 int open_directory(int at, const char *name);
 DIR *list_directory(int at, const char *name);

@@ -1,5 +1,5 @@
 /*
- * Each try has a number in the stage.  That is the name of the file that takes its stdout, or of a
+ * Each try has a workspace in the stage.  That is the file that takes its stdout, or else a
  * directory that is the job's own, in which {out} has the very name that it will get.  So a program
  * that goes by the extension works, and whatever it leaves beside the file is removed.
  *
@@ -24,17 +24,18 @@
 struct draft {
 	TAILQ_ENTRY(draft) link;
 	struct stage *stage;
-	char number[24];
-	int fd; /* of the file or the directory, until the try ends */
+	uint64_t number;
+	struct workspace space; /* until the try ends */
 	bool has_backup;
 	int64_t ended_ms;
 	char name[]; /* that it is to get */
 };
 
 void
-drafts_init(struct drafts *drafts, const struct template *template)
+drafts_init(struct drafts *drafts, const struct template *template, bool is_confined)
 {
 	*drafts = (struct drafts){ .takes_stdout = !template_facts(template)->uses_output,
+		.is_confined = is_confined,
 		.void_from_ms = NEVER };
 	stages_init(&drafts->stages);
 	TAILQ_INIT(&drafts->recent);
@@ -44,9 +45,9 @@ drafts_init(struct drafts *drafts, const struct template *template)
 static const char *
 backup_of(const struct draft *draft)
 {
-	static char name[sizeof(draft->number) + sizeof(".old")];
+	static char name[sizeof(draft->space.name) + sizeof(".old")];
 
-	snprintf(name, sizeof(name), "%s.old", draft->number);
+	snprintf(name, sizeof(name), "%" PRIu64 ".old", draft->number);
 	return name;
 }
 
@@ -81,11 +82,13 @@ open_draft(const struct drafts *drafts, struct draft *draft)
 	if (problem != NULL)
 		return problem;
 	if (drafts->takes_stdout)
-		draft->fd =
-		    openat(stage, draft->number, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-	else if (mkdirat(stage, draft->number, S_IRWXU) == 0)
-		draft->fd = open_directory(stage, draft->number);
-	return draft->fd == -1 ? strerror(errno) : NULL;
+		draft->space.fd =
+		    openat(stage, draft->space.name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	else if (draft->stage->spare_count > 0)
+		draft->space = draft->stage->spares[--draft->stage->spare_count];
+	else if (mkdirat(stage, draft->space.name, S_IRWXU) == 0)
+		draft->space.fd = open_directory(stage, draft->space.name);
+	return draft->space.fd == -1 ? strerror(errno) : NULL;
 }
 
 void
@@ -104,8 +107,9 @@ drafts_begin(struct drafts *drafts, struct job *job)
 	draft = allocate(sizeof(*draft) + strlen(name) + 1);
 	memcpy(draft->name, name, strlen(name) + 1);
 	draft->stage = stage;
-	draft->fd = -1;
-	snprintf(draft->number, sizeof(draft->number), "%" PRIu64, ++drafts->count);
+	draft->space.fd = -1;
+	draft->number = ++drafts->count;
+	snprintf(draft->space.name, sizeof(draft->space.name), "%" PRIu64, draft->number);
 	if ((problem = open_draft(drafts, draft)) != NULL) {
 		job_refuse_about(job, "cannot write", job->output_name, "%s", problem);
 		free_draft(drafts, draft);
@@ -114,7 +118,7 @@ drafts_begin(struct drafts *drafts, struct job *job)
 	job->draft = draft;
 	if (!drafts->takes_stdout)
 		text_printf(&job->draft_path, "%s%s/%s/%s", stage->directory, stage->name,
-		    draft->number, name);
+		    draft->space.name, name);
 }
 
 static void
@@ -129,8 +133,8 @@ void
 drafts_add(struct drafts *drafts, struct job *job, struct span bytes)
 {
 	if (job->unwritten.error == 0 &&
-	    write_at(job->draft->fd, bytes.data, bytes.size, job->streams[STREAM_OUT].received) ==
-	        -1)
+	    write_at(job->draft->space.fd, bytes.data, bytes.size,
+	        job->streams[STREAM_OUT].received) == -1)
 		note_error(drafts, job);
 }
 
@@ -150,8 +154,8 @@ static const char *
 publish(const struct drafts *drafts, struct draft *draft)
 {
 	const struct stage *stage = draft->stage;
-	int at = drafts->takes_stdout ? stage->fd : draft->fd;
-	const char *name = drafts->takes_stdout ? draft->number : draft->name, *problem;
+	int at = drafts->takes_stdout ? stage->fd : draft->space.fd;
+	const char *name = drafts->takes_stdout ? draft->space.name : draft->name, *problem;
 	struct stat new, older;
 
 	if (fstatat(at, name, &new, AT_SYMLINK_NOFOLLOW) == -1)
@@ -194,6 +198,21 @@ give_name(struct drafts *drafts, struct job *job)
 	return false;
 }
 
+static void
+leave_directory(struct draft *draft, bool may_reuse)
+{
+	struct stage *stage = draft->stage;
+
+	if (may_reuse && is_empty_directory(draft->space.fd)) {
+		stage->spares = checked(
+		    reallocarray(stage->spares, stage->spare_count + 1, sizeof(*stage->spares)));
+		stage->spares[stage->spare_count++] = draft->space;
+		return;
+	}
+	close(draft->space.fd);
+	remove_tree(stage->fd, draft->space.name);
+}
+
 void
 drafts_end(struct drafts *drafts, struct job *job)
 {
@@ -202,13 +221,13 @@ drafts_end(struct drafts *drafts, struct job *job)
 
 	if (draft == NULL)
 		return;
-	if (drafts->takes_stdout && close(draft->fd) == -1)
+	if (drafts->takes_stdout && close(draft->space.fd) == -1)
 		note_error(drafts, job);
 	has_name = deserves_name(drafts, job) && give_name(drafts, job);
 	if (!drafts->takes_stdout)
-		close(draft->fd);
-	if (!drafts->takes_stdout || !has_name)
-		remove_tree(draft->stage->fd, draft->number);
+		leave_directory(draft, has_name && !drafts->is_confined);
+	else if (!has_name)
+		unlinkat(draft->stage->fd, draft->space.name, 0);
 	job->draft = NULL;
 	text_free(&job->draft_path);
 	draft->ended_ms = job->ended_ms;

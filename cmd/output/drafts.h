@@ -7,6 +7,7 @@
 
 struct drafts {
 	bool takes_stdout; /* the command has no {out} */
+	bool is_confined;  /* then no job gets a directory that another has had */
 	struct stages stages;
 	uint64_t count;
 	TAILQ_HEAD(draft_queue, draft) recent; /* have their names, and may yet be taken back */
@@ -14,7 +15,7 @@ struct drafts {
 	int error;                             /* the first failure to write */
 };
 
-void drafts_init(struct drafts *drafts, const struct template *template);
+void drafts_init(struct drafts *drafts, const struct template *template, bool is_confined);
 /* Before each try of a job that has an output_path.  It sets draft_path, or refuses the job. */
 void drafts_begin(struct drafts *drafts, struct job *job);
 /* Adds its stdout, before that counts as received.  A failure is left in job->unwritten.error. */

@@ -164,6 +164,9 @@ free_stage(struct stages *stages, struct stage *stage)
 {
 	int error = errno;
 
+	while (stage->spare_count > 0)
+		close(stage->spares[--stage->spare_count].fd);
+	free(stage->spares);
 	if (stage->fd != -1)
 		remove_stage(stage->parent, stage->name, stage->lock);
 	close_stage(stage);

@@ -6,12 +6,20 @@
 
 #include "common/hash_map.h"
 
+/* A file or directory in a stage. */
+struct workspace {
+	char name[24];
+	int fd;
+};
+
 struct stage {
 	TAILQ_ENTRY(stage) link;
 	char *directory; /* that it lies in, with a slash at the end */
 	char name[32];
 	int parent, fd, lock;
 	size_t users;
+	struct workspace *spares; /* empty directories, since making one is dear */
+	size_t spare_count;
 };
 
 /* It is not to be copied. */

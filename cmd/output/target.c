@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "common/quote.h"
+#include "common/file.h"
 #include "job/path.h"
 #include "output/stage.h"
 
@@ -86,7 +86,7 @@ make_path(struct targets *targets, struct text *path, const char *whole, bool it
 	size_t trusted = item_comes_first ? (size_t)(name - whole) :
 	                                    path_fixed_size(o->output.output, o->command.syntax);
 
-	if (*name == '\0' || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+	if (*name == '\0' || is_dot(name))
 		return "that is no name for a file";
 	put_directory(targets, path, (struct span){ whole, trusted });
 	return path_put_plain(path, whole + trusted) ? NULL : "it goes through ..";

@@ -599,7 +599,7 @@ open_batch(struct batch *b, const struct options *o, struct template *template)
 	pace_init(&b->pace, &o->control, &b->runner);
 	runner_open(&b->runner, o, template, &b->ordering);
 	job_maker_open(&b->maker, o, template);
-	drafts_init(&b->drafts, template);
+	drafts_init(&b->drafts, template, o->confine.sandbox);
 	records_open(&b->records, o, template, b->maker.lists);
 	b->ordering.has_json_between = b->records.json.file.is_shared;
 	joblog_open(&b->log, o, template);

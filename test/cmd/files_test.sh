@@ -13,6 +13,7 @@ stdout_or_out_becomes_the_file() {
 	has err said
 	gives f.tar.gz weft --output 'o/f.tar.gz' 'echo {} >{out}; touch {out}.junk; basename {out}' ::: b
 	holds o/f.tar.gz b
+	gives '' weft -j 1 --output 'j/{#}' 'ls -A "$(dirname {out})"; touch {out} {out}{}' ::: $(seq 20)
 	gives '' weft --output o/empty true ::: a
 	tree 'a a/f.txt empty f.tar.gz'
 	weft -u --output o/u 'echo {}; echo said >&2' ::: a >both 2>&1
