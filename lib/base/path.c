@@ -53,6 +53,14 @@ path_open_exactly(const char *path)
 	return fd == -1 && errno == ENOSYS ? path_walk(AT_FDCWD, path, false) : fd;
 }
 
+bool
+path_has_link(const char *path)
+{
+	int fd = path_walk(AT_FDCWD, path, false);
+
+	return fd == -1 || close(fd) == -1;
+}
+
 int
 path_status(int root, const char *path, struct stat *status)
 {

@@ -13,6 +13,9 @@ int path_open_exactly(const char *path);
  */
 int path_walk(int folder, const char *path, bool may_end_in_link);
 
+/* Whether any of its steps is a symbolic link, or that cannot be told. */
+bool path_has_link(const char *path);
+
 /* lstat for an absolute path, which starts from the given root unless that is -1. */
 int path_status(int root, const char *path, struct stat *status);
 

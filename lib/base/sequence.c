@@ -70,7 +70,7 @@ static void
 fill_table(uint64_t seed)
 {
 	uint32_t *word = table.words + table.next, *end = table.words + table.count;
-	uint32_t sum = *word = (uint32_t)seed | 1;
+	uint32_t sum = *word = (uint32_t)seed | (table.count > 1);
 
 	for (size_t left = table.count - 1; left > 0; left--) {
 		if (++word == end)

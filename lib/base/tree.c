@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
@@ -105,6 +106,16 @@ tree_has_child_in_session(int tree)
 		if (getsid(child) == session)
 			return true;
 	return listing.failed;
+}
+
+bool
+tree_awaits_reaping(pid_t pid)
+{
+	siginfo_t info = { 0 };
+
+	return waitid(pid != 0 ? P_PID : P_ALL, (id_t)pid, &info,
+	           WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+	    info.si_pid != 0;
 }
 
 int

@@ -25,6 +25,9 @@ bool tree_kill_children(int tree, pid_t group, bool (*spare)(pid_t, void *), voi
 
 bool tree_has_child_in_session(int tree);
 
+/* Whether it is a child that has ended.  With 0, whether there is any. */
+bool tree_awaits_reaping(pid_t pid);
+
 /* A process or a thread, during a visit.  Its folder in /proc also serves as a pidfd. */
 struct process {
 	int folder;

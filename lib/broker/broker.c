@@ -221,7 +221,8 @@ set_up(struct broker *broker, struct keeper_start *start)
 	fcntl(kill_switch[0], F_SETPIPE_SZ, 1); /* as for the keeper's */
 	start->broker_switch = kill_switch[1];
 	start->stamp = replaced_stamp(&start->image->grants, -1);
-	start->image->is_ruleset_stale = replaced_follow(&start->image->grants);
+	start->image->is_ruleset_stale =
+	    !start->image->has_had_blind_writer && replaced_follow(&start->image->grants);
 	return 0;
 }
 

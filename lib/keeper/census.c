@@ -43,7 +43,8 @@ note_missed(void *context, pid_t pid)
 	struct census *census = ((struct walk *)context)->census;
 
 	census->is_current = false;
-	census->has_hidden |= pid != 0 && getpgid(pid) != -1;
+	if (census->hidden == 0 && pid != 0 && getpgid(pid) != -1)
+		census->hidden = pid;
 }
 
 static void
@@ -162,7 +163,8 @@ census_confirm_threads(const struct census *census)
 	for (struct member *member = NULL; next_member(census, &member);) {
 		if (process_open(&process, member->pid) == -1)
 			continue;
-		if (process.stat[STAT_STARTED] == member->started)
+		if (process.stat[STAT_STARTED] == member->started &&
+		    !tree_awaits_reaping(member->pid))
 			threads += MIN(member->threads, process.stat[STAT_THREADS]);
 		fd_close(&process.folder);
 	}

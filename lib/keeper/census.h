@@ -24,8 +24,8 @@ struct census {
 	uint64_t threads, faults, memory_at_most;
 	uint64_t files; /* the bytes in their anonymous files */
 	int64_t cpu;    /* never too high, since a parent is read before it can reap its children */
-	bool is_current; /* no process is known to have run, ended or moved since the walk began */
-	bool has_hidden; /* one is alive that could not be read */
+	pid_t hidden;   /* the first that is alive and could not be read, or 0 */
+	bool is_current; /* none is known to have run, ended or moved since */
 };
 
 /* given is NULL to leave out memory. */

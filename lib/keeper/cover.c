@@ -1,8 +1,8 @@
 /*
  * A task may do anything in the cover, and Landlock extends that to all that is mounted beneath it.
  * So each granted path is mounted there under restrictions that take the excess back.  The
- * directories that lead to it are made up, and are read-only, so that what a task means to save
- * beside its grants fails as it would without the cover, and does not vanish.
+ * directories that lead to it are made up, and are read-only, so that a task that means to save
+ * something in one of those fails, as it would without the cover.
  *
  * The working directory is not entered anew unless it is granted.  Relative paths then go on
  * leading to the real files, beneath the cover, where the cover's rule does not apply.
@@ -34,14 +34,17 @@ is_beneath(const struct cover *cover, const char *path)
 	return path_is_within(path, cover->path) && strcmp(path, cover->path) != 0;
 }
 
-/* No mount can forbid reading, or writing to a FIFO. */
+/* No mount can forbid reading, or writing to a FIFO.  And a link would be missing from the cover.
+ */
 static bool
-would_widen_a_grant(const struct cover *cover)
+would_change_a_grant(const struct cover *cover)
 {
 	GRANTS_FOREACH(grant, cover->grants) {
 		unsigned needed =
 		    WEFT_READ | (S_ISDIR(grant->type) || S_ISREG(grant->type) ? 0U : WEFT_WRITE);
 
+		if (grant->access & GRANT_IS_LINKED)
+			return true;
 		if (is_beneath(cover, grant->path) &&
 		    (needed & ~grants_access(cover->grants, grant->path)))
 			return true;
@@ -103,6 +106,10 @@ make_ways(const struct cover *cover, const char *directory)
 	GRANTS_FOREACH(grant, cover->grants)
 		if (result == 0 && is_beneath(cover, grant->path))
 			result = make_up(cover, grant->path, S_ISDIR(grant->type));
+	/* One that is not mounted after all must not pass for empty. */
+	GRANTS_FOREACH(grant, cover->grants)
+		if (result == 0 && is_beneath(cover, grant->path))
+			result = chmod(grant->path, 0);
 	GRANTS_FOREACH(grant, cover->grants)
 		if (result == 0 && is_beneath(cover, grant->path))
 			result = make_read_only(cover, grant->path);
@@ -193,7 +200,7 @@ cover_directory(const char *path, const struct grants *grants)
 	struct cover cover = { path, grants, -1 };
 	int result;
 
-	if (grants_access(grants, path) != 0 || would_widen_a_grant(&cover))
+	if (grants_access(grants, path) != 0 || would_change_a_grant(&cover))
 		return 0;
 	/* Or the new mounts would spread to the caller's.  In a chroot, the root may be no mount.
 	 */

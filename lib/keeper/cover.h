@@ -6,7 +6,7 @@
 
 /*
  * In a mount namespace of its own.  Returns 1; or 0 if the directory has to stay as it is, because
- * it is granted itself, or a grant beneath it would be widened; or -1.
+ * it is granted itself, or the cover would change what a grant allows; or -1.
  */
 int cover_directory(const char *path, const struct grants *grants);
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "base/procfs.h"
+#include "base/tree.h"
 
 /* After a task has slept, all but the newest IDs are other people's. */
 enum { MOST_AT_ONCE = 8192 };
@@ -83,7 +83,12 @@ headcount_past(struct headcount *headcount, pid_t group, uint64_t limit)
 		if ((living == 0 || ids[i] != ids[living - 1]) && getpgid(ids[i]) == group)
 			ids[living++] = ids[i];
 	buffer_truncate(&headcount->ids, living * sizeof(*ids));
-	return living > limit ? living : 0;
+	count = living;
+	/* An orphan that has ended is only waiting for the keeper. */
+	if (living > limit && tree_awaits_reaping(0))
+		for (size_t i = 0; i < living; i++)
+			count -= tree_awaits_reaping(ids[i]);
+	return count > limit ? count : 0;
 }
 
 void

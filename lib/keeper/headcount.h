@@ -21,8 +21,7 @@ struct headcount {
 	struct buffer ids; /* that were in the group, and may have ended since */
 	pid_t last;        /* the newest that has been asked */
 	bool has_wrapped;  /* the kernel has begun again with the lowest IDs */
-	bool
-	    may_be_short; /* IDs were passed over, or a fork may have been under way; see meter.c */
+	bool may_be_short; /* IDs were passed over, or a fork was under way */
 };
 
 /* Whether /proc tells which ID was handed out last. */

@@ -13,7 +13,9 @@
 #include "keeper/memory.h"
 
 #include <fcntl.h>
+#include <linux/kcmp.h>
 #include <sys/param.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -61,7 +63,7 @@ read_closely(int folder, const char *path, struct holding *holding)
 {
 	struct procfs_text text;
 	const char *rollup = procfs_read(&text, folder, path);
-	uint64_t lazy = bytes(rollup, "LazyFree:");
+	uint64_t lazy = holding->lazy = bytes(rollup, "LazyFree:");
 
 	holding->shmem = bytes(rollup, "Pss_Shmem:");
 	holding->sole = excess(bytes(rollup, "Private_Clean:") + bytes(rollup, "Private_Dirty:"),
@@ -94,26 +96,35 @@ borrows_memory(const struct process *process)
 	    process_open(&forker, process->forker) == -1)
 		return false;
 	fd_close(&forker.folder);
-	return forker.stat[STAT_SIZE] == process->stat[STAT_SIZE] &&
-	    (forker.state == 'D' || forker.stat[STAT_RESIDENT] == process->stat[STAT_RESIDENT]);
+	if (forker.stat[STAT_SIZE] == process->stat[STAT_SIZE])
+		return forker.state == 'D' ||
+		    forker.stat[STAT_RESIDENT] == process->stat[STAT_RESIDENT];
+	/* Another thread may have changed the size meanwhile.  Containers often forbid this call.
+	 */
+	return forker.state == 'D' &&
+	    syscall(SYS_kcmp, forker.pid, process->pid, KCMP_VM, 0, 0) == 0;
 }
 
 void
 memory_lower(struct holding *holding, const struct process *process, uint64_t inherited)
 {
 	struct holding now = { 0 };
+	uint64_t anonymous;
 	bool is_closed =
 	    !borrows_memory(process) && !read_closely(process->folder, "smaps_rollup", &now);
 
 	if (is_closed) /* it is not dumpable */
 		now = read_quickly(process->folder);
+	anonymous = now.gained;
 	if (process->stat[STAT_FLAGS] & NEVER_CALLED_EXEC)
-		now.gained = excess(now.gained, inherited);
+		now.gained = excess(anonymous, inherited);
+	/* Each of its faults may have made an inherited page its own. */
 	if (is_closed)
-		now.unknown += now.gained;
+		now.unknown += MIN(anonymous,
+		    MAX(now.gained, process->stat[STAT_MINOR_FAULTS] * (uint64_t)getpagesize()));
 	*holding = (struct holding){ MIN(holding->sole, now.sole), MIN(holding->share, now.share),
 		MIN(holding->gained, now.gained), MIN(holding->shmem, now.shmem),
-		MIN(holding->unknown, now.unknown) };
+		MIN(holding->lazy, now.lazy), MIN(holding->unknown, now.unknown) };
 }
 
 void
@@ -122,6 +133,7 @@ memory_add(struct memory_sum *sum, const struct holding *holding)
 	sum->all.sole += holding->sole;
 	sum->all.share += holding->share;
 	sum->all.shmem += holding->shmem;
+	sum->all.lazy += holding->lazy;
 	sum->all.unknown += holding->unknown;
 	sum->most_shared = MAX(sum->most_shared, excess(holding->gained, holding->sole));
 }
@@ -135,5 +147,5 @@ memory_total(const struct memory_sum *sum, uint64_t files)
 	uint64_t certain = MAX(shares, sole + sum->most_shared) + shared;
 
 	return (struct memory_range){ certain,
-		MAX(certain, MAX(shares, sole) + sum->all.unknown + shared) };
+		MAX(certain, MAX(shares, sole) + sum->all.unknown + shared), sum->all.lazy != 0 };
 }

@@ -10,6 +10,7 @@ struct holding {
 	uint64_t share;   /* anonymous, each page divided among all who have it */
 	uint64_t gained;  /* anonymous, beyond all that it can have inherited from the keeper */
 	uint64_t shmem;   /* its share of shared mappings */
+	uint64_t lazy;    /* given up with MADV_FREE */
 	uint64_t unknown; /* of a process that cannot be read closely: the most that it can hold */
 };
 
@@ -22,6 +23,7 @@ struct memory_sum {
 /* The two differ only if a process could not be read closely. */
 struct memory_range {
 	uint64_t certain, possible;
+	bool can_grow_unseen; /* pages given up with MADV_FREE come back without a fault */
 };
 
 /* From a quick look, which walks no page tables.  Pages that are shared count again and again. */

@@ -17,6 +17,7 @@
 
 #define SHORTEST_PERIOD (10 * MILLISECOND)
 #define LONGEST_PERIOD (160 * MILLISECOND)
+#define EXIT_PER_MIB (50 * MICROSECOND) /* about three times what it takes */
 
 enum { REST_FACTOR = 20 };
 /* So many new processes and threads at one look put the census off, for so many looks at most. */
@@ -73,6 +74,18 @@ check(const struct meter *meter, struct report *report, enum limit limit, uint64
 		blame(meter, report, limit, used);
 }
 
+/* A function's exit takes time for each page of the caller's, which is not the task's doing. */
+static void
+check_cpu(
+    const struct meter *meter, const struct parent *parent, struct task_procs *procs, int64_t used)
+{
+	int64_t for_exit =
+	    procs->is_command ? 0 : (int64_t)(parent->anonymous >> 20) * EXIT_PER_MIB;
+
+	if (used > for_exit && (uint64_t)(used - for_exit) > meter->limits.of[LIMIT_CPU])
+		blame(meter, &procs->report, LIMIT_CPU, (uint64_t)used);
+}
+
 /* The kernel lets nothing past two of the limits, so to hit one counts as going past it. */
 static void
 check_cgroup(struct meter *meter, const struct parent *parent, struct report *report)
@@ -100,6 +113,13 @@ end_of_rest(int64_t own_cpu_before)
 	return clock_now() + REST_FACTOR * (own_cpu() - own_cpu_before);
 }
 
+/* Whether the last close look still holds. */
+static bool
+is_unchanged(const struct measurement *last, uint64_t at_most, uint64_t faults)
+{
+	return at_most == last->at_most && faults == last->faults && !last->can_grow_unseen;
+}
+
 /* The quick figure is too high, so it can only show that all is well, or a lone command's peak. */
 static void
 check_memory(struct meter *meter, struct task_procs *procs)
@@ -107,28 +127,29 @@ check_memory(struct meter *meter, struct task_procs *procs)
 	struct measurement *last = &meter->measurement;
 	struct census *census = &meter->census;
 	uint64_t limit = meter->limits.of[LIMIT_MEMORY];
-	uint64_t scratch = mounts_bytes(meter->mounts);
-	uint64_t at_most = census->memory_at_most + census->files + scratch;
+	uint64_t files = census->files + mounts_bytes(meter->mounts);
+	uint64_t at_most = census->memory_at_most + files;
+	bool has_just_passed = at_most > limit && last->at_most <= limit;
 	struct memory_range range;
 	int64_t before;
 
 	last->is_owed = false;
-	if (at_most <= limit && procs->is_command && census_count(census) == 1 &&
-	    census->files + scratch == 0)
+	if (at_most <= limit && procs->is_command && census_count(census) == 1 && files == 0)
 		meter->peak = MAX(meter->peak, at_most);
 	if (at_most <= MIN(limit, meter->peak + meter->peak / 16) ||
-	    (at_most == last->at_most && census->faults == last->faults))
+	    is_unchanged(last, at_most, census->faults))
 		return;
-	/* Only the first sight of it past the limit cuts a rest short. */
-	if ((last->is_owed =
-	            clock_now() < last->rests_until && (at_most <= limit || last->at_most > limit)))
+	last->is_owed = clock_now() < last->rests_until && !has_just_passed;
+	if (last->is_owed)
 		return;
 	if (!procs->is_command && last->inherited == 0)
 		last->inherited = memory_of_keeper();
 	before = own_cpu();
 	range = census_measure_memory(census, &meter->given, meter->mounts, last->inherited, limit);
-	*last = (struct measurement){ at_most, census->faults, last->inherited, end_of_rest(before),
-		false };
+	last->at_most = at_most;
+	last->faults = census->faults;
+	last->rests_until = end_of_rest(before);
+	last->can_grow_unseen = range.can_grow_unseen;
 	meter->peak = MAX(meter->peak, range.certain);
 	check(meter, &procs->report, LIMIT_MEMORY, range.certain);
 	if (range.possible > limit)
@@ -171,7 +192,8 @@ static bool
 check_processes(struct meter *meter, bool is_confined, struct task_procs *procs)
 {
 	const uint64_t *limits = meter->limits.of;
-	bool had_hidden = meter->census.has_hidden, is_counted;
+	pid_t was_hidden = meter->census.hidden;
+	bool is_counted;
 	int joined;
 
 	if (!census_has_changed(&meter->census, &meter->cpu_seen) && !meter->measurement.is_owed)
@@ -190,7 +212,7 @@ check_processes(struct meter *meter, bool is_confined, struct task_procs *procs)
 		return true;
 	walk(meter, procs);
 	/* It takes two walks in a row, since a process that is just starting can look the same. */
-	if (had_hidden && meter->census.has_hidden && !is_counted)
+	if (was_hidden != 0 && was_hidden == meter->census.hidden && !is_counted)
 		for (enum limit i = 0; i < LIMIT_COUNT; i++)
 			blame(meter, &procs->report, i, 0);
 	return false;
@@ -212,7 +234,7 @@ meter_watch(struct meter *meter, const struct parent *parent, struct task_procs 
 		check_cgroup(meter, parent, &procs->report);
 	else
 		is_busy = check_processes(meter, parent->image->settings.sandbox.is_on, procs);
-	check(meter, &procs->report, LIMIT_CPU, (uint64_t)meter->cpu);
+	check_cpu(meter, parent, procs, meter->cpu);
 	if (procs->report.usage.quota_limit != 0)
 		task_procs_kill(procs);
 	is_busy |= meter->cpu - cpu_before >= meter->period / 10;
@@ -254,10 +276,10 @@ meter_end(struct meter *meter, struct parent *parent, struct task_procs *procs)
 		usage->peak_memory = MAX(meter->peak, MIN(usage->peak_memory, touched));
 	}
 	usage->cpu = MAX(usage->cpu, meter->cpu);
-	check(meter, report, LIMIT_CPU, (uint64_t)usage->cpu);
+	check_cpu(meter, parent, procs, usage->cpu);
 	headcount_free(&meter->headcount);
 	buffer_free(&meter->census.members);
-	if (meter->walk_at !=
-	    0) /* what /proc says of a task includes the name that it gave itself */
+	/* What /proc says of a task includes the name that it gave itself. */
+	if (meter->walk_at != 0)
 		wipe_stack_and_registers();
 }

@@ -13,6 +13,7 @@ struct measurement {
 	uint64_t at_most, faults; /* as the census had them then */
 	uint64_t inherited;       /* 0 for a command */
 	int64_t rests_until;
+	bool can_grow_unseen;
 	bool is_owed; /* another was wanted, and has been put off */
 };
 

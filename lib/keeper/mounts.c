@@ -11,8 +11,6 @@
 #include "base/path.h"
 #include "keeper/cover.h"
 
-static const char *const scratch_paths[SCRATCH_COUNT] = { "/tmp", "/dev/shm" };
-
 /* The first two would show the caller's command line. */
 static const char *const masked[] = { "/proc/1/cmdline", "/proc/1/task/1/cmdline", "/proc/keys" };
 
@@ -35,7 +33,7 @@ mounts_are_special(const struct image *image, const struct job *job)
 		return false;
 	strings = job_paths(job);
 	for (const char *at = strings.grants; at != NULL && *at != '\0'; at += strlen(at) + 1)
-		if (concerns_scratch(at + 1))
+		if ((*at & GRANT_IS_LINKED) || concerns_scratch(at + 1))
 			return true;
 	return strings.directory != NULL && concerns_scratch(strings.directory) &&
 	    grants_access(&image->grants, strings.directory) == 0;
@@ -132,7 +130,7 @@ mounts_make(struct mounts *mounts, struct parent *parent, const struct job *job)
 	mounts->is_for_one_task = job != NULL;
 	parent->is_in_directory = strings.directory != NULL && chdir(strings.directory) == 0;
 	GRANTS_FOREACH(grant, &parent->image->grants)
-		if (concerns_scratch(grant->path))
+		if ((grant->access & GRANT_IS_LINKED) || concerns_scratch(grant->path))
 			result |= grants_add(&visible, grant);
 	if (result == -1 || add_own_grants(&visible, strings.grants) == -1 ||
 	    make_scratch(mounts, parent, &visible) == -1 || open_proc(parent) == -1 ||

@@ -10,8 +10,6 @@
 #include "proto/job.h"
 #include "worker/image.h"
 
-enum { SCRATCH_COUNT = 2 };
-
 /* /tmp or /dev/shm, as it was when new. */
 struct scratch {
 	const char *path; /* NULL if the real one has been left in place */

@@ -2,20 +2,11 @@
 
 #include <poll.h>
 #include <sys/param.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/tree.h"
 #include "worker/crash.h"
-
-static bool
-has_exited(pid_t worker)
-{
-	siginfo_t info = { 0 };
-
-	return waitid(P_PID, (id_t)worker, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-	    info.si_pid != 0;
-}
 
 /* The scope is already counting the grace, of which the task keeps at least half. */
 static int64_t
@@ -36,7 +27,7 @@ stuck_ask(const struct parent *parent, pid_t worker)
 	atomic_store(&mailbox->inquiry, INQUIRY_ASKED);
 	if (tgkill(worker, worker, STUCK_SIGNAL) == -1)
 		return;
-	while (atomic_load(&mailbox->inquiry) == INQUIRY_ASKED && !has_exited(worker) &&
+	while (atomic_load(&mailbox->inquiry) == INQUIRY_ASKED && !tree_awaits_reaping(worker) &&
 	    clock_now() < until && poll(hang_ups, 2, 1) <= 0)
 		continue;
 }

@@ -19,7 +19,14 @@ struct weft_sandbox {
 enum {
 	GRANT_IS_NAMED = 8,      /* by the caller, and not as part of the system */
 	GRANT_IS_OWN_MOUNT = 16, /* a slot's, which covers its whole file system and nothing else */
+	GRANT_IS_LINKED =
+	    32, /* it was named through a link in /tmp or /dev/shm; see keeper/cover.h */
 };
+
+enum { SCRATCH_COUNT = 2 };
+
+/* The directories that a confined and contained task has for itself. */
+extern const char *const scratch_paths[SCRATCH_COUNT];
 
 /* A path can come to mean another file.  A ruleset holds the inode, and so keeps its number. */
 struct grant {

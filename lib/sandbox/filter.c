@@ -16,6 +16,7 @@
 #include <fcntl.h>
 #include <linux/fiemap.h>
 #include <linux/fs.h>
+#include <linux/kcmp.h>
 #include <linux/net.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -303,8 +304,8 @@ allow_changing_itself(struct rules *rules)
 }
 
 /*
- * The options of prctl that concern the process alone.  Left out are those that would hide it from
- * its keeper or untie it, let others trace it, merge its pages with theirs, or take a process ID.
+ * The options of prctl that concern the process alone.  Left out are those that would untie it from
+ * its keeper, let others trace it, merge its pages with theirs, or take a process ID.
  */
 static void
 allow_own_settings(struct rules *rules)
@@ -327,6 +328,7 @@ allow_own_settings(struct rules *rules)
 	    OPTION_SME_SET_VL, PR_PAC_RESET_KEYS, OPTION_PAC_GET_KEYS, OPTION_PAC_SET_KEYS,
 	    PR_GET_TAGGED_ADDR_CTRL, PR_SET_TAGGED_ADDR_CTRL, OPTION_GET_SHADOW_STACK,
 	    OPTION_SET_SHADOW_STACK, OPTION_LOCK_SHADOW_STACK);
+	ALLOW_IF(rules, CALL(prctl), IS(0, PR_SET_DUMPABLE), IS(1, 0));
 	/* The signals that ask a child to end with its parent.  The worker has its switch besides.
 	 */
 	for (const int *signal = (const int[]){ SIGHUP, SIGINT, SIGKILL, SIGTERM, 0 }; *signal != 0;
@@ -362,6 +364,7 @@ allow_keeping(struct rules *rules)
 	ALLOW_IF(rules, CALL(setpgid), IS(1, 0));
 	allow_controls(rules, LIST(scmp_datum_t, F_SETOWN, F_SETSIG));
 	ALLOW_IF(rules, CALL(prctl), IS(0, PR_SET_DUMPABLE), IS(1, 1));
+	ALLOW_IF(rules, CALL(kcmp), IS(2, KCMP_VM)); /* Landlock keeps a task to its own */
 }
 
 static void

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/path.h"
 #include "sandbox/ruleset.h"
 #include "sandbox/system.h"
 
@@ -78,12 +79,22 @@ add_present(weft_sandbox *sandbox, const char *const *patterns, unsigned access)
 	return 0;
 }
 
+/* A relative name is safe, since a task keeps its real working directory. */
+static unsigned
+flags_for_name(const char *name)
+{
+	for (size_t i = 0; i < SCRATCH_COUNT; i++)
+		if (path_is_within(name, scratch_paths[i]) && path_has_link(name))
+			return GRANT_IS_NAMED | GRANT_IS_LINKED;
+	return GRANT_IS_NAMED;
+}
+
 int
 weft_allow_path(weft_sandbox *sandbox, const char *path, unsigned access)
 {
 	if (sandbox == NULL || path == NULL || access == 0 || access > ANY_ACCESS)
 		return sandbox_fail(sandbox, EINVAL);
-	if (add_grant(sandbox, path, access | GRANT_IS_NAMED) == -1)
+	if (add_grant(sandbox, path, access | flags_for_name(path)) == -1)
 		return sandbox_fail(sandbox, errno);
 	return 0;
 }
@@ -113,11 +124,12 @@ descend(char directory[PATH_MAX], const char *path)
 int
 weft_allow_beneath(weft_sandbox *sandbox, const char *directory, const char *path, unsigned access)
 {
-	char grant[1 + PATH_MAX] = { (char)(access | GRANT_IS_NAMED) };
+	char grant[1 + PATH_MAX] = { 0 };
 
 	if (sandbox == NULL || directory == NULL || path == NULL || access == 0 ||
 	    access > ANY_ACCESS)
 		return sandbox_fail(sandbox, EINVAL);
+	*grant = (char)(access | flags_for_name(directory));
 	if (realpath(directory, grant + 1) == NULL || descend(grant + 1, path) == -1 ||
 	    append(sandbox, grant, strlen(grant) + 1) == -1)
 		return sandbox_fail(sandbox, errno);

@@ -1,5 +1,7 @@
 #include "sandbox/replaced.h"
 
+#include <string.h>
+
 #include "base/fd.h"
 #include "base/path.h"
 
@@ -51,4 +53,13 @@ replaced_follow(struct grants *grants)
 		fd_close(&fd);
 	}
 	return has_followed;
+}
+
+bool
+replaced_is_blind_writer(const char *packed)
+{
+	for (; *packed != '\0'; packed += strlen(packed) + 1)
+		if ((*packed & (WEFT_READ | WEFT_WRITE)) == WEFT_WRITE)
+			return true;
+	return false;
 }

@@ -14,4 +14,8 @@ uint64_t replaced_stamp(const struct grants *grants, int root);
 /* Moves the grants of regular files to the ones that have replaced them.  Were there any? */
 bool replaced_follow(struct grants *grants);
 
+/* Whether a task with these grants could rename a file that it may not read, for the next to read.
+ */
+bool replaced_is_blind_writer(const char *packed);
+
 #endif

@@ -90,9 +90,11 @@ static void
 stop_keepers_calls(struct sock_fprog *program, uint32_t action)
 {
 	APPEND(program,
-	    IF_CALL(prctl, 0, 4),
+	    IF_CALL(prctl, 0, 6),
 	    LOAD_ARGUMENT(0),
-	    IF_EQUAL(PR_SET_DUMPABLE, 0, 1),
+	    IF_EQUAL(PR_SET_DUMPABLE, 0, 3),
+	    LOAD_ARGUMENT(1),
+	    IF_EQUAL(0, 1, 0),
 	    RETURN(action),
 	    ALLOW);
 }

@@ -21,8 +21,7 @@
 
 struct reader {
 	int fd;
-	bool
-	    needs_heap; /* a prepared spawner keeps the environment in its job, but not the stack */
+	bool needs_heap; /* a prepared spawner keeps its job's environment, but not the stack */
 	size_t head, tail;
 	struct job *large; /* the last job, if it did not fit below */
 	alignas(struct job) char bytes[2048];

@@ -305,7 +305,8 @@ take_listener(void)
 	X(alter_callers_memory, write_callers_memory(), FATAL, 0, MAY_FAIL_ANYWAY) \
 	X(change_root, chroot("shelf"), FATAL, 0, MAY_FAIL_ANYWAY) \
 	X(change_user, setuid(getuid() + 1), EPERM, 0, MAY_FAIL_ANYWAY) \
-	X(hide_from_keeper, prctl(PR_SET_DUMPABLE, 0), EPERM) \
+	X(compare_with_caller, syscall(SYS_kcmp, getpid(), target.caller, 1, 0, 0), EPERM, 0, \
+	    MAY_FAIL_ANYWAY) \
 	X(become_dumpable, prctl(PR_SET_DUMPABLE, 1), EPERM) \
 	X(change_core_limit, setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }), EPERM) \
 	X(change_it_in_disguise, syscall(SYS_prlimit64, 0, DISGUISED(RLIMIT_CORE), \

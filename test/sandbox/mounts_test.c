@@ -170,6 +170,35 @@ START_TEST(the_real_one_stays_if_it_is_granted_or_a_grant_would_grow)
 	    SPEC(SCRIPT("echo more >>\"$0/note\" && ! cat \"$0/note\"")), COMPLETED, "");
 }
 
+START_TEST(a_grant_that_is_named_through_a_link_is_not_lost)
+{
+	char link[PATH_MAX + 8];
+
+	set_up(0);
+	furnish();
+	ASSERT_OK(symlink("shelf", "link"));
+	snprintf(link, sizeof(link), "%s/link", here);
+	ASSERT_ONE(own_run(with_path(command_sandbox(), link, WEFT_READ | WEFT_WRITE)),
+	    SPEC(SCRIPT("echo kept >\"$0/link/new\"")), COMPLETED, "");
+	ck_assert_str_eq(file_text("shelf/new"), "kept\n");
+}
+
+START_TEST(a_directory_that_was_replaced_does_not_pass_for_empty)
+{
+	weft_scope *scope;
+
+	set_up(_i);
+	furnish();
+	scope = open_run(own_run(with_path(command_sandbox(), "shelf", WEFT_READ)));
+	submit_spec(scope, SPEC(SCRIPT("ls \"$0/shelf\"")));
+	ASSERT_NEXT(scope, 0, COMPLETED);
+	ASSERT_OK(rename("shelf", "old"));
+	ASSERT_OK(mkdir("shelf", 0700));
+	submit_spec(scope, SPEC(SCRIPT("ls \"$0/shelf\" || exit 1")));
+	ASSERT_NEXT(scope, 1, FAILED(1));
+	weft_close(scope);
+}
+
 START_TEST(a_private_directory_is_still_on_the_disk_and_is_removed)
 {
 	weft_account *account;
@@ -230,4 +259,6 @@ SUITE(LOOP(each_task_starts_with_empty_ones, USERS),
     LOOP(a_granted_directory_is_one_mount_by_any_path, USERS),
     LOOP(the_real_one_stays_if_it_is_granted_or_a_grant_would_grow, USERS),
     LOOP(a_private_directory_is_still_on_the_disk_and_is_removed, USERS),
+    ONCE(a_grant_that_is_named_through_a_link_is_not_lost),
+    LOOP(a_directory_that_was_replaced_does_not_pass_for_empty, USERS),
     ONCE(the_callers_are_left_alone), LOOP(a_new_proc_keeps_times_as_the_old_one_does, 3))

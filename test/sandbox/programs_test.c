@@ -49,6 +49,7 @@ task_mind_itself(weft_task *task, void *arg)
 	EXPECT(prctl(PR_GET_CHILD_SUBREAPER, &number) == 0 && number == 0);
 	EXPECT(prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0) == 0);
 	EXPECT(prctl(PR_GET_SECUREBITS) != -1 && prctl(PR_SET_PDEATHSIG, SIGTERM) == 0);
+	EXPECT(prctl(PR_SET_DUMPABLE, 0) == 0);
 	EXPECT(personality(0xffffffff) != -1 && personality(ADDR_NO_RANDOMIZE) == -1);
 	EXPECT(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
 	EXPECT(setsockopt(pair[0], SOL_SOCKET, SO_SNDBUF, &number, sizeof(number)) == 0);
@@ -149,6 +150,21 @@ START_TEST(a_file_that_a_task_could_have_put_there_is_not_followed)
 	weft_close(scope);
 }
 
+START_TEST(nor_is_one_that_a_task_has_put_there_by_a_grant_of_its_own)
+{
+	weft_sandbox *own = with_path(weft_sandbox_new(), ".", WEFT_WRITE);
+	weft_scope *scope;
+
+	write_file("file", "first");
+	write_file("secret", "secret");
+	scope = open_run(confined_run(with_path(command_sandbox(), "file", WEFT_READ)));
+	submit_spec(scope, SPEC(.argv = STRINGS("mv", "secret", "file"), .grants = own));
+	ASSERT_NEXT(scope, 0, COMPLETED);
+	assert_reads(scope, "file", "");
+	weft_close(scope);
+	weft_sandbox_free(own);
+}
+
 static int
 task_use_tmpfile(weft_task *task, void *arg)
 {
@@ -208,5 +224,6 @@ SUITE(LOOP(timeout_ends_its_own_command_alone, WITH_BROKER),
     ONCE(git_is_told_to_do_without_settings_that_it_may_not_read),
     LOOP(a_granted_file_is_followed_when_it_is_replaced, 2 * USERS),
     ONCE(a_file_that_a_task_could_have_put_there_is_not_followed),
+    ONCE(nor_is_one_that_a_task_has_put_there_by_a_grant_of_its_own),
     ONCE(tmpfile_works_where_the_task_cannot_be_read), LOOP(yama_is_known_to_stop_the_broker, 2),
     ONCE(apparmor_is_named_where_it_restricts_namespaces), ONCE(a_system_without_pidfds_is_told_so))

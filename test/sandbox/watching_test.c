@@ -1,8 +1,11 @@
 /* A task within its limits cannot tell that it is watched, and one past them does not get away. */
 #include <grp.h>
+#include <linux/kcmp.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 
@@ -127,6 +130,65 @@ START_TEST(memory_that_the_kernel_may_take_back_is_not_charged)
 {
 	assert_all_complete(
 	    with_quota(new_run(1), WEFT_RESIDENT_BYTES, 40 * MIB), 1, task_free_lazily, 1);
+}
+
+static int
+task_take_back_lazy_pages(weft_task *task, void *arg)
+{
+	char *pieces[20];
+
+	for (size_t i = 0; i < COUNT(pieces); i++)
+		EXPECT(madvise(pieces[i] = filled(5 * MIB, MAP_PRIVATE), 5 * MIB, MADV_FREE) == 0);
+	for (int i = 0; i < 500; i++)
+		usleep(1000);
+	for (size_t i = 0; i < COUNT(pieces); i++)
+		for (size_t at = 0; at < 5 * MIB; at += 4096)
+			((volatile char *)pieces[i])[at] = 2;
+	hang();
+}
+
+START_TEST(such_memory_counts_again_once_it_is_written)
+{
+	ASSERT_ONE(with_quota(new_run(1), WEFT_RESIDENT_BYTES, 40 * MIB),
+	    SPEC(.fn = task_take_back_lazy_pages), OVER(RESIDENT_BYTES), "");
+}
+
+static _Noreturn void *
+change_size(void *unused)
+{
+	for (size_t size = MIB;; size = size % (50 * MIB) + MIB)
+		munmap(mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), size);
+}
+
+static int
+task_vfork_beside_a_thread(weft_task *task, void *arg)
+{
+	pthread_t thread;
+
+	filled(40 * MIB, MAP_PRIVATE);
+	pthread_create(&thread, NULL, change_size, NULL);
+	if (vfork() == 0) {
+		stay_in_sight(); /* NOLINT(clang-analyzer-unix.Vfork): it only maps and sleeps */
+		_exit(0);
+	}
+	return 0;
+}
+
+START_TEST(a_child_of_vfork_is_known_while_its_parent_changes_size)
+{
+	if (syscall(SYS_kcmp, getpid(), getpid(), KCMP_VM, 0, 0) == -1)
+		skip("kcmp is not available");
+	assert_all_complete(with_quota(new_run(1), WEFT_RESIDENT_BYTES, 70 * MIB), 1,
+	    task_vfork_beside_a_thread, 3);
+}
+
+START_TEST(a_function_does_not_pay_for_leaving_a_large_caller)
+{
+	ASSERT_OK(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
+	filled(1000 * MIB, MAP_PRIVATE);
+	assert_all_complete(
+	    with_quota(new_run(1), WEFT_CPU_MS, 5 * (uint64_t)slowness() * (uint64_t)slowness()), 1,
+	    task_nothing, 2);
 }
 
 static int
@@ -257,13 +319,27 @@ assert_not_enforced(weft_run *run, const weft_spec *spec, const char *expected)
 #define MEMORY_NOT_ENFORCED                                                                        \
 	"crashed: memory limit of 50 MiB cannot be enforced (/proc hides a process)"
 
+static int
+task_overwrite(weft_task *task, void *inherited)
+{
+	memset(inherited, 2, weft_index(task) == 0 ? MIB : 100 * MIB);
+	return weft_index(task) == 0 ? usleep(300000) : pause();
+}
+
 START_TEST(a_caller_that_is_not_dumpable_is_not_charged_to_its_functions)
 {
+	weft_run *run = with_quota(new_run(1), WEFT_RESIDENT_BYTES, 50 * MIB);
+	void *inherited = filled(100 * MIB, MAP_PRIVATE);
+	weft_account *account;
+
 	become_ordinary_user();
-	filled(100 * MIB, MAP_PRIVATE);
 	ASSERT_OK(prctl(PR_SET_DUMPABLE, 0));
-	ASSERT_ONE(with_quota(new_run(1), WEFT_RESIDENT_BYTES, 50 * MIB),
-	    SPEC(HOG(.processes = 2, .private = 10 * MIB)), COMPLETED, "");
+	weft_add(run, task_overwrite, inherited);
+	weft_add(run, task_overwrite, inherited);
+	account = start_run(run);
+	ASSERT_ENDING(weft_at(account, 0), COMPLETED);
+	ASSERT_ENDING(weft_at(account, 1), OVER(RESIDENT_BYTES));
+	weft_account_free(account);
 	assert_not_enforced(with_quota(new_run(1), WEFT_RESIDENT_BYTES, 50 * MIB),
 	    SPEC(HOG(.processes = 4, .private = 20 * MIB, .holds_on = true)), MEMORY_NOT_ENFORCED);
 	ASSERT_OK(prctl(PR_SET_DUMPABLE, 1)); /* for LeakSanitizer */
@@ -317,6 +393,9 @@ START_TEST(a_forbidden_call_is_fatal_where_proc_hides_processes)
 SUITE(LOOP(a_crowd_is_neither_stopped_nor_reniced, 2), ONCE(functions_of_a_large_caller_may_fork),
     ONCE(memory_that_is_handed_on_counts_once),
     ONCE(memory_that_the_kernel_may_take_back_is_not_charged),
+    ONCE(such_memory_counts_again_once_it_is_written),
+    ONCE(a_child_of_vfork_is_known_while_its_parent_changes_size),
+    ONCE(a_function_does_not_pay_for_leaving_a_large_caller),
     ONCE(cpu_time_is_not_left_to_the_kernel), ONCE(a_confined_fork_is_never_interrupted),
     ONCE(a_task_past_its_cpu_time_is_never_completed),
     ONCE(the_time_of_children_that_nobody_waits_for_counts),
