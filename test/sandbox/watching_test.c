@@ -156,8 +156,12 @@ START_TEST(such_memory_counts_again_once_it_is_written)
 static _Noreturn void *
 change_size(void *unused)
 {
-	for (size_t size = MIB;; size = size % (50 * MIB) + MIB)
-		munmap(mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), size);
+	for (size_t size = 4096;; size = size % (200 << 10) + 4096) {
+		char *memory = mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+		*memory = 1;
+		munmap(memory, size);
+	}
 }
 
 static int
@@ -168,7 +172,7 @@ task_vfork_beside_a_thread(weft_task *task, void *arg)
 	filled(40 * MIB, MAP_PRIVATE);
 	pthread_create(&thread, NULL, change_size, NULL);
 	if (vfork() == 0) {
-		stay_in_sight(); /* NOLINT(clang-analyzer-unix.Vfork): it only maps and sleeps */
+		usleep(1500000); /* NOLINT(clang-analyzer-unix.Vfork): it only sleeps */
 		_exit(0);
 	}
 	return 0;
@@ -179,7 +183,7 @@ START_TEST(a_child_of_vfork_is_known_while_its_parent_changes_size)
 	if (syscall(SYS_kcmp, getpid(), getpid(), KCMP_VM, 0, 0) == -1)
 		skip("kcmp is not available");
 	assert_all_complete(with_quota(new_run(1), WEFT_RESIDENT_BYTES, 70 * MIB), 1,
-	    task_vfork_beside_a_thread, 3);
+	    task_vfork_beside_a_thread, 2);
 }
 
 START_TEST(a_function_does_not_pay_for_leaving_a_large_caller)
