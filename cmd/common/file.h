@@ -15,8 +15,8 @@ char *name_of_file(int fd); /* to be freed; NULL unless it is a regular one that
 off_t next_write_offset(int fd);
 int copy_access(int from, int to); /* the owner, group and mode, as far as that is allowed */
 int close_keeping_errno(int fd, int result); /* returns that, or -1 if only the close failed */
-/* Raises weft's limit on open files.  Jobs keep the old one, once the scope has been forked. */
-void allow_descriptors(void);
+/* Raises and returns weft's limit on open files.  The scope is forked, so jobs keep the old one. */
+size_t allow_descriptors(void);
 
 bool is_dot(const char *name); /* or ".." */
 bool is_empty_directory(int fd);

@@ -91,12 +91,23 @@ open_draft(const struct drafts *drafts, struct draft *draft)
 	return draft->space.fd == -1 ? strerror(errno) : NULL;
 }
 
+/* Quick jobs with a directory each could use up the descriptors; the oldest files then stand early.
+ */
+static struct stage *
+take_stage(struct drafts *drafts, struct span directory)
+{
+	for (int64_t oldest_ms = 0;
+	     oldest_ms != NEVER && drafts->stages.count > drafts->stages.most;)
+		oldest_ms = drafts_forget(drafts, oldest_ms + 1);
+	return stages_take(&drafts->stages, directory);
+}
+
 void
 drafts_begin(struct drafts *drafts, struct job *job)
 {
 	const char *name = basename(job->output_path), *problem;
-	struct stage *stage = stages_take(
-	    &drafts->stages, (struct span){ job->output_path, (size_t)(name - job->output_path) });
+	struct stage *stage = take_stage(
+	    drafts, (struct span){ job->output_path, (size_t)(name - job->output_path) });
 	struct draft *draft;
 
 	text_resize(&job->failure, 0);

@@ -1,34 +1,14 @@
 #include "output/json.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "common/file.h"
 #include "common/quote.h"
 #include "job/reason.h"
 #include "output/writer.h"
-
-/* A kill may have cut the last line short, where no log tells of it.  It must not spoil the next.
- */
-static void
-end_last_line(struct record_file *file)
-{
-	off_t size = next_write_offset(file->outlet.fd);
-	int reader = size > 0 ? open(file->path, O_RDONLY | O_CLOEXEC) : -1;
-	char last = '\n';
-
-	if (reader != -1) {
-		read_at(reader, &last, 1, (uint64_t)size - 1);
-		close(reader);
-	}
-	if (last != '\n')
-		outlet_write(&file->outlet, span_of("\n"));
-}
 
 void
 json_lines_open(struct json_lines *lines, const struct options *o, struct template *template,
@@ -45,8 +25,6 @@ json_lines_start(struct json_lines *lines, const struct joblog *log)
 {
 	record_file_start(
 	    &lines->file, log, ".json-undo", lines->options->output.resume == RESUME_NOT);
-	if (lines->file.outlet.is_file && !lines->file.is_shared)
-		end_last_line(&lines->file);
 }
 
 /* JSON has no way to write bytes that are not UTF-8. */

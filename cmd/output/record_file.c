@@ -99,23 +99,48 @@ record_file_withdraw(struct record_file *file, const struct appended *record)
 		outlet_break(&file->outlet, errno);
 }
 
-void
-record_file_start(
-    struct record_file *file, const struct joblog *log, const char *suffix, bool empties)
+/* An editor, or a kill that no log tells of, may have left it open.  It must not spoil the next. */
+static void
+end_last_line(struct record_file *file)
 {
+	off_t size = next_write_offset(file->outlet.fd);
+	int reader = size > 0 ? open(file->path, O_RDONLY | O_CLOEXEC) : -1;
+	char last = '\n';
+
+	if (reader != -1) {
+		read_at(reader, &last, 1, (uint64_t)size - 1);
+		close(reader);
+	}
+	if (last != '\n')
+		outlet_write(&file->outlet, span_of("\n"));
+}
+
+static void
+repair(struct record_file *file, const char *suffix)
+{
+	const struct joblog *log = file->log;
 	struct appended last;
 
-	file->log = log;
-	if (is_own_file(file) && empties && ftruncate(file->outlet.fd, 0) == -1)
-		err(EXIT_TROUBLE, "%s", quoted(file->path));
-	if (log->path == NULL)
-		return;
 	sidecar_find(&file->pending, log->path, suffix, MAGIC);
 	if (!log->is_new && read_at(file->pending.fd, &last, sizeof(last), strlen(MAGIC)) == 0 &&
 	    last.progress == log_progress(log->position))
 		record_file_withdraw(file, &last);
 	sidecar_remove(&file->pending);
-	if (is_own_file(file) && sidecar_create(&file->pending) == -1)
+}
+
+void
+record_file_start(
+    struct record_file *file, const struct joblog *log, const char *suffix, bool empties)
+{
+	file->log = log;
+	if (log->path != NULL)
+		repair(file, suffix);
+	if (!is_own_file(file))
+		return;
+	if (empties && ftruncate(file->outlet.fd, 0) == -1)
+		err(EXIT_TROUBLE, "%s", quoted(file->path));
+	end_last_line(file);
+	if (log->path != NULL && sidecar_create(&file->pending) == -1)
 		err(EXIT_TROUBLE, "the job log needs %s", quoted(file->pending.path.data));
 }
 

@@ -21,7 +21,7 @@
 
 #define PREFIX ".weft-output-"
 
-enum { DIGITS = 8, MOST_ATTEMPTS = 10 };
+enum { DIGITS = 8, MOST_ATTEMPTS = 10, DESCRIPTORS = 4 /* of a stage with one spare */ };
 
 /* Returns a descriptor that holds the lock, or -1.  It is EWOULDBLOCK if another run has it. */
 static int
@@ -167,13 +167,17 @@ free_stage(struct stages *stages, struct stage *stage)
 	while (stage->spare_count > 0)
 		close(stage->spares[--stage->spare_count].fd);
 	free(stage->spares);
-	if (stage->fd != -1)
+	if (stage->fd != -1) {
+		close(stage->fd); /* removing it takes a descriptor, and there may be no other */
+		stage->fd = -1;
 		remove_stage(stage->parent, stage->name, stage->lock);
+	}
 	close_stage(stage);
 	while (hash_map_get(&stages->made, span_hash(span_of(stage->directory))) &&
 	    rmdir(stage->directory) == 0 && go_up(stage->directory))
 		continue;
 	TAILQ_REMOVE(&stages->all, stage, link);
+	stages->count--;
 	free(stage->directory);
 	free(stage);
 	errno = error;
@@ -187,7 +191,8 @@ add_stage(struct stages *stages, struct span directory)
 	stage->directory = checked(strndup(directory.data, directory.size));
 	stage->parent = stage->fd = -1;
 	TAILQ_INSERT_TAIL(&stages->all, stage, link);
-	allow_descriptors();
+	stages->count++;
+	stages->most = allow_descriptors() / 2 / DESCRIPTORS;
 	note_missing(stages, stage->directory);
 	if (open_stage(stage))
 		return stage;

@@ -25,7 +25,8 @@ struct stage {
 /* It is not to be copied. */
 struct stages {
 	TAILQ_HEAD(stage_queue, stage) all; /* the last used comes first */
-	struct hash_map made;               /* the directories that were made for them */
+	size_t count, most;   /* of those, and as many as take half of the descriptors */
+	struct hash_map made; /* the directories that were made for them */
 };
 
 void stages_init(struct stages *stages);

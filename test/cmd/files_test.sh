@@ -198,6 +198,12 @@ the_sandbox_lets_a_job_write_its_own() {
 	tree 'a b'
 }
 
+a_directory_for_each_job_needs_few_descriptors() {
+	seq 400 >list
+	gives '' sh -c 'ulimit -n 128; weft -j 2 -a list --output o/{}/f touch {out} -d @{}'
+	same 800 "$(find o -mindepth 1 | wc -l)"
+}
+
 what_cannot_work_is_refused() {
 	refuses 'name of a file' weft --output o/ echo ::: a
 	refuses '-X cannot' weft -X --output {} echo ::: a
@@ -211,4 +217,5 @@ suite stdout_or_out_becomes_the_file only_a_job_that_completes_leaves_a_file \
     no_item_leads_out a_resume_makes_what_is_missing_or_stale \
     a_log_decides_for_jobs_that_did_not_complete the_next_run_clears_up_after_a_kill \
     an_interruption_leaves_nothing a_signal_to_every_process_takes_the_file_back \
+    a_directory_for_each_job_needs_few_descriptors \
     the_sandbox_lets_a_job_write_its_own what_cannot_work_is_refused

@@ -231,6 +231,7 @@ no_cell_is_a_formula() {
 a_table_has_one_row_for_a_job_after_a_resume() {
 	set -- weft -k --joblog log --resume-failed --results t.csv 'printf "\"\n1,:,2" >&2; [ -e {} ]' :::
 	exits 1 "$@" . a b
+	truncate -s -1 t.csv
 	chmod 640 t.csv
 	touch a
 	exits 1 "$@" log . a b

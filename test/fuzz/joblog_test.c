@@ -2,21 +2,26 @@
  * The job log.  Rows of any items, torn off anywhere, give back the status of each job whose row
  * is whole and of no other.  Any bytes at all are read alike in pieces of any size.
  * Whatever follows the magic in LOG.kept, what is saved after it can be loaded again.
+ * LOG.live is taken only with its digest.  A cell of the table is the same from memory and from a
+ * spool, and never begins like a formula.
  */
 #include <locale.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "common/digest.h"
 #include "fuzz/target.h"
 #include "log/joblog.h"
 #include "log/kept.h"
+#include "output/cell.h"
+#include "output/live.h"
 
 #define SIGNATURE "echo"
 #define HEADER LOG_HEADER SIGNATURE "\n"
 #define ROW(number, rest) number "\t:\t0.000\t0.000\t0\t0\t0\t0\techo\t" rest
 
 enum { MOST_JOBS = 8 };
-enum { IS_RAW = 1, BY_NUMBER = 2, IS_UTF8 = 4, IS_KEPT_FILE = 8 };
+enum { IS_RAW = 1, BY_NUMBER = 2, IS_UTF8 = 4, IS_KEPT_FILE = 8, IS_LIVE_FILE = 16, IS_CELL = 32 };
 
 /* Flags and the size of a piece; then a log, or how much is torn off and a list of jobs. */
 const struct input seeds[] = {
@@ -32,6 +37,10 @@ const struct input seeds[] = {
 	SEED("\0\5\0\4a\0\7a\0\5a\0\0a\0"),
 	SEED("\3\0" LOG_COLUMNS LOG_FORMAT "4 other\n"),
 	SEED("\10\0\7\0\0\0\0\0\0\0\2\0\0\0\0\0\0\0\1\0\0\0\0\0\0\0abctorn"),
+	SEED("\20\0"
+	     "1.......2.......3.......4.......5.......6.......7.......12 'a'\0torn"),
+	SEED("\40\1 \t=1+\"a\"\n"),
+	SEED("\40\0-1.5e3\n"),
 	{ 0 },
 };
 
@@ -202,6 +211,55 @@ check_kept_file(struct input input)
 	spool_clear(&loaded);
 }
 
+static void
+check_live_file(struct input input)
+{
+	struct snapshot snapshot = { 0 };
+	struct digest digest = { 0 };
+	struct text file = { 0 }, line = { 0 };
+
+	digest_add(&digest, (struct span){ input.data, input.size });
+	text_puts(&file, "weft-live/1\n");
+	text_add(&file, &digest, sizeof(digest));
+	text_add(&file, input.data, input.size);
+	REQUIRE(!live_parse(&snapshot, (struct span){ file.data, file.size - 1 }));
+	if (live_parse(&snapshot, text_span(&file))) {
+		bar_put_counts(&line, snapshot.progress, snapshot.elapsed_ms, snapshot.age_ms);
+		REQUIRE(snapshot.jobs.size < input.size && snapshot.age_ms >= 0);
+	}
+	text_free(&snapshot.jobs);
+	text_free(&file);
+	text_free(&line);
+}
+
+static void
+check_cell(struct input input, size_t most)
+{
+	struct spool cell = { 0 }, row = { 0 };
+	struct text direct = { 0 }, spooled = { 0 };
+	size_t size = input.size, bare;
+	struct span bytes;
+
+	cell_put(&direct, (struct span){ input.data, input.size });
+	while (input.size > 0) {
+		struct input piece = take_bytes(&input, most);
+
+		REQUIRE(
+		    spool_add(&cell, (struct span){ piece.data, piece.size }, SPOOL_FOR_NOW) == 0);
+	}
+	REQUIRE(cell_put_spool(&row, &cell) == 0 && cell.size == size);
+	for (; row.size > 0 && spool_peek(&row, &bytes) == 0; spool_drop(&row, bytes.size))
+		text_add(&spooled, bytes.data, bytes.size);
+	bare = size > 0 && direct.data[0] != '"';
+	REQUIRE(spooled.size == direct.size + 2 * bare);
+	REQUIRE(memcmp(text_string(&spooled) + bare, text_string(&direct), direct.size) == 0);
+	REQUIRE(!is_in(text_string(&spooled)[strspn(text_string(&spooled), "\" \t\r\n")], "=@") ||
+	    spooled.data[1 + strspn(spooled.data + 1, " \t\r\n")] == '"');
+	spool_clear(&cell);
+	text_free(&direct);
+	text_free(&spooled);
+}
+
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -210,7 +268,11 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	size_t most = 1U + take_byte(&input);
 
 	setlocale(LC_CTYPE, flags & IS_UTF8 ? "C.UTF-8" : "C");
-	if (flags & IS_KEPT_FILE)
+	if (flags & IS_CELL)
+		check_cell(input, most);
+	else if (flags & IS_LIVE_FILE)
+		check_live_file(input);
+	else if (flags & IS_KEPT_FILE)
 		check_kept_file(input);
 	else
 		(flags & IS_RAW ? check_raw : check_round_trip)(input, most, flags & BY_NUMBER);
