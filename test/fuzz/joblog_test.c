@@ -254,7 +254,7 @@ check_cell(struct input input, size_t most)
 	REQUIRE(spooled.size == direct.size + 2 * bare);
 	REQUIRE(memcmp(text_string(&spooled) + bare, text_string(&direct), direct.size) == 0);
 	REQUIRE(!is_in(text_string(&spooled)[strspn(text_string(&spooled), "\" \t\r\n")], "=@") ||
-	    spooled.data[1 + strspn(spooled.data + 1, " \t\r\n")] == '"');
+	    text_string(&spooled)[1 + strspn(text_string(&spooled) + 1, " \t\r\n")] == '"');
 	spool_clear(&cell);
 	text_free(&direct);
 	text_free(&spooled);
