@@ -603,6 +603,7 @@ scan_body(struct scanner *s, const struct here_document *document)
 	s->at.operand = &given;
 	s->at.repeats = NULL;
 	s->in = body;
+	s->in_doubt = true; /* even within $(...), a value's line could end the document */
 	if (document->size != document->delimiter.size)
 		scan_quoted_body(s, document);
 	while (scan_has_more(s))
@@ -612,7 +613,6 @@ scan_body(struct scanner *s, const struct here_document *document)
 	s->in = end;
 	s->open_end = NULL;
 	s->needs_its_shell |= *end == '\0';
-	s->in_doubt = true;
 	scan_copy(s, strcspn(s->in, "\n") + 1);
 	word_free(&given.bare);
 	free(body);

@@ -11,24 +11,34 @@ static const char PLAIN[] = NAME_BYTES "-+./:@%";
 static const char KEYWORDS[] =
     "case coproc do done elif else esac fi for function if in select then time until while";
 
+static bool
+continues_line(const struct text *script, size_t end)
+{
+	return end >= 2 && memcmp(script->data + end - 2, "\\\n", 2) == 0;
+}
+
 /* Does the last word of the script have one of these bytes? */
 static bool
 follows(const struct text *script, const char *bytes)
 {
-	for (size_t at = script->size; at > 0 && !is_in(script->data[at - 1], " \t\n"); at--)
+	for (size_t at = script->size;
+	     at > 0 && (!is_in(script->data[at - 1], " \t\n") || continues_line(script, at)); at--)
 		if (is_in(script->data[at - 1], bytes))
 			return true;
 	return false;
 }
 
-/* Without quotes, the values in {}=1, {}>f, ~{} and $x{} would join their neighbours, and one after
- * =~ would be a pattern. */
+/*
+ * Without quotes, the values in {}=1, {}>f, ~{} and $x{} would join their neighbours, one after =~
+ * would be a pattern, and -n after [[ an operator.
+ */
 static bool
 needs_quotes(const struct text *script, const char *rest, const char *value)
 {
 	return *value == '\0' || value[strspn(value, PLAIN)] != '\0' ||
 	    is_one_of(value, KEYWORDS) || follows(script, "${[~") ||
 	    strstr(text_string(script), "=~") != NULL ||
+	    (*value == '-' && strstr(text_string(script), "[[") != NULL) ||
 	    is_in(rest[strcspn(rest, " \t\n=<>(")], "=<>(");
 }
 
@@ -65,6 +75,9 @@ typed_put_value(struct text *script, const struct word *word, const struct hole 
 	const char *rest = text_string(&word->text) + hole->at, open[] = { setting.quote, '\0' };
 	bool is_bare;
 
+	/* A dollar at the end of a continued line would join even a quote. */
+	if (continues_line(script, script->size - setting.before) && follows(script, "$"))
+		return false;
 	if (setting.is_doubtful &&
 	    (!is_inert(script, word, value) ||
 	        (*open == '\0' && needs_quotes(script, rest, value))))

@@ -531,6 +531,7 @@ a_dry_run_shows_the_script_as_typed() {
 	shows 'echo $((5 + 1))' 'echo $(({} + 1))' ::: 5
 	shows "echo '2'>f; '2'=1; echo ~'2' \$x'2'" 'echo {}>f; {}=1; echo ~{} $x{}' ::: 2
 	shows "weft_1='a b'; echo \${x:-\"\${weft_1}\"}" 'echo ${x:-{}}' ::: 'a b'
+	weft --dry-run '[[ {} == -n ]] && echo same' ::: -n | grep -qF "[[ '\\''-n'\\'' =="
 	shows 'echo a | wc' --commands ::: 'echo a | wc'
 }
 
@@ -555,7 +556,8 @@ a_dry_run_runs_no_item_in_any_shell() {
 	posix_scripts | each_script pastes_items
 	printf '#!/bin/sh\n: >x\n' >evil
 	chmod +x evil
-	printf '%s\0' ./evil E ./evil '";./evil;"' "';./evil;'" '$(./evil)' ');./evil;(' >>items
+	printf '%s\0' ./evil E ./evil '";./evil;"' "';./evil;'" '$(./evil)' ');./evil;(' \
+	    '(./evil)' "$(printf '\nE\n./evil\n:')" >>items
 	each_script pastes_no_item <<'END'
 [[ -e f || {} == a ]]
 --
@@ -577,6 +579,18 @@ echo {}; cat <<E
 text
 --
 echo "${u:-'{}'}" "${u#'"'}" {}
+--
+cat <<E
+$(echo {})
+E
+--
+cat <<E
+`echo "{}"`
+E
+--
+echo "$\
+{}" $\
+{}
 --
 END
 	weft --dry-run "$(printf 'cat <<E\n{1}\n{2}\nE')" ::: E ::: ./evil | sh >out
