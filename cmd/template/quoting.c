@@ -457,6 +457,7 @@ scan_array(struct scanner *s)
 			scan_copy(s, strcspn(s->in, "\n"));
 		} else if (scan_sees_word(s)) {
 			scan_word(s, &element, *s->in == '[');
+			text_putc(&element.bare.text, ' '); /* as when it is joined to the others */
 			add_assignment(s, text_string(&s->at.operand->bare.text),
 			    text_string(&element.bare.text));
 		} else {

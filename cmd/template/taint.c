@@ -139,10 +139,13 @@ spread_from(struct taints *taints, const struct outline *outline, const struct c
 	    command->is_paste ? CLEAN : taint_of(taints, text_string(&command->input));
 
 	for (size_t i = 0; i < command->count; i++) {
-		const char *word = command_word(command, i);
+		const char *word = command_word(command, i), *sign = strchr(word, '=');
+		enum taint taint;
 
-		if (command_assigns(command, name, i))
-			carry(taints, word, taint_of(taints, strchr(word, '=') + 1));
+		if (!command_assigns(command, name, i))
+			continue;
+		taint = taint_of(taints, sign + 1);
+		carry(taints, word, sign[-1] == '+' ? in_text(taint) : taint);
 	}
 	if (strcmp(program, "printf") == 0 && quotes(command, name))
 		given = CLEAN;

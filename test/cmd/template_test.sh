@@ -212,6 +212,8 @@ text_that_is_read_twice_is_guarded() {
 	guards a '($(touch x))' 'read -a a <<<1; declare a={}'
 	guards a 'a touch x' 'v={}; eval "w=$v"'
 	guards a 'a;touch x' 'v="echo {}"; eval "$v"'
+	guards a 'a;touch x' 'v=(echo {}); eval "${v[@]}"'
+	guards a 'a;touch x' 'v="echo "; v+={}; eval "$v"'
 	guards a 'a;touch x' 'f() { eval "echo $w"; }; v={}; w=$(basename "$v"); f'
 	guards a 'a;touch x' 'for v in {}; do sh -c "echo $v"; done'
 	guards a 'a;touch x' 'v={}; weft --shell "echo $v" ::: 1'
