@@ -178,6 +178,9 @@ find_code(struct assessment *a)
 	bool is_code = is_one_of(word_at(a, name), RUNNERS_OF_CODE);
 	struct text definition = { 0 };
 
+	/* A function that an outer weft's script has exported comes with that one's checks. */
+	if (strstr(word_at(a, name + 1), CARRIER_START STAGES_CHECK CARRIER_END) != NULL)
+		return;
 	if (command_import(a->command, &a->template->functions, &definition))
 		read_code(a, definition.data);
 	text_free(&definition);

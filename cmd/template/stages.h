@@ -4,6 +4,9 @@
 
 #include "common/text.h"
 
+/* The variable whose text a check evaluates. */
+#define STAGES_CHECK "weft_check"
+
 /* It stands in the script for an exec that has a program to run. */
 #define STAGES_EXEC "\"${weft_exec-exec}\""
 

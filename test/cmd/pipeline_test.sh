@@ -69,6 +69,14 @@ items_and_functions_are_scripts_too() {
 	echo text | exits 1 weft --pipe './crash | cat'
 }
 
+an_inner_weft_takes_a_checked_function() {
+	prepare
+	script='f() { echo "$1" | cat; }; export -f f; weft f ::: {}'
+	gives 'a (1) [$5]' weft "$script" ::: 'a (1) [$5]'
+	exits 1 weft 'f() { ./crash | cat; }; export -f f; weft f ::: {}' ::: a
+	has err "'./crash' ended with status 137"
+}
+
 other_statuses_count_only_if_asked() {
 	prepare
 	gives 0 weft 'grep x {} | wc -l' ::: /dev/null
@@ -141,5 +149,6 @@ checks_work_in_the_sandbox() {
 }
 
 suite a_stage_that_dies_fails_the_job items_and_functions_are_scripts_too \
-    other_statuses_count_only_if_asked the_flow_does_not_change \
+    an_inner_weft_takes_a_checked_function other_statuses_count_only_if_asked \
+    the_flow_does_not_change \
     a_script_without_a_pipeline_is_left_alone checks_work_in_the_sandbox
