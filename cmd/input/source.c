@@ -1,5 +1,6 @@
 #include "input/source.h"
 
+#include <ctype.h>
 #include <err.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -136,13 +137,16 @@ next_sheet_row(struct reading *reading, struct row *row)
 	return pull;
 }
 
-/* The sums that a spreadsheet has under some of its columns. */
+/* The sums that a spreadsheet has under some of its columns.  A row with other words is data. */
 static bool
 is_total(struct span values)
 {
-	return (strcasecmp(values.data, "total") == 0 ||
-	           strcasecmp(values.data, "grand total") == 0) &&
-	    memmem(values.data, values.size, "\0\0", 2) != NULL;
+	if (strcasecmp(values.data, "total") != 0 && strcasecmp(values.data, "grand total") != 0)
+		return false;
+	for (size_t i = strlen(values.data); i < values.size; i++)
+		if (isalpha((unsigned char)values.data[i]))
+			return false;
+	return memmem(values.data, values.size, "\0\0", 2) != NULL;
 }
 
 /* In a table, empty cells may follow it, or sums. */

@@ -144,6 +144,7 @@ Controls|id,lane\na,1\nb,2\n,\nControls,\nkey,value\nc,3\n
 END
 	printf 'id\tlane\na\t1\n[More]\nc\t3\n' | exits 2 weft --header : echo {id}
 	holds out a
+	printf 'id,path,note\ntotal,1.fq,\nb,2.fq,\n' | gives 'total b' weft -k --csv --header : echo {id}
 	printf 'id,note\n[::1],\n,\nb,\n' | gives '[::1] b' weft -k --csv --header : echo {id}
 }
 
