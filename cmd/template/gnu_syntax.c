@@ -54,22 +54,33 @@ check_name(const char *at, struct syntax syntax, struct text *error)
 	free(word);
 }
 
+/* As in >"out/{id}.txt", but not in sed '/x/{p}', \p{Lu} or {{id}}.  A blank begins the line. */
+static bool
+is_in_file_name(const char *brace)
+{
+	if (brace[-1] == '{')
+		return false;
+	while (is_in(brace[-1], NAME_BYTES "./-{}=<>\""))
+		brace--;
+	return brace[-1] == ' ';
+}
+
 void
 gnu_syntax_check_braces(char *const *words, size_t count, struct syntax syntax, struct text *error)
 {
 	struct text line = { 0 };
 	const char *perl_end = NULL;
 	size_t length;
-	bool formats, lacks_header;
+	bool formats, lacks_header, has_items;
 
 	/* An expression that was not quoted comes as several words. */
 	for (size_t i = 0; i < count; i++)
 		text_printf(&line, " %s", words[i]);
 	formats = strcasestr(text_string(&line), "format(") != NULL;
 	/* A command that takes its columns by number is less likely to mean one by {word}. */
+	has_items = placeholder_item_within(text_string(&line), syntax);
 	lacks_header = !syntax.names.expected && syntax.renamed[PART_WHOLE] == NULL &&
-	    (syntax.names.is_sheet ||
-	        (syntax.names.is_table && !placeholder_item_within(text_string(&line), syntax)));
+	    (syntax.names.is_sheet || (syntax.names.is_table && !has_items));
 	for (const char *at = text_string(&line); (at = strstr(at, "=}")) != NULL; at++)
 		perl_end = at;
 	for (const char *at = text_string(&line);
@@ -87,7 +98,8 @@ gnu_syntax_check_braces(char *const *words, size_t count, struct syntax syntax, 
 			    (int)length, at);
 		else if (!is_in(at[-1], "%^")) /* as in curl's %{url} and git's ^{tree} */
 			placeholder_check(at, syntax, error);
-		if (error->size == 0 && lacks_header && !is_in(at[-1], "%^@"))
+		if (error->size == 0 && lacks_header && !is_in(at[-1], "%^@") &&
+		    (!has_items || is_in_file_name(at)))
 			check_name(at, syntax, error);
 	}
 	text_free(&line);

@@ -155,6 +155,17 @@ a_name_needs_its_header() {
 	refuses --header weft --colsep , -a table touch {sample}
 	exits 0 weft --dry-run --csv -a table awk '{print}' '{print s}' '{a,b}' '${x}' '%{url}' {1}
 	exits 0 weft --dry-run --colsep , -a table jq {name} {1}
+	refuses --header weft --csv -a table 'sort {1} >"out/{sample}.txt"'
+	while IFS= read -r script; do
+		exits 0 weft --dry-run --csv -a table --shell "$script"
+	done <<'END'
+sed -n '/x/{p}' {1}
+grep -P '\p{Lu}' {1}
+jq '{name}' {1}
+python3 -c 'import sys; a = sys.argv[1]; print(f"{a}")' {1}
+perl -ne '$seen{key} = 1' {1}
+render --format {{name}} {1}
+END
 	printf '"sample"\t"size"\n"a"\t"1"\n' >table
 	refuses 'add --csv' weft --header : -a table echo {sample}
 	gives a weft --csv --header : -a table echo {sample}
