@@ -107,6 +107,21 @@ put_prelude(struct text *prelude, const struct stages *stages, bool is_strict)
 		text_printf(prelude, LISTEN, OF_SIGNAL + SIGURG);
 }
 
+/*
+ * In the background the braces make one more process, which $! and kill would then mean.  A wait -n
+ * that is taken up again misses a job that has ended meanwhile.
+ */
+static bool
+only_waits(const char *script)
+{
+	static const char *const signs[] = { "$!", "${!}", "kill", "wait -n" };
+
+	for (size_t i = 0; i < LENGTH(signs); i++)
+		if (strstr(script, signs[i]) != NULL)
+			return false;
+	return strstr(script, "wait") != NULL;
+}
+
 /* A script that reads PIPESTATUS sees for itself, and would find the check's there. */
 static bool
 rewrite(struct word *word, const char *script, struct script_reading how)
@@ -115,6 +130,7 @@ rewrite(struct word *word, const char *script, struct script_reading how)
 	struct text error = { 0 };
 	bool is_rewritten;
 
+	stages->in_background = only_waits(script);
 	if (strstr(script, "PIPESTATUS") != NULL)
 		how.stages = NULL;
 	is_rewritten =

@@ -332,7 +332,6 @@ add_check(struct scanner *s, size_t opening, struct span names)
 	s->how.stages->may_be_in_subshell |= s->depth > 0;
 }
 
-/* Braces would change the meaning of $! after a pipeline in the background, so that gets none. */
 static void
 scan_pipeline(struct scanner *s)
 {
@@ -354,7 +353,7 @@ scan_pipeline(struct scanner *s)
 		start = s->in;
 	}
 	s->is_unbalanced |= names.size > 0 && s->in == start;
-	if (stages != NULL && names.size > 0 && !sees_background(s))
+	if (stages != NULL && names.size > 0 && (stages->in_background || !sees_background(s)))
 		add_check(s, opening, text_span(&names));
 	text_free(&names);
 }

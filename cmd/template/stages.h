@@ -15,7 +15,8 @@ struct stages {
 	struct text names; /* as they were typed; each ends in a NUL */
 	size_t count;
 	bool may_be_in_subshell;
-	bool is_traced; /* the script may turn on set -x */
+	bool in_background; /* pipelines there are checked too */
+	bool is_traced;     /* the script may turn on set -x */
 };
 
 /* Writes a pipeline's check and closing brace.  names has its stages but the last. */

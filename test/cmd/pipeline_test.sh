@@ -49,6 +49,7 @@ cat <(./crash {} | cat)
 { ./crash {} | cat; } | cat
 (./crash {} | cat) & wait
 ./crash {} | cat && true & wait $!
+./crash {} | cat >f & echo | cat & wait
 cat <<E^$(./crash {} | cat)^E
 ./crash {} | cat <<E^text^E
 v=$(./crash {} | cat <<E^text^E^)
@@ -117,6 +118,8 @@ set -o pipefail; {} | true || echo handled
 { set -x; {} | true; } 2>trace; exec 2>/dev/null; grep -v weft: trace | sort
 (sleep .1; {} | true; sleep .1; echo first) & wait $!; echo then $?
 {} | sleep 9 & kill $!; wait $! 2>/dev/null; echo $?
+{} | (sleep .1; exit 3) & wait -n; echo $?
+{} | true & echo a | { cat | cat & wait; }
 f() { {} | cat; echo $?; }; g() { echo | false; echo $?; }; export -f g; f; bash -c g
 {} | true; exec >file; echo text; cat file >&2; exec echo gone
 [[ a =~ a|b ]] && {} | true; a=(x^y); echo ${a[1]} 'a|b' a\|b $((1|2)) ${u:-a|b}
