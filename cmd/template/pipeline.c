@@ -48,6 +48,7 @@ static const char TROUBLE[] =
     "  weft_status=${weft_status-$1}\n"
     "  ((BASHPID == $$)) || { builtin kill -s URG $$ 2>&-; return 0; }\n"
     "  weft_exec=weft_exec\n"
+    "  set +o posix\n" /* or no function could be named trap or exit */
     "  trap() { builtin trap \"$@\" && { ((BASHPID != $$)) || weft_arm; }; }\n"
     "  weft_arm\n"
     "}\n"

@@ -180,6 +180,10 @@ scan_simple(struct scanner *s)
 			exec_count = command->count;
 			scan_blanks(s);
 		} else {
+			/* As in exec {fd}>file, which has no program. */
+			exec_count += exec_count > 0 && *s->in == '{' &&
+			    !scan_sees_placeholder(s, 0) &&
+			    is_in(s->in[strcspn(s->in, WORD_ENDS)], "<>");
 			scan_operand(s, !has_name);
 			has_name = has_name ||
 			    (!bare_is_assignment(command_word(command, command->count - 1)) &&

@@ -122,6 +122,8 @@ set -o pipefail; {} | true || echo handled
 {} | true & echo a | { cat | cat & wait; }
 f() { {} | cat; echo $?; }; g() { echo | false; echo $?; }; export -f g; f; bash -c g
 {} | true; exec >file; echo text; cat file >&2; exec echo gone
+{} | true; exec {fd}>file; echo text >&$fd; cat file
+set -o posix; {} | true; echo on
 [[ a =~ a|b ]] && {} | true; a=(x^y); echo ${a[1]} 'a|b' a\|b $((1|2)) ${u:-a|b}
 case {} in (true|x) echo t | cat ;; false) echo f | cat ;& *) esac | cat
 for ((i = 0; i < 2; i++)) { {} | echo $i; }; for i in done do; do echo $i | cat; done | cat
