@@ -90,6 +90,30 @@ parse_line(struct cells *cells, struct span line)
 	return parse(cells, "", 1, OPTIONS) == 1;
 }
 
+/*
+ * A field that is left open has an odd number of quotes.  So in a line with an even number, it
+ * would have to begin at the second, the fourth or another such quote.
+ */
+bool
+cells_is_surely_row(const struct cells *cells, struct span line)
+{
+	const char *end = line.data + line.size, separator = (char)cells->parser.delim_char;
+	bool is_second = false;
+
+	for (const char *at = line.data; (at = memchr(at, '"', (size_t)(end - at))) != NULL; at++) {
+		const char *start = at;
+
+		if (is_second) {
+			while (start[-1] != separator && (start[-1] == ' ' || start[-1] == '\t'))
+				start--;
+			if (start[-1] == separator)
+				return false;
+		}
+		is_second = !is_second;
+	}
+	return !is_second;
+}
+
 static bool
 has_paired_quotes(struct span line)
 {

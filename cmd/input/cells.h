@@ -35,6 +35,8 @@ struct cells {
 void cells_init(struct cells *cells, char separator, bool keeps_blanks);
 /* The line has no NUL.  It begins a new row unless the state is ROW_OPEN. */
 enum row_state cells_add_line(struct cells *cells, struct span line);
+/* A quick test that a row which begins with this line ends with it.  If false, it still may. */
+bool cells_is_surely_row(const struct cells *cells, struct span line);
 void cells_forget_row(struct cells *cells); /* the next line begins a new one, whatever the state */
 void cells_free(struct cells *cells);
 

@@ -95,6 +95,8 @@ parse_line(
 	}
 	if (!ends->has_parser && !make_parser(ends, reader))
 		return false;
+	if (!search->is_open && cells_is_surely_row(&ends->cells, line))
+		return true;
 	if (!search->is_open)
 		cells_forget_row(&ends->cells);
 	state = cells_add_line(&ends->cells, line);

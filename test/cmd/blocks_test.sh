@@ -27,7 +27,7 @@ every_block_has_the_header() {
 a_row_of_csv_is_not_cut() {
 	for table in '1,5" disk\n2,"a\nb"\n3,c\n' '1;5" disk\r\n2;"a\r\nb"\r\n3;c' \
 	    '\357\273\277"1\r",x\r2,"a""\rb"\r3,c\r' '1;a,"b\n2;"c\nd"\n3;e\n' \
-	    'sep=|\n1|"a\nb"\n2|c\n3|d\n'; do
+	    'sep=|\n1|"a\nb"\n2|c\n3|d\n' '1,5" disk, "a\nb"\n2,"c,",""\n3,"d ""e"" f",g\n'; do
 		printf "$table" >table
 		gives '1 2 3' weft -k --csv -a table echo {#}
 		gives '1 2 3' weft -k --pipe --csv -N1 -a table echo {#}

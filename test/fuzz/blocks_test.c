@@ -13,6 +13,7 @@ const struct input seeds[] = {
 	SEED("\2\0\2\2\1\0\1\1\nh\n1\n2\n3\n4\n5\n"),
 	SEED("\2\3\0\0\1\1\1\1\n\"a\nb\",c\n\"1\n2\",3\n4,5\n"),
 	SEED("\0\7\0\0\0\1\0\0a;5\" b\r\n2;\"c\rd\"\r3;\"e\"f\n4;\"open"),
+	SEED("\1\7\0\0\0\1\0\0a\" b,\"c\"\"d\", \"e"),
 	SEED("\1\3\0\0\0\0\0\0no boundary"),
 	SEED("\1\3\0\0\0\0\2\2aaxaaayaaaaz"),
 	{ 0 },
@@ -75,6 +76,22 @@ cut_in_pieces(struct input all, size_t most, struct block_rules rules)
 	return cuts;
 }
 
+/* The quick test never says more than the parser. */
+static void
+check_quick_test(struct input input, char separator)
+{
+	struct span line = { input.data, input.size > 0 ? strnlen(input.data, input.size) : 0 };
+	struct cells cells;
+
+	cells_init(&cells, separator, false);
+	if (line.size > 0 && cells_is_surely_row(&cells, line)) {
+		enum row_state state = cells_add_line(&cells, line);
+
+		REQUIRE(state == ROW_WHOLE || state == ROW_GARBLED);
+	}
+	cells_free(&cells);
+}
+
 static struct block_rules
 take_rules(struct input *input)
 {
@@ -112,6 +129,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct text in_pieces = cut_in_pieces(input, most, rules);
 
 	REQUIRE(strcmp(text_string(&at_once), text_string(&in_pieces)) == 0);
+	check_quick_test(input, most % 2 == 0 ? ',' : '\t');
 	text_free(&at_once);
 	text_free(&in_pieces);
 	return 0;
