@@ -108,22 +108,64 @@ put_option(struct text *options, const struct refusal *refusal)
 	quote_command(options, (const char *const[]){ refusal->what, NULL }, QUOTE_VISIBLE);
 }
 
+/* An option can fail to allow its own path only if another file has taken that place. */
+static bool
+was_allowed(const struct refusal *refusal, struct strings paths, unsigned access)
+{
+	bool was = false;
+
+	for (size_t i = 0; i < paths.count && !was; i++) {
+		char *path = realpath(paths.at[i], NULL);
+
+		if ((was = path != NULL &&
+		            covers(&(struct refusal){ WEFT_REFUSED_PATH, access, path }, refusal)))
+			writer_say("%s was allowed, but has been replaced since weft started",
+			    quoted(paths.at[i]));
+		free(path);
+	}
+	return was;
+}
+
+static bool
+is_private_if_contained(const struct refusal *refusal)
+{
+	if (refusal->kind != WEFT_REFUSED_PATH)
+		return false;
+	if (refusal->access & WEFT_WRITE)
+		return strcmp(refusal->what, "/tmp") == 0 || strcmp(refusal->what, "/dev/shm") == 0;
+	return covers(
+	    &(struct refusal){ WEFT_REFUSED_PATH, WEFT_READ, (char[]){ "/proc" } }, refusal);
+}
+
 void
-refusals_advise(const struct refusals *refusals)
+refusals_advise(const struct refusals *refusals, const struct confine_options *given)
 {
 	struct text options = { 0 };
+	bool wants_containing = false;
 
-	for (size_t i = 0; i < refusals->count; i++)
-		if (needs_own_option(refusals, i))
-			put_option(&options, &refusals->seen[i]);
+	for (size_t i = 0; i < refusals->count; i++) {
+		const struct refusal *refusal = &refusals->seen[i];
+
+		wants_containing |= is_private_if_contained(refusal);
+		if (needs_own_option(refusals, i) &&
+		    !was_allowed(refusal, given->readable, WEFT_READ) &&
+		    !was_allowed(refusal, given->writable, WEFT_WRITE))
+			put_option(&options, refusal);
+	}
 	if (refusals->overflowed)
 		writer_say("only the first %d refusals are shown", MOST_REFUSALS);
+	if (wants_containing && !given->contain)
+		writer_say(
+		    "--contain gives each job its own /proc, /tmp and /dev/shm, which is safer than to allow the real ones");
+	if (!weft_probe(WEFT_FEATURE_INSPECTION))
+		writer_say(
+		    "kernel.yama.ptrace_scope is 2 or more, so refused paths cannot be shown, and jobs cannot set modes and times by name");
+	else if (refusals->count == 0)
+		writer_say("the sandbox refused nothing");
 	if (options.size > 0)
 		writer_say("to allow what was refused:%s", options.data);
 	else if (refusals->count > 0)
 		writer_say("no option allows what was refused; see weft-sandbox(7)");
-	else
-		writer_say("the sandbox refused nothing");
 	text_free(&options);
 }
 

@@ -3,6 +3,7 @@
 #define CMD_REFUSALS_H
 
 #include "job/job.h"
+#include "options/confine.h"
 
 struct refusal {
 	weft_refusal kind;
@@ -18,7 +19,7 @@ struct refusals {
 };
 
 void refusals_report(struct refusals *refusals, const struct job *job, const weft_event *event);
-void refusals_advise(const struct refusals *refusals);
+void refusals_advise(const struct refusals *refusals, const struct confine_options *given);
 void refusals_free(struct refusals *refusals);
 
 #endif

@@ -541,7 +541,7 @@ sum_up(struct batch *b)
 	if (b->interrupt != 0 || (had_trouble(b) && b->summary.jobs > 0))
 		summary_print(&b->summary);
 	if (b->runner.options->confine.explain)
-		refusals_advise(&b->runner.refusals);
+		refusals_advise(&b->runner.refusals, &b->runner.options->confine);
 	if (b->runner.is_halted)
 		summary_repeat_failure(&b->summary, end_of_jobs);
 }

@@ -23,6 +23,11 @@ cpu_time_is_that_of_all_processes() {
 	has err 'crashed: CPU time limit of 1 s (reached '
 }
 
+a_pipeline_past_its_cpu_time_is_not_completed() {
+	exits 1 weft --cpu-time 200ms --shell=sh 'sha256sum {} | cut -c1-8' ::: /dev/zero
+	has err 'crashed: CPU time limit of 0.2 s (reached '
+}
+
 processes_are_limited() {
 	exits 1 weft -k --pids-limit 10 --shell 'for i in $(seq {}); do sleep 20 & done; wait' ::: 30 0
 	has err "'30': crashed: limit of 10 processes and threads (reached "
@@ -62,4 +67,5 @@ END
 
 suite memory_is_that_of_all_processes reserved_memory_is_not_counted \
     cpu_time_is_that_of_all_processes processes_are_limited the_log_has_the_peak_of_the_job_itself \
+    a_pipeline_past_its_cpu_time_is_not_completed \
     a_cgroup_that_will_not_do_is_refused a_delegated_cgroup_does_the_counting

@@ -161,6 +161,37 @@ a_plain_program_is_refused_nothing() {
 	holds err 'weft: the sandbox refused nothing'
 }
 
+containment_is_suggested_where_it_helps() {
+	needs_sandbox
+	for script in 'read line </proc/self/stat' 'echo >/tmp/weft-test' 'echo >/dev/shm/weft-test'; do
+		exits 1 weft --explain --shell ": {}; $script" ::: a
+		has err 'weft: --contain gives'
+	done
+	exits 1 weft --explain --shell 'echo >{}' ::: file
+	same 0 "$(grep -c -e --contain err)"
+	weft --features | grep -q '^containment: yes' || skip 'no containment to try the advice with'
+	gives '' weft --sandbox --contain --shell \
+	    'read line </proc/self/stat && echo >/tmp/{} && echo >/dev/shm/{}' ::: weft-test
+}
+
+a_replaced_directory_is_named() {
+	needs_sandbox
+	mkdir old new
+	echo text >new/file
+	mkfifo items
+	weft -j1 --explain --allow-read old --shell 'echo started; cat old/{}' <items >out 2>err &
+	exec 3>items
+	echo missing >&3
+	eventually grep -q started out
+	mv old gone
+	mv new old
+	echo file >&3
+	exec 3>&-
+	wait $! && fail "it was read"
+	has err "'old' was allowed, but has been replaced"
+	same 0 "$(grep -c -e '--allow-read.*old' err)"
+}
+
 a_refused_name_stays_text() {
 	needs_sandbox
 	name=$(printf 'a\033[2Jb')
@@ -181,6 +212,7 @@ refused_calls_are_named() {
 
 suite what_may_be_written_may_be_run each_job_has_a_temporary_directory a_job_has_its_own_paths \
     an_item_cannot_widen_its_path a_job_cannot_redirect_the_next_ones_path refusals_are_explained \
+    containment_is_suggested_where_it_helps a_replaced_directory_is_named \
     a_plain_program_is_refused_nothing a_refused_name_stays_text refused_calls_are_named \
     pipelines_work_in_the_sandbox files_must_be_allowed a_local_program_must_be_allowed \
     sockets_must_be_allowed the_sandbox_hides_the_environment \
