@@ -55,15 +55,31 @@ grants_allow_fixed(weft_sandbox *sandbox, const struct options *o)
 			err(EXIT_TROUBLE, "cannot allow %s", quoted(path.word));
 }
 
+/* The library is told only where it leads, so the link would be missing from a job's own /tmp. */
+static bool
+is_link_in_scratch(const char *typed, const char *resolved)
+{
+	size_t length = strlen(resolved);
+
+	if (strncmp(typed, "/tmp/", strlen("/tmp/")) != 0 &&
+	    strncmp(typed, "/dev/shm/", strlen("/dev/shm/")) != 0)
+		return false;
+	return strncmp(typed, resolved, length) != 0 ||
+	    typed[length + strspn(typed + length, "/")] != '\0';
+}
+
 static void
-resolve_directory(struct grant_pattern *path, struct syntax syntax)
+resolve_directory(struct grant_pattern *path, const struct options *o)
 {
 	char *typed;
 
-	path->fixed = path_fixed_size(path->word, syntax);
+	path->fixed = path_fixed_size(path->word, o->command.syntax);
 	typed = checked(path->fixed > 0 ? strndup(path->word, path->fixed) : strdup("."));
 	if ((path->directory = realpath(typed, NULL)) == NULL)
 		err(EXIT_TROUBLE, "cannot allow %s", quoted(typed));
+	if (o->confine.contain && is_link_in_scratch(typed, path->directory))
+		errx(EXIT_TROUBLE, "%s: under --contain, jobs can reach that directory only as %s",
+		    path->option, quoted(path->directory));
 	free(typed);
 }
 
@@ -76,7 +92,7 @@ grants_init(struct grants *grants, const struct options *o)
 	for (size_t i = 0; find_path(o, i, &path); i++) {
 		if (!placeholder_within(path.word, o->command.syntax))
 			continue;
-		resolve_directory(&path, o->command.syntax);
+		resolve_directory(&path, o);
 		grants->patterns = grow(grants->patterns, grants->count, sizeof(path));
 		grants->patterns[grants->count++] = path;
 	}

@@ -174,6 +174,14 @@ containment_is_suggested_where_it_helps() {
 	    'read line </proc/self/stat && echo >/tmp/{} && echo >/dev/shm/{}' ::: weft-test
 }
 
+a_link_that_containment_would_hide_is_refused() {
+	needs_sandbox
+	case $PWD in /tmp/*) ;; *) skip 'TMPDIR is not in /tmp' ;; esac
+	mkdir -p real/a
+	ln -s real link
+	refuses "only as '$PWD/real'" weft --contain --allow-write "$PWD/link/{}" true ::: a
+}
+
 a_replaced_directory_is_named() {
 	needs_sandbox
 	mkdir old new
@@ -212,6 +220,7 @@ refused_calls_are_named() {
 
 suite what_may_be_written_may_be_run each_job_has_a_temporary_directory a_job_has_its_own_paths \
     an_item_cannot_widen_its_path a_job_cannot_redirect_the_next_ones_path refusals_are_explained \
+    a_link_that_containment_would_hide_is_refused \
     containment_is_suggested_where_it_helps a_replaced_directory_is_named \
     a_plain_program_is_refused_nothing a_refused_name_stays_text refused_calls_are_named \
     pipelines_work_in_the_sandbox files_must_be_allowed a_local_program_must_be_allowed \
