@@ -47,7 +47,7 @@ static const struct {
 	{ CALLER, SIGINT },
 	{ SCOPE, SIGTERM },
 	{ SCOPE, SIGHUP },
-	{ SCOPE, SIGUSR1 },
+	{ SCOPE, SIGALRM },
 	{ KEEPERS, SIGTERM },
 	{ KEEPERS, SIGINT },
 	{ KEEPERS, SIGALRM },
