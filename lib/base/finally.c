@@ -12,6 +12,10 @@
 #include <stdbool.h>
 #include <unwind.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 struct pending_cleanup {
 	finally_step *cleanup;
 	void *context;
@@ -34,6 +38,9 @@ on_unwind(int version, _Unwind_Action actions)
 	if (pending->has_begun)
 		return _URC_FATAL_PHASE2_ERROR;
 	pending->has_begun = true;
+#ifdef __SANITIZE_ADDRESS__ /* which is not told of the frames that a cancellation leaves */
+	__asan_handle_no_return();
+#endif
 	pending->cleanup(pending->context);
 	innermost = pending->outer;
 	return _URC_CONTINUE_UNWIND;

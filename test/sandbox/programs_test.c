@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "sandbox/calls.h"
 #include "sandbox/fixture.h"
@@ -22,14 +23,35 @@ START_TEST(timeout_ends_its_own_command_alone)
 	    COMPLETED, "124\n137\n");
 }
 
+static void
+exit_with_7(int signal)
+{
+	_exit(7);
+}
+
+/* The first child has a subgroup, and the second has not. */
+static int
+task_signal_groups(weft_task *task, void *arg)
+{
+	int status;
+
+	if (fork() == 0) {
+		signal(SIGHUP, exit_with_7);
+		if (setpgid(0, 0) == -1 || kill(0, SIGHUP) == -1)
+			_exit(1);
+		hang();
+	}
+	EXPECT(wait(&status) != -1 && status == W_EXITCODE(7, 0));
+	if (fork() == 0)
+		_exit(kill(0, SIGTERM) == -1);
+	hang();
+}
+
 START_TEST(a_signal_to_the_group_reaches_the_callers_subgroup_or_else_all)
 {
 	enter_setting(_i);
-	ASSERT_ONE(confined_run(command_sandbox()),
-	    SPEC(.argv = SH(
-	             "timeout 100 sh -c 'trap \"exit 7\" HUP; kill -HUP 0; while :; do :; done'; echo $?;"
-	             "(kill -HUP 0); sleep 100")),
-	    CRASHED(SIGNAL, SIGHUP), "7\n");
+	ASSERT_ONE(confined_run(allowing(function_sandbox(), WEFT_PROCESSES)),
+	    SPEC(.fn = task_signal_groups), CRASHED(SIGNAL, SIGTERM), "");
 }
 
 /* An older kernel may lack an option, but says so by another error. */
