@@ -61,7 +61,8 @@ block_by_size(struct blocks *blocks, const struct block_rules *rules, struct rea
 			return search->fitting > 0 ? search->fitting : cut;
 		search->fitting = cut;
 	}
-	return search->searched + (rules->csv ? 1 : rules->cut_at) > rules->size ? search->fitting : 0;
+	return search->searched + (rules->csv ? 1 : rules->cut_at) > rules->size ? search->fitting :
+	                                                                           0;
 }
 
 static enum pull
@@ -85,7 +86,8 @@ cut_block(struct blocks *blocks, const struct block_rules *rules, struct reader 
 		return PULL_ERROR;
 	size = (rules->records > 0 ? block_by_count : block_by_size)(blocks, rules, reader);
 	if (reader->error.size > 0) {
-		/* The rows before a bad one still make a block, and the next search finds it again. */
+		/* The rows before a bad one still make a block, and the next search finds it again.
+		 */
 		if ((size = search->fitting > 0 ? search->fitting : search->rows.row) == 0)
 			return PULL_ERROR;
 		text_resize(&reader->error, 0);
