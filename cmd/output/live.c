@@ -107,6 +107,7 @@ live_parse(struct snapshot *snapshot, struct span bytes)
 {
 	struct digest stored, digest = { 0 };
 	size_t start = strlen(MAGIC) + sizeof(stored);
+	uint64_t now = epoch_ms();
 	struct head head;
 
 	if (bytes.size < start || memcmp(bytes.data, MAGIC, strlen(MAGIC)) != 0)
@@ -122,7 +123,7 @@ live_parse(struct snapshot *snapshot, struct span bytes)
 	snapshot->progress = (struct progress){ head.done, head.failed, head.running, head.total,
 		(double)head.part / PARTS, false };
 	snapshot->elapsed_ms = (int64_t)MIN(head.elapsed_ms, MOST_MS);
-	snapshot->age_ms = (int64_t)(epoch_ms() - MIN(head.written_ms, epoch_ms()));
+	snapshot->age_ms = (int64_t)(now - MIN(head.written_ms, now));
 	text_add(&snapshot->jobs, bytes.data + sizeof(head), bytes.size - sizeof(head));
 	return true;
 }
