@@ -2,8 +2,9 @@
  * The job log.  Rows of any items, torn off anywhere, give back the status of each job whose row
  * is whole and of no other.  Any bytes at all are read alike in pieces of any size.
  * Whatever follows the magic in LOG.kept, what is saved after it can be loaded again.
- * LOG.live is taken only with its digest.  A cell of the table is the same from memory and from a
- * spool, and never begins like a formula.
+ * Whatever follows the whole entries of LOG.claims, those are given back, and only bytes of the
+ * file. LOG.live is taken only with its digest.  A cell of the table is the same from memory and
+ * from a spool, and never begins like a formula.
  */
 #include <locale.h>
 #include <sys/mman.h>
@@ -11,7 +12,7 @@
 
 #include "common/digest.h"
 #include "fuzz/target.h"
-#include "log/joblog.h"
+#include "log/claims.h"
 #include "log/kept.h"
 #include "output/cell.h"
 #include "output/live.h"
@@ -21,7 +22,15 @@
 #define ROW(number, rest) number "\t:\t0.000\t0.000\t0\t0\t0\t0\techo\t" rest
 
 enum { MOST_JOBS = 8 };
-enum { IS_RAW = 1, BY_NUMBER = 2, IS_UTF8 = 4, IS_KEPT_FILE = 8, IS_LIVE_FILE = 16, IS_CELL = 32 };
+enum {
+	IS_RAW = 1,
+	BY_NUMBER = 2,
+	IS_UTF8 = 4,
+	IS_KEPT_FILE = 8,
+	IS_LIVE_FILE = 16,
+	IS_CELL = 32,
+	IS_CLAIMS_FILE = 64
+};
 
 /* Flags and the size of a piece; then a log, or how much is torn off and a list of jobs. */
 const struct input seeds[] = {
@@ -41,6 +50,10 @@ const struct input seeds[] = {
 	     "1.......2.......3.......4.......5.......6.......7.......12 'a'\0torn"),
 	SEED("\40\1 \t=1+\"a\"\n"),
 	SEED("\40\0-1.5e3\n"),
+	SEED("\100\0\2\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0\2\0\0\0\0\0\0\0x\0r/x\\#3/\0torn"),
+	SEED("\100\0\2\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0\2\0\0\0\0\0\0\0x\0torn"),
+	SEED("\100\0"
+	     "1.......2.......\377\377\377\377\377\377\377\377x\0r\0"),
 	{ 0 },
 };
 
@@ -211,6 +224,46 @@ check_kept_file(struct input input)
 	spool_clear(&loaded);
 }
 
+struct claims_check {
+	struct input rest; /* that follows the entry of the place "first" */
+	size_t calls;
+};
+
+static void
+check_claim(void *context, const char *place, struct span values)
+{
+	struct claims_check *check = context;
+
+	if (check->calls++ == 0)
+		REQUIRE(strcmp(place, "first") == 0 && values.size == 2 && *values.data == 'x');
+	else
+		REQUIRE(memmem(check->rest.data, check->rest.size, values.data,
+		            values.size + strlen(place) + 1) != NULL);
+}
+
+static void
+check_claims_file(struct input input)
+{
+	char path[64];
+	struct joblog log = { .path = path, .history = history_new(false) };
+	struct claims_check check = { .rest = input };
+	struct job *job = job_new(1);
+	struct claims claims;
+
+	snprintf(path, sizeof(path), "/tmp/weft-fuzz-%d", (int)getpid());
+	job_add_item(job, item_new((struct span){ "x", 2 }, NULL));
+	claims_open(&claims, &log, check_claim, &check);
+	REQUIRE(claims_add(&claims, job, "first") == 0);
+	REQUIRE(pwrite(claims.file.fd, input.data, input.size, (off_t)claims.end) ==
+	    (ssize_t)input.size);
+	sidecar_close(&claims.file);
+	claims_open(&claims, &log, check_claim, &check);
+	claims_close(&claims);
+	REQUIRE(check.calls > 0);
+	history_free(log.history);
+	job_free(job);
+}
+
 static void
 check_live_file(struct input input)
 {
@@ -268,7 +321,9 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	size_t most = 1U + take_byte(&input);
 
 	setlocale(LC_CTYPE, flags & IS_UTF8 ? "C.UTF-8" : "C");
-	if (flags & IS_CELL)
+	if (flags & IS_CLAIMS_FILE)
+		check_claims_file(input);
+	else if (flags & IS_CELL)
 		check_cell(input, most);
 	else if (flags & IS_LIVE_FILE)
 		check_live_file(input);
