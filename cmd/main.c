@@ -118,6 +118,7 @@ main(int argc, char **argv)
 	struct exit_status status = { 0 };
 	struct options options;
 
+	signals_defer();
 	occupy_standard_descriptors();
 	setlocale(LC_CTYPE, "");
 	options_parse(&options, argc, argv);

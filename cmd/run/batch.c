@@ -310,24 +310,6 @@ retry_job(struct batch *b)
 	return true;
 }
 
-/* Returns true if there is more to do without waiting. */
-static bool
-start_jobs(struct batch *b)
-{
-	bool has_more = true;
-
-	release_finished(b);
-	pace_begin_round(&b->pace);
-	for (int step = 0; step < STEPS_PER_ROUND && has_more; step++) {
-		if (b->runner.ending != 0)
-			job_maker_cut(&b->maker);
-		has_more = retry_job(b) || start_job(b) || take_job(b);
-	}
-	pace_end_round(&b->pace);
-	runner_release_held(&b->runner);
-	return has_more;
-}
-
 static void
 listen_to_jobs(struct batch *b)
 {
@@ -377,10 +359,13 @@ interrupt(struct batch *b, int signal)
 	}
 }
 
-static void
+/* Returns whether there were any. */
+static bool
 take_signals(struct batch *b)
 {
-	for (int signal; (signal = signals_take(b->signal_fd)) != 0;)
+	int count = 0;
+
+	for (int signal; (signal = signals_take(b->signal_fd)) != 0; count++)
 		if (signal == SIGTSTP)
 			suspend(b);
 		else if (signal == SIGUSR1)
@@ -389,6 +374,31 @@ take_signals(struct batch *b)
 			runner_drain(&b->runner);
 		else
 			interrupt(b, signal);
+	return count > 0;
+}
+
+/*
+ * Returns true if there is more to do without waiting.  Making a job can take long, as when a
+ * resume passes over many, so signals are heard before each start.  One ends the round, since it
+ * changes what the main loop has to wait for.
+ */
+static bool
+start_jobs(struct batch *b)
+{
+	bool has_more = true;
+
+	release_finished(b);
+	pace_begin_round(&b->pace);
+	for (int step = 0; step < STEPS_PER_ROUND && has_more; step++) {
+		if (b->runner.ending == 0 && !TAILQ_EMPTY(&b->waiting) && take_signals(b))
+			break;
+		if (b->runner.ending != 0)
+			job_maker_cut(&b->maker);
+		has_more = retry_job(b) || start_job(b) || take_job(b);
+	}
+	pace_end_round(&b->pace);
+	runner_release_held(&b->runner);
+	return has_more;
 }
 
 /* Nothing else is written while a record waits. */

@@ -2,6 +2,8 @@
 #ifndef CMD_SIGNALS_H
 #define CMD_SIGNALS_H
 
+/* Keeps SIGUSR1 and SIGUSR2 waiting for signals_open, since neither is meant to end weft. */
+void signals_defer(void);
 /* A signal that was ignored at the start, as under nohup, stays so. */
 int signals_open(void);
 int signals_take(int fd); /* the next one, or 0 */

@@ -169,6 +169,21 @@ after_sigusr2_none_starts() {
 	has err '100 jobs: 8 completed, 92 never started'
 }
 
+# Opening the pipe returns once weft has opened it too, and weft then waits for the header.
+both_signals_may_come_before_the_first_job() {
+	mkfifo list
+	weft --header : touch {name} :::: list 2>err &
+	exec 3>list
+	kill -USR1 $!
+	kill -USR2 $!
+	printf 'name\nstarted\n' >&3
+	exec 3>&-
+	ends 1 $!
+	has err '0 running, 0 done'
+	has err 'starting no more jobs'
+	[ ! -e started ]
+}
+
 both_signals_may_go_to_all_of_wefts_processes() {
 	weft -j 2 --joblog log --shell 'echo $PPID >>keepers;'"$GATED" ::: a b c >out 2>err &
 	eventually has_lines started 2
@@ -393,7 +408,8 @@ a_full_disk_that_nothing_can_empty_ends_the_run() {
 suite starts_are_spaced the_wait_between_tries_grows a_job_keeps_its_slot_between_tries \
     a_halt_takes_a_percentage_of_all_jobs a_percentage_halts_where_parallel_does \
     slots_follow_their_file sigusr1_names_what_runs \
-    after_sigusr2_none_starts both_signals_may_go_to_all_of_wefts_processes \
+    after_sigusr2_none_starts both_signals_may_come_before_the_first_job \
+    both_signals_may_go_to_all_of_wefts_processes \
     sigusr2_lets_jobs_finish no_job_starts_under_load one_job_runs_however_little_memory_there_is \
     young_jobs_are_expected_to_grow the_limits_of_cgroups_count the_youngest_job_gives_way \
     an_evicted_job_gets_its_block_again slots_come_from_the_jobserver \
