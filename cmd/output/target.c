@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/file.h"
 #include "job/path.h"
@@ -62,6 +63,40 @@ sweep_once(struct targets *targets, struct span directory)
 	*is_swept = true;
 }
 
+/* Takes over the path, which may be NULL.  It has no links, like those of the jobs. */
+static void
+reserve(struct targets *targets, char *path, const char *owner)
+{
+	if (path == NULL)
+		return;
+	*hash_map_at(&targets->owners, span_hash(span_of(path))) = targets->names.size + 1;
+	text_add(&targets->names, owner, strlen(owner) + 1);
+	free(path);
+}
+
+static char *
+real_path(const char *path)
+{
+	return path != NULL ? realpath(path, NULL) : NULL;
+}
+
+/* A job that took one of these names would destroy the list or the record of all the others. */
+static void
+reserve_own_files(struct targets *targets, const struct options *o)
+{
+	reserve(targets, real_path(o->output.joblog), "--joblog");
+	reserve(targets, real_path(o->output.json), "--json");
+	reserve(targets, real_path(o->output.results), "--results");
+	for (size_t i = 0; i < o->input.source_count; i++) {
+		const char *path = o->input.sources[i].path;
+
+		reserve(targets,
+		    path != NULL && strcmp(path, "-") == 0 ? name_of_file(STDIN_FILENO) :
+		                                             real_path(path),
+		    "the input");
+	}
+}
+
 void
 targets_init(struct targets *targets, const struct options *o, const struct template *template)
 {
@@ -71,6 +106,7 @@ targets_init(struct targets *targets, const struct options *o, const struct temp
 	*targets = (struct targets){ .options = o, .template = template };
 	if (word == NULL)
 		return;
+	reserve_own_files(targets, o);
 	put_directory(
 	    targets, &fixed, (struct span){ word, path_fixed_size(word, o->command.syntax) });
 	sweep_once(targets, text_span(&fixed));
