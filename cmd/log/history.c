@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <search.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -32,7 +33,7 @@ struct history {
 	struct hash_map replaced;
 	struct kept_job *kept;
 	size_t kept_offered;
-	struct text line, key, error;
+	struct text line, values, error;
 	bool by_number;
 	uint64_t rows, last_printed;
 };
@@ -49,27 +50,31 @@ history_new(bool by_number)
 static int
 compare_keys(const void *left, const void *right)
 {
-	const struct span *a = left, *b = right; /* a verdict begins with its key */
+	const struct verdict *a = left, *b = right;
 
-	if (a->size != b->size)
-		return a->size < b->size ? -1 : 1;
-	return memcmp(a->data, b->data, a->size);
-}
-
-/* Makes a key of the values in history->key. */
-static struct span
-end_key(struct history *history, uint64_t occurrence, uint64_t number)
-{
-	text_add(&history->key, history->by_number ? &number : &occurrence, sizeof(uint64_t));
-	return text_span(&history->key);
+	if (a->key_size != b->key_size)
+		return a->key_size < b->key_size ? -1 : 1;
+	return memcmp(a->key, b->key, a->key_size);
 }
 
 static struct verdict *
-find_or_add(struct history *history, struct span key, uint64_t number)
+new_verdict(const struct history *history, struct span values, uint64_t occurrence, uint64_t number)
 {
-	struct verdict *new = allocate(sizeof(*new) + key.size), *found;
+	size_t key_size = values.size + sizeof(uint64_t);
+	struct verdict *verdict = allocate(offsetof(struct verdict, key) + key_size);
 
-	new->key = (struct span){ memcpy(new + 1, key.data, key.size), key.size };
+	verdict->key_size = (uint32_t)key_size;
+	memcpy(verdict->key, values.data, values.size);
+	memcpy(verdict->key + values.size, history->by_number ? &number : &occurrence,
+	    sizeof(uint64_t));
+	return verdict;
+}
+
+static struct verdict *
+find_or_add(struct history *history, struct span values, uint64_t occurrence, uint64_t number)
+{
+	struct verdict *new = new_verdict(history, values, occurrence, number), *found;
+
 	found = *(struct verdict **)checked(tsearch(new, &history->verdicts, compare_keys));
 	if (found != new) {
 		free(new);
@@ -85,13 +90,13 @@ static void
 record_item(struct history *history, const struct log_row *row, uint64_t occurrence)
 {
 	struct verdict *verdict =
-	    find_or_add(history, end_key(history, occurrence, row->number), row->number);
+	    find_or_add(history, text_span(&history->values), occurrence, row->number);
 	uint64_t key = log_key(row->number, row->columns[COLUMN_START]);
 
 	verdict->number = row->number;
-	verdict->kind = row->result.kind;
-	verdict->cause = row->result.cause;
-	verdict->kept = row->is_kept ? (size_t)history->totals.position.kept_rows : 0;
+	verdict->kind = (uint8_t)row->result.kind;
+	verdict->cause = (uint8_t)row->result.cause;
+	verdict->kept = row->is_kept ? (uint32_t)history->totals.position.kept_rows : 0;
 	free(verdict->reason);
 	verdict->reason = went_wrong(verdict->kind, verdict->cause) ?
 	    checked(strdup(row->columns[COLUMN_REASON])) :
@@ -111,7 +116,7 @@ record_items(struct history *history, struct log_row *row)
 		char *end;
 		uint64_t occurrence = strtoull(at, &end, 10);
 
-		if (occurrence == 0 || !log_parse_item(row, &history->key))
+		if (occurrence == 0 || !log_parse_item(row, &history->values))
 			return false;
 		record_item(history, row, occurrence);
 		if (row->next_item == NULL || *end != ',')
@@ -254,16 +259,22 @@ take(struct kept_job *job)
 	return was_taken ? NULL : &job->row;
 }
 
-static const struct verdict *
+static struct verdict *
 find(struct history *history, struct span values, uint64_t occurrence, uint64_t number)
 {
-	const struct verdict **found;
-	struct span key;
+	struct verdict *wanted = new_verdict(history, values, occurrence, number);
+	struct verdict **found = tfind(wanted, &history->verdicts, compare_keys);
 
-	text_resize(&history->key, 0);
-	text_add(&history->key, values.data, values.size);
-	key = end_key(history, occurrence, number);
-	return (found = tfind(&key, &history->verdicts, compare_keys)) != NULL ? *found : NULL;
+	free(wanted);
+	return found != NULL ? *found : NULL;
+}
+
+uint64_t
+history_count(struct history *history, struct span values)
+{
+	struct verdict *first = find(history, values, 1, 0);
+
+	return first != NULL ? ++first->seen : 0;
 }
 
 bool
@@ -318,7 +329,7 @@ history_free(struct history *history)
 	free(history->kept);
 	text_free(&history->totals.signature);
 	text_free(&history->line);
-	text_free(&history->key);
+	text_free(&history->values);
 	text_free(&history->error);
 	free(history);
 }

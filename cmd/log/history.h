@@ -7,16 +7,17 @@
 
 struct history;
 
-/* The latest word on one occurrence of an item. */
+/* The latest word on one occurrence of an item.  There may be millions, so it is kept small. */
 struct verdict {
-	struct span key;      /* its values, which each end in a NUL, and then a uint64_t */
 	struct verdict *next; /* in no order */
 	uint64_t number, first_number;
 	uint64_t finished_key; /* the log_key of its last finished row, or 0 */
-	size_t kept;           /* from 1, among the rows whose output is kept; or 0 */
 	char *reason;          /* as the log has it, if the job went wrong */
-	weft_kind kind;
-	weft_cause cause;
+	uint32_t kept;         /* from 1, among the rows whose output is kept; or 0 */
+	uint32_t seen;         /* in a first occurrence, the count of history_count */
+	uint32_t key_size;
+	uint8_t kind, cause;
+	char key[]; /* its values, which each end in a NUL, and then a uint64_t */
 };
 
 /* What a resume has to know of one. */
@@ -53,6 +54,8 @@ const struct kept_row *history_kept_row(const struct history *history, size_t in
 bool history_is_replaced(const struct history *history, uint64_t key);
 bool history_knows(
     struct history *history, struct span values, uint64_t occurrence, uint64_t number);
+/* Counts one more item with these values and returns the count, or 0 if it keeps none for them. */
+uint64_t history_count(struct history *history, struct span values);
 struct match history_match(
     struct history *history, struct span values, uint64_t occurrence, uint64_t number);
 /* Gives out the next kept row that no match has; NULL after the last. */
@@ -62,7 +65,7 @@ void history_free(struct history *history);
 static inline struct span
 verdict_values(const struct verdict *verdict)
 {
-	return (struct span){ verdict->key.data, verdict->key.size - sizeof(uint64_t) };
+	return (struct span){ verdict->key, verdict->key_size - sizeof(uint64_t) };
 }
 
 #endif

@@ -188,8 +188,16 @@ counts_occurrences(const struct options *o)
 	    (!o->input.pipe && (o->output.json != NULL || o->output.results != NULL));
 }
 
-/* Of the values that have been gathered.  NULL if it is not to be run, and has no --output to hold.
- */
+/* The history counts the items that it knows, which saves a resume a second table of them all. */
+static uint64_t
+count_occurrence(struct job_maker *maker, struct span values)
+{
+	uint64_t count = maker->history != NULL ? history_count(maker->history, values) : 0;
+
+	return count > 0 ? count : ++*hash_map_at(&maker->occurrences, span_hash(values));
+}
+
+/* Of the gathered values.  NULL if it is not to be run, and has no --output to hold. */
 static struct item *
 make_item(struct job_maker *maker)
 {
@@ -202,7 +210,7 @@ make_item(struct job_maker *maker)
 	item = item_new(values, maker->refusal.size > 0 ? maker->refusal.data : NULL);
 	item->number = maker->items_seen;
 	if (counts_occurrences(o))
-		item->occurrence = ++*hash_map_at(&maker->occurrences, span_hash(values));
+		item->occurrence = count_occurrence(maker, values);
 	if (groups_before_matching(o) ||
 	    match_item(maker, item, o->input.fill ? 0 : item->number).status == JOB_UNFINISHED ||
 	    maker->has_targets)
