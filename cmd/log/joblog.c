@@ -19,7 +19,13 @@
 #include "common/file.h"
 #include "common/quote.h"
 #include "job/reason.h"
+#include "log/sidecar.h"
 #include "log/signature.h"
+
+/* That file has the signature for the log's owner, which ends at a NUL. */
+#define SUFFIX ".signature"
+
+static const char MAGIC[] = "weft-signature/1\n";
 
 /* The descriptor stays open, for the lock. */
 static int
@@ -46,30 +52,96 @@ write_row(struct joblog *log)
 
 /* Valid until the next call. */
 static const char *
-visible(const struct text *signature)
+visible(const char *signature)
 {
 	static struct text line;
 
 	text_resize(&line, 0);
-	escape(&line, text_span(signature));
+	escape(&line, span_of(signature));
 	return text_string(&line);
+}
+
+static _Noreturn void
+offer_to_accept(void)
+{
+	errx(EXIT_TROUBLE,
+	    "to keep the jobs that have finished and go on with this one, add --accept-changes");
+}
+
+static void
+require_same(const struct joblog *log, const char *old, const struct text *signature)
+{
+	if (strcmp(old, text_string(signature)) == 0)
+		return;
+	warnx("%s: the log is of a different command, or of different settings",
+	    quoted(log->options->output.joblog));
+	warnx("it was: %s", visible(old));
+	warnx("it is:  %s", visible(text_string(signature)));
+	offer_to_accept();
+}
+
+/* Returns false if the log's own signature says as much, so that no LOG.signature is needed. */
+static bool
+make_private_signature(struct text *signature, const struct joblog *log)
+{
+	struct text public = { 0 };
+	bool says_more;
+
+	signature_make(&public, log->options, log->template, LOG_VERSION, FOR_ANYONE);
+	signature_make(signature, log->options, log->template, LOG_VERSION, FOR_OWNER);
+	says_more = signature->size > public.size;
+	text_free(&public);
+	return says_more;
+}
+
+static void
+check_private_signature(const struct joblog *log, const struct text *signature)
+{
+	char *path = realpath(log->options->output.joblog, NULL);
+	struct text old = { 0 };
+	struct sidecar file;
+
+	sidecar_find(&file, path != NULL ? path : log->options->output.joblog, SUFFIX, MAGIC);
+	if (file.fd == -1 || read_whole(file.fd, &old) == -1 || old.size < strlen(MAGIC)) {
+		warnx("%s is missing or damaged, so the values of --env cannot be checked",
+		    quoted(file.path.data));
+		offer_to_accept();
+	}
+	require_same(log, old.data + strlen(MAGIC), signature);
+	text_free(&old);
+	sidecar_close(&file);
+	free(path);
 }
 
 static void
 check_signature(const struct joblog *log, const struct history_totals *old)
 {
-	const struct options *o = log->options;
-	struct text signature = { 0 };
+	struct text signature = { 0 }, private = { 0 };
 
-	signature_make(&signature, o, log->template, old->version);
-	if (strcmp(text_string(&old->signature), text_string(&signature)) != 0) {
-		warnx("%s: the log is of a different command, or of different settings",
-		    quoted(o->output.joblog));
-		warnx("it was: %s", visible(&old->signature));
-		warnx("it is:  %s", visible(&signature));
-		errx(EXIT_TROUBLE,
-		    "to keep the jobs that have finished and go on with this one, add --accept-changes");
-	}
+	signature_make(&signature, log->options, log->template, old->version, FOR_ANYONE);
+	require_same(log, text_string(&old->signature), &signature);
+	if (old->version == LOG_VERSION && make_private_signature(&private, log))
+		check_private_signature(log, &private);
+	text_free(&signature);
+	text_free(&private);
+}
+
+/* It comes before the header that needs it, and a plain resume writes the same bytes again. */
+static void
+save_private_signature(const struct joblog *log)
+{
+	struct text signature = { 0 };
+	struct sidecar file;
+
+	if (log->path == NULL)
+		return;
+	sidecar_find(&file, log->path, SUFFIX, MAGIC);
+	if (!make_private_signature(&signature, log))
+		sidecar_remove(&file);
+	else if (sidecar_create(&file) == -1 ||
+	    write_at(file.fd, signature.data, signature.size + 1, strlen(MAGIC)) == -1)
+		err(EXIT_TROUBLE, "the job log needs %s", quoted(file.path.data));
+	sidecar_close(&file);
 	text_free(&signature);
 }
 
@@ -129,6 +201,8 @@ joblog_renew(struct joblog *log)
 {
 	int old = log->outlet.fd;
 
+	if (!log->is_new)
+		save_private_signature(log);
 	if (log->upgrade.log.size == 0)
 		return;
 	log->outlet.fd = upgrade_install(
@@ -151,6 +225,7 @@ start_writing(struct joblog *log, const struct options *o, const char *signature
 		go_on_writing(log);
 	if (!(log->is_new = log->position.bytes == 0))
 		return;
+	save_private_signature(log);
 	text_puts(&log->row, LOG_HEADER);
 	escape(&log->row, span_of(signature));
 	if (write_row(log) == -1)
@@ -210,13 +285,26 @@ joblog_open(struct joblog *log, const struct options *o, struct template *templa
 	*log = (struct joblog){ .outlet.fd = -1, .options = o, .template = template };
 	if (o->output.joblog == NULL || (o->command.dry_run && o->output.resume == RESUME_NOT))
 		return;
-	signature_make(&signature, o, template, LOG_VERSION);
+	signature_make(&signature, o, template, LOG_VERSION, FOR_ANYONE);
 	outlet_init(&log->outlet, open_file(o));
 	if (o->output.resume != RESUME_NOT)
 		read_history(log, o->output.joblog, signature.data);
 	if (!o->command.dry_run)
 		start_writing(log, o, signature.data);
 	text_free(&signature);
+}
+
+/*
+ * An editor can leave such a line as well as a kill.  A resume does not say so, since its standard
+ * error may be a file whose end it has yet to repair.
+ */
+static void
+mention_torn_row(int fd, const char *name)
+{
+	char last;
+
+	if (read_at(fd, &last, 1, (uint64_t)lseek(fd, -1, SEEK_END)) == 0 && last != '\n')
+		warnx("%s: the last line has no end, so its job counts as not run", quoted(name));
 }
 
 void
@@ -231,6 +319,7 @@ joblog_inspect(struct joblog *log, const struct options *o)
 	if (!log->outlet.is_file)
 		errx(EXIT_TROUBLE, "%s: a job log must be a regular file", quoted(path));
 	read_history(log, path, NULL);
+	mention_torn_row(log->outlet.fd, path);
 }
 
 static void

@@ -63,7 +63,14 @@ log_parse_start(struct span start)
 {
 	size_t size = MIN(start.size, strlen(VERSIONS[1].names));
 
-	return size == 0 || memcmp(start.data, VERSIONS[1].names, size) == 0 ? NULL : NO_LOG;
+	if (size == 0)
+		return NULL;
+	if (memcmp(start.data, VERSIONS[1].names, size) != 0)
+		return NO_LOG;
+	/* All of such a log would pass for a torn header, and be cut off. */
+	return memchr(start.data, '\r', start.size - 1) != NULL ?
+	    "its lines end in CR; save it with LF or CRLF" :
+	    NULL;
 }
 
 const char *

@@ -50,9 +50,9 @@ compare_variables(const void *left, const void *right)
 	return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-/* A value may be a secret.  So few bits notice a change, and are far too few to give it back. */
+/* So few bits notice a change and cannot give back a secret, but they can confirm a guess at it. */
 static void
-sign_variable(struct text *signature, const char *variable)
+sign_variable(struct text *signature, const char *variable, enum audience audience)
 {
 	struct span function = program_function_in(variable);
 
@@ -60,12 +60,15 @@ sign_variable(struct text *signature, const char *variable)
 	quote(signature,
 	    function.size > 0 ? function : (struct span){ variable, strcspn(variable, "=") },
 	    QUOTE_PORTABLE);
-	text_printf(signature, "=#%06" PRIx64 " ", span_hash(span_of(variable)) >> 40);
+	if (function.size > 0 || audience == FOR_OWNER)
+		text_printf(signature, "=#%06" PRIx64, span_hash(span_of(variable)) >> 40);
+	text_putc(signature, ' ');
 }
 
 /* Those that --env sets or names, and the functions that the command calls, in a fixed order. */
 static void
-sign_variables(struct text *signature, const struct options *o, const struct template *template)
+sign_variables(struct text *signature, const struct options *o, const struct template *template,
+    enum audience audience)
 {
 	const struct strings named = o->confine.variables;
 	const char **chosen = NULL;
@@ -84,7 +87,7 @@ sign_variables(struct text *signature, const struct options *o, const struct tem
 	if (count > 0)
 		qsort(chosen, count, sizeof(*chosen), compare_variables);
 	for (size_t i = 0; i < count; i++)
-		sign_variable(signature, chosen[i]);
+		sign_variable(signature, chosen[i], audience);
 	free(chosen);
 }
 
@@ -96,9 +99,10 @@ sign_option(struct text *signature, const char *option, const char *value)
 }
 
 static void
-sign_version_3(struct text *signature, const struct options *o, const struct template *template)
+sign_version_3(struct text *signature, const struct options *o, const struct template *template,
+    enum audience audience)
 {
-	sign_variables(signature, o, template);
+	sign_variables(signature, o, template, audience);
 	text_puts(signature, o->command.quote ? "-q " : "");
 	sign_option(signature, "--shell", o->command.shell_program);
 	sign_option(signature, "--results", o->output.results);
@@ -144,8 +148,8 @@ sign_items(struct text *signature, const struct input_options *o)
 }
 
 void
-signature_make(
-    struct text *signature, const struct options *o, const struct template *template, int version)
+signature_make(struct text *signature, const struct options *o, const struct template *template,
+    int version, enum audience audience)
 {
 	const char **words = allocate((o->command.count + 1) * sizeof(*words));
 
@@ -162,7 +166,7 @@ signature_make(
 	if (version < 3)
 		sign_old_variables(signature, o);
 	else
-		sign_version_3(signature, o, template);
+		sign_version_3(signature, o, template, audience);
 	memcpy(words, o->command.words, o->command.count * sizeof(*words));
 	quote_command(signature, words, QUOTE_PORTABLE);
 	free(words);

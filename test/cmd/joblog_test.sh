@@ -167,6 +167,39 @@ the_functions_that_run_are_signed() {
 	refuses "'g'=#" with 'echo two' :
 }
 
+# Whoever may read the log must not be able to try out passwords against it.
+the_log_tells_nothing_of_a_variable() {
+	umask 022
+	set -- --joblog log --resume
+	weft --joblog other --env Q=other true ::: a
+	weft "$@" --env Q=secret true ::: a
+	same "$(head -n 1 other)" "$(head -n 1 log)"
+	same 600 "$(stat -c %a log.signature)"
+	refuses 'different settings' weft "$@" --dry-run --env Q=new echo ::: a
+	gives 'true b' weft "$@" --dry-run --accept-changes --env Q=new true ::: a b
+	gives '' weft "$@" --env Q=secret true ::: a
+	gives '' weft "$@" --accept-changes --env Q=new true ::: a
+	gives '' weft "$@" --env Q=new true ::: a
+	refuses 'different settings' weft "$@" --env Q=secret true ::: a
+	rm log.signature
+	refuses "log.signature' is missing" weft "$@" --env Q=new true ::: a
+	gives '' weft "$@" --accept-changes --env Q=new true ::: a
+	gives '' weft "$@" --accept-changes true ::: a
+	same log "$(echo log*)"
+}
+
+line_ends_that_an_editor_changed_are_named() {
+	weft -j 1 --joblog whole true ::: a b
+	tr '\n' '\r' <whole | tee before >log
+	refuses 'end in CR' weft --joblog log --resume true ::: a b
+	refuses 'end in CR' weft --status log
+	cmp before log
+	head -c -1 whole >log
+	exits 0 weft --status log
+	holds out '1 job: 1 completed'
+	has err 'last line has no end'
+}
+
 a_mended_command_runs_only_the_failures() {
 	exits 1 weft -j 1 --joblog log test a = ::: a b
 	cp log before
@@ -349,6 +382,7 @@ suite rows_have_their_columns odd_names_stay_intact a_log_is_never_overwritten \
     unknown_columns_are_passed_over logs_of_version_1_resume_whole \
     logs_of_version_2_resume_whole results_of_version_2_resume_whole equal_items_are_told_apart \
     the_records_name_the_limit what_changes_a_result_is_signed the_functions_that_run_are_signed \
+    the_log_tells_nothing_of_a_variable line_ends_that_an_editor_changed_are_named \
     a_mended_command_runs_only_the_failures \
     a_log_has_one_writer a_log_that_cannot_be_written_stops_the_run \
     resuming_matches_content_and_count a_missing_or_torn_header_starts_afresh \
