@@ -18,6 +18,7 @@ struct item {
 	uint64_t first_number;  /* that the log of an earlier run has for it, or 0 */
 	enum job_status status; /* by that log; it is unfinished if it is to run again */
 	bool is_overtaken;      /* were it to run, -k could not put its output in its place */
+	bool is_of_other_shard; /* it is here only to hold its --output against this one's jobs */
 	size_t size;
 	char values[]; /* each ends in a NUL */
 };

@@ -203,12 +203,16 @@ make_item(struct job_maker *maker)
 {
 	const struct options *o = maker->options;
 	struct span values = text_span(&maker->values);
+	bool is_ours = is_in_shard(maker, values);
 	struct item *item;
 
-	if (template_skips(maker->template, values) || !is_in_shard(maker, values))
+	if (template_skips(maker->template, values) ||
+	    (!is_ours && (!maker->has_targets || o->input.fill || o->input.pipe)))
 		return NULL;
 	item = item_new(values, maker->refusal.size > 0 ? maker->refusal.data : NULL);
 	item->number = maker->items_seen;
+	if ((item->is_of_other_shard = !is_ours))
+		return item;
 	if (counts_occurrences(o))
 		item->occurrence = count_occurrence(maker, values);
 	if (groups_before_matching(o) ||
@@ -377,12 +381,13 @@ refusal_of(const struct job_maker *maker, const struct job *job)
 static bool
 is_passed_over(struct job_maker *maker, struct job *job)
 {
-	enum job_status status = STAILQ_FIRST(&job->items)->status;
+	const struct item *item = STAILQ_FIRST(&job->items);
+	enum job_status status = item->status;
 
 	if (job->refusal != NULL)
-		return status != JOB_UNFINISHED;
+		return item->is_of_other_shard || status != JOB_UNFINISHED;
 	targets_assign(&maker->targets, job);
-	if (status == JOB_FAILED)
+	if (item->is_of_other_shard || status == JOB_FAILED)
 		return true;
 	if (job->refusal != NULL || maker->options->output.resume == RESUME_NOT)
 		return false;

@@ -80,6 +80,14 @@ two_jobs_cannot_share_a_file() {
 	has err '1 completed, 4 never started'
 }
 
+nor_can_jobs_of_different_shards() {
+	for shard in 1 2 3 4; do
+		weft --shard $shard/4 --output 'o/{/}' 'echo {} | tee {out}' ::: $(seq -f %g/f 9) g h || :
+	done >out 2>err
+	same '1/f g h' "$(sort out | paste -s -d ' ' -)"
+	same 8 "$(grep -c "also that of job 1, '1/f'" err)"
+}
+
 no_job_replaces_a_file_of_the_batch() {
 	printf '%s\n' log json t.csv list fine >list
 	exits 1 weft --joblog log --json ./json --results t.csv --output {} echo :::: list
@@ -226,7 +234,7 @@ what_cannot_work_is_refused() {
 
 suite stdout_or_out_becomes_the_file only_a_job_that_completes_leaves_a_file \
     a_job_that_makes_no_file_has_failed an_older_file_lends_its_mode two_jobs_cannot_share_a_file \
-    no_job_replaces_a_file_of_the_batch no_item_leads_out a_resume_makes_what_is_missing_or_stale \
+    nor_can_jobs_of_different_shards no_job_replaces_a_file_of_the_batch no_item_leads_out a_resume_makes_what_is_missing_or_stale \
     a_log_decides_for_jobs_that_did_not_complete the_next_run_clears_up_after_a_kill \
     an_interruption_leaves_nothing a_signal_to_every_process_takes_the_file_back \
     a_directory_for_each_job_needs_few_descriptors \
