@@ -17,6 +17,7 @@ struct item {
 	uint64_t occurrence;    /* of these values there, from 1; 0 if no record needs it */
 	uint64_t first_number;  /* that the log of an earlier run has for it, or 0 */
 	enum job_status status; /* by that log; it is unfinished if it is to run again */
+	bool finished_before;   /* by any row of that log */
 	bool is_overtaken;      /* were it to run, -k could not put its output in its place */
 	bool is_of_other_shard; /* it is here only to hold its --output against this one's jobs */
 	size_t size;

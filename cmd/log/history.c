@@ -293,6 +293,7 @@ history_match(struct history *history, struct span values, uint64_t occurrence, 
 		return match;
 	match.status = status_of(verdict->kind, verdict->cause);
 	match.first_number = verdict->first_number;
+	match.finished_before = verdict->finished_key != 0;
 	match.kept = verdict->kept > 0 ? take(&history->kept[verdict->kept - 1]) : NULL;
 	match.was_stopped = match.status == JOB_UNFINISHED && verdict->number == number;
 	match.is_overtaken = verdict->kept > 0 ||

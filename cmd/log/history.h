@@ -25,6 +25,7 @@ struct match {
 	enum job_status status;
 	const struct kept_row *kept; /* output that belongs here, and was not given out before */
 	uint64_t first_number;       /* under which the log has it, or 0 */
+	bool finished_before;        /* by any row */
 	bool was_stopped;            /* it is unfinished, and had a go under this very number */
 	bool is_overtaken;           /* were it to run, its output could not be in its place */
 };

@@ -188,7 +188,8 @@ put_owner(struct text *owner, const struct options *o, const struct job *job, bo
 
 /*
  * Runs with a log of version 2 left no owner where a place went by its job's number, or one
- * without the occurrence.  Such a place is a job's own if the log has the job, or if it is empty.
+ * without the occurrence.  Such a place is a job's own if the job has finished before, or if no job
+ * has finished there.
  */
 static bool
 adopts(const struct job *job, int directory, const char *place, const char *owner)
@@ -200,8 +201,7 @@ adopts(const struct job *job, int directory, const char *place, const char *owne
 	if (*earlier != '\0' &&
 	    (strchr(earlier, ' ') != NULL || strncmp(earlier, owner, strcspn(owner, " \n")) != 0))
 		return false;
-	return STAILQ_FIRST(&job->items)->first_number != 0 ||
-	    (*status == '\0' && *earlier == '\0');
+	return STAILQ_FIRST(&job->items)->finished_before || *status == '\0';
 }
 
 static bool

@@ -153,6 +153,7 @@ match_item(struct job_maker *maker, struct item *item, uint64_t number)
 	if (maker->history != NULL)
 		match = history_match(maker->history, item_values(item), item->occurrence, number);
 	item->first_number = match.first_number;
+	item->finished_before = match.finished_before;
 	if (match.kept != NULL)
 		add_kept(maker, match.kept);
 	if (match.status == JOB_FAILED && o->output.resume == RESUME_FAILED)

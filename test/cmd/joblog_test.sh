@@ -118,6 +118,17 @@ results_of_version_2_resume_whole() {
 	same 15 "$(find r -type f | wc -l)"
 }
 
+# The second job was killed without a row, so the row of the third passes for the second's.
+a_gap_in_version_2_costs_no_results() {
+	from_2 named
+	sed -i 3d log
+	rm r/x?#2*
+	set -- again --results 'r/{}' --resume
+	(export ACT='sleep 99' && exits 1 "$@" --deadline 0.1 "$ECHO" ::: x x x)
+	gives '' "$@" "$ECHO" ::: x x x
+	same 3 "$(find r -name '*.status' | wc -l)"
+}
+
 equal_items_are_told_apart() {
 	set -- weft -j 1 --joblog log --halt soon,fail=2
 	exits 1 "$@" false ::: x x x x
@@ -381,6 +392,7 @@ the_array_job_covers_its_list() {
 suite rows_have_their_columns odd_names_stay_intact a_log_is_never_overwritten \
     unknown_columns_are_passed_over logs_of_version_1_resume_whole \
     logs_of_version_2_resume_whole results_of_version_2_resume_whole equal_items_are_told_apart \
+    a_gap_in_version_2_costs_no_results \
     the_records_name_the_limit what_changes_a_result_is_signed the_functions_that_run_are_signed \
     the_log_tells_nothing_of_a_variable line_ends_that_an_editor_changed_are_named \
     a_mended_command_runs_only_the_failures \
