@@ -370,7 +370,8 @@ a_signal_to_every_process_takes_back_what_just_ended() {
 	done
 }
 
-# Nothing is left to keep weft busy once the job has answered.  Fails if that was too slow to count.
+# Nothing is left to keep weft busy once the job has answered.  Fails if the signals came too far
+# apart to count, or if the scope had gone before the job could answer.
 signal_the_last_job_first() {
 	rm -f log* job json o
 	weft --joblog log --json json "$AWAIT"' trap "exit 0" TERM; echo half; sleep 0.1
@@ -385,7 +386,7 @@ signal_the_last_job_first() {
 	kill $! "$scope" || :
 	read_clock
 	wait $! || :
-	[ $((now - start)) -lt 2 ]
+	[ $((now - start)) -lt 2 ] && [ "$(logged 11)" != scope-lost ]
 }
 
 a_shutdown_takes_back_the_last_job_too() {
