@@ -176,7 +176,7 @@ set_up(struct keeper *keeper, const struct keeper_start *start)
 	/* SIGCONT, because a stopped keeper would not see the scope go. */
 	if (prctl(PR_SET_PDEATHSIG, SIGCONT) == -1 || prctl(PR_SET_CHILD_SUBREAPER, 1) == -1)
 		return -1;
-	prctl(PR_SET_NAME, "weft-keeper");
+	prctl(PR_SET_NAME, KEEPER_NAME);
 	wipe_stack_and_registers();
 	/* A group of its own, so that one signal cannot take scope and keepers together. */
 	if (setpgid(0, 0) == -1 || drop_scope_descriptors(parent) == -1)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -48,9 +49,12 @@ spawn(const struct parent *parent, const struct launch *launch, const struct com
 	if (fcntl(control, F_SETOWN, -parent->pid) == -1 ||
 	    process_signal_on_io(control, SIGCONT) == -1)
 		return -1;
+	/* The worker inherits the name until its exec, and "pkill -USR1 weft" must not pick it. */
+	prctl(PR_SET_NAME, "starting-task");
 	if ((worker = vfork()) == 0)
 		/* NOLINTNEXTLINE(clang-analyzer-unix.Vfork): it is written for this */
 		command_main(parent, launch, command);
+	prctl(PR_SET_NAME, KEEPER_NAME);
 	environ = own_environment;
 	fcntl(control, F_SETFL, 0);
 	return worker;

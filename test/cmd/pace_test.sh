@@ -169,6 +169,25 @@ after_sigusr2_none_starts() {
 	has err '100 jobs: 8 completed, 92 never started'
 }
 
+# Prints those of a process and its descendants that "pkill weft" would pick.
+named_weft() {
+	read -r name <"/proc/$1/comm" || return 0
+	case $name in *weft*) echo "$1" ;; esac
+	read -r children <"/proc/$1/task/$1/children" || :
+	for child in $children; do named_weft "$child"; done
+}
+
+a_job_that_is_starting_is_not_taken_for_weft() {
+	seq 1000 >items
+	weft -j 4 touch :::: items 2>err &
+	eventually test -e 1
+	for round in $(seq 3000); do
+		[ ! -e 900 ] || break
+		kill -USR1 $(named_weft $! 2>/dev/null) 2>/dev/null || :
+	done
+	wait $!
+}
+
 # Opening the pipe returns once weft has opened it too, and weft then waits for the header.
 both_signals_may_come_before_the_first_job() {
 	mkfifo list
@@ -409,7 +428,7 @@ suite starts_are_spaced the_wait_between_tries_grows a_job_keeps_its_slot_betwee
     a_halt_takes_a_percentage_of_all_jobs a_percentage_halts_where_parallel_does \
     slots_follow_their_file sigusr1_names_what_runs \
     after_sigusr2_none_starts both_signals_may_come_before_the_first_job \
-    both_signals_may_go_to_all_of_wefts_processes \
+    both_signals_may_go_to_all_of_wefts_processes a_job_that_is_starting_is_not_taken_for_weft \
     sigusr2_lets_jobs_finish no_job_starts_under_load one_job_runs_however_little_memory_there_is \
     young_jobs_are_expected_to_grow the_limits_of_cgroups_count the_youngest_job_gives_way \
     an_evicted_job_gets_its_block_again slots_come_from_the_jobserver \

@@ -50,7 +50,8 @@ START_TEST(keeper_is_pid_1_with_a_proc_to_match)
 	become_user(_i);
 	snprintf(ids, sizeof(ids), "%d %d", getuid(), getgid());
 	ASSERT_ONE(contained_run(), SPEC(.fn = task_look_around), COMPLETED, ids);
-	ASSERT_ONE(contained_run(), SPEC(.argv = SH("cat /proc/1/comm; echo /proc/[0-9]*")),
+	ASSERT_ONE(contained_run(),
+	    SPEC(.argv = SH("until grep weft /proc/1/comm; do :; done; echo /proc/[0-9]*")),
 	    COMPLETED, "weft-keeper\n/proc/1 /proc/2\n");
 }
 
