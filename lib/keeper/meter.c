@@ -239,7 +239,8 @@ meter_watch(struct meter *meter, const struct parent *parent, struct task_procs 
 		task_procs_kill(procs);
 	is_busy |= meter->cpu - cpu_before >= meter->period / 10;
 	meter->period = is_busy ? SHORTEST_PERIOD : MIN(2 * meter->period, LONGEST_PERIOD);
-	meter->due_at = clock_now() + meter->period;
+	/* On the beat, so that one wake-up of a CPU serves all the keepers of sleeping tasks. */
+	meter->due_at = (clock_now() / meter->period + 1) * meter->period;
 }
 
 /*
