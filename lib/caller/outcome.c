@@ -180,7 +180,7 @@ describe_limit(const weft_outcome *outcome, char *room, size_t size)
 		snprintf(reached, sizeof(reached), "%ju", (uintmax_t)outcome->quota_reached);
 	}
 	if (outcome->quota_reached == 0)
-		snprintf(room, size, "%slimit of %s cannot be enforced (/proc hides a process)",
+		snprintf(room, size, "%slimit of %s cannot be enforced (a process cannot be read)",
 		    kind, limit);
 	else
 		snprintf(room, size, "%slimit of %s (reached %s)", kind, limit, reached);

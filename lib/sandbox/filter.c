@@ -328,7 +328,9 @@ allow_own_settings(struct rules *rules)
 	    OPTION_SME_SET_VL, PR_PAC_RESET_KEYS, OPTION_PAC_GET_KEYS, OPTION_PAC_SET_KEYS,
 	    PR_GET_TAGGED_ADDR_CTRL, PR_SET_TAGGED_ADDR_CTRL, OPTION_GET_SHADOW_STACK,
 	    OPTION_SET_SHADOW_STACK, OPTION_LOCK_SHADOW_STACK);
-	ALLOW_IF(rules, CALL(prctl), IS(0, PR_SET_DUMPABLE), IS(1, 0));
+	/* This would hide its memory from its keeper.  Programs ask so as to leave no core. */
+	add_rule(rules, SCMP_ACT_ERRNO(0), CALL(prctl),
+	    LIST(struct scmp_arg_cmp, IS(0, PR_SET_DUMPABLE), IS(1, 0)));
 	/* The signals that ask a child to end with its parent.  The worker has its switch besides.
 	 */
 	for (const int *signal = (const int[]){ SIGHUP, SIGINT, SIGKILL, SIGTERM, 0 }; *signal != 0;

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/path.h"
@@ -79,12 +80,15 @@ add_present(weft_sandbox *sandbox, const char *const *patterns, unsigned access)
 	return 0;
 }
 
-/* A relative name is safe, since a task keeps its real working directory. */
 static unsigned
 flags_for_name(const char *name)
 {
+	char directory[PATH_MAX];
+	const char *start =
+	    *name != '/' && getcwd(directory, sizeof(directory)) != NULL ? directory : name;
+
 	for (size_t i = 0; i < SCRATCH_COUNT; i++)
-		if (path_is_within(name, scratch_paths[i]) && path_has_link(name))
+		if (path_is_within(start, scratch_paths[i]) && path_has_link(name))
 			return GRANT_IS_NAMED | GRANT_IS_LINKED;
 	return GRANT_IS_NAMED;
 }

@@ -258,6 +258,9 @@ is_honest(const weft_outcome *outcome, size_t task)
 		return outcome->kind == WEFT_ABANDONED || outcome->kind == WEFT_NEVER_STARTED;
 	if (ending_problem(outcome, FAILED(WRITE_REFUSED)) == NULL)
 		return excused(CRASHED(SYSTEM, ENOMEM));
+	/* A keeper that cannot look at its task ends it, as if it had been lost itself. */
+	if (outcome->quota_limit != 0 && outcome->quota_reached == 0)
+		return excused(CRASHED(SCOPE_LOST, 0));
 	return excused(ending);
 }
 

@@ -481,7 +481,7 @@ START_TEST(handle_hold)
 }
 END_TEST
 
-/* So tight that the keeper is told to look, though they are far from being broken. */
+/* The keeper looks at the task, which is far from breaking them. */
 static void
 play_limits(void)
 {

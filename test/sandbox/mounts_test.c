@@ -178,7 +178,8 @@ START_TEST(a_grant_that_is_named_through_a_link_is_not_lost)
 	furnish();
 	ASSERT_OK(symlink("shelf", "link"));
 	snprintf(link, sizeof(link), "%s/link", here);
-	ASSERT_ONE(own_run(with_path(command_sandbox(), link, WEFT_READ | WEFT_WRITE)),
+	ASSERT_ONE(
+	    own_run(with_path(command_sandbox(), _i == 0 ? link : "link", WEFT_READ | WEFT_WRITE)),
 	    SPEC(SCRIPT("echo kept >\"$0/link/new\"")), COMPLETED, "");
 	ck_assert_str_eq(file_text("shelf/new"), "kept\n");
 }
@@ -259,6 +260,6 @@ SUITE(LOOP(each_task_starts_with_empty_ones, USERS),
     LOOP(a_granted_directory_is_one_mount_by_any_path, USERS),
     LOOP(the_real_one_stays_if_it_is_granted_or_a_grant_would_grow, USERS),
     LOOP(a_private_directory_is_still_on_the_disk_and_is_removed, USERS),
-    ONCE(a_grant_that_is_named_through_a_link_is_not_lost),
+    LOOP(a_grant_that_is_named_through_a_link_is_not_lost, 2),
     LOOP(a_directory_that_was_replaced_does_not_pass_for_empty, USERS),
     ONCE(the_callers_are_left_alone), LOOP(a_new_proc_keeps_times_as_the_old_one_does, 3))

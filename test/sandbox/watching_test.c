@@ -1,4 +1,5 @@
 /* A task within its limits cannot tell that it is watched, and one past them does not get away. */
+#include <fcntl.h>
 #include <grp.h>
 #include <linux/kcmp.h>
 #include <pthread.h>
@@ -321,7 +322,7 @@ assert_not_enforced(weft_run *run, const weft_spec *spec, const char *expected)
 }
 
 #define MEMORY_NOT_ENFORCED                                                                        \
-	"crashed: memory limit of 50 MiB cannot be enforced (/proc hides a process)"
+	"crashed: memory limit of 50 MiB cannot be enforced (a process cannot be read)"
 
 static int
 task_overwrite(weft_task *task, void *inherited)
@@ -382,6 +383,20 @@ START_TEST(a_confined_task_is_counted_where_proc_hides_processes)
 }
 
 static int
+task_hide_a_file(weft_task *task, void *arg)
+{
+	EXPECT(prctl(PR_SET_DUMPABLE, 0) == 0);
+	EXPECT(fallocate(memfd_create("", 0), 0, 0, 80 * MIB) == 0);
+	hang();
+}
+
+START_TEST(a_confined_task_cannot_hide_from_its_keeper)
+{
+	ASSERT_ONE(with_quota(confined_run(function_sandbox()), WEFT_RESIDENT_BYTES, 50 * MIB),
+	    SPEC(.fn = task_hide_a_file), OVER(RESIDENT_BYTES), "");
+}
+
+static int
 task_chroot(weft_task *task, void *arg)
 {
 	return errno_of(chroot("/"));
@@ -407,4 +422,5 @@ SUITE(LOOP(a_crowd_is_neither_stopped_nor_reniced, 2), ONCE(functions_of_a_large
     ONCE(a_caller_that_is_not_dumpable_is_not_charged_to_its_functions),
     LOOP(a_process_that_proc_hides_is_not_taken_to_be_good, 2),
     LOOP(a_confined_task_is_counted_where_proc_hides_processes, 2),
+    ONCE(a_confined_task_cannot_hide_from_its_keeper),
     ONCE(a_forbidden_call_is_fatal_where_proc_hides_processes))
