@@ -137,14 +137,30 @@ next_sheet_row(struct reading *reading, struct row *row)
 	return pull;
 }
 
+/* A sum may have a currency sign or an exponent, but then it has digits too. */
+static bool
+is_word(const char *cell)
+{
+	bool has_digit = strpbrk(cell, "0123456789") != NULL;
+	char *end;
+
+	(void)strtod(cell, &end);
+	if (has_digit && *end == '\0')
+		return false;
+	for (; *cell != '\0'; cell++)
+		if (isalpha((unsigned char)*cell) || (!has_digit && (unsigned char)*cell >= 0x80))
+			return true;
+	return false;
+}
+
 /* The sums that a spreadsheet has under some of its columns.  A row with other words is data. */
 static bool
 is_total(struct span values)
 {
 	if (strcasecmp(values.data, "total") != 0 && strcasecmp(values.data, "grand total") != 0)
 		return false;
-	for (size_t i = strlen(values.data); i < values.size; i++)
-		if (isalpha((unsigned char)values.data[i]))
+	for (const char *cell = values.data; next_string(values, &cell);)
+		if (is_word(cell))
 			return false;
 	return memmem(values.data, values.size, "\0\0", 2) != NULL;
 }

@@ -54,13 +54,21 @@ check_name(const char *at, struct syntax syntax, struct text *error)
 	free(word);
 }
 
+/* Whether this follows the $ of a variable that begins a path, as in $OUT/ or ${OUT}/. */
+static bool
+is_variable_of_path(const char *at)
+{
+	return at[-1] == '$' && at[strspn(at, NAME_BYTES "{}")] == '/';
+}
+
 /* As in >"out/{id}.txt", but not in sed '/x/{p}', \p{Lu} or {{id}}.  A blank begins the line. */
 static bool
 is_in_file_name(const char *brace)
 {
 	if (brace[-1] == '{')
 		return false;
-	while (is_in(brace[-1], NAME_BYTES "./-{}=<>\""))
+	while (is_in(brace[-1], NAME_BYTES "./-{}=<>\"~:") || (unsigned char)brace[-1] >= 0x80 ||
+	    is_variable_of_path(brace))
 		brace--;
 	return brace[-1] == ' ';
 }

@@ -108,6 +108,15 @@ put_prelude(struct text *prelude, const struct stages *stages, bool is_strict)
 		text_printf(prelude, LISTEN, OF_SIGNAL + SIGURG);
 }
 
+static bool
+has_word(const char *script, const char *word)
+{
+	for (const char *at = script; (at = strstr(at, word)) != NULL; at++)
+		if (!is_in(at[strlen(word)], NAME_BYTES))
+			return true;
+	return false;
+}
+
 /*
  * In the background the braces make one more process, which $! and kill would then mean.  A wait -n
  * that is taken up again misses a job that has ended meanwhile.
@@ -115,12 +124,9 @@ put_prelude(struct text *prelude, const struct stages *stages, bool is_strict)
 static bool
 only_waits(const char *script)
 {
-	static const char *const signs[] = { "$!", "${!}", "kill", "wait -n" };
-
-	for (size_t i = 0; i < LENGTH(signs); i++)
-		if (strstr(script, signs[i]) != NULL)
-			return false;
-	return strstr(script, "wait") != NULL;
+	return strstr(script, "$!") == NULL && strstr(script, "${!}") == NULL &&
+	    strstr(script, "wait -n") == NULL && !has_word(script, "kill") &&
+	    has_word(script, "wait");
 }
 
 /* A script that reads PIPESTATUS sees for itself, and would find the check's there. */

@@ -332,6 +332,8 @@ add_check(struct scanner *s, size_t opening, struct span names)
 	else
 		scan_emit(s, needs_line ? "\n" : "; ");
 	stages_close(&s->out->text, s->how.stages, names);
+	/* In the background bash leaves a pipeline its stdin, but gives braces /dev/null. */
+	scan_emit(s, !needs_line && sees_background(s) ? "<&0 " : "");
 	scan_emit(s, needs_line ? "\n" : "");
 	s->how.stages->may_be_in_subshell |= s->depth > 0;
 }

@@ -145,7 +145,10 @@ spread_from(struct taints *taints, const struct outline *outline, const struct c
 		if (!command_assigns(command, name, i))
 			continue;
 		taint = taint_of(taints, sign + 1);
-		carry(taints, word, sign[-1] == '+' ? in_text(taint) : taint);
+		/* These join it to what the variable has, or to the other elements of an array. */
+		if (is_in(sign[-1], "+]"))
+			taint = in_text(MAX(taint, taint_of_carrier(taints, word)));
+		carry(taints, word, taint);
 	}
 	if (strcmp(program, "printf") == 0 && quotes(command, name))
 		given = CLEAN;

@@ -50,6 +50,7 @@ cat <(./crash {} | cat)
 (./crash {} | cat) & wait
 ./crash {} | cat && true & wait $!
 ./crash {} | cat >f & echo | cat & wait
+./crash {} | cat >skills & wait
 cat <<E^$(./crash {} | cat)^E
 ./crash {} | cat <<E^text^E
 v=$(./crash {} | cat <<E^text^E^)
@@ -120,6 +121,7 @@ set -o pipefail; {} | true || echo handled
 {} | sleep 9 & kill $!; wait $! 2>/dev/null; echo $?
 {} | (sleep .1; exit 3) & wait -n; echo $?
 {} | true & echo a | { cat | cat & wait; }
+{} | true; echo text >file; exec <file; cat | cat & wait
 f() { {} | cat; echo $?; }; g() { echo | false; echo $?; }; export -f g; f; bash -c g
 {} | true; exec >file; echo text; cat file >&2; exec echo gone
 {} | true; exec {fd}>file; echo text >&$fd; cat file

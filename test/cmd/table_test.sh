@@ -145,6 +145,8 @@ END
 	printf 'id\tlane\na\t1\n[More]\nc\t3\n' | exits 2 weft --header : echo {id}
 	holds out a
 	printf 'id,path,note\ntotal,1.fq,\nb,2.fq,\n' | gives 'total b' weft -k --csv --header : echo {id}
+	printf 'id,n,organ\ntotal,,肝臓\n' | gives total weft --csv --header : echo {id}
+	printf 'id,n,sum\na,,1\nTotal,,1.2E+11\n' | exits 2 weft --csv --header : echo {id}
 	printf 'id,note\n[::1],\n,\nb,\n' | gives '[::1] b' weft -k --csv --header : echo {id}
 }
 
@@ -155,7 +157,9 @@ a_name_needs_its_header() {
 	refuses --header weft --colsep , -a table touch {sample}
 	exits 0 weft --dry-run --csv -a table awk '{print}' '{print s}' '{a,b}' '${x}' '%{url}' {1}
 	exits 0 weft --dry-run --colsep , -a table jq {name} {1}
-	refuses --header weft --csv -a table 'sort {1} >"out/{sample}.txt"'
+	for path in '"out/{sample}.txt"' '$PWD/{sample}' '"${OUT}/{sample}"' '~/{sample}' 'ré/{sample}'; do
+		refuses --header weft --csv -a table "sort {1} >$path"
+	done
 	while IFS= read -r script; do
 		exits 0 weft --dry-run --csv -a table --shell "$script"
 	done <<'END'

@@ -214,6 +214,8 @@ text_that_is_read_twice_is_guarded() {
 	guards a 'a;touch x' 'v="echo {}"; eval "$v"'
 	guards a 'a;touch x' 'v=(echo {}); eval "${v[@]}"'
 	guards a 'a;touch x' 'v="echo "; v+={}; eval "$v"'
+	guards a 'a;touch x' 'v[0]=echo; v[1]={}; eval "${v[@]}"'
+	guards echo 'a;touch x' 'v={}; v+=" a"; eval "$v"'
 	guards a 'a;touch x' 'f() { eval "echo $w"; }; v={}; w=$(basename "$v"); f'
 	guards a 'a;touch x' 'for v in {}; do sh -c "echo $v"; done'
 	guards a 'a;touch x' 'v={}; weft --shell "echo $v" ::: 1'
