@@ -9,6 +9,9 @@
 #include "common/file.h"
 #include "common/quote.h"
 
+const char *const SIDECAR_SUFFIXES[] = { ".claims", ".json-undo", ".kept", ".live", ".printed",
+	".signature", ".table-undo", ".undo", ".upgrade", NULL };
+
 enum { OPEN_FLAGS = O_RDWR | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW };
 
 /* A kill may have come before the magic was whole. */

@@ -4,6 +4,9 @@
 
 #include "common/text.h"
 
+/* What their names add to the log's, up to a NULL. */
+extern const char *const SIDECAR_SUFFIXES[];
+
 struct sidecar {
 	struct text path;
 	const char *magic; /* with which it begins */

@@ -2,6 +2,7 @@
 
 #include <bsd/sys/time.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,6 +10,7 @@
 
 #include "common/file.h"
 #include "job/path.h"
+#include "log/sidecar.h"
 #include "output/stage.h"
 
 /* Adds a directory's absolute path, without links as far as it exists, and with a slash. */
@@ -84,7 +86,16 @@ real_path(const char *path)
 static void
 reserve_own_files(struct targets *targets, const struct options *o)
 {
-	reserve(targets, real_path(o->output.joblog), "--joblog");
+	char *log = real_path(o->output.joblog);
+
+	for (const char *const *suffix = SIDECAR_SUFFIXES; log != NULL && *suffix != NULL;
+	     suffix++) {
+		struct text path = { 0 };
+
+		text_printf(&path, "%s%s", log, *suffix);
+		reserve(targets, path.data, "--joblog");
+	}
+	reserve(targets, log, "--joblog");
 	reserve(targets, real_path(o->output.json), "--json");
 	reserve(targets, real_path(o->output.results), "--results");
 	for (size_t i = 0; i < o->input.source_count; i++) {
@@ -128,19 +139,22 @@ make_path(struct targets *targets, struct text *path, const char *whole, bool it
 	return path_put_plain(path, whole + trusted) ? NULL : "it goes through ..";
 }
 
+/* A job may claim its path more than once. */
 static void
 claim(struct targets *targets, struct job *job)
 {
 	uint64_t *owner = hash_map_at(&targets->owners, span_hash(span_of(job->output_path)));
+	char start[32];
+	int length = snprintf(start, sizeof(start), "job %" PRIu64 ", ", job->number);
 
-	if (*owner != 0) {
+	if (*owner == 0) {
+		*owner = targets->names.size + 1;
+		text_printf(&targets->names, "%s%s", start, job_name(job));
+		text_putc(&targets->names, '\0');
+	} else if (strncmp(targets->names.data + *owner - 1, start, (size_t)length) != 0) {
 		job_refuse_about(job, "its --output", job->output_name, "it is also that of %s",
 		    targets->names.data + *owner - 1);
-		return;
 	}
-	*owner = targets->names.size + 1;
-	text_printf(&targets->names, "job %" PRIu64 ", %s", job->number, job_name(job));
-	text_putc(&targets->names, '\0');
 }
 
 void

@@ -6,8 +6,10 @@
 
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/quote.h"
 #include "job/path.h"
@@ -57,15 +59,23 @@ grants_allow_fixed(weft_sandbox *sandbox, const struct options *o)
 
 /* The library is told only where it leads, so the link would be missing from a job's own /tmp. */
 static bool
-is_link_in_scratch(const char *typed, const char *resolved)
+is_link_in_scratch(const char *typed)
 {
-	size_t length = strlen(resolved);
+	char *start = checked(*typed == '/' ? strdup("") : realpath(".", NULL));
+	struct text path = { 0 };
+	bool is_link = false;
+	int fd;
 
-	if (strncmp(typed, "/tmp/", strlen("/tmp/")) != 0 &&
-	    strncmp(typed, "/dev/shm/", strlen("/dev/shm/")) != 0)
-		return false;
-	return strncmp(typed, resolved, length) != 0 ||
-	    typed[length + strspn(typed + length, "/")] != '\0';
+	text_printf(&path, "%s/%s", start, typed + (*typed == '/'));
+	if (strncmp(path.data, "/tmp/", strlen("/tmp/")) == 0 ||
+	    strncmp(path.data, "/dev/shm/", strlen("/dev/shm/")) == 0) {
+		if ((fd = path_open_parent(AT_FDCWD, typed, O_NOFOLLOW, false)) != -1)
+			close(fd);
+		is_link = fd == -1 && errno == ELOOP;
+	}
+	text_free(&path);
+	free(start);
+	return is_link;
 }
 
 static void
@@ -77,7 +87,7 @@ resolve_directory(struct grant_pattern *path, const struct options *o)
 	typed = checked(path->fixed > 0 ? strndup(path->word, path->fixed) : strdup("."));
 	if ((path->directory = realpath(typed, NULL)) == NULL)
 		err(EXIT_TROUBLE, "cannot allow %s", quoted(typed));
-	if (o->confine.contain && is_link_in_scratch(typed, path->directory))
+	if (o->confine.contain && is_link_in_scratch(typed))
 		errx(EXIT_TROUBLE, "%s: under --contain, jobs can reach that directory only as %s",
 		    path->option, quoted(path->directory));
 	free(typed);

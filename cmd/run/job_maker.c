@@ -256,6 +256,18 @@ read_item(struct job_maker *maker)
 	return item;
 }
 
+/* In the order of the input, so that all shards agree on whose file it is. */
+static void
+claim_target(struct job_maker *maker, struct item *item)
+{
+	struct job *job = job_new(item->number);
+
+	job_add_item(job, item);
+	targets_assign(&maker->targets, job);
+	STAILQ_INIT(&job->items);
+	job_free(job);
+}
+
 /* Items are shuffled once they have their numbers, so a resume and a shard take the same ones. */
 static struct item *
 next_item(struct job_maker *maker)
@@ -264,8 +276,11 @@ next_item(struct job_maker *maker)
 
 	if (!maker->options->input.shuffle)
 		return read_item(maker);
-	while ((item = read_item(maker)) != NULL)
+	while ((item = read_item(maker)) != NULL) {
+		if (maker->has_targets && !maker->options->input.fill && item->refusal == NULL)
+			claim_target(maker, item);
 		shuffle_add(&maker->shuffle, item);
+	}
 	return is_final(maker->state) ? shuffle_take(&maker->shuffle) : NULL;
 }
 

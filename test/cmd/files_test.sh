@@ -86,6 +86,10 @@ nor_can_jobs_of_different_shards() {
 	done >out 2>err
 	same '1/f g h' "$(sort out | paste -s -d ' ' -)"
 	same 8 "$(grep -c "also that of job 1, '1/f'" err)"
+	for shard in 1 2 3 4; do
+		weft --shuf --shard $shard/4 --output 'p/{/}' 'echo {} | tee {out}' ::: $(seq -f %g/f 99) || :
+	done >out 2>err
+	holds out 1/f
 }
 
 no_job_replaces_a_file_of_the_batch() {
@@ -96,6 +100,8 @@ no_job_replaces_a_file_of_the_batch() {
 	done
 	has err '1 completed, 4 never started'
 	holds list 'log json t.csv list fine'
+	exits 1 weft --joblog other --output {} echo ::: other.live other.signature
+	has err '0 completed, 2 never started'
 	exits 1 weft --output {} echo <list
 	holds list 'log json t.csv list fine'
 }

@@ -180,6 +180,9 @@ a_link_that_containment_would_hide_is_refused() {
 	mkdir -p real/a
 	ln -s real link
 	refuses "only as '$PWD/real'" weft --contain --allow-write "$PWD/link/{}" true ::: a
+	refuses "only as '$PWD/real'" weft --contain --allow-write 'link/{}' true ::: a
+	weft --features | grep -q '^containment: yes' || skip 'no containment'
+	gives '' weft --contain --allow-write "$PWD/.//real/{}" true ::: a
 }
 
 a_replaced_directory_is_named() {
