@@ -145,8 +145,8 @@ spread_from(struct taints *taints, const struct outline *outline, const struct c
 		if (!command_assigns(command, name, i))
 			continue;
 		taint = taint_of(taints, sign + 1);
-		/* These join it to what the variable has, or to the other elements of an array. */
-		if (is_in(sign[-1], "+]"))
+		/* A += or a subscript joins it to what the variable has. */
+		if (sign != word + strspn(word, NAME_BYTES))
 			taint = in_text(MAX(taint, taint_of_carrier(taints, word)));
 		carry(taints, word, taint);
 	}
