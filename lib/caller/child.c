@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/socket.h>
@@ -100,6 +101,18 @@ discard(pid_t pid)
 	errno = error;
 }
 
+/*
+ * A keeper calls sigsetjmp.  At a thread's first such call ThreadSanitizer allocates, under a lock
+ * that another thread may hold at the fork.  So the first is made here.
+ */
+static __attribute__((noinline)) void
+rehearse_setjmp(void)
+{
+	sigjmp_buf unused;
+
+	(void)sigsetjmp(unused, 0);
+}
+
 int
 child_fork(int type, child_main *body, const void *context, struct passed_fds *hello, size_t count)
 {
@@ -111,6 +124,7 @@ child_fork(int type, child_main *body, const void *context, struct passed_fds *h
 		fd_close(&self);
 		return -1;
 	}
+	rehearse_setjmp();
 	if ((pid = fork_and_plug(ends[1])) == 0) {
 		close(ends[0]);
 		sequence_inherit(random_table);
