@@ -149,15 +149,19 @@ drafts_add(struct drafts *drafts, struct job *job, struct span bytes)
 		note_error(drafts, job);
 }
 
-/* As with >, stdout keeps the older file's mode.  A file of the job's own is no more open than
- * that. */
-static void
-keep_mode(const struct drafts *drafts, int at, const char *name, mode_t new, mode_t older)
+/* As with >, stdout keeps the older file's mode.  A file that the job made gets no wider a one. */
+static int
+keep_mode(const struct drafts *drafts, int at, const char *name, mode_t made, mode_t older)
 {
-	mode_t mode = drafts->takes_stdout ? older : new &(older | S_IRWXU | S_IXGRP | S_IXOTH);
+	mode_t mode = drafts->takes_stdout ? older : made & (older | S_IRWXU | S_IXGRP | S_IXOTH);
 
-	if (S_ISREG(new) && S_ISREG(older) && (mode & ACCESSPERMS) != (new &ACCESSPERMS))
-		fchmodat(at, name, mode & ACCESSPERMS, 0);
+	if (!S_ISREG(made) || !S_ISREG(older) || (mode & ACCESSPERMS) == (made & ACCESSPERMS))
+		return 0;
+	/* Some file systems have no modes to set. */
+	return fchmodat(at, name, mode & ACCESSPERMS, 0) == 0 || errno == EPERM ||
+	        errno == ENOTSUP ?
+	    0 :
+	    -1;
 }
 
 /* Returns why it did not get its name, or NULL. */
@@ -176,7 +180,8 @@ publish(const struct drafts *drafts, struct draft *draft)
 		return "what it made at {out} is no regular file";
 	if ((problem = look_at_older(draft, &older)) != NULL)
 		return problem;
-	keep_mode(drafts, at, name, new.st_mode, older.st_mode);
+	if (keep_mode(drafts, at, name, new.st_mode, older.st_mode) == -1)
+		return strerror(errno);
 	draft->has_backup = older.st_mode != 0 &&
 	    linkat(stage->parent, draft->name, stage->fd, backup_of(draft), 0) == 0;
 	return renameat(at, name, stage->parent, draft->name) == -1 ? strerror(errno) : NULL;
