@@ -14,7 +14,8 @@ broker_begin_task(struct board *board)
 	return board != NULL ? atomic_fetch_add(&board->task, 1) + 1 : 0;
 }
 
-bool
+/* While it is, a call of the keeper's that the filter holds up could wait for ever. */
+static bool
 broker_is_busy(const struct board *board)
 {
 	return board != NULL && atomic_load(&board->is_busy);

@@ -7,9 +7,6 @@
 /* Returns the task's number, by which its worker tells the broker of its grants. */
 uint64_t broker_begin_task(struct board *board);
 
-/* While it is, a call of the keeper's that the filter holds up could wait for ever. */
-bool broker_is_busy(const struct board *board);
-
 /* When the task's processes are gone: whether the broker is still stuck in one of its requests. */
 bool broker_is_stuck(const struct board *board);
 void broker_kill(const struct parent *parent);
