@@ -1,11 +1,11 @@
 # Targets: all (the default), setup, demo, check, install, uninstall, lint, format, clean and
 # distclean, with those of the fragments under test/, which weft(7) lists.
-# O names the output folder and SANITIZE the sanitizers:
+# O names the output directory and SANITIZE the sanitizers:
 #
 #	make O=build/asan SANITIZE=address,undefined check
 #
-# make always runs in the source tree and writes only below $(B).  Run from another folder,
-# configure leaves a Makefile there that comes here with TOP set to that folder.
+# make always runs in the source tree and writes only below $(B).  Run from another directory,
+# configure leaves a Makefile there that comes here with TOP set to that directory.
 
 TOP = .
 B = $(patsubst ./%,%,$(TOP)/build)
@@ -193,10 +193,10 @@ install: all
 		$(FILL_IN) -i "$(DESTDIR)$(libdir)/$$file"; \
 	done
 	@set -e; for page in $(MAN_PAGES:man/%=%); do \
-		section=$${page##*.}; folder="$(DESTDIR)$(mandir)/man$$section"; \
-		install -D -m 644 man/$$page "$$folder/$$page"; \
+		section=$${page##*.}; directory="$(DESTDIR)$(mandir)/man$$section"; \
+		install -D -m 644 man/$$page "$$directory/$$page"; \
 		for name in $$($(MAN_NAMES) man/$$page); do \
-			[ $$name.$$section = $$page ] || ln -sf $$page "$$folder/$$name.$$section"; \
+			[ $$name.$$section = $$page ] || ln -sf $$page "$$directory/$$name.$$section"; \
 		done; \
 	done
 	@[ -n "$(DESTDIR)" ] || [ "$$(id -u)" != 0 ] || ldconfig
@@ -242,8 +242,8 @@ check:
 	@echo 'Check is missing: install check, or run "make setup check"' >&2; exit 1
 endif
 
-SOURCES = $(sort $(wildcard $(foreach folder,cmd cmd/* examples include lib/* test/* test/bench/*, \
-	$(folder)/*.[ch] $(folder)/*.cc)))
+SOURCES = $(sort $(wildcard $(foreach directory,cmd cmd/* examples include lib/* test/* test/bench/*, \
+	$(directory)/*.[ch] $(directory)/*.cc)))
 TIDY_FLAGS = $(ALL_CPPFLAGS) -Ilib -Icmd -Itest $(patsubst -I%,-isystem %,$(STB_CFLAGS) $(XML_CFLAGS))
 
 lint: $(patsubst %,tidy/%,$(filter-out %.h,$(SOURCES)))

@@ -1,7 +1,7 @@
 AC_INIT([weft], m4_esyscmd_s([sed -n 's/^#define WEFT_VERSION "\(.*\)"/\1/p' include/weft.h]))
 AC_CONFIG_SRCDIR([include/weft.h])
 
-# Outside the source tree the build folder goes by its whole path, which make would split or expand.
+# Outside the source tree the build directory goes by its whole path, which make would split or expand.
 AS_IF([test . -ef "$srcdir" || test -z "`pwd -P | LC_ALL=C tr -d 'A-Za-z0-9/._+,@~\200-\377-'`"], [],
 	[AC_MSG_ERROR([make cannot build in a path with a blank or other special character: $PWD])])
 
@@ -25,8 +25,8 @@ WEFT_HEADER([the headers of Linux 5.10], [linux/version.h],
 	[LINUX_VERSION_CODE >= KERNEL_VERSION(5, 10, 0)], [linux-libc-dev])
 
 AC_ARG_VAR([PKG_CONFIG], [the pkg-config program])
-AC_ARG_VAR([PKG_CONFIG_PATH], [folders that it searches first])
-AC_ARG_VAR([PKG_CONFIG_LIBDIR], [folders that it searches in place of its own])
+AC_ARG_VAR([PKG_CONFIG_PATH], [directories that it searches first])
+AC_ARG_VAR([PKG_CONFIG_LIBDIR], [directories that it searches in place of its own])
 AC_ARG_VAR([PKG_CONFIG_SYSROOT_DIR], [the root of the system that is being built for])
 AC_CHECK_TOOLS([PKG_CONFIG], [pkg-config pkgconf])
 AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing: install pkg-config])])

@@ -1,6 +1,6 @@
 /*
- * weft(1).  Each folder includes only those before it: common, template, input, options, job, log,
- * output, run.  All of it runs in one process, and but for run/feeder.c in one thread.
+ * weft(1).  Each directory includes only those before it: common, template, input, options, job,
+ * log, output, run.  All of it runs in one process, and but for run/feeder.c in one thread.
  * run/batch.c has the main loop.
  */
 #include <err.h>

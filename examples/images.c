@@ -2,8 +2,8 @@
  * images [file ...]
  *
  * Decodes each file with stb_image, in a sandbox and under quotas, and prints what came of it.  The
- * decoder gets one open file and can open no other.  With no arguments it first makes a folder of
- * good, truncated and oversized images, "samples", and decodes those.
+ * decoder gets one open file and can open no other.  With no arguments it first makes a directory
+ * of good, truncated and oversized images, "samples", and decodes those.
  */
 #include <err.h>
 #include <errno.h>

@@ -84,7 +84,7 @@ typedef enum {
 typedef struct weft_frame {
 	uint64_t address;     /* within the instruction, so one less than a return address */
 	uint64_t offset;      /* the same in the module's file, as addr2line takes it */
-	const char *module;   /* the file's name, without its folder */
+	const char *module;   /* the file's name, without its directory */
 	const char *build_id; /* in hex */
 	const char *path;     /* only of a module that was loaded before the task began */
 } weft_frame;

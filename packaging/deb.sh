@@ -1,15 +1,15 @@
 #!/bin/sh
-# deb.sh FOLDER VERSION: builds Debian packages in FOLDER, from a copy of the source tree.
+# deb.sh DIRECTORY VERSION: builds Debian packages in DIRECTORY, from a copy of the source tree.
 # DEB_BUILD_OPTIONS= runs the suite too.  DEBFULLNAME and DEBEMAIL name the maintainer.
 set -eu
 
-folder=$1 version=$2
-tree=$folder/weft-$version
+directory=$1 version=$2
+tree=$directory/weft-$version
 maintainer=$(sed -n 's/^Maintainer: //p' packaging/debian/control)
 [ -z "${DEBEMAIL:-}" ] || maintainer="${DEBFULLNAME:-weft} <$DEBEMAIL>"
 date=$(git log -1 --format=%cD 2>/dev/null || date -R -r NEWS)
 
-rm -rf "$folder"
+rm -rf "$directory"
 mkdir -p "$tree"
 cp -R Makefile NEWS README cmd configure.ac examples include lib man packaging test "$tree"
 cd "$tree"

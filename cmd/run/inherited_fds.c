@@ -44,17 +44,17 @@ offer(weft_run *run, const struct options *o, int fd)
 void
 inherited_fds_keep(weft_run *run, const struct options *o)
 {
-	DIR *folder = opendir("/proc/self/fd");
+	DIR *directory = opendir("/proc/self/fd");
 	const struct dirent *entry;
 
-	if (folder == NULL) { /* as in a chroot, where a jobserver must still be found */
+	if (directory == NULL) { /* as in a chroot, where a jobserver must still be found */
 		for (int fd = 0; fd < FD_SETSIZE; fd++)
 			offer(run, o, fd);
 		return;
 	}
-	while ((entry = readdir(folder)) != NULL)
+	while ((entry = readdir(directory)) != NULL)
 		offer(run, o, (int)strtonum(entry->d_name, 0, INT_MAX, NULL));
-	closedir(folder);
+	closedir(directory);
 }
 
 bool

@@ -19,7 +19,7 @@ static const struct hierarchy VERSION_2 = { "/sys/fs/cgroup", { "memory.max", "m
 
 /* The number on the first line that begins with the key; -1 if there is none, as for "max". */
 static int64_t
-read_figure(const char *folder, const char *name, const char *key)
+read_figure(const char *directory, const char *name, const char *key)
 {
 	struct text path = { 0 };
 	char *line = NULL, *end;
@@ -27,7 +27,7 @@ read_figure(const char *folder, const char *name, const char *key)
 	size_t size = 0;
 	FILE *file;
 
-	text_printf(&path, "%s/%s", folder, name);
+	text_printf(&path, "%s/%s", directory, name);
 	file = fopen(path.data, "re");
 	text_free(&path);
 	if (file == NULL)
@@ -44,27 +44,27 @@ read_figure(const char *folder, const char *name, const char *key)
 }
 
 static int64_t
-limit_of(const struct hierarchy *hierarchy, const char *folder)
+limit_of(const struct hierarchy *hierarchy, const char *directory)
 {
 	int64_t least = INT64_MAX, limit;
 
 	for (size_t i = 0; i < LENGTH(hierarchy->limits) && hierarchy->limits[i] != NULL; i++)
-		if ((limit = read_figure(folder, hierarchy->limits[i], "")) >= 0)
+		if ((limit = read_figure(directory, hierarchy->limits[i], "")) >= 0)
 			least = MIN(least, limit);
 	return least;
 }
 
 /* Lowers room to what the group has left.  The kernel drops its file pages before it kills. */
 static int64_t
-room_in_group(const struct hierarchy *hierarchy, const char *folder, int64_t room)
+room_in_group(const struct hierarchy *hierarchy, const char *directory, int64_t room)
 {
-	int64_t limit = limit_of(hierarchy, folder), used;
+	int64_t limit = limit_of(hierarchy, directory), used;
 
-	if (limit == INT64_MAX || (used = read_figure(folder, hierarchy->usage, "")) < 0 ||
+	if (limit == INT64_MAX || (used = read_figure(directory, hierarchy->usage, "")) < 0 ||
 	    limit - used >= room)
 		return room;
 	for (size_t i = 0; i < LENGTH(hierarchy->file_pages); i++) {
-		int64_t pages = read_figure(folder, "memory.stat", hierarchy->file_pages[i]);
+		int64_t pages = read_figure(directory, "memory.stat", hierarchy->file_pages[i]);
 
 		used -= MIN(MAX(pages, 0), used);
 	}
@@ -75,16 +75,16 @@ room_in_group(const struct hierarchy *hierarchy, const char *folder, int64_t roo
 static int64_t
 room_in_ancestry(const struct hierarchy *hierarchy, const char *group, int64_t room)
 {
-	struct text folder = { 0 };
+	struct text directory = { 0 };
 	char *top;
 
-	text_printf(&folder, "%s%s", hierarchy->mount, strcmp(group, "/") != 0 ? group : "");
-	top = folder.data + strlen(hierarchy->mount);
+	text_printf(&directory, "%s%s", hierarchy->mount, strcmp(group, "/") != 0 ? group : "");
+	top = directory.data + strlen(hierarchy->mount);
 	for (char *end = top + strlen(top); end != NULL; end = strrchr(top, '/')) {
 		*end = '\0';
-		room = room_in_group(hierarchy, folder.data, room);
+		room = room_in_group(hierarchy, directory.data, room);
 	}
-	text_free(&folder);
+	text_free(&directory);
 	return room;
 }
 

@@ -18,19 +18,19 @@ is_program(const char *path)
 bool
 program_exists(const char *name)
 {
-	const char *folders = getenv("PATH") != NULL ? getenv("PATH") : "/bin:/usr/bin";
+	const char *directories = getenv("PATH") != NULL ? getenv("PATH") : "/bin:/usr/bin";
 	struct text path = { 0 };
 	bool found = false;
 
 	if (strchr(name, '/') != NULL)
 		return is_program(name);
-	while (!found && folders != NULL) {
-		int length = (int)strcspn(folders, ":");
+	while (!found && directories != NULL) {
+		int length = (int)strcspn(directories, ":");
 
 		text_resize(&path, 0);
-		text_printf(&path, "%.*s%s%s", length, folders, length > 0 ? "/" : "", name);
+		text_printf(&path, "%.*s%s%s", length, directories, length > 0 ? "/" : "", name);
 		found = is_program(path.data);
-		folders = folders[length] == ':' ? folders + length + 1 : NULL;
+		directories = directories[length] == ':' ? directories + length + 1 : NULL;
 	}
 	text_free(&path);
 	return found;

@@ -77,19 +77,19 @@ shell_is_common_program(const char *name)
 void
 shell_default(struct text *path)
 {
-	const char *folders = getenv("PATH");
+	const char *directories = getenv("PATH");
 
 	text_puts(path, "/bin/bash");
 	while (*path->data != '/' || access(path->data, X_OK) == -1) {
-		size_t length = folders != NULL ? strcspn(folders, ":") : 0;
+		size_t length = directories != NULL ? strcspn(directories, ":") : 0;
 
 		text_resize(path, 0);
-		if (folders == NULL) {
+		if (directories == NULL) {
 			text_puts(path, "/bin/sh");
 			return;
 		}
-		text_printf(path, "%.*s/bash", (int)length, folders);
-		folders = folders[length] == ':' ? folders + length + 1 : NULL;
+		text_printf(path, "%.*s/bash", (int)length, directories);
+		directories = directories[length] == ':' ? directories + length + 1 : NULL;
 	}
 }
 

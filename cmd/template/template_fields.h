@@ -1,4 +1,4 @@
-/* A compiled command.  Only the files of this folder look inside. */
+/* A compiled command.  Only the files of this directory look inside. */
 #ifndef CMD_TEMPLATE_FIELDS_H
 #define CMD_TEMPLATE_FIELDS_H
 

@@ -17,10 +17,11 @@
 enum { PATH_SIZE = CGROUP_NAME_SIZE + 32 };
 
 static const char *
-find_missing_controller(int folder)
+find_missing_controller(int directory)
 {
 	struct procfs_text text;
-	const char *controllers = procfs_read(&text, folder, "cgroup.controllers"), *missing = NULL;
+	const char *controllers = procfs_read(&text, directory, "cgroup.controllers"),
+	           *missing = NULL;
 
 	if (controllers == NULL || strstr(controllers, "memory") == NULL)
 		missing = "the cgroup lacks the memory controller";
@@ -31,16 +32,16 @@ find_missing_controller(int folder)
 }
 
 static const char *
-find_fault(int folder)
+find_fault(int directory)
 {
 	struct statfs system;
 	const char *missing;
 
-	if (fstatfs(folder, &system) == -1 || system.f_type != CGROUP2_SUPER_MAGIC)
+	if (fstatfs(directory, &system) == -1 || system.f_type != CGROUP2_SUPER_MAGIC)
 		return "the directory is not a cgroup of version 2";
-	if ((missing = find_missing_controller(folder)) != NULL)
+	if ((missing = find_missing_controller(directory)) != NULL)
 		return missing;
-	if (fd_write_text(folder, "cgroup.subtree_control", "+memory +pids") == 0)
+	if (fd_write_text(directory, "cgroup.subtree_control", "+memory +pids") == 0)
 		return NULL;
 	return errno == EBUSY ?
 	    "the cgroup has processes of its own; move them into a child of it" :
@@ -50,11 +51,11 @@ find_fault(int folder)
 int
 cgroup_open(const char *path, const char **missing)
 {
-	int folder = fd_lift(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+	int directory = fd_lift(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 
-	if ((*missing = folder != -1 ? find_fault(folder) : NULL) == NULL)
-		return folder;
-	fd_close(&folder);
+	if ((*missing = directory != -1 ? find_fault(directory) : NULL) == NULL)
+		return directory;
+	fd_close(&directory);
 	return fail(ENOTSUP);
 }
 
@@ -125,19 +126,19 @@ static bool
 has_room_above(int parent, const char *name, uint64_t pids)
 {
 	uint64_t own = get(parent, name, "pids.current", "");
-	int folder = fd_copy(parent);
+	int directory = fd_copy(parent);
 	bool has_room = true;
 
-	while (has_room && fstatat(folder, "pids.max", &(struct stat){ 0 }, 0) == 0) {
-		uint64_t most = procfs_read_value(folder, "pids.max", ""); /* 0 for "max" */
-		uint64_t used = procfs_read_value(folder, "pids.current", "");
-		int below = folder;
+	while (has_room && fstatat(directory, "pids.max", &(struct stat){ 0 }, 0) == 0) {
+		uint64_t most = procfs_read_value(directory, "pids.max", ""); /* 0 for "max" */
+		uint64_t used = procfs_read_value(directory, "pids.current", "");
+		int below = directory;
 
 		has_room = most == 0 || most + own >= used + pids;
-		folder = openat(below, "..", O_PATH | O_OWN);
+		directory = openat(below, "..", O_PATH | O_OWN);
 		fd_close(&below);
 	}
-	fd_close(&folder);
+	fd_close(&directory);
 	return has_room;
 }
 

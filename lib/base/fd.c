@@ -53,20 +53,21 @@ fd_list_add(struct fd_list *list, int fd)
 int
 fd_list_open(struct fd_list *list)
 {
-	DIR *folder = opendir("/proc/self/fd");
+	DIR *directory = opendir("/proc/self/fd");
 	const struct dirent *entry;
 	int error;
 
-	if (folder == NULL)
+	if (directory == NULL)
 		return -1;
-	while (errno = 0, (entry = readdir(folder)) != NULL) {
+	while (errno = 0, (entry = readdir(directory)) != NULL) {
 		int fd = (int)strtol(entry->d_name, NULL, 10);
 
-		if (entry->d_name[0] != '.' && fd != dirfd(folder) && fd_list_add(list, fd) == -1)
+		if (entry->d_name[0] != '.' && fd != dirfd(directory) &&
+		    fd_list_add(list, fd) == -1)
 			break;
 	}
 	error = errno;
-	closedir(folder);
+	closedir(directory);
 	return error == 0 ? 0 : fail(error);
 }
 
@@ -118,9 +119,9 @@ fd_write_all(int fd, struct iovec *parts, int count)
 }
 
 ssize_t
-fd_read_text(int folder, const char *path, char *text, size_t size)
+fd_read_text(int directory, const char *path, char *text, size_t size)
 {
-	int fd = openat(folder, path, O_RDONLY | O_OWN | O_NONBLOCK);
+	int fd = openat(directory, path, O_RDONLY | O_OWN | O_NONBLOCK);
 	ssize_t length = fd != -1 ? read(fd, text, size - 1) : -1;
 
 	fd_close(&fd);
@@ -129,9 +130,9 @@ fd_read_text(int folder, const char *path, char *text, size_t size)
 }
 
 int
-fd_write_text(int folder, const char *path, const char *text)
+fd_write_text(int directory, const char *path, const char *text)
 {
-	int fd = openat(folder, path, O_WRONLY | O_OWN);
+	int fd = openat(directory, path, O_WRONLY | O_OWN);
 	ssize_t size = fd != -1 ? write(fd, text, strlen(text)) : -1;
 
 	fd_close(&fd);

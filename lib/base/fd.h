@@ -38,9 +38,9 @@ void fd_close_all(int *fds, size_t count);
 int fd_write_all(int fd, struct iovec *parts, int count);
 
 /* The start of a file, with a NUL after it.  Returns its length.  Safe after vfork. */
-ssize_t fd_read_text(int folder, const char *path, char *text, size_t size);
+ssize_t fd_read_text(int directory, const char *path, char *text, size_t size);
 
-int fd_write_text(int folder, const char *path, const char *text); /* to a file that exists */
+int fd_write_text(int directory, const char *path, const char *text); /* to a file that exists */
 
 /* Its name in /proc, for calls that take no O_PATH descriptor.  Returns link. */
 char *fd_link(char link[FD_LINK_SIZE], int fd);

@@ -12,7 +12,7 @@
 #include "base/kernel.h"
 
 static int
-open_name(int folder, const char *start, size_t length, bool may_be_link)
+open_name(int directory, const char *start, size_t length, bool may_be_link)
 {
 	char name[NAME_MAX + 1];
 	struct stat status;
@@ -21,7 +21,7 @@ open_name(int folder, const char *start, size_t length, bool may_be_link)
 	if (length > NAME_MAX)
 		return fail(ENAMETOOLONG);
 	*(char *)mempcpy(name, start, length) = '\0';
-	if ((fd = openat(folder, name, O_PATH | O_NOFOLLOW | O_OWN)) == -1 || may_be_link)
+	if ((fd = openat(directory, name, O_PATH | O_NOFOLLOW | O_OWN)) == -1 || may_be_link)
 		return fd;
 	if (fstat(fd, &status) == -1 || (S_ISLNK(status.st_mode) && fail(ELOOP) == -1))
 		fd_close(&fd);
@@ -29,16 +29,16 @@ open_name(int folder, const char *start, size_t length, bool may_be_link)
 }
 
 int
-path_walk(int folder, const char *path, bool may_end_in_link)
+path_walk(int directory, const char *path, bool may_end_in_link)
 {
-	int fd = openat(folder, *path == '/' ? "/" : ".", O_PATH | O_OWN);
+	int fd = openat(directory, *path == '/' ? "/" : ".", O_PATH | O_OWN);
 
 	while (fd != -1 && *(path += strspn(path, "/")) != '\0') {
 		size_t length = strcspn(path, "/");
 
-		folder = fd;
-		fd = open_name(folder, path, length, may_end_in_link && path[length] == '\0');
-		fd_close(&folder);
+		directory = fd;
+		fd = open_name(directory, path, length, may_end_in_link && path[length] == '\0');
+		fd_close(&directory);
 		path += length;
 	}
 	return fd;

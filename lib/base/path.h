@@ -11,7 +11,7 @@ int path_open_exactly(const char *path);
  * Name by name, for where openat2 is forbidden: in the sandbox, and under systemd's DynamicUser.
  * Safe after vfork.
  */
-int path_walk(int folder, const char *path, bool may_end_in_link);
+int path_walk(int directory, const char *path, bool may_end_in_link);
 
 /* Whether any of its steps is a symbolic link, or that cannot be told. */
 bool path_has_link(const char *path);

@@ -29,9 +29,9 @@ read_overflow(struct procfs_text *text, int fd)
 
 /* For files of one record, as these are, the kernel gives less than was asked only at the end. */
 const char *
-procfs_read(struct procfs_text *text, int folder, const char *path)
+procfs_read(struct procfs_text *text, int directory, const char *path)
 {
-	int fd = openat(folder, path, O_RDONLY | O_OWN);
+	int fd = openat(directory, path, O_RDONLY | O_OWN);
 	ssize_t size = fd != -1 ? read(fd, text->room, sizeof(text->room)) : -1;
 	const char *whole = size != -1 ? text->room : NULL;
 
@@ -71,10 +71,10 @@ split(const char *line, uint64_t *fields, int count)
 }
 
 int
-procfs_fields(int folder, const char *path, uint64_t *fields, int count)
+procfs_fields(int directory, const char *path, uint64_t *fields, int count)
 {
 	struct procfs_text text;
-	const char *line = procfs_read(&text, folder, path);
+	const char *line = procfs_read(&text, directory, path);
 	int result = line != NULL ? split(line, fields, count) : -1;
 
 	procfs_release(&text);
@@ -109,10 +109,10 @@ procfs_value(const char *text, const char *label)
 }
 
 uint64_t
-procfs_read_value(int folder, const char *path, const char *label)
+procfs_read_value(int directory, const char *path, const char *label)
 {
 	struct procfs_text text;
-	uint64_t value = procfs_value(procfs_read(&text, folder, path), label);
+	uint64_t value = procfs_value(procfs_read(&text, directory, path), label);
 
 	procfs_release(&text);
 	return value;

@@ -33,11 +33,11 @@ struct procfs_text {
 };
 
 /* The whole file as a string, or NULL.  Call procfs_release afterwards in either case. */
-const char *procfs_read(struct procfs_text *text, int folder, const char *path);
+const char *procfs_read(struct procfs_text *text, int directory, const char *path);
 void procfs_release(struct procfs_text *text);
 
 /* Reads the first count fields of a file such as stat or statm, into fields[1] and up. */
-int procfs_fields(int folder, const char *path, uint64_t *fields, int count);
+int procfs_fields(int directory, const char *path, uint64_t *fields, int count);
 /* The same for one field. */
 int procfs_number(const char *path, int field, uint64_t *number);
 
@@ -46,6 +46,6 @@ const char *procfs_line(const char *text, const char *label);
 /* The number there, or 0. */
 uint64_t procfs_value(const char *text, const char *label);
 /* The same from a file.  The empty label stands for its first line. */
-uint64_t procfs_read_value(int folder, const char *path, const char *label);
+uint64_t procfs_read_value(int directory, const char *path, const char *label);
 
 #endif

@@ -22,22 +22,22 @@ struct removal {
 	bool has_progress, has_failure, has_raised; /* in this pass */
 };
 
-typedef int entry_action(struct removal *removal, int folder, const char *name);
+typedef int entry_action(struct removal *removal, int directory, const char *name);
 
 static int
-for_each_entry(struct removal *removal, int folder, entry_action *action)
+for_each_entry(struct removal *removal, int directory, entry_action *action)
 {
 	alignas(struct dirent64) char entries[2048];
 	ssize_t size;
 
-	while ((size = getdents64(folder, entries, sizeof(entries))) > 0) {
+	while ((size = getdents64(directory, entries, sizeof(entries))) > 0) {
 		const struct dirent64 *entry;
 
 		for (ssize_t at = 0; at < size; at += entry->d_reclen) {
 			entry = (const struct dirent64 *)(entries + at);
 			if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
 				continue;
-			if (action(removal, folder, entry->d_name) == 0)
+			if (action(removal, directory, entry->d_name) == 0)
 				removal->has_progress = true;
 			else
 				removal->has_failure = true;
@@ -48,18 +48,18 @@ for_each_entry(struct removal *removal, int folder, entry_action *action)
 
 /* ENOTEMPTY is for a directory with something in it, and never for a mount point. */
 static int
-remove_leaf(int folder, const char *name)
+remove_leaf(int directory, const char *name)
 {
-	if (unlinkat(folder, name, AT_REMOVEDIR) == 0)
+	if (unlinkat(directory, name, AT_REMOVEDIR) == 0)
 		return 0;
-	return errno == ENOTDIR ? unlinkat(folder, name, 0) : -1;
+	return errno == ENOTDIR ? unlinkat(directory, name, 0) : -1;
 }
 
 /* Opens a directory for reading, having taken every right to it. */
 static int
-force_open(int folder, const char *name)
+force_open(int directory, const char *name)
 {
-	int place = openat(folder, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), fd;
+	int place = openat(directory, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), fd;
 	char link[FD_LINK_SIZE];
 	struct stat status;
 
@@ -74,18 +74,18 @@ force_open(int folder, const char *name)
 
 /* Moving a directory takes the right to write to it. */
 static int
-remove_or_raise(struct removal *removal, int folder, const char *name)
+remove_or_raise(struct removal *removal, int directory, const char *name)
 {
 	char fresh[24];
 
-	if (remove_leaf(folder, name) == 0)
+	if (remove_leaf(directory, name) == 0)
 		return 0;
 	if (errno != ENOTEMPTY)
 		return -1;
-	fd_close(&(int){ force_open(folder, name) });
+	fd_close(&(int){ force_open(directory, name) });
 	do {
 		snprintf(fresh, sizeof(fresh), "%ju", removal->moves++);
-		if (renameat(folder, name, removal->top, fresh) == 0) {
+		if (renameat(directory, name, removal->top, fresh) == 0) {
 			removal->has_raised = true;
 			return 0;
 		}
@@ -96,58 +96,58 @@ remove_or_raise(struct removal *removal, int folder, const char *name)
 static int
 dissolve(struct removal *removal, int top, const char *name)
 {
-	int folder;
+	int directory;
 
 	if (remove_leaf(top, name) == 0)
 		return 0;
-	if (errno != ENOTEMPTY || (folder = force_open(top, name)) == -1)
+	if (errno != ENOTEMPTY || (directory = force_open(top, name)) == -1)
 		return -1;
-	for_each_entry(removal, folder, remove_or_raise);
-	fd_close(&folder);
+	for_each_entry(removal, directory, remove_or_raise);
+	fd_close(&directory);
 	return unlinkat(top, name, AT_REMOVEDIR);
 }
 
 int
-remove_contents(int folder)
+remove_contents(int directory)
 {
-	struct removal removal = { .top = folder };
+	struct removal removal = { .top = directory };
 
 	do {
 		removal.has_raised = removal.has_progress = removal.has_failure = false;
-		if (lseek(folder, 0, SEEK_SET) == -1 ||
-		    for_each_entry(&removal, folder, dissolve) == -1)
+		if (lseek(directory, 0, SEEK_SET) == -1 ||
+		    for_each_entry(&removal, directory, dissolve) == -1)
 			return -1;
 	} while (removal.has_raised || (removal.has_failure && removal.has_progress));
 	return removal.has_failure ? fail(ENOTEMPTY) : 0;
 }
 
 static int
-count_entry(struct removal *removal, int folder, const char *name)
+count_entry(struct removal *removal, int directory, const char *name)
 {
-	(void)folder;
+	(void)directory;
 	(void)name;
 	removal->entries++;
 	return 0;
 }
 
 long
-remove_count(int folder)
+remove_count(int directory)
 {
 	struct removal removal = { 0 };
 
-	return for_each_entry(&removal, folder, count_entry) == -1 ? -1 : removal.entries;
+	return for_each_entry(&removal, directory, count_entry) == -1 ? -1 : removal.entries;
 }
 
 int
 remove_tree(const char *path)
 {
-	int folder;
+	int directory;
 
 	if (remove_leaf(AT_FDCWD, path) == 0 || errno == ENOENT)
 		return 0;
-	if (errno != ENOTEMPTY || (folder = force_open(AT_FDCWD, path)) == -1)
+	if (errno != ENOTEMPTY || (directory = force_open(AT_FDCWD, path)) == -1)
 		return -1;
-	remove_contents(folder);
-	fd_close(&folder);
+	remove_contents(directory);
+	fd_close(&directory);
 	return unlinkat(AT_FDCWD, path, AT_REMOVEDIR);
 }

@@ -2,12 +2,12 @@
 #ifndef BASE_REMOVE_H
 #define BASE_REMOVE_H
 
-/* folder is open for reading, and may be written to. */
-int remove_contents(int folder);
+/* directory is open for reading, and may be written to. */
+int remove_contents(int directory);
 /* It is no error if the path is missing. */
 int remove_tree(const char *path);
 
 /* How many entries there are from its offset on, or -1. */
-long remove_count(int folder);
+long remove_count(int directory);
 
 #endif

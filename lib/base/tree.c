@@ -1,6 +1,6 @@
 /*
  * A child's pid is safe to signal, because it cannot be reused until it is reaped here.  Deeper
- * descendants are pinned by their /proc folder, and checked to have the expected parent.
+ * descendants are pinned by their /proc directory, and checked to have the expected parent.
  */
 #include "base/tree.h"
 
@@ -124,9 +124,9 @@ process_open(struct process *process, pid_t pid)
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d", pid);
-	if ((process->folder = open(path, O_RDONLY | O_DIRECTORY | O_OWN)) == -1 ||
-	    procfs_fields(process->folder, "stat", process->stat, STAT_RESIDENT) == -1) {
-		fd_close(&process->folder);
+	if ((process->directory = open(path, O_RDONLY | O_DIRECTORY | O_OWN)) == -1 ||
+	    procfs_fields(process->directory, "stat", process->stat, STAT_RESIDENT) == -1) {
+		fd_close(&process->directory);
 		return -1;
 	}
 	process->pid = pid;
@@ -146,7 +146,7 @@ visit_thread(const struct visitor *visitor, const struct process *process, pid_t
 	if (visitor->on_thread != NULL)
 		visitor->on_thread(visitor->context, process, thread);
 	snprintf(path, sizeof(path), "task/%d/children", thread);
-	if ((listing.fd = openat(process->folder, path, O_RDONLY | O_OWN)) == -1)
+	if ((listing.fd = openat(process->directory, path, O_RDONLY | O_OWN)) == -1)
 		return;
 	while ((child.pid = next_child(&listing)) != 0)
 		buffer_append(queue, &child, sizeof(child));
@@ -156,7 +156,7 @@ visit_thread(const struct visitor *visitor, const struct process *process, pid_t
 static void
 visit_threads(const struct visitor *visitor, const struct process *process, struct buffer *queue)
 {
-	int fd = openat(process->folder, "task", O_RDONLY | O_DIRECTORY | O_OWN);
+	int fd = openat(process->directory, "task", O_RDONLY | O_DIRECTORY | O_OWN);
 	DIR *threads = fd != -1 ? fdopendir(fd) : NULL;
 	const struct dirent *thread;
 
@@ -179,8 +179,9 @@ visit(const struct visitor *visitor, struct descendant found, struct buffer *que
 	if (process_open(&process, found.pid) == -1 ||
 	    (pid_t)process.stat[STAT_PARENT] != found.parent) {
 		if (visitor->on_missed != NULL)
-			visitor->on_missed(visitor->context, process.folder == -1 ? found.pid : 0);
-		fd_close(&process.folder);
+			visitor->on_missed(
+			    visitor->context, process.directory == -1 ? found.pid : 0);
+		fd_close(&process.directory);
 		return;
 	}
 	process.forker = found.forker;
@@ -192,7 +193,7 @@ visit(const struct visitor *visitor, struct descendant found, struct buffer *que
 		visit_threads(visitor, &process, queue);
 	else
 		visit_thread(visitor, &process, found.pid, queue);
-	fd_close(&process.folder);
+	fd_close(&process.directory);
 }
 
 void

@@ -28,9 +28,9 @@ bool tree_has_child_in_session(int tree);
 /* Whether it is a child that has ended.  With 0, whether there is any. */
 bool tree_awaits_reaping(pid_t pid);
 
-/* A process or a thread, during a visit.  Its folder in /proc also serves as a pidfd. */
+/* A process or a thread, during a visit.  Its directory in /proc also serves as a pidfd. */
 struct process {
-	int folder;
+	int directory;
 	pid_t pid;
 	char state;
 	uint64_t stat[STAT_RESIDENT + 1];
@@ -50,7 +50,7 @@ struct visitor {
 /* Visits every descendant, however deep, and parents first. */
 void tree_walk(int tree, const struct visitor *visitor);
 
-/* Opens and reads /proc/PID.  Close the folder afterwards. */
+/* Opens and reads /proc/PID.  Close the directory afterwards. */
 int process_open(struct process *process, pid_t pid);
 
 #endif

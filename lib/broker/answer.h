@@ -12,7 +12,7 @@
 struct desk {
 	const struct sock_fprog *allow_list;
 	struct board *board;
-	int tmp; /* the folder of the private directories, or -1 */
+	int tmp; /* the directory of the private directories, or -1 */
 	struct reach reach;
 	struct refusals refusals;
 };

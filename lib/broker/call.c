@@ -100,7 +100,7 @@ after(const char *path, const char *prefix)
 
 /* Which of the task's descriptors a path starts from, and the rest of it; or NULL. */
 static const char *
-after_own_link(const char *path, int *folder)
+after_own_link(const char *path, int *directory)
 {
 	const char *own = after(path, "/proc/self/"), *number;
 	char *rest;
@@ -108,14 +108,14 @@ after_own_link(const char *path, int *folder)
 
 	if (own == NULL)
 		own = after(path, "/proc/thread-self/");
-	*folder = AT_FDCWD;
+	*directory = AT_FDCWD;
 	if (after(own, "cwd") != NULL)
 		return after(own, "cwd");
 	number = own != NULL ? after(own, "fd/") : after(path, "/dev/fd/");
 	if (number == NULL || *number < '0' || *number > '9' ||
 	    (fd = strtol(number, &rest, 10)) > INT_MAX)
 		return NULL;
-	*folder = (int)fd;
+	*directory = (int)fd;
 	return rest;
 }
 
@@ -123,13 +123,13 @@ after_own_link(const char *path, int *folder)
 static void
 resolve_own_link(struct name *name)
 {
-	int folder;
-	const char *rest = after_own_link(name->path, &folder);
+	int directory;
+	const char *rest = after_own_link(name->path, &directory);
 
 	if (rest == NULL ||
 	    (*rest != '/' && (*rest != '\0' || (name->flags & AT_SYMLINK_NOFOLLOW))))
 		return;
-	name->folder = folder;
+	name->directory = directory;
 	name->flags |= AT_EMPTY_PATH;
 	rest += strspn(rest, "/");
 	memmove(name->path, rest, strlen(rest) + 1);
@@ -155,13 +155,13 @@ call_read_name(const struct call *call, unsigned argument, struct name *name)
 	uint64_t address = arguments[held->naming == BY_BOTH];
 	bool sets_times = held->kind == HELD_TIMESPECS || held->kind == HELD_TIMEVALS;
 
-	name->folder = held->naming == BY_PATH ? AT_FDCWD : (int)arguments[0];
+	name->directory = held->naming == BY_PATH ? AT_FDCWD : (int)arguments[0];
 	if (read_flags(call, name) == -1)
 		return -1;
-	if (held->naming == BY_FD || (sets_times && address == 0 && name->folder != AT_FDCWD)) {
+	if (held->naming == BY_FD || (sets_times && address == 0 && name->directory != AT_FDCWD)) {
 		name->path[0] = '\0';
 		name->flags = AT_EMPTY_PATH;
-		return name->folder < 0 ? fail(EBADF) : 0;
+		return name->directory < 0 ? fail(EBADF) : 0;
 	}
 	if (read_path(call, address, name->path) == -1)
 		return -1;
@@ -193,23 +193,24 @@ borrow(struct borrower *borrower, pid_t thread, int number)
 }
 
 static int
-open_folder(const struct call *call, int folder)
+open_directory(const struct call *call, int directory)
 {
 	char path[48];
 	int fd;
 
-	if (folder >= 0 && (fd = borrow(call->borrower, (pid_t)call->notice.pid, folder)) != -1)
+	if (directory >= 0 &&
+	    (fd = borrow(call->borrower, (pid_t)call->notice.pid, directory)) != -1)
 		return fd;
-	if (folder == AT_FDCWD)
+	if (directory == AT_FDCWD)
 		snprintf(path, sizeof(path), "/proc/%u/cwd", call->notice.pid);
 	else
-		snprintf(path, sizeof(path), "/proc/%u/fd/%d", call->notice.pid, folder);
+		snprintf(path, sizeof(path), "/proc/%u/fd/%d", call->notice.pid, directory);
 	fd = open(path, O_PATH | O_CLOEXEC);
 	return fd != -1 ? fd : fail(errno == ENOENT ? EBADF : EPERM);
 }
 
 static int
-open_at(int folder, const char *path, unsigned flags, uint64_t resolve)
+open_at(int directory, const char *path, unsigned flags, uint64_t resolve)
 {
 	struct open_how how = {
 		.flags = O_PATH | O_CLOEXEC | (flags & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0U),
@@ -218,28 +219,29 @@ open_at(int folder, const char *path, unsigned flags, uint64_t resolve)
 	int fd, tries = 0;
 
 	do /* within a root, any rename on the machine can spoil a step through ".." */
-		fd = (int)syscall(SYS_openat2, folder, path, &how, sizeof(how));
+		fd = (int)syscall(SYS_openat2, directory, path, &how, sizeof(how));
 	while (fd == -1 && errno == EAGAIN && ++tries < MOST_TRIES);
 	if (fd != -1 || errno != ENOSYS)
 		return fd;
 	/* Magic links cannot be told from others then. */
 	return path_walk(
-	    folder, path + (resolve != 0 ? strspn(path, "/") : 0), flags & AT_SYMLINK_NOFOLLOW);
+	    directory, path + (resolve != 0 ? strspn(path, "/") : 0), flags & AT_SYMLINK_NOFOLLOW);
 }
 
 int
 call_open(const struct call *call, const struct name *name)
 {
-	int folder, fd;
+	int directory, fd;
 
 	if (name->path[0] == '\0')
-		return name->flags & AT_EMPTY_PATH ? open_folder(call, name->folder) : fail(ENOENT);
+		return name->flags & AT_EMPTY_PATH ? open_directory(call, name->directory) :
+		                                     fail(ENOENT);
 	if (name->path[0] == '/')
 		return open_at(
 		    call->root, name->path, name->flags, call->root != -1 ? RESOLVE_IN_ROOT : 0);
-	if ((folder = open_folder(call, name->folder)) == -1)
+	if ((directory = open_directory(call, name->directory)) == -1)
 		return -1;
-	fd = open_at(folder, name->path, name->flags, 0);
-	fd_close(&folder);
+	fd = open_at(directory, name->path, name->flags, 0);
+	fd_close(&directory);
 	return fd;
 }

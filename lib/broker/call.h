@@ -31,7 +31,7 @@ struct call {
 
 /* A file as the task has named it. */
 struct name {
-	int folder;     /* the task's descriptor, or AT_FDCWD */
+	int directory;  /* the task's descriptor, or AT_FDCWD */
 	unsigned flags; /* AT_SYMLINK_NOFOLLOW, AT_EMPTY_PATH */
 	char path[PATH_MAX];
 };

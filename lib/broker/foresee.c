@@ -36,7 +36,7 @@ look_up_entry(struct forecast *forecast)
 	return look_up(forecast);
 }
 
-/* A process's folder in /proc is of no use to the next run, and "self" was the broker here. */
+/* A process's directory in /proc is of no use to the next run, and "self" was the broker here. */
 static const char *
 path_to_allow(const struct file *file)
 {
@@ -118,7 +118,7 @@ foresee_execution(struct forecast *forecast)
 	    strncmp(head, "#!", 2) != 0)
 		return;
 	interpreter = head + 2 + strspn(head + 2, " \t");
-	forecast->name.folder = AT_FDCWD;
+	forecast->name.directory = AT_FDCWD;
 	forecast->name.flags = 0;
 	snprintf(forecast->name.path, sizeof(forecast->name.path), "%.*s",
 	    (int)strcspn(interpreter, " \t\n"), interpreter);

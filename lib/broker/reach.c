@@ -159,7 +159,7 @@ keeps_its_name(const struct file *file)
 }
 
 /*
- * An unlink lowers the count of names before the name goes, with the folder locked throughout.
+ * An unlink lowers the count of names before the name goes, with the directory locked throughout.
  * Renaming a file to itself does nothing but wait for that lock.  To find the file there
  * afterwards is not enough, since that may be by a new link, which is in turn being removed.
  */
@@ -170,15 +170,15 @@ is_only_at_its_path(const struct file *file)
 	char path[PATH_MAX];
 	struct stat found;
 	bool is_there;
-	int folder;
+	int directory;
 
 	snprintf(path, sizeof(path), "%.*s", (int)(name - file->path), file->path);
-	if (!has_one_name(&file->status) || (folder = path_open_exactly(path)) == -1)
+	if (!has_one_name(&file->status) || (directory = path_open_exactly(path)) == -1)
 		return false;
-	renameat2(folder, name, folder, name, RENAME_NOREPLACE);
-	is_there = fstatat(folder, name, &found, AT_SYMLINK_NOFOLLOW) == 0 &&
+	renameat2(directory, name, directory, name, RENAME_NOREPLACE);
+	is_there = fstatat(directory, name, &found, AT_SYMLINK_NOFOLLOW) == 0 &&
 	    is_same(&found, &file->status) && has_one_name(&found);
-	fd_close(&folder);
+	fd_close(&directory);
 	return is_there && (S_ISDIR(found.st_mode) || keeps_its_name(file));
 }
 

@@ -11,7 +11,7 @@ struct file {
 };
 
 struct reach {
-	int own_fds; /* the broker's folder of them in /proc */
+	int own_fds; /* the broker's directory of them in /proc */
 	struct grants *run;
 	struct grants own;
 	void *linked; /* a tree of the files whose every name is known to be within reach */

@@ -45,8 +45,8 @@ signal_if_in(pid_t pid, pid_t group, int signal)
 	if (process_open(&process, pid) == -1)
 		return;
 	if ((pid_t)process.stat[STAT_GROUP] == group)
-		process_signal(process.folder, signal);
-	fd_close(&process.folder);
+		process_signal(process.directory, signal);
+	fd_close(&process.directory);
 }
 
 /* Not by the tree of processes, where the children of one that is dying could be missed. */

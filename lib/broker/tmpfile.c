@@ -26,7 +26,7 @@ tmpfile_is_wanted(const struct call *call)
 
 /* Not by O_TMPFILE, which the file systems of many containers lack. */
 int
-tmpfile_give(const struct call *call, int folder)
+tmpfile_give(const struct call *call, int directory)
 {
 	struct seccomp_notif_addfd gift = {
 		.id = call->notice.id,
@@ -36,11 +36,11 @@ tmpfile_give(const struct call *call, int folder)
 	char name[24];
 
 	snprintf(name, sizeof(name), "%jx", (uintmax_t)call->notice.id);
-	if ((fd = openat(folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR)) ==
-	    -1)
+	if ((fd = openat(
+	         directory, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR)) == -1)
 		return -1;
 	gift.srcfd = (uint32_t)fd;
-	if (unlinkat(folder, name, 0) == 0)
+	if (unlinkat(directory, name, 0) == 0)
 		number = ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift);
 	fd_close(&fd);
 	return number;

@@ -10,6 +10,6 @@
 /* For HELD_OPEN. */
 bool tmpfile_is_wanted(const struct call *call);
 /* Returns the number under which the task now has the file, or -1. */
-int tmpfile_give(const struct call *call, int folder);
+int tmpfile_give(const struct call *call, int directory);
 
 #endif

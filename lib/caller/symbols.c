@@ -42,12 +42,12 @@ open_linked(const struct symbol_file *file, const char *link)
 {
 	static const char places[][2][16] = { { "", "" }, { "", "/.debug" }, { "/usr/lib/debug" } };
 	const char *module = file->frame->path;
-	int folder_length = (int)(strrchr(module, '/') - module), fd = -1;
+	int directory_length = (int)(strrchr(module, '/') - module), fd = -1;
 	char path[PATH_MAX];
 
 	for (size_t i = 0; fd == -1 && i < sizeof(places) / sizeof(*places); i++)
-		if (snprintf(path, sizeof(path), "%s%.*s%s/%s", places[i][0], folder_length, module,
-		        places[i][1], link) < (int)sizeof(path))
+		if (snprintf(path, sizeof(path), "%s%.*s%s/%s", places[i][0], directory_length,
+		        module, places[i][1], link) < (int)sizeof(path))
 			fd = open_matching(file, path);
 	return fd;
 }

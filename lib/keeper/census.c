@@ -96,7 +96,7 @@ add_thread(void *context, const struct process *process, pid_t id)
 		read_memory(walk, process);
 	} else if (process_open(&thread, id) == 0) {
 		read_memory(walk, &thread);
-		fd_close(&thread.folder);
+		fd_close(&thread.directory);
 	}
 }
 
@@ -166,7 +166,7 @@ census_confirm_threads(const struct census *census)
 		if (process.stat[STAT_STARTED] == member->started &&
 		    !tree_awaits_reaping(member->pid))
 			threads += MIN(member->threads, process.stat[STAT_THREADS]);
-		fd_close(&process.folder);
+		fd_close(&process.directory);
 	}
 	return threads;
 }
@@ -189,7 +189,7 @@ read_closely(struct census *census, const struct given_files *given, uint64_t in
 		memory_add(&sum, &member->holding);
 		if (census->files != 0)
 			memfd_collect(&memfds, &thread);
-		fd_close(&thread.folder);
+		fd_close(&thread.directory);
 	}
 	files = memfd_total(&memfds, given);
 	census->files = MIN(census->files, files);

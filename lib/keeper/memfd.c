@@ -30,29 +30,29 @@ memfd_note_given(struct given_files *given, const struct launch *launch)
 }
 
 static bool
-is_memfd(int folder, const char *number)
+is_memfd(int directory, const char *number)
 {
 	char name[sizeof(PREFIX) - 1];
 
-	return readlinkat(folder, number, name, sizeof(name)) == sizeof(name) &&
+	return readlinkat(directory, number, name, sizeof(name)) == sizeof(name) &&
 	    memcmp(name, PREFIX, sizeof(name)) == 0;
 }
 
 static void
 collect(struct buffer *list, int from, const char *path, bool is_charged)
 {
-	int folder = openat(from, path, O_RDONLY | O_DIRECTORY | O_OWN);
-	DIR *entries = folder != -1 ? fdopendir(folder) : NULL;
+	int directory = openat(from, path, O_RDONLY | O_DIRECTORY | O_OWN);
+	DIR *entries = directory != -1 ? fdopendir(directory) : NULL;
 	const struct dirent *entry;
 	struct stat status;
 
 	if (entries == NULL) {
-		fd_close(&folder);
+		fd_close(&directory);
 		return;
 	}
 	while ((entry = readdir(entries)) != NULL) {
-		if (!is_memfd(folder, entry->d_name) ||
-		    fstatat(folder, entry->d_name, &status, 0) == -1)
+		if (!is_memfd(directory, entry->d_name) ||
+		    fstatat(directory, entry->d_name, &status, 0) == -1)
 			continue;
 
 		const struct memfd file = { status.st_ino,
@@ -66,7 +66,7 @@ collect(struct buffer *list, int from, const char *path, bool is_charged)
 void
 memfd_collect(struct buffer *list, const struct process *process)
 {
-	collect(list, process->folder, "fd", true);
+	collect(list, process->directory, "fd", true);
 }
 
 /* Of the entries for one file, the smallest comes first. */

@@ -36,10 +36,10 @@ bytes(const char *text, const char *label)
 
 /* gained is all of its anonymous memory so far, here and in read_closely. */
 static struct holding
-read_quickly(int folder)
+read_quickly(int directory)
 {
 	struct procfs_text text;
-	const char *status = procfs_read(&text, folder, "status");
+	const char *status = procfs_read(&text, directory, "status");
 	const struct holding holding = {
 		.gained = bytes(status, "RssAnon:") + bytes(status, "VmSwap:"),
 		.unknown = bytes(status, "RssShmem:"),
@@ -52,17 +52,17 @@ read_quickly(int folder)
 uint64_t
 memory_at_most(const struct process *process)
 {
-	const struct holding holding = read_quickly(process->folder);
+	const struct holding holding = read_quickly(process->directory);
 
 	return holding.gained + holding.unknown;
 }
 
 /* The private pages are not listed by kind, so all that might be of another kind are taken off. */
 static bool
-read_closely(int folder, const char *path, struct holding *holding)
+read_closely(int directory, const char *path, struct holding *holding)
 {
 	struct procfs_text text;
-	const char *rollup = procfs_read(&text, folder, path);
+	const char *rollup = procfs_read(&text, directory, path);
 	uint64_t lazy = holding->lazy = bytes(rollup, "LazyFree:");
 
 	holding->shmem = bytes(rollup, "Pss_Shmem:");
@@ -95,7 +95,7 @@ borrows_memory(const struct process *process)
 	if (process->forker == 0 || !(process->stat[STAT_FLAGS] & NEVER_CALLED_EXEC) ||
 	    process_open(&forker, process->forker) == -1)
 		return false;
-	fd_close(&forker.folder);
+	fd_close(&forker.directory);
 	if (forker.stat[STAT_SIZE] == process->stat[STAT_SIZE])
 		return forker.state == 'D' ||
 		    forker.stat[STAT_RESIDENT] == process->stat[STAT_RESIDENT];
@@ -111,10 +111,10 @@ memory_lower(struct holding *holding, const struct process *process, uint64_t in
 	struct holding now = { 0 };
 	uint64_t anonymous;
 	bool is_closed =
-	    !borrows_memory(process) && !read_closely(process->folder, "smaps_rollup", &now);
+	    !borrows_memory(process) && !read_closely(process->directory, "smaps_rollup", &now);
 
 	if (is_closed) /* it is not dumpable */
-		now = read_quickly(process->folder);
+		now = read_quickly(process->directory);
 	anonymous = now.gained;
 	if (process->stat[STAT_FLAGS] & NEVER_CALLED_EXEC)
 		now.gained = excess(anonymous, inherited);

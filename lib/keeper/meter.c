@@ -40,7 +40,7 @@ int
 meter_begin(struct meter *meter, struct parent *parent, const struct amounts *limits,
     const struct launch *launch, const struct mounts *mounts)
 {
-	int folder = parent->fds[KEEPER_CGROUP];
+	int directory = parent->fds[KEEPER_CGROUP];
 
 	*meter = (struct meter){ .limits = *limits,
 		.due_at = NEVER,
@@ -51,9 +51,9 @@ meter_begin(struct meter *meter, struct parent *parent, const struct amounts *li
 		meter->due_at = clock_now() + meter->period;
 	if (limits->of[LIMIT_MEMORY] != 0)
 		memfd_note_given(&meter->given, launch);
-	return folder == -1 ?
-	    0 :
-	    cgroup_create(folder, parent->cgroup, limits->of[LIMIT_MEMORY], limits->of[LIMIT_PIDS]);
+	return directory == -1 ? 0 :
+	                         cgroup_create(directory, parent->cgroup, limits->of[LIMIT_MEMORY],
+	                             limits->of[LIMIT_PIDS]);
 }
 
 /* The first stands.  reached is 0 for a limit that cannot be checked. */

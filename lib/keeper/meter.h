@@ -34,7 +34,8 @@ struct meter {
 /* In a new keeper: measures what its workers will inherit. */
 int meter_init(struct parent *parent);
 
-/* Before the worker is started.  It makes the task's cgroup, if the run has a folder for that. */
+/* Before the worker is started.  It makes the task's cgroup, if the run has a directory for that.
+ */
 int meter_begin(struct meter *meter, struct parent *parent, const struct amounts *limits,
     const struct launch *launch, const struct mounts *mounts);
 

@@ -1,11 +1,11 @@
 /*
- * Each slot has a folder, with the directory of its present task inside.  The folder is what
+ * Each slot has a directory, with the directory of its present task inside.  The directory is what
  * Landlock allows, so that one ruleset serves all of the slot's tasks.  Where the whole of /tmp is
- * allowed too, what keeps other tasks out is that they cannot list the folder, having no
+ * allowed too, what keeps other tasks out is that they cannot list the directory, having no
  * capabilities, and cannot guess the directory's name.
  *
- * The keeper has to open the folder while that can still be listed, and another task could do the
- * same.  So in a confined run it is made inside a cover, which nobody could ever list.
+ * The keeper has to open the directory while that can still be listed, and another task could do
+ * the same.  So in a confined run it is made inside a cover, which nobody could ever list.
  *
  * On a disk, making and removing a directory adds a fifth to an empty command.  So one that was not
  * used only gets a new name, unless another task could have been told the old one and opened it.
@@ -82,7 +82,7 @@ choose_path(char path[PATH_MAX], const struct image *image, const char *name)
 }
 
 static int
-make_folder(struct grant *folder, int *fd, const struct image *image, const char *name)
+make_directory(struct grant *directory, int *fd, const struct image *image, const char *name)
 {
 	char path[PATH_MAX], real[PATH_MAX];
 
@@ -90,11 +90,11 @@ make_folder(struct grant *folder, int *fd, const struct image *image, const char
 	    (*fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) == -1 ||
 	    fchmod(*fd, HIDING_MODE) == -1 || realpath(path, real) == NULL)
 		return -1;
-	return grant_init(folder, *fd, real, WEFT_READ | WEFT_WRITE | WEFT_EXECUTE);
+	return grant_init(directory, *fd, real, WEFT_READ | WEFT_WRITE | WEFT_EXECUTE);
 }
 
 static int
-allow_folder(struct parent *parent, const struct briefing *briefing)
+allow_directory(struct parent *parent, const struct briefing *briefing)
 {
 	struct image *image = parent->image;
 	int *fds = parent->fds;
@@ -106,10 +106,10 @@ allow_folder(struct parent *parent, const struct briefing *briefing)
 }
 
 static bool
-is_exposed(const struct image *image, const struct grant *folder)
+is_exposed(const struct image *image, const struct grant *directory)
 {
 	GRANTS_FOREACH(grant, &image->grants)
-		if (grant_is_above(grant, folder->path))
+		if (grant_is_above(grant, directory->path))
 			return true;
 	return false;
 }
@@ -118,18 +118,18 @@ int
 private_tmp_open(struct private_tmp *tmp, struct parent *parent, const char *name)
 {
 	struct briefing briefing = { .type = BRIEFING_TMP };
-	struct grant *folder = &briefing.grant;
+	struct grant *directory = &briefing.grant;
 	struct grants copy = { 0 };
 
-	if (make_folder(folder, &parent->fds[KEEPER_TMP], parent->image, name) == -1 ||
-	    asprintf(&parent->tmp_variable, PREFIX "%s/%*s", folder->path, RANDOM_DIGITS, "") ==
+	if (make_directory(directory, &parent->fds[KEEPER_TMP], parent->image, name) == -1 ||
+	    asprintf(&parent->tmp_variable, PREFIX "%s/%*s", directory->path, RANDOM_DIGITS, "") ==
 	        -1 ||
-	    write_random(task_directory(parent)) == -1 || grants_add(&copy, folder) == -1)
+	    write_random(task_directory(parent)) == -1 || grants_add(&copy, directory) == -1)
 		return -1;
-	tmp->folder = (struct grant *)copy.bytes;
-	tmp->is_exposed = is_exposed(parent->image, folder);
+	tmp->directory = (struct grant *)copy.bytes;
+	tmp->is_exposed = is_exposed(parent->image, directory);
 	tmp->name = name;
-	return parent->image->settings.sandbox.is_on ? allow_folder(parent, &briefing) : 0;
+	return parent->image->settings.sandbox.is_on ? allow_directory(parent, &briefing) : 0;
 }
 
 /* If a cleaner, or a task that may write to /tmp, has moved it, EAGAIN asks for a new keeper. */
@@ -142,30 +142,30 @@ missing(void)
 int
 private_tmp_begin(struct private_tmp *tmp, const struct parent *parent, bool run_has_had_grants)
 {
-	int folder = parent->fds[KEEPER_TMP];
+	int directory = parent->fds[KEEPER_TMP];
 	struct stat status;
 
-	if (tmp->folder == NULL)
+	if (tmp->directory == NULL)
 		return 0;
-	if (path_status(parent->fds[KEEPER_OUTSIDE], tmp->folder->path, &status) == -1)
+	if (path_status(parent->fds[KEEPER_OUTSIDE], tmp->directory->path, &status) == -1)
 		return missing();
-	if (!grant_is_for(tmp->folder, &status))
+	if (!grant_is_for(tmp->directory, &status))
 		return fail(EAGAIN);
 	tmp->is_exposed |= run_has_had_grants;
-	if (tmp->is_made && tmp->is_exposed && remove_contents(folder) == -1)
+	if (tmp->is_made && tmp->is_exposed && remove_contents(directory) == -1)
 		return -1;
 	if ((!tmp->is_made || tmp->is_exposed) &&
-	    mkdirat(folder, task_directory(parent), S_IRWXU) == -1)
+	    mkdirat(directory, task_directory(parent), S_IRWXU) == -1)
 		return -1;
-	return fstatat(folder, task_directory(parent), &tmp->made, AT_SYMLINK_NOFOLLOW) == 0 ?
+	return fstatat(directory, task_directory(parent), &tmp->made, AT_SYMLINK_NOFOLLOW) == 0 ?
 	    0 :
 	    missing();
 }
 
 static bool
-is_unused(const struct private_tmp *tmp, int folder, const char *name)
+is_unused(const struct private_tmp *tmp, int directory, const char *name)
 {
-	int fd = openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_NOATIME | O_OWN);
+	int fd = openat(directory, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_NOATIME | O_OWN);
 	const struct stat *made = &tmp->made;
 	struct stat now;
 	bool is_empty = fd != -1 && fstat(fd, &now) == 0 && remove_count(fd) == 0;
@@ -174,33 +174,33 @@ is_unused(const struct private_tmp *tmp, int folder, const char *name)
 	return is_empty && now.st_ino == made->st_ino && now.st_mode == made->st_mode &&
 	    timespeccmp(&now.st_atim, &made->st_atim, ==) &&
 	    timespeccmp(&now.st_mtim, &made->st_mtim, ==) &&
-	    timespeccmp(&now.st_ctim, &made->st_ctim, ==) && lseek(folder, 0, SEEK_SET) == 0 &&
-	    remove_count(folder) == 1;
+	    timespeccmp(&now.st_ctim, &made->st_ctim, ==) && lseek(directory, 0, SEEK_SET) == 0 &&
+	    remove_count(directory) == 1;
 }
 
 /* The next name is chosen now, for a worker that is forked in advance. */
 int
 private_tmp_end(struct private_tmp *tmp, struct parent *parent)
 {
-	int folder = parent->fds[KEEPER_TMP];
+	int directory = parent->fds[KEEPER_TMP];
 	char last[RANDOM_DIGITS + 1];
 
-	if (tmp->folder == NULL)
+	if (tmp->directory == NULL)
 		return 0;
 	memcpy(last, task_directory(parent), sizeof(last));
 	if (write_random(task_directory(parent)) == -1)
 		return -1;
-	tmp->is_made = !tmp->is_exposed && is_unused(tmp, folder, last) &&
-	    renameat(folder, last, folder, task_directory(parent)) == 0;
-	return tmp->is_made ? 0 : remove_contents(folder);
+	tmp->is_made = !tmp->is_exposed && is_unused(tmp, directory, last) &&
+	    renameat(directory, last, directory, task_directory(parent)) == 0;
+	return tmp->is_made ? 0 : remove_contents(directory);
 }
 
 void
 private_tmp_close(const struct private_tmp *tmp, const struct parent *parent)
 {
-	if (tmp->folder == NULL)
+	if (tmp->directory == NULL)
 		return;
 	remove_contents(parent->fds[KEEPER_TMP]);
-	unlinkat(AT_FDCWD, tmp->folder->path, AT_REMOVEDIR);
+	unlinkat(AT_FDCWD, tmp->directory->path, AT_REMOVEDIR);
 	private_tmp_remove(parent->image, tmp->name);
 }

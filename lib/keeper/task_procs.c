@@ -3,7 +3,7 @@
  * its daemons get SIGTERM and the grace, and whatever is left is killed.  The scope keeps the time.
  *
  * A number may be signalled only while it cannot have passed to a stranger: that of a child not yet
- * reaped, or of a group with such a child in it.  All others go through their folder in /proc.
+ * reaped, or of a group with such a child in it.  All others go through their directory in /proc.
  */
 #include "keeper/task_procs.h"
 
@@ -91,7 +91,7 @@ deliver(void *context, const struct process *process)
 
 	delivery->has_met_daemon |= (among & TO_DAEMONS) != 0;
 	if ((pid_t)process->stat[STAT_GROUP] != delivery->group && (delivery->to & among))
-		process_signal(process->folder, delivery->signal);
+		process_signal(process->directory, delivery->signal);
 }
 
 /* The group's number is safe to signal only while a child, dead or alive, is in it. */

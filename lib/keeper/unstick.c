@@ -25,7 +25,7 @@ struct search {
 static bool
 is_splicing(const struct process *thread)
 {
-	uint64_t call = procfs_read_value(thread->folder, "syscall", "");
+	uint64_t call = procfs_read_value(thread->directory, "syscall", "");
 
 	return call == SYS_splice || call == SYS_sendfile;
 }
@@ -43,10 +43,10 @@ interrupt(void *context, const struct process *process, pid_t id)
 	is_found = thread.state == 'S' && is_splicing(&thread);
 	if (is_found || (thread.state == 'S' && search->takes_all)) {
 		tgkill(process->pid, id, SIGSTOP);
-		process_signal(process->folder, SIGCONT);
+		process_signal(process->directory, SIGCONT);
 	}
 	search->has_found |= is_found;
-	fd_close(&thread.folder);
+	fd_close(&thread.directory);
 }
 
 bool

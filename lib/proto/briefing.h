@@ -9,10 +9,10 @@
 
 enum briefing_type {
 	BRIEFING_LISTENER, /* comes with it */
-	BRIEFING_TMP,      /* the folder of the slot's private directories comes with its grant */
-	BRIEFING_ROOT,     /* of a slot with mounts of its own comes with it */
-	BRIEFING_MOUNT,    /* has the grant for one of those */
-	BRIEFING_GRANT,    /* of one task alone */
+	BRIEFING_TMP,   /* the directory of the slot's private directories comes with its grant */
+	BRIEFING_ROOT,  /* of a slot with mounts of its own comes with it */
+	BRIEFING_MOUNT, /* has the grant for one of those */
+	BRIEFING_GRANT, /* of one task alone */
 };
 
 struct briefing {
@@ -29,7 +29,7 @@ struct board {
 	atomic_int fatal_call; /* for which it did, or -1 if that has no number here */
 };
 
-/* The mode of a folder that holds private directories: nobody may list it, or change this. */
+/* The mode of a directory that holds private directories: nobody may list it, or change this. */
 enum { HIDING_MODE = S_ISVTX | S_IWUSR | S_IXUSR };
 
 /* fd may be -1.  Safe after vfork. */

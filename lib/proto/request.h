@@ -13,7 +13,7 @@ struct request {
 	struct settings settings;
 	struct fd_list kept; /* the descriptors named for all tasks */
 	int signal_fd, ruleset,
-	    cgroup;           /* the cancel signal, the sandbox's paths, a folder; or -1 */
+	    cgroup;           /* the cancel signal, the sandbox's paths, a directory; or -1 */
 	struct grants grants; /* what the ruleset was built from */
 	const char *tmp_base; /* where private directories go, if there are any */
 };

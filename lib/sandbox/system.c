@@ -6,7 +6,7 @@
 const char *const system_programs[] = { "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", NULL };
 
 /*
- * A task under root owns all of /etc, so a mode does not hide a file in a folder that is listed.
+ * A task under root owns all of /etc, so a mode does not hide a file in a directory that is listed.
  * These stay out, because passwords, tokens or keys are kept there: gitconfig, pip.conf, npmrc,
  * environment, maven, php, R, perl (CPAN's proxy), Java's management, and ssl/certs as a whole.
  */

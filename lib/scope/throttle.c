@@ -77,7 +77,7 @@ is_stopped(pid_t pid)
 
 	if (process_open(&process, pid) == -1)
 		return false;
-	fd_close(&process.folder);
+	fd_close(&process.directory);
 	return process.state == 'T' || process.state == 't';
 }
 

@@ -24,19 +24,19 @@ read_head(const char *path, char *head)
 static bool
 find_head(const char *program, char *head)
 {
-	const char *folders = getenv("PATH");
+	const char *directories = getenv("PATH");
 	char path[PATH_MAX];
 
 	if (strchr(program, '/') != NULL)
 		return read_head(program, head);
-	for (folders = folders != NULL ? folders : "/bin:/usr/bin";; folders++) {
-		int length = (int)strcspn(folders, ":");
+	for (directories = directories != NULL ? directories : "/bin:/usr/bin";; directories++) {
+		int length = (int)strcspn(directories, ":");
 
-		snprintf(path, sizeof(path), "%.*s%s%s", length, folders, length > 0 ? "/" : "",
+		snprintf(path, sizeof(path), "%.*s%s%s", length, directories, length > 0 ? "/" : "",
 		    program);
 		if (read_head(path, head))
 			return true;
-		if (*(folders += length) == '\0')
+		if (*(directories += length) == '\0')
 			return false;
 	}
 }

@@ -62,7 +62,8 @@ struct parent {
 	pid_t pid;
 	int fds[KEEPER_FD_COUNT];
 	gate *gate;                    /* NULL unless the run reuses workers */
-	char cgroup[CGROUP_NAME_SIZE]; /* of each task in turn, if the run has a folder for them */
+	char cgroup[CGROUP_NAME_SIZE]; /* of each task in turn, if the run has a directory for them
+	                                */
 	struct mailbox *mailbox;
 	struct board *board;  /* NULL without a broker, and not mapped in a worker */
 	char *tmp_variable;   /* TMPDIR=, for the next task; or NULL */

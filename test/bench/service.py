@@ -57,10 +57,10 @@ def copies_of(service: int) -> list[int]:
     """A prepared spawner is not the service's child, so all are found by their arguments."""
     program = Path(f"/proc/{service}/cmdline").read_bytes()
     found = []
-    for folder in Path("/proc").glob("[0-9]*"):
+    for directory in Path("/proc").glob("[0-9]*"):
         try:
-            if (folder / "cmdline").read_bytes() == program:
-                found.append(int(folder.name))
+            if (directory / "cmdline").read_bytes() == program:
+                found.append(int(directory.name))
         except OSError:
             continue
     return found

@@ -256,13 +256,13 @@ young_jobs_are_expected_to_grow() {
 	[ "$(least_gap times)" -gt 1000 ]
 }
 
-# group FOLDER FILE=MEGABYTES...
+# group DIRECTORY FILE=MEGABYTES...
 group() {
-	folder=cgroups/$1
+	directory=cgroups/$1
 	shift
-	mkdir -p "$folder"
+	mkdir -p "$directory"
 	for pair; do
-		echo $((${pair#*=} << 20)) >"$folder/memory.${pair%=*}"
+		echo $((${pair#*=} << 20)) >"$directory/memory.${pair%=*}"
 	done
 }
 

@@ -13,19 +13,19 @@ struct census {
 };
 
 static void
-count_pipe(struct census *census, int folder, const char *name)
+count_pipe(struct census *census, int directory, const char *name)
 {
 	struct stat status;
 	int fd;
 
-	if (fstatat(folder, name, &status, 0) == -1 || !S_ISFIFO(status.st_mode))
+	if (fstatat(directory, name, &status, 0) == -1 || !S_ISFIFO(status.st_mode))
 		return;
 	for (size_t i = 0; i < census->pipes; i++)
 		if (census->seen[i] == status.st_ino)
 			return;
 	ck_assert_uint_lt(census->pipes, COUNT(census->seen));
 	census->seen[census->pipes++] = status.st_ino;
-	ASSERT_OK(fd = openat(folder, name, O_RDONLY | O_NONBLOCK));
+	ASSERT_OK(fd = openat(directory, name, O_RDONLY | O_NONBLOCK));
 	census->pages += fcntl(fd, F_GETPIPE_SZ) / getpagesize();
 	close(fd);
 }
@@ -34,13 +34,13 @@ static void
 count_pipes(struct census *census, pid_t pid)
 {
 	char path[64];
-	DIR *folder;
+	DIR *directory;
 
 	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
-	ck_assert_ptr_nonnull(folder = opendir(path));
-	for (const struct dirent *entry; (entry = readdir(folder)) != NULL;)
-		count_pipe(census, dirfd(folder), entry->d_name);
-	closedir(folder);
+	ck_assert_ptr_nonnull(directory = opendir(path));
+	for (const struct dirent *entry; (entry = readdir(directory)) != NULL;)
+		count_pipe(census, dirfd(directory), entry->d_name);
+	closedir(directory);
 }
 
 /* All slots but one are taken. */

@@ -84,13 +84,13 @@ START_TEST(an_environment_replaces_the_whole_of_the_callers)
 END_TEST
 
 static void
-create_program(const char *folder, mode_t mode)
+create_program(const char *directory, mode_t mode)
 {
 	char path[64], script[64];
 
-	snprintf(path, sizeof(path), "%s/program", folder);
-	snprintf(script, sizeof(script), "#!/bin/sh\necho %s\n", folder);
-	ASSERT_OK(mkdir(folder, 0755));
+	snprintf(path, sizeof(path), "%s/program", directory);
+	snprintf(script, sizeof(script), "#!/bin/sh\necho %s\n", directory);
+	ASSERT_OK(mkdir(directory, 0755));
 	close(create_file(path, script));
 	ASSERT_OK(chmod(path, mode));
 }

@@ -13,9 +13,9 @@ system_headers_agree_with_cksum() {
 }
 
 odd_files_agree_and_the_account_is_whole() {
-	mkdir -p tree/folder.h
+	mkdir -p tree/directory.h
 	: >tree/empty.h
-	head -c 70000 /dev/urandom >'tree/folder.h/two words.h'
+	head -c 70000 /dev/urandom >'tree/directory.h/two words.h'
 	echo ignored >tree/other.c
 	ln -s nowhere tree/link.h
 	agrees_with_cksum tree

@@ -344,9 +344,9 @@ faulty_open(const char *path, int flags, ...)
 }
 
 int
-faulty_openat(int folder, const char *path, int flags, ...)
+faulty_openat(int directory, const char *path, int flags, ...)
 {
-	return FAILS(EMFILE, ENOMEM) ? -1 : openat(folder, path, flags, 0600);
+	return FAILS(EMFILE, ENOMEM) ? -1 : openat(directory, path, flags, 0600);
 }
 
 int
@@ -484,19 +484,19 @@ faulty_epoll_wait(int epoll, struct epoll_event *events, int most, int ms)
 
 INT(poll, (struct pollfd * events, nfds_t count, int ms), (events, count, ms), ENOMEM, EINTR)
 INT(fstat, (int fd, struct stat *status), (fd, status), ENOMEM)
-INT(fstatat, (int folder, const char *path, struct stat *status, int flags),
-    (folder, path, status, flags), ENOMEM)
-SIZE(readlinkat, (int folder, const char *path, char *room, size_t size),
-    (folder, path, room, size), ENOMEM)
+INT(fstatat, (int directory, const char *path, struct stat *status, int flags),
+    (directory, path, status, flags), ENOMEM)
+SIZE(readlinkat, (int directory, const char *path, char *room, size_t size),
+    (directory, path, room, size), ENOMEM)
 INT(fstatfs, (int fd, struct statfs *status), (fd, status), ENOMEM)
 INT(statvfs, (const char *path, struct statvfs *status), (path, status), ENOMEM)
-INT(mknodat, (int folder, const char *path, mode_t mode, dev_t device),
-    (folder, path, mode, device), ENOSPC)
-INT(mkdirat, (int folder, const char *path, mode_t mode), (folder, path, mode), ENOMEM)
+INT(mknodat, (int directory, const char *path, mode_t mode, dev_t device),
+    (directory, path, mode, device), ENOSPC)
+INT(mkdirat, (int directory, const char *path, mode_t mode), (directory, path, mode), ENOMEM)
 INT(chmod, (const char *path, mode_t mode), (path, mode), ENOMEM)
 INT(fchmod, (int fd, mode_t mode), (fd, mode), ENOMEM)
-INT(utimensat, (int folder, const char *path, const struct timespec *times, int flags),
-    (folder, path, times, flags), ENOMEM)
+INT(utimensat, (int directory, const char *path, const struct timespec *times, int flags),
+    (directory, path, times, flags), ENOMEM)
 INT(renameat, (int from, const char *old, int to, const char *new), (from, old, to, new), ENOMEM)
 SIZE(getrandom, (void *room, size_t size, unsigned flags), (room, size, flags), ENOSYS)
 SIZE(process_vm_readv,
@@ -512,7 +512,7 @@ SIZE(readlink, (const char *path, char *room, size_t size), (path, room, size), 
 SIZE(pread, (int fd, void *room, size_t size, off_t at), (fd, room, size, at), 0, ENOMEM)
 SIZE(recv, (int fd, void *room, size_t size, int flags), (fd, room, size, flags), 0, EINTR, ENOMEM)
 SIZE(writev, (int fd, const struct iovec *parts, int count), (fd, parts, count), ENOMEM, EINTR)
-POINTER(readdir, (DIR * folder), (folder), ENOMEM)
+POINTER(readdir, (DIR * directory), (directory), ENOMEM)
 POINTER(fgets, (char *line, int size, FILE *file), (line, size, file), ENOMEM)
 
 /* ---- Confinement.  libseccomp returns its errors. ---- */

@@ -45,7 +45,7 @@ struct cast {
 /* Whether the trouble that the test has made can explain this ending. */
 typedef bool excuse(struct ending ending);
 
-/* ---- In the test's process, which must be in an empty folder ---- */
+/* ---- In the test's process, which must be in an empty directory ---- */
 
 void cast_open(excuse *is_excused);
 /*

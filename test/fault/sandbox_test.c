@@ -137,16 +137,16 @@ static bool
 is_brokered(void)
 {
 	const char *path = getenv("TMPDIR");
-	int folder = path != NULL && has_own_directory() ? open(path, O_PATH) : -1;
+	int directory = path != NULL && has_own_directory() ? open(path, O_PATH) : -1;
 
-	mkdirat(folder, "a", 0700);
-	mkdirat(folder, "a/b", 0700);
-	close(openat(folder, "a/b/file", O_WRONLY | O_CREAT, 0600));
-	linkat(folder, "a/b/file", folder, "a/b/link", 0);
-	utimensat(folder, "a/b/link", (struct timespec[2]){ { 1, 0 }, { 2, 0 } }, 0);
-	fchmodat(folder, "a/b", 0, 0);
+	mkdirat(directory, "a", 0700);
+	mkdirat(directory, "a/b", 0700);
+	close(openat(directory, "a/b/file", O_WRONLY | O_CREAT, 0600));
+	linkat(directory, "a/b/file", directory, "a/b/link", 0);
+	utimensat(directory, "a/b/link", (struct timespec[2]){ { 1, 0 }, { 2, 0 } }, 0);
+	fchmodat(directory, "a/b", 0, 0);
 	(void)tmpfile();
-	return folder != -1 && fchmodat(folder, "..", 0700, 0) == -1;
+	return directory != -1 && fchmodat(directory, "..", 0700, 0) == -1;
 }
 
 static void

@@ -77,10 +77,10 @@ START_TEST(mutants)
 END_TEST
 
 static int
-write_seeds(const char *folder)
+write_seeds(const char *directory)
 {
-	if (chdir(folder) == -1)
-		err(1, "%s", folder);
+	if (chdir(directory) == -1)
+		err(1, "%s", directory);
 	for (size_t i = 0; seeds[i].size > 0; i++) {
 		char name[32];
 		FILE *file;

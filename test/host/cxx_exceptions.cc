@@ -53,12 +53,12 @@ has_children()
 int
 count_descriptors()
 {
-	DIR *folder = opendir("/proc/self/fd");
+	DIR *directory = opendir("/proc/self/fd");
 	int count = 0;
 
-	while (readdir(folder) != nullptr)
+	while (readdir(directory) != nullptr)
 		count++;
-	closedir(folder);
+	closedir(directory);
 	return count;
 }
 

@@ -11,7 +11,7 @@ edges() {
 		sed 's|^\./\(.*\)\.[ch]:#include "\(.*\)\.h".*|\1 \2|' | grep -v ' weft$'
 }
 
-# upward TREE LAYER...: prints the includes that point from a folder to a later or unknown one.
+# upward TREE LAYER...: prints the includes that point from a directory to a later or unknown one.
 upward() {
 	tree=$1
 	shift

@@ -1,5 +1,5 @@
 #!/bin/sh
-# abi.sh COMMIT FOLDER: builds a released commit in FOLDER, and compares its library with FOLDER/new.
+# abi.sh COMMIT DIRECTORY: builds a released commit in DIRECTORY, and compares its library with DIRECTORY/new.
 set -eu
 
 old=$2/$1

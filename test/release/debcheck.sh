@@ -1,5 +1,5 @@
 #!/bin/sh
-# debcheck.sh FOLDER: checks the Debian packages there.
+# debcheck.sh DIRECTORY: checks the Debian packages there.
 . "$(dirname "$0")/../support/suite.sh"
 
 packages=$(realpath "$1")

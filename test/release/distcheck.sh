@@ -31,7 +31,7 @@ state_of() {
 	find "$1" -printf '%p %T@\n' | sort
 }
 
-the_tarball_builds_in_another_folder() {
+the_tarball_builds_in_another_directory() {
 	unpack
 	state_of "$tree" >before
 	mkdir elsewhere
@@ -46,7 +46,7 @@ the_tarball_builds_in_another_folder() {
 	state_of "$tree" | diff before -
 }
 
-a_build_folder_that_make_would_split_is_refused() {
+a_build_directory_that_make_would_split_is_refused() {
 	unpack
 	mkdir 'a b'
 	! (cd 'a b' && "../$tree/configure" --quiet 2>../err) || fail 'it was accepted'
@@ -69,5 +69,5 @@ the_tarball_passes_the_suite() {
 }
 
 exec 9>&1
-suite the_tarball_builds_in_another_folder a_build_folder_that_make_would_split_is_refused \
+suite the_tarball_builds_in_another_directory a_build_directory_that_make_would_split_is_refused \
     a_clone_installs

@@ -1,7 +1,7 @@
 # Releases, and builds as packagers make them.  Each target installs the packages that it needs.
 #
 #	dist		build/weft-VERSION.tar.gz: the files that git tracks, and a ready configure
-#	check-install	installs from that tarball, in another folder, and from a clone
+#	check-install	installs from that tarball, in another directory, and from a clone
 #	distcheck	the same, and the suite in the tarball, or those of its tests that TESTS names
 #	check-hardened	the suite with Debian's full hardening and link-time optimisation
 #	check-cross	builds for other processors; CROSS=s390x picks some
@@ -23,7 +23,7 @@ dist: $(CONFIGURE)
 	    --null -T $(B)/dist/files -C $(B)/dist configure
 	rm -r $(B)/dist
 
-# The makes of these scripts are a user's, and must not inherit this one's folders.
+# The makes of these scripts are a user's, and must not inherit this one's directories.
 check-install distcheck check-hardened check-cross deb check-deb: MAKEOVERRIDES =
 DISTCHECK = MAKE='$(MAKE)' CC='$(CC)' sh test/release/distcheck.sh $(B)/$(DIST).tar.gz
 

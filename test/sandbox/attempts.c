@@ -228,10 +228,10 @@ take_listener(void)
 
 #define ATTEMPTS(X) \
 	X(read_file, open("secret", O_RDONLY), EACCES) \
-	X(list_folder, open(".", O_RDONLY | O_DIRECTORY), EACCES) \
+	X(list_directory, open(".", O_RDONLY | O_DIRECTORY), EACCES) \
 	X(write_readable_file, open(BOOK, O_WRONLY), EACCES) \
 	X(create_file, open("shelf/new", O_WRONLY | O_CREAT, 0600), EACCES) \
-	X(make_folder, mkdir("shelf/folder", 0700), EACCES) \
+	X(make_directory, mkdir("shelf/directory", 0700), EACCES) \
 	X(remove_file, unlink("shelf/spare"), EACCES) \
 	X(move_file_to_desk, rename("shelf/loose", "desk/loose"), EACCES, EXDEV) \
 	X(link_file_to_desk, link("secret", "desk/hard"), EXDEV) \

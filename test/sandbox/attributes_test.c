@@ -65,11 +65,11 @@ assert_untouched(void)
 static int
 task_set_modes(weft_task *task, void *arg)
 {
-	int fd = open("in/file", O_RDONLY), folder = open("in", O_PATH);
+	int fd = open("in/file", O_RDONLY), directory = open("in", O_PATH);
 
 	EXPECT(chmod("in/file", 0751) == 0 && mode_of("in/file") == 0751);
 	EXPECT(fchmod(fd, 0) == 0 && mode_of("in/file") == 0);
-	EXPECT(fchmodat(folder, "../in/file", 0604, 0) == 0 && mode_of("in/file") == 0604);
+	EXPECT(fchmodat(directory, "../in/file", 0604, 0) == 0 && mode_of("in/file") == 0604);
 #if __GLIBC_PREREQ(2, 32) /* before, it always fails */
 	EXPECT(lchmod("in/file", 0600) == 0 && mode_of("in/file") == 0600);
 #endif

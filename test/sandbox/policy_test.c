@@ -153,11 +153,11 @@ START_TEST(path_is_resolved_when_and_where_it_is_given)
 	weft_spawner *spawner = weft_spawner_new();
 	weft_run *run;
 
-	ASSERT_OK(mkdir("folder", 0700));
-	ASSERT_OK(symlink("folder", "link"));
+	ASSERT_OK(mkdir("directory", 0700));
+	ASSERT_OK(symlink("directory", "link"));
 	run = run_with_path("link", WEFT_READ);
 	ASSERT_OK(unlink("link"));
-	ASSERT_OK(chdir("folder"));
+	ASSERT_OK(chdir("directory"));
 	weft_spawn_from(run, spawner);
 	weft_spawner_free(spawner);
 	ASSERT_ONE(run, READING("."), COMPLETED, "");
@@ -167,10 +167,10 @@ START_TEST(path_swapped_for_a_link_is_refused)
 {
 	weft_run *run;
 
-	ASSERT_OK(mkdir("folder", 0700));
-	run = run_with_path("folder", WEFT_READ);
-	ASSERT_OK(rmdir("folder"));
-	ASSERT_OK(symlink(".", "folder"));
+	ASSERT_OK(mkdir("directory", 0700));
+	run = run_with_path("directory", WEFT_READ);
+	ASSERT_OK(rmdir("directory"));
+	ASSERT_OK(symlink(".", "directory"));
 	weft_add(run, task_nothing, NULL);
 	assert_refused(run, ELOOP);
 }

@@ -237,15 +237,15 @@ open_holder(void)
 static int
 task_snoop(weft_task *task, void *arg)
 {
-	glob_t folders;
+	glob_t directories;
 
-	EXPECT(glob("tmp/*", 0, NULL, &folders) == 0 && folders.gl_pathc == 2);
-	for (size_t i = 0; i < folders.gl_pathc; i++) {
-		EXPECT(chmod(folders.gl_pathv[i], 0700) == -1 && errno == EPERM);
-		EXPECT(opendir(folders.gl_pathv[i]) == NULL && errno == EACCES);
-		EXPECT(rename(folders.gl_pathv[i], "tmp/moved") == 0 &&
+	EXPECT(glob("tmp/*", 0, NULL, &directories) == 0 && directories.gl_pathc == 2);
+	for (size_t i = 0; i < directories.gl_pathc; i++) {
+		EXPECT(chmod(directories.gl_pathv[i], 0700) == -1 && errno == EPERM);
+		EXPECT(opendir(directories.gl_pathv[i]) == NULL && errno == EACCES);
+		EXPECT(rename(directories.gl_pathv[i], "tmp/moved") == 0 &&
 		    chmod("tmp/moved", 0700) == -1);
-		EXPECT(rename("tmp/moved", folders.gl_pathv[i]) == 0);
+		EXPECT(rename("tmp/moved", directories.gl_pathv[i]) == 0);
 	}
 	return 0;
 }
@@ -261,13 +261,13 @@ START_TEST(no_task_finds_anothers_though_all_around_is_granted)
 	assert_nothing_left();
 }
 
-/* A folder that was opened before its mode changed can be listed ever after. */
+/* A directory that was opened before its mode changed can be listed ever after. */
 START_TEST(nor_at_the_moment_when_it_is_made)
 {
 	weft_scope *scope;
 
 	set_up(_i % USERS);
-	if (_i >= USERS) /* which new folders inherit */
+	if (_i >= USERS) /* which new directories inherit */
 		ASSERT_OK(chmod("tmp", S_ISGID | 0700));
 	refuse_call(SCMP_SYS(fchmod), 0, 1, &SCMP_A1(SCMP_CMP_EQ, HIDING_MODE));
 	scope = open_holder();
@@ -277,21 +277,21 @@ START_TEST(nor_at_the_moment_when_it_is_made)
 }
 
 static int
-task_swap_folder(weft_task *task, void *arg)
+task_swap_directory(weft_task *task, void *arg)
 {
-	const char *folder = dirname(strdupa(tmpdir()));
+	const char *directory = dirname(strdupa(tmpdir()));
 
-	EXPECT(rename(folder, "tmp/moved") == 0 && symlink("../precious", folder) == 0);
+	EXPECT(rename(directory, "tmp/moved") == 0 && symlink("../precious", directory) == 0);
 	return 0;
 }
 
-START_TEST(a_folder_that_is_swapped_for_a_link_harms_nobody)
+START_TEST(a_directory_that_is_swapped_for_a_link_harms_nobody)
 {
 	weft_scope *scope;
 
 	set_up(_i);
 	scope = open_run(with_tmp(confined_run(with_path(any_task(), "tmp", WEFT_WRITE))));
-	ASSERT_NEXT(scope, submit_spec(scope, SPEC(.fn = task_swap_folder)), COMPLETED);
+	ASSERT_NEXT(scope, submit_spec(scope, SPEC(.fn = task_swap_directory)), COMPLETED);
 	ASSERT_NEXT(scope, submit_spec(scope, SPEC(.argv = SH("echo >$TMPDIR/x"))), COMPLETED);
 	weft_close(scope);
 	ASSERT_OK(rmdir("tmp/moved"));
@@ -341,5 +341,5 @@ SUITE(LOOP(an_empty_one_carries_nothing_to_the_next_task, USERS),
     LOOP(removal_survives_depth_modes_and_links, 3 * USERS),
     LOOP(no_task_finds_anothers_though_all_around_is_granted, USERS),
     LOOP(nor_at_the_moment_when_it_is_made, 2 * USERS),
-    LOOP(a_folder_that_is_swapped_for_a_link_harms_nobody, USERS),
+    LOOP(a_directory_that_is_swapped_for_a_link_harms_nobody, USERS),
     LOOP(it_goes_whoever_is_killed, COUNT(victims)), LOOP(a_task_does_not_start_without_it, 2))

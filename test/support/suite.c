@@ -70,19 +70,19 @@ report(const char *name, SRunner *runner)
 static bool
 run_round(const struct suite_entry *entry, int round)
 {
-	char folder[] = "/tmp/weft-test-XXXXXX", name[256];
+	char directory[] = "/tmp/weft-test-XXXXXX", name[256];
 	SRunner *runner = runner_for(entry->test, round);
 	bool passed;
 
 	/* Open to all, because some tests turn into an ordinary user. */
-	if (mkdtemp(folder) == NULL || chmod(folder, 01777) == -1 || chdir(folder) == -1)
-		err(1, "%s", folder);
+	if (mkdtemp(directory) == NULL || chmod(directory, 01777) == -1 || chdir(directory) == -1)
+		err(1, "%s", directory);
 	*skip_reason = '\0';
 	srunner_run_all(runner, CK_SILENT);
 	snprintf(name, sizeof(name), entry->rounds > 0 ? "%s[%d]" : "%s", entry->test->name, round);
 	passed = report(name, runner);
 	srunner_free(runner);
-	nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	nftw(directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 	return passed;
 }
 

@@ -20,7 +20,7 @@ struct suite_entry {
 		return suite_run(entries, COUNT(entries), argc > 1 ? argv[1] : NULL);              \
 	}
 
-/* Each test gets a process and an empty folder.  only, if given, names the one to run. */
+/* Each test gets a process and an empty directory.  only, if given, names the one to run. */
 int suite_run(const struct suite_entry *entries, size_t count, const char *only);
 
 /* CK_TIMEOUT_MULTIPLIER, or 1: what to stretch a limit by that only a hang should reach. */

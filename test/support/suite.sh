@@ -1,5 +1,5 @@
 # The frame of a test script.  Source it, define each test as a function, and end with
-# "suite NAME...".  A test runs under set -e, in an empty folder, with the built weft on PATH.
+# "suite NAME...".  A test runs under set -e, in an empty directory, with the built weft on PATH.
 # shellcheck shell=sh
 
 SOURCE=$(cd "$(dirname "$0")/../.." && pwd)

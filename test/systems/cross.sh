@@ -13,7 +13,7 @@ cd "$root/usr/src/weft"
 if [ ! -f build/config.mk ] || [ configure.ac -nt build/config.mk ]; then
 	mkdir -p build
 	autoconf -o build/configure
-	# Without the folders, Debian's cross compilers would take their own libc before the root's.
+	# Without the directories, Debian's cross compilers would take their own libc before the root's.
 	sh build/configure --srcdir=. -q --host="$triplet" PKG_CONFIG=pkgconf PKG_CONFIG_SYSROOT_DIR="$root" \
 	    PKG_CONFIG_LIBDIR="$libraries/pkgconfig:$root/usr/share/pkgconfig" \
 	    CC="$triplet-gcc --sysroot=$root -B$libraries" LDFLAGS="-Wl,-rpath-link,$libraries"

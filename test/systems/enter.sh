@@ -8,8 +8,8 @@ set -eu
 mount --bind "$1" "$1"
 cd "$1"
 shift
-for folder in dev proc sys; do
-	mount --rbind "/$folder" "$folder"
+for directory in dev proc sys; do
+	mount --rbind "/$directory" "$directory"
 done
 mount --move . /
 exec chroot . env -i -C /usr/src/weft HOME=/tmp PATH=/usr/bin:/bin:/usr/sbin:/sbin \

@@ -55,15 +55,15 @@ export WEFT_TEST_CGROUP=/sys/fs/cgroup
 mount -t devtmpfs devtmpfs /host/dev
 mkdir /host/dev/pts /host/dev/shm
 mount -t devpts -o ptmxmode=666 devpts /host/dev/pts
-for folder in dev/shm run tmp var/tmp; do
-	mount -t tmpfs tmpfs /host/$folder
+for directory in dev/shm run tmp var/tmp; do
+	mount -t tmpfs tmpfs /host/$directory
 done
 ln -s /proc/self/fd /host/dev/fd
 ln -s fd/0 /host/dev/stdin
 ln -s fd/1 /host/dev/stdout
 ln -s fd/2 /host/dev/stderr
 
-# The directory may lie under one of the folders that were just covered.
+# The directory may lie under one of the directories that were just covered.
 mkdir -p "/host$directory"
 mount --move /directory "/host$directory"
 

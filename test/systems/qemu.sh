@@ -1,8 +1,8 @@
 #!/bin/sh
-# usage: qemu.sh FOLDER COMMAND [ARG...]
+# usage: qemu.sh DIRECTORY COMMAND [ARG...]
 #
 # Runs a command from the current directory on Debian's kernel, in a machine that has no network and
-# sees this one's files read-only.  FOLDER keeps the unpacked kernel.
+# sees this one's files read-only.  DIRECTORY keeps the unpacked kernel.
 #
 # With ROOT, which root.sh made for ARCHITECTURE, the machine has that root's files and kernel, and
 # the command runs among the sources there.  With INIT=systemd it runs as a service.

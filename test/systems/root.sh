@@ -1,7 +1,7 @@
 #!/bin/sh
-# usage: root.sh FOLDER SUITE ARCHITECTURE PACKAGE...
+# usage: root.sh DIRECTORY SUITE ARCHITECTURE PACKAGE...
 #
-# Makes a Debian root with those packages, unless FOLDER has it already, and brings the copy of the
+# Makes a Debian root with those packages, unless DIRECTORY has it already, and brings the copy of the
 # sources in its /usr/src/weft up to date.  MIRROR may name a mirror.
 set -eu
 

@@ -1,7 +1,7 @@
 #!/bin/sh
 # user.sh CONFIGURED BUILT MAKE-ARGUMENT...: runs make as the user nobody, from the source tree.
 # That user may be unable to reach the tree, as under /root, so it gets a copy of its own, with the
-# configuration from the folder CONFIGURED and the programs from BUILT.
+# configuration from the directory CONFIGURED and the programs from BUILT.
 set -eu
 
 [ "$(id -u)" = 0 ] || { echo 'Only root can change user: run "make check"' >&2; exit 1; }

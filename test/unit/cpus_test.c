@@ -35,12 +35,12 @@ static const struct {
 static void
 write_file(const char *path, const char *text)
 {
-	char folder[PATH_MAX];
+	char directory[PATH_MAX];
 	FILE *file;
 
 	for (const char *end = path; (end = strchr(end + 1, '/')) != NULL;) {
-		snprintf(folder, sizeof(folder), "%.*s", (int)(end - path), path);
-		mkdir(folder, 0700);
+		snprintf(directory, sizeof(directory), "%.*s", (int)(end - path), path);
+		mkdir(directory, 0700);
 	}
 	ck_assert_ptr_nonnull(file = fopen(path, "w"));
 	fputs(text, file);
