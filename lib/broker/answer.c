@@ -64,7 +64,7 @@ answer_task(struct desk *desk, struct call *call)
 
 	if (verdict != SECCOMP_RET_ALLOW && !is_error) {
 		refusals_note_call(&desk->refusals, call);
-		fatal_punish(call, desk->board);
+		fatal_punish(call, desk->broker_state);
 		return failure(EPERM);
 	}
 	call->held = held_find(call->notice.data.nr);

@@ -6,12 +6,12 @@
 
 #include "broker/reach.h"
 #include "broker/refusals.h"
-#include "proto/briefing.h"
+#include "proto/broker_message.h"
 
 /* All that an answer depends on. */
 struct desk {
 	const struct sock_fprog *allow_list;
-	struct board *board;
+	struct broker_state *broker_state;
 	int tmp; /* the directory of the private directories, or -1 */
 	struct reach reach;
 	struct refusals refusals;

@@ -54,25 +54,25 @@ turn_to_task(struct broker *broker, uint64_t task)
 }
 
 static int
-take_briefing(struct broker *broker, const struct briefing *briefing, int fd)
+take_briefing(struct broker *broker, const struct broker_message *message, int fd)
 {
 	struct desk *desk = &broker->desk;
 
-	if (briefing->type == BRIEFING_GRANT) {
-		turn_to_task(broker, briefing->task);
-		return grants_add(&desk->reach.own, &briefing->grant);
+	if (message->type == TELL_GRANT) {
+		turn_to_task(broker, message->task);
+		return grants_add(&desk->reach.own, &message->grant);
 	}
-	if (briefing->type == BRIEFING_MOUNT)
-		return grants_add(desk->reach.run, &briefing->grant);
+	if (message->type == TELL_MOUNT)
+		return grants_add(desk->reach.run, &message->grant);
 	if (fd == -1)
 		return -1;
-	if (briefing->type == BRIEFING_ROOT) {
+	if (message->type == TELL_ROOT) {
 		broker->root = fd;
 		return 0;
 	}
-	if (briefing->type == BRIEFING_TMP) {
+	if (message->type == TELL_TMP) {
 		desk->tmp = fd;
-		return grants_add(desk->reach.run, &briefing->grant);
+		return grants_add(desk->reach.run, &message->grant);
 	}
 	broker->events[ON_LISTENER].fd = fd;
 	ioctl(fd, SET_LISTENER_FLAGS, SYNC_WAKE_UP);
@@ -83,13 +83,13 @@ static int
 take_briefings(struct broker *broker)
 {
 	int *socket = &broker->events[ON_BRIEFINGS].fd;
-	struct briefing briefing;
+	struct broker_message message;
 	struct passed_fds passed;
 	ssize_t size;
 
-	while ((size = message_receive(
-	            *socket, &briefing, sizeof(briefing), &passed, MSG_DONTWAIT)) > 0)
-		if (take_briefing(broker, &briefing, passed.count > 0 ? passed.fds[0] : -1) == -1)
+	while (
+	    (size = message_receive(*socket, &message, sizeof(message), &passed, MSG_DONTWAIT)) > 0)
+		if (take_briefing(broker, &message, passed.count > 0 ? passed.fds[0] : -1) == -1)
 			return -1;
 	if (size == 0)
 		fd_close(socket);
@@ -100,16 +100,16 @@ take_briefings(struct broker *broker)
 static struct seccomp_notif_resp
 serve_task(struct broker *broker, struct call *call)
 {
-	struct board *board = broker->desk.board;
+	struct broker_state *broker_state = broker->desk.broker_state;
 	struct seccomp_notif_resp answer;
 
-	atomic_store(&board->is_busy, true);
-	if (broker->task != atomic_load(&board->task)) {
+	atomic_store(&broker_state->is_busy, true);
+	if (broker->task != atomic_load(&broker_state->task)) {
 		take_briefings(broker);
-		turn_to_task(broker, atomic_load(&board->task));
+		turn_to_task(broker, atomic_load(&broker_state->task));
 	}
 	answer = answer_task(&broker->desk, call);
-	atomic_store(&board->is_busy, false);
+	atomic_store(&broker_state->is_busy, false);
 	return answer;
 }
 
@@ -216,7 +216,8 @@ set_up(struct broker *broker, struct keeper_start *start)
 	    fcntl(kill_switch[0], F_SETOWN, getpid()) == -1 ||
 	    process_signal_on_io(kill_switch[0], SIGKILL) == -1 ||
 	    (broker->events[ON_SIGNALS].fd = process_signal_fd()) == -1 ||
-	    (start->board = broker->desk.board = shared_map(sizeof(struct board))) == NULL)
+	    (start->broker_state = broker->desk.broker_state =
+	            shared_map(sizeof(struct broker_state))) == NULL)
 		return -1;
 	fcntl(kill_switch[0], F_SETPIPE_SZ, 1); /* as for the keeper's */
 	start->broker_switch = kill_switch[1];

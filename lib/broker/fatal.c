@@ -8,7 +8,7 @@
  * here may depend on /proc, which can hide the task.
  */
 void
-fatal_punish(const struct call *call, struct board *board)
+fatal_punish(const struct call *call, struct broker_state *broker_state)
 {
 	const struct seccomp_data *data = &call->notice.data;
 	int signal = call_meets_default(call, SIGSYS) ? SIGSYS : SIGKILL;
@@ -18,8 +18,8 @@ fatal_punish(const struct call *call, struct board *board)
 		return;
 	if (is_worker) {
 		atomic_store(
-		    &board->fatal_call, data->arch == seccomp_arch_native() ? data->nr : -1);
-		atomic_store(&board->has_killed_worker, true);
+		    &broker_state->fatal_call, data->arch == seccomp_arch_native() ? data->nr : -1);
+		atomic_store(&broker_state->has_killed_worker, true);
 	}
 	kill((pid_t)call->notice.pid, signal);
 }

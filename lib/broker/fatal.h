@@ -4,9 +4,9 @@
 #define BROKER_FATAL_H
 
 #include "broker/call.h"
-#include "proto/briefing.h"
+#include "proto/broker_message.h"
 
 /* Ends the process, and tells the keeper if that is the worker.  The call must still be refused. */
-void fatal_punish(const struct call *call, struct board *board);
+void fatal_punish(const struct call *call, struct broker_state *broker_state);
 
 #endif

@@ -17,7 +17,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/path.h"
-#include "proto/briefing.h"
+#include "proto/broker_message.h"
 #include "sandbox/ruleset.h"
 
 enum { MOST_LINKED = 1 << 17 };

@@ -9,24 +9,24 @@
 enum { PATIENCE_MS = 200 };
 
 uint64_t
-broker_begin_task(struct board *board)
+broker_begin_task(struct broker_state *broker_state)
 {
-	return board != NULL ? atomic_fetch_add(&board->task, 1) + 1 : 0;
+	return broker_state != NULL ? atomic_fetch_add(&broker_state->task, 1) + 1 : 0;
 }
 
 /* While it is, a call of the keeper's that the filter holds up could wait for ever. */
 static bool
-broker_is_busy(const struct board *board)
+broker_is_busy(const struct broker_state *broker_state)
 {
-	return board != NULL && atomic_load(&board->is_busy);
+	return broker_state != NULL && atomic_load(&broker_state->is_busy);
 }
 
 bool
-broker_is_stuck(const struct board *board)
+broker_is_stuck(const struct broker_state *broker_state)
 {
-	for (int waited = 0; waited < PATIENCE_MS && broker_is_busy(board); waited++)
+	for (int waited = 0; waited < PATIENCE_MS && broker_is_busy(broker_state); waited++)
 		poll(NULL, 0, 1);
-	return broker_is_busy(board);
+	return broker_is_busy(broker_state);
 }
 
 /* From inside a PID namespace, the broker has no number. */
@@ -37,10 +37,10 @@ broker_kill(const struct parent *parent)
 }
 
 void
-broker_end_task(struct board *board, struct report *report)
+broker_end_task(struct broker_state *broker_state, struct report *report)
 {
-	if (board == NULL || !atomic_exchange(&board->has_killed_worker, false))
+	if (broker_state == NULL || !atomic_exchange(&broker_state->has_killed_worker, false))
 		return;
 	report->status = W_EXITCODE(0, SIGSYS);
-	report->usage.fatal_call = (int64_t)atomic_load(&board->fatal_call) + 1;
+	report->usage.fatal_call = (int64_t)atomic_load(&broker_state->fatal_call) + 1;
 }

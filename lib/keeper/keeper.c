@@ -28,11 +28,11 @@
 #include "base/wipe.h"
 #include "keeper/broker_hold.h"
 #include "keeper/meter.h"
+#include "keeper/pipe_lock.h"
 #include "keeper/spawn.h"
 #include "keeper/standby.h"
-#include "keeper/stuck.h"
 #include "keeper/task_procs.h"
-#include "keeper/unstick.h"
+#include "keeper/timeout_trace.h"
 #include "sandbox/replaced.h"
 #include "sandbox/ruleset.h"
 #include "worker/crash.h"
@@ -143,21 +143,21 @@ renew_ruleset(struct parent *parent)
 static int
 confine(struct parent *parent)
 {
-	static const struct briefing briefing = { .type = BRIEFING_LISTENER };
+	static const struct broker_message message = { .type = TELL_LISTENER };
 	struct image *image = parent->image;
 	int listener, result = 0;
 
 	if (image->may_shorten_slice)
 		slice_shorten();
 	image->confine.spared[0] = parent->gate;
-	image->confine.spared[1] = parent->board;
+	image->confine.spared[1] = parent->broker_state;
 	if ((image->is_ruleset_stale && renew_ruleset(parent) == -1) ||
-	    madvise(parent->board, sizeof(*parent->board), MADV_DONTFORK) == -1 ||
+	    madvise(parent->broker_state, sizeof(*parent->broker_state), MADV_DONTFORK) == -1 ||
 	    withhold_cancel_signal(image) == -1 ||
 	    confine_keeper(&image->confine, &image->settings, &listener) == -1)
 		return -1;
 	if (listener != -1)
-		result = briefing_send(parent->fds[KEEPER_BROKER], &briefing, listener);
+		result = broker_message_send(parent->fds[KEEPER_BROKER], &message, listener);
 	fd_close(&listener);
 	/* Not sooner, since the filter may hold this up for the broker. */
 	if (result == 0 &&
@@ -207,7 +207,7 @@ set_up(struct keeper *keeper, const struct keeper_start *start)
 static _Noreturn void
 leave(const struct keeper *keeper, int status)
 {
-	if (broker_is_stuck(keeper->parent.board))
+	if (broker_is_stuck(keeper->parent.broker_state))
 		broker_kill(&keeper->parent);
 	else
 		private_tmp_close(&keeper->tmp, &keeper->parent);
@@ -246,7 +246,7 @@ unpack(struct keeper *keeper, const struct order *order, const struct passed_fds
     struct launch *launch)
 {
 	launch->type = order->type;
-	launch->task = broker_begin_task(keeper->parent.board);
+	launch->task = broker_begin_task(keeper->parent.broker_state);
 	launch->is_crowded = order->is_crowded;
 	launch->is_tied = false;
 	launch->count = 0;
@@ -363,9 +363,9 @@ steer(struct keeper *keeper, enum order_type order)
 	if (order != ORDER_TRACE)
 		task_procs_obey(procs, order, atomic_load(&keeper->parent.mailbox->size) > 0);
 	else if (!procs->reaped)
-		stuck_ask(&keeper->parent, procs->worker);
+		timeout_trace_ask(&keeper->parent, procs->worker);
 	if (order == ORDER_TERMINATE)
-		stuck_release(&keeper->parent);
+		timeout_trace_release(&keeper->parent);
 }
 
 static void
@@ -393,11 +393,11 @@ report_done(struct keeper *keeper)
 	if (keeper->procs.report.status != 0)
 		standby_void_launch(&keeper->parent);
 	meter_end(&keeper->meter, &keeper->parent, &keeper->procs);
-	if (broker_is_stuck(keeper->parent.board) ||
+	if (broker_is_stuck(keeper->parent.broker_state) ||
 	    private_tmp_end(&keeper->tmp, &keeper->parent) == -1 ||
 	    mounts_are_spent(&keeper->mounts))
 		keeper->procs.report.retiring = true;
-	broker_end_task(keeper->parent.board, &keeper->procs.report);
+	broker_end_task(keeper->parent.broker_state, &keeper->procs.report);
 	mailbox->last.report = keeper->procs.report;
 	mailbox->last.report.send_error = mailbox->send_error;
 	if (size == 0 && (trace->signal != 0 || trace->frame_count > 0)) {
@@ -459,7 +459,7 @@ serve_once(struct keeper *keeper, struct pollfd *events)
 	if (ready == 0)
 		standby_on_quiet(&keeper->standby, &keeper->parent);
 	if (events[ON_WATCHDOG].revents != 0 &&
-	    unstick(&keeper->stall, events[ON_WATCHDOG].fd, keeper->procs.tree))
+	    pipe_lock_break(&keeper->stall, events[ON_WATCHDOG].fd, keeper->procs.tree))
 		tell(keeper, &(struct report){ .type = REPORT_STALLING });
 	if (events[ON_CONTROL].revents != 0)
 		obey(keeper);
@@ -505,7 +505,7 @@ keeper_main(const struct keeper_start *start)
 		.parent = { .image = start->image,
 		    .pid = getpid(),
 		    .gate = start->gate,
-		    .board = start->board },
+		    .broker_state = start->broker_state },
 		.error = start->error,
 		.stamp = start->stamp,
 		.standard = { -1, -1, -1 },

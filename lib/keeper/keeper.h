@@ -13,7 +13,7 @@ struct keeper_start {
 	char tmp[TMP_NAME_SIZE]; /* empty if the run has no private directories */
 	gate *gate;
 	int broker, broker_switch; /* -1 without a broker */
-	struct board *board;
+	struct broker_state *broker_state;
 	int outside;     /* for KEEPER_OUTSIDE, or -1 */
 	uint64_t stamp;  /* see sandbox/replaced.h */
 	struct job *job; /* for mounts_make */

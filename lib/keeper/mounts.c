@@ -60,16 +60,16 @@ add_own_grants(struct grants *grants, const char *packed)
 static int
 allow(struct parent *parent, const char *path, unsigned access)
 {
-	struct briefing briefing = { .type = BRIEFING_MOUNT };
+	struct broker_message message = { .type = TELL_MOUNT };
 	int fd = open(path, O_PATH | O_CLOEXEC);
 	int result =
-	    fd != -1 ? grant_init(&briefing.grant, fd, path, access | GRANT_IS_OWN_MOUNT) : -1;
+	    fd != -1 ? grant_init(&message.grant, fd, path, access | GRANT_IS_OWN_MOUNT) : -1;
 
 	fd_close(&fd);
 	parent->image->is_ruleset_stale = true;
-	if (result == -1 || grants_add(&parent->image->grants, &briefing.grant) == -1)
+	if (result == -1 || grants_add(&parent->image->grants, &message.grant) == -1)
 		return -1;
-	return briefing_send(parent->fds[KEEPER_BROKER], &briefing, -1);
+	return broker_message_send(parent->fds[KEEPER_BROKER], &message, -1);
 }
 
 static int
@@ -112,9 +112,10 @@ open_proc(struct parent *parent)
 static int
 send_root(const struct parent *parent)
 {
-	static const struct briefing briefing = { .type = BRIEFING_ROOT };
+	static const struct broker_message message = { .type = TELL_ROOT };
 	int root = open("/", O_PATH | O_CLOEXEC);
-	int result = root != -1 ? briefing_send(parent->fds[KEEPER_BROKER], &briefing, root) : -1;
+	int result =
+	    root != -1 ? broker_message_send(parent->fds[KEEPER_BROKER], &message, root) : -1;
 
 	fd_close(&root);
 	return result;

@@ -94,15 +94,15 @@ make_directory(struct grant *directory, int *fd, const struct image *image, cons
 }
 
 static int
-allow_directory(struct parent *parent, const struct briefing *briefing)
+allow_directory(struct parent *parent, const struct broker_message *message)
 {
 	struct image *image = parent->image;
 	int *fds = parent->fds;
 
 	image->is_ruleset_stale = true;
-	if (grants_add(&image->grants, &briefing->grant) == -1)
+	if (grants_add(&image->grants, &message->grant) == -1)
 		return -1;
-	return briefing_send(fds[KEEPER_BROKER], briefing, fds[KEEPER_TMP]);
+	return broker_message_send(fds[KEEPER_BROKER], message, fds[KEEPER_TMP]);
 }
 
 static bool
@@ -117,8 +117,8 @@ is_exposed(const struct image *image, const struct grant *directory)
 int
 private_tmp_open(struct private_tmp *tmp, struct parent *parent, const char *name)
 {
-	struct briefing briefing = { .type = BRIEFING_TMP };
-	struct grant *directory = &briefing.grant;
+	struct broker_message message = { .type = TELL_TMP };
+	struct grant *directory = &message.grant;
 	struct grants copy = { 0 };
 
 	if (make_directory(directory, &parent->fds[KEEPER_TMP], parent->image, name) == -1 ||
@@ -129,7 +129,7 @@ private_tmp_open(struct private_tmp *tmp, struct parent *parent, const char *nam
 	tmp->directory = (struct grant *)copy.bytes;
 	tmp->is_exposed = is_exposed(parent->image, directory);
 	tmp->name = name;
-	return parent->image->settings.sandbox.is_on ? allow_directory(parent, &briefing) : 0;
+	return parent->image->settings.sandbox.is_on ? allow_directory(parent, &message) : 0;
 }
 
 /* If a cleaner, or a task that may write to /tmp, has moved it, EAGAIN asks for a new keeper. */

@@ -4,7 +4,7 @@
  * The kernel keeps a pipe locked while a task waits in splice or sendfile between it and, say, an
  * idle socket.  A read, write or close here then sleeps beyond the reach of signals, O_NONBLOCK or
  * not, and nothing tells beforehand.  So each such call runs against a timer, the watchdog, which
- * the keeper polls in order to get the task off the lock (keeper/unstick.h).
+ * the keeper polls in order to get the task off the lock (keeper/pipe_lock.h).
  *
  * The sizes of all a user's pipes count against an allowance, full or not, and beyond it each new
  * pipe of theirs is tiny: see pipe-user-pages-soft in pipe(7).  So only a scope's first pipes keep

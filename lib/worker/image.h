@@ -11,7 +11,7 @@
 #include "base/buffer.h"
 #include "base/cgroup.h"
 #include "base/fd.h"
-#include "proto/briefing.h"
+#include "proto/broker_message.h"
 #include "proto/gate.h"
 #include "proto/order.h"
 #include "sandbox/confine.h"
@@ -65,9 +65,9 @@ struct parent {
 	char cgroup[CGROUP_NAME_SIZE]; /* of each task in turn, if the run has a directory for them
 	                                */
 	struct mailbox *mailbox;
-	struct board *board;  /* NULL without a broker, and not mapped in a worker */
-	char *tmp_variable;   /* TMPDIR=, for the next task; or NULL */
-	bool is_in_directory; /* of its one task; see keeper/mounts.h */
+	struct broker_state *broker_state; /* NULL without a broker, and not mapped in a worker */
+	char *tmp_variable;                /* TMPDIR=, for the next task; or NULL */
+	bool is_in_directory;              /* of its one task; see keeper/mounts.h */
 	struct stat records_pipe;
 	uint64_t mapped, writable, anonymous, peak_rss; /* its own bytes, which are no task's */
 	struct buffer commands; /* wiped after each, so that no later function finds them */

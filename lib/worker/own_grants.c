@@ -27,14 +27,14 @@ static int
 add_all(const struct worker *worker, int ruleset, const char *grants, char *why, size_t size)
 {
 	int abi = worker->parent->image->settings.sandbox.landlock_abi;
-	struct briefing briefing;
+	struct broker_message message;
 
-	briefing.type = BRIEFING_GRANT;
-	briefing.task = worker->launch->task;
+	message.type = TELL_GRANT;
+	message.task = worker->launch->task;
 	for (; *grants != '\0'; grants += strlen(grants) + 1) {
-		if (ruleset_add(ruleset, grants, abi, &briefing.grant) == -1)
+		if (ruleset_add(ruleset, grants, abi, &message.grant) == -1)
 			return explain(grants + 1, why, size);
-		if (briefing_send(worker->fds[KEEPER_BROKER], &briefing, -1) == -1)
+		if (broker_message_send(worker->fds[KEEPER_BROKER], &message, -1) == -1)
 			return -1;
 	}
 	return 0;

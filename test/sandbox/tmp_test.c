@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "proto/briefing.h"
+#include "proto/broker_message.h"
 #include "sandbox/fixture.h"
 
 enum { DEPTH = 3000 };

@@ -4,7 +4,7 @@
  * if the scope has merely lost its CPU.  So only threads in those two are touched, unless the spell
  * goes on: then it is a call that was not recognised, as of a 32-bit program or io_uring.
  */
-#include "keeper/unstick.h"
+#include "keeper/pipe_lock.h"
 
 #include <signal.h>
 #include <sys/syscall.h>
@@ -50,7 +50,7 @@ interrupt(void *context, const struct process *process, pid_t id)
 }
 
 bool
-unstick(struct stall *stall, int timer, int tree)
+pipe_lock_break(struct stall *stall, int timer, int tree)
 {
 	int64_t now = clock_now();
 	struct search search = { 0 };

@@ -1,4 +1,4 @@
-#include "keeper/stuck.h"
+#include "keeper/timeout_trace.h"
 
 #include <poll.h>
 #include <sys/param.h>
@@ -17,7 +17,7 @@ patience(const struct settings *settings)
 }
 
 void
-stuck_ask(const struct parent *parent, pid_t worker)
+timeout_trace_ask(const struct parent *parent, pid_t worker)
 {
 	struct pollfd hang_ups[] = { { .fd = parent->fds[KEEPER_CONTROL] },
 		{ .fd = parent->fds[KEEPER_LIFELINE] } };
@@ -33,7 +33,7 @@ stuck_ask(const struct parent *parent, pid_t worker)
 }
 
 void
-stuck_release(const struct parent *parent)
+timeout_trace_release(const struct parent *parent)
 {
 	atomic_store(&parent->mailbox->inquiry, INQUIRY_NONE);
 }

@@ -1,12 +1,12 @@
 /* Asks a function that has timed out where it is, before it is stopped. */
-#ifndef KEEPER_STUCK_H
-#define KEEPER_STUCK_H
+#ifndef KEEPER_TIMEOUT_TRACE_H
+#define KEEPER_TIMEOUT_TRACE_H
 
 #include "worker/image.h"
 
 /* Returns with the answer, or when the run's wait is up.  worker must not have been reaped. */
-void stuck_ask(const struct parent *parent, pid_t worker);
+void timeout_trace_ask(const struct parent *parent, pid_t worker);
 /* Lets it go on, once it has been sent the signal that stops it. */
-void stuck_release(const struct parent *parent);
+void timeout_trace_release(const struct parent *parent);
 
 #endif

@@ -1,6 +1,6 @@
 /* The keeper's answer when the scope is stuck on one of its task's pipes (scope/pipes.h). */
-#ifndef KEEPER_UNSTICK_H
-#define KEEPER_UNSTICK_H
+#ifndef KEEPER_PIPE_LOCK_H
+#define KEEPER_PIPE_LOCK_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -12,6 +12,6 @@ struct stall {
 
 /* For when the timer is readable.  Returns whether a thread was found in a call that locks pipes.
  */
-bool unstick(struct stall *stall, int timer, int tree);
+bool pipe_lock_break(struct stall *stall, int timer, int tree);
 
 #endif
