@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,6 +16,62 @@
 #include "base/procfs.h"
 
 enum { PATH_SIZE = CGROUP_NAME_SIZE + 32 };
+
+static bool
+has_controller(char *list, const char *controller)
+{
+	for (const char *name; (name = strsep(&list, ",")) != NULL;)
+		if (strcmp(name, controller) == 0)
+			return true;
+	return false;
+}
+
+/* In a container only the top cgroup may be visible, so those that are missing are passed over. */
+static int64_t
+tighten_upward(
+    const char *mount, char *group, bool is_version_2, cgroup_tighten *tighten, int64_t bound)
+{
+	char path[PATH_MAX];
+
+	if (strcmp(group, "/") == 0)
+		*group = '\0';
+	for (char *end = strchr(group, '\0'); end != NULL; end = strrchr(group, '/')) {
+		int directory = -1;
+
+		*end = '\0';
+		if (snprintf(path, sizeof(path), "%s%s", mount, group) < (int)sizeof(path) &&
+		    (directory = open(path, O_PATH | O_OWN)) != -1)
+			bound = tighten(directory, is_version_2, bound);
+		fd_close(&directory);
+	}
+	return bound;
+}
+
+/* Each line of /proc/self/cgroup is "number:controllers:group".  Version 2 lists no controllers. */
+int64_t
+cgroup_tightest(const char *root, const char *controller, cgroup_tighten *tighten, int64_t bound)
+{
+	char path[PATH_MAX], *lines, *line, *controllers;
+	struct procfs_text text;
+
+	snprintf(path, sizeof(path), "%s/proc/self/cgroup", root);
+	lines = procfs_read(&text, AT_FDCWD, path);
+	while ((line = strsep(&lines, "\n")) != NULL) {
+		strsep(&line, ":");
+		controllers = strsep(&line, ":");
+		if (line == NULL)
+			continue;
+
+		bool is_version_2 = *controllers == '\0';
+
+		snprintf(path, sizeof(path), "%s/sys/fs/cgroup/%s", root,
+		    is_version_2 ? "" : controller);
+		if (is_version_2 || has_controller(controllers, controller))
+			bound = tighten_upward(path, line, is_version_2, tighten, bound);
+	}
+	procfs_release(&text);
+	return bound;
+}
 
 static const char *
 find_missing_controller(int directory)

@@ -1,10 +1,9 @@
 #include "base/path.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <linux/openat2.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -75,4 +74,47 @@ path_is_within(const char *path, const char *directory)
 
 	return strncmp(path, directory, length) == 0 &&
 	    (path[length] == '/' || path[length] == '\0' || strcmp(directory, "/") == 0);
+}
+
+/* It joins the two by hand, since snprintf needs more stack than there is after vfork. */
+static bool
+is_program_in(const char *directory, size_t length, const char *name, char path[PATH_MAX])
+{
+	struct stat status;
+	char *end;
+
+	if (length + strlen(name) + 2 > PATH_MAX)
+		return false;
+	end = mempcpy(path, directory, length);
+	if (length > 0)
+		*end++ = '/';
+	memcpy(end, name, strlen(name) + 1);
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+bool
+path_find_program(const char *name, bool absolute_only, char found[PATH_MAX])
+{
+	const char *entry = getenv("PATH");
+
+	if (strchr(name, '/') != NULL)
+		return is_program_in("", 0, name, found);
+	for (entry = entry != NULL ? entry : "/bin:/usr/bin";; entry++) {
+		size_t length = strcspn(entry, ":");
+
+		if ((*entry == '/' || !absolute_only) && is_program_in(entry, length, name, found))
+			return true;
+		if (*(entry += length) == '\0')
+			return false;
+	}
+}
+
+char *
+path_of_interpreter(char *head)
+{
+	if (strncmp(head, "#!", 2) != 0)
+		return NULL;
+	head += 2 + strspn(head + 2, " \t");
+	head[strcspn(head, " \t\n")] = '\0';
+	return head;
 }

@@ -1,15 +1,19 @@
-/* Opening a path without following links.  Both give an O_PATH descriptor, or ELOOP for a link. */
+/* Opening a path without following links, comparing paths, and finding programs as exec does. */
 #ifndef BASE_PATH_H
 #define BASE_PATH_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 
+enum { PROGRAM_HEAD_SIZE = 256 }; /* as much of a #! line as the kernel reads */
+
+/* Returns an O_PATH descriptor, or fails with ELOOP if any step of the path is a symbolic link. */
 int path_open_exactly(const char *path);
 
 /*
- * Name by name, for where openat2 is forbidden: in the sandbox, and under systemd's DynamicUser.
- * Safe after vfork.
+ * Does the same one step at a time, for where openat2 is forbidden: in the sandbox, and under
+ * systemd's DynamicUser.  Safe after vfork.
  */
 int path_walk(int directory, const char *path, bool may_end_in_link);
 
@@ -21,5 +25,15 @@ int path_status(int root, const char *path, struct stat *status);
 
 /* Whether it is the directory or lies beneath it, by their names alone. */
 bool path_is_within(const char *path, const char *directory);
+
+/*
+ * Finds the executable file that execvp would run for a name, and returns whether there is one.
+ * With absolute_only, it passes over the entries of PATH that depend on the working directory.
+ * Safe after vfork.
+ */
+bool path_find_program(const char *name, bool absolute_only, char found[PATH_MAX]);
+
+/* Cuts the interpreter's path out of the start of a script.  Returns NULL without a #! line. */
+char *path_of_interpreter(char *head);
 
 #endif

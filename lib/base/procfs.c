@@ -10,7 +10,7 @@
 
 enum { LARGE_READ = 32 << 10 };
 
-static const char *
+static char *
 read_overflow(struct procfs_text *text, int fd)
 {
 	ssize_t size = 0;
@@ -28,12 +28,12 @@ read_overflow(struct procfs_text *text, int fd)
 }
 
 /* For files of one record, as these are, the kernel gives less than was asked only at the end. */
-const char *
+char *
 procfs_read(struct procfs_text *text, int directory, const char *path)
 {
 	int fd = openat(directory, path, O_RDONLY | O_OWN);
 	ssize_t size = fd != -1 ? read(fd, text->room, sizeof(text->room)) : -1;
-	const char *whole = size != -1 ? text->room : NULL;
+	char *whole = size != -1 ? text->room : NULL;
 
 	text->overflow = (struct buffer){ 0 };
 	if (size == sizeof(text->room))

@@ -33,7 +33,7 @@ struct procfs_text {
 };
 
 /* The whole file as a string, or NULL.  Call procfs_release afterwards in either case. */
-const char *procfs_read(struct procfs_text *text, int directory, const char *path);
+char *procfs_read(struct procfs_text *text, int directory, const char *path);
 void procfs_release(struct procfs_text *text);
 
 /* Reads the first count fields of a file such as stat or statm, into fields[1] and up. */

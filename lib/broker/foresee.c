@@ -9,8 +9,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
-
-enum { HEAD_SIZE = 256 }; /* as much of a #! line as the kernel reads */
+#include "base/path.h"
 
 struct forecast {
 	const struct call *call;
@@ -111,17 +110,15 @@ want_to_run(struct forecast *forecast)
 static void
 foresee_execution(struct forecast *forecast)
 {
-	char link[FD_LINK_SIZE], head[HEAD_SIZE], *interpreter;
+	char link[FD_LINK_SIZE], head[PROGRAM_HEAD_SIZE], *interpreter;
 
 	if (!want_to_run(forecast) ||
 	    fd_read_text(AT_FDCWD, fd_link(link, forecast->file.fd), head, sizeof(head)) < 2 ||
-	    strncmp(head, "#!", 2) != 0)
+	    (interpreter = path_of_interpreter(head)) == NULL)
 		return;
-	interpreter = head + 2 + strspn(head + 2, " \t");
 	forecast->name.directory = AT_FDCWD;
 	forecast->name.flags = 0;
-	snprintf(forecast->name.path, sizeof(forecast->name.path), "%.*s",
-	    (int)strcspn(interpreter, " \t\n"), interpreter);
+	memcpy(forecast->name.path, interpreter, strlen(interpreter) + 1);
 	want_to_run(forecast);
 }
 

@@ -4,8 +4,10 @@
 
 #include <stddef.h>
 
-/* After execvp has failed with error: a printable line, or "" if error says it all.  Safe after
- * vfork. */
+/*
+ * After execvp has failed with error, writes a printable reason, or "" if error says it all.  Safe
+ * after vfork.
+ */
 void explain_exec(const char *program, int error, char *why, size_t size);
 
 #endif

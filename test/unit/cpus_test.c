@@ -49,16 +49,20 @@ write_file(const char *path, const char *text)
 
 START_TEST(tightest_quota_binds)
 {
-	write_file("membership", cases[_i].membership);
-	for (size_t i = 0; cases[_i].files[i][0] != NULL; i++)
-		write_file(cases[_i].files[i][0], cases[_i].files[i][1]);
-	ck_assert_int_eq(cpus_in_quota("membership", "."), cases[_i].cpus);
+	char path[PATH_MAX];
+
+	write_file("proc/self/cgroup", cases[_i].membership);
+	for (size_t i = 0; cases[_i].files[i][0] != NULL; i++) {
+		snprintf(path, sizeof(path), "sys/fs/cgroup/%s", cases[_i].files[i][0]);
+		write_file(path, cases[_i].files[i][1]);
+	}
+	ck_assert_int_eq(cpus_in_quota("."), cases[_i].cpus);
 }
 END_TEST
 
 START_TEST(no_cgroups_no_quota)
 {
-	ck_assert_int_eq(cpus_in_quota("absent", "."), INT_MAX);
+	ck_assert_int_eq(cpus_in_quota("."), INT_MAX);
 }
 END_TEST
 
