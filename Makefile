@@ -123,7 +123,7 @@ $(O)/lib/base/finally.o: ALL_CFLAGS += -fno-lto
 $(O)/lib/worker/function.o: ALL_CFLAGS += -fno-unwind-tables -fno-asynchronous-unwind-tables -fno-lto
 # No lazy binding, even in a program that asks for it: it would spill a task's data on the stack.
 $(O)/lib/%.o: ALL_CFLAGS += -fno-plt -fno-exceptions
-$(O)/cmd/%.o: INCLUDES = -Icmd $(JANSSON_CFLAGS)
+$(O)/cmd/%.o: INCLUDES = -Icmd -Ilib $(JANSSON_CFLAGS)
 
 # One object with its inner names made local, so that they cannot clash with a program's.  For that
 # it has to hold machine code, which gcc must be asked for, and no section that a linker might drop
@@ -144,8 +144,12 @@ $(O)/$(SHARED): $(LIB_OBJECTS) lib/weft.map
 	ln -sf $(SHARED) $(O)/$(SONAME)
 	ln -sf $(SONAME) $(O)/libweft.so
 
+# The command shares these helpers, whose names libweft.a hides.  It links only those that it uses.
+$(O)/base.a: $(call objects,lib/base/*.c)
+	rm -f $@ && $(AR) rcs $@ $^
+
 $(O)/weft: EXTRA_LIBS = $(CMD_LIBS)
-$(O)/weft: $(CMD_OBJECTS) $(O)/libweft.a
+$(O)/weft: $(CMD_OBJECTS) $(O)/base.a $(O)/libweft.a
 	$(LINK)
 
 $(O)/examples/pgzip.o: INCLUDES = $(ZLIB_CFLAGS)

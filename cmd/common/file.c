@@ -155,23 +155,3 @@ is_empty_directory(int fd)
 	closedir(entries);
 	return entry == NULL;
 }
-
-/* Each level holds a descriptor, so the limit on those also bounds the depth. */
-int
-remove_tree(int at, const char *name)
-{
-	DIR *entries;
-
-	if (unlinkat(at, name, AT_REMOVEDIR) == 0)
-		return 0;
-	if (errno == ENOTDIR)
-		return unlinkat(at, name, 0);
-	if ((entries = list_directory(at, name)) == NULL)
-		return -1;
-	fchmod(dirfd(entries), S_IRWXU);
-	for (const struct dirent *entry; (entry = readdir(entries)) != NULL;)
-		if (!is_dot(entry->d_name))
-			remove_tree(dirfd(entries), entry->d_name);
-	closedir(entries);
-	return unlinkat(at, name, AT_REMOVEDIR);
-}

@@ -23,6 +23,5 @@ bool is_empty_directory(int fd);
 /* None of these follows a link. */
 int open_directory(int at, const char *name);
 DIR *list_directory(int at, const char *name);
-int remove_tree(int at, const char *name);
 
 #endif

@@ -16,6 +16,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/remove.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/quote.h"

@@ -16,6 +16,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/remove.h"
 #include "common/file.h"
 #include "job/path.h"
 

@@ -181,6 +181,13 @@ fd_close_except(const struct fd_list *keep)
 	return result;
 }
 
+bool
+fd_raise_limit(struct rlimit *old)
+{
+	return getrlimit(RLIMIT_NOFILE, old) == 0 && old->rlim_cur < old->rlim_max &&
+	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ old->rlim_max, old->rlim_max }) == 0;
+}
+
 int
 fd_copy(int fd)
 {

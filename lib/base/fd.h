@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 
 #include "weft.h"
@@ -46,6 +47,9 @@ int fd_write_text(int directory, const char *path, const char *text); /* to a fi
 char *fd_link(char link[FD_LINK_SIZE], int fd);
 
 int fd_close_except(const struct fd_list *keep);
+
+/* Raises the soft limit on open files to the hard one.  Returns whether that changed it. */
+bool fd_raise_limit(struct rlimit *old);
 
 /* A close-on-exec copy under the lowest free number above 2. */
 int fd_copy(int fd);

@@ -139,15 +139,15 @@ remove_count(int directory)
 }
 
 int
-remove_tree(const char *path)
+remove_tree(int at, const char *path)
 {
 	int directory;
 
-	if (remove_leaf(AT_FDCWD, path) == 0 || errno == ENOENT)
+	if (remove_leaf(at, path) == 0 || errno == ENOENT)
 		return 0;
-	if (errno != ENOTEMPTY || (directory = force_open(AT_FDCWD, path)) == -1)
+	if (errno != ENOTEMPTY || (directory = force_open(at, path)) == -1)
 		return -1;
 	remove_contents(directory);
 	fd_close(&directory);
-	return unlinkat(AT_FDCWD, path, AT_REMOVEDIR);
+	return unlinkat(at, path, AT_REMOVEDIR);
 }

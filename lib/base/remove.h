@@ -4,8 +4,8 @@
 
 /* directory is open for reading, and may be written to. */
 int remove_contents(int directory);
-/* It is no error if the path is missing. */
-int remove_tree(const char *path);
+/* A relative path starts from the directory at.  It is no error if the path is missing. */
+int remove_tree(int at, const char *path);
 
 /* How many entries there are from its offset on, or -1. */
 long remove_count(int directory);

@@ -59,7 +59,7 @@ private_tmp_remove(const struct image *image, const char *name)
 	char path[PATH_MAX];
 
 	if (*name != '\0' && join(path, image->tmp_base, name) == 0)
-		remove_tree(path);
+		remove_tree(AT_FDCWD, path);
 }
 
 static char *

@@ -12,6 +12,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "worker/stdio.h"
 
 /* Handlers run newest first: a task's own, then this one, which keeps the caller's from running. */
@@ -53,8 +54,7 @@ raise_open_files(struct image *image)
 {
 	struct rlimit limit;
 
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max &&
-	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }) == 0)
+	if (fd_raise_limit(&limit))
 		image->open_files = limit;
 }
 

@@ -7,7 +7,8 @@ FUZZ_OF_CMD = blocks joblog list makeflags separator sheet template
 FUZZ_OF_LIB = job notices records trace
 fuzz_programs = $(foreach name,$(1),$(O)/test/fuzz/$(name)_test $(O)/test/fuzz/$(name)_fuzzer)
 
-$(call fuzz_programs,$(FUZZ_OF_CMD)): $(filter-out %/main.o,$(CMD_OBJECTS)) $(O)/libweft.a
+$(call fuzz_programs,$(FUZZ_OF_CMD)): $(filter-out %/main.o,$(CMD_OBJECTS)) $(O)/base.a \
+    $(O)/libweft.a
 $(call fuzz_programs,$(FUZZ_OF_CMD)): EXTRA_LIBS = $(CMD_LIBS)
 $(call fuzz_programs,$(FUZZ_OF_LIB)): $(LIB_OBJECTS)
 
