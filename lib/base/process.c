@@ -1,10 +1,15 @@
 #include "base/process.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "base/clock.h"
+
+enum { RESET_ON_FORK = 1 };
 
 int
 process_own_pidfd(void)
@@ -67,4 +72,25 @@ int
 process_signal_on_io(int fd, int signal)
 {
 	return fcntl(fd, F_SETSIG, signal) == -1 ? -1 : fcntl(fd, F_SETFL, O_ASYNC);
+}
+
+void
+process_shorten_slice(void)
+{
+	/* This is struct sched_attr, whose header clashes with glibc's. */
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t slice, deadline, period;
+	} now = { 0 };
+
+	/* The reset would also cost children any other policy, or a priority above the usual. */
+	if (syscall(SYS_sched_getattr, 0, &now, sizeof(now), 0) == -1 ||
+	    now.policy != SCHED_OTHER || now.nice < 0)
+		return;
+	now.flags = RESET_ON_FORK;
+	now.slice = 100 * MICROSECOND;
+	syscall(SYS_sched_setattr, 0, &now, 0);
 }

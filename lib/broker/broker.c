@@ -21,7 +21,6 @@
 
 #include "base/error.h"
 #include "base/process.h"
-#include "base/slice.h"
 #include "broker/answer.h"
 #include "sandbox/contain.h"
 #include "sandbox/replaced.h"
@@ -221,9 +220,9 @@ set_up(struct broker *broker, struct keeper_start *start)
 		return -1;
 	fcntl(kill_switch[0], F_SETPIPE_SZ, 1); /* as for the keeper's */
 	start->broker_switch = kill_switch[1];
-	start->stamp = replaced_stamp(&start->image->grants, -1);
+	start->fingerprint = replaced_fingerprint(&start->image->grants, -1);
 	start->image->is_ruleset_stale =
-	    !start->image->has_had_blind_writer && replaced_follow(&start->image->grants);
+	    !start->image->has_had_write_only_grant && replaced_follow(&start->image->grants);
 	return 0;
 }
 
@@ -274,7 +273,7 @@ broker_main(struct keeper_start *start)
 	fd_close(&start->broker);
 	fd_close(&start->outside);
 	if (image->may_shorten_slice)
-		slice_shorten();
+		process_shorten_slice();
 	borrower_init(&broker.borrower);
 	broker.desk.reach.own_fds = open("/proc/self/fd", O_PATH | O_CLOEXEC);
 	if (!image->settings.is_contained || confine_drop_capabilities() == 0)

@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 
 #include "proto/order.h"
-#include "sandbox/call_name.h"
+#include "sandbox/filter.h"
 
 enum { SOCKET_TYPE = 0xf };
 
@@ -137,7 +137,7 @@ refusals_note_call(struct refusals *refusals, const struct call *call)
 
 	if (!has_room(refusals))
 		return;
-	call_name(data->arch, data->nr, refusal.text, sizeof(refusal.text));
+	filter_call_name(data->arch, data->nr, refusal.text, sizeof(refusal.text));
 	refusal.kind = (uint8_t)(data->arch == seccomp_arch_native() ? classify(call, &refusal) :
 	                                                               WEFT_REFUSED_CALL);
 	note(refusals, call, &refusal);

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "proto/job.h"
-#include "sandbox/call_name.h"
+#include "sandbox/filter.h"
 
 #define NAME_IN(names, number)                                                                     \
 	((size_t)(number) < sizeof(names) / sizeof(*(names)) ? (names)[number] : NULL)
@@ -243,7 +243,7 @@ weft_describe(const weft_outcome *outcome, char *buffer, size_t size)
 		    strsignal(outcome->code));
 	if (outcome->cause == WEFT_CAUSE_SANDBOX && outcome->system_call >= 0)
 		return snprintf(buffer, size, "%s: stopped by the sandbox for calling %s", kind,
-		    call_name(0, outcome->system_call, room, sizeof(room)));
+		    filter_call_name(0, outcome->system_call, room, sizeof(room)));
 	if ((phrase = phrase_for(outcome, room, sizeof(room))) == NULL)
 		return fail(EINVAL);
 	return snprintf(buffer, size, "%s: %s", kind, phrase);

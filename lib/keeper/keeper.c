@@ -23,7 +23,6 @@
 
 #include "base/error.h"
 #include "base/process.h"
-#include "base/slice.h"
 #include "base/tree.h"
 #include "base/wipe.h"
 #include "keeper/broker_hold.h"
@@ -50,7 +49,7 @@ struct keeper {
 	struct stall stall;
 	struct private_tmp tmp;
 	struct mounts mounts;
-	uint64_t stamp; /* see sandbox/replaced.h */
+	uint64_t fingerprint; /* see sandbox/replaced.h */
 	bool has_had_task;
 };
 
@@ -148,9 +147,9 @@ confine(struct parent *parent)
 	int listener, result = 0;
 
 	if (image->may_shorten_slice)
-		slice_shorten();
-	image->confine.spared[0] = parent->gate;
-	image->confine.spared[1] = parent->broker_state;
+		process_shorten_slice();
+	image->confine.own_mappings[0] = parent->gate;
+	image->confine.own_mappings[1] = parent->broker_state;
 	if ((image->is_ruleset_stale && renew_ruleset(parent) == -1) ||
 	    madvise(parent->broker_state, sizeof(*parent->broker_state), MADV_DONTFORK) == -1 ||
 	    withhold_cancel_signal(image) == -1 ||
@@ -162,7 +161,7 @@ confine(struct parent *parent)
 	/* Not sooner, since the filter may hold this up for the broker. */
 	if (result == 0 &&
 	    ((image->confine.is_brokered && has_requests(image)) || !headcount_is_possible()))
-		confine_show_workers(&image->confine);
+		confine_make_dumpable(&image->confine);
 	return result;
 }
 
@@ -280,11 +279,11 @@ static int
 prepare_to_watch(struct keeper *keeper, const struct order *order, const struct launch *launch)
 {
 	if (order->may_shorten_slice && !keeper->has_short_slice)
-		slice_shorten();
+		process_shorten_slice();
 	keeper->has_short_slice |= order->may_shorten_slice;
 	if ((order->limits.of[LIMIT_MEMORY] != 0 || order->limits.of[LIMIT_CPU] != 0 ||
 	        order->has_grants) &&
-	    confine_show_workers(&keeper->parent.image->confine))
+	    confine_make_dumpable(&keeper->parent.image->confine))
 		standby_dismiss(&keeper->standby);
 	if (private_tmp_begin(&keeper->tmp, &keeper->parent, order->run_has_had_grants) == -1)
 		return -1;
@@ -298,7 +297,8 @@ check_grants(struct keeper *keeper)
 {
 	const struct parent *parent = &keeper->parent;
 	bool is_stale = keeper->has_had_task &&
-	    keeper->stamp != replaced_stamp(&parent->image->grants, parent->fds[KEEPER_OUTSIDE]);
+	    keeper->fingerprint !=
+	        replaced_fingerprint(&parent->image->grants, parent->fds[KEEPER_OUTSIDE]);
 
 	keeper->has_had_task = true;
 	return is_stale ? fail(EAGAIN) : 0;
@@ -395,7 +395,7 @@ report_done(struct keeper *keeper)
 	meter_end(&keeper->meter, &keeper->parent, &keeper->procs);
 	if (broker_is_stuck(keeper->parent.broker_state) ||
 	    private_tmp_end(&keeper->tmp, &keeper->parent) == -1 ||
-	    mounts_are_spent(&keeper->mounts))
+	    mounts_are_used_up(&keeper->mounts))
 		keeper->procs.report.retiring = true;
 	broker_end_task(keeper->parent.broker_state, &keeper->procs.report);
 	mailbox->last.report = keeper->procs.report;
@@ -507,7 +507,7 @@ keeper_main(const struct keeper_start *start)
 		    .gate = start->gate,
 		    .broker_state = start->broker_state },
 		.error = start->error,
-		.stamp = start->stamp,
+		.fingerprint = start->fingerprint,
 		.standard = { -1, -1, -1 },
 	};
 	int *fds = keeper.parent.fds;

@@ -25,7 +25,7 @@ concerns_scratch(const char *path)
 }
 
 bool
-mounts_are_special(const struct image *image, const struct job *job)
+mounts_need_own_keeper(const struct image *image, const struct job *job)
 {
 	struct job_strings strings;
 
@@ -166,7 +166,7 @@ is_as_new(const struct scratch *was)
 }
 
 bool
-mounts_are_spent(const struct mounts *mounts)
+mounts_are_used_up(const struct mounts *mounts)
 {
 	for (size_t i = 0; i < SCRATCH_COUNT; i++)
 		if (mounts->scratch[i].path != NULL && !is_as_new(&mounts->scratch[i]))

@@ -23,7 +23,7 @@ struct mounts {
 };
 
 /* In the scope: whether the task needs a keeper to itself. */
-bool mounts_are_special(const struct image *image, const struct job *job);
+bool mounts_need_own_keeper(const struct image *image, const struct job *job);
 
 /* In a new keeper, before the sandbox.  job is NULL, or the special one without its input. */
 int mounts_make(struct mounts *mounts, struct parent *parent, const struct job *job);
@@ -32,6 +32,6 @@ int mounts_make(struct mounts *mounts, struct parent *parent, const struct job *
 uint64_t mounts_bytes(const struct mounts *mounts);
 
 /* After a task: whether the keeper must take no other. */
-bool mounts_are_spent(const struct mounts *mounts);
+bool mounts_are_used_up(const struct mounts *mounts);
 
 #endif

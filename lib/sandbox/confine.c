@@ -75,7 +75,7 @@ confine_keeper(struct confine_state *state, const struct settings *settings, int
 {
 	*listener = -1;
 	/* Mappings first, or wiping a string could write to the caller's memory. */
-	if (memory_unshare(state->spared) == -1 || memory_wipe_environment() == -1 ||
+	if (memory_unshare(state->own_mappings) == -1 || memory_wipe_environment() == -1 ||
 	    forbid_cores(state) == -1)
 		return -1;
 	environ = state->environment;
@@ -91,7 +91,7 @@ confine_keeper(struct confine_state *state, const struct settings *settings, int
 
 /* Landlock still keeps every confined task from reading another, or a keeper. */
 bool
-confine_show_workers(struct confine_state *state)
+confine_make_dumpable(struct confine_state *state)
 {
 	if (!state->may_show || prctl(PR_SET_DUMPABLE, 1) == -1)
 		return false;

@@ -511,3 +511,16 @@ filter_is_available(void)
 	/* Only a kernel that has filters gets as far as reading the program. */
 	return filter_load(NULL, 0) == -1 && errno == EFAULT;
 }
+
+char *
+filter_call_name(uint32_t architecture, int number, char *room, size_t size)
+{
+	char *name = number >= 0 ? seccomp_syscall_resolve_num_arch(architecture, number) : NULL;
+
+	if (name != NULL)
+		snprintf(room, size, "%s", name);
+	else
+		snprintf(room, size, "system call %d", number);
+	free(name);
+	return room;
+}

@@ -12,4 +12,7 @@ bool filter_is_available(void);
 int filter_build(const struct confinement *sandbox, struct sock_fprog *program);
 int filter_load(const struct sock_fprog *program, unsigned flags);
 
+/* Such as "ptrace", or "system call 999".  An architecture of 0 is this one.  Returns room. */
+char *filter_call_name(uint32_t architecture, int number, char *room, size_t size);
+
 #endif

@@ -16,21 +16,21 @@ is_in_writable_directory(const struct grants *grants, const struct grant *file)
 }
 
 uint64_t
-replaced_stamp(const struct grants *grants, int root)
+replaced_fingerprint(const struct grants *grants, int root)
 {
 	const uint64_t large_odd_number = UINT64_C(0x9e3779b97f4a7c15);
 	struct stat status;
-	uint64_t stamp = 0;
+	uint64_t fingerprint = 0;
 
 	GRANTS_FOREACH(grant, grants) {
 		if (!(grant->access & GRANT_IS_NAMED))
 			continue;
 		if (path_status(root, grant->path, &status) == -1)
 			status.st_ino = status.st_dev = 0;
-		stamp =
-		    ((stamp + status.st_dev) * large_odd_number + status.st_ino) * large_odd_number;
+		fingerprint = ((fingerprint + status.st_dev) * large_odd_number + status.st_ino) *
+		    large_odd_number;
 	}
-	return stamp;
+	return fingerprint;
 }
 
 bool
@@ -56,7 +56,7 @@ replaced_follow(struct grants *grants)
 }
 
 bool
-replaced_is_blind_writer(const char *packed)
+replaced_has_write_only_grant(const char *packed)
 {
 	for (; *packed != '\0'; packed += strlen(packed) + 1)
 		if ((*packed & (WEFT_READ | WEFT_WRITE)) == WEFT_WRITE)

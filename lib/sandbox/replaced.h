@@ -9,13 +9,13 @@
 #include "proto/grants.h"
 
 /* A number that changes when one of those paths does.  root is as for path_status. */
-uint64_t replaced_stamp(const struct grants *grants, int root);
+uint64_t replaced_fingerprint(const struct grants *grants, int root);
 
 /* Moves the grants of regular files to the ones that have replaced them.  Were there any? */
 bool replaced_follow(struct grants *grants);
 
 /* Whether a task with these grants could rename a file that it may not read, for the next to read.
  */
-bool replaced_is_blind_writer(const char *packed);
+bool replaced_has_write_only_grant(const char *packed);
 
 #endif

@@ -63,7 +63,7 @@ pool_start(struct pool *pool, struct entry *entry)
 	    (pool_keepers(pool) == 0 && scope->scheduler.ceiling == 1);
 	bool is_reused = reuse_suits(scope->settings, entry->job);
 	const struct job *special =
-	    mounts_are_special(scope->image, entry->job) ? entry->job : NULL;
+	    mounts_need_own_keeper(scope->image, entry->job) ? entry->job : NULL;
 	struct slot *slot = special == NULL ? TAILQ_FIRST(&pool->slots.free) : NULL;
 	bool was_free = slot != NULL;
 

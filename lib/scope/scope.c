@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/slice.h"
+#include "base/process.h"
 #include "sandbox/probe.h"
 
 enum { JOB_OFFSET = roundup(sizeof(struct entry), alignof(struct job)) };
@@ -45,7 +45,7 @@ void
 scope_expect_limits(struct scope *scope)
 {
 	if (!scope->has_had_limits)
-		scope->image->may_shorten_slice = probe_is_harmless(slice_shorten);
+		scope->image->may_shorten_slice = probe_is_harmless(process_shorten_slice);
 	scope->has_had_limits = true;
 }
 

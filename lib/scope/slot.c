@@ -223,8 +223,8 @@ order_worker(struct slot *slot, const struct entry *entry)
 		order.type = ORDER_COMMAND;
 	order.has_grants = (entry->job->flags & JOB_GRANTS) != 0;
 	order.run_has_had_grants = slot->scope->has_had_grants |= order.has_grants;
-	if (order.has_grants && replaced_is_blind_writer(job_paths(entry->job).grants))
-		slot->scope->image->has_had_blind_writer = true;
+	if (order.has_grants && replaced_has_write_only_grant(job_paths(entry->job).grants))
+		slot->scope->image->has_had_write_only_grant = true;
 	order.settles = ++slot->workers == 2 && placement_is_wanted(placement);
 	order.is_crowded = slot->scope->scheduler.running.count > placement->cpus;
 	set_limits(slot->scope, &order, entry->job);

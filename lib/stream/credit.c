@@ -3,66 +3,66 @@
 #include <sys/param.h>
 
 void
-bank_init(struct bank *bank, size_t capital)
+credit_init(struct credit_pool *pool, size_t total)
 {
-	*bank = (struct bank){ .capital = capital };
-	TAILQ_INIT(&bank->members);
-	TAILQ_INIT(&bank->line);
+	*pool = (struct credit_pool){ .total = total };
+	TAILQ_INIT(&pool->members);
+	TAILQ_INIT(&pool->line);
 }
 
 static bool
-wants_credit(const struct borrower *borrower)
+wants_credit(const struct credit_holder *holder)
 {
-	return !borrower->is_resting && borrower->held < borrower->share;
+	return !holder->is_idle && holder->held < holder->share;
 }
 
 static void
-line_up(struct bank *bank, struct borrower *borrower)
+line_up(struct credit_pool *pool, struct credit_holder *holder)
 {
-	if (borrower->is_in_line || !wants_credit(borrower))
+	if (holder->is_in_line || !wants_credit(holder))
 		return;
-	borrower->is_in_line = true;
-	TAILQ_INSERT_TAIL(&bank->line, borrower, in_line);
+	holder->is_in_line = true;
+	TAILQ_INSERT_TAIL(&pool->line, holder, in_line);
 }
 
 void
-bank_join(struct bank *bank, struct borrower *borrower)
+credit_join(struct credit_pool *pool, struct credit_holder *holder)
 {
-	TAILQ_INSERT_TAIL(&bank->members, borrower, among_members);
-	bank->member_count++;
+	TAILQ_INSERT_TAIL(&pool->members, holder, among_members);
+	pool->member_count++;
 }
 
 void
-bank_leave(struct bank *bank, struct borrower *borrower)
+credit_leave(struct credit_pool *pool, struct credit_holder *holder)
 {
-	TAILQ_REMOVE(&bank->members, borrower, among_members);
-	bank->member_count--;
-	borrower->share = 0;
+	TAILQ_REMOVE(&pool->members, holder, among_members);
+	pool->member_count--;
+	holder->share = 0;
 }
 
 void
-bank_divide(struct bank *bank)
+credit_divide(struct credit_pool *pool)
 {
-	size_t rank = 0, count = bank->member_count;
-	struct borrower *member;
+	size_t rank = 0, count = pool->member_count;
+	struct credit_holder *member;
 
-	TAILQ_FOREACH(member, &bank->members, among_members) {
-		member->share = bank->capital / count + (rank++ < bank->capital % count);
+	TAILQ_FOREACH(member, &pool->members, among_members) {
+		member->share = pool->total / count + (rank++ < pool->total % count);
 		member->share = MAX(member->share, 1);
-		line_up(bank, member);
+		line_up(pool, member);
 	}
 }
 
-struct borrower *
-bank_next(struct bank *bank, size_t *amount)
+struct credit_holder *
+credit_next(struct credit_pool *pool, size_t *amount)
 {
-	struct borrower *next;
+	struct credit_holder *next;
 
-	while (bank->lent < bank->capital && (next = TAILQ_FIRST(&bank->line)) != NULL) {
-		TAILQ_REMOVE(&bank->line, next, in_line);
+	while (pool->lent < pool->total && (next = TAILQ_FIRST(&pool->line)) != NULL) {
+		TAILQ_REMOVE(&pool->line, next, in_line);
 		next->is_in_line = false;
 		if (wants_credit(next)) {
-			*amount = MIN(next->share - next->held, bank->capital - bank->lent);
+			*amount = MIN(next->share - next->held, pool->total - pool->lent);
 			return next;
 		}
 	}
@@ -70,17 +70,17 @@ bank_next(struct bank *bank, size_t *amount)
 }
 
 void
-bank_lend(struct bank *bank, struct borrower *borrower, size_t amount)
+credit_give(struct credit_pool *pool, struct credit_holder *holder, size_t amount)
 {
-	bank->lent += amount;
-	borrower->held += amount;
-	line_up(bank, borrower);
+	pool->lent += amount;
+	holder->held += amount;
+	line_up(pool, holder);
 }
 
 void
-bank_repay(struct bank *bank, struct borrower *borrower, size_t amount)
+credit_return(struct credit_pool *pool, struct credit_holder *holder, size_t amount)
 {
-	bank->lent -= amount;
-	borrower->held -= amount;
-	line_up(bank, borrower);
+	pool->lent -= amount;
+	holder->held -= amount;
+	line_up(pool, holder);
 }

@@ -10,31 +10,31 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-struct borrower {
-	TAILQ_ENTRY(borrower) among_members, in_line;
+struct credit_holder {
+	TAILQ_ENTRY(credit_holder) among_members, in_line;
 	size_t held, share;
-	bool is_resting; /* it has no use for credit */
+	bool is_idle; /* it has no use for credit */
 	bool is_in_line;
 };
 
-TAILQ_HEAD(borrowers, borrower);
+TAILQ_HEAD(credit_holders, credit_holder);
 
-struct bank {
-	size_t capital, lent, member_count;
-	struct borrowers members, line;
+struct credit_pool {
+	size_t total, lent, member_count;
+	struct credit_holders members, line;
 };
 
-void bank_init(struct bank *bank, size_t capital);
-void bank_join(struct bank *bank, struct borrower *borrower);
+void credit_init(struct credit_pool *pool, size_t total);
+void credit_join(struct credit_pool *pool, struct credit_holder *holder);
 /* What it holds is still to be repaid. */
-void bank_leave(struct bank *bank, struct borrower *borrower);
+void credit_leave(struct credit_pool *pool, struct credit_holder *holder);
 /* Works out the shares anew, after those. */
-void bank_divide(struct bank *bank);
+void credit_divide(struct credit_pool *pool);
 
 /* Takes the next in line, and says how much it may have; or NULL. */
-struct borrower *bank_next(struct bank *bank, size_t *amount);
-void bank_lend(struct bank *bank, struct borrower *borrower, size_t amount);
+struct credit_holder *credit_next(struct credit_pool *pool, size_t *amount);
+void credit_give(struct credit_pool *pool, struct credit_holder *holder, size_t amount);
 /* If it then wants credit, even after an amount of 0, it goes to the back of the line. */
-void bank_repay(struct bank *bank, struct borrower *borrower, size_t amount);
+void credit_return(struct credit_pool *pool, struct credit_holder *holder, size_t amount);
 
 #endif

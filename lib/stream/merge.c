@@ -25,7 +25,7 @@ struct merge {
 	struct merge_source *ends;
 	struct pollfd *channels; /* -1 for a source that is no longer heard */
 	size_t opened, running;
-	struct bank bank;
+	struct credit_pool pool;
 	struct places arrived;
 	size_t winner;
 	int racer_error;   /* of the first source that failed before any had won */
@@ -49,7 +49,7 @@ open_ends(struct merge *merge)
 {
 	enum merge_mode mode = merge->is_race ? MERGE_RACING : MERGE_STEADY;
 
-	if (merge->bank.capital < merge->count)
+	if (merge->pool.total < merge->count)
 		mode = MERGE_TAKING_TURNS;
 	for (size_t i = 0; i < merge->count; i++) {
 		struct merge_source *end = &merge->ends[merge->opened++];
@@ -57,10 +57,10 @@ open_ends(struct merge *merge)
 		if (merge_source_open(end, &merge->stage, merge->sources[i], mode) == -1)
 			return -1;
 		merge->channels[i] = (struct pollfd){ .fd = end->channel, .events = POLLIN };
-		bank_join(&merge->bank, &end->borrower);
+		credit_join(&merge->pool, &end->holder);
 	}
 	merge->running = merge->count;
-	bank_divide(&merge->bank);
+	credit_divide(&merge->pool);
 	return 0;
 }
 
@@ -70,7 +70,7 @@ start(struct merge *merge)
 	weft_run run = *merge->stage.run;
 
 	TAILQ_INIT(&merge->arrived);
-	bank_init(&merge->bank,
+	credit_init(&merge->pool,
 	    merge->is_race ? merge->count : stage_buffer(&merge->stage, merge->count));
 	run.buffer = 0;
 	weft_limit(&run, (int)merge->count);
@@ -95,12 +95,12 @@ give_up(struct merge *merge, int error)
 static void
 grant(struct merge *merge)
 {
-	struct borrower *next;
+	struct credit_holder *next;
 	size_t amount;
 
-	while (merge->stage.error == 0 && (next = bank_next(&merge->bank, &amount)) != NULL) {
+	while (merge->stage.error == 0 && (next = credit_next(&merge->pool, &amount)) != NULL) {
 		if (merge_source_grant((struct merge_source *)next, amount) == 0)
-			bank_lend(&merge->bank, next, amount);
+			credit_give(&merge->pool, next, amount);
 		else if (errno != EAGAIN && errno != EPIPE)
 			give_up(merge, errno);
 	}
@@ -118,18 +118,18 @@ dismiss(struct merge *merge, size_t source)
 static void
 crown(struct merge *merge, size_t winner)
 {
-	struct borrower *borrower = &merge->ends[winner].borrower;
+	struct credit_holder *holder = &merge->ends[winner].holder;
 
 	merge->winner = winner;
 	places_clear(&merge->arrived);
 	for (size_t i = 0; i < merge->count; i++)
 		if (i != winner)
 			dismiss(merge, i);
-	bank_init(&merge->bank, stage_buffer(&merge->stage, merge->count));
-	*borrower = (struct borrower){ 0 };
-	bank_join(&merge->bank, borrower);
-	bank_lend(&merge->bank, borrower, 1);
-	bank_divide(&merge->bank);
+	credit_init(&merge->pool, stage_buffer(&merge->stage, merge->count));
+	*holder = (struct credit_holder){ 0 };
+	credit_join(&merge->pool, holder);
+	credit_give(&merge->pool, holder, 1);
+	credit_divide(&merge->pool);
 }
 
 static int
@@ -152,8 +152,8 @@ take_news(struct merge *merge, struct merge_source *end, const struct notice *no
 	bool is_idle = notice->type == NOTICE_IDLE;
 
 	merge_source_accept(end, notice, NULL);
-	end->borrower.is_resting = is_idle;
-	bank_repay(&merge->bank, &end->borrower, is_idle ? (size_t)notice->number : 0);
+	end->holder.is_idle = is_idle;
+	credit_return(&merge->pool, &end->holder, is_idle ? (size_t)notice->number : 0);
 }
 
 static int
@@ -221,7 +221,7 @@ tell_death(struct merge *merge, size_t source, weft_outcome *outcome)
 	stage_heed_cause(&merge->stage, element->outcome.cause);
 	element->outcome.index = end->received;
 	element->outcome.source = source;
-	bank_lend(&merge->bank, &end->borrower, 1);
+	credit_give(&merge->pool, &end->holder, 1);
 }
 
 static void
@@ -247,11 +247,11 @@ judge(struct merge *merge, size_t source, weft_outcome *outcome)
 {
 	struct merge_source *end = &merge->ends[source];
 
-	bank_leave(&merge->bank, &end->borrower);
-	bank_repay(&merge->bank, &end->borrower, end->unused);
+	credit_leave(&merge->pool, &end->holder);
+	credit_return(&merge->pool, &end->holder, end->unused);
 	/* The credit of a racer that drops out is no use to the others. */
 	if (!is_undecided(merge))
-		bank_divide(&merge->bank);
+		credit_divide(&merge->pool);
 	if (outcome->cause == WEFT_CAUSE_RETURNED && !merge->is_giving_up)
 		end->is_garbled |= buffer_size(&end->inbox) > 0;
 	if (has_died(merge, outcome)) {
@@ -307,7 +307,7 @@ static enum step
 deliver(struct merge *merge, struct element *element)
 {
 	places_pop(&merge->arrived, element);
-	bank_repay(&merge->bank, &merge->ends[element->outcome.source].borrower, 1);
+	credit_return(&merge->pool, &merge->ends[element->outcome.source].holder, 1);
 	/* The last of one source may not be the last of all. */
 	element->is_last &= merge->is_race || merge->count == 1;
 	return stage_deliver(&merge->stage, element);

@@ -7,7 +7,7 @@
 #include "stream/stage.h"
 
 struct merge_source {
-	struct borrower borrower; /* first, so that the bank's answer is the source */
+	struct credit_holder holder; /* first, so that credit_next returns the source */
 	int channel;
 	struct buffer inbox;
 	size_t unused;   /* credits that the worker has not answered */

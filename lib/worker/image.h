@@ -23,8 +23,9 @@ struct image {
 	struct fd_list inherited;       /* those, and the numbers that placeholders now hold */
 	int signal_fd, ruleset, cgroup; /* as in struct request */
 	struct grants grants;
-	bool has_had_blind_writer; /* a task whose own grant lets it rename what it may not read */
-	bool is_ruleset_stale;     /* the slot has changed its copy of the grants */
+	bool has_had_write_only_grant; /* a task whose own grant lets it rename what it may not read
+	                                */
+	bool is_ruleset_stale;         /* the slot has changed its copy of the grants */
 	const char *tmp_base;
 	struct confine_state confine;
 	struct rlimit open_files; /* the caller's limit, if the scope raised it; else zero */
