@@ -10,6 +10,8 @@
 #include "base/fd.h"
 #include "base/kernel.h"
 
+const char *const scratch_paths[SCRATCH_COUNT] = { "/tmp", "/dev/shm" };
+
 static int
 open_name(int directory, const char *start, size_t length, bool may_be_link)
 {
@@ -53,11 +55,17 @@ path_open_exactly(const char *path)
 }
 
 bool
-path_has_link(const char *path)
+path_has_scratch_link(const char *name)
 {
-	int fd = path_walk(AT_FDCWD, path, false);
+	char directory[PATH_MAX];
+	const char *start =
+	    *name != '/' && getcwd(directory, sizeof(directory)) != NULL ? directory : name;
+	int fd;
 
-	return fd == -1 || close(fd) == -1;
+	for (size_t i = 0; i < SCRATCH_COUNT; i++)
+		if (path_is_within(start, scratch_paths[i]))
+			return (fd = path_walk(AT_FDCWD, name, false)) == -1 || close(fd) == -1;
+	return false;
 }
 
 int

@@ -8,6 +8,11 @@
 
 enum { PROGRAM_HEAD_SIZE = 256 }; /* as much of a #! line as the kernel reads */
 
+enum { SCRATCH_COUNT = 2 };
+
+/* /tmp and /dev/shm, of which a task that is both confined and contained has its own. */
+extern const char *const scratch_paths[SCRATCH_COUNT];
+
 /* Returns an O_PATH descriptor, or fails with ELOOP if any step of the path is a symbolic link. */
 int path_open_exactly(const char *path);
 
@@ -17,8 +22,11 @@ int path_open_exactly(const char *path);
  */
 int path_walk(int directory, const char *path, bool may_end_in_link);
 
-/* Whether any of its steps is a symbolic link, or that cannot be told. */
-bool path_has_link(const char *path);
+/*
+ * Whether the name starts in one of the scratch_paths and has a symbolic link among its steps, or
+ * cannot be checked.  Such a link would be missing from a task's own copy of that directory.
+ */
+bool path_has_scratch_link(const char *name);
 
 /* lstat for an absolute path, which starts from the given root unless that is -1. */
 int path_status(int root, const char *path, struct stat *status);

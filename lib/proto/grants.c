@@ -6,9 +6,6 @@
 #include <sys/param.h>
 
 #include "base/error.h"
-#include "base/path.h"
-
-const char *const scratch_paths[SCRATCH_COUNT] = { "/tmp", "/dev/shm" };
 
 int
 grant_init(struct grant *grant, int fd, const char *path, unsigned access)

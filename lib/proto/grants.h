@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "base/path.h"
 #include "weft.h"
 
 struct weft_sandbox {
@@ -22,11 +23,6 @@ enum {
 	GRANT_IS_LINKED =
 	    32, /* it was named through a link in /tmp or /dev/shm; see keeper/cover.h */
 };
-
-enum { SCRATCH_COUNT = 2 };
-
-/* The directories that a confined and contained task has for itself. */
-extern const char *const scratch_paths[SCRATCH_COUNT];
 
 /* A path can come to mean another file.  A ruleset holds the inode, and so keeps its number. */
 struct grant {

@@ -83,14 +83,7 @@ add_present(weft_sandbox *sandbox, const char *const *patterns, unsigned access)
 static unsigned
 flags_for_name(const char *name)
 {
-	char directory[PATH_MAX];
-	const char *start =
-	    *name != '/' && getcwd(directory, sizeof(directory)) != NULL ? directory : name;
-
-	for (size_t i = 0; i < SCRATCH_COUNT; i++)
-		if (path_is_within(start, scratch_paths[i]) && path_has_link(name))
-			return GRANT_IS_NAMED | GRANT_IS_LINKED;
-	return GRANT_IS_NAMED;
+	return GRANT_IS_NAMED | (path_has_scratch_link(name) ? GRANT_IS_LINKED : 0U);
 }
 
 int
