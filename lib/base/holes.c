@@ -18,8 +18,8 @@ int
 layout_open(struct layout *layout)
 {
 	threads_note();
-	if ((layout->maps = fopen("/proc/thread-self/maps", "re")) == NULL)
-		return errno == ENOENT ? fail(ENOSYS) : -1;
+	if ((layout->maps = procfs_open_maps()) == NULL)
+		return -1;
 	if (count_pages(&layout->pages) == 0)
 		return 0;
 	layout_close(layout);
@@ -29,13 +29,10 @@ layout_open(struct layout *layout)
 void
 layout_close(struct layout *layout)
 {
-	int error = errno;
-
-	fclose(layout->maps);
-	errno = error;
+	procfs_close_maps(layout->maps);
 }
 
-/* msync only asks.  A sanitizer would take offence at an mmap over its own memory. */
+/* msync tells whether the range is mapped.  Trying mmap first would upset a sanitizer. */
 static int
 plug_if_missing(void *start, size_t size, uint64_t *pages)
 {
@@ -53,19 +50,20 @@ plug_if_missing(void *start, size_t size, uint64_t *pages)
 static int
 plug_listed(const struct layout *layout, uint64_t pages)
 {
-	char *start, *end;
+	struct mapping next;
+	int result;
 
-	while (fscanf(layout->maps, "%p-%p%*[^\n]", (void **)&start, (void **)&end) == 2) {
-		/* The list ends with a page of the kernel's, on some machines. */
-		if ((uint64_t)(uintptr_t)start >> 63 != 0)
+	while ((result = procfs_next_mapping(layout->maps, &next)) == 1) {
+		/* On some machines the list ends with a page of the kernel's. */
+		if ((uint64_t)(uintptr_t)next.start >> 63 != 0)
 			return 0;
-		if (plug_if_missing(start, (size_t)(end - start), &pages) == -1)
+		if (plug_if_missing(next.start, (size_t)(next.end - next.start), &pages) == -1)
 			return -1;
-		/* Other threads would be adding to the list, and so to the count. */
+		/* The count proves that all holes are found, unless threads can add mappings. */
 		if (pages == layout->pages && threads_were_none())
 			return 0;
 	}
-	return feof(layout->maps) && !ferror(layout->maps) ? 0 : fail(EIO);
+	return result;
 }
 
 int

@@ -1,6 +1,7 @@
 /*
- * A fork leaves out mappings marked MADV_DONTFORK.  The child's own would land in the holes, where
- * a stale pointer would read them instead of faulting.
+ * A fork leaves out mappings that are marked MADV_DONTFORK.  The child's own mappings would land in
+ * those holes, where a stale pointer would read them instead of faulting.  So a child that is
+ * smaller than its parent goes through the parent's list, and fills each hole with dead pages.
  */
 #ifndef BASE_HOLES_H
 #define BASE_HOLES_H

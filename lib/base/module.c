@@ -1,17 +1,13 @@
 /* This asks the kernel and not the dynamic linker, whose locks a fork may have left held. */
 #include "base/module.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <link.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/fd.h"
+#include "base/procfs.h"
 
 void
 build_id_format(char *text, const unsigned char *bytes, size_t size)
@@ -81,7 +77,7 @@ module_identify(struct module *module, const void *head, uintptr_t base, const c
 	return is_placed;
 }
 
-/* Through a pipe, a page that is gone gives EFAULT instead of SIGBUS. */
+/* The page is copied through a pipe, so that one that is gone gives EFAULT instead of SIGBUS. */
 bool
 module_of_range(struct module *module, const struct code_range *range)
 {
@@ -99,41 +95,23 @@ module_of_range(struct module *module, const struct code_range *range)
 	return is_read && module_identify(module, head, range->base, range->path);
 }
 
-/* /proc/self has no memory once the main thread has ended. */
-static int
-walk(range_visitor *visit, void *context, bool visits_nameless)
-{
-	FILE *maps = fopen("/proc/thread-self/maps", "re");
-	char mode[sizeof("rwxp")], rest[PATH_MAX];
-	struct code_range range = { 0 };
-	uint64_t last_inode = 0;
-	bool is_whole;
-
-	if (maps == NULL)
-		return errno == ENOENT ? fail(ENOSYS) : -1;
-	/* NOLINTNEXTLINE(cert-err34-c): the kernel's numbers fit */
-	while (fscanf(maps, "%" SCNxPTR "-%" SCNxPTR " %4s %*x %*s %" SCNu64 "%4095[^\n]%*[^\n]",
-	           &range.start, &range.end, mode, &range.inode, rest) == 5) {
-		range.path = rest + strspn(rest, " ");
-		if (range.inode == 0 || range.inode != last_inode)
-			range.base = range.start;
-		last_inode = range.inode;
-		if (mode[2] == 'x' && (visits_nameless || range.path[0] != '\0'))
-			visit(context, &range);
-	}
-	is_whole = feof(maps) && !ferror(maps);
-	fclose(maps);
-	return is_whole ? 0 : fail(EIO);
-}
-
 int
 module_walk(range_visitor *visit, void *context)
 {
-	return walk(visit, context, false);
-}
+	FILE *maps = procfs_open_maps();
+	struct code_range range = { 0 };
+	struct mapping next;
+	int result = -1;
 
-int
-module_walk_all(range_visitor *visit, void *context)
-{
-	return walk(visit, context, true);
+	while (maps != NULL && (result = procfs_next_mapping(maps, &next)) == 1) {
+		bool is_same_file = next.inode != 0 && next.inode == range.inode;
+
+		range = (struct code_range){ (uintptr_t)next.start, (uintptr_t)next.end,
+			is_same_file ? range.base : (uintptr_t)next.start, next.inode,
+			next.path + strspn(next.path, " ") };
+		if (next.mode[2] == 'x')
+			visit(context, &range);
+	}
+	procfs_close_maps(maps);
+	return result;
 }

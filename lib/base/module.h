@@ -20,7 +20,7 @@ struct code_range {
 	uintptr_t start, end;
 	uintptr_t base; /* where the file begins */
 	uint64_t inode; /* 0 if it has no file */
-	const char *path;
+	const char *path; /* empty for code without a name, such as a JIT compiler makes */
 };
 
 /* head holds the first MODULE_HEAD_SIZE bytes at base.  False unless ELF.  Safe in a handler. */
@@ -29,10 +29,7 @@ bool module_identify(struct module *module, const void *head, uintptr_t base, co
 bool module_of_range(struct module *module, const struct code_range *range);
 
 typedef void range_visitor(void *context, const struct code_range *range);
-
-/* The first leaves out code that has no name, such as a JIT compiler makes. */
 int module_walk(range_visitor *visit, void *context);
-int module_walk_all(range_visitor *visit, void *context);
 
 /* text must have room for 2 * size + 1 bytes. */
 void build_id_format(char *text, const unsigned char *bytes, size_t size);

@@ -84,6 +84,12 @@ path_is_within(const char *path, const char *directory)
 	    (path[length] == '/' || path[length] == '\0' || strcmp(directory, "/") == 0);
 }
 
+bool
+path_is_beneath(const char *path, const char *directory)
+{
+	return path_is_within(path, directory) && strcmp(path, directory) != 0;
+}
+
 /* It joins the two by hand, since snprintf needs more stack than there is after vfork. */
 static bool
 is_program_in(const char *directory, size_t length, const char *name, char path[PATH_MAX])

@@ -31,8 +31,9 @@ bool path_has_scratch_link(const char *name);
 /* lstat for an absolute path, which starts from the given root unless that is -1. */
 int path_status(int root, const char *path, struct stat *status);
 
-/* Whether it is the directory or lies beneath it, by their names alone. */
+/* These compare only names.  A directory is within itself, but not beneath itself. */
 bool path_is_within(const char *path, const char *directory);
+bool path_is_beneath(const char *path, const char *directory);
 
 /*
  * Finds the executable file that execvp would run for a name, and returns whether there is one.

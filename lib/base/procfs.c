@@ -1,6 +1,6 @@
 #include "base/procfs.h"
 
-#include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -27,7 +27,7 @@ read_overflow(struct procfs_text *text, int fd)
 	return size == 0 ? buffer_data(&text->overflow) : NULL;
 }
 
-/* For files of one record, as these are, the kernel gives less than was asked only at the end. */
+/* The kernel makes each of these files in one piece, so a short read means the end. */
 char *
 procfs_read(struct procfs_text *text, int directory, const char *path)
 {
@@ -50,7 +50,9 @@ procfs_release(struct procfs_text *text)
 	buffer_free(&text->overflow);
 }
 
-/* In stat, the second field is a name in parentheses, which may hold spaces.  A letter follows. */
+/*
+ * In stat, the second field is a name in parentheses that may hold spaces, and the third a letter.
+ */
 static int
 split(const char *line, uint64_t *fields, int count)
 {
@@ -116,4 +118,33 @@ procfs_read_value(int directory, const char *path, const char *label)
 
 	procfs_release(&text);
 	return value;
+}
+
+/* It is not /proc/self, which shows no memory once the main thread has ended. */
+FILE *
+procfs_open_maps(void)
+{
+	FILE *maps = fopen("/proc/thread-self/maps", "re");
+
+	return maps == NULL && errno == ENOENT ? fail_null(ENOSYS) : maps;
+}
+
+int
+procfs_next_mapping(FILE *maps, struct mapping *mapping)
+{
+	/* NOLINTNEXTLINE(cert-err34-c): the kernel's numbers fit */
+	if (fscanf(maps, "%p-%p %4s %*x %*s %" SCNu64 "%4095[^\n]%*[^\n]", (void **)&mapping->start,
+	        (void **)&mapping->end, mapping->mode, &mapping->inode, mapping->path) == 5)
+		return 1;
+	return feof(maps) && !ferror(maps) ? 0 : fail(EIO);
+}
+
+void
+procfs_close_maps(FILE *maps)
+{
+	int error = errno;
+
+	if (maps != NULL)
+		fclose(maps);
+	errno = error;
 }

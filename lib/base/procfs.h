@@ -2,7 +2,9 @@
 #ifndef BASE_PROCFS_H
 #define BASE_PROCFS_H
 
+#include <limits.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "base/buffer.h"
 
@@ -26,7 +28,7 @@ enum stat_field {
 };
 enum { STATM_SIZE = 1, STATM_RESIDENT, STATM_SHARED, STATM_DATA = 6 };
 
-/* Most fit in the room.  Some have no bound: status lists every group of the user's. */
+/* Most files fit in the room, but some have no bound: status lists all of the user's groups. */
 struct procfs_text {
 	struct buffer overflow;
 	char room[2048];
@@ -47,5 +49,16 @@ const char *procfs_line(const char *text, const char *label);
 uint64_t procfs_value(const char *text, const char *label);
 /* The same from a file.  The empty label stands for its first line. */
 uint64_t procfs_read_value(int directory, const char *path, const char *label);
+
+struct mapping {
+	char *start, *end, mode[sizeof("rwxs")];
+	uint64_t inode;      /* 0 if it has no file */
+	char path[PATH_MAX]; /* with spaces in front */
+};
+
+/* This process's mappings.  The second returns 1, 0 at the end, or -1.  The third takes NULL. */
+FILE *procfs_open_maps(void);
+int procfs_next_mapping(FILE *maps, struct mapping *mapping);
+void procfs_close_maps(FILE *maps);
 
 #endif

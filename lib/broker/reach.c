@@ -59,7 +59,7 @@ reach_forget_task(struct reach *reach)
 static bool
 is_on_own_mount(const struct grant *grant, const struct file *file)
 {
-	return (grant->access & GRANT_IS_OWN_MOUNT) && grant->device == file->status.st_dev;
+	return grant->is_own_mount && grant->device == file->status.st_dev;
 }
 
 static bool
@@ -67,7 +67,7 @@ is_beneath(const struct grant *grant, const struct file *file)
 {
 	struct stat status;
 
-	if (grant->access & GRANT_IS_OWN_MOUNT)
+	if (grant->is_own_mount)
 		return is_on_own_mount(grant, file);
 	return grant_is_above(grant, file->path) &&
 	    fstatat(AT_FDCWD, grant->path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&

@@ -43,7 +43,7 @@ would_change_a_grant(const struct cover *cover)
 		unsigned needed =
 		    WEFT_READ | (S_ISDIR(grant->type) || S_ISREG(grant->type) ? 0U : WEFT_WRITE);
 
-		if (grant->access & GRANT_IS_LINKED)
+		if (grant->is_linked)
 			return true;
 		if (is_beneath(cover, grant->path) &&
 		    (needed & ~grants_access(cover->grants, grant->path)))

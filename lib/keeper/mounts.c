@@ -32,8 +32,8 @@ mounts_need_own_keeper(const struct image *image, const struct job *job)
 	if (!image->settings.is_contained || !image->settings.sandbox.is_on)
 		return false;
 	strings = job_paths(job);
-	for (const char *at = strings.grants; at != NULL && *at != '\0'; at += strlen(at) + 1)
-		if ((*at & GRANT_IS_LINKED) || concerns_scratch(at + 1))
+	for (struct grant_request own; grants_unpack(&strings.grants, &own);)
+		if (own.is_linked || concerns_scratch(own.path))
 			return true;
 	return strings.directory != NULL && concerns_scratch(strings.directory) &&
 	    grants_access(&image->grants, strings.directory) == 0;
@@ -46,11 +46,10 @@ add_own_grants(struct grants *grants, const char *packed)
 	struct grant grant;
 	int result = 0;
 
-	for (; packed != NULL && *packed != '\0' && result == 0; packed += strlen(packed) + 1) {
-		int fd = path_open_exactly(packed + 1);
+	for (struct grant_request own; result == 0 && grants_unpack(&packed, &own);) {
+		int fd = path_open_exactly(own.path);
 
-		if (fd != -1 &&
-		    (result = grant_init(&grant, fd, packed + 1, (unsigned)*packed)) == 0)
+		if (fd != -1 && (result = grant_init(&grant, fd, &own)) == 0)
 			result = grants_add(grants, &grant);
 		fd_close(&fd);
 	}
@@ -62,9 +61,9 @@ allow(struct parent *parent, const char *path, unsigned access)
 {
 	struct broker_message message = { .type = TELL_MOUNT };
 	int fd = open(path, O_PATH | O_CLOEXEC);
-	int result =
-	    fd != -1 ? grant_init(&message.grant, fd, path, access | GRANT_IS_OWN_MOUNT) : -1;
+	int result = grant_init(&message.grant, fd, &(struct grant_request){ .path = path, .access = access });
 
+	message.grant.is_own_mount = true;
 	fd_close(&fd);
 	parent->image->is_ruleset_stale = true;
 	if (result == -1 || grants_add(&parent->image->grants, &message.grant) == -1)
@@ -131,7 +130,7 @@ mounts_make(struct mounts *mounts, struct parent *parent, const struct job *job)
 	mounts->is_for_one_task = job != NULL;
 	parent->is_in_directory = strings.directory != NULL && chdir(strings.directory) == 0;
 	GRANTS_FOREACH(grant, &parent->image->grants)
-		if ((grant->access & GRANT_IS_LINKED) || concerns_scratch(grant->path))
+		if (grant->is_linked || concerns_scratch(grant->path))
 			result |= grants_add(&visible, grant);
 	if (result == -1 || add_own_grants(&visible, strings.grants) == -1 ||
 	    make_scratch(mounts, parent, &visible) == -1 || open_proc(parent) == -1 ||

@@ -90,7 +90,7 @@ make_directory(struct grant *directory, int *fd, const struct image *image, cons
 	    (*fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) == -1 ||
 	    fchmod(*fd, HIDING_MODE) == -1 || realpath(path, real) == NULL)
 		return -1;
-	return grant_init(directory, *fd, real, WEFT_READ | WEFT_WRITE | WEFT_EXECUTE);
+	return grant_init(directory, *fd, &(struct grant_request){ .path = real, .access = WEFT_READ | WEFT_WRITE | WEFT_EXECUTE });
 }
 
 static int

@@ -94,7 +94,7 @@ code_map_read(struct code_map *map)
 {
 	struct reading reading = { map, false };
 
-	if (module_walk_all(add_range, &reading) == -1)
+	if (module_walk(add_range, &reading) == -1)
 		return -1;
 	return reading.is_short ? fail(ENOMEM) : 0;
 }
@@ -165,7 +165,7 @@ compare_mappings(const struct code *known, uintptr_t address)
 {
 	struct search search = { .address = address };
 
-	if (module_walk_all(keep_if_covering, &search) == -1)
+	if (module_walk(keep_if_covering, &search) == -1)
 		return -1;
 	return search.found.end == 0 || is_same(known, &search.found) ? 0 : fail(ELIBACC);
 }

@@ -7,21 +7,55 @@
 
 #include "base/error.h"
 
+enum { ACCESS_BITS = WEFT_READ | WEFT_WRITE | WEFT_EXECUTE, IS_NAMED = 8, IS_LINKED = 16 };
+
 int
-grant_init(struct grant *grant, int fd, const char *path, unsigned access)
+grants_pack(weft_sandbox *sandbox, const struct grant_request *request)
 {
-	size_t length = strlen(path);
+	size_t size = strlen(request->path) + 1;
+	char *all = realloc(sandbox->grants, sandbox->grants_size + 1 + size);
+
+	if (all == NULL)
+		return -1;
+	all[sandbox->grants_size++] = (char)(request->access | (request->is_named ? IS_NAMED : 0U) |
+	    (request->is_linked ? IS_LINKED : 0U));
+	memcpy(all + sandbox->grants_size, request->path, size);
+	sandbox->grants = all;
+	sandbox->grants_size += size;
+	return 0;
+}
+
+bool
+grants_unpack(const char **packed, struct grant_request *request)
+{
+	const char *at = *packed;
+
+	if (at == NULL || *at == '\0')
+		return false;
+	*request =
+	    (struct grant_request){ at + 1, *at & ACCESS_BITS, *at & IS_NAMED, *at & IS_LINKED };
+	*packed += strlen(at) + 1;
+	return true;
+}
+
+int
+grant_init(struct grant *grant, int fd, const struct grant_request *request)
+{
+	size_t length = strlen(request->path);
 	struct stat status;
 
+	if (fd == -1 || fstat(fd, &status) == -1)
+		return -1;
 	if (length >= sizeof(grant->path))
 		return fail(ENAMETOOLONG);
-	if (fstat(fd, &status) == -1)
-		return -1;
 	grant->device = status.st_dev;
 	grant->inode = status.st_ino;
 	grant->type = status.st_mode & S_IFMT;
-	grant->access = access;
-	memset(mempcpy(grant->path, path, length), 0,
+	grant->access = (uint8_t)request->access;
+	grant->is_named = request->is_named;
+	grant->is_linked = request->is_linked;
+	grant->is_own_mount = false;
+	memset(mempcpy(grant->path, request->path, length), 0,
 	    roundup(length + 1, alignof(struct grant)) - length);
 	return 0;
 }
@@ -36,8 +70,7 @@ grant_size(const struct grant *grant)
 bool
 grant_is_above(const struct grant *grant, const char *path)
 {
-	return S_ISDIR(grant->type) && path_is_within(path, grant->path) &&
-	    strcmp(path, grant->path) != 0;
+	return S_ISDIR(grant->type) && path_is_beneath(path, grant->path);
 }
 
 unsigned
@@ -48,7 +81,7 @@ grants_access(const struct grants *grants, const char *path)
 	GRANTS_FOREACH(grant, grants)
 		if (strcmp(grant->path, path) == 0 || grant_is_above(grant, path))
 			access |= grant->access;
-	return access & (WEFT_READ | WEFT_WRITE | WEFT_EXECUTE);
+	return access;
 }
 
 int

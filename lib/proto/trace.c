@@ -63,7 +63,7 @@ place_in_range(void *context, const struct code_range *range)
 	bool is_known = false;
 	struct module own;
 
-	for (size_t i = 0; i < trace->frame_count; i++) {
+	for (size_t i = 0; i < trace->frame_count && range->path[0] != '\0'; i++) {
 		const struct module *claim = claim_for(vetting->claimed, i);
 
 		if (trace->frames[i] < range->start || trace->frames[i] >= range->end)

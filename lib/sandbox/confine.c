@@ -13,12 +13,13 @@
 #include "base/fd.h"
 #include "base/procfs.h"
 #include "sandbox/filter.h"
-#include "sandbox/locale.h"
-#include "sandbox/memory.h"
+#include "sandbox/inherited.h"
 #include "sandbox/ruleset.h"
 #include "sandbox/task_filter.h"
 
-/* A fork handler that started a thread here will start one in each worker, ahead of the sandbox. */
+/*
+ * If a fork handler has started a thread here, each worker would get one too, outside its sandbox.
+ */
 static int
 check_single_thread(void)
 {
@@ -33,15 +34,16 @@ int
 confine_prepare(struct confine_state *state, const struct confinement *sandbox)
 {
 	state->sandbox = *sandbox;
-	if (check_single_thread() == -1 || (state->environment = locale_copy_variables()) == NULL)
+	if (check_single_thread() == -1 || (state->environment = inherited_copy_locale()) == NULL)
 		return -1;
-	locale_preload();
+	inherited_load_locale();
 	return filter_build(sandbox, &state->filter);
 }
 
 /*
- * exec makes a process dumpable again.  Of the limits, only 1 stops a core that goes to a program,
- * and none stops one that goes to a socket.  The filter at least keeps all memory out of those.
+ * Being undumpable is not enough, since exec undoes it.  A limit of 1 byte also stops a core that
+ * would be piped to a program, which 0 does not.  No limit stops one that goes to a socket, so
+ * coredump_filter is cleared to keep all memory out of it.
  */
 static int
 forbid_cores(struct confine_state *state)
@@ -53,11 +55,11 @@ forbid_cores(struct confine_state *state)
 	if (prctl(PR_SET_DUMPABLE, 0) == -1 || getrlimit(RLIMIT_CORE, &limit) == -1)
 		return -1;
 	limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, 1);
-	state->may_show = was_dumpable && (is_filtered || limit.rlim_max == 1);
+	state->may_be_dumpable = was_dumpable && (is_filtered || limit.rlim_max == 1);
 	return setrlimit(RLIMIT_CORE, &limit);
 }
 
-/* Many a service has none, and a filter that punishes capset. */
+/* It checks first, because a service often has none, and a filter that kills it for capset. */
 int
 confine_drop_capabilities(void)
 {
@@ -75,7 +77,7 @@ confine_keeper(struct confine_state *state, const struct settings *settings, int
 {
 	*listener = -1;
 	/* Mappings first, or wiping a string could write to the caller's memory. */
-	if (memory_unshare(state->own_mappings) == -1 || memory_wipe_environment() == -1 ||
+	if (inherited_unshare_memory(state->own_mappings) == -1 || inherited_wipe_environment() == -1 ||
 	    forbid_cores(state) == -1)
 		return -1;
 	environ = state->environment;
@@ -89,20 +91,20 @@ confine_keeper(struct confine_state *state, const struct settings *settings, int
 	return errno == EBUSY ? filter_load(&state->filter, 0) : -1;
 }
 
-/* Landlock still keeps every confined task from reading another, or a keeper. */
+/* This is safe because Landlock keeps every confined task from reading another, or a keeper. */
 bool
 confine_make_dumpable(struct confine_state *state)
 {
-	if (!state->may_show || prctl(PR_SET_DUMPABLE, 1) == -1)
+	if (!state->may_be_dumpable || prctl(PR_SET_DUMPABLE, 1) == -1)
 		return false;
-	state->may_show = false;
+	state->may_be_dumpable = false;
 	return true;
 }
 
 int
 confine_worker(const struct confine_state *state, int ruleset)
 {
-	/* Here and not in the keeper, or the task would share its domain with its keeper. */
+	/* This cannot be inherited, or the task would share a domain with its keeper. */
 	if (ruleset_enforce(ruleset) == -1 || close(ruleset) == -1)
 		return -1;
 	return task_filter_load(&state->sandbox, state->is_brokered);

@@ -36,7 +36,7 @@ flags_for_times(const struct statvfs *old)
 	return flags | (old->f_flag & ST_RELATIME ? MS_RELATIME : MS_STRICTATIME);
 }
 
-/* The old one is made a slave first, or the new one would cover the caller's too. */
+/* The old /proc is made a slave mount first, or the new one would appear for the caller too. */
 static int
 mount_proc(void)
 {
@@ -51,7 +51,7 @@ mount_proc(void)
 
 /* A new user namespace comes with every capability, and functions would inherit them. */
 static int
-furnish_unprivileged(uid_t user, gid_t group, bool keeps_capabilities)
+set_up_unprivileged(uid_t user, gid_t group, bool keeps_capabilities)
 {
 	if (fd_write_text(AT_FDCWD, "/proc/self/setgroups", "deny") == -1 ||
 	    map_to_itself("/proc/self/uid_map", user) == -1 ||
@@ -60,7 +60,7 @@ furnish_unprivileged(uid_t user, gid_t group, bool keeps_capabilities)
 	return keeps_capabilities ? 0 : confine_drop_capabilities();
 }
 
-/* unshare and fork would do once only: without privilege there is no way back for the next. */
+/* unshare and fork would work only once: without privilege, the parent could not get back out. */
 static pid_t
 clone_first_process(unsigned long flags)
 {
@@ -83,7 +83,7 @@ fork_contained(unsigned long exit_signal, bool keeps_capabilities, int *error)
 	*error = 0;
 	if (pid == 0 &&
 	    (is_privileged ? mount_proc() :
-	                     furnish_unprivileged(user, group, keeps_capabilities)) == -1)
+	                     set_up_unprivileged(user, group, keeps_capabilities)) == -1)
 		*error = errno;
 	return pid;
 }

@@ -6,13 +6,13 @@
 #include <sys/types.h>
 
 /*
- * As fork, but no fork handler runs.  The child gets in *error what kept it from furnishing its
- * namespaces, or 0.  Until it forks again, libc has a wrong thread id for it.  It keeps the
- * capabilities of a new user namespace only if it is asked to, for the sandbox to take them.
+ * Works like fork, but runs no fork handler.  In the child, *error is 0 or the reason why its
+ * namespaces could not be set up.  libc has a wrong thread ID for the child until it forks again.
+ * A new user namespace comes with capabilities, which are dropped unless the sandbox will do it.
  */
 pid_t contain_fork(bool keeps_capabilities, int *error);
 
-/* Tries it out.  -1 with ENOTSUP if it is refused, or with another errno in a shortage. */
+/* Tries such a fork.  Fails with ENOTSUP if it is refused, or with another errno in a shortage. */
 int contain_check(void);
 
 #endif

@@ -1,10 +1,11 @@
 /*
- * A call that is not listed here fails with EPERM, so that code which merely tries something
- * carries on.  Those that libraries have a fallback for fail with the error that sets it off, and
- * those that only an attack has a use for end the process.
+ * The list of system calls that a confined task may make, on x86-64 and arm64.  Any other call
+ * fails with EPERM, so that code which merely tries something carries on.  Calls for which
+ * libraries have a fallback fail with the error that starts it, and calls that only an attack has a
+ * use for end the process.
  *
- * The list also admits the few calls that only the keeper needs.  task_filter.c takes them away
- * again.
+ * The keeper runs under this list too, so it admits a few calls that no task needs.  task_filter.c
+ * takes those away from tasks again.
  *
  * The kernel ignores the upper half of an int argument and the filter does not, so a rule must
  * always say what is allowed, and never "anything but".
@@ -12,12 +13,10 @@
 #include "sandbox/filter.h"
 
 #include <asm/termbits.h>
-#include <endian.h>
 #include <fcntl.h>
 #include <linux/fiemap.h>
 #include <linux/fs.h>
 #include <linux/kcmp.h>
-#include <linux/net.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sched.h>
@@ -73,9 +72,7 @@ static void
 add_rule(
     struct rules *rules, uint32_t action, int call, const struct scmp_arg_cmp *tests, size_t count)
 {
-	/* A call that this processor lacks has a negative number; socketcall stands in for a few.
-	 */
-	if (call >= 0 || (call <= __PNR_socket && call >= __PNR_sendmmsg))
+	if (call >= 0) /* otherwise this processor lacks it */
 		note(rules,
 		    seccomp_rule_add_array(rules->context, action, call, (unsigned)count, tests));
 }
@@ -103,7 +100,7 @@ allow_computing(struct rules *rules)
 	    CALL(exit_group), CALL(restart_syscall), CALL(mincore), CALL(mlock), CALL(mlock2),
 	    CALL(munlock), CALL(mlockall), CALL(munlockall));
 	ALLOW(rules, CALL(futex), CALL(set_robust_list), CALL(set_tid_address), CALL(rseq),
-	    CALL(sched_yield));
+	    CALL(sched_yield), CALL(arch_prctl), CALL(set_thread_area), CALL(get_thread_area));
 	ALLOW(rules, CALL(clock_gettime), CALL(clock_getres), CALL(clock_nanosleep),
 	    CALL(nanosleep), CALL(gettimeofday), CALL(time), CALL(times), CALL(alarm),
 	    CALL(getitimer), CALL(setitimer), CALL(timer_create), CALL(timer_settime),
@@ -111,32 +108,8 @@ allow_computing(struct rules *rules)
 	    CALL(timerfd_settime), CALL(timerfd_gettime));
 }
 
-/* Threads, caches and the like, each on the processor that has it. */
 static void
-allow_processors_own(struct rules *rules)
-{
-	ALLOW(rules, CALL(arch_prctl), CALL(set_thread_area), CALL(get_thread_area),
-	    CALL(swapcontext), CALL(switch_endian), CALL(s390_sthyi), CALL(riscv_flush_icache));
-}
-
-/* What a 32-bit processor has in place of calls that are allowed elsewhere without conditions. */
-static void
-allow_wide_variants(struct rules *rules)
-{
-	ALLOW(rules, CALL(mmap2), CALL(_llseek), CALL(_newselect), CALL(ftruncate64),
-	    CALL(fadvise64_64), CALL(stat64), CALL(lstat64), CALL(fstat64), CALL(fstatat64),
-	    CALL(statfs64), CALL(fstatfs64), CALL(ugetrlimit), CALL(sigreturn), CALL(waitpid));
-	ALLOW(rules, CALL(getuid32), CALL(geteuid32), CALL(getresuid32), CALL(getgid32),
-	    CALL(getegid32), CALL(getresgid32), CALL(getgroups32));
-	ALLOW(rules, CALL(futex_time64), CALL(clock_gettime64), CALL(clock_getres_time64),
-	    CALL(clock_nanosleep_time64), CALL(timer_settime64), CALL(timer_gettime64),
-	    CALL(timerfd_settime64), CALL(timerfd_gettime64), CALL(ppoll_time64),
-	    CALL(pselect6_time64), CALL(rt_sigtimedwait_time64), CALL(recvmmsg_time64),
-	    CALL(sched_rr_get_interval_time64));
-}
-
-static void
-allow_asking(struct rules *rules)
+allow_queries(struct rules *rules)
 {
 	ALLOW(rules, CALL(getpid), CALL(gettid), CALL(getppid), CALL(getpgrp), CALL(getpgid),
 	    CALL(getsid), CALL(getuid), CALL(geteuid), CALL(getresuid), CALL(getgid), CALL(getegid),
@@ -159,13 +132,6 @@ allow_signals(struct rules *rules)
 }
 
 static void
-allow_controls(struct rules *rules, const scmp_datum_t *commands, size_t count)
-{
-	add_values(rules, SCMP_ACT_ALLOW, CALL(fcntl), 1, commands, count);
-	add_values(rules, SCMP_ACT_ALLOW, CALL(fcntl64), 1, commands, count);
-}
-
-static void
 allow_descriptors(struct rules *rules)
 {
 	ALLOW(rules, CALL(read), CALL(readv), CALL(pread64), CALL(preadv), CALL(preadv2),
@@ -174,14 +140,11 @@ allow_descriptors(struct rules *rules)
 	    CALL(getdents), CALL(getdents64), CALL(close), SYS_close_range, CALL(dup), CALL(dup2),
 	    CALL(dup3), CALL(pipe), CALL(pipe2), CALL(eventfd), CALL(eventfd2));
 	ALLOW(rules, CALL(copy_file_range), CALL(readahead), CALL(sync), CALL(syncfs),
-	    CALL(sync_file_range), CALL(sync_file_range2), CALL(memfd_create));
+	    CALL(sync_file_range), CALL(memfd_create));
 	ALLOW(rules, CALL(poll), CALL(ppoll), CALL(select), CALL(pselect6), CALL(epoll_create),
 	    CALL(epoll_create1), CALL(epoll_ctl), CALL(epoll_wait), CALL(epoll_pwait),
 	    NR_EPOLL_PWAIT2);
-	allow_controls(rules,
-	    LIST(scmp_datum_t, F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_SETFL,
-	        F_GETLK, F_SETLK, F_SETLKW, F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW, F_GETPIPE_SZ,
-	        F_GET_SEALS, F_ADD_SEALS, F_GETLK64, F_SETLK64, F_SETLKW64));
+	ALLOW_VALUES(rules, CALL(fcntl), 1, F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_GETLK, F_SETLK, F_SETLKW, F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW, F_GETPIPE_SZ, F_GET_SEALS, F_ADD_SEALS);
 	/* The other modes take disk space without regard to the limit on file size. */
 	ALLOW_VALUES(rules, CALL(fallocate), 1, 0, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE);
 	/* A terminal can be asked about, but not changed or typed into. */
@@ -194,7 +157,8 @@ allow_descriptors(struct rules *rules)
 
 /*
  * Landlock checks an open by its access mode.  That misses mode 3, which is neither reading nor
- * writing, and on older kernels O_TRUNC without writing.  Nor does it mind a new set-user-ID file.
+ * writing, and on older kernels O_TRUNC without writing.  It would also allow a new set-user-ID
+ * file.
  */
 static void
 allow_open(struct rules *rules, int call, unsigned flags)
@@ -209,7 +173,7 @@ allow_open(struct rules *rules, int call, unsigned flags)
 	}
 }
 
-/* Landlock has no say over modes, owners, times and attributes, so none can be changed. */
+/* Landlock checks these.  Calls that set modes, owners and times are left to the broker. */
 static void
 allow_paths(struct rules *rules, int abi)
 {
@@ -227,21 +191,21 @@ allow_paths(struct rules *rules, int abi)
 	/* A whiteout is a device, and Landlock does not see it being made. */
 	ALLOW_VALUES(rules, CALL(renameat2), 4, 0, RENAME_NOREPLACE, RENAME_EXCHANGE);
 	if (abi >= ABI_TRUNCATE)
-		ALLOW(rules, CALL(truncate), CALL(truncate64));
+		ALLOW(rules, CALL(truncate));
 }
 
-/* A connected pair leads nowhere else, unless it is for datagrams. */
+/* A connected pair of sockets reaches nobody else.  One for datagrams could, so it is left out. */
 static void
 allow_given_sockets(struct rules *rules)
 {
 	ALLOW(rules, CALL(recvfrom), CALL(recvmsg), CALL(recvmmsg), CALL(sendto), CALL(sendmsg),
 	    CALL(sendmmsg), CALL(shutdown), CALL(accept), CALL(accept4), CALL(getsockname),
-	    CALL(getpeername), CALL(getsockopt), CALL(send), CALL(recv));
+	    CALL(getpeername), CALL(getsockopt));
 	ALLOW_IF(rules, CALL(socketpair), IS(0, AF_UNIX), MASKED(1, SOCKET_TYPE, SOCK_STREAM));
 	ALLOW_IF(rules, CALL(socketpair), IS(0, AF_UNIX), MASKED(1, SOCKET_TYPE, SOCK_SEQPACKET));
 }
 
-/* Buffers, timeouts and what comes with a message.  None of these changes whom a socket reaches. */
+/* Without the network, a task may set only options that do not change whom a socket reaches. */
 static void
 allow_socket_options(struct rules *rules)
 {
@@ -262,7 +226,7 @@ allow_socket(struct rules *rules, scmp_datum_t family, scmp_datum_t type, scmp_d
 	ALLOW_IF(rules, CALL(socket), IS(0, family), MASKED(1, SOCKET_TYPE, type), IS(2, protocol));
 }
 
-/* Not Unix sockets: behind those are services that run any command for their user. */
+/* Unix sockets stay forbidden: behind them are services that run any command for their user. */
 static void
 allow_network(struct rules *rules)
 {
@@ -273,7 +237,7 @@ allow_network(struct rules *rules)
 	allow_socket(rules, AF_INET6, SOCK_DGRAM, IPPROTO_UDP);
 }
 
-/* At 0, the limit on cores would let them through to a program that collects them. */
+/* The limit on cores must stay at 1.  At 0, a program that collects cores would get them. */
 static void
 allow_own_limits(struct rules *rules)
 {
@@ -297,7 +261,7 @@ allow_changing_itself(struct rules *rules)
 	ALLOW_IF(rules, CALL(get_robust_list), IS(0, 0));
 	ALLOW_IF(rules, CALL(personality), MASKED(0, UINT32_MAX, UINT32_MAX)); /* it only asks */
 	ALLOW_IF(rules, CALL(ioprio_set), IS(0, IOPRIO_OF_PROCESS), IS(1, 0));
-	/* With a listener of its own, a task could overrule the scope. */
+	/* No flags are allowed: with a listener of its own, a task could overrule the broker. */
 	ALLOW_IF(rules, CALL(seccomp), IS(0, SECCOMP_SET_MODE_FILTER), IS(1, 0));
 	ALLOW(
 	    rules, SYS_landlock_create_ruleset, SYS_landlock_add_rule, SYS_landlock_restrict_self);
@@ -328,11 +292,12 @@ allow_own_settings(struct rules *rules)
 	    OPTION_SME_SET_VL, PR_PAC_RESET_KEYS, OPTION_PAC_GET_KEYS, OPTION_PAC_SET_KEYS,
 	    PR_GET_TAGGED_ADDR_CTRL, PR_SET_TAGGED_ADDR_CTRL, OPTION_GET_SHADOW_STACK,
 	    OPTION_SET_SHADOW_STACK, OPTION_LOCK_SHADOW_STACK);
-	/* This would hide its memory from its keeper.  Programs ask so as to leave no core. */
+	/*
+	 * Programs do this to leave no core.  It would blind the keeper, so it only seems to work.
+	 */
 	add_rule(rules, SCMP_ACT_ERRNO(0), CALL(prctl),
 	    LIST(struct scmp_arg_cmp, IS(0, PR_SET_DUMPABLE), IS(1, 0)));
-	/* The signals that ask a child to end with its parent.  The worker has its switch besides.
-	 */
+	/* A child may ask to end with its parent.  The worker's own end does not depend on this. */
 	for (const int *signal = (const int[]){ SIGHUP, SIGINT, SIGKILL, SIGTERM, 0 }; *signal != 0;
 	     signal++)
 		ALLOW_IF(rules, CALL(prctl), IS(0, PR_SET_PDEATHSIG), IS(1, (scmp_datum_t)*signal));
@@ -347,16 +312,14 @@ allow_same_ids(struct rules *rules)
 
 	if (getresuid(&users[0], &users[1], &users[2]) == 0 && users[0] == users[1] &&
 	    users[1] == users[2])
-		ALLOW(rules, CALL(setuid), CALL(setreuid), CALL(setresuid), CALL(setuid32),
-		    CALL(setreuid32), CALL(setresuid32));
+		ALLOW(rules, CALL(setuid), CALL(setreuid), CALL(setresuid));
 	if (getresgid(&groups[0], &groups[1], &groups[2]) == 0 && groups[0] == groups[1] &&
 	    groups[1] == groups[2])
-		ALLOW(rules, CALL(setgid), CALL(setregid), CALL(setresgid), CALL(setgid32),
-		    CALL(setregid32), CALL(setresgid32));
+		ALLOW(rules, CALL(setgid), CALL(setregid), CALL(setresgid));
 }
 
 static void
-allow_keeping(struct rules *rules)
+allow_keepers_calls(struct rules *rules)
 {
 	const scmp_datum_t escapes = CLONE_NEWCGROUP | CLONE_NEWIPC | CLONE_NEWNET | CLONE_NEWNS |
 	    CLONE_NEWPID | CLONE_NEWUSER | CLONE_NEWUTS | CLONE_PARENT;
@@ -364,13 +327,13 @@ allow_keeping(struct rules *rules)
 	ALLOW_IF(rules, CALL(clone), LACKS(CLONE_FLAGS_ARGUMENT, escapes));
 	ALLOW(rules, CALL(fork), CALL(vfork), CALL(wait4), CALL(waitid));
 	ALLOW_IF(rules, CALL(setpgid), IS(1, 0));
-	allow_controls(rules, LIST(scmp_datum_t, F_SETOWN, F_SETSIG));
+	ALLOW_VALUES(rules, CALL(fcntl), 1, F_SETOWN, F_SETSIG);
 	ALLOW_IF(rules, CALL(prctl), IS(0, PR_SET_DUMPABLE), IS(1, 1));
-	ALLOW_IF(rules, CALL(kcmp), IS(2, KCMP_VM)); /* Landlock keeps a task to its own */
+	ALLOW_IF(rules, CALL(kcmp), IS(2, KCMP_VM)); /* Landlock limits it to the task's processes */
 }
 
 static void
-feign_absence(struct rules *rules)
+refuse_as_missing(struct rules *rules)
 {
 	add_calls(rules, SCMP_ACT_ERRNO(ENOSYS),
 	    LIST(int, CALL(clone3), SYS_openat2, CALL(io_uring_setup), CALL(io_uring_enter),
@@ -380,13 +343,13 @@ feign_absence(struct rules *rules)
 	        CALL(name_to_handle_at)));
 }
 
-/* As if these files did not support them, which is the case that programs have met and handle. */
+/* Programs handle a file system that lacks these features, so they get the errors of one. */
 static void
-feign_plain_files(struct rules *rules)
+refuse_as_unsupported(struct rules *rules)
 {
 	/* These wait with their pipe locked, which would stall the scope that reads it. */
 	add_calls(rules, SCMP_ACT_ERRNO(EINVAL),
-	    LIST(int, CALL(splice), CALL(sendfile), CALL(sendfile64), CALL(tee), CALL(vmsplice)));
+	    LIST(int, CALL(splice), CALL(sendfile), CALL(tee), CALL(vmsplice)));
 	add_values(rules, SCMP_ACT_ERRNO(ENOTSUP), CALL(ioctl), 1,
 	    LIST(scmp_datum_t, FICLONE, FICLONERANGE, FS_IOC_FIEMAP, FS_IOC_SETFLAGS));
 	add_values(rules, SCMP_ACT_ERRNO(ENOTSUP), CALL(fallocate), 1,
@@ -398,7 +361,7 @@ feign_plain_files(struct rules *rules)
 }
 
 static void
-punish_attacks(struct rules *rules)
+kill_for_attacks(struct rules *rules)
 {
 	add_calls(rules, SCMP_ACT_KILL_PROCESS,
 	    LIST(int, CALL(ptrace), CALL(process_vm_readv), CALL(process_vm_writev), NR_PIDFD_GETFD,
@@ -417,9 +380,7 @@ add_all(struct rules *rules, const struct confinement *sandbox)
 	note(rules, seccomp_attr_set(rules->context, SCMP_FLTATR_API_SYSRAWRC, 1));
 	note(rules, seccomp_attr_set(rules->context, SCMP_FLTATR_CTL_OPTIMIZE, BINARY_TREE));
 	allow_computing(rules);
-	allow_processors_own(rules);
-	allow_wide_variants(rules);
-	allow_asking(rules);
+	allow_queries(rules);
 	allow_signals(rules);
 	allow_descriptors(rules);
 	allow_paths(rules, sandbox->landlock_abi);
@@ -431,27 +392,17 @@ add_all(struct rules *rules, const struct confinement *sandbox)
 	allow_changing_itself(rules);
 	allow_own_settings(rules);
 	allow_same_ids(rules);
-	allow_keeping(rules);
-	feign_absence(rules);
-	feign_plain_files(rules);
-	punish_attacks(rules);
+	allow_keepers_calls(rules);
+	refuse_as_missing(rules);
+	refuse_as_unsupported(rules);
+	kill_for_attacks(rules);
 }
 
-/* What libseccomp cannot say, or says wrongly. */
+/* libc falls back from a new call only after ENOSYS, and libseccomp has no rule for a range. */
 static const struct sock_filter preamble[] = {
-	/* libc falls back from a new call only after ENOSYS. */
 	BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
 	BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, NR_FUTEX_WAITV, 0, 1),
 	BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
-#ifdef SYS_socketcall
-	/* This keeps a socket's family in memory, where no rule can see it. */
-	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socketcall, 0, 4),
-	BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
-	    offsetof(struct seccomp_data, args[0]) + (BYTE_ORDER == BIG_ENDIAN ? 4 : 0)),
-	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_SOCKET, 1, 0),
-	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_SOCKETPAIR, 0, 1),
-	BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-#endif
 };
 
 static int

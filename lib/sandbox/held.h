@@ -5,13 +5,13 @@
 #include <stddef.h>
 
 enum held_kind {
-	HELD_MODE, /* the broker makes these changes itself, or refuses */
+	HELD_MODE, /* the broker makes these changes itself, or refuses them */
 	HELD_OWNER,
 	HELD_TIMESPECS,
 	HELD_TIMEVALS,
 	HELD_SECONDS,
-	HELD_LINK, /* from here on it only looks, and Landlock decides */
-	HELD_OPEN, /* and from here on, only to explain refusals; but see broker/tmpfile.h */
+	HELD_LINK, /* from here on Landlock decides, and the broker only takes note */
+	HELD_OPEN, /* from here on a call is held only to explain refusals, or for tmpfile(3) */
 	HELD_CREAT,
 	HELD_TRUNCATE,
 	HELD_EXECUTE,
@@ -23,14 +23,14 @@ enum held_kind {
 /* How a call names a file: by a descriptor, by a path, or by one argument of each. */
 enum naming { BY_FD, BY_PATH, BY_BOTH };
 
-/* The other arguments, or a second file, follow the first file. */
+/* The first file is followed by the call's other arguments, or by a second file. */
 struct held_call {
 	int number; /* negative if this processor lacks it */
 	enum held_kind kind;
 	enum naming naming;
 	unsigned first;  /* the argument at which the first file is named */
-	unsigned flags;  /* the one with AT_SYMLINK_NOFOLLOW and its kin, or 0 */
-	unsigned preset; /* such flags that the call implies */
+	unsigned flags;  /* the argument that holds AT_ flags, or 0 */
+	unsigned preset; /* the AT_ flags that the call implies */
 };
 
 extern const struct held_call held_calls[];

@@ -9,9 +9,50 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "sandbox/ruleset.h"
-#include "sandbox/system.h"
 
 enum { ANY_ACCESS = WEFT_READ | WEFT_WRITE | WEFT_EXECUTE };
+
+/* These are patterns for glob(3), which need not match.  weft_sandbox_new(3) repeats them. */
+static const char *const system_programs[] = { "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", NULL };
+
+/*
+ * A task under root owns all of /etc, so no mode would hide a file in a directory that is listed
+ * here.  These stay out, because passwords, tokens or keys are kept there: gitconfig, pip.conf,
+ * npmrc, environment, maven, php, R, perl (CPAN's proxy), Java's management, and all ssl/certs.
+ */
+/* clang-format off */
+static const char *const system_settings[] = {
+	/* Names, time and language */
+	"/etc/passwd", "/etc/group", "/etc/nsswitch.conf", "/etc/localtime", "/etc/timezone",
+	"/etc/locale.alias", "/etc/locale.conf", "/etc/default/locale",
+	/* The system and the machine */
+	"/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/alternatives",
+	"/etc/os-release", "/etc/debian_version", "/etc/terminfo", "/proc/cpuinfo", "/proc/meminfo",
+	"/proc/filesystems", "/sys/devices/system/cpu",
+	/* Certificates */
+	"/etc/ssl/openssl.cnf", "/etc/ssl/certs/ca-certificates.crt", "/etc/ssl/certs/java/cacerts",
+	"/etc/pki/ca-trust/extracted", "/etc/crypto-policies",
+	/* Fonts and converters */
+	"/etc/fonts", "/var/cache/fontconfig", "/etc/ghostscript", "/var/lib/ghostscript",
+	"/etc/ImageMagick-[67]", "/etc/groff", "/etc/texmf", "/var/lib/texmf", "/etc/xml",
+	"/etc/papersize", "/etc/mime.types", "/etc/magic",
+	/* Runtimes and editors */
+	"/etc/python3*/sitecustomize.py", "/etc/vim", "/etc/gitattributes",
+	"/etc/java-*-openjdk/jvm-*.cfg", "/etc/java-*-openjdk/*.properties",
+	"/etc/java-*-openjdk/security/*.policy", "/etc/java-*-openjdk/security/policy",
+	"/etc/java-*-openjdk/security/java.security", "/etc/java-*-openjdk/security/nss.cfg",
+	"/etc/java-*-openjdk/security/blocked.certs",
+	"/etc/java-*-openjdk/security/public_suffix_list.dat",
+	NULL
+};
+/* clang-format on */
+static const char *const system_devices[] = { "/dev/zero", "/dev/random", "/dev/urandom", NULL };
+static const char *const system_sinks[] = { "/dev/null", "/dev/full", NULL };
+static const char *const system_locale[] = { "/etc/localtime", "/usr/share/zoneinfo", "/usr/lib/locale",
+	"/usr/share/locale", NULL };
+static const char *const system_network[] = { "/etc/hosts", "/etc/host.conf", "/etc/resolv.conf",
+	"/etc/gai.conf", "/etc/services", "/etc/protocols", "/etc/ssl/certs", "/etc/pki/tls/certs",
+	"/etc/pki/ca-trust", NULL };
 
 weft_sandbox *
 weft_sandbox_new(void)
@@ -36,54 +77,39 @@ sandbox_fail(weft_sandbox *sandbox, int error)
 }
 
 static int
-append(weft_sandbox *sandbox, const char *grants, size_t size)
+add_resolved(weft_sandbox *sandbox, struct grant_request request)
 {
-	char *all = realloc(sandbox->grants, sandbox->grants_size + size + 1);
+	char real[PATH_MAX];
 
-	if (all == NULL)
-		return -1;
-	if (size > 0)
-		memcpy(all + sandbox->grants_size, grants, size);
-	sandbox->grants = all;
-	sandbox->grants_size += size;
-	return 0;
-}
-
-static int
-add_grant(weft_sandbox *sandbox, const char *path, unsigned access)
-{
-	char grant[1 + PATH_MAX] = { (char)access };
-
-	return realpath(path, grant + 1) != NULL ? append(sandbox, grant, strlen(grant) + 1) : -1;
-}
-
-static int
-add_matches(weft_sandbox *sandbox, const char *pattern, unsigned access)
-{
-	glob_t found = { 0 };
-	int result = glob(pattern, GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE ? fail(ENOMEM) : 0;
-
-	for (size_t i = 0; i < found.gl_pathc && result == 0; i++)
-		if (add_grant(sandbox, found.gl_pathv[i], access) == -1 && errno != ENOENT &&
-		    errno != EACCES)
-			result = -1;
-	globfree(&found);
-	return result;
+	request.path = realpath(request.path, real);
+	return request.path != NULL ? grants_pack(sandbox, &request) : -1;
 }
 
 static int
 add_present(weft_sandbox *sandbox, const char *const *patterns, unsigned access)
 {
-	for (; *patterns != NULL; patterns++)
-		if (add_matches(sandbox, *patterns, access) == -1)
-			return -1;
-	return 0;
+	int result = 0;
+
+	for (; *patterns != NULL && result == 0; patterns++) {
+		glob_t found = { 0 };
+
+		if (glob(*patterns, GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE)
+			result = fail(ENOMEM);
+		for (size_t i = 0; i < found.gl_pathc && result == 0; i++) {
+			struct grant_request match = { .path = found.gl_pathv[i], .access = access };
+
+			if (add_resolved(sandbox, match) == -1 && errno != ENOENT && errno != EACCES)
+				result = -1;
+		}
+		globfree(&found);
+	}
+	return result;
 }
 
-static unsigned
-flags_for_name(const char *name)
+static struct grant_request
+named(const char *name, unsigned access)
 {
-	return GRANT_IS_NAMED | (path_has_scratch_link(name) ? GRANT_IS_LINKED : 0U);
+	return (struct grant_request){ name, access, true, path_has_scratch_link(name) };
 }
 
 int
@@ -91,12 +117,10 @@ weft_allow_path(weft_sandbox *sandbox, const char *path, unsigned access)
 {
 	if (sandbox == NULL || path == NULL || access == 0 || access > ANY_ACCESS)
 		return sandbox_fail(sandbox, EINVAL);
-	if (add_grant(sandbox, path, access | flags_for_name(path)) == -1)
-		return sandbox_fail(sandbox, errno);
-	return 0;
+	return add_resolved(sandbox, named(path, access)) == 0 ? 0 : sandbox_fail(sandbox, errno);
 }
 
-/* Appends the components of path, less those that mean nothing. */
+/* Appends the steps of path, less "." and empty ones.  It must have a step, and no "..". */
 static int
 descend(char directory[PATH_MAX], const char *path)
 {
@@ -117,18 +141,21 @@ descend(char directory[PATH_MAX], const char *path)
 	return end > start ? 0 : fail(EINVAL);
 }
 
-/* No grant is ever opened through a link, so it is enough not to resolve this one. */
+/*
+ * path is not resolved.  If it has a link, the grant will fail, since none is opened through one.
+ */
 int
 weft_allow_beneath(weft_sandbox *sandbox, const char *directory, const char *path, unsigned access)
 {
-	char grant[1 + PATH_MAX] = { 0 };
+	struct grant_request request;
+	char whole[PATH_MAX];
 
 	if (sandbox == NULL || directory == NULL || path == NULL || access == 0 ||
 	    access > ANY_ACCESS)
 		return sandbox_fail(sandbox, EINVAL);
-	*grant = (char)(access | flags_for_name(directory));
-	if (realpath(directory, grant + 1) == NULL || descend(grant + 1, path) == -1 ||
-	    append(sandbox, grant, strlen(grant) + 1) == -1)
+	request = named(directory, access);
+	if ((request.path = realpath(directory, whole)) == NULL || descend(whole, path) == -1 ||
+	    grants_pack(sandbox, &request) == -1)
 		return sandbox_fail(sandbox, errno);
 	return 0;
 }
@@ -159,10 +186,12 @@ weft_allow(weft_sandbox *sandbox, weft_permission permission)
 int
 policy_complete(weft_sandbox *copy, const weft_sandbox *sandbox)
 {
-	*copy = (weft_sandbox){ .permissions = sandbox->permissions,
-		.has_system = sandbox->has_system };
-	if (append(copy, sandbox->grants, sandbox->grants_size) == -1)
-		return -1;
+	*copy = (weft_sandbox){ 0, sandbox->permissions, sandbox->has_system, NULL, 0 };
+	if (sandbox->grants_size > 0) {
+		if ((copy->grants = malloc(sandbox->grants_size)) == NULL)
+			return -1;
+		memcpy(copy->grants, sandbox->grants, copy->grants_size = sandbox->grants_size);
+	}
 	if (!sandbox->has_system)
 		return add_present(copy, system_locale, WEFT_READ);
 	return permits(copy->permissions, WEFT_NETWORK) ?
@@ -170,7 +199,7 @@ policy_complete(weft_sandbox *copy, const weft_sandbox *sandbox)
 	    0;
 }
 
-/* It can hold credentials, and git gives up if it is there and may not be read. */
+/* That file is not granted, as it can hold credentials.  But git fails if it cannot read it. */
 static bool
 is_git_config_closed(const struct grants *grants)
 {
@@ -193,8 +222,7 @@ policy_prepare(const weft_sandbox *sandbox, struct settings *settings, struct gr
 	for (int i = 0; i < 2; i++)
 		if (settings->routes[i] == WEFT_ROUTE_DEFAULT)
 			settings->routes[i] = WEFT_ROUTE_CAPTURE;
-	ruleset = ruleset_build(
-	    sandbox->grants, sandbox->grants_size, settings->sandbox.landlock_abi, grants);
+	ruleset = ruleset_build(sandbox, settings->sandbox.landlock_abi, grants);
 	settings->sandbox.hides_git_config =
 	    ruleset != -1 && sandbox->has_system && is_git_config_closed(grants);
 	return ruleset;

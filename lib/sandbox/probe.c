@@ -1,7 +1,7 @@
 /*
- * Runs in the caller, which may be under a seccomp filter that kills it for a call that it does
- * not expect, as systemd's do.  There a child makes the calls first.  It has to be a real fork:
- * before Linux 5.16, such a death takes along every process that shares its memory.
+ * Runs in the caller, which may be under a seccomp filter that kills it for an unexpected call, as
+ * systemd's do.  Under any filter, a child therefore tries the calls first.  It has to be a real
+ * fork: before Linux 5.16, such a death takes along every process that shares its memory.
  */
 #include "sandbox/probe.h"
 
@@ -30,7 +30,7 @@
 
 struct trial {
 	void (*make_calls)(void);
-	uint64_t passed_under; /* so many filters; a thread can gain one, but never lose one */
+	uint64_t filters_at_pass; /* filters are never removed, so the same count is the same set */
 };
 
 static void
@@ -70,13 +70,6 @@ is_filtered(void)
 	return prctl(PR_GET_SECCOMP) > 0;
 }
 
-/* Or 0 if that is not known. */
-static uint64_t
-count_filters(void)
-{
-	return procfs_read_value(AT_FDCWD, "/proc/thread-self/status", "Seccomp_filters:");
-}
-
 /* The child sends no SIGCHLD, so a host neither sees nor reaps it.  Nor does it leave a core. */
 static int
 call_in_child(void (*make_calls)(void))
@@ -95,7 +88,7 @@ call_in_child(void (*make_calls)(void))
 	return status == 0 ? 0 : fail(ENOTSUP);
 }
 
-/* ENOTSUP if the calls would be fatal, or the child has found them useless. */
+/* Fails with ENOTSUP if the calls killed the child, or it found that they do not work. */
 static int
 check_harmless(struct trial *trial)
 {
@@ -103,12 +96,15 @@ check_harmless(struct trial *trial)
 	uint64_t filters;
 	int result;
 
-	if (!is_filtered() || ((filters = count_filters()) != 0 && filters == trial->passed_under))
+	if (!is_filtered())
+		return 0;
+	filters = procfs_read_value(AT_FDCWD, "/proc/thread-self/status", "Seccomp_filters:");
+	if (filters != 0 && filters == trial->filters_at_pass)
 		return 0;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &previous);
 	if ((result = call_in_child(trial->make_calls)) == 0)
-		trial->passed_under = filters;
+		trial->filters_at_pass = filters;
 	pthread_sigmask(SIG_SETMASK, &previous, NULL);
 	return result;
 }

@@ -10,7 +10,7 @@ int probe_sandbox(const char **missing);
 /* The same for PID namespaces. */
 int probe_containment(const char **missing);
 
-/* Do these calls leave this process alive, whatever seccomp filter it is under? */
+/* Whether this process would survive these calls, under any seccomp filter that it may have. */
 bool probe_is_harmless(void (*make_calls)(void));
 
 /* What every run needs and this system lacks, or NULL. */

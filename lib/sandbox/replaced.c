@@ -1,11 +1,8 @@
 #include "sandbox/replaced.h"
 
-#include <string.h>
-
 #include "base/fd.h"
-#include "base/path.h"
 
-/* Where a task may rename, it could put any of the files beside it in the place of this one. */
+/* There a task could itself rename any other file to this name, and so gain access to it. */
 static bool
 is_in_writable_directory(const struct grants *grants, const struct grant *file)
 {
@@ -23,7 +20,7 @@ replaced_fingerprint(const struct grants *grants, int root)
 	uint64_t fingerprint = 0;
 
 	GRANTS_FOREACH(grant, grants) {
-		if (!(grant->access & GRANT_IS_NAMED))
+		if (!grant->is_named)
 			continue;
 		if (path_status(root, grant->path, &status) == -1)
 			status.st_ino = status.st_dev = 0;
@@ -40,7 +37,7 @@ replaced_follow(struct grants *grants)
 	struct stat status;
 
 	GRANTS_FOREACH(grant, grants) {
-		int fd = (grant->access & GRANT_IS_NAMED) && S_ISREG(grant->type) ?
+		int fd = grant->is_named && S_ISREG(grant->type) ?
 		    path_open_exactly(grant->path) :
 		    -1;
 
@@ -58,8 +55,8 @@ replaced_follow(struct grants *grants)
 bool
 replaced_has_write_only_grant(const char *packed)
 {
-	for (; *packed != '\0'; packed += strlen(packed) + 1)
-		if ((*packed & (WEFT_READ | WEFT_WRITE)) == WEFT_WRITE)
+	for (struct grant_request request; grants_unpack(&packed, &request);)
+		if ((request.access & (WEFT_READ | WEFT_WRITE)) == WEFT_WRITE)
 			return true;
 	return false;
 }

@@ -1,16 +1,12 @@
 #include "sandbox/ruleset.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/kernel.h"
-#include "base/path.h"
 
 /* The kernel may be newer than the headers. */
 enum { ACCESS_REFER = 1 << 13, ACCESS_TRUNCATE = 1 << 14 };
@@ -83,34 +79,27 @@ add_rule(int ruleset, int fd, const struct grant *grant, int abi)
 	return (int)syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
 }
 
-/* It closes fd, which may be -1. */
-static int
-add_opened(int ruleset, int fd, const char *grant, int abi, struct grant *found)
+int
+ruleset_add(int ruleset, int fd, const struct grant_request *request, int abi, struct grant *found)
 {
-	int result = fd != -1 ? grant_init(found, fd, grant + 1, (unsigned)*grant) : -1;
+	int result = grant_init(found, fd, request) == 0 ? add_rule(ruleset, fd, found, abi) : -1;
 
-	if (result == 0)
-		result = add_rule(ruleset, fd, found, abi);
 	fd_close(&fd);
 	return result;
 }
 
+/* No link is followed: a task of an earlier run may have planted one, to widen this sandbox. */
 int
-ruleset_add(int ruleset, const char *grant, int abi, struct grant *found)
+ruleset_build(const weft_sandbox *sandbox, int abi, struct grants *found)
 {
-	return add_opened(ruleset, path_walk(AT_FDCWD, grant + 1, false), grant, abi, found);
-}
-
-/* A task of an earlier run may have put a link in a path's place, to widen the next one's. */
-int
-ruleset_build(const char *grants, size_t size, int abi, struct grants *found)
-{
+	const char *packed = sandbox->grants;
+	struct grant_request request;
 	int ruleset = create(abi);
 	struct grant one;
 
-	for (size_t i = 0; i < size && ruleset != -1; i += strlen(grants + i) + 1)
-		if (add_opened(ruleset, path_open_exactly(grants + i + 1), grants + i, abi, &one) ==
-		        -1 ||
+	while (ruleset != -1 && (size_t)(packed - sandbox->grants) < sandbox->grants_size &&
+	    grants_unpack(&packed, &request))
+		if (ruleset_add(ruleset, path_open_exactly(request.path), &request, abi, &one) == -1 ||
 		    grants_add(found, &one) == -1)
 			fd_close(&ruleset);
 	return ruleset;

@@ -1,4 +1,4 @@
-/* Landlock: the paths that a task may use, and a domain that sets it apart from other processes. */
+/* Landlock, the part of the kernel that keeps a task to the paths that it has been granted. */
 #ifndef SANDBOX_RULESET_H
 #define SANDBOX_RULESET_H
 
@@ -9,17 +9,18 @@ enum { ABI_REFER = 2, ABI_TRUNCATE = 3, ABI_SCOPES = 6 };
 
 int ruleset_abi(void); /* 0 without Landlock */
 
+/* Returns a descriptor, through which rules can be added, so no task may get it.  Free found. */
+int ruleset_build(const weft_sandbox *sandbox, int abi, struct grants *found);
+
 /*
- * Each grant is a byte of WEFT_READ and its kin, an absolute path without links, and a NUL.
- * Returns a descriptor.  Whoever holds it can add rules, so no task may.  Free found in any case.
+ * These work under the filter, and after vfork.  The first makes another ruleset, without the files
+ * that are no longer at their paths.  The second adds the file that fd is open on, and closes fd.
  */
-int ruleset_build(const char *grants, size_t size, int abi, struct grants *found);
-
-/* These two work under the filter, and after vfork.  A file that has left its path is left out. */
 int ruleset_rebuild(const struct grants *grants, int abi);
-int ruleset_add(int ruleset, const char *grant, int abi, struct grant *found);
+int ruleset_add(
+    int ruleset, int fd, const struct grant_request *request, int abi, struct grant *found);
 
-/* Each call makes a new domain, whose processes cannot trace or inspect any outside it. */
+/* Puts this process in a new domain, from which it cannot trace or inspect any other process. */
 int ruleset_enforce(int ruleset);
 
 #endif

@@ -1,8 +1,9 @@
 /*
- * Loading costs by the instruction, and one piece has the worker's pid in it, so this is put
- * together by hand.  The allow-list deals with foreign architectures.
+ * These programs are written by hand, because loading costs by the instruction and one piece holds
+ * the worker's process ID.  Calls of other architectures are left to the allow-list.
  *
- * Each piece expects the call's number in the accumulator, and passes other calls on to the next.
+ * A program is a series of pieces.  Each expects the call's number in the accumulator, decides
+ * about its own calls, and passes all others on to the next piece.
  */
 #include "sandbox/task_filter.h"
 
@@ -45,9 +46,8 @@
 	    sizeof((const struct sock_filter[]){ __VA_ARGS__ }))
 
 enum { MOST_INSTRUCTIONS = 64, MOST_AHEAD_OF_LIST = 256 };
-enum {
-	WAIT_KILLABLE = 1 << 5
-}; /* Linux 5.19: a call that the broker has taken is not interrupted */
+/* Since Linux 5.19: once the broker has taken a call, only a fatal signal interrupts it. */
+enum { WAIT_KILLABLE = 1 << 5 };
 
 static void
 append(struct sock_fprog *program, const struct sock_filter *piece, size_t size)
@@ -70,7 +70,9 @@ stop_processes(struct sock_fprog *program, uint32_t action)
 	    ALLOW);
 }
 
-/* A descriptor that the task shares with the caller may already be aimed at the caller. */
+/*
+ * A descriptor that the task shares with the caller may be set to send its signals to the caller.
+ */
 static void
 stop_signals_on_io(struct sock_fprog *program, uint32_t action)
 {
@@ -85,9 +87,9 @@ stop_signals_on_io(struct sock_fprog *program, uint32_t action)
 	    ALLOW);
 }
 
-/* A keeper shows its workers to /proc. */
+/* Only a keeper may make itself dumpable; see confine_make_dumpable. */
 static void
-stop_keepers_calls(struct sock_fprog *program, uint32_t action)
+stop_dumpable(struct sock_fprog *program, uint32_t action)
 {
 	APPEND(program,
 	    IF_CALL(prctl, 0, 6),
@@ -99,9 +101,11 @@ stop_keepers_calls(struct sock_fprog *program, uint32_t action)
 	    ALLOW);
 }
 
-/* Only the worker's children could leave.  posix_spawn gives up unless it is told that they have. */
+/*
+ * Nobody may leave the task's group, but posix_spawn gives up unless setpgid(0, 0) seems to work.
+ */
 static void
-sort_new_groups(struct sock_fprog *program, uint32_t for_itself, uint32_t otherwise)
+decide_setpgid(struct sock_fprog *program, uint32_t for_itself, uint32_t otherwise)
 {
 	APPEND(program,
 	    IF_CALL(setpgid, 0, 6),
@@ -117,7 +121,7 @@ sort_new_groups(struct sock_fprog *program, uint32_t for_itself, uint32_t otherw
 static void
 hold_subgroups(struct sock_fprog *program)
 {
-	sort_new_groups(program, SECCOMP_RET_USER_NOTIF, SECCOMP_RET_ALLOW);
+	decide_setpgid(program, SECCOMP_RET_USER_NOTIF, SECCOMP_RET_ALLOW);
 	APPEND(program,
 	    IF_CALL(kill, 0, 4),
 	    LOAD_ARGUMENT(0),
@@ -174,8 +178,9 @@ hold_affinity(struct sock_fprog *program)
 }
 /* clang-format on */
 
+/* Landlock then limits signals, and no remaining rule needs to know the worker's process ID. */
 static bool
-can_be_shared(const struct confinement *sandbox)
+broker_can_do_all(const struct confinement *sandbox)
 {
 	return sandbox->landlock_abi >= ABI_SCOPES &&
 	    !permits(sandbox->permissions, WEFT_PROCESSES);
@@ -184,7 +189,7 @@ can_be_shared(const struct confinement *sandbox)
 static bool
 holds_processes(const struct confinement *sandbox)
 {
-	return can_be_shared(sandbox) ||
+	return broker_can_do_all(sandbox) ||
 	    (sandbox->explains && !permits(sandbox->permissions, WEFT_PROCESSES));
 }
 
@@ -212,7 +217,10 @@ returns(const struct sock_filter *step, uint32_t action)
 	return step->code == (BPF_RET | BPF_K) && step->k == action;
 }
 
-/* What the pieces so far would allow is for the list to decide.  The broker names what it stops. */
+/*
+ * Appends the allow-list, and turns each ALLOW ahead of it into a jump to it.  Calls that the list
+ * would kill for, or with explains refuse, go to the broker instead, so that it can name them.
+ */
 static void
 append_list(struct sock_fprog *program, const struct sock_fprog *list, bool explains)
 {
@@ -241,8 +249,8 @@ task_filter_load_brokered(const struct settings *settings, const struct sock_fpr
 	APPEND(&program, LOAD_CALL);
 	if (holds_processes(sandbox))
 		stop_processes(&program, SECCOMP_RET_USER_NOTIF);
-	if (can_be_shared(sandbox)) {
-		stop_keepers_calls(&program, SECCOMP_RET_USER_NOTIF);
+	if (broker_can_do_all(sandbox)) {
+		stop_dumpable(&program, SECCOMP_RET_USER_NOTIF);
 		stop_signals_on_io(&program, SECCOMP_RET_USER_NOTIF);
 	}
 	if (permits(sandbox->permissions, WEFT_PROCESSES))
@@ -263,21 +271,21 @@ task_filter_load(const struct confinement *sandbox, bool is_brokered)
 	struct sock_filter code[MOST_INSTRUCTIONS];
 	struct sock_fprog program = { 0, code };
 
-	if (is_brokered && can_be_shared(sandbox))
+	if (is_brokered && broker_can_do_all(sandbox))
 		return 0;
 	/*
-	 * The kernel runs a new filter for each call that exists, to cache the answers that depend
-	 * on no argument.  That takes longer than a fork, and a look at an argument cuts it short.
+	 * The kernel runs a new filter on every call that exists, to cache the answers that depend
+	 * on no argument.  That takes longer than a fork.  Loading an argument makes it give up.
 	 */
 	APPEND(&program, LOAD_ARGUMENT(0), LOAD_CALL);
 	if (sandbox->landlock_abi < ABI_SCOPES)
 		stop_signals_to_others(&program, getpid());
 	if (permits(sandbox->permissions, WEFT_PROCESSES))
-		sort_new_groups(
+		decide_setpgid(
 		    &program, is_brokered ? SECCOMP_RET_ALLOW : FEIGNED_SUCCESS, REFUSAL);
 	else if (!is_brokered || !holds_processes(sandbox))
 		stop_processes(&program, REFUSAL);
-	stop_keepers_calls(&program, REFUSAL);
+	stop_dumpable(&program, REFUSAL);
 	stop_signals_on_io(&program, REFUSAL);
 	APPEND(&program, ALLOW);
 	return filter_load(&program, 0);

@@ -1,10 +1,10 @@
 /*
  * The rules that depend on who makes a call, or on what only the broker can find out.
  *
- * A keeper loads the allow-list behind a few that hold calls up for its broker.  The task filter is
- * a second, small filter that takes back from a task what the allow-list leaves to its keeper.
- * Loading one in each worker adds a third to the cost of a small task.  So where it need not know
- * the worker, those calls are held up too, and the broker lets through only the keeper's.
+ * A keeper loads the allow-list, with a few rules ahead of it that hold calls up for its broker.
+ * The list must let the keeper fork, so each worker loads a second, small filter that takes such
+ * calls away again.  That adds a third to the cost of a small task.  Where it can, the keeper's
+ * filter therefore holds those calls up too, and the broker lets only the keeper's through.
  */
 #ifndef SANDBOX_TASK_FILTER_H
 #define SANDBOX_TASK_FILTER_H

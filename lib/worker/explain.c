@@ -1,14 +1,21 @@
 #include "worker/explain.h"
 
 #include <elf.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/fd.h"
 #include "base/path.h"
+
+static void
+make_printable(char *text)
+{
+	for (; *text != '\0'; text++)
+		if (*text < ' ' || *text > '~')
+			*text = '?';
+}
 
 static bool
 read_head(const char *path, char *head)
@@ -30,9 +37,7 @@ explain_script(char *interpreter, int error, char *why, size_t size)
 		trouble = access(interpreter, F_OK) == 0 ?
 		    "needs an interpreter or loader that is missing" :
 		    "is missing";
-	for (char *at = interpreter; *at != '\0'; at++)
-		if (*at < ' ' || *at > '~')
-			*at = '?';
+	make_printable(interpreter);
 	snprintf(why, size, "its interpreter %s %s", interpreter, trouble);
 }
 
@@ -52,4 +57,17 @@ explain_exec(const char *program, int error, char *why, size_t size)
 	else if (strncmp(head, ELFMAG, SELFMAG) == 0 && error == ENOENT)
 		snprintf(
 		    why, size, "its dynamic loader is missing; it may be built for another system");
+}
+
+int
+explain_grant(const char *path, char *why, size_t size)
+{
+	int error = errno;
+	const char *trouble = error == ENOENT ? "does not exist" :
+	    error == ELOOP                    ? "goes through a symbolic link" :
+	                                        "cannot be opened";
+
+	snprintf(why, size, "its allowed path %.300s %s", path, trouble);
+	make_printable(why);
+	return fail(error);
 }

@@ -1,39 +1,26 @@
 #include "worker/own_grants.h"
 
-#include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "sandbox/ruleset.h"
+#include "worker/explain.h"
 
 static int
-explain(const char *path, char *why, size_t size)
-{
-	int error = errno;
-	const char *trouble = error == ENOENT ? "does not exist" :
-	    error == ELOOP                    ? "goes through a symbolic link" :
-	                                        "cannot be opened";
-
-	snprintf(why, size, "its allowed path %.300s %s", path, trouble);
-	for (; *why != '\0'; why++)
-		if (*why < ' ' || *why > '~')
-			*why = '?';
-	return fail(error);
-}
-
-static int
-add_all(const struct worker *worker, int ruleset, const char *grants, char *why, size_t size)
+add_all(const struct worker *worker, int ruleset, const char *packed, char *why, size_t size)
 {
 	int abi = worker->parent->image->settings.sandbox.landlock_abi;
 	struct broker_message message;
+	struct grant_request request;
 
 	message.type = TELL_GRANT;
 	message.task = worker->launch->task;
-	for (; *grants != '\0'; grants += strlen(grants) + 1) {
-		if (ruleset_add(ruleset, grants, abi, &message.grant) == -1)
-			return explain(grants + 1, why, size);
+	while (grants_unpack(&packed, &request)) {
+		int fd = path_walk(AT_FDCWD, request.path, false);
+
+		if (ruleset_add(ruleset, fd, &request, abi, &message.grant) == -1)
+			return explain_grant(request.path, why, size);
 		if (broker_message_send(worker->fds[KEEPER_BROKER], &message, -1) == -1)
 			return -1;
 	}

@@ -5,9 +5,8 @@
 #include "worker/image.h"
 
 /*
- * Puts a ruleset with the run's paths and these in place of the run's, and tells the broker.
- * grants are as in ruleset.h, up to an empty one.  On failure, why may get a line.  Safe after
- * vfork.
+ * Replaces the run's ruleset by one that has these packed grants too, and tells the broker of them.
+ * On failure it may write a reason to why.  Safe after vfork.
  */
 int own_grants_apply(const struct worker *worker, const char *grants, char *why, size_t size);
 
