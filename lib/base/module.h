@@ -18,8 +18,8 @@ struct module {
 /* A stretch of executable memory. */
 struct code_range {
 	uintptr_t start, end;
-	uintptr_t base; /* where the file begins */
-	uint64_t inode; /* 0 if it has no file */
+	uintptr_t base;   /* where the file begins */
+	uint64_t inode;   /* 0 if it has no file */
 	const char *path; /* empty for code without a name, such as a JIT compiler makes */
 };
 

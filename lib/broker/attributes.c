@@ -1,7 +1,7 @@
 /*
- * To let such a call go on after a look at its path would be a race.  So the broker opens the file
- * itself, judges that descriptor, and makes the change through it, with no more rights than the
- * task has.
+ * Checking the path and then letting the call go on would be a race, since the task can change what
+ * the path means.  So the broker opens the file itself, checks that descriptor, and makes the
+ * change through it, with no more rights than the task has.
  */
 #include "broker/attributes.h"
 
@@ -13,64 +13,56 @@
 #include "base/error.h"
 #include "base/fd.h"
 
-struct change {
-	const struct call *call;
-	struct reach *reach;
-	struct refusals *refusals;
-	struct file file;
-};
-
 static int
-refuse_call(const struct change *change)
+refuse_call(const struct call *call)
 {
-	refusals_note_call(change->refusals, change->call);
+	refusals_note_call(call);
 	return fail(EPERM);
 }
 
+/* The path is reported only where a grant for it would help. */
 static int
-check_reach(const struct change *change)
+check_rights(const struct call *call, const struct file *file)
 {
-	const struct file *file = &change->file;
+	struct rights *rights = &call->context->rights;
 
-	if (reach_may_change(change->reach, file))
-		return call_is_waiting(change->call) ? 0 : -1;
-	if (file->path[0] != '/' || file->status.st_nlink == 0 || S_ISLNK(file->status.st_mode) ||
-	    (reach_access(change->reach, file) & WEFT_WRITE))
-		return refuse_call(change);
-	refusals_note_path(change->refusals, change->call, file->path, WEFT_WRITE);
+	if (rights_may_change(rights, file))
+		return call_is_waiting(call) ? 0 : -1;
+	if (!file_can_be_granted(file) || (rights_access(rights, file) & WEFT_WRITE))
+		return refuse_call(call);
+	refusals_note_path(call, file->path, WEFT_WRITE);
 	return fail(EPERM);
 }
 
-/* On a directory those bits give nobody any rights, and chmod(1) asks for the ones that it finds.
- */
+/* A directory may keep its set-ID bits: they give no rights there, and chmod(1) asks for them. */
 static int
-change_mode(const struct change *change)
+change_mode(const struct call *call, const struct file *file)
 {
-	mode_t mode = (mode_t)call_value(change->call, 0) & ALLPERMS;
-	mode_t now = change->file.status.st_mode;
+	mode_t mode = (mode_t)call_value(call, 0) & ALLPERMS;
+	mode_t now = file->status.st_mode;
 	char link[FD_LINK_SIZE];
 
 	if (mode & (S_ISUID | S_ISGID) & ~(S_ISDIR(now) ? now : 0))
-		return refuse_call(change);
-	if (check_reach(change) == -1)
+		return refuse_call(call);
+	if (check_rights(call, file) == -1)
 		return -1;
 	if (S_ISLNK(now))
 		return fail(ENOTSUP);
-	if (fchmod(change->file.fd, mode) == 0)
+	if (fchmod(file->fd, mode) == 0)
 		return 0;
-	return errno == EBADF ? chmod(fd_link(link, change->file.fd), mode) : -1;
+	return errno == EBADF ? chmod(fd_link(link, file->fd), mode) : -1;
 }
 
 static int
-change_owner(const struct change *change)
+change_owner(const struct call *call, const struct file *file)
 {
-	uid_t user = (uid_t)call_value(change->call, 0);
-	gid_t group = (gid_t)call_value(change->call, 1);
+	uid_t user = (uid_t)call_value(call, 0);
+	gid_t group = (gid_t)call_value(call, 1);
 
-	if ((user != (uid_t)-1 && user != change->file.status.st_uid) ||
-	    (group != (gid_t)-1 && group != change->file.status.st_gid))
-		return refuse_call(change);
-	return check_reach(change);
+	if ((user != (uid_t)-1 && user != file->status.st_uid) ||
+	    (group != (gid_t)-1 && group != file->status.st_gid))
+		return refuse_call(call);
+	return check_rights(call, file);
 }
 
 static int
@@ -99,35 +91,32 @@ read_times(const struct call *call, uint64_t address, struct timespec times[2])
 }
 
 static int
-change_times(const struct change *change)
+change_times(const struct call *call, const struct file *file)
 {
-	uint64_t address = call_value(change->call, 0);
+	uint64_t address = call_value(call, 0);
 	struct timespec times[2];
 
-	if ((address != 0 && read_times(change->call, address, times) == -1) ||
-	    check_reach(change) == -1)
+	if ((address != 0 && read_times(call, address, times) == -1) ||
+	    check_rights(call, file) == -1)
 		return -1;
-	return utimensat(change->file.fd, "", address != 0 ? times : NULL, AT_EMPTY_PATH);
+	return utimensat(file->fd, "", address != 0 ? times : NULL, AT_EMPTY_PATH);
 }
 
 int
-attributes_change(const struct call *call, struct reach *reach, struct refusals *refusals)
+attributes_change(const struct call *call)
 {
 	enum held_kind kind = call->held->kind;
-	struct change change;
 	struct name name;
+	struct file file;
 	int result;
 
-	change.call = call;
-	change.reach = reach;
-	change.refusals = refusals;
 	if (call_read_name(call, 0, &name) == -1 ||
-	    reach_examine(reach, &change.file, call_open(call, &name)) == -1)
-		return errno == EPERM ? refuse_call(&change) : -1;
+	    rights_examine(&call->context->rights, &file, call_open(call, &name)) == -1)
+		return errno == EPERM ? refuse_call(call) : -1;
 	if (kind == HELD_MODE)
-		result = change_mode(&change);
+		result = change_mode(call, &file);
 	else
-		result = kind == HELD_OWNER ? change_owner(&change) : change_times(&change);
-	fd_close(&change.file.fd);
+		result = kind == HELD_OWNER ? change_owner(call, &file) : change_times(call, &file);
+	fd_close(&file.fd);
 	return result;
 }

@@ -3,10 +3,8 @@
 #define BROKER_ATTRIBUTES_H
 
 #include "broker/call.h"
-#include "broker/reach.h"
-#include "broker/refusals.h"
 
 /* Makes the change on the task's behalf, or fails with the errno that it is to get. */
-int attributes_change(const struct call *call, struct reach *reach, struct refusals *refusals);
+int attributes_change(const struct call *call);
 
 #endif

@@ -1,7 +1,7 @@
 /*
  * A broker serves one slot, so a task that floods or stalls it delays only itself.  It has the
- * task's user and no capabilities, but neither filter nor ruleset.  It is the keeper's parent
- * because many systems let a process read the memory of its descendants alone.
+ * task's user and no capabilities, but neither filter nor ruleset.  It is the keeper's parent,
+ * because many systems let a process read only the memory of its descendants.
  *
  * No worker is a copy of it, so it may hold a task's bytes.  It must never be needed to end a task:
  * the keeper does that with no call that is held up, and kills a broker that is stuck.
@@ -25,21 +25,19 @@
 #include "sandbox/contain.h"
 #include "sandbox/replaced.h"
 
-/* Since Linux 6.6: the two sides take turns on one CPU. */
+/* Since Linux 6.6: the task and the broker take turns on one CPU, which is faster. */
 #define SET_LISTENER_FLAGS SECCOMP_IOW(4, uint64_t)
 #define SYNC_WAKE_UP 1UL
 
-enum { ON_LISTENER, ON_BRIEFINGS, ON_SIGNALS, ON_COUNT };
+enum { ON_LISTENER, ON_MESSAGES, ON_SIGNALS, ON_COUNT };
 
 struct broker {
 	const struct keeper_start *start;
 	pid_t keeper;
-	int root; /* as in struct call */
 	struct pollfd events[ON_COUNT];
-	int kill_switch[2]; /* a byte in this pipe brings SIGKILL */
+	int kill_switch[2]; /* the keeper writes to this pipe to send us SIGKILL */
 	uint64_t task;
-	struct borrower borrower;
-	struct desk desk;
+	struct call_context context;
 };
 
 static void
@@ -48,81 +46,78 @@ turn_to_task(struct broker *broker, uint64_t task)
 	if (task == broker->task)
 		return;
 	broker->task = task;
-	reach_forget_task(&broker->desk.reach);
-	refusals_forget_task(&broker->desk.refusals);
+	rights_forget_task(&broker->context.rights);
+	buffer_free(&broker->context.refusals.told);
 }
 
 static int
-take_briefing(struct broker *broker, const struct broker_message *message, int fd)
+take_message(struct broker *broker, const struct broker_message *message, int fd)
 {
-	struct desk *desk = &broker->desk;
+	struct call_context *context = &broker->context;
 
 	if (message->type == TELL_GRANT) {
 		turn_to_task(broker, message->task);
-		return grants_add(&desk->reach.own, &message->grant);
+		return grants_add(&context->rights.own, &message->grant);
 	}
 	if (message->type == TELL_MOUNT)
-		return grants_add(desk->reach.run, &message->grant);
+		return grants_add(context->rights.run, &message->grant);
 	if (fd == -1)
 		return -1;
 	if (message->type == TELL_ROOT) {
-		broker->root = fd;
+		context->root = fd;
 		return 0;
 	}
 	if (message->type == TELL_TMP) {
-		desk->tmp = fd;
-		return grants_add(desk->reach.run, &message->grant);
+		context->tmp = fd;
+		return grants_add(context->rights.run, &message->grant);
 	}
-	broker->events[ON_LISTENER].fd = fd;
+	broker->events[ON_LISTENER].fd = context->listener = fd;
 	ioctl(fd, SET_LISTENER_FLAGS, SYNC_WAKE_UP);
 	return 0;
 }
 
 static int
-take_briefings(struct broker *broker)
+take_messages(struct broker *broker)
 {
-	int *socket = &broker->events[ON_BRIEFINGS].fd;
+	int *socket = &broker->events[ON_MESSAGES].fd;
 	struct broker_message message;
 	struct passed_fds passed;
 	ssize_t size;
 
 	while (
 	    (size = message_receive(*socket, &message, sizeof(message), &passed, MSG_DONTWAIT)) > 0)
-		if (take_briefing(broker, &message, passed.count > 0 ? passed.fds[0] : -1) == -1)
+		if (take_message(broker, &message, passed.count > 0 ? passed.fds[0] : -1) == -1)
 			return -1;
 	if (size == 0)
 		fd_close(socket);
 	return size == 0 || errno == EAGAIN ? 0 : -1;
 }
 
-/* A worker has sent its grants before its task can make a call. */
+/* A worker sends its grants before its task runs, so they are there by the task's first call. */
 static struct seccomp_notif_resp
 serve_task(struct broker *broker, struct call *call)
 {
-	struct broker_state *broker_state = broker->desk.broker_state;
+	struct broker_state *shared = broker->context.shared;
 	struct seccomp_notif_resp answer;
 
-	atomic_store(&broker_state->is_busy, true);
-	if (broker->task != atomic_load(&broker_state->task)) {
-		take_briefings(broker);
-		turn_to_task(broker, atomic_load(&broker_state->task));
+	atomic_store(&shared->is_busy, true);
+	if (broker->task != atomic_load(&shared->task)) {
+		take_messages(broker);
+		turn_to_task(broker, atomic_load(&shared->task));
 	}
-	answer = answer_task(&broker->desk, call);
-	atomic_store(&broker_state->is_busy, false);
+	answer = answer_task(call);
+	atomic_store(&shared->is_busy, false);
 	return answer;
 }
 
-/* ENOENT means that the thread was interrupted or killed meanwhile, and EINPROGRESS that it has had
- * its answer. */
+/* ENOENT means that the thread was interrupted or killed, and EINPROGRESS that it was answered. */
 static int
 serve_call(struct broker *broker)
 {
 	struct seccomp_notif_resp answer = { .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE };
-	struct call call = { .listener = broker->events[ON_LISTENER].fd,
-		.root = broker->root,
-		.borrower = &broker->borrower };
+	struct call call = { .context = &broker->context };
 
-	if (ioctl(call.listener, SECCOMP_IOCTL_NOTIF_RECV, &call.notice) == 0) {
+	if (ioctl(broker->context.listener, SECCOMP_IOCTL_NOTIF_RECV, &call.notice) == 0) {
 		if ((pid_t)call.notice.pid != broker->keeper)
 			answer = serve_task(broker, &call);
 		if (call_answer(&call, answer) == 0)
@@ -140,7 +135,7 @@ finish(const struct broker *broker, int status)
 }
 
 static void
-tend_keeper(const struct broker *broker)
+handle_signals(const struct broker *broker)
 {
 	int status;
 
@@ -161,15 +156,15 @@ serve_once(struct broker *broker)
 	if (poll(events, ON_COUNT, -1) == -1)
 		return errno == EINTR ? 0 : -1;
 	if (events[ON_SIGNALS].revents != 0)
-		tend_keeper(broker);
-	if (events[ON_BRIEFINGS].revents != 0 && take_briefings(broker) == -1)
+		handle_signals(broker);
+	if (events[ON_MESSAGES].revents != 0 && take_messages(broker) == -1)
 		return -1;
 	if (events[ON_LISTENER].revents & POLLHUP)
 		fd_close(&events[ON_LISTENER].fd);
 	return events[ON_LISTENER].revents & POLLIN ? serve_call(broker) : 0;
 }
 
-/* Without a listener, every call that would be held up fails. */
+/* Closing the listener makes every held call fail, so that the keeper cannot wait for us. */
 static _Noreturn void
 give_up(struct broker *broker)
 {
@@ -177,12 +172,12 @@ give_up(struct broker *broker)
 
 	kill(broker->keeper, SIGTERM);
 	fd_close(&broker->events[ON_LISTENER].fd);
-	fd_close(&broker->events[ON_BRIEFINGS].fd);
+	fd_close(&broker->events[ON_MESSAGES].fd);
 	TEMP_FAILURE_RETRY(waitpid(broker->keeper, &status, 0));
 	finish(broker, status);
 }
 
-/* The scope's descriptors go first, to make room.  The keeper's stay for now. */
+/* Closes the scope's descriptors to make room, but not those that the keeper will need. */
 static int
 drop_scope_descriptors(const struct keeper_start *start)
 {
@@ -209,16 +204,16 @@ set_up(struct broker *broker, struct keeper_start *start)
 	if (prctl(PR_SET_PDEATHSIG, SIGCONT) == -1 || setpgid(0, 0) == -1 ||
 	    drop_scope_descriptors(start) == -1 || fd_socket_pair(SOCK_SEQPACKET, ends) == -1)
 		return -1;
-	broker->events[ON_BRIEFINGS].fd = ends[0];
+	broker->events[ON_MESSAGES].fd = ends[0];
 	start->broker = ends[1];
 	if (pipe2(kill_switch, O_CLOEXEC) == -1 ||
 	    fcntl(kill_switch[0], F_SETOWN, getpid()) == -1 ||
 	    process_signal_on_io(kill_switch[0], SIGKILL) == -1 ||
 	    (broker->events[ON_SIGNALS].fd = process_signal_fd()) == -1 ||
-	    (start->broker_state = broker->desk.broker_state =
+	    (start->broker_state = broker->context.shared =
 	            shared_map(sizeof(struct broker_state))) == NULL)
 		return -1;
-	fcntl(kill_switch[0], F_SETPIPE_SZ, 1); /* as for the keeper's */
+	fcntl(kill_switch[0], F_SETPIPE_SZ, 1); /* a pipe's size counts against the user */
 	start->broker_switch = kill_switch[1];
 	start->fingerprint = replaced_fingerprint(&start->image->grants, -1);
 	start->image->is_ruleset_stale =
@@ -244,7 +239,7 @@ fork_keeper(struct broker *broker, struct keeper_start *start)
 	prctl(PR_SET_NAME, "weft-broker");
 	if (set_up(broker, start) == -1 || (broker->keeper = fork_as_asked(start)) == -1) {
 		start->error = errno;
-		/* With one end left, the switch would go off when the keeper closed the other. */
+		/* Disarm the switch, or the keeper would set it off by closing one end. */
 		fcntl(broker->kill_switch[0], F_SETFL, 0);
 		keeper_main(start);
 	}
@@ -258,13 +253,14 @@ broker_main(struct keeper_start *start)
 	struct image *image = start->image;
 	struct broker broker = {
 		.start = start,
-		.root = -1,
 		.events = { { -1, POLLIN, 0 }, { -1, POLLIN, 0 }, { -1, POLLIN, 0 } },
 		.kill_switch = { -1, -1 },
-		.desk = {
+		.context = {
 			.allow_list = &image->confine.filter,
+			.root = -1,
 			.tmp = -1,
-			.reach.run = &image->grants,
+			.pidfd = -1,
+			.rights.run = &image->grants,
 			.refusals.control = image->settings.sandbox.explains ? start->control : -1,
 		},
 	};
@@ -274,8 +270,9 @@ broker_main(struct keeper_start *start)
 	fd_close(&start->outside);
 	if (image->may_shorten_slice)
 		process_shorten_slice();
-	borrower_init(&broker.borrower);
-	broker.desk.reach.own_fds = open("/proc/self/fd", O_PATH | O_CLOEXEC);
+	/* An outer seccomp filter, such as a service manager's, may kill for pidfd_getfd. */
+	broker.context.may_use_pidfd = prctl(PR_GET_SECCOMP) == 0;
+	broker.context.rights.own_fds = open("/proc/self/fd", O_PATH | O_CLOEXEC);
 	if (!image->settings.is_contained || confine_drop_capabilities() == 0)
 		while (serve_once(&broker) == 0)
 			continue;

@@ -1,22 +1,15 @@
 #include "broker/call.h"
 
-#include <fcntl.h>
 #include <linux/openat2.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/kernel.h"
-#include "base/path.h"
-#include "base/procfs.h"
 #include "sandbox/calls.h"
 
 /* Most paths are short, and a read that stays within so many bytes stays within a page. */
@@ -26,10 +19,10 @@ enum { MOST_TRIES = 100 };
 bool
 call_is_waiting(const struct call *call)
 {
-	return ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->notice.id) == 0;
+	return ioctl(call->context->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->notice.id) == 0;
 }
 
-/* The worker leads the group, which nobody can leave. */
+/* The worker leads the task's group, and a signal of 0 tests whether the thread is its own. */
 bool
 call_is_from_worker(const struct call *call)
 {
@@ -40,20 +33,26 @@ int
 call_answer(const struct call *call, struct seccomp_notif_resp answer)
 {
 	answer.id = call->notice.id;
-	return ioctl(call->listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+	return ioctl(call->context->listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
 }
 
-bool
-call_meets_default(const struct call *call, int signal)
+const char *
+call_read_status(const struct call *call, struct procfs_text *text)
 {
-	static const char *const labels[] = { "SigBlk:", "SigIgn:", "SigCgt:" };
-	struct procfs_text text;
-	const char *status;
-	uint64_t handled = 0;
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%u/status", call->notice.pid);
-	status = procfs_read(&text, AT_FDCWD, path);
+	return procfs_read(text, AT_FDCWD, path);
+}
+
+bool
+call_has_default_action(const struct call *call, int signal)
+{
+	static const char *const labels[] = { "SigBlk:", "SigIgn:", "SigCgt:" };
+	struct procfs_text text;
+	const char *status = call_read_status(call, &text);
+	uint64_t handled = 0;
+
 	for (size_t i = 0; i < sizeof(labels) / sizeof(*labels); i++) {
 		const char *line = procfs_line(status, labels[i]);
 
@@ -98,7 +97,7 @@ after(const char *path, const char *prefix)
 	                                                                    NULL;
 }
 
-/* Which of the task's descriptors a path starts from, and the rest of it; or NULL. */
+/* For a path such as /proc/self/fd/3/x, sets *directory and returns the rest; otherwise NULL. */
 static const char *
 after_own_link(const char *path, int *directory)
 {
@@ -119,7 +118,7 @@ after_own_link(const char *path, int *directory)
 	return rest;
 }
 
-/* libc changes the mode of a file that it holds by such a link, which here is the broker's. */
+/* libc changes the mode of an open file through /proc/self, which here would mean the broker. */
 static void
 resolve_own_link(struct name *name)
 {
@@ -169,26 +168,22 @@ call_read_name(const struct call *call, unsigned argument, struct name *name)
 	return 0;
 }
 
-/* A seccomp filter, such as a service manager's, may punish pidfd_getfd with death. */
-void
-borrower_init(struct borrower *borrower)
-{
-	*borrower = (struct borrower){ .is_on = prctl(PR_GET_SECCOMP) == 0, .pidfd = -1 };
-}
-
+/* This is much faster than opening /proc/PID/fd, but works only for a process's first thread. */
 static int
-borrow(struct borrower *borrower, pid_t thread, int number)
+copy_descriptor(const struct call *call, int number)
 {
+	struct call_context *context = call->context;
+	pid_t thread = (pid_t)call->notice.pid;
 	int fd;
 
-	if (borrower->is_on && borrower->thread != thread) {
-		fd_close(&borrower->pidfd);
-		borrower->pidfd = (int)syscall(SYS_pidfd_open, borrower->thread = thread, 0);
+	if (context->may_use_pidfd && context->pidfd_thread != thread) {
+		fd_close(&context->pidfd);
+		context->pidfd = (int)syscall(SYS_pidfd_open, context->pidfd_thread = thread, 0);
 	}
-	if (borrower->pidfd == -1)
+	if (context->pidfd == -1)
 		return -1;
-	if ((fd = (int)syscall(NR_PIDFD_GETFD, borrower->pidfd, number, 0)) == -1)
-		borrower->thread = 0; /* the number may have passed to a new process */
+	if ((fd = (int)syscall(NR_PIDFD_GETFD, context->pidfd, number, 0)) == -1)
+		context->pidfd_thread = 0; /* the ID may have passed to a new process */
 	return fd;
 }
 
@@ -198,8 +193,7 @@ open_directory(const struct call *call, int directory)
 	char path[48];
 	int fd;
 
-	if (directory >= 0 &&
-	    (fd = borrow(call->borrower, (pid_t)call->notice.pid, directory)) != -1)
+	if (directory >= 0 && (fd = copy_descriptor(call, directory)) != -1)
 		return fd;
 	if (directory == AT_FDCWD)
 		snprintf(path, sizeof(path), "/proc/%u/cwd", call->notice.pid);
@@ -218,12 +212,12 @@ open_at(int directory, const char *path, unsigned flags, uint64_t resolve)
 	};
 	int fd, tries = 0;
 
-	do /* within a root, any rename on the machine can spoil a step through ".." */
+	do /* within a root, a rename anywhere can make a step through ".." fail */
 		fd = (int)syscall(SYS_openat2, directory, path, &how, sizeof(how));
 	while (fd == -1 && errno == EAGAIN && ++tries < MOST_TRIES);
 	if (fd != -1 || errno != ENOSYS)
 		return fd;
-	/* Magic links cannot be told from others then. */
+	/* Without openat2, the links of /proc cannot be told from others, so none is followed. */
 	return path_walk(
 	    directory, path + (resolve != 0 ? strspn(path, "/") : 0), flags & AT_SYMLINK_NOFOLLOW);
 }
@@ -231,14 +225,13 @@ open_at(int directory, const char *path, unsigned flags, uint64_t resolve)
 int
 call_open(const struct call *call, const struct name *name)
 {
-	int directory, fd;
+	int root = call->context->root, directory, fd;
 
 	if (name->path[0] == '\0')
 		return name->flags & AT_EMPTY_PATH ? open_directory(call, name->directory) :
 		                                     fail(ENOENT);
 	if (name->path[0] == '/')
-		return open_at(
-		    call->root, name->path, name->flags, call->root != -1 ? RESOLVE_IN_ROOT : 0);
+		return open_at(root, name->path, name->flags, root != -1 ? RESOLVE_IN_ROOT : 0);
 	if ((directory = open_directory(call, name->directory)) == -1)
 		return -1;
 	fd = open_at(directory, name->path, name->flags, 0);

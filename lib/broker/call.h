@@ -1,30 +1,36 @@
 /*
- * A task's system call, while it is held up.  Its other threads can change what it points to, so
- * each argument is copied once.  And its thread can die and the number pass to a stranger, so
- * nothing that was read may be acted on until call_is_waiting has said yes.
+ * A task's system call, while the filter holds it up.  The task's other threads can change what its
+ * arguments point to, so each is copied only once.  And the thread can die and its ID pass to a
+ * stranger, so nothing that was read may be acted on until call_is_waiting has said yes.
  */
 #ifndef BROKER_CALL_H
 #define BROKER_CALL_H
 
-#include <limits.h>
+#include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
 
+#include "base/procfs.h"
+#include "broker/refusals.h"
+#include "broker/rights.h"
+#include "proto/broker_message.h"
 #include "sandbox/held.h"
 
-/* Copying a descriptor through a pidfd takes a fraction of the time of a way through /proc. */
-struct borrower {
-	bool is_on;
-	pid_t thread; /* the last that was asked */
-	int pidfd;    /* -1 if that does not lead its process */
+/* What the broker knows of its slot, and keeps from one call to the next. */
+struct call_context {
+	const struct sock_fprog *allow_list;
+	struct broker_state *shared;
+	int listener;
+	int root; /* the task's, if the slot has mounts of its own; otherwise -1 */
+	int tmp;  /* the directory that holds the task's private one, or -1 */
+	struct rights rights;
+	struct refusals refusals;
+	bool may_use_pidfd;
+	pid_t pidfd_thread; /* the last thread whose descriptor was wanted */
+	int pidfd;          /* for that thread, or -1 */
 };
 
 struct call {
-	int listener;
-	int root; /* the task's, if that has mounts of its own; otherwise -1 */
-	struct borrower *borrower;
+	struct call_context *context;
 	struct seccomp_notif notice;
 	const struct held_call *held; /* NULL if it is not about a file */
 };
@@ -36,19 +42,19 @@ struct name {
 	char path[PATH_MAX];
 };
 
-void borrower_init(struct borrower *borrower);
-
 bool call_is_waiting(const struct call *call);
 bool call_is_from_worker(const struct call *call);
 int call_answer(const struct call *call, struct seccomp_notif_resp answer);
 
+/* The thread's status in /proc, as from procfs_read. */
+const char *call_read_status(const struct call *call, struct procfs_text *text);
 /* Whether the thread is known neither to block the signal, nor to ignore or catch it. */
-bool call_meets_default(const struct call *call, int signal);
+bool call_has_default_action(const struct call *call, int signal);
 
-/* These fail with the errno that the task should get: EPERM if it cannot be read at all. */
+/* These fail with the errno that the task should get, which is EPERM if it may not be read. */
 int call_read(const struct call *call, uint64_t address, void *room, size_t size);
 int call_read_name(const struct call *call, unsigned argument, struct name *name);
-/* It may be O_PATH.  Of the magic links, only the task's own are followed. */
+/* Opens the file as the task would, perhaps with O_PATH.  No other process's /proc link works. */
 int call_open(const struct call *call, const struct name *name);
 
 /* The index counts from the first argument after the file. */

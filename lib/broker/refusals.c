@@ -8,24 +8,24 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "broker/call.h"
 #include "proto/order.h"
 #include "sandbox/filter.h"
 
 enum { SOCKET_TYPE = 0xf };
 
-void
-refusals_forget_task(struct refusals *refusals)
+static bool
+has_room(const struct refusals *refusals)
 {
-	buffer_free(&refusals->told);
-	refusals->count = 0;
+	return refusals->control != -1 &&
+	    buffer_size(&refusals->told) / sizeof(struct refusal) < WEFT_MAX_REFUSALS;
 }
 
 static bool
 was_told(const struct refusals *refusals, const struct refusal *refusal)
 {
-	for (size_t i = 0; i < refusals->count; i++) {
-		const struct refusal *told =
-		    (const struct refusal *)buffer_data(&refusals->told) + i;
+	for (size_t at = 0; at < buffer_size(&refusals->told); at += sizeof(*refusal)) {
+		const struct refusal *told = (const void *)(buffer_data(&refusals->told) + at);
 
 		if (told->kind == refusal->kind && told->access == refusal->access &&
 		    strcmp(told->text, refusal->text) == 0)
@@ -35,36 +35,28 @@ was_told(const struct refusals *refusals, const struct refusal *refusal)
 }
 
 static void
-note(struct refusals *refusals, const struct call *call, const struct refusal *refusal)
+note(const struct call *call, const struct refusal *refusal)
 {
+	struct refusals *refusals = &call->context->refusals;
 	struct {
 		struct report report;
 		struct refusal refusal;
 	} packet = { { .type = REPORT_REFUSED }, *refusal };
 
-	if (was_told(refusals, refusal) || !call_is_waiting(call) ||
-	    buffer_append(&refusals->told, refusal, sizeof(*refusal)) == -1)
-		return;
-	refusals->count++;
-	report_send(refusals->control, &packet.report,
-	    offsetof(struct refusal, text) + strlen(refusal->text));
-}
-
-static bool
-has_room(const struct refusals *refusals)
-{
-	return refusals->control != -1 && refusals->count < WEFT_MAX_REFUSALS;
+	if (!was_told(refusals, refusal) && call_is_waiting(call) &&
+	    buffer_append(&refusals->told, refusal, sizeof(*refusal)) == 0)
+		report_send(refusals->control, &packet.report,
+		    offsetof(struct refusal, text) + strlen(refusal->text));
 }
 
 void
-refusals_note_path(
-    struct refusals *refusals, const struct call *call, const char *path, unsigned access)
+refusals_note_path(const struct call *call, const char *path, unsigned access)
 {
 	struct refusal refusal = { .kind = WEFT_REFUSED_PATH, .access = (uint8_t)access };
 
 	memcpy(refusal.text, path, strnlen(path, sizeof(refusal.text) - 1));
-	if (has_room(refusals))
-		note(refusals, call, &refusal);
+	if (has_room(&call->context->refusals))
+		note(call, &refusal);
 }
 
 static bool
@@ -130,15 +122,15 @@ classify(const struct call *call, struct refusal *refusal)
 }
 
 void
-refusals_note_call(struct refusals *refusals, const struct call *call)
+refusals_note_call(const struct call *call)
 {
 	const struct seccomp_data *data = &call->notice.data;
 	struct refusal refusal = { 0 };
 
-	if (!has_room(refusals))
+	if (!has_room(&call->context->refusals))
 		return;
 	filter_call_name(data->arch, data->nr, refusal.text, sizeof(refusal.text));
 	refusal.kind = (uint8_t)(data->arch == seccomp_arch_native() ? classify(call, &refusal) :
 	                                                               WEFT_REFUSED_CALL);
-	note(refusals, call, &refusal);
+	note(call, &refusal);
 }

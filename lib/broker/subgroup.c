@@ -49,13 +49,13 @@ signal_if_in(pid_t pid, pid_t group, int signal)
 	fd_close(&process.directory);
 }
 
-/* Not by the tree of processes, where the children of one that is dying could be missed. */
+/* Returns the sender's process.  A walk down the tree could miss the children of a dying one. */
 static pid_t
-signal_all_but_caller(const struct call *call, pid_t group, rlim_t mark, int signal)
+signal_all_but_sender(const struct call *call, pid_t group, rlim_t mark, int signal)
 {
 	DIR *processes = opendir("/proc");
 	const struct dirent *entry;
-	pid_t caller = 0;
+	pid_t sender = 0;
 
 	while (processes != NULL && (entry = readdir(processes)) != NULL) {
 		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
@@ -63,31 +63,31 @@ signal_all_but_caller(const struct call *call, pid_t group, rlim_t mark, int sig
 		if (pid <= 0 || getpgid(pid) != group || mark_of(pid) != mark)
 			continue;
 		if (tgkill(pid, (pid_t)call->notice.pid, 0) == 0)
-			caller = pid;
+			sender = pid;
 		else
 			signal_if_in(pid, group, signal);
 	}
 	if (processes != NULL)
 		closedir(processes);
-	return caller;
+	return sender;
 }
 
 bool
 subgroup_signal(const struct call *call)
 {
-	pid_t thread = (pid_t)call->notice.pid, group = getpgid(thread), caller;
+	pid_t thread = (pid_t)call->notice.pid, group = getpgid(thread), sender;
 	int signal = (int)call->notice.data.args[1];
 	rlim_t mark = mark_of(thread);
 	bool has_handler;
 
 	if (mark == mark_of(0) || signal <= 0 || signal >= NSIG || !call_is_waiting(call) ||
-	    (caller = signal_all_but_caller(call, group, mark, signal)) == 0)
+	    (sender = signal_all_but_sender(call, group, mark, signal)) == 0)
 		return false;
-	/* Before Linux 5.19 a handler would restart the call for ever, unless that is over. */
-	if (!(has_handler = !call_meets_default(call, signal)))
-		signal_if_in(caller, group, signal);
+	/* Before Linux 5.19 a handler would restart the call for ever, so answer first for one. */
+	if (!(has_handler = !call_has_default_action(call, signal)))
+		signal_if_in(sender, group, signal);
 	call_answer(call, (struct seccomp_notif_resp){ 0 });
 	if (has_handler)
-		signal_if_in(caller, group, signal);
+		signal_if_in(sender, group, signal);
 	return true;
 }

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { PATIENCE_MS = 200 };
+enum { LONGEST_WAIT_MS = 200 };
 
 uint64_t
 broker_begin_task(struct broker_state *broker_state)
@@ -14,22 +14,20 @@ broker_begin_task(struct broker_state *broker_state)
 	return broker_state != NULL ? atomic_fetch_add(&broker_state->task, 1) + 1 : 0;
 }
 
-/* While it is, a call of the keeper's that the filter holds up could wait for ever. */
-static bool
-broker_is_busy(const struct broker_state *broker_state)
-{
-	return broker_state != NULL && atomic_load(&broker_state->is_busy);
-}
-
+/* While the broker is busy, any call of the keeper's that the filter holds up has to wait. */
 bool
 broker_is_stuck(const struct broker_state *broker_state)
 {
-	for (int waited = 0; waited < PATIENCE_MS && broker_is_busy(broker_state); waited++)
+	for (int waited = 0; broker_state != NULL && atomic_load(&broker_state->is_busy);
+	     waited++) {
+		if (waited == LONGEST_WAIT_MS)
+			return true;
 		poll(NULL, 0, 1);
-	return broker_is_busy(broker_state);
+	}
+	return false;
 }
 
-/* From inside a PID namespace, the broker has no number. */
+/* This goes through a pipe, because from inside a PID namespace the broker has no process ID. */
 void
 broker_kill(const struct parent *parent)
 {

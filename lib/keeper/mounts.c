@@ -61,7 +61,8 @@ allow(struct parent *parent, const char *path, unsigned access)
 {
 	struct broker_message message = { .type = TELL_MOUNT };
 	int fd = open(path, O_PATH | O_CLOEXEC);
-	int result = grant_init(&message.grant, fd, &(struct grant_request){ .path = path, .access = access });
+	int result = grant_init(
+	    &message.grant, fd, &(struct grant_request){ .path = path, .access = access });
 
 	message.grant.is_own_mount = true;
 	fd_close(&fd);

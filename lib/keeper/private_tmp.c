@@ -76,7 +76,7 @@ choose_path(char path[PATH_MAX], const struct image *image, const char *name)
 	if (!image->settings.sandbox.is_on)
 		return join(path, image->tmp_base, name);
 	if (join(cover, image->tmp_base, name) == -1 ||
-	    mkdirat(AT_FDCWD, cover, HIDING_MODE) == -1 || write_random(secret) == -1)
+	    mkdirat(AT_FDCWD, cover, UNLISTABLE_MODE) == -1 || write_random(secret) == -1)
 		return -1;
 	return join(path, cover, secret);
 }
@@ -88,9 +88,11 @@ make_directory(struct grant *directory, int *fd, const struct image *image, cons
 
 	if (choose_path(path, image, name) == -1 || mkdirat(AT_FDCWD, path, S_IRWXU) == -1 ||
 	    (*fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) == -1 ||
-	    fchmod(*fd, HIDING_MODE) == -1 || realpath(path, real) == NULL)
+	    fchmod(*fd, UNLISTABLE_MODE) == -1 || realpath(path, real) == NULL)
 		return -1;
-	return grant_init(directory, *fd, &(struct grant_request){ .path = real, .access = WEFT_READ | WEFT_WRITE | WEFT_EXECUTE });
+	return grant_init(directory, *fd,
+	    &(struct grant_request){
+	        .path = real, .access = WEFT_READ | WEFT_WRITE | WEFT_EXECUTE });
 }
 
 static int

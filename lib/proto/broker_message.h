@@ -8,11 +8,11 @@
 #include "proto/grants.h"
 
 enum broker_message_type {
-	TELL_LISTENER, /* comes with it */
-	TELL_TMP,      /* the directory of the slot's private directories comes with its grant */
-	TELL_ROOT,     /* of a slot with mounts of its own comes with it */
-	TELL_MOUNT,    /* has the grant for one of those */
-	TELL_GRANT,    /* of one task alone */
+	TELL_LISTENER, /* passes the descriptor on which held calls arrive */
+	TELL_TMP,      /* passes and grants the directory that holds the private directories */
+	TELL_ROOT,     /* passes the root directory of a slot that has mounts of its own */
+	TELL_MOUNT,    /* grants one of those mounts */
+	TELL_GRANT,    /* grants a path to one task alone */
 };
 
 struct broker_message {
@@ -21,16 +21,16 @@ struct broker_message {
 	struct grant grant;
 };
 
-/* No worker inherits it. */
+/* Shared by the keeper and the broker.  No worker inherits it. */
 struct broker_state {
 	alignas(8) _Atomic uint64_t task; /* counts the keeper's tasks, from 1 */
 	atomic_bool is_busy; /* with a task's request, which a file system could stall */
 	atomic_bool has_killed_worker;
-	atomic_int fatal_call; /* for which it did, or -1 if that has no number here */
+	atomic_int fatal_call; /* why it did; -1 for a call of another architecture */
 };
 
-/* The mode of a directory that holds private directories: nobody may list it, or change this. */
-enum { HIDING_MODE = S_ISVTX | S_IWUSR | S_IXUSR };
+/* Marks a directory that holds private directories.  No task may list it, or change its mode. */
+enum { UNLISTABLE_MODE = S_ISVTX | S_IWUSR | S_IXUSR };
 
 /* fd may be -1.  Safe after vfork. */
 int broker_message_send(int socket, const struct broker_message *message, int fd);

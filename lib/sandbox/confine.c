@@ -77,8 +77,8 @@ confine_keeper(struct confine_state *state, const struct settings *settings, int
 {
 	*listener = -1;
 	/* Mappings first, or wiping a string could write to the caller's memory. */
-	if (inherited_unshare_memory(state->own_mappings) == -1 || inherited_wipe_environment() == -1 ||
-	    forbid_cores(state) == -1)
+	if (inherited_unshare_memory(state->own_mappings) == -1 ||
+	    inherited_wipe_environment() == -1 || forbid_cores(state) == -1)
 		return -1;
 	environ = state->environment;
 	/* With no_new_privs, not even root gets its capabilities back by exec. */

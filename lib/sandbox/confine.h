@@ -12,8 +12,8 @@ struct confine_state {
 	struct sock_fprog filter;
 	char **environment;          /* what functions keep of the caller's */
 	const void *own_mappings[2]; /* the library's, which stay shared; or NULL */
-	bool may_be_dumpable;    /* the caller was, and no core can give its memory away */
-	bool is_brokered; /* the keeper's filter has a listener */
+	bool may_be_dumpable;        /* the caller was, and no core can give its memory away */
+	bool is_brokered;            /* the keeper's filter has a listener */
 };
 
 /* In the scope: compiles what every keeper will load. */

@@ -82,8 +82,8 @@ fork_contained(unsigned long exit_signal, bool keeps_capabilities, int *error)
 		pid = clone_first_process(CLONE_NEWUSER | exit_signal);
 	*error = 0;
 	if (pid == 0 &&
-	    (is_privileged ? mount_proc() :
-	                     set_up_unprivileged(user, group, keeps_capabilities)) == -1)
+	    (is_privileged ? mount_proc() : set_up_unprivileged(user, group, keeps_capabilities)) ==
+	        -1)
 		*error = errno;
 	return pid;
 }

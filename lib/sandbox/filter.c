@@ -144,7 +144,9 @@ allow_descriptors(struct rules *rules)
 	ALLOW(rules, CALL(poll), CALL(ppoll), CALL(select), CALL(pselect6), CALL(epoll_create),
 	    CALL(epoll_create1), CALL(epoll_ctl), CALL(epoll_wait), CALL(epoll_pwait),
 	    NR_EPOLL_PWAIT2);
-	ALLOW_VALUES(rules, CALL(fcntl), 1, F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_GETLK, F_SETLK, F_SETLKW, F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW, F_GETPIPE_SZ, F_GET_SEALS, F_ADD_SEALS);
+	ALLOW_VALUES(rules, CALL(fcntl), 1, F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL,
+	    F_SETFL, F_GETLK, F_SETLK, F_SETLKW, F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW,
+	    F_GETPIPE_SZ, F_GET_SEALS, F_ADD_SEALS);
 	/* The other modes take disk space without regard to the limit on file size. */
 	ALLOW_VALUES(rules, CALL(fallocate), 1, 0, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE);
 	/* A terminal can be asked about, but not changed or typed into. */
@@ -329,7 +331,8 @@ allow_keepers_calls(struct rules *rules)
 	ALLOW_IF(rules, CALL(setpgid), IS(1, 0));
 	ALLOW_VALUES(rules, CALL(fcntl), 1, F_SETOWN, F_SETSIG);
 	ALLOW_IF(rules, CALL(prctl), IS(0, PR_SET_DUMPABLE), IS(1, 1));
-	ALLOW_IF(rules, CALL(kcmp), IS(2, KCMP_VM)); /* Landlock limits it to the task's processes */
+	ALLOW_IF(
+	    rules, CALL(kcmp), IS(2, KCMP_VM)); /* Landlock limits it to the task's processes */
 }
 
 static void
@@ -474,4 +477,43 @@ filter_call_name(uint32_t architecture, int number, char *room, size_t size)
 		snprintf(room, size, "system call %d", number);
 	free(name);
 	return room;
+}
+
+uint32_t
+filter_run(const struct sock_fprog *program, const struct seccomp_data *call)
+{
+	uint32_t value = 0;
+
+	for (size_t at = 0; at < program->len; at++) {
+		const struct sock_filter *step = &program->filter[at];
+
+		switch (step->code) {
+		case BPF_LD | BPF_W | BPF_ABS: /* the kernel has checked the offset */
+			memcpy(&value, (const char *)call + step->k, sizeof(value));
+			break;
+		case BPF_ALU | BPF_AND | BPF_K:
+			value &= step->k;
+			break;
+		case BPF_JMP | BPF_JA:
+			at += step->k;
+			break;
+		case BPF_JMP | BPF_JEQ | BPF_K:
+			at += value == step->k ? step->jt : step->jf;
+			break;
+		case BPF_JMP | BPF_JGT | BPF_K:
+			at += value > step->k ? step->jt : step->jf;
+			break;
+		case BPF_JMP | BPF_JGE | BPF_K:
+			at += value >= step->k ? step->jt : step->jf;
+			break;
+		case BPF_JMP | BPF_JSET | BPF_K:
+			at += (value & step->k) != 0 ? step->jt : step->jf;
+			break;
+		case BPF_RET | BPF_K:
+			return step->k;
+		default:
+			return SECCOMP_RET_KILL_PROCESS;
+		}
+	}
+	return SECCOMP_RET_KILL_PROCESS;
 }

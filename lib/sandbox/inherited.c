@@ -84,8 +84,8 @@ inherited_unshare_memory(const void *const kept[2])
 	int result = -1;
 
 	while (maps != NULL && (result = procfs_next_mapping(maps, &mapping)) == 1)
-		if (mapping.mode[3] == 's' && mapping.start != kept[0] && mapping.start != kept[1] &&
-		    (result = unshare_mapping(&mapping)) == -1)
+		if (mapping.mode[3] == 's' && mapping.start != kept[0] &&
+		    mapping.start != kept[1] && (result = unshare_mapping(&mapping)) == -1)
 			break;
 	procfs_close_maps(maps);
 	return result;

@@ -13,7 +13,8 @@
 enum { ANY_ACCESS = WEFT_READ | WEFT_WRITE | WEFT_EXECUTE };
 
 /* These are patterns for glob(3), which need not match.  weft_sandbox_new(3) repeats them. */
-static const char *const system_programs[] = { "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", NULL };
+static const char *const system_programs[] = { "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64",
+	NULL };
 
 /*
  * A task under root owns all of /etc, so no mode would hide a file in a directory that is listed
@@ -48,8 +49,8 @@ static const char *const system_settings[] = {
 /* clang-format on */
 static const char *const system_devices[] = { "/dev/zero", "/dev/random", "/dev/urandom", NULL };
 static const char *const system_sinks[] = { "/dev/null", "/dev/full", NULL };
-static const char *const system_locale[] = { "/etc/localtime", "/usr/share/zoneinfo", "/usr/lib/locale",
-	"/usr/share/locale", NULL };
+static const char *const system_locale[] = { "/etc/localtime", "/usr/share/zoneinfo",
+	"/usr/lib/locale", "/usr/share/locale", NULL };
 static const char *const system_network[] = { "/etc/hosts", "/etc/host.conf", "/etc/resolv.conf",
 	"/etc/gai.conf", "/etc/services", "/etc/protocols", "/etc/ssl/certs", "/etc/pki/tls/certs",
 	"/etc/pki/ca-trust", NULL };
@@ -96,9 +97,11 @@ add_present(weft_sandbox *sandbox, const char *const *patterns, unsigned access)
 		if (glob(*patterns, GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE)
 			result = fail(ENOMEM);
 		for (size_t i = 0; i < found.gl_pathc && result == 0; i++) {
-			struct grant_request match = { .path = found.gl_pathv[i], .access = access };
+			struct grant_request match = { .path = found.gl_pathv[i],
+				.access = access };
 
-			if (add_resolved(sandbox, match) == -1 && errno != ENOENT && errno != EACCES)
+			if (add_resolved(sandbox, match) == -1 && errno != ENOENT &&
+			    errno != EACCES)
 				result = -1;
 		}
 		globfree(&found);

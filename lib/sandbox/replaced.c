@@ -37,9 +37,8 @@ replaced_follow(struct grants *grants)
 	struct stat status;
 
 	GRANTS_FOREACH(grant, grants) {
-		int fd = grant->is_named && S_ISREG(grant->type) ?
-		    path_open_exactly(grant->path) :
-		    -1;
+		int fd =
+		    grant->is_named && S_ISREG(grant->type) ? path_open_exactly(grant->path) : -1;
 
 		if (fd != -1 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
 		    !grant_is_for(grant, &status) && !is_in_writable_directory(grants, grant)) {

@@ -99,7 +99,8 @@ ruleset_build(const weft_sandbox *sandbox, int abi, struct grants *found)
 
 	while (ruleset != -1 && (size_t)(packed - sandbox->grants) < sandbox->grants_size &&
 	    grants_unpack(&packed, &request))
-		if (ruleset_add(ruleset, path_open_exactly(request.path), &request, abi, &one) == -1 ||
+		if (ruleset_add(ruleset, path_open_exactly(request.path), &request, abi, &one) ==
+		        -1 ||
 		    grants_add(found, &one) == -1)
 			fd_close(&ruleset);
 	return ruleset;

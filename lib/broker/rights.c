@@ -1,24 +1,22 @@
 /*
- * A task can rename and unlink while the broker looks, but only within its writable grants: no file
- * gets in or out by its doing.  So it is enough to find the open file inside at some moment.
+ * A task can rename and unlink files while the broker checks one, but only within its writable
+ * grants: it cannot move a file in or out.  So it is enough to find the open file inside them at
+ * any one moment.
  *
- * The exception is a file that has names on both sides.  The kernel tells only how many there are,
- * and the task can remove the one inside while it keeps the file open.
+ * The exception is a file with hard links both inside and outside, which must not be changed.  The
+ * kernel tells only how many names a file has, and a task can remove the name inside while it keeps
+ * the file open.  So a file must have just one name, unless the task made the others.
  */
-#include "broker/reach.h"
+#include "broker/rights.h"
 
-#include <fcntl.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/fd.h"
-#include "base/path.h"
 #include "proto/broker_message.h"
-#include "sandbox/ruleset.h"
 
 enum { MOST_LINKED = 1 << 17 };
 
@@ -28,7 +26,7 @@ struct identity {
 };
 
 int
-reach_examine(const struct reach *reach, struct file *file, int fd)
+rights_examine(const struct rights *rights, struct file *file, int fd)
 {
 	char number[16];
 	ssize_t length;
@@ -37,7 +35,7 @@ reach_examine(const struct reach *reach, struct file *file, int fd)
 		return -1;
 	snprintf(number, sizeof(number), "%d", fd);
 	if (fstat(fd, &file->status) == -1 ||
-	    (length = readlinkat(reach->own_fds, number, file->path, sizeof(file->path) - 1)) ==
+	    (length = readlinkat(rights->own_fds, number, file->path, sizeof(file->path) - 1)) ==
 	        -1) {
 		fd_close(&file->fd);
 		return -1;
@@ -47,13 +45,13 @@ reach_examine(const struct reach *reach, struct file *file, int fd)
 }
 
 void
-reach_forget_task(struct reach *reach)
+rights_forget_task(struct rights *rights)
 {
-	grants_free(&reach->own);
-	tdestroy(reach->linked, free);
-	reach->linked = NULL;
-	reach->linked_count = 0;
-	reach->last.path[0] = '\0';
+	grants_free(&rights->own);
+	tdestroy(rights->linked, free);
+	rights->linked = NULL;
+	rights->linked_count = 0;
+	rights->last.path[0] = '\0';
 }
 
 static bool
@@ -82,7 +80,7 @@ is_itself(const struct grant *grant, const struct file *file)
 	return grant_is_for(grant, &file->status);
 }
 
-/* A file without a name cannot be looked up, and its path may be from another mount namespace. */
+/* The path of a removed file cannot be checked, and may be from another mount namespace. */
 static bool
 was_beneath(const struct grant *grant, const struct file *file)
 {
@@ -90,9 +88,9 @@ was_beneath(const struct grant *grant, const struct file *file)
 }
 
 static bool
-has_grant(const struct reach *reach, unsigned access, grant_test *test, const struct file *file)
+has_grant(const struct rights *rights, unsigned access, grant_test *test, const struct file *file)
 {
-	const struct grants *lists[] = { &reach->own, reach->run };
+	const struct grants *lists[] = { &rights->own, rights->run };
 
 	for (size_t i = 0; i < 2; i++)
 		GRANTS_FOREACH(grant, lists[i])
@@ -102,13 +100,13 @@ has_grant(const struct reach *reach, unsigned access, grant_test *test, const st
 }
 
 unsigned
-reach_access(const struct reach *reach, const struct file *file)
+rights_access(const struct rights *rights, const struct file *file)
 {
 	unsigned access = 0;
 
 	for (unsigned bit = WEFT_READ; bit <= WEFT_EXECUTE; bit <<= 1)
-		if (has_grant(reach, bit, is_itself, file) ||
-		    has_grant(reach, bit, is_beneath, file))
+		if (has_grant(rights, bit, is_itself, file) ||
+		    has_grant(rights, bit, is_beneath, file))
 			access |= bit;
 	if ((access & WEFT_EXECUTE) && !S_ISDIR(file->status.st_mode))
 		access |= WEFT_READ;
@@ -126,11 +124,11 @@ compare_identities(const void *left, const void *right)
 }
 
 static bool
-is_linked_inside(const struct reach *reach, const struct stat *status)
+is_linked_inside(const struct rights *rights, const struct stat *status)
 {
 	const struct identity identity = { status->st_dev, status->st_ino };
 
-	return tfind(&identity, &reach->linked, compare_identities) != NULL;
+	return tfind(&identity, &rights->linked, compare_identities) != NULL;
 }
 
 static bool
@@ -145,7 +143,7 @@ has_one_name(const struct stat *status)
 	return S_ISDIR(status->st_mode) || status->st_nlink == 1;
 }
 
-/* The kernel marks a name that has been removed, and never takes the mark off again. */
+/* In /proc, the kernel marks a name that has been removed, and never takes the mark off again. */
 static bool
 keeps_its_name(const struct file *file)
 {
@@ -159,9 +157,10 @@ keeps_its_name(const struct file *file)
 }
 
 /*
- * An unlink lowers the count of names before the name goes, with the directory locked throughout.
- * Renaming a file to itself does nothing but wait for that lock.  To find the file there
- * afterwards is not enough, since that may be by a new link, which is in turn being removed.
+ * An unlink lowers the count of names before it removes the name, and holds the directory's lock
+ * throughout.  Renaming a file to itself does nothing but wait for that lock.  Finding the file
+ * there afterwards is still not enough, since that may be by a new link which is in turn being
+ * removed.  So the name by which it was opened must not have been removed either.
  */
 static bool
 is_only_at_its_path(const struct file *file)
@@ -182,34 +181,34 @@ is_only_at_its_path(const struct file *file)
 	return is_there && (S_ISDIR(found.st_mode) || keeps_its_name(file));
 }
 
-/* Writing to a device, such as /dev/null, is no claim on its node. */
+/* The right to write to /dev/null does not include changing its node. */
 static bool
 is_changeable(mode_t mode)
 {
 	if (S_ISDIR(mode))
-		return (mode & (S_ISVTX | ACCESSPERMS)) != HIDING_MODE;
+		return (mode & (S_ISVTX | ACCESSPERMS)) != UNLISTABLE_MODE;
 	return S_ISREG(mode) || S_ISLNK(mode) || S_ISFIFO(mode);
 }
 
 bool
-reach_may_change(struct reach *reach, const struct file *file)
+rights_may_change(struct rights *rights, const struct file *file)
 {
 	const struct stat *status = &file->status;
-	struct file *last = &reach->last;
+	struct file *last = &rights->last;
 
 	if (!is_changeable(status->st_mode) || file->path[0] != '/')
 		return false;
 	if (is_same(status, &last->status) && has_one_name(status) &&
 	    strcmp(file->path, last->path) == 0)
 		return true;
-	if (has_grant(reach, WEFT_WRITE, is_itself, file) ||
-	    has_grant(reach, WEFT_WRITE, is_on_own_mount, file))
+	if (has_grant(rights, WEFT_WRITE, is_itself, file) ||
+	    has_grant(rights, WEFT_WRITE, is_on_own_mount, file))
 		return true;
 	if (status->st_nlink == 0)
-		return has_grant(reach, WEFT_WRITE, was_beneath, file);
-	if (is_linked_inside(reach, status))
-		return has_grant(reach, WEFT_WRITE, is_beneath, file);
-	if (!has_grant(reach, WEFT_WRITE, is_beneath, file) || !is_only_at_its_path(file))
+		return has_grant(rights, WEFT_WRITE, was_beneath, file);
+	if (is_linked_inside(rights, status))
+		return has_grant(rights, WEFT_WRITE, is_beneath, file);
+	if (!has_grant(rights, WEFT_WRITE, is_beneath, file) || !is_only_at_its_path(file))
 		return false;
 	last->status = *status;
 	memcpy(last->path, file->path, strlen(file->path) + 1);
@@ -217,16 +216,16 @@ reach_may_change(struct reach *reach, const struct file *file)
 }
 
 void
-reach_note_link(struct reach *reach, const struct file *file)
+rights_note_link(struct rights *rights, const struct file *file)
 {
 	struct identity *identity;
 
-	if (reach->linked_count == MOST_LINKED || is_linked_inside(reach, &file->status) ||
-	    !reach_may_change(reach, file) || (identity = malloc(sizeof(*identity))) == NULL)
+	if (rights->linked_count == MOST_LINKED || is_linked_inside(rights, &file->status) ||
+	    !rights_may_change(rights, file) || (identity = malloc(sizeof(*identity))) == NULL)
 		return;
 	*identity = (struct identity){ file->status.st_dev, file->status.st_ino };
-	if (tsearch(identity, &reach->linked, compare_identities) != NULL)
-		reach->linked_count++;
+	if (tsearch(identity, &rights->linked, compare_identities) != NULL)
+		rights->linked_count++;
 	else
 		free(identity);
 }
