@@ -8,7 +8,7 @@
 #include "base/fd.h"
 #include "base/tree.h"
 
-/* After a task has slept, all but the newest IDs are other people's. */
+/* A long gap means that the task has slept, and the older IDs in it are other people's. */
 enum { MOST_AT_ONCE = 8192 };
 
 #define NEWEST_ID "/proc/sys/kernel/ns_last_pid"
@@ -19,7 +19,7 @@ headcount_is_possible(void)
 	return procfs_read_value(AT_FDCWD, NEWEST_ID, "") != 0;
 }
 
-/* Or 0.  The file stays open, since opening it would be most of the work of an update. */
+/* Returns 0 on failure.  The file stays open, since opening it would be most of the work. */
 static pid_t
 newest_id(struct headcount *headcount)
 {
@@ -67,7 +67,7 @@ compare_ids(const void *a, const void *b)
 	return *(const pid_t *)a - *(const pid_t *)b;
 }
 
-/* Each was there before this began, so all that are found were there at its beginning. */
+/* Every ID in the list existed before this call, so those still found were all alive at once. */
 uint64_t
 headcount_past(struct headcount *headcount, pid_t group, uint64_t limit)
 {
@@ -84,7 +84,7 @@ headcount_past(struct headcount *headcount, pid_t group, uint64_t limit)
 			ids[living++] = ids[i];
 	buffer_truncate(&headcount->ids, living * sizeof(*ids));
 	count = living;
-	/* An orphan that has ended is only waiting for the keeper. */
+	/* An orphan that has ended and only waits for the keeper to reap it does not count. */
 	if (living > limit && tree_awaits_reaping(0))
 		for (size_t i = 0; i < living; i++)
 			count -= tree_awaits_reaping(ids[i]);

@@ -1,11 +1,11 @@
 /*
  * A count of the processes and threads in the worker's group that is cheap enough for a fork loop.
  * Among a thousand busy processes the keeper gets only moments of CPU time, too little to walk
- * through /proc.  But the kernel hands out IDs in order, so it is enough to ask each new ID for its
- * group, which is a hundred times faster and works for a process that /proc hides.
+ * through /proc.  But the kernel hands out IDs in order, so it is enough to ask for the group of
+ * each new ID.  That is a hundred times faster, and works for a process that /proc hides.
  *
- * The count is never too high.  It leaves out those who have left the group, as no confined process
- * can.
+ * The count is never too high.  It misses processes that leave the group, which confined ones
+ * cannot.
  */
 #ifndef KEEPER_HEADCOUNT_H
 #define KEEPER_HEADCOUNT_H

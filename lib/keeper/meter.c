@@ -1,11 +1,12 @@
 /*
- * A keeper looks at its own task every 10 ms, and less often while the task hardly runs.  If none
- * of the processes that it knows has used any CPU time, nothing can have changed.  Otherwise it
- * takes a census of them.  After each piece of work it rests for twenty times as long, so that a
- * large task is looked at less often.  It kills the task on a figure that cannot be too high, or if
- * a limit cannot be checked at all, and does nothing else to it.
+ * A keeper checks its task every 10 ms, and less often while the task hardly runs.  If none of the
+ * processes that it knows has used any CPU time, nothing can have changed.  Otherwise it takes a
+ * sample of them all.  After a sample, or a detailed reading of memory, it waits twenty times as
+ * long as that took before the next, so that watching a large task stays cheap.
  *
- * A census is too slow for a fork loop, so new processes are first counted by headcount.h.
+ * It kills a task only on a figure that cannot be too high, or if a limit cannot be checked at all.
+ * A sample is too slow to catch a fork loop, so new processes are first counted by headcount.c.
+ * With a cgroup, the kernel keeps the limits on memory and processes, and its counters are read.
  */
 #include "keeper/meter.h"
 
@@ -20,8 +21,8 @@
 #define EXIT_PER_MIB (50 * MICROSECOND) /* about three times what it takes */
 
 enum { REST_FACTOR = 20 };
-/* So many new processes and threads at one look put the census off, for so many looks at most. */
-enum { FAST_GROWTH = 8, MOST_PUT_OFF = 50 };
+/* If a check finds so many new processes and threads, the sample is put off, at most so often. */
+enum { FAST_GROWTH = 8, MOST_SKIPPED = 50 };
 
 int
 meter_init(struct parent *parent)
@@ -56,9 +57,9 @@ meter_begin(struct meter *meter, struct parent *parent, const struct amounts *li
 	                             limits->of[LIMIT_PIDS]);
 }
 
-/* The first stands.  reached is 0 for a limit that cannot be checked. */
+/* Only the first broken limit is reported.  reached is 0 for one that cannot be checked. */
 static void
-blame(const struct meter *meter, struct report *report, enum limit limit, uint64_t reached)
+note_broken(const struct meter *meter, struct report *report, enum limit limit, uint64_t reached)
 {
 	if (meter->limits.of[limit] == 0 || report->usage.quota_limit != 0)
 		return;
@@ -71,7 +72,7 @@ static void
 check(const struct meter *meter, struct report *report, enum limit limit, uint64_t used)
 {
 	if (used > meter->limits.of[limit])
-		blame(meter, report, limit, used);
+		note_broken(meter, report, limit, used);
 }
 
 /* A function's exit takes time for each page of the caller's, which is not the task's doing. */
@@ -83,10 +84,10 @@ check_cpu(
 	    procs->is_command ? 0 : (int64_t)(parent->anonymous >> 20) * EXIT_PER_MIB;
 
 	if (used > for_exit && (uint64_t)(used - for_exit) > meter->limits.of[LIMIT_CPU])
-		blame(meter, &procs->report, LIMIT_CPU, (uint64_t)used);
+		note_broken(meter, &procs->report, LIMIT_CPU, (uint64_t)used);
 }
 
-/* The kernel lets nothing past two of the limits, so to hit one counts as going past it. */
+/* A cgroup never gets past its limits on memory and processes, so hitting one counts as that. */
 static void
 check_cgroup(struct meter *meter, const struct parent *parent, struct report *report)
 {
@@ -95,81 +96,72 @@ check_cgroup(struct meter *meter, const struct parent *parent, struct report *re
 	meter->cpu = (int64_t)usage.cpu;
 	meter->peak = usage.peak_memory;
 	if (usage.hit_memory)
-		blame(
+		note_broken(
 		    meter, report, LIMIT_MEMORY, MAX(meter->peak, meter->limits.of[LIMIT_MEMORY]));
 	if (usage.hit_pids)
-		blame(meter, report, LIMIT_PIDS, meter->limits.of[LIMIT_PIDS] + 1);
-}
-
-static int64_t
-own_cpu(void)
-{
-	return clock_read(CLOCK_THREAD_CPUTIME_ID);
+		note_broken(meter, report, LIMIT_PIDS, meter->limits.of[LIMIT_PIDS] + 1);
 }
 
 static int64_t
 end_of_rest(int64_t own_cpu_before)
 {
-	return clock_now() + REST_FACTOR * (own_cpu() - own_cpu_before);
+	return clock_now() + REST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - own_cpu_before);
 }
 
-/* Whether the last close look still holds. */
-static bool
-is_unchanged(const struct measurement *last, uint64_t at_most, uint64_t faults)
-{
-	return at_most == last->at_most && faults == last->faults && !last->can_grow_unseen;
-}
-
-/* The quick figure is too high, so it can only show that all is well, or a lone command's peak. */
+/*
+ * The quick figure is too high, except for a command of one process.  So memory is read in detail
+ * when that figure is past the limit or well past the peak, unless nothing has changed since the
+ * last time.  A reading waits for the keeper's rest to end, unless the limit has just been passed.
+ */
 static void
 check_memory(struct meter *meter, struct task_procs *procs)
 {
 	struct measurement *last = &meter->measurement;
-	struct census *census = &meter->census;
+	struct sample *sample = &meter->sample;
 	uint64_t limit = meter->limits.of[LIMIT_MEMORY];
-	uint64_t files = census->files + mounts_bytes(meter->mounts);
-	uint64_t at_most = census->memory_at_most + files;
+	uint64_t files = sample->files + mounts_bytes(meter->mounts);
+	uint64_t at_most = sample->memory_at_most + files;
 	bool has_just_passed = at_most > limit && last->at_most <= limit;
 	struct memory_range range;
 	int64_t before;
 
-	last->is_owed = false;
-	if (at_most <= limit && procs->is_command && census_count(census) == 1 && files == 0)
+	last->is_postponed = false;
+	if (at_most <= limit && procs->is_command && sample_count(sample) == 1 && files == 0)
 		meter->peak = MAX(meter->peak, at_most);
 	if (at_most <= MIN(limit, meter->peak + meter->peak / 16) ||
-	    is_unchanged(last, at_most, census->faults))
+	    (at_most == last->at_most && sample->faults == last->faults && !last->can_grow_unseen))
 		return;
-	last->is_owed = clock_now() < last->rests_until && !has_just_passed;
-	if (last->is_owed)
+	last->is_postponed = clock_now() < last->rests_until && !has_just_passed;
+	if (last->is_postponed)
 		return;
 	if (!procs->is_command && last->inherited == 0)
 		last->inherited = memory_of_keeper();
-	before = own_cpu();
-	range = census_measure_memory(census, &meter->given, meter->mounts, last->inherited, limit);
+	before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	range = sample_measure_memory(sample, &meter->given, meter->mounts, last->inherited, limit);
 	last->at_most = at_most;
-	last->faults = census->faults;
+	last->faults = sample->faults;
 	last->rests_until = end_of_rest(before);
 	last->can_grow_unseen = range.can_grow_unseen;
 	meter->peak = MAX(meter->peak, range.certain);
 	check(meter, &procs->report, LIMIT_MEMORY, range.certain);
 	if (range.possible > limit)
-		blame(meter, &procs->report, LIMIT_MEMORY, 0);
+		note_broken(meter, &procs->report, LIMIT_MEMORY, 0);
 }
 
 static void
-walk(struct meter *meter, struct task_procs *procs)
+take_sample(struct meter *meter, struct task_procs *procs)
 {
 	const uint64_t *limits = meter->limits.of;
-	struct census *census = &meter->census;
-	int64_t before = own_cpu();
+	struct sample *sample = &meter->sample;
+	int64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
-	census_take(census, procs->tree, limits[LIMIT_MEMORY] != 0 ? &meter->given : NULL);
-	meter->walk_at = end_of_rest(before);
-	meter->put_off = 0;
+	sample_take(sample, procs->tree, limits[LIMIT_MEMORY] != 0 ? &meter->given : NULL);
+	meter->next_sample_at = end_of_rest(before);
+	meter->samples_skipped = 0;
 	meter->headcount.may_be_short = false;
-	meter->cpu = MAX(meter->cpu, procs->report.usage.cpu + census->cpu);
-	if (limits[LIMIT_PIDS] != 0 && census->threads > limits[LIMIT_PIDS])
-		check(meter, &procs->report, LIMIT_PIDS, census_confirm_threads(census));
+	meter->cpu = MAX(meter->cpu, procs->report.usage.cpu + sample->cpu);
+	if (limits[LIMIT_PIDS] != 0 && sample->threads > limits[LIMIT_PIDS])
+		check(meter, &procs->report, LIMIT_PIDS, sample_confirm_threads(sample));
 	if (limits[LIMIT_MEMORY] != 0)
 		check_memory(meter, procs);
 }
@@ -187,34 +179,38 @@ check_headcount(struct meter *meter, struct task_procs *procs)
 	return joined;
 }
 
-/* Returns whether to look again soon, however little CPU time the task is known to have used. */
+/* Returns whether to check again soon, however little CPU time the task is known to have used. */
 static bool
 check_processes(struct meter *meter, bool is_confined, struct task_procs *procs)
 {
 	const uint64_t *limits = meter->limits.of;
-	pid_t was_hidden = meter->census.hidden;
+	pid_t was_hidden = meter->sample.hidden;
 	bool is_counted;
 	int joined;
 
-	if (!census_has_changed(&meter->census, &meter->cpu_seen) && !meter->measurement.is_owed)
+	if (!sample_has_changed(&meter->sample, &meter->cpu_seen) &&
+	    !meter->measurement.is_postponed)
 		return false;
 	/* The kernel forgets the time of children whose parent ignores SIGCHLD. */
 	meter->cpu = MAX(meter->cpu, meter->cpu_seen);
 	joined = check_headcount(meter, procs);
-	/* If that is all there is to check, a census only confirms it once the task is calm. */
+	/* A confined task stays in its group, so the headcount can be all that it needs. */
 	is_counted =
 	    joined != -1 && is_confined && limits[LIMIT_MEMORY] == 0 && limits[LIMIT_CPU] == 0;
 	if (is_counted && (joined > 0 || !meter->headcount.may_be_short))
 		return joined > 0;
-	/* In a fork loop, the keeper would pay for a census by waiting behind every new process. */
-	if (clock_now() < meter->walk_at || procs->report.usage.quota_limit != 0 ||
-	    (joined >= FAST_GROWTH && meter->put_off++ < MOST_PUT_OFF))
+	/* In a fork loop a sample would use up the keeper's turn, and put it behind every child. */
+	if (clock_now() < meter->next_sample_at || procs->report.usage.quota_limit != 0 ||
+	    (joined >= FAST_GROWTH && meter->samples_skipped++ < MOST_SKIPPED))
 		return true;
-	walk(meter, procs);
-	/* It takes two walks in a row, since a process that is just starting can look the same. */
-	if (was_hidden != 0 && was_hidden == meter->census.hidden && !is_counted)
+	take_sample(meter, procs);
+	/*
+	 * No limit can be checked for a hidden process.  One that is just starting can seem so
+	 * once.
+	 */
+	if (was_hidden != 0 && was_hidden == meter->sample.hidden && !is_counted)
 		for (enum limit i = 0; i < LIMIT_COUNT; i++)
-			blame(meter, &procs->report, i, 0);
+			note_broken(meter, &procs->report, i, 0);
 	return false;
 }
 
@@ -226,7 +222,7 @@ meter_watch(struct meter *meter, const struct parent *parent, struct task_procs 
 
 	if (meter->due_at == NEVER || clock_now() < meter->due_at)
 		return;
-	if (procs->doomed) {
+	if (procs->is_being_killed) {
 		meter->due_at = NEVER;
 		return;
 	}
@@ -239,13 +235,16 @@ meter_watch(struct meter *meter, const struct parent *parent, struct task_procs 
 		task_procs_kill(procs);
 	is_busy |= meter->cpu - cpu_before >= meter->period / 10;
 	meter->period = is_busy ? SHORTEST_PERIOD : MIN(2 * meter->period, LONGEST_PERIOD);
-	/* On the beat, so that one wake-up of a CPU serves all the keepers of sleeping tasks. */
+	/*
+	 * A multiple of the period, so that one wake-up serves the keepers of all sleeping tasks.
+	 */
 	meter->due_at = (clock_now() / meter->period + 1) * meter->period;
 }
 
 /*
- * The kernel's peak for a function includes what it inherited.  For a command it is no less than
- * the keeper's, whose memory it had until exec; below that, only its page faults tell anything.
+ * The kernel's peak for a function includes what it inherited, so that is subtracted.  For a
+ * command it is never less than the keeper's peak, whose memory it had until exec.  Unless it is
+ * clearly more, the number of page faults is the better guide.
  */
 static uint64_t
 estimate_peak(struct parent *parent, const struct task_procs *procs, uint64_t touched)
@@ -260,7 +259,7 @@ estimate_peak(struct parent *parent, const struct task_procs *procs, uint64_t to
 	return peak > parent->peak_rss + (1 << 20) ? peak : MIN(peak, touched);
 }
 
-/* An estimate from the kernel's figures counts pages of files too, so what was seen goes first. */
+/* The estimate counts pages of files too, so a peak that a sample has seen is preferred to it. */
 void
 meter_end(struct meter *meter, struct parent *parent, struct task_procs *procs)
 {
@@ -279,8 +278,10 @@ meter_end(struct meter *meter, struct parent *parent, struct task_procs *procs)
 	usage->cpu = MAX(usage->cpu, meter->cpu);
 	check_cpu(meter, parent, procs, usage->cpu);
 	headcount_free(&meter->headcount);
-	buffer_free(&meter->census.members);
-	/* What /proc says of a task includes the name that it gave itself. */
-	if (meter->walk_at != 0)
+	buffer_free(&meter->sample.members);
+	/*
+	 * The stack holds text from /proc, with the name that the task chose.  Workers inherit it.
+	 */
+	if (meter->next_sample_at != 0)
 		wipe_stack_and_registers();
 }

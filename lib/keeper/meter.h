@@ -2,29 +2,29 @@
 #ifndef KEEPER_METER_H
 #define KEEPER_METER_H
 
-#include "keeper/census.h"
 #include "keeper/headcount.h"
 #include "keeper/mounts.h"
+#include "keeper/sample.h"
 #include "keeper/task_procs.h"
 #include "worker/image.h"
 
-/* The last close look at the task's memory. */
+/* The last detailed reading of the task's memory. */
 struct measurement {
-	uint64_t at_most, faults; /* as the census had them then */
+	uint64_t at_most, faults; /* as the sample had them then */
 	uint64_t inherited;       /* 0 for a command */
 	int64_t rests_until;
 	bool can_grow_unseen;
-	bool is_owed; /* another was wanted, and has been put off */
+	bool is_postponed; /* another is needed as soon as the rest is over */
 };
 
 struct meter {
 	struct amounts limits;
 	int64_t due_at, period; /* due_at is NEVER for a task without limits */
-	int64_t walk_at;        /* the next census, at the earliest */
-	int put_off;            /* looks since the last */
-	int64_t cpu, cpu_seen;  /* the second is as census_has_changed adds it up */
+	int64_t next_sample_at;
+	int samples_skipped;
+	int64_t cpu, cpu_seen; /* the second is as sample_has_changed adds it up */
 	uint64_t peak;
-	struct census census;
+	struct sample sample;
 	struct headcount headcount;
 	struct measurement measurement;
 	struct given_files given;
@@ -34,12 +34,11 @@ struct meter {
 /* In a new keeper: measures what its workers will inherit. */
 int meter_init(struct parent *parent);
 
-/* Before the worker is started.  It makes the task's cgroup, if the run has a directory for that.
- */
+/* Before the worker is started.  It makes the task's cgroup, if the run uses cgroups. */
 int meter_begin(struct meter *meter, struct parent *parent, const struct amounts *limits,
     const struct launch *launch, const struct mounts *mounts);
 
-/* Looks at the task if that is due, and kills it if it has broken a limit. */
+/* Checks the task if that is due, and kills it if it has broken a limit. */
 void meter_watch(struct meter *meter, const struct parent *parent, struct task_procs *procs);
 
 /* When its processes are gone, or there were none: completes the report, and removes the cgroup. */

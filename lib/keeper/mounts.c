@@ -1,17 +1,14 @@
 #include "keeper/mounts.h"
 
 #include <bsd/sys/time.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mount.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/path.h"
-#include "keeper/cover.h"
+#include "keeper/tmpfs.h"
 
-/* The first two would show the caller's command line. */
+/* These are hidden under /dev/null.  The first two would show the caller's command line. */
 static const char *const masked[] = { "/proc/1/cmdline", "/proc/1/task/1/cmdline", "/proc/keys" };
 
 static bool
@@ -39,7 +36,7 @@ mounts_need_own_keeper(const struct image *image, const struct job *job)
 	    grants_access(&image->grants, strings.directory) == 0;
 }
 
-/* One that cannot be opened is left for the worker to report. */
+/* A path that cannot be opened is left out, for the worker to report. */
 static int
 add_own_grants(struct grants *grants, const char *packed)
 {
@@ -89,7 +86,7 @@ make_scratch(struct mounts *mounts, struct parent *parent, const struct grants *
 {
 	for (size_t i = 0; i < SCRATCH_COUNT; i++) {
 		const char *path = scratch_paths[i];
-		int result = cover_directory(path, visible);
+		int result = tmpfs_mount_over(path, visible);
 
 		if (result == -1 ||
 		    (result == 1 &&

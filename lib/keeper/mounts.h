@@ -1,8 +1,8 @@
 /*
- * A slot that is both confined and contained has a /proc, a /tmp and a /dev/shm of its own.  They
- * are mounted once, while the keeper still has the right to.  So a task that needs anything else
- * from the real /tmp gets a new keeper to itself, and a keeper whose task has left a trace in there
- * makes way for a new one.  Nothing ever has to be removed.
+ * A slot that is both confined and contained has its own /proc, /tmp and /dev/shm.  They are
+ * mounted once, before the keeper gives up the right to mount.  So a task whose own grants or
+ * directory lie in the real /tmp needs a new keeper to itself.  Nothing is ever cleaned up: a
+ * keeper whose task has changed /tmp or /dev/shm ends, and the next one mounts new ones.
  */
 #ifndef KEEPER_MOUNTS_H
 #define KEEPER_MOUNTS_H
@@ -25,7 +25,7 @@ struct mounts {
 /* In the scope: whether the task needs a keeper to itself. */
 bool mounts_need_own_keeper(const struct image *image, const struct job *job);
 
-/* In a new keeper, before the sandbox.  job is NULL, or the special one without its input. */
+/* In a new keeper, before the sandbox.  job is NULL unless the keeper is for that job alone. */
 int mounts_make(struct mounts *mounts, struct parent *parent, const struct job *job);
 
 /* The memory that the task's files take. */

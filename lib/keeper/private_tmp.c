@@ -1,19 +1,18 @@
 /*
- * Each slot has a directory, with the directory of its present task inside.  The directory is what
- * Landlock allows, so that one ruleset serves all of the slot's tasks.  Where the whole of /tmp is
- * allowed too, what keeps other tasks out is that they cannot list the directory, having no
- * capabilities, and cannot guess the directory's name.
+ * A task's private directory is TMPDIR/weft-RANDOM/RANDOM.  The outer directory is the slot's, and
+ * lasts as long as its keeper.  That is the one that Landlock allows, so that one ruleset serves
+ * all of the slot's tasks.  If the run also grants the whole of /tmp, tasks of other slots are kept
+ * out because they can neither list the slot's directory nor guess the name inside it.
  *
- * The keeper has to open the directory while that can still be listed, and another task could do
- * the same.  So in a confined run it is made inside a cover, which nobody could ever list.
+ * The keeper must open the slot's directory before making it unlistable, and another task could do
+ * so too.  So a confined run adds a level above it, which is unlistable from the start.
  *
- * On a disk, making and removing a directory adds a fifth to an empty command.  So one that was not
- * used only gets a new name, unless another task could have been told the old one and opened it.
+ * On a disk, making and removing a directory adds a fifth to an empty command.  So one that its
+ * task did not use is only renamed for the next, unless a task of another slot may have it open.
  */
 #include "keeper/private_tmp.h"
 
 #include <bsd/sys/time.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +21,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/path.h"
 #include "base/remove.h"
 
 #define PREFIX "TMPDIR="
@@ -63,7 +61,7 @@ private_tmp_remove(const struct image *image, const char *name)
 }
 
 static char *
-task_directory(const struct parent *parent)
+task_name(const struct parent *parent)
 {
 	return strrchr(parent->tmp_variable, '/') + 1;
 }
@@ -71,18 +69,18 @@ task_directory(const struct parent *parent)
 static int
 choose_path(char path[PATH_MAX], const struct image *image, const char *name)
 {
-	char cover[PATH_MAX], secret[RANDOM_DIGITS + 1];
+	char outer[PATH_MAX], secret[RANDOM_DIGITS + 1];
 
 	if (!image->settings.sandbox.is_on)
 		return join(path, image->tmp_base, name);
-	if (join(cover, image->tmp_base, name) == -1 ||
-	    mkdirat(AT_FDCWD, cover, UNLISTABLE_MODE) == -1 || write_random(secret) == -1)
+	if (join(outer, image->tmp_base, name) == -1 ||
+	    mkdirat(AT_FDCWD, outer, UNLISTABLE_MODE) == -1 || write_random(secret) == -1)
 		return -1;
-	return join(path, cover, secret);
+	return join(path, outer, secret);
 }
 
 static int
-make_directory(struct grant *directory, int *fd, const struct image *image, const char *name)
+make_slot_directory(struct grant *slot, int *fd, const struct image *image, const char *name)
 {
 	char path[PATH_MAX], real[PATH_MAX];
 
@@ -90,28 +88,16 @@ make_directory(struct grant *directory, int *fd, const struct image *image, cons
 	    (*fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) == -1 ||
 	    fchmod(*fd, UNLISTABLE_MODE) == -1 || realpath(path, real) == NULL)
 		return -1;
-	return grant_init(directory, *fd,
+	return grant_init(slot, *fd,
 	    &(struct grant_request){
 	        .path = real, .access = WEFT_READ | WEFT_WRITE | WEFT_EXECUTE });
 }
 
-static int
-allow_directory(struct parent *parent, const struct broker_message *message)
-{
-	struct image *image = parent->image;
-	int *fds = parent->fds;
-
-	image->is_ruleset_stale = true;
-	if (grants_add(&image->grants, &message->grant) == -1)
-		return -1;
-	return broker_message_send(fds[KEEPER_BROKER], message, fds[KEEPER_TMP]);
-}
-
 static bool
-is_exposed(const struct image *image, const struct grant *directory)
+is_exposed(const struct image *image, const struct grant *slot)
 {
 	GRANTS_FOREACH(grant, &image->grants)
-		if (grant_is_above(grant, directory->path))
+		if (grant_is_above(grant, slot->path))
 			return true;
 	return false;
 }
@@ -120,21 +106,25 @@ int
 private_tmp_open(struct private_tmp *tmp, struct parent *parent, const char *name)
 {
 	struct broker_message message = { .type = TELL_TMP };
-	struct grant *directory = &message.grant;
+	struct grant *slot = &message.grant;
 	struct grants copy = { 0 };
 
-	if (make_directory(directory, &parent->fds[KEEPER_TMP], parent->image, name) == -1 ||
-	    asprintf(&parent->tmp_variable, PREFIX "%s/%*s", directory->path, RANDOM_DIGITS, "") ==
-	        -1 ||
-	    write_random(task_directory(parent)) == -1 || grants_add(&copy, directory) == -1)
+	if (make_slot_directory(slot, &parent->fds[KEEPER_TMP], parent->image, name) == -1 ||
+	    asprintf(&parent->tmp_variable, PREFIX "%s/%*s", slot->path, RANDOM_DIGITS, "") == -1 ||
+	    write_random(task_name(parent)) == -1 || grants_add(&copy, slot) == -1)
 		return -1;
-	tmp->directory = (struct grant *)copy.bytes;
-	tmp->is_exposed = is_exposed(parent->image, directory);
+	tmp->slot = (struct grant *)copy.bytes;
+	tmp->is_exposed = is_exposed(parent->image, slot);
 	tmp->name = name;
-	return parent->image->settings.sandbox.is_on ? allow_directory(parent, &message) : 0;
+	if (!parent->image->settings.sandbox.is_on)
+		return 0;
+	parent->image->is_ruleset_stale = true;
+	if (grants_add(&parent->image->grants, slot) == -1)
+		return -1;
+	return broker_message_send(parent->fds[KEEPER_BROKER], &message, parent->fds[KEEPER_TMP]);
 }
 
-/* If a cleaner, or a task that may write to /tmp, has moved it, EAGAIN asks for a new keeper. */
+/* A cleaner, or a task that may write to /tmp, has moved it.  EAGAIN asks for a new keeper. */
 static int
 missing(void)
 {
@@ -144,30 +134,29 @@ missing(void)
 int
 private_tmp_begin(struct private_tmp *tmp, const struct parent *parent, bool run_has_had_grants)
 {
-	int directory = parent->fds[KEEPER_TMP];
+	int slot = parent->fds[KEEPER_TMP];
 	struct stat status;
 
-	if (tmp->directory == NULL)
+	if (tmp->slot == NULL)
 		return 0;
-	if (path_status(parent->fds[KEEPER_OUTSIDE], tmp->directory->path, &status) == -1)
+	if (path_status(parent->fds[KEEPER_OUTSIDE], tmp->slot->path, &status) == -1)
 		return missing();
-	if (!grant_is_for(tmp->directory, &status))
+	if (!grant_is_for(tmp->slot, &status))
 		return fail(EAGAIN);
 	tmp->is_exposed |= run_has_had_grants;
-	if (tmp->is_made && tmp->is_exposed && remove_contents(directory) == -1)
+	if (tmp->is_reusable && tmp->is_exposed && remove_contents(slot) == -1)
 		return -1;
-	if ((!tmp->is_made || tmp->is_exposed) &&
-	    mkdirat(directory, task_directory(parent), S_IRWXU) == -1)
+	if ((!tmp->is_reusable || tmp->is_exposed) &&
+	    mkdirat(slot, task_name(parent), S_IRWXU) == -1)
 		return -1;
-	return fstatat(directory, task_directory(parent), &tmp->made, AT_SYMLINK_NOFOLLOW) == 0 ?
-	    0 :
-	    missing();
+	return fstatat(slot, task_name(parent), &tmp->made, AT_SYMLINK_NOFOLLOW) == 0 ? 0 :
+	                                                                                missing();
 }
 
 static bool
-is_unused(const struct private_tmp *tmp, int directory, const char *name)
+is_unused(const struct private_tmp *tmp, int slot, const char *name)
 {
-	int fd = openat(directory, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_NOATIME | O_OWN);
+	int fd = openat(slot, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_NOATIME | O_OWN);
 	const struct stat *made = &tmp->made;
 	struct stat now;
 	bool is_empty = fd != -1 && fstat(fd, &now) == 0 && remove_count(fd) == 0;
@@ -176,33 +165,33 @@ is_unused(const struct private_tmp *tmp, int directory, const char *name)
 	return is_empty && now.st_ino == made->st_ino && now.st_mode == made->st_mode &&
 	    timespeccmp(&now.st_atim, &made->st_atim, ==) &&
 	    timespeccmp(&now.st_mtim, &made->st_mtim, ==) &&
-	    timespeccmp(&now.st_ctim, &made->st_ctim, ==) && lseek(directory, 0, SEEK_SET) == 0 &&
-	    remove_count(directory) == 1;
+	    timespeccmp(&now.st_ctim, &made->st_ctim, ==) && lseek(slot, 0, SEEK_SET) == 0 &&
+	    remove_count(slot) == 1;
 }
 
 /* The next name is chosen now, for a worker that is forked in advance. */
 int
 private_tmp_end(struct private_tmp *tmp, struct parent *parent)
 {
-	int directory = parent->fds[KEEPER_TMP];
+	int slot = parent->fds[KEEPER_TMP];
 	char last[RANDOM_DIGITS + 1];
 
-	if (tmp->directory == NULL)
+	if (tmp->slot == NULL)
 		return 0;
-	memcpy(last, task_directory(parent), sizeof(last));
-	if (write_random(task_directory(parent)) == -1)
+	memcpy(last, task_name(parent), sizeof(last));
+	if (write_random(task_name(parent)) == -1)
 		return -1;
-	tmp->is_made = !tmp->is_exposed && is_unused(tmp, directory, last) &&
-	    renameat(directory, last, directory, task_directory(parent)) == 0;
-	return tmp->is_made ? 0 : remove_contents(directory);
+	tmp->is_reusable = !tmp->is_exposed && is_unused(tmp, slot, last) &&
+	    renameat(slot, last, slot, task_name(parent)) == 0;
+	return tmp->is_reusable ? 0 : remove_contents(slot);
 }
 
 void
 private_tmp_close(const struct private_tmp *tmp, const struct parent *parent)
 {
-	if (tmp->directory == NULL)
+	if (tmp->slot == NULL)
 		return;
 	remove_contents(parent->fds[KEEPER_TMP]);
-	unlinkat(AT_FDCWD, tmp->directory->path, AT_REMOVEDIR);
+	unlinkat(AT_FDCWD, tmp->slot->path, AT_REMOVEDIR);
 	private_tmp_remove(parent->image, tmp->name);
 }

@@ -7,14 +7,14 @@
 enum { TMP_NAME_SIZE = 24 };
 
 struct private_tmp {
-	struct grant *directory; /* NULL if the run has none */
-	struct stat made;        /* the directory, as the task got it */
-	bool is_made;            /* the next task's is there already */
-	bool is_exposed;  /* a task of another slot may have been allowed what is around it */
-	const char *name; /* the scope's, for the directory or its cover */
+	struct grant *slot; /* the slot's directory; NULL if the run has no private ones */
+	struct stat made;   /* the task's directory, as the task got it */
+	bool is_reusable;   /* the last task's is unused, and has been renamed for the next */
+	bool is_exposed;    /* a task of another slot may have a grant above it */
+	const char *name;   /* of the outermost level */
 };
 
-/* In the scope: names a slot's directory.  It, or the broker, removes what a keeper has left. */
+/* The scope names the outermost level, so that it or the broker can remove what a keeper leaves. */
 int private_tmp_name(char name[TMP_NAME_SIZE]);
 void private_tmp_remove(const struct image *image, const char *name);
 

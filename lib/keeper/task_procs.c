@@ -1,9 +1,11 @@
 /*
- * Runs in the keeper.  When the worker has exited, a command's background jobs are waited for, then
- * its daemons get SIGTERM and the grace, and whatever is left is killed.  The scope keeps the time.
+ * Runs in the keeper.  When a command's worker has exited, its background jobs are waited for.
+ * Then its daemons, the orphans in other sessions, get SIGTERM and the grace period.  Whatever is
+ * left after that, or after a function, is killed.  The scope keeps the time and orders each step.
  *
- * A number may be signalled only while it cannot have passed to a stranger: that of a child not yet
- * reaped, or of a group with such a child in it.  All others go through their directory in /proc.
+ * A process ID may be signalled only while it cannot have passed to a stranger.  That holds for a
+ * child that is not yet reaped, and for a group with such a child in it.  Any other process is
+ * signalled through its directory in /proc.
  */
 #include "keeper/task_procs.h"
 
@@ -19,7 +21,7 @@
 #include "base/process.h"
 #include "base/tree.h"
 
-enum { LONGEST_PATIENCE_MS = 500 };
+enum { LONGEST_POLL_MS = 500 };
 
 void
 task_procs_begin(struct task_procs *procs, pid_t worker, bool is_command)
@@ -51,7 +53,8 @@ note_exit(struct task_procs *procs, pid_t pid, int status, const struct rusage *
 	if (pid == procs->worker && !procs->reaped) {
 		procs->reaped = true;
 		procs->report.status = status;
-	} else if (procs->terminated || (procs->doomed && status == W_EXITCODE(0, SIGKILL))) {
+	} else if (procs->had_sigterm ||
+	    (procs->is_being_killed && status == W_EXITCODE(0, SIGKILL))) {
 		usage->leftovers++;
 	}
 }
@@ -69,7 +72,7 @@ reap(struct task_procs *procs)
 	return pid == 0 || errno != ECHILD;
 }
 
-/* Who outside the worker's group gets a signal.  A daemon is an orphan in another session. */
+/* Which processes outside the worker's group get a signal. */
 enum { TO_SESSION = 1, TO_DAEMONS = 2, TO_ALL = 4 };
 
 struct delivery {
@@ -116,16 +119,16 @@ signal_all(const struct task_procs *procs, int signal, unsigned to)
 	return delivery.has_met_daemon;
 }
 
-/* Another session under a live parent may be a nested run, which is for that parent to stop. */
+/* SIGTERM skips another session under a live parent.  It may be a nested run, for that to stop. */
 static void
 terminate(struct task_procs *procs)
 {
 	reap(procs);
-	if (procs->terminated)
+	if (procs->had_sigterm)
 		return;
-	procs->terminated = true;
+	procs->had_sigterm = true;
 	procs->report.terminated = !procs->reaped;
-	procs->dismissed =
+	procs->daemons_had_sigterm =
 	    signal_all(procs, SIGTERM, TO_SESSION | (procs->is_command ? TO_DAEMONS : 0));
 	signal_all(procs, SIGCONT, TO_ALL);
 }
@@ -134,20 +137,22 @@ void
 task_procs_kill(struct task_procs *procs)
 {
 	reap(procs);
-	procs->doomed = true;
+	procs->is_being_killed = true;
 	if (procs->reaped)
 		return;
 	procs->report.killed = true;
-	/* Mostly that is all of it, and its SIGCHLD spares a search for the rest. */
-	procs->patience = kill(-procs->worker, SIGKILL) == 0 ? SWEEP_PATIENCE_MS : 0;
-	/* Were the worker out of reach, its status would never be known. */
+	/*
+	 * The group is usually the whole task, so wait for its SIGCHLD before searching for more.
+	 */
+	procs->poll_ms = kill(-procs->worker, SIGKILL) == 0 ? SWEEP_PATIENCE_MS : 0;
+	/* This stands if the worker may not be signalled, and so is never reaped. */
 	procs->report.status = W_EXITCODE(0, SIGKILL);
 }
 
 void
 task_procs_obey(struct task_procs *procs, enum order_type order, bool has_returned)
 {
-	if (!procs->terminated && !procs->doomed && order >= ORDER_TERMINATE) {
+	if (!procs->had_sigterm && !procs->is_being_killed && order >= ORDER_TERMINATE) {
 		procs->report.had_returned = has_returned;
 		procs->report.cut_short = reap(procs) && procs->reaped && procs->is_command &&
 		    tree_has_child_in_session(procs->tree);
@@ -175,7 +180,7 @@ task_procs_sweep(struct task_procs *procs)
 {
 	struct pollfd signals = { .fd = procs->signals, .events = POLLIN };
 
-	procs->doomed = true;
+	procs->is_being_killed = true;
 	while (reap(procs)) {
 		if (!tree_kill_children(procs->tree, procs->worker, is_heir, procs))
 			return !reap(procs);
@@ -191,48 +196,48 @@ should_linger(const struct task_procs *procs)
 {
 	bool exited = procs->is_command && WIFEXITED(procs->report.status);
 
-	return !procs->doomed && (exited || procs->terminated) &&
+	return !procs->is_being_killed && (exited || procs->had_sigterm) &&
 	    tree_has_child_in_session(procs->tree);
 }
 
-/* A job that turns into a daemon sends no signal, so look again, ever less often. */
+/* Nothing tells the keeper when a background job becomes a daemon, so it polls, ever less often. */
 static const struct report *
 linger(struct task_procs *procs)
 {
-	bool is_news = procs->patience == 0 && !procs->terminated;
+	bool must_report = procs->poll_ms == 0 && !procs->had_sigterm;
 
-	procs->patience = MIN(procs->patience * 2 + 1, LONGEST_PATIENCE_MS);
+	procs->poll_ms = MIN(procs->poll_ms * 2 + 1, LONGEST_POLL_MS);
 	procs->report.type = REPORT_LINGERING;
-	return is_news ? &procs->report : NULL;
+	return must_report ? &procs->report : NULL;
 }
 
-/* A daemon may hold a lock file.  The scope keeps the time, and orders the kill. */
+/* A daemon may hold a lock file, so it gets SIGTERM first.  The scope orders the kill later. */
 static const struct report *
-dismiss(struct task_procs *procs)
+stop_daemons(struct task_procs *procs)
 {
-	bool is_news = !procs->terminated;
+	bool must_report = !procs->had_sigterm;
 
-	if (is_news) {
+	if (must_report) {
 		terminate(procs);
-	} else if (!procs->dismissed) {
+	} else if (!procs->daemons_had_sigterm) {
 		signal_all(procs, SIGTERM, TO_DAEMONS);
 	}
-	procs->dismissed = true;
-	procs->patience = SWEEP_PATIENCE_MS;
+	procs->daemons_had_sigterm = true;
+	procs->poll_ms = SWEEP_PATIENCE_MS;
 	procs->report.type = REPORT_DISMISSED;
-	return is_news ? &procs->report : NULL;
+	return must_report ? &procs->report : NULL;
 }
 
 const struct report *
 task_procs_tend(struct task_procs *procs)
 {
 	if (reap(procs)) {
-		if (!procs->reaped && !procs->doomed)
+		if (!procs->reaped && !procs->is_being_killed)
 			return NULL;
 		if (should_linger(procs))
 			return linger(procs);
-		if (procs->is_command && procs->has_grace && !procs->doomed)
-			return dismiss(procs);
+		if (procs->is_command && procs->has_grace && !procs->is_being_killed)
+			return stop_daemons(procs);
 		if (!task_procs_sweep(procs))
 			procs->report.retiring = true;
 	}
@@ -244,11 +249,11 @@ task_procs_tend(struct task_procs *procs)
 bool
 task_procs_is_due(const struct task_procs *procs)
 {
-	return procs->doomed && (procs->reaped || procs->patience == 0);
+	return procs->is_being_killed && (procs->reaped || procs->poll_ms == 0);
 }
 
 int
 task_procs_patience(const struct task_procs *procs)
 {
-	return procs->patience > 0 ? procs->patience : -1;
+	return procs->poll_ms > 0 ? procs->poll_ms : -1;
 }

@@ -6,15 +6,13 @@
 
 struct task_procs {
 	int tree, signals;
-	const pid_t *heir; /* where the task names one process to be spared, or NULL */
+	const pid_t *heir; /* where the task names the spawner that may outlive it, or NULL */
 	pid_t worker;      /* 0 between tasks */
 	bool has_grace, is_command;
-	bool reaped;          /* the worker has been */
-	bool terminated;      /* the task has had its SIGTERM */
-	bool dismissed;       /* and so have its daemons */
-	bool doomed;          /* nothing of it is waited for any longer */
-	uint64_t most_faults; /* of one that has been reaped */
-	int patience;         /* in ms, until the next look if no signal comes; 0 for no bound */
+	bool reaped; /* the worker has been reaped */
+	bool had_sigterm, daemons_had_sigterm, is_being_killed;
+	uint64_t most_faults; /* of any one process that has been reaped */
+	int poll_ms;          /* how long to sleep if no signal comes; 0 for no bound */
 	struct report report;
 };
 

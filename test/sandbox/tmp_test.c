@@ -269,7 +269,7 @@ START_TEST(nor_at_the_moment_when_it_is_made)
 	set_up(_i % USERS);
 	if (_i >= USERS) /* which new directories inherit */
 		ASSERT_OK(chmod("tmp", S_ISGID | 0700));
-	refuse_call(SCMP_SYS(fchmod), 0, 1, &SCMP_A1(SCMP_CMP_EQ, HIDING_MODE));
+	refuse_call(SCMP_SYS(fchmod), 0, 1, &SCMP_A1(SCMP_CMP_EQ, UNLISTABLE_MODE));
 	scope = open_holder();
 	ASSERT_NEXT(scope, submit_spec(scope, SPEC(.fn = task_snoop)), COMPLETED);
 	weft_close(scope);

@@ -1,10 +1,10 @@
 /*
- * Runs in the keeper, while the task goes on.  What one process gives up can turn up in another
- * that is read later, so a sum may be too high.  Before anything is held against the task, the same
- * processes are therefore read again, and each counts with the lower of its two figures, or not at
- * all if it has ended.  That much they held together, between the two readings.
+ * Runs in the keeper, while the task goes on.  Memory or threads that one process gives up can turn
+ * up in another that is read later, so a sum may be too high.  Before a task is killed for one, the
+ * same processes are therefore read again.  Each counts with the lower of its two figures, or not
+ * at all if it has ended.  That much they really held together, between the two readings.
  */
-#include "keeper/census.h"
+#include "keeper/sample.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,19 +14,19 @@
 #include "base/clock.h"
 
 struct walk {
-	struct census *census;
+	struct sample *sample;
 	struct member *member; /* the one that is being visited, or NULL */
 	struct buffer memfds;
 };
 
 /* Steps from NULL through the list. */
 static bool
-next_member(const struct census *census, struct member **member)
+next_member(const struct sample *sample, struct member **member)
 {
-	struct member *first = (struct member *)census->members.memory;
+	struct member *first = (struct member *)sample->members.memory;
 
 	*member = *member == NULL ? first : *member + 1;
-	return first != NULL && *member < first + census_count(census);
+	return first != NULL && *member < first + sample_count(sample);
 }
 
 static int64_t
@@ -40,11 +40,11 @@ cpu_of(clockid_t clock)
 static void
 note_missed(void *context, pid_t pid)
 {
-	struct census *census = ((struct walk *)context)->census;
+	struct sample *sample = ((struct walk *)context)->sample;
 
-	census->is_current = false;
-	if (census->hidden == 0 && pid != 0 && getpgid(pid) != -1)
-		census->hidden = pid;
+	sample->is_current = false;
+	if (sample->hidden == 0 && pid != 0 && getpgid(pid) != -1)
+		sample->hidden = pid;
 }
 
 static void
@@ -66,12 +66,12 @@ add_process(void *context, const struct process *process)
 	walk->member = NULL;
 	if (clock_getcpuclockid(member.pid, &member.clock) != 0 ||
 	    (member.cpu = cpu_of(member.clock)) == -1 ||
-	    (walk->member = buffer_reserve(&walk->census->members, sizeof(member))) == NULL) {
+	    (walk->member = buffer_reserve(&walk->sample->members, sizeof(member))) == NULL) {
 		note_missed(walk, member.pid);
 		return;
 	}
 	*walk->member = member;
-	buffer_commit(&walk->census->members, sizeof(member));
+	buffer_commit(&walk->sample->members, sizeof(member));
 }
 
 static void
@@ -106,61 +106,61 @@ compare_members(const void *a, const void *b)
 	return ((const struct member *)a)->pid - ((const struct member *)b)->pid;
 }
 
-/* A process is listed twice if it passes from one of its parent's threads to another. */
+/* It drops repeats: a process is listed twice if it passes between threads of its parent. */
 static void
-sum_up(struct census *census)
+sum_up(struct sample *sample)
 {
-	struct member *members = (struct member *)census->members.memory;
-	size_t count = census_count(census), kept = 0;
+	struct member *members = (struct member *)sample->members.memory;
+	size_t count = sample_count(sample), kept = 0;
 
 	if (count > 1)
 		qsort(members, count, sizeof(*members), compare_members);
 	for (size_t i = 0; i < count; i++) {
 		if (kept > 0 && members[kept - 1].pid == members[i].pid)
 			continue;
-		census->threads += members[i].threads;
-		census->faults += members[i].faults;
-		census->memory_at_most += members[i].memory_at_most;
-		census->cpu += members[i].cpu + members[i].reaped_cpu;
+		sample->threads += members[i].threads;
+		sample->faults += members[i].faults;
+		sample->memory_at_most += members[i].memory_at_most;
+		sample->cpu += members[i].cpu + members[i].reaped_cpu;
 		members[kept++] = members[i];
 	}
-	buffer_truncate(&census->members, kept * sizeof(*members));
+	buffer_truncate(&sample->members, kept * sizeof(*members));
 }
 
 void
-census_take(struct census *census, int tree, const struct given_files *given)
+sample_take(struct sample *sample, int tree, const struct given_files *given)
 {
-	struct walk walk = { .census = census };
+	struct walk walk = { .sample = sample };
 
-	buffer_truncate(&census->members, 0);
-	*census = (struct census){ .members = census->members, .is_current = true };
+	buffer_truncate(&sample->members, 0);
+	*sample = (struct sample){ .members = sample->members, .is_current = true };
 	tree_walk(tree,
 	    &(struct visitor){
 	        add_process, given != NULL ? add_thread : NULL, note_missed, &walk });
-	sum_up(census);
-	census->files = memfd_total(&walk.memfds, given);
+	sum_up(sample);
+	sample->files = memfd_total(&walk.memfds, given);
 }
 
 bool
-census_has_changed(struct census *census, int64_t *spent)
+sample_has_changed(struct sample *sample, int64_t *spent)
 {
-	for (struct member *member = NULL; next_member(census, &member);) {
+	for (struct member *member = NULL; next_member(sample, &member);) {
 		int64_t cpu = cpu_of(member->clock);
 
-		census->is_current &= cpu == member->cpu;
+		sample->is_current &= cpu == member->cpu;
 		*spent += MAX(cpu - member->cpu, 0);
 		member->cpu = MAX(cpu, member->cpu);
 	}
-	return !census->is_current;
+	return !sample->is_current;
 }
 
 uint64_t
-census_confirm_threads(const struct census *census)
+sample_confirm_threads(const struct sample *sample)
 {
 	struct process process;
 	uint64_t threads = 0;
 
-	for (struct member *member = NULL; next_member(census, &member);) {
+	for (struct member *member = NULL; next_member(sample, &member);) {
 		if (process_open(&process, member->pid) == -1)
 			continue;
 		if (process.stat[STAT_STARTED] == member->started &&
@@ -172,44 +172,45 @@ census_confirm_threads(const struct census *census)
 }
 
 static struct memory_sum
-read_closely(struct census *census, const struct given_files *given, uint64_t inherited)
+sum_memory(struct sample *sample, const struct given_files *given, uint64_t inherited)
 {
 	struct memory_sum sum = { .inherited = inherited };
 	struct buffer memfds = { 0 };
 	struct process thread;
 	uint64_t files;
 
-	for (struct member *member = NULL; next_member(census, &member);) {
+	for (struct member *member = NULL; next_member(sample, &member);) {
 		if (member->reader == 0 || process_open(&thread, member->reader) == -1) {
-			member->holding = (struct holding){ 0 };
+			member->use = (struct memory_use){ 0 };
 			continue;
 		}
 		thread.forker = member->forker;
-		memory_lower(&member->holding, &thread, inherited);
-		memory_add(&sum, &member->holding);
-		if (census->files != 0)
+		memory_lower(&member->use, &thread, inherited);
+		memory_add(&sum, &member->use);
+		if (sample->files != 0)
 			memfd_collect(&memfds, &thread);
 		fd_close(&thread.directory);
 	}
 	files = memfd_total(&memfds, given);
-	census->files = MIN(census->files, files);
+	sample->files = MIN(sample->files, files);
 	return sum;
 }
 
 struct memory_range
-census_measure_memory(struct census *census, const struct given_files *given,
+sample_measure_memory(struct sample *sample, const struct given_files *given,
     const struct mounts *mounts, uint64_t inherited, uint64_t limit)
 {
 	uint64_t scratch = mounts_bytes(mounts), scratch_now;
 	struct memory_range range;
 	struct memory_sum sum;
 
-	for (struct member *member = NULL; next_member(census, &member);)
-		memset(&member->holding, 0xff, sizeof(member->holding));
-	sum = read_closely(census, given, inherited);
-	if ((range = memory_total(&sum, census->files + scratch)).possible <= limit)
+	/* memory_lower keeps the least that it sees, so start from the highest figures. */
+	for (struct member *member = NULL; next_member(sample, &member);)
+		memset(&member->use, 0xff, sizeof(member->use));
+	sum = sum_memory(sample, given, inherited);
+	if ((range = memory_total(&sum, sample->files + scratch)).possible <= limit)
 		return range;
 	scratch_now = mounts_bytes(mounts);
-	sum = read_closely(census, given, inherited);
-	return memory_total(&sum, census->files + MIN(scratch, scratch_now));
+	sum = sum_memory(sample, given, inherited);
+	return memory_total(&sum, sample->files + MIN(scratch, scratch_now));
 }
