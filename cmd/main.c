@@ -1,7 +1,10 @@
 /*
- * weft(1).  Each directory includes only those before it: common, template, input, options, job,
- * log, output, run.  All of it runs in one process, and but for run/feeder.c in one thread.
- * run/batch.c has the main loop.
+ * weft(1).  Each directory includes only lib/base and the directories before it: common, template,
+ * input, options, job, log, output, run.  All of it runs in one process, and but for run/feeder.c
+ * in one thread. run/batch.c has the main loop.
+ *
+ * Memory that is needed until the end is never freed.  It hangs from static variables, so that a
+ * leak checker still finds whatever is lost along the way.
  */
 #include <err.h>
 #include <errno.h>
@@ -108,7 +111,6 @@ run(const struct options *o)
 		status.code = batch_print(o, template);
 	else
 		status = batch_run(o, template);
-	template_free(template);
 	return status;
 }
 
@@ -116,7 +118,7 @@ int
 main(int argc, char **argv)
 {
 	struct exit_status status = { 0 };
-	struct options options;
+	static struct options options;
 
 	signals_defer();
 	occupy_standard_descriptors();
@@ -126,7 +128,6 @@ main(int argc, char **argv)
 		status.code = status_print(&options);
 	else
 		status = run(&options);
-	options_free(&options);
 	if (status.signal != 0)
 		signals_yield_to(status.signal);
 	return status.code;

@@ -1,12 +1,14 @@
 #include "common/file.h"
 
+#include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
+
+#include "base/fd.h"
 
 enum { READ_BYTES = 64 << 10 };
 
@@ -52,12 +54,17 @@ write_at(int fd, const void *data, size_t size, uint64_t offset)
 }
 
 bool
+is_same_inode(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+bool
 is_same_file(int fd, int other)
 {
 	struct stat a, b;
 
-	return fstat(fd, &a) == 0 && fstat(other, &b) == 0 && a.st_dev == b.st_dev &&
-	    a.st_ino == b.st_ino;
+	return fstat(fd, &a) == 0 && fstat(other, &b) == 0 && is_same_inode(&a, &b);
 }
 
 /* Only root may give a file away, but anyone may keep its group. */
@@ -78,12 +85,11 @@ char *
 name_of_file(int fd)
 {
 	struct stat status;
-	char link[32];
+	char link[FD_LINK_SIZE];
 
 	if (fstat(fd, &status) == -1 || !S_ISREG(status.st_mode))
 		return NULL;
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	return realpath(link, NULL);
+	return realpath(fd_link(link, fd), NULL);
 }
 
 off_t
@@ -108,50 +114,15 @@ close_keeping_errno(int fd, int result)
 	return result;
 }
 
-size_t
-allow_descriptors(void)
-{
-	struct rlimit limit = { 0 };
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max &&
-	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }) == 0)
-		return (size_t)limit.rlim_max;
-	return (size_t)limit.rlim_cur;
-}
-
 int
 open_directory(int at, const char *name)
 {
 	return openat(at, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-DIR *
-list_directory(int at, const char *name)
+void
+flush_stdout(void)
 {
-	int fd = open_directory(at, name);
-	DIR *entries = fd != -1 ? fdopendir(fd) : NULL;
-
-	if (fd != -1 && entries == NULL)
-		close(fd);
-	return entries;
-}
-
-bool
-is_dot(const char *name)
-{
-	return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
-}
-
-bool
-is_empty_directory(int fd)
-{
-	DIR *entries = list_directory(fd, ".");
-	const struct dirent *entry;
-
-	if (entries == NULL)
-		return false;
-	while ((entry = readdir(entries)) != NULL && is_dot(entry->d_name))
-		continue;
-	closedir(entries);
-	return entry == NULL;
+	if (fflush(stdout) == EOF || ferror(stdout))
+		err(EXIT_TROUBLE, "standard output");
 }

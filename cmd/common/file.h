@@ -2,7 +2,6 @@
 #ifndef CMD_FILE_H
 #define CMD_FILE_H
 
-#include <dirent.h>
 #include <sys/stat.h>
 
 #include "common/text.h"
@@ -10,18 +9,13 @@
 int read_at(int fd, void *data, size_t size, uint64_t offset); /* EIO if the file ends first */
 int read_whole(int fd, struct text *text);                     /* into one that is empty */
 int write_at(int fd, const void *data, size_t size, uint64_t offset);
+bool is_same_inode(const struct stat *a, const struct stat *b);
 bool is_same_file(int fd, int other);
 char *name_of_file(int fd); /* to be freed; NULL unless it is a regular one that has a name */
 off_t next_write_offset(int fd);
 int copy_access(int from, int to); /* the owner, group and mode, as far as that is allowed */
-int close_keeping_errno(int fd, int result); /* returns that, or -1 if only the close failed */
-/* Raises and returns weft's limit on open files.  The scope is forked, so jobs keep the old one. */
-size_t allow_descriptors(void);
-
-bool is_dot(const char *name); /* or ".." */
-bool is_empty_directory(int fd);
-/* None of these follows a link. */
-int open_directory(int at, const char *name);
-DIR *list_directory(int at, const char *name);
+int close_keeping_errno(int fd, int result);  /* returns that, or -1 if only the close failed */
+int open_directory(int at, const char *name); /* for reading, without following a link */
+void flush_stdout(void); /* exits with a message if anything could not be written */
 
 #endif

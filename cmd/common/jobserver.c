@@ -9,10 +9,10 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "common/file.h"
 
 static int server = -1;
@@ -34,7 +34,7 @@ next_word(const char **at, struct text *word)
 static const char *
 after(const char *word, const char *prefix)
 {
-	return strncmp(word, prefix, strlen(prefix)) == 0 ? word + strlen(prefix) : NULL;
+	return has_prefix(word, prefix) ? word + strlen(prefix) : NULL;
 }
 
 /* The last of each counts, and variables follow a "--". */
@@ -77,7 +77,7 @@ open_fifo(const char *path)
 static int
 open_pipe(const char *numbers)
 {
-	char *copy = checked(strdup(numbers)), *second = copy, path[32];
+	char *copy = checked(strdup(numbers)), *second = copy, link[FD_LINK_SIZE];
 	int in = (int)strtonum(strsep(&second, ","), STDERR_FILENO + 1, INT_MAX, NULL);
 	int out = second != NULL ? (int)strtonum(second, STDERR_FILENO + 1, INT_MAX, NULL) : 0;
 
@@ -86,8 +86,7 @@ open_pipe(const char *numbers)
 	    (fcntl(in, F_GETFL) & O_ACCMODE) == O_WRONLY ||
 	    (fcntl(out, F_GETFL) & O_ACCMODE) == O_RDONLY)
 		return -1;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", in);
-	return open_fifo(path);
+	return open_fifo(fd_link(link, in));
 }
 
 bool

@@ -105,11 +105,3 @@ outlet_break(struct outlet *outlet, int error)
 		outlet->error = error;
 	spool_clear(&outlet->queue);
 }
-
-void
-outlet_close(struct outlet *outlet)
-{
-	if (outlet->fd != -1)
-		close(outlet->fd);
-	spool_clear(&outlet->queue);
-}

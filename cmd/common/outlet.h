@@ -22,6 +22,5 @@ void outlet_write(struct outlet *outlet, struct span bytes);
 void outlet_move(struct outlet *outlet, struct spool *bytes);
 void outlet_flush(struct outlet *outlet); /* as much as the reader has room for */
 void outlet_break(struct outlet *outlet, int error);
-void outlet_close(struct outlet *outlet);
 
 #endif

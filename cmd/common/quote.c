@@ -123,6 +123,21 @@ unescape(const char *string, char *byte)
 	return length;
 }
 
+bool
+unescape_all(struct text *out, const char *string)
+{
+	bool is_sound = true;
+
+	for (size_t length; *string != '\0'; string += MAX(length, 1)) {
+		char byte = *string;
+
+		length = unescape(string, &byte);
+		is_sound &= length > 0 || byte != '\\' || string[1] == '\0';
+		text_putc(out, byte);
+	}
+	return is_sound;
+}
+
 void
 quote(struct text *out, struct span bytes, enum quoting quoting)
 {

@@ -50,18 +50,15 @@ spool_directory(void)
 	return directory != NULL && *directory != '\0' ? directory : "/tmp";
 }
 
-static int
-open_spill_file(void)
+int
+spool_open_temporary(void)
 {
 	struct text path = { 0 };
 	int fd;
 
 	text_printf(&path, "%s/weft-XXXXXX", spool_directory());
-	if ((fd = mkostemp(path.data, O_CLOEXEC)) != -1) {
+	if ((fd = mkostemp(path.data, O_CLOEXEC)) != -1)
 		unlink(path.data);
-		newest_file = allocate(sizeof(*newest_file));
-		newest_file->fd = fd;
-	}
 	text_free(&path);
 	return fd;
 }
@@ -70,9 +67,14 @@ static struct chunk *
 disk_chunk(size_t capacity)
 {
 	struct chunk *chunk;
+	int fd;
 
-	if ((newest_file == NULL || newest_file->end >= MAX_FILE_BYTES) && open_spill_file() == -1)
-		return NULL;
+	if (newest_file == NULL || newest_file->end >= MAX_FILE_BYTES) {
+		if ((fd = spool_open_temporary()) == -1)
+			return NULL;
+		newest_file = allocate(sizeof(*newest_file));
+		newest_file->fd = fd;
+	}
 	chunk = allocate(sizeof(*chunk));
 	*chunk =
 	    (struct chunk){ .capacity = capacity, .file = newest_file, .offset = newest_file->end };

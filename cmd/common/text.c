@@ -118,18 +118,6 @@ next_string(struct span strings, const char **string)
 	return *string < strings.data + strings.size;
 }
 
-/* FNV-1a, stirred once more because its low bits mix poorly. */
-uint64_t
-span_hash(struct span span)
-{
-	uint64_t hash = UINT64_C(0xcbf29ce484222325);
-
-	for (size_t i = 0; i < span.size; i++)
-		hash = (hash ^ (unsigned char)span.data[i]) * UINT64_C(0x100000001b3);
-	hash = (hash ^ (hash >> 32)) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ (hash >> 32);
-}
-
 bool
 is_one_of(const char *word, const char *list)
 {
@@ -149,4 +137,10 @@ bool
 is_in(char byte, const char *set)
 {
 	return byte != '\0' && strchr(set, byte) != NULL;
+}
+
+bool
+has_prefix(const char *string, const char *prefix)
+{
+	return strncmp(string, prefix, strlen(prefix)) == 0;
 }

@@ -27,6 +27,8 @@ void *checked(void *memory); /* exits if it is NULL */
 void *allocate(size_t size); /* zeroed */
 /* Makes room for one more element in an array that has only ever grown this way. */
 void *grow(void *array, size_t count, size_t size);
+#define APPEND(array, count, value)                                                                \
+	((array) = grow(array, count, sizeof(__typeof__(*(array)))), (array)[(count)++] = (value))
 
 char *text_reserve(struct text *text, size_t size); /* room at the end, to fill and then resize */
 void text_resize(struct text *text, size_t size);
@@ -43,12 +45,11 @@ void text_free(struct text *text);
 struct span span_of(const char *string);
 /* Steps from NULL through strings that each end in a NUL.  Returns false after the last. */
 bool next_string(struct span strings, const char **string);
-/* The same on every machine, because shards and job logs depend on it. */
-uint64_t span_hash(struct span span);
 
 /* Is the word among those of a list that is separated by spaces? */
 bool is_one_of(const char *word, const char *list);
 /* Like strchr, but a NUL is in no set. */
 bool is_in(char byte, const char *set);
+bool has_prefix(const char *string, const char *prefix);
 
 #endif

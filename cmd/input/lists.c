@@ -43,12 +43,11 @@ struct lists {
 static bool
 must_wait(struct lists *lists, enum pull pull)
 {
-	struct pollfd input = { .fd = lists_fd(lists), .events = POLLIN };
 
 	if (pull == PULL_ERROR)
 		errx(EXIT_TROUBLE, "%s", lists_error(lists));
-	if (pull == PULL_WAIT && poll(&input, 1, -1) == 1)
-		lists_fill(lists);
+	if (pull == PULL_WAIT)
+		lists_wait(lists, -1);
 	return pull == PULL_WAIT;
 }
 
@@ -59,8 +58,7 @@ read_names(struct lists *lists, struct reading *reading)
 		continue;
 	lists->lacks_header |= reading->width == 0;
 	for (const char *name = NULL; next_string(text_span(&reading->names), &name);) {
-		lists->names = grow(lists->names, lists->name_count, sizeof(*lists->names));
-		lists->names[lists->name_count++] = name;
+		APPEND(lists->names, lists->name_count, name);
 	}
 }
 
@@ -356,6 +354,13 @@ lists_fill(struct lists *lists)
 		reader_fill(&lists->current->reader, lists_fd(lists));
 }
 
+void
+lists_wait(struct lists *lists, int timeout_ms)
+{
+	if (poll(&(struct pollfd){ .fd = lists_fd(lists), .events = POLLIN }, 1, timeout_ms) == 1)
+		lists_fill(lists);
+}
+
 const char *
 lists_error(struct lists *lists)
 {
@@ -386,7 +391,7 @@ lists_close(struct lists *lists)
 		held_free(&lists->at[i].held);
 	}
 	blocks_free(&lists->blocks);
-	parts_free(&lists->parts);
+	text_free(&lists->parts.window);
 	text_free(&lists->error);
 	free(lists->names);
 	free(lists->groups);

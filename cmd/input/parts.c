@@ -117,9 +117,3 @@ parts_progress(const struct parts *parts)
 {
 	return parts->end > 0 ? (double)parts->next.body.offset / (double)parts->end : 0;
 }
-
-void
-parts_free(struct parts *parts)
-{
-	text_free(&parts->window);
-}

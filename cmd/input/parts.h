@@ -2,7 +2,7 @@
 #ifndef CMD_PARTS_H
 #define CMD_PARTS_H
 
-#include "common/digest.h"
+#include "common/hash.h"
 #include "input/blocks.h"
 
 struct extent {
@@ -35,6 +35,5 @@ bool parts_open(struct parts *parts, int fd, uint64_t size, size_t count);
 enum pull parts_next(struct parts *parts, struct blocks *blocks, struct reader *reader,
     struct file_part *part, struct digest *digest);
 double parts_progress(const struct parts *parts);
-void parts_free(struct parts *parts);
 
 #endif

@@ -13,12 +13,6 @@
 
 enum { READ_BYTES = 64 << 10, TRIMMED_BYTES = 4 };
 
-void
-reader_init(struct reader *reader, struct format format)
-{
-	*reader = (struct reader){ .format = format };
-}
-
 static void
 drop_what_was_taken(struct reader *reader)
 {
@@ -39,12 +33,6 @@ reader_add(struct reader *reader, const void *data, size_t size)
 }
 
 void
-reader_end(struct reader *reader)
-{
-	reader->ended = true;
-}
-
-void
 reader_fill(struct reader *reader, int fd)
 {
 	ssize_t size;
@@ -53,7 +41,7 @@ reader_fill(struct reader *reader, int fd)
 	size = read(fd, text_reserve(&reader->buffer, READ_BYTES), READ_BYTES);
 	text_resize(&reader->buffer, reader->buffer.size + (size_t)MAX(size, 0));
 	if (size == 0)
-		reader_end(reader);
+		reader->ended = true;
 	else if (size == -1 && errno != EINTR && errno != EAGAIN && reader->error.size == 0)
 		text_puts(&reader->error, strerror(errno));
 }

@@ -23,6 +23,7 @@ struct format {
 	bool cr_ends_line;               /* even with no LF after it */
 };
 
+/* It starts as all zeros, but for its format. */
 struct reader {
 	struct format format;
 	struct text buffer;
@@ -34,9 +35,7 @@ struct reader {
 	struct text error; /* after PULL_ERROR, which is final */
 };
 
-void reader_init(struct reader *reader, struct format format);
 void reader_add(struct reader *reader, const void *data, size_t size);
-void reader_end(struct reader *reader);
 void reader_fill(struct reader *reader, int fd); /* one read(2) */
 /* The record is valid until the reader is next fed. */
 enum pull reader_next(struct reader *reader, struct span *record);

@@ -34,7 +34,7 @@ take_byte(const char **at, struct text *bytes)
 static bool
 take_member(const char **at, struct text *bytes, const char *operators)
 {
-	if (strncmp(*at, "\\s", 2) == 0) {
+	if (has_prefix(*at, "\\s")) {
 		text_puts(bytes, " \t\n\v\f\r");
 		*at += 2;
 		return true;
@@ -63,7 +63,7 @@ static bool
 parse_pattern(struct separator *separator, const char *at)
 {
 	struct text *bytes = &separator->bytes;
-	bool is_set = *at == '[' || strncmp(at, "\\s", 2) == 0;
+	bool is_set = *at == '[' || has_prefix(at, "\\s");
 
 	if (!(*at == '[' ? take_set(&at, bytes) : take_member(&at, bytes, OPERATORS)))
 		return false;

@@ -25,7 +25,7 @@ reading_open(struct reading *reading, const struct source *source, const struct 
 	struct stat status;
 
 	*reading = (struct reading){ .source = source, .rules = rules, .fd = -1 };
-	reader_init(&reading->reader, rules->format);
+	reading->reader = (struct reader){ .format = rules->format };
 	if (rules->csv)
 		reading->sheet = sheet_new(rules->sheet);
 	if (source->path == NULL)

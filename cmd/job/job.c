@@ -1,6 +1,7 @@
 #include "job/job.h"
 
 #include <err.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,6 +71,14 @@ job_refuse_about(struct job *job, const char *lead, const char *path, const char
 	text_free(&why);
 }
 
+void
+job_lose_output(struct job *job, int *first_error)
+{
+	job->unwritten.error = errno;
+	if (*first_error == 0)
+		*first_error = errno;
+}
+
 static void
 free_items(struct job *job)
 {
@@ -128,8 +137,7 @@ job_values(const struct job *job)
 
 	STAILQ_FOREACH(item, &job->items, link)
 		for (const char *value = NULL; next_string(item_values(item), &value);) {
-			values = grow(values, count, sizeof(*values));
-			values[count++] = value;
+			APPEND(values, count, value);
 		}
 	return values;
 }

@@ -86,6 +86,8 @@ void job_refuse(struct job *job, const char *why); /* the first reason stands; N
 /* The reason is "LEAD 'PATH': " and then the rest. */
 void job_refuse_about(struct job *job, const char *lead, const char *path, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
+/* Records errno as the reason why output was lost, and in *first_error too unless that is set. */
+void job_lose_output(struct job *job, int *first_error);
 /* Moves the items to a spool and back.  Parking returns false if they stay where they are. */
 bool job_park(struct job *job);
 void job_unpark(struct job *job);

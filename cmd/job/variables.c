@@ -71,5 +71,5 @@ variables_is_passed_on(
 	for (size_t i = 0; i < LENGTH(harmless); i++)
 		if (same_name(harmless[i], variable))
 			return true;
-	return !o->sandbox || strncmp(variable, "LC_", 3) == 0;
+	return !o->sandbox || has_prefix(variable, "LC_");
 }

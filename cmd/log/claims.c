@@ -4,8 +4,6 @@
 
 #include "common/file.h"
 
-static const char MAGIC[] = "weft-claims/1\n";
-
 /* The item's values follow, and then the place with a NUL. */
 struct entry {
 	uint64_t occurrence, number, values_size;
@@ -37,11 +35,11 @@ claims_open(struct claims *claims, const struct joblog *log,
 	*claims = (struct claims){ .file.fd = -1 };
 	if (log->path == NULL)
 		return;
-	claims->end = strlen(MAGIC);
-	sidecar_find(&claims->file, log->path, ".claims", MAGIC);
+	sidecar_find(&claims->file, log->path, SIDECAR_CLAIMS);
+	claims->end = claims->file.start;
 	if (claims->file.fd != -1 && !log->is_new)
 		read_whole(claims->file.fd, &all);
-	for (size_t at = strlen(MAGIC), next; (next = read_entry(&all, at, &entry)) != 0;
+	for (size_t at = claims->file.start, next; (next = read_entry(&all, at, &entry)) != 0;
 	     at = next) {
 		struct span values = { all.data + at + sizeof(entry), (size_t)entry.values_size };
 
@@ -70,11 +68,4 @@ claims_add(struct claims *claims, const struct job *job, const char *place)
 		claims->end += bytes.size;
 	text_free(&bytes);
 	return result;
-}
-
-void
-claims_close(struct claims *claims)
-{
-	sidecar_remove(&claims->file);
-	sidecar_close(&claims->file);
 }

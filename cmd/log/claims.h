@@ -18,6 +18,5 @@ struct claims {
 void claims_open(struct claims *claims, const struct joblog *log,
     void (*clear)(void *context, const char *place, struct span values), void *context);
 int claims_add(struct claims *claims, const struct job *job, const char *place); /* -1 with errno */
-void claims_close(struct claims *claims);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef CMD_FORMAT_H
 #define CMD_FORMAT_H
 
-#include "common/text.h"
+#include "common/hash.h"
 
 #define LOG_COLUMNS_1                                                                              \
 	"Seq\tHost\tStarttime\tJobRuntime\tSend\tReceive\tExitval\tSignal\tCommand\tKind\tCause\tItem"

@@ -16,27 +16,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "common/hash_map.h"
 #include "log/parse.h"
 
 /* The longest row has a record of the greatest size in it twice, with every byte escaped. */
 enum { MAX_ROW_BYTES = 1 << 30, READ_BYTES = 64 << 10 };
-
-struct kept_job {
-	struct kept_row row;
-	bool is_taken;
-};
-
-struct history {
-	struct history_totals totals;
-	void *verdicts; /* a tsearch(3) tree */
-	struct hash_map replaced;
-	struct kept_job *kept;
-	size_t kept_offered;
-	struct text line, values, error;
-	bool by_number;
-	uint64_t rows, last_printed;
-};
 
 struct history *
 history_new(bool by_number)
@@ -75,14 +58,14 @@ find_or_add(struct history *history, struct span values, uint64_t occurrence, ui
 {
 	struct verdict *new = new_verdict(history, values, occurrence, number), *found;
 
-	found = *(struct verdict **)checked(tsearch(new, &history->verdicts, compare_keys));
+	found = *(struct verdict **)checked(tsearch(new, &history->tree, compare_keys));
 	if (found != new) {
 		free(new);
 		return found;
 	}
 	new->first_number = number;
-	new->next = (struct verdict *)history->totals.verdicts;
-	history->totals.verdicts = new;
+	new->next = history->verdicts;
+	history->verdicts = new;
 	return new;
 }
 
@@ -96,7 +79,7 @@ record_item(struct history *history, const struct log_row *row, uint64_t occurre
 	verdict->number = row->number;
 	verdict->kind = (uint8_t)row->result.kind;
 	verdict->cause = (uint8_t)row->result.cause;
-	verdict->kept = row->is_kept ? (uint32_t)history->totals.position.kept_rows : 0;
+	verdict->kept = row->is_kept ? (uint32_t)history->position.kept_rows : 0;
 	free(verdict->reason);
 	verdict->reason = went_wrong(verdict->kind, verdict->cause) ?
 	    checked(strdup(row->columns[COLUMN_REASON])) :
@@ -105,14 +88,13 @@ record_item(struct history *history, const struct log_row *row, uint64_t occurre
 		return;
 	if (verdict->finished_key != 0 && verdict->finished_key != key)
 		*hash_map_at(&history->replaced, verdict->finished_key) = true;
-	history->totals.has_replaced = history->replaced.count > 0;
 	verdict->finished_key = key;
 }
 
 static bool
 record_items(struct history *history, struct log_row *row)
 {
-	for (const char *at = row->columns[COLUMN_OCCURRENCE];; history->totals.has_groups = true) {
+	for (const char *at = row->columns[COLUMN_OCCURRENCE];; history->has_groups = true) {
 		char *end;
 		uint64_t occurrence = strtoull(at, &end, 10);
 
@@ -128,7 +110,7 @@ record_items(struct history *history, struct log_row *row)
 static void
 record_kept(struct history *history, const struct log_row *row)
 {
-	struct log_position *position = &history->totals.position;
+	struct log_position *position = &history->position;
 	uint64_t flag_offset =
 	    position->bytes + (uint64_t)(row->columns[COLUMN_KEPT] - history->line.data);
 
@@ -148,12 +130,12 @@ record_row(struct history *history, char *line)
 		return false;
 	received = strtoull(row.columns[COLUMN_RECEIVE], NULL, 10);
 	if (!is_unfinished(&row.result))
-		history->totals.last_number = MAX(history->totals.last_number, row.number);
+		history->last_number = MAX(history->last_number, row.number);
 	if (row.is_kept) {
 		record_kept(history, &row);
 	} else if (!is_unfinished(&row.result) && received > 0) {
 		history->last_printed = MAX(history->last_printed, row.number);
-		history->totals.printed += received;
+		history->printed += received;
 	}
 	return record_items(history, &row);
 }
@@ -168,7 +150,6 @@ fail(struct history *history, const char *error)
 static void
 parse_line(struct history *history)
 {
-	struct history_totals *totals = &history->totals;
 	struct text *line = &history->line;
 	bool has_nul = strlen(text_string(line)) != line->size;
 	size_t size = line->size + 1;
@@ -176,19 +157,18 @@ parse_line(struct history *history)
 	text_reserve(line, 0); /* so that even an empty one is a string */
 	text_resize(line, line->size - (line->size > 0 && line->data[line->size - 1] == '\r'));
 	if (++history->rows == 1)
-		fail(history, log_parse_header(line->data, &totals->version, &totals->signature));
+		fail(history, log_parse_header(line->data, &history->version, &history->signature));
 	else if (line->size > 0 && (has_nul || !record_row(history, line->data)))
 		text_printf(&history->error, "line %" PRIu64 " is damaged; delete it to resume",
 		    history->rows);
-	totals->position.bytes += size;
+	history->position.bytes += size;
 	text_resize(line, 0);
 }
 
 static bool
 reads_on(const struct history *history)
 {
-	return history->error.size == 0 &&
-	    (history->rows == 0 || history->totals.version == LOG_VERSION);
+	return history->error.size == 0 && (history->rows == 0 || history->version == LOG_VERSION);
 }
 
 bool
@@ -226,24 +206,6 @@ history_read(struct history *history, int fd)
 	return history->error.size == 0;
 }
 
-const char *
-history_error(const struct history *history)
-{
-	return text_string(&history->error);
-}
-
-const struct history_totals *
-history_totals(const struct history *history)
-{
-	return &history->totals;
-}
-
-const struct kept_row *
-history_kept_row(const struct history *history, size_t index)
-{
-	return &history->kept[index].row;
-}
-
 bool
 history_is_replaced(const struct history *history, uint64_t key)
 {
@@ -263,7 +225,7 @@ static struct verdict *
 find(struct history *history, struct span values, uint64_t occurrence, uint64_t number)
 {
 	struct verdict *wanted = new_verdict(history, values, occurrence, number);
-	struct verdict **found = tfind(wanted, &history->verdicts, compare_keys);
+	struct verdict **found = tfind(wanted, &history->tree, compare_keys);
 
 	free(wanted);
 	return found != NULL ? *found : NULL;
@@ -306,7 +268,7 @@ history_take_kept(struct history *history)
 {
 	const struct kept_row *row = NULL;
 
-	while (row == NULL && history->kept_offered < history->totals.position.kept_rows)
+	while (row == NULL && history->kept_offered < history->position.kept_rows)
 		row = take(&history->kept[history->kept_offered++]);
 	return row;
 }
@@ -325,10 +287,10 @@ history_free(struct history *history)
 {
 	if (history == NULL)
 		return;
-	tdestroy(history->verdicts, free_verdict);
+	tdestroy(history->tree, free_verdict);
 	hash_map_free(&history->replaced);
 	free(history->kept);
-	text_free(&history->totals.signature);
+	text_free(&history->signature);
 	text_free(&history->line);
 	text_free(&history->values);
 	text_free(&history->error);

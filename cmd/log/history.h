@@ -2,10 +2,9 @@
 #ifndef CMD_HISTORY_H
 #define CMD_HISTORY_H
 
+#include "common/hash.h"
 #include "job/result.h"
 #include "log/format.h"
-
-struct history;
 
 /* The latest word on one occurrence of an item.  There may be millions, so it is kept small. */
 struct verdict {
@@ -30,27 +29,37 @@ struct match {
 	bool is_overtaken;           /* were it to run, its output could not be in its place */
 };
 
-/* What is known of the log as a whole. */
-struct history_totals {
+struct kept_job {
+	struct kept_row row;
+	bool is_taken;
+};
+
+struct history {
 	int version; /* 0 without a header; the rows of an earlier one are not read */
 	struct text signature;
 	struct log_position position; /* without a torn last line */
 	uint64_t last_number;         /* of a finished job */
 	uint64_t printed;             /* bytes of stdout, of finished jobs and not kept */
 	bool has_groups;              /* a row has several items */
-	bool has_replaced;            /* a job has finished more than once */
-	const struct verdict *verdicts;
+	struct verdict *verdicts;
+	struct kept_job *kept; /* as many as position.kept_rows */
+	struct text error;     /* why the log cannot be read */
+
+	/* The rest is only for history.c. */
+	void *tree; /* of the verdicts, for tsearch(3) */
+	struct hash_map replaced;
+	size_t kept_offered;
+	struct text line, values;
+	bool by_number;
+	uint64_t rows, last_printed;
 };
 
 /* by_number tells equal items apart by their jobs' numbers, for a command that depends on those. */
 struct history *history_new(bool by_number);
-/* Takes the log in pieces of any size.  False means history_error says why. */
+/* Takes the log in pieces of any size.  After false, its error says why. */
 bool history_add(struct history *history, const void *data, size_t size);
 bool history_read(struct history *history, int fd); /* or all at once */
-const char *history_error(const struct history *history);
 
-const struct history_totals *history_totals(const struct history *history);
-const struct kept_row *history_kept_row(const struct history *history, size_t index);
 /* Has a later finished row taken the place of the one with this log_key? */
 bool history_is_replaced(const struct history *history, uint64_t key);
 bool history_knows(

@@ -15,17 +15,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/quote.h"
 #include "job/reason.h"
 #include "log/sidecar.h"
 #include "log/signature.h"
-
-/* That file has the signature for the log's owner, which ends at a NUL. */
-#define SUFFIX ".signature"
-
-static const char MAGIC[] = "weft-signature/1\n";
 
 /* The descriptor stays open, for the lock. */
 static int
@@ -101,20 +97,20 @@ check_private_signature(const struct joblog *log, const struct text *signature)
 	struct text old = { 0 };
 	struct sidecar file;
 
-	sidecar_find(&file, path != NULL ? path : log->options->output.joblog, SUFFIX, MAGIC);
-	if (file.fd == -1 || read_whole(file.fd, &old) == -1 || old.size < strlen(MAGIC)) {
+	sidecar_find(&file, path != NULL ? path : log->options->output.joblog, SIDECAR_SIGNATURE);
+	if (file.fd == -1 || read_whole(file.fd, &old) == -1 || old.size < file.start) {
 		warnx("%s is missing or damaged, so the values of --env cannot be checked",
 		    quoted(file.path.data));
 		offer_to_accept();
 	}
-	require_same(log, old.data + strlen(MAGIC), signature);
+	require_same(log, old.data + file.start, signature);
 	text_free(&old);
-	sidecar_close(&file);
+	sidecar_close(&file, true);
 	free(path);
 }
 
 static void
-check_signature(const struct joblog *log, const struct history_totals *old)
+check_signature(const struct joblog *log, const struct history *old)
 {
 	struct text signature = { 0 }, private = { 0 };
 
@@ -135,13 +131,13 @@ save_private_signature(const struct joblog *log)
 
 	if (log->path == NULL)
 		return;
-	sidecar_find(&file, log->path, SUFFIX, MAGIC);
+	sidecar_find(&file, log->path, SIDECAR_SIGNATURE);
 	if (!make_private_signature(&signature, log))
 		sidecar_remove(&file);
 	else if (sidecar_create(&file) == -1 ||
-	    write_at(file.fd, signature.data, signature.size + 1, strlen(MAGIC)) == -1)
+	    write_at(file.fd, signature.data, signature.size + 1, file.start) == -1)
 		err(EXIT_TROUBLE, "the job log needs %s", quoted(file.path.data));
-	sidecar_close(&file);
+	sidecar_close(&file, true);
 	text_free(&signature);
 }
 
@@ -156,25 +152,25 @@ depends_on_numbers(const struct joblog *log)
 static void
 convert(struct joblog *log, const char *name, const char *signature)
 {
-	if (upgrade_convert(&log->upgrade, log->outlet.fd, history_totals(log->history), signature,
+	if (upgrade_convert(&log->upgrade, log->outlet.fd, log->history, signature,
 	        log->options->input.fill) == -1)
 		err(EXIT_TROUBLE, "%s", quoted(name));
 	history_free(log->history);
 	log->history = history_new(depends_on_numbers(log));
 	if (!history_add(log->history, log->upgrade.log.data, log->upgrade.log.size))
-		errx(EXIT_TROUBLE, "%s: %s", quoted(name), history_error(log->history));
+		errx(EXIT_TROUBLE, "%s: %s", quoted(name), text_string(&log->history->error));
 }
 
 /* Without a signature, any log will do. */
 static void
 read_history(struct joblog *log, const char *name, const char *signature)
 {
-	const struct history_totals *old;
+	const struct history *old;
 
 	log->history = history_new(depends_on_numbers(log));
 	if (log->outlet.fd != -1 && !history_read(log->history, log->outlet.fd))
-		errx(EXIT_TROUBLE, "%s: %s", quoted(name), history_error(log->history));
-	if ((old = history_totals(log->history))->version == 0)
+		errx(EXIT_TROUBLE, "%s: %s", quoted(name), text_string(&log->history->error));
+	if ((old = log->history)->version == 0)
 		return;
 	if (signature == NULL)
 		signature = text_string(&old->signature);
@@ -188,7 +184,7 @@ read_history(struct joblog *log, const char *name, const char *signature)
 static void
 go_on_writing(struct joblog *log)
 {
-	struct log_position position = history_totals(log->history)->position;
+	struct log_position position = log->history->position;
 
 	if (log->upgrade.log.size > 0)
 		position.bytes = log->upgrade.old_bytes;
@@ -325,7 +321,8 @@ joblog_inspect(struct joblog *log, const struct options *o)
 static void
 put_seconds(struct text *row, int64_t ns)
 {
-	text_printf(row, "%" PRId64 ".%03" PRId64, ns / NS_PER_MS / 1000, ns / NS_PER_MS % 1000);
+	text_printf(
+	    row, "%" PRId64 ".%03" PRId64, ns / MILLISECOND / 1000, ns / MILLISECOND % 1000);
 }
 
 static void
@@ -472,7 +469,7 @@ joblog_key(const struct job *job)
 void
 joblog_close(struct joblog *log)
 {
-	outlet_close(&log->outlet);
+	fd_close(&log->outlet.fd);
 	history_free(log->history);
 	text_free(&log->upgrade.log);
 	text_free(&log->row);

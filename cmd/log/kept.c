@@ -5,39 +5,19 @@
 #include "log/kept.h"
 
 #include <errno.h>
-#include <search.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/file.h"
-
-static const char MAGIC[] = "weft-kept/1\n";
 
 struct head {
 	uint64_t key, sizes[STREAMS];
 };
 
-struct stored {
-	struct head head;
-	uint64_t offset; /* of the output */
-};
-
+/* Returns -1 with errno if it cannot be read.  The key must have an entry. */
 static int
-compare_entries(const void *left, const void *right)
+read_head(const struct kept *kept, uint64_t key, struct head *head)
 {
-	const struct head *a = left, *b = right; /* an entry begins with its head */
-
-	return (a->key > b->key) - (a->key < b->key);
-}
-
-static struct stored *
-find_entry(const struct kept *kept, uint64_t key)
-{
-	struct stored **found =
-	    tfind(&(struct head){ .key = key }, &kept->entries, compare_entries);
-
-	return found != NULL ? *found : NULL;
+	return read_at(kept->file.fd, head, sizeof(*head), hash_map_get(&kept->offsets, key));
 }
 
 static uint64_t
@@ -50,13 +30,8 @@ output_size(const struct head *head)
 static void
 add_entry(struct kept *kept, const struct head *head)
 {
-	struct stored *entry = find_entry(kept, head->key);
-
-	if (entry == NULL)
-		entry = allocate(sizeof(*entry));
-	*entry = (struct stored){ *head, kept->end + sizeof(*head) };
-	checked(tsearch(entry, &kept->entries, compare_entries));
-	kept->end = entry->offset + output_size(head);
+	*hash_map_at(&kept->offsets, head->key) = kept->end;
+	kept->end += sizeof(*head) + output_size(head);
 }
 
 void
@@ -65,8 +40,9 @@ kept_open(struct kept *kept, const char *log, bool is_needed)
 	struct stat status;
 	struct head head;
 
-	*kept = (struct kept){ .end = strlen(MAGIC) };
-	sidecar_find(&kept->file, log, ".kept", MAGIC);
+	*kept = (struct kept){ 0 };
+	sidecar_find(&kept->file, log, SIDECAR_KEPT);
+	kept->end = kept->file.start;
 	if (!is_needed)
 		sidecar_remove(&kept->file);
 	if (kept->file.fd == -1 || fstat(kept->file.fd, &status) == -1)
@@ -84,7 +60,7 @@ kept_open(struct kept *kept, const char *log, bool is_needed)
 bool
 kept_has(const struct kept *kept, uint64_t key)
 {
-	return find_entry(kept, key) != NULL;
+	return hash_map_get(&kept->offsets, key) != 0;
 }
 
 static int
@@ -105,9 +81,10 @@ int
 kept_save(struct kept *kept, uint64_t key, const struct spool output[STREAMS])
 {
 	struct head head = { key, { output[STREAM_OUT].size, output[STREAM_ERR].size } };
-	const struct stored *old = find_entry(kept, key);
+	struct head old;
 
-	if (old != NULL && output_size(&old->head) == output_size(&head))
+	if (kept_has(kept, key) && read_head(kept, key, &old) == 0 &&
+	    output_size(&old) == output_size(&head))
 		return 0; /* none of it has been written since */
 	if (sidecar_create(&kept->file) == -1)
 		return -1;
@@ -126,18 +103,18 @@ kept_save(struct kept *kept, uint64_t key, const struct spool output[STREAMS])
 int
 kept_load(const struct kept *kept, uint64_t key, enum std_stream stream, struct spool *output)
 {
-	const struct stored *entry = find_entry(kept, key);
-	const uint64_t *sizes = entry->head.sizes;
+	uint64_t offset = hash_map_get(&kept->offsets, key) + sizeof(struct head);
+	struct head head;
 
+	if (read_head(kept, key, &head) == -1)
+		return -1;
 	return spool_load(output, kept->file.fd,
-	    entry->offset + (stream == STREAM_ERR ? sizes[STREAM_OUT] : 0), sizes[stream]);
+	    offset + (stream == STREAM_ERR ? head.sizes[STREAM_OUT] : 0), head.sizes[stream]);
 }
 
 void
 kept_close(struct kept *kept, bool is_needed)
 {
-	if (!is_needed)
-		sidecar_remove(&kept->file);
-	sidecar_close(&kept->file);
-	tdestroy(kept->entries, free);
+	sidecar_close(&kept->file, is_needed);
+	hash_map_free(&kept->offsets);
 }

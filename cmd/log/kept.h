@@ -2,12 +2,13 @@
 #ifndef CMD_KEPT_H
 #define CMD_KEPT_H
 
+#include "common/hash.h"
 #include "common/std_stream.h"
 #include "log/sidecar.h"
 
 struct kept {
 	struct sidecar file;
-	void *entries; /* a tsearch(3) tree */
+	struct hash_map offsets; /* where the latest entry of each key begins */
 	uint64_t end;
 };
 

@@ -2,7 +2,7 @@
 #ifndef CMD_OCCURRENCES_H
 #define CMD_OCCURRENCES_H
 
-#include "common/hash_map.h"
+#include "common/hash.h"
 #include "log/parse.h"
 
 /* All zeros at the start. */

@@ -52,12 +52,6 @@ parse_result(const char *kind_name, const char *cause_name, struct result *resul
 	return weft_kind_name(kind) != NULL && weft_cause_name(cause) != NULL;
 }
 
-static bool
-begins_with(const char *string, const char *prefix)
-{
-	return strncmp(string, prefix, strlen(prefix)) == 0;
-}
-
 const char *
 log_parse_start(struct span start)
 {
@@ -82,8 +76,8 @@ log_parse_header(char *line, int *version, struct text *signature)
 	if (mark == NULL)
 		return NO_LOG;
 	for (*version = LOG_VERSION; *version > 0; --*version)
-		if (begins_with(line, VERSIONS[*version].names) &&
-		    begins_with(mark, VERSIONS[*version].mark))
+		if (has_prefix(line, VERSIONS[*version].names) &&
+		    has_prefix(mark, VERSIONS[*version].mark))
 			break;
 	if (*version == 0)
 		return "this version of weft cannot read the log's format";

@@ -13,12 +13,10 @@
 #include "common/file.h"
 #include "common/quote.h"
 
-static const char MAGIC[] = "weft-printed/1\n";
-
 static uint64_t
 printed_so_far(const struct joblog *log)
 {
-	return log->history != NULL ? history_totals(log->history)->printed : 0;
+	return log->history != NULL ? log->history->printed : 0;
 }
 
 /* A lead follows the magic, and then the name with a NUL.  Returns that, or NULL. */
@@ -26,10 +24,10 @@ static const char *
 read_note(const struct sidecar *file, struct text *note, int64_t *lead)
 {
 	if (file->fd == -1 || read_whole(file->fd, note) == -1 ||
-	    note->size <= strlen(MAGIC) + sizeof(*lead))
+	    note->size <= file->start + sizeof(*lead))
 		return NULL;
-	memcpy(lead, note->data + strlen(MAGIC), sizeof(*lead));
-	return note->data + strlen(MAGIC) + sizeof(*lead);
+	memcpy(lead, note->data + file->start, sizeof(*lead));
+	return note->data + file->start + sizeof(*lead);
 }
 
 static bool
@@ -56,7 +54,7 @@ printed_check(struct sidecar *file, const struct joblog *log)
 	const char *name;
 	int64_t lead;
 
-	sidecar_find(file, log->path, ".printed", MAGIC);
+	sidecar_find(file, log->path, SIDECAR_PRINTED);
 	if ((name = read_note(file, &note, &lead)) != NULL && has_lost_output(log, name, lead)) {
 		warnx("%s has lost the output of jobs that have finished; "
 		      "a resume must add to it with >>, as > empties it",
@@ -80,7 +78,7 @@ write_note(struct sidecar *file, const struct joblog *log)
 	if (name != NULL)
 		text_add(&note, name, strlen(name) + 1);
 	if (name == NULL || sidecar_create(file) == -1 ||
-	    write_at(file->fd, note.data, note.size, strlen(MAGIC)) == -1)
+	    write_at(file->fd, note.data, note.size, file->start) == -1)
 		sidecar_remove(file);
 	text_free(&note);
 	free(name);
@@ -94,12 +92,4 @@ printed_start(struct sidecar *file, const struct joblog *log)
 		write_note(file, log);
 	else
 		sidecar_remove(file);
-}
-
-void
-printed_close(struct sidecar *file, bool was_interrupted)
-{
-	if (!was_interrupted)
-		sidecar_remove(file);
-	sidecar_close(file);
 }

@@ -9,6 +9,5 @@
 void printed_check(struct sidecar *file, const struct joblog *log);
 /* Takes note of this run's standard output, once that has been repaired. */
 void printed_start(struct sidecar *file, const struct joblog *log);
-void printed_close(struct sidecar *file, bool was_interrupted);
 
 #endif

@@ -6,11 +6,23 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "common/file.h"
 #include "common/quote.h"
+#include "log/format.h"
 
-const char *const SIDECAR_SUFFIXES[] = { ".claims", ".json-undo", ".kept", ".live", ".printed",
-	".signature", ".table-undo", ".undo", ".upgrade", NULL };
+const struct sidecar_format SIDECARS[] = {
+	[SIDECAR_CLAIMS] = { ".claims", "weft-claims/1\n" },
+	[SIDECAR_JSON_UNDO] = { ".json-undo", "weft-record/1\n" },
+	[SIDECAR_KEPT] = { ".kept", "weft-kept/1\n" },
+	[SIDECAR_LIVE] = { ".live", "weft-live/1\n" },
+	[SIDECAR_PRINTED] = { ".printed", "weft-printed/1\n" },
+	[SIDECAR_SIGNATURE] = { ".signature", "weft-signature/1\n" },
+	[SIDECAR_TABLE_UNDO] = { ".table-undo", "weft-record/1\n" },
+	[SIDECAR_UNDO] = { ".undo", "weft-undo/1\n" },
+	[SIDECAR_UPGRADE] = { ".upgrade", LOG_COLUMNS_1 },
+	[SIDECAR_NEW_TABLE] = { ".weft-new", "Seq" },
+};
 
 enum { OPEN_FLAGS = O_RDWR | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW };
 
@@ -19,8 +31,7 @@ static bool
 is_ours(const struct sidecar *file)
 {
 	struct text start = { 0 };
-	size_t most = strlen(file->magic);
-	ssize_t size = pread(file->fd, text_reserve(&start, most), most, 0);
+	ssize_t size = pread(file->fd, text_reserve(&start, file->start), file->start, 0);
 	bool agrees = size != -1 && memcmp(start.data, file->magic, (size_t)size) == 0;
 
 	text_free(&start);
@@ -28,10 +39,12 @@ is_ours(const struct sidecar *file)
 }
 
 void
-sidecar_find(struct sidecar *file, const char *log, const char *suffix, const char *magic)
+sidecar_find(struct sidecar *file, const char *log, enum sidecar_kind kind)
 {
-	*file = (struct sidecar){ .magic = magic };
-	text_printf(&file->path, "%s%s", log, suffix);
+	const char *magic = SIDECARS[kind].magic;
+
+	*file = (struct sidecar){ .magic = magic, .start = strlen(magic) };
+	text_printf(&file->path, "%s%s", log, SIDECARS[kind].suffix);
 	if ((file->fd = open(file->path.data, OPEN_FLAGS)) == -1 && errno != ENOENT)
 		err(EXIT_TROUBLE, "%s", quoted(file->path.data));
 	if (file->fd != -1 && !is_ours(file))
@@ -46,23 +59,22 @@ sidecar_create(struct sidecar *file)
 	if (file->fd == -1 &&
 	    (file->fd = open(file->path.data, OPEN_FLAGS | O_CREAT | O_EXCL, 0600)) == -1)
 		return -1;
-	return write_at(file->fd, file->magic, strlen(file->magic), 0);
+	return write_at(file->fd, file->magic, file->start, 0);
 }
 
 void
 sidecar_remove(struct sidecar *file)
 {
-	if (file->fd == -1)
-		return;
-	unlink(file->path.data);
-	close(file->fd);
-	file->fd = -1;
+	if (file->fd != -1)
+		unlink(file->path.data);
+	fd_close(&file->fd);
 }
 
 void
-sidecar_close(struct sidecar *file)
+sidecar_close(struct sidecar *file, bool is_needed)
 {
-	if (file->fd != -1)
-		close(file->fd);
+	if (!is_needed)
+		sidecar_remove(file);
+	fd_close(&file->fd);
 	text_free(&file->path);
 }

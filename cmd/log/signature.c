@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/hash.h"
 #include "common/quote.h"
 #include "job/variables.h"
 #include "template/program.h"
@@ -76,13 +77,11 @@ sign_variables(struct text *signature, const struct options *o, const struct tem
 
 	for (size_t i = 0; i < named.count; i++)
 		if (variables_sets(named, i)) {
-			chosen = grow(chosen, count, sizeof(*chosen));
-			chosen[count++] = named.at[i];
+			APPEND(chosen, count, named.at[i]);
 		}
 	for (char **variable = environ; *variable != NULL; variable++)
 		if (variables_is_asked_for(named, template, *variable)) {
-			chosen = grow(chosen, count, sizeof(*chosen));
-			chosen[count++] = *variable;
+			APPEND(chosen, count, *variable);
 		}
 	if (count > 0)
 		qsort(chosen, count, sizeof(*chosen), compare_variables);
@@ -175,7 +174,7 @@ signature_make(struct text *signature, const struct options *o, const struct tem
 bool
 signature_has_shard(const char *signature)
 {
-	return strncmp(signature, "--shard ", strlen("--shard ")) == 0;
+	return has_prefix(signature, "--shard ");
 }
 
 bool
@@ -184,5 +183,5 @@ signature_has_blocks(const char *signature)
 	if (signature_has_shard(signature))
 		signature +=
 		    strspn(signature + strlen("--shard"), " /0123456789") + strlen("--shard");
-	return strncmp(signature, "--pipe", strlen("--pipe")) == 0;
+	return has_prefix(signature, "--pipe");
 }

@@ -2,7 +2,7 @@
 #ifndef CMD_TAIL_H
 #define CMD_TAIL_H
 
-#include "common/digest.h"
+#include "common/hash.h"
 
 /* All zeros is none.  It is stored as it is. */
 struct tail {

@@ -13,16 +13,14 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "common/file.h"
 #include "common/quote.h"
-
-static const char MAGIC[] = "weft-undo/1\n";
 
 /* The names of the two files follow, each with a NUL, and then the piece. */
 struct head {
@@ -49,7 +47,7 @@ write_record(struct undo *undo, uint64_t progress, enum std_stream tail, struct 
 		text_add(
 		    record, text_string(&undo->streams[i].path), undo->streams[i].path.size + 1);
 	text_add(record, piece.data, piece.size);
-	return write_at(undo->file.fd, record->data, record->size, strlen(MAGIC));
+	return write_at(undo->file.fd, record->data, record->size, undo->file.start);
 }
 
 static bool
@@ -178,15 +176,15 @@ read_record(struct undo *undo, struct head *head)
 {
 	size_t size;
 
-	if (read_at(undo->file.fd, head, sizeof(*head), strlen(MAGIC)) == -1)
+	if (read_at(undo->file.fd, head, sizeof(*head), undo->file.start) == -1)
 		return false;
 	if (head->names_size > STREAMS * PATH_MAX || head->piece_size > UNDO_MAX_PIECE)
 		errx(EXIT_TROUBLE, "%s is damaged; check the end of the output, and remove it",
 		    quoted(undo->file.path.data));
 	size = (size_t)(head->names_size + head->piece_size);
 	memset(text_reserve(&undo->record, size + STREAMS), 0, size + STREAMS);
-	if (pread(undo->file.fd, undo->record.data, size, (off_t)(strlen(MAGIC) + sizeof(*head))) ==
-	    -1)
+	if (pread(undo->file.fd, undo->record.data, size,
+	        (off_t)(undo->file.start + sizeof(*head))) == -1)
 		err(EXIT_TROUBLE, "%s", quoted(undo->file.path.data));
 	return true;
 }
@@ -228,15 +226,14 @@ look_at_stream(struct undo *undo, enum std_stream stream)
 {
 	int fd = stream_fd(stream);
 	struct stat status;
-	char link[32], *path;
+	char link[FD_LINK_SIZE], *path;
 
 	undo->streams[stream].reader = -1;
 	if (fstat(fd, &status) == -1 || !S_ISREG(status.st_mode))
 		return;
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
 	undo->streams[stream].is_file = true;
 	undo->streams[stream].tail = is_same_file(fd, STDOUT_FILENO) ? STREAM_OUT : stream;
-	undo->streams[stream].reader = open(link, O_RDONLY | O_CLOEXEC);
+	undo->streams[stream].reader = open(fd_link(link, fd), O_RDONLY | O_CLOEXEC);
 	path = name_of_file(fd);
 	text_puts(&undo->streams[stream].path, path != NULL ? path : "");
 	free(path);
@@ -248,7 +245,7 @@ undo_open(struct undo *undo, const struct joblog *log, bool is_wanted)
 	*undo = (struct undo){ .log = log };
 	look_at_stream(undo, STREAM_OUT);
 	look_at_stream(undo, STREAM_ERR);
-	sidecar_find(&undo->file, log->path, ".undo", MAGIC);
+	sidecar_find(&undo->file, log->path, SIDECAR_UNDO);
 	if (undo->file.fd != -1 && !log->is_new)
 		repair(undo);
 	sidecar_remove(&undo->file);
@@ -367,13 +364,6 @@ undo_withdraw_output(struct undo *undo, struct unwritten *unwritten)
 void
 undo_close(struct undo *undo, bool will_resume)
 {
-	if (!has_tails(undo) || (undo->weight == WRITING_MESSAGE && !will_resume))
-		sidecar_remove(&undo->file);
-	sidecar_close(&undo->file);
-	for (int i = 0; i < STREAMS; i++) {
-		if (undo->streams[i].reader != -1)
-			close(undo->streams[i].reader);
-		text_free(&undo->streams[i].path);
-	}
-	text_free(&undo->record);
+	sidecar_close(
+	    &undo->file, has_tails(undo) && (undo->weight != WRITING_MESSAGE || will_resume));
 }

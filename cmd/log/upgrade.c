@@ -107,8 +107,8 @@ convert_header(struct text *log, const struct text *old, int version, const char
 }
 
 int
-upgrade_convert(struct upgrade *upgrade, int fd, const struct history_totals *old,
-    const char *signature, bool has_groups)
+upgrade_convert(struct upgrade *upgrade, int fd, const struct history *old, const char *signature,
+    bool has_groups)
 {
 	struct text whole = { 0 }, header = { 0 };
 	struct span rows;
@@ -139,7 +139,7 @@ upgrade_install(const struct upgrade *upgrade, const char *path, int fd)
 {
 	struct sidecar copy;
 
-	sidecar_find(&copy, path, ".upgrade", LOG_COLUMNS_1);
+	sidecar_find(&copy, path, SIDECAR_UPGRADE);
 	sidecar_remove(&copy);
 	if (sidecar_create(&copy) == 0)
 		flock(copy.fd, LOCK_EX | LOCK_NB);

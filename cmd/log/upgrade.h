@@ -14,7 +14,7 @@ struct upgrade {
  * Converts the log in memory, where a damaged row stays damaged.  has_groups tells that the run
  * is under -X, which an old header does not.  Returns -1 with errno if the log cannot be read.
  */
-int upgrade_convert(struct upgrade *upgrade, int fd, const struct history_totals *old,
+int upgrade_convert(struct upgrade *upgrade, int fd, const struct history *old,
     const char *signature, bool has_groups);
 /*
  * Replaces the log by the converted one in one step.  Returns that, locked and open for appending,

@@ -6,8 +6,7 @@
 static void
 add_string(struct strings *strings, const char *string)
 {
-	strings->at = grow(strings->at, strings->count, sizeof(*strings->at));
-	strings->at[strings->count++] = string;
+	APPEND(strings->at, strings->count, string);
 }
 
 static void
@@ -87,17 +86,3 @@ const struct option_row CONFINE_ROWS[] = {
 	{ 0 }
 };
 /* clang-format on */
-
-void
-confine_options_init(struct confine_options *o)
-{
-	*o = (struct confine_options){ .cpu_ms = UNSET };
-}
-
-void
-confine_options_free(struct confine_options *o)
-{
-	free(o->readable.at);
-	free(o->writable.at);
-	free(o->variables.at);
-}

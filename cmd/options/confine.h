@@ -21,7 +21,4 @@ struct confine_options {
 
 extern const struct option_row CONFINE_ROWS[];
 
-void confine_options_init(struct confine_options *options);
-void confine_options_free(struct confine_options *options);
-
 #endif

@@ -97,7 +97,7 @@ decimal_before(const char *value, const char *suffix)
 static bool
 take(const char **at, const char *prefix)
 {
-	bool found = strncmp(*at, prefix, strlen(prefix)) == 0;
+	bool found = has_prefix(*at, prefix);
 
 	*at += found ? strlen(prefix) : 0;
 	return found;

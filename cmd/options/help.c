@@ -1,11 +1,11 @@
 #include "options/help.h"
 
-#include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <weft.h>
 
+#include "common/file.h"
 #include "options/control.h"
 #include "options/values.h"
 
@@ -29,8 +29,7 @@ static const char COMMON[] =
 static _Noreturn void
 finish(void)
 {
-	if (fflush(stdout) == EOF || ferror(stdout))
-		err(EXIT_TROUBLE, "standard output");
+	flush_stdout();
 	exit(EXIT_SUCCESS);
 }
 

@@ -14,16 +14,9 @@ static void
 parse_escapes(const char *option, const char *value, struct text *separator)
 {
 	text_resize(separator, 0);
-	for (const char *at = value; *at != '\0';) {
-		char byte = *at;
-		size_t length = unescape(at, &byte);
-
-		if (length == 0 && at[0] == '\\' && at[1] != '\0')
-			bad_value(option, value,
-			    "a literal string; its escapes are \\a \\b \\f \\n \\r \\t \\v \\\\ \\ooo \\xHH");
-		text_putc(separator, byte);
-		at += MAX(length, 1);
-	}
+	if (!unescape_all(separator, value))
+		bad_value(option, value,
+		    "a literal string; its escapes are \\a \\b \\f \\n \\r \\t \\v \\\\ \\ooo \\xHH");
 }
 
 static void
@@ -40,8 +33,7 @@ parse_shard(const char *option, const char *value, uint64_t *shard, uint64_t *sh
 static void
 add_source(struct input_options *o, struct source source)
 {
-	o->sources = grow(o->sources, o->source_count, sizeof(source));
-	o->sources[o->source_count++] = source;
+	APPEND(o->sources, o->source_count, source);
 }
 
 static void
@@ -419,17 +411,4 @@ input_options_most_values(const struct input_options *o)
 	    (o->fill && o->max_items == 0))
 		return SIZE_MAX;
 	return o->source_count * MAX(o->max_items, 1);
-}
-
-void
-input_options_free(struct input_options *o)
-{
-	free(o->sources);
-	text_free(&o->delimiter);
-	text_free(&o->columns.bytes);
-	text_free(&o->column_separator);
-	text_free(&o->record_end);
-	text_free(&o->record_start);
-	text_free(&o->boundary);
-	text_free(&o->command);
 }

@@ -41,6 +41,5 @@ size_t input_options_take_lists(struct input_options *options, char **words);
 /* Refuses what cannot go together, and fills in defaults. */
 void input_options_finish(struct input_options *options, bool has_log);
 size_t input_options_most_values(const struct input_options *options); /* that a job can have */
-void input_options_free(struct input_options *options);
 
 #endif

@@ -41,9 +41,8 @@ options_parse(struct options *o, int argc, char **argv)
 	};
 	char **words;
 
-	*o = (struct options){ 0 };
+	*o = (struct options){ .confine.cpu_ms = UNSET };
 	control_options_init(&o->control);
-	confine_options_init(&o->confine);
 	table_list_with_values(table, &o->with_values);
 	words = table_parse(table, argc, argv);
 	if (o->output.status != NULL) {
@@ -72,13 +71,4 @@ options_parse(struct options *o, int argc, char **argv)
 	control_options_finish(&o->control);
 	if (o->input.pipe && o->control.halt.percent > 0)
 		usage_error("--pipe cannot go with a percentage in --halt; give a number of jobs");
-}
-
-void
-options_free(struct options *o)
-{
-	input_options_free(&o->input);
-	confine_options_free(&o->confine);
-	output_options_free(&o->output);
-	text_free(&o->with_values);
 }

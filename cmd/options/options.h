@@ -18,6 +18,5 @@ struct options {
 };
 
 void options_parse(struct options *options, int argc, char **argv);
-void options_free(struct options *options);
 
 #endif

@@ -22,15 +22,9 @@ set_tag_string(struct option_use use)
 
 	o->tag = true;
 	text_resize(&o->tag_string, 0);
-	for (const char *at = use.value; *at != '\0';) {
-		char byte = *at;
-		size_t size = unescape(at, &byte);
-
-		if (byte == '\0')
-			usage_error("%s cannot hold a NUL", use.name);
-		text_putc(&o->tag_string, byte);
-		at += size > 0 ? size : 1;
-	}
+	unescape_all(&o->tag_string, use.value);
+	if (strlen(text_string(&o->tag_string)) < o->tag_string.size)
+		usage_error("%s cannot hold a NUL", use.name);
 }
 
 static void
@@ -112,10 +106,4 @@ bool
 output_options_print_stdout(const struct output_options *o, bool command_has_out)
 {
 	return o->results == NULL && (o->output == NULL || command_has_out);
-}
-
-void
-output_options_free(struct output_options *o)
-{
-	text_free(&o->tag_string);
 }

@@ -26,6 +26,5 @@ extern const struct option_row OUTPUT_ROWS[];
 void output_options_finish(const struct output_options *options);
 /* Does the jobs' standard output go to weft's? */
 bool output_options_print_stdout(const struct output_options *options, bool command_has_out);
-void output_options_free(struct output_options *options);
 
 #endif

@@ -1,14 +1,14 @@
 #include "options/table.h"
 
-#include <getopt.h>
+#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/quote.h"
 #include "options/values.h"
 
-enum { FIRST_ROW = 256, HELP_COLUMN = 24 };
+enum { HELP_COLUMN = 24 };
 
 /* A place in a table. */
 struct cursor {
@@ -16,14 +16,10 @@ struct cursor {
 	const struct option_row *row;
 };
 
-/* The table as getopt_long wants it.  A long option's code is FIRST_ROW plus its index in rows. */
-struct parser {
-	const struct option_group *table;
-	struct text letters;
-	struct option *names;
-	struct cursor *rows;
-	size_t name_count, row_count;
-	struct cursor by_letter[FIRST_ROW];
+/* The options of one letter, as getopt wants them, and the row of each. */
+struct letters {
+	struct text spec;
+	struct cursor rows[UCHAR_MAX + 1];
 };
 
 /* Steps through the rows of all groups, from a cursor that has only the first group. */
@@ -55,58 +51,30 @@ is_long(struct span spelling)
 	return spelling.data[1] == '-';
 }
 
-static int
-argument_of(const struct option_row *row)
+static bool
+needs_value(const struct option_row *row)
 {
-	if (row->value == NULL)
-		return no_argument;
-	return row->value[0] == '[' ? optional_argument : required_argument;
+	return row->value != NULL && row->value[0] != '[';
 }
 
 static void
-add_name(struct parser *parser, struct option name)
+add_letters(struct letters *letters, struct cursor at)
 {
-	parser->names = grow(parser->names, parser->name_count, sizeof(name));
-	parser->names[parser->name_count++] = name;
-}
+	const char *colons = at.row->value == NULL ? "" : needs_value(at.row) ? ":" : "::";
 
-static void
-add_spelling(struct parser *parser, struct cursor at, struct span spelling)
-{
-	static const char *const colons[] = {
-		[no_argument] = "", [required_argument] = ":", [optional_argument] = "::"
-	};
-
-	/* getopt_long is not told of these, lest they spoil the abbreviations of others. */
-	if (is_long(spelling) && at.row->set == table_refuse)
-		return;
-	if (is_long(spelling)) {
-		add_name(parser,
-		    (struct option){ checked(strndup(spelling.data + 2, spelling.size - 2)),
-		        argument_of(at.row), NULL, FIRST_ROW + (int)parser->row_count });
-		return;
+	for (struct span spelling = { 0 };
+	     next_spelling(at.row, &spelling) && !is_long(spelling);) {
+		text_printf(&letters->spec, "%c%s", spelling.data[1], colons);
+		letters->rows[(unsigned char)spelling.data[1]] = at;
 	}
-	text_putc(&parser->letters, spelling.data[1]);
-	text_puts(&parser->letters, colons[argument_of(at.row)]);
-	parser->by_letter[(unsigned char)spelling.data[1]] = at;
-}
-
-/* The spellings of a row share one code, or getopt_long would call a prefix of two ambiguous. */
-static void
-add_row(struct parser *parser, struct cursor at)
-{
-	for (struct span spelling = { 0 }; next_spelling(at.row, &spelling);)
-		add_spelling(parser, at, spelling);
-	parser->rows = grow(parser->rows, parser->row_count, sizeof(at));
-	parser->rows[parser->row_count++] = at;
 }
 
 static void
-use_row(const struct parser *parser, struct cursor at, const char *name, const char *value)
+use_row(const struct option_group *table, struct cursor at, const char *name, const char *value)
 {
 	if (at.row->set != NULL)
-		at.row->set((struct option_use){ parser->table, at.row, name, value,
-		    (char *)at.group->options + at.row->field });
+		at.row->set((struct option_use){
+		    table, at.row, name, value, (char *)at.group->options + at.row->field });
 }
 
 /* GNU parallel has most long names both with and without their inner hyphens. */
@@ -125,62 +93,78 @@ is_spelt(const char *word, struct span spelling)
 }
 
 static bool
-find_long(const struct parser *parser, const char *word, struct cursor *at, struct span *spelling)
+find_long(
+    const struct option_group *table, const char *word, struct cursor *at, struct span *spelling)
 {
-	for (*at = (struct cursor){ .group = parser->table }; next_row(at);)
+	for (*at = (struct cursor){ .group = table }; next_row(at);)
 		for (*spelling = (struct span){ 0 }; next_spelling(at->row, spelling);)
 			if (is_long(*spelling) && is_spelt(word, *spelling))
 				return true;
 	return false;
 }
 
-/* A long option that is spelt out.  Letters and abbreviations are left to getopt_long. */
+/* Options that are only there to be refused do not count, lest they spoil an abbreviation. */
 static bool
-take_long(const struct parser *parser, int argc, char **argv)
+find_abbreviated(
+    const struct option_group *table, const char *word, struct cursor *found, struct span *spelling)
+{
+	size_t length = strcspn(word, "=");
+
+	found->row = NULL;
+	for (struct cursor at = { .group = table }; next_row(&at);)
+		for (struct span each = { 0 };
+		     at.row->set != table_refuse && next_spelling(at.row, &each);) {
+			if (found->row == at.row || length > each.size ||
+			    memcmp(each.data, word, length) != 0)
+				continue;
+			if (found->row != NULL)
+				return false;
+			*found = at;
+			*spelling = each;
+		}
+	return found->row != NULL;
+}
+
+static bool
+take_long(const struct option_group *table, int argc, char **argv)
 {
 	const char *word = optind < argc ? argv[optind] : "", *value = strchr(word, '=');
 	struct span spelling;
 	struct cursor at;
 	char name[64];
 
-	if (strncmp(word, "--", 2) != 0 || !find_long(parser, word, &at, &spelling))
+	if (!has_prefix(word, "--") || strcmp(word, "--") == 0)
 		return false;
+	if (!find_long(table, word, &at, &spelling) &&
+	    !find_abbreviated(table, word, &at, &spelling))
+		usage_error("%s: unknown or ambiguous option", quoted(word));
 	snprintf(name, sizeof(name), "%.*s", (int)spelling.size, spelling.data);
+	if (strcspn(word, "=") == strlen("--x")) /* GNU parallel reads --p as -p */
+		usage_error("%s is too short; did you mean %s?", quoted(word), name);
 	optind++;
-	if (value != NULL && argument_of(at.row) == no_argument && at.row->set != table_refuse)
+	if (value != NULL && at.row->value == NULL && at.row->set != table_refuse)
 		usage_error("%s takes no value", name);
 	if (value != NULL)
 		value++;
-	else if (argument_of(at.row) == required_argument && (value = argv[optind++]) == NULL)
+	else if (needs_value(at.row) && (value = argv[optind++]) == NULL)
 		usage_error("%s needs a value", quoted(word));
-	use_row(parser, at, name, value);
+	use_row(table, at, name, value);
 	return true;
 }
 
 static bool
-take_option(const struct parser *parser, int argc, char **argv)
+take_letter(const struct option_group *table, const struct letters *letters, int argc, char **argv)
 {
 	const char *word = optind < argc ? argv[optind] : "";
-	int index = -1, code = getopt_long(argc, argv, parser->letters.data, parser->names, &index);
-	struct cursor at;
-	char name[64];
+	int letter = getopt(argc, argv, letters->spec.data);
 
-	if (code == -1)
-		return false;
-	if (code == '?')
+	if (letter == '?')
 		usage_error("%s: unknown or ambiguous option", quoted(word));
-	if (index >= 0 && strcspn(word, "=") == strlen("--x")) /* GNU parallel reads --p as -p */
-		usage_error(
-		    "%s is too short; did you mean --%s?", quoted(word), parser->names[index].name);
-	if (code == ':')
+	if (letter == ':')
 		usage_error("%s needs a value", quoted(word));
-	at = code >= FIRST_ROW ? parser->rows[code - FIRST_ROW] : parser->by_letter[code];
-	if (code >= FIRST_ROW)
-		snprintf(name, sizeof(name), "--%s", parser->names[index].name);
-	else
-		snprintf(name, sizeof(name), "-%c", code);
-	use_row(parser, at, name, optarg);
-	return true;
+	if (letter != -1)
+		use_row(table, letters->rows[letter], (char[]){ '-', (char)letter, '\0' }, optarg);
+	return letter != -1;
 }
 
 void
@@ -222,19 +206,14 @@ table_refuse(struct option_use use)
 char **
 table_parse(const struct option_group *table, int argc, char **argv)
 {
-	struct parser parser = { .table = table };
+	struct letters letters = { 0 };
 
-	text_puts(&parser.letters, "+:"); /* stop at the command, and leave the messages to us */
+	text_puts(&letters.spec, "+:"); /* stop at the command, and leave the messages to us */
 	for (struct cursor at = { .group = table }; next_row(&at);)
-		add_row(&parser, at);
-	add_name(&parser, (struct option){ 0 });
-	while (take_long(&parser, argc, argv) || take_option(&parser, argc, argv))
+		add_letters(&letters, at);
+	while (take_long(table, argc, argv) || take_letter(table, &letters, argc, argv))
 		continue;
-	for (size_t i = 0; i < parser.name_count; i++)
-		free((char *)parser.names[i].name);
-	free(parser.names);
-	free(parser.rows);
-	text_free(&parser.letters);
+	text_free(&letters.spec);
 	return argv + optind;
 }
 
@@ -242,7 +221,7 @@ void
 table_list_with_values(const struct option_group *table, struct text *spellings)
 {
 	for (struct cursor at = { .group = table }; next_row(&at);)
-		if (argument_of(at.row) == required_argument)
+		if (needs_value(at.row))
 			text_printf(
 			    spellings, "%s%s", spellings->size > 0 ? " " : "", at.row->spellings);
 }
@@ -259,8 +238,7 @@ print_row(const struct option_row *row)
 			break;
 	}
 	if (row->value != NULL)
-		text_printf(
-		    &usage, argument_of(row) == optional_argument ? "%s" : " %s", row->value);
+		text_printf(&usage, needs_value(row) ? " %s" : "%s", row->value);
 	printf("%-*s %s\n", HELP_COLUMN, text_string(&usage), row->help);
 	text_free(&usage);
 }

@@ -34,13 +34,13 @@ could_be_formula(struct span start, uint64_t size)
 	if (seen < size && at + strlen(FORMULA_SIGNS[LENGTH(FORMULA_SIGNS) - 1]) > seen)
 		return true;
 	for (size_t i = 0; i < LENGTH(FORMULA_SIGNS); i++)
-		if (strncmp(copy + at, FORMULA_SIGNS[i], strlen(FORMULA_SIGNS[i])) == 0)
+		if (has_prefix(copy + at, FORMULA_SIGNS[i]))
 			return at + strlen(copy + at) < size || !is_number(copy + at);
 	return false;
 }
 
-static void
-put_doubling_quotes(struct text *row, struct span bytes)
+void
+cell_double_quotes(struct text *row, struct span bytes)
 {
 	for (size_t at = 0, size; at < bytes.size; at += size) {
 		const char *quote = memchr(bytes.data + at, '"', bytes.size - at);
@@ -68,7 +68,7 @@ cell_put(struct text *row, struct span cell)
 
 	text_puts(row, quote);
 	text_puts(row, could_be_formula(cell, cell.size) ? "'" : "");
-	put_doubling_quotes(row, cell);
+	cell_double_quotes(row, cell);
 	text_puts(row, quote);
 }
 
@@ -85,7 +85,7 @@ cell_put_spool(struct spool *row, struct spool *cell)
 
 	text_puts(&piece, is_guarded ? "\"'" : "\"");
 	while (result == 0 && cell->size > 0 && (result = spool_peek(cell, &bytes)) == 0) {
-		put_doubling_quotes(&piece, bytes);
+		cell_double_quotes(&piece, bytes);
 		spool_pass(cell, bytes.size, &passed);
 		text_puts(&piece, cell->size == 0 ? "\"" : "");
 		result = spool_add(row, text_span(&piece), SPOOL_FOR_NOW);

@@ -133,21 +133,13 @@ drafts_begin(struct drafts *drafts, struct job *job)
 		    draft->space.name, name);
 }
 
-static void
-note_error(struct drafts *drafts, struct job *job)
-{
-	job->unwritten.error = errno;
-	if (drafts->error == 0)
-		drafts->error = errno;
-}
-
 void
 drafts_add(struct drafts *drafts, struct job *job, struct span bytes)
 {
 	if (job->unwritten.error == 0 &&
 	    write_at(job->draft->space.fd, bytes.data, bytes.size,
 	        job->streams[STREAM_OUT].received) == -1)
-		note_error(drafts, job);
+		job_lose_output(job, &drafts->error);
 }
 
 /* As with >, stdout keeps the older file's mode.  A file that the job made gets no wider a one. */
@@ -220,7 +212,8 @@ leave_directory(struct draft *draft, bool may_reuse)
 {
 	struct stage *stage = draft->stage;
 
-	if (may_reuse && is_empty_directory(draft->space.fd)) {
+	if (may_reuse && lseek(draft->space.fd, 0, SEEK_SET) == 0 &&
+	    remove_count(draft->space.fd) == 0) {
 		stage->spares = checked(
 		    reallocarray(stage->spares, stage->spare_count + 1, sizeof(*stage->spares)));
 		stage->spares[stage->spare_count++] = draft->space;
@@ -239,7 +232,7 @@ drafts_end(struct drafts *drafts, struct job *job)
 	if (draft == NULL)
 		return;
 	if (drafts->takes_stdout && close(draft->space.fd) == -1)
-		note_error(drafts, job);
+		job_lose_output(job, &drafts->error);
 	has_name = deserves_name(drafts, job) && give_name(drafts, job);
 	if (!drafts->takes_stdout)
 		leave_directory(draft, has_name && !drafts->is_confined);

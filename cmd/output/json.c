@@ -10,23 +10,6 @@
 #include "job/reason.h"
 #include "output/writer.h"
 
-void
-json_lines_open(struct json_lines *lines, const struct options *o, struct template *template,
-    const struct lists *lists)
-{
-	*lines = (struct json_lines){ .options = o, .template = template };
-	record_file_open(&lines->file, "--json", o->output.json, o);
-	if (o->input.header_lines > 0 && !o->input.pipe)
-		lines->names = lists_names(lists, &lines->name_count);
-}
-
-void
-json_lines_start(struct json_lines *lines, const struct joblog *log)
-{
-	record_file_start(
-	    &lines->file, log, ".json-undo", lines->options->output.resume == RESUME_NOT);
-}
-
 /* JSON has no way to write bytes that are not UTF-8. */
 static json_t *
 readable(const char *string, bool *is_exact)
@@ -102,20 +85,20 @@ has_groups(const struct options *o)
 
 /* Where a job can have several rows, each name has an array. */
 static void
-set_named(json_t *line, const struct json_lines *lines, const struct job *job)
+set_named(json_t *line, const struct record_file *file, const struct job *job)
 {
 	const char *const *values = job_values(job);
 	json_t *named = checked(json_object());
 	bool is_exact;
 
-	for (size_t i = 0; i < lines->name_count; i++) {
-		json_t *name = checked(readable(lines->names[i], &is_exact)), *all = json_array();
+	for (size_t i = 0; i < file->name_count; i++) {
+		json_t *name = checked(readable(file->names[i], &is_exact)), *all = json_array();
 
-		for (size_t at = i; at < job->value_count; at += lines->name_count)
+		for (size_t at = i; at < job->value_count; at += file->name_count)
 			stored(json_array_append_new(all, readable(values[at], &is_exact)));
 		if (json_array_size(all) > 0)
 			stored(json_object_set(named, json_string_value(name),
-			    has_groups(lines->options) ? all : json_array_get(all, 0)));
+			    has_groups(file->options) ? all : json_array_get(all, 0)));
 		json_decref(all);
 		json_decref(name);
 	}
@@ -123,7 +106,7 @@ set_named(json_t *line, const struct json_lines *lines, const struct job *job)
 }
 
 static void
-set_occurrence(json_t *line, const struct json_lines *lines, const struct job *job)
+set_occurrence(json_t *line, const struct record_file *file, const struct job *job)
 {
 	json_t *all = json_array();
 	const struct item *item;
@@ -131,44 +114,44 @@ set_occurrence(json_t *line, const struct json_lines *lines, const struct job *j
 	STAILQ_FOREACH(item, &job->items, link)
 		stored(json_array_append_new(all, json_integer((json_int_t)item->occurrence)));
 	stored(json_object_set(
-	    line, "occurrence", lines->options->input.fill ? all : json_array_get(all, 0)));
+	    line, "occurrence", file->options->input.fill ? all : json_array_get(all, 0)));
 	json_decref(all);
 }
 
 static void
-set_command(json_t *line, const struct json_lines *lines, const struct job *job)
+set_command(json_t *line, const struct record_file *file, const struct job *job)
 {
-	const char *const *argv = job_command(job, lines->template);
+	const char *const *argv = job_command(job, file->template);
 	struct text shown = { 0 };
 	size_t count = 0;
 
 	while (argv[count] != NULL)
 		count++;
 	set_strings(line, "command", "command_hex", argv, count);
-	job_show(job, lines->template, QUOTE_PORTABLE, &shown);
+	job_show(job, file->template, QUOTE_PORTABLE, &shown);
 	set_text(line, "command_line", text_string(&shown));
 	text_free(&shown);
 }
 
 /* All but the members that put_numbers writes. */
 static json_t *
-describe(const struct json_lines *lines, const struct job *job)
+describe(const struct record_file *file, const struct job *job)
 {
 	json_t *line = checked(json_object());
 	struct text reason = { 0 };
 
-	reason_put(&reason, job, lines->options, lines->template);
+	reason_put(&reason, job, file->options, file->template);
 	set_text(line, "limit", reason_limit(&job->result));
 	set_text(line, "reason", text_string(&reason));
 	text_free(&reason);
 	set_strings(line, "values", "values_hex", job_values(job), job->value_count);
-	if (lines->names != NULL)
-		set_named(line, lines, job);
+	if (file->names != NULL)
+		set_named(line, file, job);
 	if (STAILQ_FIRST(&job->items)->occurrence != 0)
-		set_occurrence(line, lines, job);
+		set_occurrence(line, file, job);
 	if (job->output_name != NULL)
 		set_text(line, "output", job->output_name);
-	set_command(line, lines, job);
+	set_command(line, file, job);
 	return line;
 }
 
@@ -196,9 +179,9 @@ put_numbers(struct text *line, const struct job *job)
 }
 
 static void
-put_line(struct text *line, const struct json_lines *lines, const struct job *job)
+put_line(struct text *line, const struct record_file *file, const struct job *job)
 {
-	json_t *rest = describe(lines, job);
+	json_t *rest = describe(file, job);
 	char *members = checked(json_dumps(rest, JSON_COMPACT | JSON_EMBED));
 
 	text_putc(line, '{');
@@ -216,9 +199,8 @@ goes_through_writer(const struct record_file *file)
 }
 
 struct appended
-json_lines_add(struct json_lines *lines, const struct job *job)
+json_add(struct record_file *file, const struct job *job)
 {
-	struct record_file *file = &lines->file;
 	struct spool record = { 0 };
 	struct text line = { 0 };
 
@@ -226,7 +208,7 @@ json_lines_add(struct json_lines *lines, const struct job *job)
 		return (struct appended){ 0 };
 	if (file->is_shared && !goes_through_writer(file) && writer_yield_line(file->stream))
 		text_putc(&line, '\n');
-	put_line(&line, lines, job);
+	put_line(&line, file, job);
 	if (goes_through_writer(file))
 		writer_write_line(file->stream, text_span(&line));
 	else if (spool_add(&record, text_span(&line), SPOOL_FOR_NOW) == -1)

@@ -14,12 +14,8 @@
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "common/digest.h"
 #include "common/file.h"
-
-#define SUFFIX ".live"
-
-static const char MAGIC[] = "weft-live/1\n";
+#include "common/hash.h"
 
 enum { GAP_MS = 100, JOBS_PER_MS = 10, MOST_READS = 20, READ_AGAIN_MS = 2 };
 
@@ -33,22 +29,13 @@ struct head {
 static const double PARTS = 1e6;
 static const uint64_t MOST_MS = UINT64_C(1) << 50;
 
-static uint64_t
-epoch_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / NS_PER_MS;
-}
-
 void
 live_open(struct live *live, const struct joblog *log)
 {
 	*live = (struct live){ .file.fd = -1, .started_ms = now_ms(), .changes = UINT64_MAX };
 	if (log->path == NULL)
 		return;
-	sidecar_find(&live->file, log->path, SUFFIX, MAGIC);
+	sidecar_find(&live->file, log->path, SIDECAR_LIVE);
 	sidecar_remove(&live->file);
 	if (sidecar_create(&live->file) == -1)
 		return;
@@ -61,7 +48,8 @@ write_snapshot(struct live *live, struct progress p, const struct job_queue *run
 {
 	int64_t now = now_ms();
 	struct head head = { p.done, p.failed, p.running, p.total, (uint64_t)(p.part * PARTS),
-		(uint64_t)(now - live->started_ms), epoch_ms() };
+		(uint64_t)(now - live->started_ms),
+		(uint64_t)(clock_read(CLOCK_REALTIME) / MILLISECOND) };
 	struct digest digest = { 0 };
 	struct text bytes = { 0 };
 	const struct job *job;
@@ -75,7 +63,7 @@ write_snapshot(struct live *live, struct progress p, const struct job_queue *run
 	digest_add(
 	    &digest, (struct span){ bytes.data + sizeof(digest), bytes.size - sizeof(digest) });
 	memcpy(bytes.data, &digest, sizeof(digest));
-	write_at(live->file.fd, bytes.data, bytes.size, strlen(MAGIC));
+	write_at(live->file.fd, bytes.data, bytes.size, live->file.start);
 	text_free(&bytes);
 }
 
@@ -95,24 +83,18 @@ live_update(
 	return NEVER;
 }
 
-void
-live_close(struct live *live)
-{
-	sidecar_remove(&live->file);
-	sidecar_close(&live->file);
-}
-
 bool
 live_parse(struct snapshot *snapshot, struct span bytes)
 {
+	const char *magic = SIDECARS[SIDECAR_LIVE].magic;
 	struct digest stored, digest = { 0 };
-	size_t start = strlen(MAGIC) + sizeof(stored);
-	uint64_t now = epoch_ms();
+	size_t start = strlen(magic) + sizeof(stored);
+	uint64_t now = (uint64_t)(clock_read(CLOCK_REALTIME) / MILLISECOND);
 	struct head head;
 
-	if (bytes.size < start || memcmp(bytes.data, MAGIC, strlen(MAGIC)) != 0)
+	if (bytes.size < start || memcmp(bytes.data, magic, strlen(magic)) != 0)
 		return false;
-	memcpy(&stored, bytes.data + strlen(MAGIC), sizeof(stored));
+	memcpy(&stored, bytes.data + strlen(magic), sizeof(stored));
 	if (stored.size < sizeof(head) || stored.size > bytes.size - start)
 		return false;
 	bytes = (struct span){ bytes.data + start, (size_t)stored.size };
@@ -149,7 +131,7 @@ live_read(struct snapshot *snapshot, const char *log)
 	int fd;
 
 	*snapshot = (struct snapshot){ .state = RUN_NONE };
-	text_printf(&path, "%s" SUFFIX, real != NULL ? real : log);
+	text_printf(&path, "%s%s", real != NULL ? real : log, SIDECARS[SIDECAR_LIVE].suffix);
 	fd = open(path.data, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	text_free(&path);
 	free(real);

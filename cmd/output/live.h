@@ -26,7 +26,6 @@ void live_open(struct live *live, const struct joblog *log);
 /* Writes it, unless nothing has changed or it is too soon.  Returns when to call again. */
 int64_t live_update(
     struct live *live, uint64_t changes, struct progress progress, const struct job_queue *running);
-void live_close(struct live *live);
 
 void live_read(struct snapshot *snapshot, const char *log);    /* jobs is the caller's to free */
 bool live_parse(struct snapshot *snapshot, struct span bytes); /* false if they are torn */

@@ -268,10 +268,3 @@ ordering_release(struct ordering *ordering, bool has_room)
 		ordering->weight -= job->weight;
 	return job;
 }
-
-void
-ordering_free(struct ordering *ordering)
-{
-	text_free(&ordering->tag);
-	text_free(&ordering->tagged);
-}

@@ -36,6 +36,5 @@ void ordering_finish(struct ordering *ordering, struct job *job);
 struct job *ordering_release(struct ordering *ordering, bool has_room);
 /* Is it a race, in which only the winners' output may be seen? */
 bool ordering_is_race(const struct ordering *ordering);
-void ordering_free(struct ordering *ordering);
 
 #endif

@@ -14,15 +14,13 @@
 #include "common/file.h"
 #include "common/quote.h"
 
-static const char MAGIC[] = "weft-record/1\n";
-
 static bool
 is_at(const struct stat *status, const char *path)
 {
 	struct stat other;
 
 	return path != NULL && stat(path, &other) == 0 && S_ISREG(other.st_mode) &&
-	    other.st_dev == status->st_dev && other.st_ino == status->st_ino;
+	    is_same_inode(&other, status);
 }
 
 static bool
@@ -40,15 +38,19 @@ is_input(int fd, const struct stat *status, const struct options *o)
 }
 
 void
-record_file_open(
-    struct record_file *file, const char *option, const char *path, const struct options *o)
+record_file_open(struct record_file *file, const char *option, const char *path,
+    const struct options *o, struct template *template, const struct lists *lists)
 {
 	struct stat status;
 	int fd;
 
-	*file = (struct record_file){ .path = path, .outlet.fd = -1, .pending.fd = -1 };
+	*file = (struct record_file){
+		.path = path, .options = o, .template = template, .outlet.fd = -1, .pending.fd = -1
+	};
 	if (path == NULL)
 		return;
+	if (o->input.header_lines > 0 && !o->input.pipe)
+		file->names = lists_names(lists, &file->name_count);
 	fd = strcmp(path, "-") == 0 ?
 	    fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) :
 	    outlet_open(path, O_WRONLY | O_CREAT | O_APPEND, o->control.ends_ms);
@@ -116,13 +118,14 @@ end_last_line(struct record_file *file)
 }
 
 static void
-repair(struct record_file *file, const char *suffix)
+repair(struct record_file *file, enum sidecar_kind kind)
 {
 	const struct joblog *log = file->log;
 	struct appended last;
 
-	sidecar_find(&file->pending, log->path, suffix, MAGIC);
-	if (!log->is_new && read_at(file->pending.fd, &last, sizeof(last), strlen(MAGIC)) == 0 &&
+	sidecar_find(&file->pending, log->path, kind);
+	if (!log->is_new &&
+	    read_at(file->pending.fd, &last, sizeof(last), file->pending.start) == 0 &&
 	    last.progress == log_progress(log->position))
 		record_file_withdraw(file, &last);
 	sidecar_remove(&file->pending);
@@ -130,11 +133,11 @@ repair(struct record_file *file, const char *suffix)
 
 void
 record_file_start(
-    struct record_file *file, const struct joblog *log, const char *suffix, bool empties)
+    struct record_file *file, const struct joblog *log, enum sidecar_kind kind, bool empties)
 {
 	file->log = log;
 	if (log->path != NULL)
-		repair(file, suffix);
+		repair(file, kind);
 	if (!is_own_file(file))
 		return;
 	if (empties && ftruncate(file->outlet.fd, 0) == -1)
@@ -148,7 +151,7 @@ void
 record_file_reopen(struct record_file *file, const struct appended *record)
 {
 	if (file->pending.fd != -1 && record->size > 0 &&
-	    write_at(file->pending.fd, record, sizeof(*record), strlen(MAGIC)) == -1)
+	    write_at(file->pending.fd, record, sizeof(*record), file->pending.start) == -1)
 		outlet_break(&file->outlet, errno);
 }
 
@@ -175,12 +178,4 @@ record_file_add(struct record_file *file, struct spool *record)
 	}
 	outlet_move(&file->outlet, record);
 	return appended;
-}
-
-void
-record_file_close(struct record_file *file)
-{
-	sidecar_remove(&file->pending);
-	sidecar_close(&file->pending);
-	outlet_close(&file->outlet);
 }

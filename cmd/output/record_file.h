@@ -4,6 +4,7 @@
 
 #include "common/outlet.h"
 #include "common/std_stream.h"
+#include "input/lists.h"
 #include "log/joblog.h"
 #include "log/sidecar.h"
 
@@ -16,6 +17,10 @@ struct appended {
 
 struct record_file {
 	const char *path; /* NULL for none */
+	const struct options *options;
+	struct template *template;
+	const char *const *names; /* of the columns, or NULL */
+	size_t name_count;
 	struct outlet outlet;
 	bool is_shared;         /* with the jobs' output */
 	enum std_stream stream; /* which of those it then is */
@@ -24,19 +29,18 @@ struct record_file {
 };
 
 /* These exit if it cannot be used.  A path of NULL is none, and "-" is standard output. */
-void record_file_open(
-    struct record_file *file, const char *option, const char *path, const struct options *options);
+void record_file_open(struct record_file *file, const char *option, const char *path,
+    const struct options *options, struct template *template, const struct lists *lists);
 /*
  * Once nothing can refuse the run, and ahead of joblog_renew: empties the file, or else takes out
  * the record of a job that the last run did not get to log.
  */
 void record_file_start(
-    struct record_file *file, const struct joblog *log, const char *suffix, bool empties);
+    struct record_file *file, const struct joblog *log, enum sidecar_kind kind, bool empties);
 /* Takes the bytes, which are safe once the outlet's queue is empty and it has no error. */
 struct appended record_file_add(struct record_file *file, struct spool *record);
 /* To take a record out again: the first ahead of taking the log back, and the second after it. */
 void record_file_reopen(struct record_file *file, const struct appended *record);
 void record_file_withdraw(struct record_file *file, const struct appended *record);
-void record_file_close(struct record_file *file);
 
 #endif

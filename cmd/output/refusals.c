@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/path.h"
 #include "common/quote.h"
 #include "output/writer.h"
 
@@ -64,8 +65,7 @@ refusals_report(struct refusals *refusals, const struct job *job, const weft_eve
 		free(refusal.what);
 		return;
 	}
-	refusals->seen = grow(refusals->seen, refusals->count, sizeof(refusal));
-	refusals->seen[refusals->count++] = refusal;
+	APPEND(refusals->seen, refusals->count, refusal);
 	quote(&what, (struct span){ event->piece.data, event->piece.size }, QUOTE_VISIBLE);
 	writer_say("%s: was refused %s %s", job_name(job), deed_of(&refusal), what.data);
 	text_free(&what);
@@ -75,13 +75,11 @@ refusals_report(struct refusals *refusals, const struct job *job, const weft_eve
 static bool
 covers(const struct refusal *one, const struct refusal *other)
 {
-	size_t length = strcmp(one->what, "/") == 0 ? 0 : strlen(one->what);
 
 	if (one->kind != other->kind || one->kind != WEFT_REFUSED_PATH)
 		return one->kind == other->kind;
 	return (other->access & ~one->access & WEFT_WRITE) == 0 &&
-	    strncmp(one->what, other->what, length) == 0 &&
-	    (other->what[length] == '\0' || other->what[length] == '/');
+	    path_is_within(other->what, one->what);
 }
 
 /* Of two that cover each other, the first is kept. */
@@ -167,12 +165,4 @@ refusals_advise(const struct refusals *refusals, const struct confine_options *g
 	else if (refusals->count > 0)
 		writer_say("no option allows what was refused; see weft-sandbox(7)");
 	text_free(&options);
-}
-
-void
-refusals_free(struct refusals *refusals)
-{
-	for (size_t i = 0; i < refusals->count; i++)
-		free(refusals->seen[i].what);
-	free(refusals->seen);
 }

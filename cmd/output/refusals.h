@@ -20,6 +20,5 @@ struct refusals {
 
 void refusals_report(struct refusals *refusals, const struct job *job, const weft_event *event);
 void refusals_advise(const struct refusals *refusals, const struct confine_options *given);
-void refusals_free(struct refusals *refusals);
 
 #endif

@@ -328,14 +328,6 @@ write_draft(int directory, const char *place, int file, struct span bytes, uint6
 	return close_keeping_errno(fd, write_at(fd, bytes.data, bytes.size, offset));
 }
 
-static void
-note_failure(struct results *results, struct job *job)
-{
-	job->unwritten.error = errno;
-	if (results->error == 0)
-		results->error = errno;
-}
-
 void
 results_add(struct results *results, struct job *job, enum std_stream stream, struct span bytes)
 {
@@ -347,7 +339,7 @@ results_add(struct results *results, struct job *job, enum std_stream stream, st
 	if ((directory = path_open_parent(results->root, place, O_NOFOLLOW, false)) == -1 ||
 	    close_keeping_errno(directory,
 	        write_draft(directory, place, stream, bytes, job->streams[stream].received)) == -1)
-		note_failure(results, job);
+		job_lose_output(job, &results->error);
 }
 
 /* The output of a job that was cut short is not whole, so it stays a draft. */
@@ -414,7 +406,7 @@ results_settle(struct results *results, struct job *job)
 		return;
 	directory = path_open_parent(results->root, job->results_place, O_NOFOLLOW, is_whole);
 	if (is_whole && (directory == -1 || publish(directory, job) == -1))
-		note_failure(results, job);
+		job_lose_output(job, &results->error);
 	if (directory == -1)
 		return;
 	if (!is_whole || job->unwritten.error != 0)
@@ -444,15 +436,6 @@ clear_place(void *context, const char *place, struct span values)
 void
 results_start(struct results *results, const struct joblog *log)
 {
-	results->is_resumed = log->history != NULL && history_totals(log->history)->last_number > 0;
+	results->is_resumed = log->history != NULL && log->history->last_number > 0;
 	claims_open(&results->claims, log, clear_place, results);
-}
-
-void
-results_close(struct results *results)
-{
-	claims_close(&results->claims);
-	if (results->root != -1)
-		close(results->root);
-	hash_map_free(&results->claimed);
 }

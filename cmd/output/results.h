@@ -2,7 +2,7 @@
 #ifndef CMD_RESULTS_H
 #define CMD_RESULTS_H
 
-#include "common/hash_map.h"
+#include "common/hash.h"
 #include "input/lists.h"
 #include "job/job.h"
 #include "log/claims.h"
@@ -34,6 +34,5 @@ void results_add(
     struct results *results, struct job *job, enum std_stream stream, struct span bytes);
 /* Gives a finished job's files their names; of one that will run again, it leaves none. */
 void results_settle(struct results *results, struct job *job);
-void results_close(struct results *results);
 
 #endif

@@ -23,13 +23,13 @@ static const char *const FIRST_NAMES[] = { "Seq", "Host", "Starttime", "JobRunti
 static size_t
 expected_width(const struct results_table *table)
 {
-	const struct input_options *o = &table->options->input;
+	const struct input_options *o = &table->file.options->input;
 	size_t rows = o->fill ? 1 : MAX(o->max_items, 1);
 
 	if (o->pipe)
 		return 0;
-	if (table->names != NULL)
-		return rows * table->name_count;
+	if (table->file.names != NULL)
+		return rows * table->file.name_count;
 	return o->rules.source.csv || o->column_separator.size > 0 ? SIZE_MAX :
 	                                                             rows * o->source_count;
 }
@@ -40,12 +40,10 @@ results_table_open(struct results_table *table, const struct options *o, struct 
 {
 	const char *path = o->output.has_table ? o->output.results : NULL;
 
-	*table = (struct results_table){ .options = o, .template = template };
-	record_file_open(&table->file, "--results", path, o);
+	*table = (struct results_table){ 0 };
+	record_file_open(&table->file, "--results", path, o, template, lists);
 	if (path == NULL)
 		return;
-	if (o->input.header_lines > 0 && !o->input.pipe)
-		table->names = lists_names(lists, &table->name_count);
 	table->separator = strcasecmp(strrchr(path, '.'), ".tsv") == 0 ? '\t' : ',';
 	table->width = expected_width(table);
 }
@@ -82,7 +80,8 @@ results_table_start(struct results_table *table, const struct joblog *log)
 	size_t fixed = LENGTH(FIRST_NAMES) + STREAMS, cells;
 	FILE *file;
 
-	record_file_start(&table->file, log, ".table-undo", log->history == NULL || log->is_new);
+	record_file_start(
+	    &table->file, log, SIDECAR_TABLE_UNDO, log->history == NULL || log->is_new);
 	if (!table->file.outlet.is_file || lacks_header(table))
 		return;
 	if ((file = fopen(table->file.path, "re")) == NULL)
@@ -107,8 +106,8 @@ put_header(const struct results_table *table, struct text *row)
 	for (size_t i = 0; i < LENGTH(FIRST_NAMES); i++)
 		put_cell(table, row, span_of(FIRST_NAMES[i]));
 	for (size_t i = 0; i < table->width; i++)
-		if (table->names != NULL && i < table->name_count)
-			put_cell(table, row, span_of(table->names[i]));
+		if (table->file.names != NULL && i < table->file.name_count)
+			put_cell(table, row, span_of(table->file.names[i]));
 		else
 			text_printf(row, "V%zu%c", i + 1, table->separator);
 	text_printf(row, "Stdout%cStderr\n", table->separator);
@@ -144,7 +143,7 @@ make_row(struct results_table *table, struct job *job, struct spool *row)
 		put_header(table, &start);
 	table->has_header = true;
 	joblog_put_figures(&start, job, table->separator);
-	job_show(job, table->template, QUOTE_PORTABLE, &command);
+	job_show(job, table->file.template, QUOTE_PORTABLE, &command);
 	put_cell(table, &start, text_span(&command));
 	put_values(table, &start, job);
 	result = spool_add(row, text_span(&start), SPOOL_FOR_NOW);
@@ -217,12 +216,11 @@ results_table_drop_replaced(struct results_table *table, const struct history *h
 
 	if (path == NULL)
 		return -1;
-	sidecar_find(&copy, path, ".weft-new", FIRST_NAMES[0]);
+	sidecar_find(&copy, path, SIDECAR_NEW_TABLE);
 	sidecar_remove(&copy);
 	result = sidecar_create(&copy) == -1 ? -1 : rewrite(table, path, &copy, history);
 	error = errno;
-	sidecar_remove(&copy);
-	sidecar_close(&copy);
+	sidecar_close(&copy, false);
 	free(path);
 	errno = error;
 	return result;

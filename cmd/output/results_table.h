@@ -2,15 +2,10 @@
 #ifndef CMD_RESULTS_TABLE_H
 #define CMD_RESULTS_TABLE_H
 
-#include "input/lists.h"
 #include "output/record_file.h"
 
 struct results_table {
 	struct record_file file;
-	const struct options *options;
-	struct template *template;
-	const char *const *names; /* of the columns, or NULL */
-	size_t name_count;
 	char separator;
 	size_t width;    /* how many cells hold values; SIZE_MAX until the first job tells */
 	bool has_header; /* where it is no regular file */

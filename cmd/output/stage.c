@@ -16,6 +16,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "base/remove.h"
 #include "common/file.h"
 #include "job/path.h"
@@ -46,18 +47,13 @@ remove_stage(int parent, const char *name, int lock)
 		unlinkat(parent, name, AT_REMOVEDIR);
 }
 
-static void
-sweep_entry(int parent, const char *name)
+static int
+has_name_of_stage(const struct dirent *entry)
 {
-	int fd, lock;
+	const char *name = entry->d_name;
 
-	if (strncmp(name, PREFIX, strlen(PREFIX)) != 0 || strlen(name) != strlen(PREFIX) + DIGITS ||
-	    strspn(name + strlen(PREFIX), "0123456789abcdef") != DIGITS ||
-	    (fd = open_directory(parent, name)) == -1)
-		return;
-	if ((lock = take_lock(fd, true)) != -1)
-		remove_stage(parent, name, lock);
-	close(fd);
+	return has_prefix(name, PREFIX) && strlen(name) == strlen(PREFIX) + DIGITS &&
+	    strspn(name + strlen(PREFIX), "0123456789abcdef") == DIGITS;
 }
 
 void
@@ -65,14 +61,19 @@ stage_sweep(struct span directory)
 {
 	char *path = checked(strndup(directory.data, directory.size));
 	int parent = path_open_parent(AT_FDCWD, path, O_NOFOLLOW, false);
-	DIR *entries = parent != -1 ? list_directory(parent, ".") : NULL;
+	struct dirent **entries = NULL;
+	int count = parent != -1 ? scandirat(parent, ".", &entries, has_name_of_stage, NULL) : 0;
 
-	for (const struct dirent *entry; entries != NULL && (entry = readdir(entries)) != NULL;)
-		sweep_entry(parent, entry->d_name);
-	if (entries != NULL)
-		closedir(entries);
-	if (parent != -1)
-		close(parent);
+	for (int i = 0; i < count; i++) {
+		int fd = open_directory(parent, entries[i]->d_name), lock;
+
+		if (fd != -1 && (lock = take_lock(fd, true)) != -1)
+			remove_stage(parent, entries[i]->d_name, lock);
+		fd_close(&fd);
+		free(entries[i]);
+	}
+	fd_close(&parent);
+	free(entries);
 	free(path);
 }
 
@@ -107,19 +108,6 @@ note_missing(struct stages *stages, const char *directory)
 	free(path);
 }
 
-static void
-close_stage(struct stage *stage)
-{
-	int error = errno;
-
-	if (stage->fd != -1)
-		close(stage->fd);
-	if (stage->parent != -1)
-		close(stage->parent);
-	stage->fd = stage->parent = -1;
-	errno = error;
-}
-
 static bool
 try_open(struct stage *stage)
 {
@@ -152,7 +140,8 @@ open_stage(struct stage *stage)
 	for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
 		if (try_open(stage))
 			return true;
-		close_stage(stage);
+		fd_close(&stage->fd);
+		fd_close(&stage->parent);
 		if (errno != ENOENT && errno != EEXIST && errno != EWOULDBLOCK)
 			break;
 	}
@@ -169,11 +158,11 @@ free_stage(struct stages *stages, struct stage *stage)
 		close(stage->spares[--stage->spare_count].fd);
 	free(stage->spares);
 	if (stage->fd != -1) {
-		close(stage->fd); /* removing it takes a descriptor, and there may be no other */
-		stage->fd = -1;
+		fd_close(
+		    &stage->fd); /* removing it takes a descriptor, and there may be no other */
 		remove_stage(stage->parent, stage->name, stage->lock);
 	}
-	close_stage(stage);
+	fd_close(&stage->parent);
 	while (hash_map_get(&stages->made, span_hash(span_of(stage->directory))) &&
 	    rmdir(stage->directory) == 0 && go_up(stage->directory))
 		continue;
@@ -193,7 +182,9 @@ add_stage(struct stages *stages, struct span directory)
 	stage->parent = stage->fd = -1;
 	TAILQ_INSERT_TAIL(&stages->all, stage, link);
 	stages->count++;
-	stages->most = allow_descriptors() / 2 / DESCRIPTORS;
+	fd_raise_limit(
+	    &(struct rlimit){ 0 }); /* the scope is already forked, so jobs keep theirs */
+	stages->most = (size_t)sysconf(_SC_OPEN_MAX) / 2 / DESCRIPTORS;
 	note_missing(stages, stage->directory);
 	if (open_stage(stage))
 		return stage;
@@ -235,5 +226,4 @@ stages_free(struct stages *stages)
 
 	TAILQ_FOREACH_SAFE(stage, &stages->all, link, next)
 		free_stage(stages, stage);
-	hash_map_free(&stages->made);
 }

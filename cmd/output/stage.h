@@ -4,7 +4,7 @@
 
 #include <bsd/sys/queue.h>
 
-#include "common/hash_map.h"
+#include "common/hash.h"
 
 /* A file or directory in a stage. */
 struct workspace {

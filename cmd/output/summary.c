@@ -51,7 +51,8 @@ announce_trouble(struct summary *summary, struct job *job)
 		text_printf(&line, " (try %d)", job->tries);
 	writer_remark(owner_of_remarks(job), "%s", line.data);
 	if (job->counts_for_halt) {
-		summary_free(summary);
+		text_free(&summary->last_failure);
+		text_resize(&summary->last_errors, 0);
 		summary->last_failure = line;
 		text_add(&summary->last_errors, job->last_errors.data, job->last_errors.size);
 		summary->last_failure_mark =
@@ -148,11 +149,4 @@ summary_repeat_failure(const struct summary *summary, uint64_t end_of_jobs)
 		}
 	}
 	writer_say("halted by %s", summary->last_failure.data);
-}
-
-void
-summary_free(struct summary *summary)
-{
-	text_free(&summary->last_failure);
-	text_free(&summary->last_errors);
 }

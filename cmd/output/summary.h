@@ -21,6 +21,5 @@ void summary_count(struct summary *summary, const struct job *job, int change);
 void summary_print(const struct summary *summary);
 /* After a halt.  Its stderr is repeated too, unless nothing else was shown up to the given mark. */
 void summary_repeat_failure(const struct summary *summary, uint64_t end_of_jobs);
-void summary_free(struct summary *summary);
 
 #endif

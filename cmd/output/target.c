@@ -88,11 +88,10 @@ reserve_own_files(struct targets *targets, const struct options *o)
 {
 	char *log = real_path(o->output.joblog);
 
-	for (const char *const *suffix = SIDECAR_SUFFIXES; log != NULL && *suffix != NULL;
-	     suffix++) {
+	for (int kind = 0; log != NULL && kind < SIDECARS_OF_LOG; kind++) {
 		struct text path = { 0 };
 
-		text_printf(&path, "%s%s", log, *suffix);
+		text_printf(&path, "%s%s", log, SIDECARS[kind].suffix);
 		reserve(targets, path.data, "--joblog");
 	}
 	reserve(targets, log, "--joblog");
@@ -133,7 +132,7 @@ make_path(struct targets *targets, struct text *path, const char *whole, bool it
 	size_t trusted = item_comes_first ? (size_t)(name - whole) :
 	                                    path_fixed_size(o->output.output, o->command.syntax);
 
-	if (*name == '\0' || is_dot(name))
+	if (*name == '\0' || is_one_of(name, ". .."))
 		return "that is no name for a file";
 	put_directory(targets, path, (struct span){ whole, trusted });
 	return path_put_plain(path, whole + trusted) ? NULL : "it goes through ..";
@@ -216,14 +215,4 @@ targets_is_fresh(const struct targets *targets, const struct job *job)
 	}
 	text_free(&path);
 	return is_fresh;
-}
-
-void
-targets_free(struct targets *targets)
-{
-	text_free(&targets->typed);
-	text_free(&targets->resolved);
-	text_free(&targets->names);
-	hash_map_free(&targets->owners);
-	hash_map_free(&targets->swept);
 }

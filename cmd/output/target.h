@@ -2,7 +2,7 @@
 #ifndef CMD_TARGET_H
 #define CMD_TARGET_H
 
-#include "common/hash_map.h"
+#include "common/hash.h"
 #include "job/job.h"
 #include "options/options.h"
 
@@ -21,6 +21,5 @@ void targets_init(
 void targets_assign(struct targets *targets, struct job *job);
 /* Does its output exist, and is it no older than any file that the job's values name? */
 bool targets_is_fresh(const struct targets *targets, const struct job *job);
-void targets_free(struct targets *targets);
 
 #endif

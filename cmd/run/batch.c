@@ -97,7 +97,7 @@ notice_errors(struct batch *b)
 
 	notice_outlet(b, &b->log.outlet, NULL);
 	notice_outlet(b, &b->records.table.file.outlet, o->results);
-	notice_outlet(b, &b->records.json.file.outlet, o->json);
+	notice_outlet(b, &b->records.json.outlet, o->json);
 	if (b->records.results.error != 0)
 		fail_run(b, quoted(o->results), b->records.results.error);
 	if (b->drafts.error != 0)
@@ -143,9 +143,9 @@ give_up_reader(struct batch *b, struct outlet *outlet)
 	outlet_break(outlet, ECANCELED);
 	b->lost_records = true;
 	writer_say("gave up waiting for the reader of %s",
-	    outlet == &b->log.outlet                   ? "the job log" :
-	        outlet == &b->records.json.file.outlet ? "--json" :
-	                                                 "--results");
+	    outlet == &b->log.outlet              ? "the job log" :
+	        outlet == &b->records.json.outlet ? "--json" :
+	                                            "--results");
 }
 
 /*
@@ -578,7 +578,7 @@ reached_goal(const struct batch *b)
 static bool
 lost_records(const struct batch *b)
 {
-	const struct record_file *json = &b->records.json.file;
+	const struct record_file *json = &b->records.json;
 
 	return b->lost_records || (json->is_shared && writer_error(json->stream) != 0);
 }
@@ -611,7 +611,7 @@ open_batch(struct batch *b, const struct options *o, struct template *template)
 	job_maker_open(&b->maker, o, template);
 	drafts_init(&b->drafts, template, o->confine.sandbox);
 	records_open(&b->records, o, template, b->maker.lists);
-	b->ordering.has_json_between = b->records.json.file.is_shared;
+	b->ordering.has_json_between = b->records.json.is_shared;
 	joblog_open(&b->log, o, template);
 	job_maker_resume(&b->maker, b->log.history);
 	b->signal_fd = signals_open();
@@ -627,7 +627,7 @@ struct exit_status
 batch_run(const struct options *options, struct template *template)
 {
 	struct exit_status status;
-	struct batch b;
+	static struct batch b;
 	bool ended_early;
 
 	open_batch(&b, options, template);
@@ -640,15 +640,13 @@ batch_run(const struct options *options, struct template *template)
 	sum_up(&b);
 	flush_summary(&b);
 	status = exit_status_of(&b);
-	runner_close(&b.runner);
+	weft_close(b.runner.scope);
 	committer_close(&b.committer, leaves_work(&b), ended_early);
 	drafts_close(&b.drafts);
-	live_close(&b.live);
-	summary_free(&b.summary);
-	job_maker_close(&b.maker);
-	records_close(&b.records);
+	sidecar_close(&b.live.file, false);
+	sidecar_close(&b.records.results.claims.file, false);
+	sidecar_close(&b.records.table.file.pending, false);
+	sidecar_close(&b.records.json.pending, false);
 	joblog_close(&b.log);
-	ordering_free(&b.ordering);
-	close(b.signal_fd);
 	return status;
 }

@@ -33,7 +33,7 @@ static void
 check_kept(const struct committer *c)
 {
 	for (size_t i = 0; i < c->log->position.kept_rows; i++)
-		if (!kept_has(&c->kept, history_kept_row(c->log->history, i)->key))
+		if (!kept_has(&c->kept, c->log->history->kept[i].row.key))
 			errx(EXIT_TROUBLE,
 			    "%s is missing or lacks output of finished jobs; put it back, or have "
 			    "them run again by deleting the log's rows that have 1 under Kept",
@@ -368,7 +368,7 @@ committer_close(struct committer *c, bool will_resume, bool ended_early)
 	forget_commits(c, NEVER);
 	if (!c->is_resumable)
 		return;
-	printed_close(&c->printed, will_resume && ended_early);
+	sidecar_close(&c->printed, will_resume && ended_early);
 	undo_close(&c->undo, will_resume);
 	kept_close(&c->kept, c->log->position.kept_rows > 0);
 }

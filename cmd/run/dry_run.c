@@ -1,20 +1,13 @@
 #include <err.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/file.h"
 #include "common/quote.h"
 #include "log/joblog.h"
 #include "run/batch.h"
 #include "run/job_maker.h"
-
-static void
-flush(void)
-{
-	if (fflush(stdout) == EOF || ferror(stdout))
-		err(EXIT_TROUBLE, "standard output");
-}
 
 static struct job *
 await_job(struct job_maker *maker)
@@ -22,25 +15,10 @@ await_job(struct job_maker *maker)
 	struct job *job;
 
 	while (job_maker_next(maker, &job) == PULL_WAIT) {
-		struct pollfd input = { .fd = lists_fd(maker->lists), .events = POLLIN };
-
-		flush();
-		if (poll(&input, 1, -1) == 1)
-			lists_fill(maker->lists);
+		flush_stdout();
+		lists_wait(maker->lists, -1);
 	}
 	return job;
-}
-
-static void
-print_job(const struct job *job, struct template *template, enum quoting quoting)
-{
-	struct substitution with = job_substitution(job);
-	struct text line = { 0 };
-
-	template_show(template, &with, quoting, &line);
-	if (puts(text_string(&line)) == EOF)
-		flush();
-	text_free(&line);
 }
 
 static int
@@ -48,27 +26,32 @@ print_jobs(struct job_maker *maker, struct template *template)
 {
 	enum quoting quoting = isatty(STDOUT_FILENO) ? QUOTE_VISIBLE : QUOTE_PORTABLE;
 	int status = EXIT_SUCCESS, slot = 0;
+	struct text line = { 0 };
 
 	for (struct job *job; (job = await_job(maker)) != NULL; job_free(job)) {
 		if (job->kept != NULL)
 			continue;
 		job->slot = slot = slot % maker->options->control.slots + 1;
-		if (job->refusal == NULL) {
-			print_job(job, template, quoting);
+		if (job->refusal != NULL) {
+			warnx("%s: %s", job_name(job), job->refusal);
+			status = EXIT_FAILURE;
 			continue;
 		}
-		warnx("%s: %s", job_name(job), job->refusal);
-		status = EXIT_FAILURE;
+		text_resize(&line, 0);
+		job_show(job, template, quoting, &line);
+		if (puts(text_string(&line)) == EOF)
+			flush_stdout();
 	}
-	flush();
+	flush_stdout();
+	text_free(&line);
 	return status;
 }
 
 int
 batch_print(const struct options *options, struct template *template)
 {
-	struct joblog log;
-	struct job_maker maker;
+	static struct joblog log;
+	static struct job_maker maker;
 	int status;
 
 	job_maker_open(&maker, options, template);
@@ -79,7 +62,5 @@ batch_print(const struct options *options, struct template *template)
 		warnx("%s", lists_error(maker.lists));
 		status = EXIT_TROUBLE;
 	}
-	job_maker_close(&maker);
-	joblog_close(&log);
 	return status;
 }

@@ -18,7 +18,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "common/file.h"
+#include "base/error.h"
+#include "base/fd.h"
 
 enum { PIPE_BYTES = 256 << 10, STACK_BYTES = 256 << 10 };
 /* For all slots together: an eighth of what pipe(7) usually allows one user. */
@@ -96,7 +97,7 @@ open_feeder(struct feeder *feeder, int slots)
 {
 	int ends[2], error;
 
-	allow_descriptors(); /* each slot takes two */
+	fd_raise_limit(&(struct rlimit){ 0 }); /* each slot takes two */
 	if (pipe2(ends, O_CLOEXEC) == -1)
 		return -1;
 	/* A smaller one is only slower. */
@@ -105,12 +106,9 @@ open_feeder(struct feeder *feeder, int slots)
 	feeder->stop = eventfd(0, EFD_CLOEXEC);
 	if ((error = feeder->stop == -1 ? errno : start_thread(feeder)) == 0)
 		return ends[0];
-	if (feeder->stop != -1)
-		close(feeder->stop);
-	close(ends[0]);
-	close(ends[1]);
-	errno = error;
-	return -1;
+	fd_close(&feeder->stop);
+	fd_close_all(ends, 2);
+	return fail(error);
 }
 
 /* Returns the error that cut the part short, or 0. */

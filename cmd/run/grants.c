@@ -67,8 +67,7 @@ is_link_in_scratch(const char *typed)
 	int fd;
 
 	text_printf(&path, "%s/%s", start, typed + (*typed == '/'));
-	if (strncmp(path.data, "/tmp/", strlen("/tmp/")) == 0 ||
-	    strncmp(path.data, "/dev/shm/", strlen("/dev/shm/")) == 0) {
+	if (has_prefix(path.data, "/tmp/") || has_prefix(path.data, "/dev/shm/")) {
 		if ((fd = path_open_parent(AT_FDCWD, typed, O_NOFOLLOW, false)) != -1)
 			close(fd);
 		is_link = fd == -1 && errno == ELOOP;
@@ -103,8 +102,7 @@ grants_init(struct grants *grants, const struct options *o)
 		if (!placeholder_within(path.word, o->command.syntax))
 			continue;
 		resolve_directory(&path, o);
-		grants->patterns = grow(grants->patterns, grants->count, sizeof(path));
-		grants->patterns[grants->count++] = path;
+		APPEND(grants->patterns, grants->count, path);
 	}
 }
 
@@ -171,13 +169,4 @@ grants_for_job(struct grants *grants, const struct template *template, struct jo
 	if (has_draft)
 		allow_draft(grants->latest, job);
 	return grants->latest;
-}
-
-void
-grants_free(struct grants *grants)
-{
-	for (size_t i = 0; i < grants->count; i++)
-		free(grants->patterns[i].directory);
-	free(grants->patterns);
-	weft_sandbox_free(grants->latest);
 }

@@ -29,6 +29,5 @@ void grants_init(struct grants *grants, const struct options *options);
 /* The job's own paths until the next call, or NULL.  It refuses a job that may not have them. */
 const weft_sandbox *grants_for_job(
     struct grants *grants, const struct template *template, struct job *job);
-void grants_free(struct grants *grants);
 
 #endif

@@ -9,7 +9,6 @@
 
 #include <err.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -69,7 +68,7 @@ job_maker_resume(struct job_maker *maker, struct history *history)
 	maker->history = history;
 	targets_init(&maker->targets, maker->options, maker->template);
 	maker->has_targets = maker->options->output.output != NULL;
-	maker->last_number = history != NULL ? history_totals(history)->last_number : 0;
+	maker->last_number = history != NULL ? history->last_number : 0;
 	if (!maker->options->output.keep_order)
 		add_remaining_kept(maker);
 }
@@ -448,25 +447,7 @@ job_maker_next(struct job_maker *maker, struct job **next)
 void
 job_maker_cut(struct job_maker *maker)
 {
-	struct pollfd input = { .fd = lists_fd(maker->lists), .events = POLLIN };
-
-	if (!maker->cut && !is_final(maker->state) && poll(&input, 1, 0) == 1)
-		lists_fill(maker->lists);
+	if (!maker->cut && !is_final(maker->state))
+		lists_wait(maker->lists, 0);
 	maker->cut = true;
-}
-
-void
-job_maker_close(struct job_maker *maker)
-{
-	struct job *job, *next_job;
-
-	TAILQ_FOREACH_SAFE(job, &maker->ready, link, next_job)
-		job_free(job);
-	hash_map_free(&maker->occurrences);
-	targets_free(&maker->targets);
-	packer_free(&maker->packer);
-	shuffle_free(&maker->shuffle);
-	text_free(&maker->values);
-	text_free(&maker->refusal);
-	lists_close(maker->lists);
 }

@@ -2,7 +2,7 @@
 #ifndef CMD_JOB_MAKER_H
 #define CMD_JOB_MAKER_H
 
-#include "common/hash_map.h"
+#include "common/hash.h"
 #include "job/job.h"
 #include "log/history.h"
 #include "options/options.h"
@@ -46,6 +46,5 @@ void job_maker_resume(struct job_maker *maker, struct history *history);
 enum pull job_maker_next(struct job_maker *maker, struct job **next);
 /* From now on, only what has been read counts.  unread then tells if there may be more. */
 void job_maker_cut(struct job_maker *maker);
-void job_maker_close(struct job_maker *maker);
 
 #endif

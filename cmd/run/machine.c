@@ -33,7 +33,7 @@ read_figure(const char *directory, const char *name, const char *key)
 	if (file == NULL)
 		return -1;
 	while (getline(&line, &size, file) != -1)
-		if (strncmp(line, key, strlen(key)) == 0) {
+		if (has_prefix(line, key)) {
 			figure = strtoll(line + strlen(key), &end, 10);
 			figure = end > line + strlen(key) ? figure : -1;
 			break;

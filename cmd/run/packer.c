@@ -130,12 +130,3 @@ packer_take_group(struct packer *packer, size_t most, struct item_queue *group)
 	packer->cost -= cost;
 	packer->chars -= chars;
 }
-
-void
-packer_free(struct packer *packer)
-{
-	struct item *item, *next;
-
-	STAILQ_FOREACH_SAFE(item, &packer->items, link, next)
-		free(item);
-}

@@ -16,6 +16,5 @@ void packer_add(struct packer *packer, struct item *item);
 bool packer_is_full(const struct packer *packer, size_t most);
 /* Takes at least one item, even if that does not fit.  One that is refused is a group alone. */
 void packer_take_group(struct packer *packer, size_t most, struct item_queue *group);
-void packer_free(struct packer *packer);
 
 #endif

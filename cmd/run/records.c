@@ -6,7 +6,7 @@ records_open(struct records *records, const struct options *o, struct template *
 {
 	results_open(&records->results, o, template, lists);
 	results_table_open(&records->table, o, template, lists);
-	json_lines_open(&records->json, o, template, lists);
+	record_file_open(&records->json, "--json", o->output.json, o, template, lists);
 }
 
 void
@@ -15,7 +15,8 @@ records_start(struct records *records, struct joblog *log)
 	records->log = log;
 	results_start(&records->results, log);
 	results_table_start(&records->table, log);
-	json_lines_start(&records->json, log);
+	record_file_start(
+	    &records->json, log, SIDECAR_JSON_UNDO, log->options->output.resume == RESUME_NOT);
 }
 
 /* As under a directory, a job that a resume will run again leaves nothing in the table. */
@@ -29,7 +30,7 @@ records_add(struct records *records, struct job *job)
 	if (records->log->path == NULL || !is_unfinished(&job->result))
 		added.in[0] = results_table_add(&records->table, job);
 	if (records->table.file.outlet.error == 0 || is_unfinished(&job->result))
-		added.in[1] = json_lines_add(&records->json, job);
+		added.in[1] = json_add(&records->json, job);
 	return added;
 }
 
@@ -38,35 +39,35 @@ records_error(const struct records *records)
 {
 	int error = records->table.file.outlet.error;
 
-	return error != 0 ? error : records->json.file.outlet.error;
+	return error != 0 ? error : records->json.outlet.error;
 }
 
 void
 records_reopen(struct records *records, const struct job_records *added)
 {
 	record_file_reopen(&records->table.file, &added->in[0]);
-	record_file_reopen(&records->json.file, &added->in[1]);
+	record_file_reopen(&records->json, &added->in[1]);
 }
 
 void
 records_withdraw(struct records *records, const struct job_records *added)
 {
 	record_file_withdraw(&records->table.file, &added->in[0]);
-	record_file_withdraw(&records->json.file, &added->in[1]);
+	record_file_withdraw(&records->json, &added->in[1]);
 }
 
 void
 records_flush(struct records *records)
 {
 	outlet_flush(&records->table.file.outlet);
-	outlet_flush(&records->json.file.outlet);
+	outlet_flush(&records->json.outlet);
 	outlet_flush(&records->log->outlet);
 }
 
 struct outlet *
 records_awaiting_reader(struct records *records)
 {
-	struct outlet *const all[] = { &records->table.file.outlet, &records->json.file.outlet,
+	struct outlet *const all[] = { &records->table.file.outlet, &records->json.outlet,
 		&records->log->outlet };
 
 	for (size_t i = 0; i < LENGTH(all); i++)
@@ -78,7 +79,7 @@ records_awaiting_reader(struct records *records)
 uint64_t
 records_written(const struct records *records)
 {
-	return records->table.file.outlet.written + records->json.file.outlet.written +
+	return records->table.file.outlet.written + records->json.outlet.written +
 	    records->log->outlet.written;
 }
 
@@ -91,15 +92,7 @@ records_tidy(struct records *records)
 	    records_error(records) != 0 || log->outlet.error != 0)
 		return 0;
 	joblog_read_again(log);
-	if (!history_totals(log->history)->has_replaced)
+	if (log->history->replaced.count == 0)
 		return 0;
 	return results_table_drop_replaced(&records->table, log->history);
-}
-
-void
-records_close(struct records *records)
-{
-	results_close(&records->results);
-	record_file_close(&records->table.file);
-	record_file_close(&records->json.file);
 }

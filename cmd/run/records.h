@@ -11,7 +11,7 @@ enum { RECORD_FILES = 2 };
 struct records {
 	struct results results;
 	struct results_table table;
-	struct json_lines json;
+	struct record_file json;
 	struct joblog *log;
 };
 
@@ -38,6 +38,5 @@ struct outlet *records_awaiting_reader(struct records *records); /* or NULL */
 uint64_t records_written(const struct records *records);
 
 int records_tidy(struct records *records); /* the table, after the last job; -1 with errno */
-void records_close(struct records *records);
 
 #endif

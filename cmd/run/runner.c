@@ -447,7 +447,7 @@ take_outcome(struct runner *runner, const weft_outcome *outcome)
 	job->ended_ms = now_ms();
 	drafts_end(runner->ordering->drafts, job);
 	runner->sure_ms = MAX(runner->sure_ms,
-	    job->ended_ms + MIN(job->result.wall_ns / NS_PER_MS, SHUTDOWN_LAST_WAIT_MS));
+	    job->ended_ms + MIN(job->result.wall_ns / MILLISECOND, SHUTDOWN_LAST_WAIT_MS));
 	if (job->linger_notice_ms != 0 && job->linger_notice_ms != NEVER)
 		TAILQ_REMOVE(&runner->lingering, job, side_link);
 	job->linger_notice_ms = 0;
@@ -583,13 +583,4 @@ runner_recall(struct runner *runner)
 		return runner->recall_ms;
 	abandon_queued(runner);
 	return runner->recall_ms = NEVER;
-}
-
-void
-runner_close(struct runner *runner)
-{
-	weft_close(runner->scope);
-	refusals_free(&runner->refusals);
-	spec_maker_free(&runner->specs);
-	free(runner->slot_taken);
 }

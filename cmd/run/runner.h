@@ -63,6 +63,5 @@ void runner_pause(struct runner *runner, bool paused);
 void runner_wind_down(struct runner *runner, weft_cause cause); /* the running jobs may finish */
 void runner_stop(struct runner *runner, weft_cause cause); /* they are stopped, with the grace */
 void runner_kill(struct runner *runner);                   /* after a stop: skips the grace */
-void runner_close(struct runner *runner);
 
 #endif

@@ -2,22 +2,22 @@
 
 #include <err.h>
 #include <errno.h>
-#include <stdlib.h>
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/fd.h"
+#include "common/file.h"
 #include "common/quote.h"
-#include "run/inherited_fds.h"
+#include "job/variables.h"
 #include "run/spec.h"
 
 /* A TMPDIR from --env stands.  Where none can be made, jobs that need none still run. */
 static bool
 wants_private_tmp(const struct options *o)
 {
-	const char *parent = getenv("TMPDIR");
-
-	return !spec_names_variable(o, "TMPDIR") &&
-	    access(parent != NULL && *parent != '\0' ? parent : "/tmp", W_OK | X_OK) == 0;
+	return !variables_names(o->confine.variables, "TMPDIR") &&
+	    access(spool_directory(), W_OK | X_OK) == 0;
 }
 
 static void
@@ -35,6 +35,43 @@ confine(weft_run *run, const struct options *o)
 		weft_private_tmp(run);
 	if (o->confine.explain)
 		weft_explain(run);
+}
+
+/* Would reading it take items from weft?  Not if weft opens a regular file for itself. */
+static bool
+drains(int fd, const char *path)
+{
+	bool is_stdin = strcmp(path, "-") == 0;
+	struct stat held, list;
+
+	if ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_WRONLY || fstat(fd, &held) == -1 ||
+	    (is_stdin ? fstat(STDIN_FILENO, &list) : stat(path, &list)) == -1)
+		return false;
+	return is_same_inode(&held, &list) && !S_ISCHR(list.st_mode) &&
+	    (is_stdin || !S_ISREG(list.st_mode));
+}
+
+/*
+ * Jobs get the descriptors that weft was started with, as under xargs.  These are easy to tell:
+ * all that weft opens is close-on-exec, and nothing that came through an exec is.
+ */
+static void
+keep_inherited_fds(weft_run *run, const struct options *o)
+{
+	struct fd_list open = { 0 };
+
+	fd_list_open(&open);
+	for (size_t i = 0; i < open.count; i++) {
+		int fd = open.fds[i];
+		bool keeps = fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0;
+
+		for (size_t j = 0; keeps && j < o->input.source_count; j++)
+			keeps = o->input.sources[j].path == NULL ||
+			    !drains(fd, o->input.sources[j].path);
+		if (keeps)
+			weft_keep_fd(run, fd);
+	}
+	fd_list_free(&open);
 }
 
 static void
@@ -82,7 +119,7 @@ static weft_route
 route_of_stderr(const struct options *o)
 {
 	return o->output.grouping != GROUP_BY_JOB && o->output.results == NULL &&
-	        o->output.output == NULL && outputs_are_one_file() ?
+	        o->output.output == NULL && is_same_file(STDOUT_FILENO, STDERR_FILENO) ?
 	    WEFT_ROUTE_STDOUT :
 	    WEFT_ROUTE_LIVE;
 }
@@ -104,7 +141,7 @@ settings_open_scope(const struct options *o, int buffer, weft_watcher *watcher, 
 	if (o->confine.sandbox)
 		confine(run, o);
 	else
-		inherited_fds_keep(run, o);
+		keep_inherited_fds(run, o);
 	if (o->confine.contain)
 		weft_contain(run);
 	if ((scope = weft_open(run)) == NULL && errno == ENOTSUP && weft_missing(run) != NULL)

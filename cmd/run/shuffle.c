@@ -6,8 +6,7 @@
 void
 shuffle_add(struct shuffle *shuffle, struct item *item)
 {
-	shuffle->items = grow(shuffle->items, shuffle->count, sizeof(struct item *));
-	shuffle->items[shuffle->count++] = item;
+	APPEND(shuffle->items, shuffle->count, item);
 }
 
 struct item *
@@ -21,12 +20,4 @@ shuffle_take(struct shuffle *shuffle)
 	item = *drawn;
 	*drawn = shuffle->items[--shuffle->count];
 	return item;
-}
-
-void
-shuffle_free(struct shuffle *shuffle)
-{
-	for (size_t i = 0; i < shuffle->count; i++)
-		free(shuffle->items[i]);
-	free(shuffle->items);
 }

@@ -12,6 +12,5 @@ struct shuffle {
 
 void shuffle_add(struct shuffle *shuffle, struct item *item); /* not after one has been taken */
 struct item *shuffle_take(struct shuffle *shuffle);           /* NULL once it is empty */
-void shuffle_free(struct shuffle *shuffle);
 
 #endif

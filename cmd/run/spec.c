@@ -5,19 +5,13 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "common/file.h"
 #include "common/quote.h"
 #include "job/path.h"
 #include "job/variables.h"
-
-bool
-spec_names_variable(const struct options *o, const char *name)
-{
-	return variables_names(o->confine.variables, name);
-}
 
 static bool
 add_word(struct template *template, const struct options *o, const char *word, enum word_use use,
@@ -88,34 +82,18 @@ environment_for(struct spec_maker *maker, const struct job *job)
 	return maker->environment;
 }
 
-static bool
-is_directory(const char *path)
-{
-	struct stat status;
-	int error = errno;
-	bool is = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-
-	errno = error;
-	return is;
-}
-
 /* As mkdir -p does.  If this fails, so does the job. */
 static void
-make_directory(char *path)
+make_directory(const char *path)
 {
-	if (is_directory(path))
-		return;
-	for (char *end = path; *end != '\0';) {
-		char kept = *(end += 1 + strcspn(end + 1, "/"));
-		bool failed;
+	struct text inside = { 0 };
+	int fd;
 
-		*end = '\0';
-		if ((failed = mkdir(path, ACCESSPERMS) == -1 && !is_directory(path)))
-			warn("cannot make %s", quoted(path));
-		*end = kept;
-		if (failed)
-			return;
-	}
+	text_printf(&inside, "%s/", path);
+	if ((fd = path_open_parent(AT_FDCWD, inside.data, 0, true)) == -1)
+		warn("cannot make %s", quoted(path));
+	fd_close(&fd);
+	text_free(&inside);
 }
 
 /* Returns why the path leads out of its fixed part or cannot be made, or NULL. */
@@ -133,8 +111,7 @@ enter_beneath(const char *path, size_t fixed, bool makes)
 			fd = close_keeping_errno(
 			    root, path_open_parent(root, text_string(&rest), O_NOFOLLOW, makes));
 		problem = fd == -1 ? path_error(errno) : NULL;
-		if (fd != -1)
-			close(fd);
+		fd_close(&fd);
 	}
 	text_free(&rest);
 	free(start);
@@ -177,13 +154,4 @@ spec_for_job(struct spec_maker *maker, struct job *job)
 	spec.grants = grants_for_job(&maker->grants, maker->template, job);
 	spec.argv = job_command(job, maker->template);
 	return spec;
-}
-
-void
-spec_maker_free(struct spec_maker *maker)
-{
-	grants_free(&maker->grants);
-	free(maker->environment);
-	text_free(&maker->variables);
-	text_free(&maker->directory);
 }

@@ -17,11 +17,9 @@ struct spec_maker {
 
 /* Gives the template the options' own words.  Returns false with the reason in error. */
 bool spec_add_words(struct template *template, const struct options *options, struct text *error);
-bool spec_names_variable(const struct options *options, const char *name); /* with --env */
 void spec_maker_init(
     struct spec_maker *maker, const struct options *options, struct template *template);
 /* It is valid until the template is next expanded.  Its tag is the job, which it may refuse. */
 weft_spec spec_for_job(struct spec_maker *maker, struct job *job);
-void spec_maker_free(struct spec_maker *maker);
 
 #endif

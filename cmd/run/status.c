@@ -6,14 +6,16 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/file.h"
 #include "common/quote.h"
 #include "job/reason.h"
 #include "log/signature.h"
+#include "output/cell.h"
 #include "output/live.h"
 
 struct report {
 	const struct options *options;
-	const struct history_totals *log;
+	const struct history *log;
 	uint64_t by_kind[KINDS];
 	const struct verdict **failures; /* in the order of their numbers */
 	size_t failure_count;
@@ -36,9 +38,7 @@ gather(struct report *report)
 		report->by_kind[at->kind]++;
 		if (!went_wrong(at->kind, at->cause))
 			continue;
-		report->failures =
-		    grow(report->failures, report->failure_count, sizeof(const struct verdict *));
-		report->failures[report->failure_count++] = at;
+		APPEND(report->failures, report->failure_count, at);
 	}
 	if (report->failure_count > 0)
 		qsort(report->failures, report->failure_count, sizeof(const struct verdict *),
@@ -71,12 +71,7 @@ put_reason(struct text *line, const char *logged)
 {
 	struct text reason = { 0 };
 
-	for (size_t size; *logged != '\0'; logged += size > 0 ? size : 1) {
-		char byte = *logged;
-
-		size = unescape(logged, &byte);
-		text_putc(&reason, byte);
-	}
+	unescape_all(&reason, logged);
 	put_visible(line, text_string(&reason));
 	text_free(&reason);
 }
@@ -129,8 +124,7 @@ static void
 put_quoted(struct text *line, const char *value)
 {
 	text_putc(line, '"');
-	for (; *value != '\0'; value++)
-		text_add(line, *value == '"' ? "\"\"" : value, *value == '"' ? 2 : 1);
+	cell_double_quotes(line, span_of(value));
 	text_putc(line, '"');
 }
 
@@ -169,7 +163,7 @@ option_needed(const struct report *report, struct span values)
 		    NULL;
 	if (has_byte(values, '\n') || has_byte(values, '\r') ||
 	    strspn(values.data, " \t") + 1 == values.size ||
-	    strncmp(values.data, "\xef\xbb\xbf", 3) == 0)
+	    has_prefix(values.data, "\xef\xbb\xbf"))
 		return "-0";
 	return NULL;
 }
@@ -219,14 +213,15 @@ print_items(struct report *report)
 int
 status_print(const struct options *o)
 {
-	struct report report = { .options = o };
+	static struct report report;
+	static struct snapshot now;
+	static struct joblog log;
 	int code = EXIT_SUCCESS;
-	struct snapshot now;
-	struct joblog log;
 
+	report.options = o;
 	joblog_inspect(&log, o);
 	live_read(&now, o->output.status);
-	report.log = history_totals(log.history);
+	report.log = log.history;
 	gather(&report);
 	if (!o->output.lists_failed)
 		print_report(&report, &now);
@@ -234,11 +229,6 @@ status_print(const struct options *o)
 		print_items(&report);
 	else
 		code = EXIT_TROUBLE;
-	if (fflush(stdout) == EOF || ferror(stdout))
-		err(EXIT_TROUBLE, "standard output");
-	free(report.failures);
-	text_free(&report.line);
-	text_free(&now.jobs);
-	joblog_close(&log);
+	flush_stdout();
 	return code;
 }

@@ -1,7 +1,6 @@
 #include "run/total.h"
 
 #include <err.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,7 +14,7 @@
 static void
 keep_stdin(void)
 {
-	int file = open(spool_directory(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+	int file = spool_open_temporary();
 	char block[1 << 16];
 	ssize_t size;
 
@@ -49,9 +48,8 @@ prepare_source(const char *path)
 static uint64_t
 count_jobs(const struct options *options, struct template *template)
 {
-	struct job_maker maker;
+	static struct job_maker maker;
 	struct job *job;
-	uint64_t total;
 
 	job_maker_open(&maker, options, template);
 	for (enum pull pull; !is_final(pull = job_maker_next(&maker, &job));)
@@ -59,9 +57,9 @@ count_jobs(const struct options *options, struct template *template)
 			lists_fill(maker.lists);
 		else
 			job_free(job);
-	total = maker.items_seen;
-	job_maker_close(&maker);
-	return total;
+	lists_close(maker.lists);
+	hash_map_free(&maker.occurrences);
+	return maker.items_seen;
 }
 
 uint64_t

@@ -209,8 +209,7 @@ list_strings(const char **list, const struct text *strings)
 	size_t count = 0;
 
 	for (const char *string = NULL; next_string(text_span(strings), &string);) {
-		list = grow(list, count, sizeof(*list));
-		list[count++] = string;
+		APPEND(list, count, string);
 	}
 	list = grow(list, count, sizeof(*list));
 	list[count] = NULL;

@@ -28,7 +28,7 @@ odd_placeholder_at(const char *at, struct syntax syntax, bool in_code)
 		return 0;
 	end += strspn(end, " \t");
 	for (size_t i = 0; i < LENGTH(ENDINGS); i++)
-		if (syntax.renamed[i] == NULL && strncmp(end, ENDINGS[i], strlen(ENDINGS[i])) == 0)
+		if (syntax.renamed[i] == NULL && has_prefix(end, ENDINGS[i]))
 			return (size_t)(end - at) + strlen(ENDINGS[i]);
 	return 0;
 }

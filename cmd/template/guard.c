@@ -103,8 +103,7 @@ has_active_subscript(const char *value, bool may_be_completed)
 static bool
 chooses_code(const char *name, size_t length)
 {
-	return is_one_of(name, "BASH_ENV ENV HOME IFS SHELL ZDOTDIR") ||
-	    strncmp(name, "LD_", strlen("LD_")) == 0 ||
+	return is_one_of(name, "BASH_ENV ENV HOME IFS SHELL ZDOTDIR") || has_prefix(name, "LD_") ||
 	    (length >= strlen("PATH") && strcmp(name + length - strlen("PATH"), "PATH") == 0);
 }
 

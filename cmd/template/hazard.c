@@ -125,8 +125,7 @@ spelled(struct text *out, const char *bare)
 {
 	text_resize(out, 0);
 	for (; *bare != '\0'; bare++)
-		if (*bare == *CARRIER_START &&
-		    strncmp(bare + 1, ITEM_CARRIER, strlen(ITEM_CARRIER)) != 0)
+		if (*bare == *CARRIER_START && !has_prefix(bare + 1, ITEM_CARRIER))
 			text_putc(out, '$');
 		else if (!is_in(*bare, CARRIER_START CARRIER_END))
 			text_putc(out, *bare);
@@ -186,7 +185,7 @@ find_code(struct assessment *a)
 	text_free(&definition);
 	for (size_t i = name + 1; i < a->command->count; i++) {
 		is_code |= is_one_of(word_at(a, name), "mapfile readarray") &&
-		    strncmp(word_at(a, i), "-C", 2) == 0;
+		    has_prefix(word_at(a, i), "-C");
 		if (!is_code)
 			continue;
 		refuse_items(a, i, "an argument of eval or its like");

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/hash.h"
 #include "template/program.h"
 
 enum { PLACE_BYTES = 47 };
@@ -82,7 +83,7 @@ command_import(const struct command *command, struct text *seen, struct text *de
 	const char *name = command_word(command, command_name(command));
 	const char *body = program_function(name);
 
-	if (body == NULL || strncmp(body, "() {", 4) != 0 || is_one_of(name, text_string(seen)))
+	if (body == NULL || !has_prefix(body, "() {") || is_one_of(name, text_string(seen)))
 		return false;
 	text_printf(seen, "%s ", name);
 	text_resize(definition, 0);

@@ -32,7 +32,7 @@ static const char *const REMOTE_WORDS[] = { "{host}", "{sshlogin}", "{hgrp}", "{
 static size_t
 prefix_at(const char *string, const char *prefix)
 {
-	return strncmp(string, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0;
+	return has_prefix(string, prefix) ? strlen(prefix) : 0;
 }
 
 /* A new spelling in braces takes a selector too, so that --er {x} gives {1x}. */

@@ -51,7 +51,7 @@ program_function(const char *name)
 struct span
 program_function_in(const char *variable)
 {
-	if (strncmp(variable, FUNCTION_PREFIX, strlen(FUNCTION_PREFIX)) != 0)
+	if (!has_prefix(variable, FUNCTION_PREFIX))
 		return span_of("");
 	variable += strlen(FUNCTION_PREFIX);
 	return (struct span){ variable, strcspn(variable, "%=") };

@@ -107,7 +107,7 @@ scan_single_quotes(struct scanner *s, bool escapes)
 	while (scan_has_more(s) && *s->in != '\'') {
 		if (scan_placeholder(s, '\'', "'\"", escapes ? "\"$'" : "\"'"))
 			continue;
-		s->needs_its_shell |= escapes && strncmp(s->in, "\\'", 2) == 0;
+		s->needs_its_shell |= escapes && has_prefix(s->in, "\\'");
 		if (sees_parameter(s) ||
 		    (escapes && *s->in == '\\' && !scan_sees_placeholder(s, 1)))
 			copy_literal(s, '\0');
@@ -182,13 +182,13 @@ scan_variable(struct scanner *s, bool in_quotes)
 	name = checked(strndup(s->in, length));
 	scan_copy(s, length);
 	s->uses_arguments |= is_argument && !s->at.in_function;
-	if (strncmp(s->in, "@Q", 2) == 0 || strncmp(s->in, "[@]@Q", 5) == 0) /* quoted for eval */
+	if (has_prefix(s->in, "@Q") || has_prefix(s->in, "[@]@Q")) /* quoted for eval */
 		note_carrier(s, "", !in_quotes);
 	else if (is_argument)
 		note_carrier(s, (is_in(*name, "@*") ? &s->at.scope.all : &s->at.scope.one)->name,
 		    !in_quotes || *name == '@');
 	else
-		note_carrier(s, name, !in_quotes || strncmp(s->in, "[@", 2) == 0);
+		note_carrier(s, name, !in_quotes || has_prefix(s->in, "[@"));
 	free(name);
 }
 
@@ -248,7 +248,7 @@ scan_parameter(struct scanner *s, bool in_quotes)
 	}
 	if (scan_copy_if(s, "["))
 		scan_brackets(s);
-	if (strncmp(s->in, "@P", 2) == 0)
+	if (has_prefix(s->in, "@P"))
 		expose(s, EXPOSED_TO_EXPANSION);
 	assigns = s->in[strspn(s->in, ":")] == '=';
 	if (*s->in == '{' && scan_sees_placeholder(s, 0))
@@ -548,8 +548,7 @@ scan_delimiter(struct scanner *s)
 	}
 	document.size = s->out->text.size - document.at;
 	s->has_documents = true;
-	s->documents = grow(s->documents, s->document_count, sizeof(document));
-	s->documents[s->document_count++] = document;
+	APPEND(s->documents, s->document_count, document);
 }
 
 /* Where the line that ends a here-document begins. */

@@ -79,7 +79,7 @@ scan_copy(struct scanner *s, size_t size)
 bool
 scan_copy_if(struct scanner *s, const char *prefix)
 {
-	if (strncmp(s->in, prefix, strlen(prefix)) != 0)
+	if (!has_prefix(s->in, prefix))
 		return false;
 	scan_copy(s, strlen(prefix));
 	return true;

@@ -95,7 +95,7 @@ sees_redirection(const struct scanner *s)
 	const char *at = s->in + strspn(s->in, "0123456789");
 
 	return !scan_sees_placeholder(s, 0) &&
-	    ((is_in(*at, "<>") && at[1] != '(') || strncmp(s->in, "&>", 2) == 0);
+	    ((is_in(*at, "<>") && at[1] != '(') || has_prefix(s->in, "&>"));
 }
 
 /* bash expands the target of >& twice. */
@@ -114,7 +114,7 @@ scan_redirection(struct scanner *s)
 {
 	struct operand target = { 0 };
 	const char *sign = s->in + strspn(s->in, "0123456789");
-	bool is_string = strncmp(sign, "<<<", 3) == 0, has_target;
+	bool is_string = has_prefix(sign, "<<<"), has_target;
 
 	scan_copy(s, (size_t)(sign - s->in));
 	if (!is_string && scan_copy_if(s, "<<")) {
@@ -129,7 +129,7 @@ scan_redirection(struct scanner *s)
 	scan_word(s, &target, false);
 	if (is_string)
 		text_printf(&s->at.command->input, "%s\n", text_string(&target.bare.text));
-	else if (strncmp(sign, ">&", 2) == 0)
+	else if (has_prefix(sign, ">&"))
 		judge_duplication(s, &target.bare);
 	else
 		s->how.outline->keeps_output |= *sign != '<';
@@ -295,7 +295,7 @@ scan_command(struct scanner *s)
 
 	if (!scan_descend(s))
 		return;
-	if (scan_keyword(s, "coproc") && strncmp(s->in + strspn(s->in, NAME_BYTES), " { ", 3) == 0)
+	if (scan_keyword(s, "coproc") && has_prefix(s->in + strspn(s->in, NAME_BYTES), " { "))
 		scan_data(s);
 	s->at.command = scan_add_command(s);
 	scan_any_compound(s);

@@ -46,15 +46,10 @@ static const struct wrapper {
 	{ "xargs", "adEILnPs" },
 };
 
-/* Within a script, as in "$SHELL" -c or ${BASH:-sh} -c. */
-static bool
-is_shell_variable(const char *word)
-{
-	return strncmp(word, "$SHELL", strlen("$SHELL")) == 0 ||
-	    strncmp(word, "$BASH", strlen("$BASH")) == 0;
-}
-
-/* A version may follow the name, as in ksh93 and zsh-5.9. */
+/*
+ * A version may follow the name, as in ksh93 and zsh-5.9.  Within a script a variable may stand for
+ * the shell, as in "$SHELL" -c or ${BASH:-sh} -c.
+ */
 enum script_kind
 shell_named(const char *path)
 {
@@ -63,7 +58,8 @@ shell_named(const char *path)
 
 	while (length > 0 && length < sizeof(name) && is_in(name[length - 1], "0123456789.-"))
 		name[--length] = '\0';
-	if (is_one_of(name, POSIX_SHELLS) || is_shell_variable(path))
+	if (is_one_of(name, POSIX_SHELLS) || has_prefix(path, "$SHELL") ||
+	    has_prefix(path, "$BASH"))
 		return POSIX_SCRIPT;
 	return is_one_of(name, FOREIGN_SHELLS) ? FOREIGN_SCRIPT : NO_SCRIPT;
 }
@@ -100,7 +96,7 @@ note_option(struct script_finder *finder, const char *word)
 		finder->options_ended = true;
 	} else if (word[1] == '-') {
 		finder->values = is_one_of(word, "--rcfile --init-file --emulate");
-		finder->saw_c |= strcmp(word, "--command") == 0 || strncmp(word, "--cm", 4) == 0;
+		finder->saw_c |= strcmp(word, "--command") == 0 || has_prefix(word, "--cm");
 	} else {
 		for (word++; *word != '\0'; word++) {
 			finder->saw_c |= *word == 'c';
@@ -173,7 +169,7 @@ static void
 take_weft_option(struct script_finder *finder, const char *word, const char *weft_options)
 {
 	finder->weft_value = takes_next_word(word, weft_options);
-	if (strncmp(word, "--she", strlen("--she")) == 0)
+	if (has_prefix(word, "--she"))
 		finder->weft = WEFT_SHELL_OPTIONS;
 	else if (finder->weft == WEFT_SHELL_OPTIONS ? *word != '-' || is_one_of(word, "--") :
 	                                              begins_script(word))
@@ -233,7 +229,7 @@ split_option(const struct script_finder *finder, const char *word)
 	if (finder->wrapper != wrapper_named("env") || finder->begun || finder->wrapper_value ||
 	    *word != '-')
 		return NULL;
-	if (strncmp(word, "--s", strlen("--s")) == 0)
+	if (has_prefix(word, "--s"))
 		return word + strcspn(word, "=");
 	word += 1 + strspn(word + 1, "0iv");
 	return *word == 'S' ? word + 1 : NULL;

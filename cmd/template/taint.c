@@ -29,7 +29,7 @@ taint_of_carrier(const struct taints *taints, const char *carrier)
 
 	if (taint == CLEAN &&
 	    (is_one_of(name, text_string(&taints->carriers[0])) || is_one_of(name, FILLED) ||
-	        strncmp(name, ITEM_CARRIER, strlen(ITEM_CARRIER)) == 0))
+	        has_prefix(name, ITEM_CARRIER)))
 		taint = ITEM_ALONE;
 	if (is_in(*name, "12"))
 		taint = MAX(taint, taint_of_carrier(taints, UNKNOWN_CALL));
@@ -118,7 +118,7 @@ fill_variables(struct taints *taints, const struct command *command, size_t name
 		carry(taints, "PWD", given != CLEAN ? ITEM_ALONE : CLEAN);
 	else if (is_one_of(builtin, "for foreach select"))
 		carry(taints, first, command->count == name + 2 ? ITEM_ALONE : given);
-	else if (strcmp(builtin, "printf") == 0 && strncmp(first, "-v", 2) == 0)
+	else if (strcmp(builtin, "printf") == 0 && has_prefix(first, "-v"))
 		carry(taints, first[2] != '\0' ? first + 2 : command_word(command, name + 2),
 		    in_text(given));
 	else if (is_one_of(builtin, DECLARERS) && *first == '-' && strchr(first, 'n') != NULL)

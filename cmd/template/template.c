@@ -274,7 +274,7 @@ compile_lone_word(struct template *template, struct lone_word *lone, struct text
 		text_printf(error, "%s %s: %s", lone->option, quoted(lone->typed), reason.data);
 	/* One directory that is missing says nothing of the next. */
 	if (lone->use != USED_BY_WEFT && lone->word.count > 0 &&
-	    (lone->use != USED_AS_VARIABLE || strncmp(lone->typed, "PATH=", strlen("PATH=")) == 0))
+	    (lone->use != USED_AS_VARIABLE || has_prefix(lone->typed, "PATH=")))
 		template->facts.fixed_program = false;
 	text_free(&reason);
 }
@@ -343,8 +343,7 @@ template_add_word(struct template *template, const char *option, const char *wor
 {
 	struct lone_word lone = { .option = option, .typed = word, .use = use };
 
-	template->lone_words = grow(template->lone_words, template->lone_count, sizeof(lone));
-	template->lone_words[template->lone_count++] = lone;
+	APPEND(template->lone_words, template->lone_count, lone);
 	return compile(template, error);
 }
 

@@ -68,8 +68,7 @@ word_add_hole(struct word *word, struct placeholder placeholder)
 		hole.placeholder.spelling =
 		    hole.edit != NULL ? edit_spelling(hole.edit) : span_of("");
 	}
-	word->holes = grow(word->holes, word->count, sizeof(*word->holes));
-	word->holes[word->count++] = hole;
+	APPEND(word->holes, word->count, hole);
 }
 
 void

@@ -96,7 +96,7 @@ jobs_start_in_their_directory() {
 	gives "$here/d/$HOSTILE/1" weft --wd d/{}/{#} 'pwd -P; :' ::: "$HOSTILE"
 	: >file
 	exits 1 weft -j 1 --workdir {} true ::: '' file $(seq 28)
-	has err "cannot make 'file': File exists"
+	has err "cannot make 'file': Not a directory"
 	has err '28 completed, 2 never started'
 	exits 1 weft --workdir {} --shell 'eval "echo $PWD"; :' ::: "$HOSTILE"
 	has err 'could run it as code'

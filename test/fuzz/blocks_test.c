@@ -54,7 +54,7 @@ cut_in_pieces(struct input all, size_t most, struct block_rules rules)
 	enum pull pull;
 
 	blocks_init(&blocks, rules);
-	reader_init(&reader, (struct format){ 0 });
+	reader = (struct reader){ .format = (struct format){ 0 } };
 	while (!is_final(pull = blocks_next(&blocks, &reader, &block))) {
 		REQUIRE(pull == PULL_READY || (pull == PULL_WAIT && !reader.ended));
 		if (pull == PULL_READY) {
@@ -66,7 +66,7 @@ cut_in_pieces(struct input all, size_t most, struct block_rules rules)
 		} else if ((piece = take_bytes(&left, most)).size > 0) {
 			reader_add(&reader, piece.data, piece.size);
 		} else {
-			reader_end(&reader);
+			reader.ended = true;
 		}
 	}
 	REQUIRE(pull == PULL_END ? blocks.header.size + done == all.size : rules.csv);

@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "common/digest.h"
+#include "common/hash.h"
 #include "fuzz/target.h"
 #include "log/claims.h"
 #include "log/kept.h"
@@ -68,13 +68,13 @@ read_in_pieces(struct input log, size_t most, bool by_number)
 
 		is_sound = history_add(history, piece.data, piece.size);
 	}
-	REQUIRE(is_sound == (*history_error(history) == '\0'));
+	REQUIRE(is_sound == (*text_string(&history->error) == '\0'));
 	return history;
 }
 
 /* It is of the current version and has no torn line, unless it has a damaged row. */
 static void
-check_upgrade(struct input log, const struct history_totals *old, bool has_groups)
+check_upgrade(struct input log, const struct history *old, bool has_groups)
 {
 	int fd = memfd_create("joblog", 0);
 	struct upgrade upgrade = { 0 };
@@ -83,10 +83,10 @@ check_upgrade(struct input log, const struct history_totals *old, bool has_group
 	REQUIRE(write(fd, log.data, log.size) == (ssize_t)log.size);
 	REQUIRE(upgrade_convert(&upgrade, fd, old, "new", has_groups) == 0);
 	new = read_in_pieces((struct input){ upgrade.log.data, upgrade.log.size }, SIZE_MAX, false);
-	REQUIRE(history_totals(new)->version == LOG_VERSION);
-	REQUIRE(strcmp(history_totals(new)->signature.data, "new") == 0);
-	if (*history_error(new) == '\0')
-		REQUIRE(history_totals(new)->position.bytes == upgrade.log.size);
+	REQUIRE(new->version == LOG_VERSION);
+	REQUIRE(strcmp(new->signature.data, "new") == 0);
+	if (*text_string(&new->error) == '\0')
+		REQUIRE(new->position.bytes == upgrade.log.size);
 	else
 		REQUIRE(strcmp(upgrade.log.data + upgrade.log.size - 9, "\ndamaged\n") == 0);
 	history_free(new);
@@ -100,15 +100,14 @@ check_raw(struct input log, size_t most, bool by_number)
 	struct history *whole = read_in_pieces(log, SIZE_MAX, by_number);
 	struct history *pieced = read_in_pieces(log, most, by_number);
 	const char *last_end = memrchr(log.data, '\n', log.size);
-	bool is_sound = *history_error(whole) == '\0';
+	bool is_sound = *text_string(&whole->error) == '\0';
 
-	REQUIRE(is_sound == (*history_error(pieced) == '\0'));
-	REQUIRE(history_totals(whole)->last_number == history_totals(pieced)->last_number);
-	if (is_sound && history_totals(whole)->version > 0)
-		check_upgrade(log, history_totals(whole), by_number);
-	REQUIRE(!is_sound || history_totals(whole)->version % LOG_VERSION != 0 ||
-	    history_totals(pieced)->position.bytes ==
-	        (last_end != NULL ? last_end + 1 - log.data : 0));
+	REQUIRE(is_sound == (*text_string(&pieced->error) == '\0'));
+	REQUIRE(whole->last_number == pieced->last_number);
+	if (is_sound && whole->version > 0)
+		check_upgrade(log, whole, by_number);
+	REQUIRE(!is_sound || whole->version % LOG_VERSION != 0 ||
+	    pieced->position.bytes == (last_end != NULL ? last_end + 1 - log.data : 0));
 	history_free(whole);
 	history_free(pieced);
 }
@@ -177,7 +176,7 @@ check_round_trip(struct input input, size_t most, bool by_number)
 	log = write_log(jobs, kept, count, ends);
 	log.size -= MIN(torn, log.size);
 	history = read_in_pieces((struct input){ log.data, log.size }, most, by_number);
-	REQUIRE(*history_error(history) == '\0');
+	REQUIRE(*text_string(&history->error) == '\0');
 	for (size_t i = 0; i < count; i++) {
 		const struct item *item = STAILQ_FIRST(&jobs[i]->items);
 		enum job_status logged = ends[i] > log.size ?
@@ -256,9 +255,9 @@ check_claims_file(struct input input)
 	REQUIRE(claims_add(&claims, job, "first") == 0);
 	REQUIRE(pwrite(claims.file.fd, input.data, input.size, (off_t)claims.end) ==
 	    (ssize_t)input.size);
-	sidecar_close(&claims.file);
+	sidecar_close(&claims.file, true);
 	claims_open(&claims, &log, check_claim, &check);
-	claims_close(&claims);
+	sidecar_close(&claims.file, false);
 	REQUIRE(check.calls > 0);
 	history_free(log.history);
 	job_free(job);

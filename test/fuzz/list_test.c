@@ -40,7 +40,7 @@ read_in_pieces(struct input list, size_t most, struct format format)
 	struct span record;
 	enum pull pull;
 
-	reader_init(&reader, format);
+	reader = (struct reader){ .format = format };
 	while ((pull = reader_next(&reader, &record)) == PULL_READY || pull == PULL_WAIT) {
 		struct input piece;
 
@@ -53,7 +53,7 @@ read_in_pieces(struct input list, size_t most, struct format format)
 		if ((piece = take_bytes(&list, most)).size > 0)
 			reader_add(&reader, piece.data, piece.size);
 		else
-			reader_end(&reader);
+			reader.ended = true;
 	}
 	reading.failed = pull == PULL_ERROR;
 	REQUIRE(reading.failed == (reader.error.size > 0));

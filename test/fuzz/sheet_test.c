@@ -73,7 +73,7 @@ read_table(struct input table, size_t most, struct sheet_rules sheet)
 		else if ((piece = take_bytes(&table, most)).size > 0)
 			reader_add(&reading.reader, piece.data, piece.size);
 		else
-			reader_end(&reading.reader);
+			reading.reader.ended = true;
 	result.failed = pull == PULL_ERROR;
 	REQUIRE(result.failed == (reading.reader.error.size > 0));
 	reading_close(&reading);
