@@ -43,9 +43,12 @@ make_flags_parse(const char *flags)
 {
 	struct make_flags found = { 0 };
 	struct text word = { 0 };
-	size_t letters = strspn(flags, "abcdefghijklmnopqrstuvwxyzBLRS");
 	const char *value;
+	size_t letters;
 
+	if (flags == NULL)
+		return found;
+	letters = strspn(flags, "abcdefghijklmnopqrstuvwxyzBLRS");
 	/* The options of one letter make up the first word, which is empty if there are none. */
 	found.is_dry = letters == strcspn(flags, " \t") && strcspn(flags, "nqt") < letters;
 	while (next_word(&flags, &word) && strcmp(word.data, "--") != 0)

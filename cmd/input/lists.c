@@ -7,7 +7,17 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "input/held.h"
+/* The rows of a list that is gone through more than once, packed in memory. */
+struct held {
+	struct text packed;
+	size_t at; /* the offset of the next row */
+};
+
+/* It comes before a row's values, and its refusal after them. */
+struct label {
+	uint32_t size : 30;
+	uint32_t is_refused : 1, is_blank : 1;
+};
 
 struct list {
 	struct reading reading;
@@ -38,6 +48,34 @@ struct lists {
 	bool has_parts;
 	struct text error;
 };
+
+static void
+held_add(struct held *held, struct row row)
+{
+	struct label label = { row.values.size & 0x3fffffff, row.refusal != NULL, row.is_blank };
+
+	text_add(&held->packed, &label, sizeof(label));
+	text_add(&held->packed, row.values.data, row.values.size);
+	if (row.refusal != NULL)
+		text_add(&held->packed, row.refusal, strlen(row.refusal) + 1);
+}
+
+/* The row is valid until one is added.  Returns false after the last. */
+static bool
+held_next(struct held *held, struct row *row)
+{
+	struct label label;
+	const char *values;
+
+	if (held->at == held->packed.size)
+		return false;
+	memcpy(&label, held->packed.data + held->at, sizeof(label));
+	values = held->packed.data + held->at + sizeof(label);
+	*row = (struct row){ { values, label.size }, label.is_refused ? values + label.size : NULL,
+		label.is_blank };
+	held->at += sizeof(label) + label.size + (label.is_refused ? strlen(row->refusal) + 1 : 0);
+	return true;
+}
 
 /* Waits for more input, or exits on an error.  Returns true if it is worth asking again. */
 static bool
@@ -388,7 +426,7 @@ lists_close(struct lists *lists)
 {
 	for (size_t i = 0; i < lists->count; i++) {
 		reading_close(&lists->at[i].reading);
-		held_free(&lists->at[i].held);
+		text_free(&lists->at[i].held.packed);
 	}
 	blocks_free(&lists->blocks);
 	text_free(&lists->parts.window);

@@ -16,6 +16,13 @@ is_final(enum pull pull)
 	return pull == PULL_END || pull == PULL_ERROR;
 }
 
+/* The values that one list gives to a job. */
+struct row {
+	struct span values;  /* at least one; each ends in a NUL */
+	const char *refusal; /* why no job can be started for it, or NULL */
+	bool is_blank;       /* it only holds a place among linked lists */
+};
+
 /* All zeros means a list of lines, as people save them. */
 struct format {
 	struct span delimiter;           /* if set, it ends each record and no byte is altered */

@@ -3,7 +3,6 @@
 #define CMD_SHEET_H
 
 #include "input/reader.h"
-#include "input/row.h"
 
 struct sheet_rules {
 	char separator;      /* or NUL, if it is to be found */

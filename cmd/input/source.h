@@ -4,7 +4,6 @@
 
 #include <sys/types.h>
 
-#include "input/columns.h"
 #include "input/sheet.h"
 
 struct source {
@@ -22,7 +21,9 @@ struct source_rules {
 	bool has_header;
 	bool joins_lines;    /* a line that ends in a blank goes on in the next */
 	const char *end_row; /* the row that ends a list, or NULL */
-	struct trim trim;
+	struct trim {
+		bool left, right;
+	} trim;
 };
 
 struct reading {

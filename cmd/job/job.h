@@ -4,7 +4,7 @@
 
 #include <bsd/sys/queue.h>
 
-#include "common/std_stream.h"
+#include "common/spool.h"
 #include "input/parts.h"
 #include "job/result.h"
 #include "template/template.h"
@@ -26,6 +26,22 @@ struct item {
 STAILQ_HEAD(item_queue, item);
 
 enum { LAST_ERRORS_BYTES = 4096 }; /* a job keeps at least so many of its last_errors */
+
+/* Standard output and standard error, of a job or of weft. */
+enum std_stream { STREAM_OUT, STREAM_ERR, STREAMS };
+
+/* The part of a job's output that did not get written. */
+struct unwritten {
+	struct spool spools[STREAMS];
+	int error;        /* why some of it is gone for good, or 0 */
+	bool is_withheld; /* none of it may be written in this run */
+};
+
+static inline int
+stream_fd(enum std_stream stream)
+{
+	return stream == STREAM_OUT ? 1 : 2;
+}
 
 struct job_stream {
 	struct spool held, for_table;

@@ -3,6 +3,8 @@
 #define CMD_FORMAT_H
 
 #include "common/hash.h"
+#include "job/job.h"
+#include "options/options.h"
 
 #define LOG_COLUMNS_1                                                                              \
 	"Seq\tHost\tStarttime\tJobRuntime\tSend\tReceive\tExitval\tSignal\tCommand\tKind\tCause\tItem"
@@ -39,5 +41,12 @@ log_key(uint64_t number, const char *start_time)
 {
 	return span_hash(span_of(start_time)) + number;
 }
+
+/* Adds the row of a job, without its newline. */
+void log_put_row(struct text *row, const struct job *job, const struct options *options,
+    struct template *template, bool is_kept);
+/* The columns ahead of Command, each followed by the separator. */
+void log_put_figures(struct text *row, const struct job *job, char separator);
+uint64_t log_key_of_job(const struct job *job); /* as in the kept_row that it would have */
 
 #endif

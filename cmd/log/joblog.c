@@ -8,7 +8,6 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -19,7 +18,6 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/quote.h"
-#include "job/reason.h"
 #include "log/sidecar.h"
 #include "log/signature.h"
 
@@ -44,101 +42,6 @@ write_row(struct joblog *log)
 	log->position.bytes += row->size;
 	text_resize(row, 0);
 	return 0;
-}
-
-/* Valid until the next call. */
-static const char *
-visible(const char *signature)
-{
-	static struct text line;
-
-	text_resize(&line, 0);
-	escape(&line, span_of(signature));
-	return text_string(&line);
-}
-
-static _Noreturn void
-offer_to_accept(void)
-{
-	errx(EXIT_TROUBLE,
-	    "to keep the jobs that have finished and go on with this one, add --accept-changes");
-}
-
-static void
-require_same(const struct joblog *log, const char *old, const struct text *signature)
-{
-	if (strcmp(old, text_string(signature)) == 0)
-		return;
-	warnx("%s: the log is of a different command, or of different settings",
-	    quoted(log->options->output.joblog));
-	warnx("it was: %s", visible(old));
-	warnx("it is:  %s", visible(text_string(signature)));
-	offer_to_accept();
-}
-
-/* Returns false if the log's own signature says as much, so that no LOG.signature is needed. */
-static bool
-make_private_signature(struct text *signature, const struct joblog *log)
-{
-	struct text public = { 0 };
-	bool says_more;
-
-	signature_make(&public, log->options, log->template, LOG_VERSION, FOR_ANYONE);
-	signature_make(signature, log->options, log->template, LOG_VERSION, FOR_OWNER);
-	says_more = signature->size > public.size;
-	text_free(&public);
-	return says_more;
-}
-
-static void
-check_private_signature(const struct joblog *log, const struct text *signature)
-{
-	char *path = realpath(log->options->output.joblog, NULL);
-	struct text old = { 0 };
-	struct sidecar file;
-
-	sidecar_find(&file, path != NULL ? path : log->options->output.joblog, SIDECAR_SIGNATURE);
-	if (file.fd == -1 || read_whole(file.fd, &old) == -1 || old.size < file.start) {
-		warnx("%s is missing or damaged, so the values of --env cannot be checked",
-		    quoted(file.path.data));
-		offer_to_accept();
-	}
-	require_same(log, old.data + file.start, signature);
-	text_free(&old);
-	sidecar_close(&file, true);
-	free(path);
-}
-
-static void
-check_signature(const struct joblog *log, const struct history *old)
-{
-	struct text signature = { 0 }, private = { 0 };
-
-	signature_make(&signature, log->options, log->template, old->version, FOR_ANYONE);
-	require_same(log, text_string(&old->signature), &signature);
-	if (old->version == LOG_VERSION && make_private_signature(&private, log))
-		check_private_signature(log, &private);
-	text_free(&signature);
-	text_free(&private);
-}
-
-/* It comes before the header that needs it, and a plain resume writes the same bytes again. */
-static void
-save_private_signature(const struct joblog *log)
-{
-	struct text signature = { 0 };
-	struct sidecar file;
-
-	if (log->path == NULL)
-		return;
-	sidecar_find(&file, log->path, SIDECAR_SIGNATURE);
-	if (!make_private_signature(&signature, log))
-		sidecar_remove(&file);
-	else if (sidecar_create(&file) == -1 ||
-	    write_at(file.fd, signature.data, signature.size + 1, file.start) == -1)
-		err(EXIT_TROUBLE, "the job log needs %s", quoted(file.path.data));
-	sidecar_close(&file, true);
-	text_free(&signature);
 }
 
 static bool
@@ -175,7 +78,7 @@ read_history(struct joblog *log, const char *name, const char *signature)
 	if (signature == NULL)
 		signature = text_string(&old->signature);
 	else if (!log->options->output.accepts_changes)
-		check_signature(log, old);
+		signature_check(log->options, log->template, old);
 	if (old->version < LOG_VERSION || strcmp(signature, text_string(&old->signature)) != 0)
 		convert(log, name, signature);
 }
@@ -198,7 +101,7 @@ joblog_renew(struct joblog *log)
 	int old = log->outlet.fd;
 
 	if (!log->is_new)
-		save_private_signature(log);
+		signature_save_private(log->options, log->template, log->path);
 	if (log->upgrade.log.size == 0)
 		return;
 	log->outlet.fd = upgrade_install(
@@ -221,7 +124,7 @@ start_writing(struct joblog *log, const struct options *o, const char *signature
 		go_on_writing(log);
 	if (!(log->is_new = log->position.bytes == 0))
 		return;
-	save_private_signature(log);
+	signature_save_private(log->options, log->template, log->path);
 	text_puts(&log->row, LOG_HEADER);
 	escape(&log->row, span_of(signature));
 	if (write_row(log) == -1)
@@ -281,7 +184,7 @@ joblog_open(struct joblog *log, const struct options *o, struct template *templa
 	*log = (struct joblog){ .outlet.fd = -1, .options = o, .template = template };
 	if (o->output.joblog == NULL || (o->command.dry_run && o->output.resume == RESUME_NOT))
 		return;
-	signature_make(&signature, o, template, LOG_VERSION, FOR_ANYONE);
+	signature_make(&signature, o, template);
 	outlet_init(&log->outlet, open_file(o));
 	if (o->output.resume != RESUME_NOT)
 		read_history(log, o->output.joblog, signature.data);
@@ -318,73 +221,6 @@ joblog_inspect(struct joblog *log, const struct options *o)
 	mention_torn_row(log->outlet.fd, path);
 }
 
-static void
-put_seconds(struct text *row, int64_t ns)
-{
-	text_printf(
-	    row, "%" PRId64 ".%03" PRId64, ns / MILLISECOND / 1000, ns / MILLISECOND % 1000);
-}
-
-static void
-put_command(struct joblog *log, const struct job *job)
-{
-	struct text command = { 0 };
-
-	job_show(job, log->template, QUOTE_PORTABLE, &command);
-	escape(&log->row, text_span(&command));
-	text_free(&command);
-}
-
-static void
-put_items(struct text *row, const struct job *job)
-{
-	const struct item *item;
-
-	STAILQ_FOREACH(item, &job->items, link) {
-		text_puts(row, item != STAILQ_FIRST(&job->items) ? LOG_NEXT_ITEM : "");
-		for (const char *value = NULL; next_string(item_values(item), &value);) {
-			text_puts(row, value != item->values ? LOG_NEXT_VALUE : "");
-			escape(row, span_of(value));
-		}
-	}
-}
-
-void
-joblog_put_figures(struct text *row, const struct job *job, char separator)
-{
-	const struct result *result = &job->result;
-	bool has_status = result->cause == WEFT_CAUSE_RETURNED &&
-	    (result->kind == WEFT_COMPLETED || result->code != 0);
-
-	text_printf(row, "%" PRIu64 "%c:%c", job->number, separator, separator);
-	put_seconds(row, result->started_ns);
-	text_putc(row, separator);
-	put_seconds(row, result->wall_ns);
-	text_printf(row, "%c%" PRIu64 "%c%" PRIu64 "%c%d%c%d%c", separator, job->input_size,
-	    separator, job->streams[STREAM_OUT].received, separator, has_status ? result->code : -1,
-	    separator, result->cause == WEFT_CAUSE_SIGNAL ? result->code : 0, separator);
-}
-
-static void
-put_occurrences(struct text *row, const struct job *job)
-{
-	const struct item *item;
-
-	STAILQ_FOREACH(item, &job->items, link)
-		text_printf(row, "%s%" PRIu64, item != STAILQ_FIRST(&job->items) ? "," : "",
-		    item->occurrence);
-}
-
-static void
-put_reason(struct joblog *log, const struct job *job)
-{
-	struct text reason = { 0 };
-
-	reason_put(&reason, job, log->options, log->template);
-	escape(&log->row, text_span(&reason));
-	text_free(&reason);
-}
-
 static bool
 is_writable(const struct joblog *log)
 {
@@ -394,21 +230,9 @@ is_writable(const struct joblog *log)
 int
 joblog_write(struct joblog *log, const struct job *job, bool is_kept)
 {
-	const struct result *result = &job->result;
-
 	if (!is_writable(log))
 		return 0;
-	joblog_put_figures(&log->row, job, '\t');
-	put_command(log, job);
-	text_printf(
-	    &log->row, "\t%s\t%s\t", weft_kind_name(result->kind), weft_cause_name(result->cause));
-	put_items(&log->row, job);
-	text_printf(&log->row, "\t%d\t", job->tries);
-	put_seconds(&log->row, result->cpu_ns);
-	text_printf(&log->row, "\t%" PRIu64 "\t%d\t", result->peak_bytes, is_kept);
-	put_occurrences(&log->row, job);
-	text_printf(&log->row, "\t%s\t", reason_limit(result));
-	put_reason(log, job);
+	log_put_row(&log->row, job, log->options, log->template, is_kept);
 	if (write_row(log) == -1)
 		return -1;
 	log->position.kept_rows += is_kept;
@@ -452,18 +276,6 @@ joblog_read_again(struct joblog *log)
 {
 	history_free(log->history);
 	read_history(log, log->options->output.joblog, NULL);
-}
-
-uint64_t
-joblog_key(const struct job *job)
-{
-	struct text start = { 0 };
-	uint64_t key;
-
-	put_seconds(&start, job->result.started_ns);
-	key = log_key(job->number, start.data);
-	text_free(&start);
-	return key;
 }
 
 void

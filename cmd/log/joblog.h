@@ -31,9 +31,6 @@ int joblog_rewind(struct joblog *log, struct log_position position); /* drops th
 int joblog_check(struct joblog *log);                                /* after the last row */
 void joblog_read_again(
     struct joblog *log); /* gives a resume's history its own rows too; or exits */
-/* The columns ahead of Command, each followed by the separator. */
-void joblog_put_figures(struct text *row, const struct job *job, char separator);
-uint64_t joblog_key(const struct job *job); /* as in the kept_row that it would have */
 void joblog_close(struct joblog *log);
 
 #endif

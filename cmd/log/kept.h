@@ -3,7 +3,7 @@
 #define CMD_KEPT_H
 
 #include "common/hash.h"
-#include "common/std_stream.h"
+#include "job/job.h"
 #include "log/sidecar.h"
 
 struct kept {

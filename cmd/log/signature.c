@@ -1,15 +1,20 @@
 /* Existing logs hold these bytes, so a new option may add to them only when it is given. */
 #include "log/signature.h"
 
+#include <err.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "common/hash.h"
+#include "common/file.h"
 #include "common/quote.h"
 #include "job/variables.h"
+#include "log/sidecar.h"
 #include "template/program.h"
+
+/* Only the owner's signature depends on the values of variables, which may be secrets. */
+enum audience { FOR_ANYONE, FOR_OWNER };
 
 static void
 sign_string(struct text *signature, const char *option, struct span value)
@@ -146,8 +151,8 @@ sign_items(struct text *signature, const struct input_options *o)
 	text_puts(signature, o->rules.source.csv ? "--csv " : "");
 }
 
-void
-signature_make(struct text *signature, const struct options *o, const struct template *template,
+static void
+make_signature(struct text *signature, const struct options *o, const struct template *template,
     int version, enum audience audience)
 {
 	const char **words = allocate((o->command.count + 1) * sizeof(*words));
@@ -184,4 +189,106 @@ signature_has_blocks(const char *signature)
 		signature +=
 		    strspn(signature + strlen("--shard"), " /0123456789") + strlen("--shard");
 	return has_prefix(signature, "--pipe");
+}
+
+void
+signature_make(struct text *signature, const struct options *o, const struct template *template)
+{
+	make_signature(signature, o, template, LOG_VERSION, FOR_ANYONE);
+}
+
+/* Valid until the next call. */
+static const char *
+visible(const char *signature)
+{
+	static struct text line;
+
+	text_resize(&line, 0);
+	escape(&line, span_of(signature));
+	return text_string(&line);
+}
+
+static _Noreturn void
+offer_to_accept(void)
+{
+	errx(EXIT_TROUBLE,
+	    "to keep the jobs that have finished and go on with this one, add --accept-changes");
+}
+
+static void
+require_same(const struct options *o, const char *old, const struct text *signature)
+{
+	if (strcmp(old, text_string(signature)) == 0)
+		return;
+	warnx("%s: the log is of a different command, or of different settings",
+	    quoted(o->output.joblog));
+	warnx("it was: %s", visible(old));
+	warnx("it is:  %s", visible(text_string(signature)));
+	offer_to_accept();
+}
+
+/* Returns false if the log's own signature says as much, so that no LOG.signature is needed. */
+static bool
+make_private_signature(
+    struct text *signature, const struct options *o, const struct template *template)
+{
+	struct text public = { 0 };
+	bool says_more;
+
+	make_signature(&public, o, template, LOG_VERSION, FOR_ANYONE);
+	make_signature(signature, o, template, LOG_VERSION, FOR_OWNER);
+	says_more = signature->size > public.size;
+	text_free(&public);
+	return says_more;
+}
+
+static void
+check_private_signature(const struct options *o, const struct text *signature)
+{
+	char *path = realpath(o->output.joblog, NULL);
+	struct text old = { 0 };
+	struct sidecar file;
+
+	sidecar_find(&file, path != NULL ? path : o->output.joblog, SIDECAR_SIGNATURE);
+	if (file.fd == -1 || read_whole(file.fd, &old) == -1 || old.size < file.start) {
+		warnx("%s is missing or damaged, so the values of --env cannot be checked",
+		    quoted(file.path.data));
+		offer_to_accept();
+	}
+	require_same(o, old.data + file.start, signature);
+	text_free(&old);
+	sidecar_close(&file, true);
+	free(path);
+}
+
+void
+signature_check(const struct options *o, const struct template *template, const struct history *old)
+{
+	struct text signature = { 0 }, private = { 0 };
+
+	make_signature(&signature, o, template, old->version, FOR_ANYONE);
+	require_same(o, text_string(&old->signature), &signature);
+	if (old->version == LOG_VERSION && make_private_signature(&private, o, template))
+		check_private_signature(o, &private);
+	text_free(&signature);
+	text_free(&private);
+}
+
+/* It comes before the header that needs it, and a plain resume writes the same bytes again. */
+void
+signature_save_private(const struct options *o, const struct template *template, const char *log)
+{
+	struct text signature = { 0 };
+	struct sidecar file;
+
+	if (log == NULL)
+		return;
+	sidecar_find(&file, log, SIDECAR_SIGNATURE);
+	if (!make_private_signature(&signature, o, template))
+		sidecar_remove(&file);
+	else if (sidecar_create(&file) == -1 ||
+	    write_at(file.fd, signature.data, signature.size + 1, file.start) == -1)
+		err(EXIT_TROUBLE, "the job log needs %s", quoted(file.path.data));
+	sidecar_close(&file, true);
+	text_free(&signature);
 }

@@ -2,18 +2,19 @@
 #ifndef CMD_SIGNATURE_H
 #define CMD_SIGNATURE_H
 
+#include "log/history.h"
 #include "options/options.h"
 #include "template/template.h"
 
-/* Only the owner's signature depends on the values of variables, which may be secrets. */
-enum audience { FOR_ANYONE, FOR_OWNER };
-
-/*
- * The command, with all else that decides what an item is or what a job makes of it, as a log of
- * the given version has it.
- */
-void signature_make(struct text *signature, const struct options *options,
-    const struct template *template, int version, enum audience audience);
+/* Adds the command, with all else that decides what an item is or what a job makes of it. */
+void signature_make(
+    struct text *signature, const struct options *options, const struct template *template);
+/* Exits with a message unless the old log is of the same command and settings. */
+void signature_check(
+    const struct options *options, const struct template *template, const struct history *old);
+/* Writes or removes LOG.signature, which also covers the values of --env.  log may be NULL. */
+void signature_save_private(
+    const struct options *options, const struct template *template, const char *log);
 bool signature_has_shard(const char *signature);
 bool signature_has_blocks(const char *signature);
 

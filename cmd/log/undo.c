@@ -16,11 +16,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/fd.h"
 #include "common/file.h"
 #include "common/quote.h"
+
+enum { CONTEXT_BYTES = 512 };
 
 /* The names of the two files follow, each with a NUL, and then the piece. */
 struct head {
@@ -31,6 +34,71 @@ struct head {
 
 static const struct span NO_PIECE = { "", 0 };
 static const uint64_t NEVER_STANDS = UINT64_MAX; /* as the progress of a preview */
+
+static struct digest
+digest_before(uint64_t offset, int reader)
+{
+	uint64_t size = MIN(offset, CONTEXT_BYTES);
+
+	return digest_file(reader, offset - size, size);
+}
+
+/* Starts a tail where the next write to fd will go.  reader is the same file, open for reading. */
+static void
+tail_begin(struct tail *tail, int fd, int reader)
+{
+	struct stat status = { 0 };
+
+	fstat(fd, &status);
+	tail->inode = status.st_ino;
+	tail->offset = (uint64_t)next_write_offset(fd);
+	tail->before = digest_before(tail->offset, reader);
+}
+
+/*
+ * Does the file hold nothing from the tail's offset on but what weft wrote there? piece is what was
+ * being added to the tail, of which any first part may have arrived.  A copy of the file is
+ * recognised by the bytes before the tail.  Device numbers are not compared, since they differ
+ * between hosts.
+ */
+static bool
+tail_is_intact(const struct tail *tail, struct span piece, int reader)
+{
+	uint64_t end = tail->offset + tail->bytes.size, size;
+	struct digest arrived = { 0 };
+	struct stat status;
+
+	if (fstat(reader, &status) == -1 || !S_ISREG(status.st_mode))
+		return false;
+	size = (uint64_t)status.st_size;
+	if (status.st_ino == tail->inode && size == 0)
+		return true;
+	if ((status.st_ino != tail->inode && tail->before.size == 0) ||
+	    !digests_agree(tail->before, digest_before(tail->offset, reader)))
+		return false;
+	if (size == tail->offset)
+		return true;
+	if (size < end || size - end > piece.size)
+		return false;
+	digest_add(&arrived, (struct span){ piece.data, (size_t)(size - end) });
+	return digests_agree(arrived, digest_file(reader, end, size - end)) &&
+	    digests_agree(tail->bytes, digest_file(reader, tail->offset, tail->bytes.size));
+}
+
+/* A descriptor that does not append would otherwise go on beyond the end. */
+static int
+tail_cut(const struct tail *tail, int fd)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) == -1)
+		return -1;
+	if ((uint64_t)status.st_size <= tail->offset)
+		return 0;
+	if (ftruncate(fd, (off_t)tail->offset) == -1)
+		return -1;
+	return lseek(fd, 0, SEEK_END) == -1 ? -1 : 0;
+}
 
 static int
 write_record(struct undo *undo, uint64_t progress, enum std_stream tail, struct span piece)

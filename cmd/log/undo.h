@@ -2,10 +2,9 @@
 #ifndef CMD_UNDO_H
 #define CMD_UNDO_H
 
-#include "common/std_stream.h"
+#include "common/hash.h"
 #include "log/joblog.h"
 #include "log/sidecar.h"
-#include "log/tail.h"
 
 enum { UNDO_MAX_PIECE = 128 << 10 }; /* in one write */
 
@@ -14,6 +13,17 @@ enum writing {
 	WRITING_MESSAGE, /* of weft's own: taken out if that is possible */
 	WRITING_OUTPUT,  /* of a job: stands once the log has moved on */
 	WRITING_PREVIEW  /* output that is also kept for the resume: never stands */
+};
+
+/*
+ * The end of an output file that no row of the log accounts for yet, and how to recognise it later.
+ * All zeros is none.  This struct is stored in the file as it is.
+ */
+struct tail {
+	uint64_t inode, offset;
+	struct digest before; /* of the bytes just ahead of it */
+	struct digest bytes;
+	uint64_t has_output; /* of a job, and not only weft's messages */
 };
 
 struct undo {

@@ -1,3 +1,14 @@
+/*
+ * A log of version 1 or 2 does not say which occurrence of an item a row is for, so that has to be
+ * worked out from the item's values and its job's number.  The rows of an item are first gathered
+ * into jobs: a row continues the job that has its number, unless that job has completed.
+ *
+ * As long as each number has always meant one item, the order of the numbers is that of the
+ * occurrences.  Otherwise nothing tells which of two equal items a row was for.  The completed jobs
+ * then count as the first occurrences, which is how those versions resumed, so that none of them
+ * runs twice.
+ */
+
 #include "log/upgrade.h"
 
 #include <err.h>
@@ -11,9 +22,170 @@
 
 #include "common/file.h"
 #include "common/quote.h"
-#include "log/occurrences.h"
+#include "log/parse.h"
 #include "log/sidecar.h"
 #include "log/signature.h"
+
+enum rank { RANK_COMPLETED, RANK_FAILED, RANK_WAITING /* unfinished, or its output is kept */ };
+
+struct mention {
+	uint64_t item, number; /* the first is a hash */
+	size_t row;            /* its row's first mention */
+	size_t index;          /* its own, since they are sorted in place */
+	size_t successor;      /* the later mention that continues its job, or 0 */
+	enum job_status status;
+	bool is_kept;
+	uint64_t occurrence;
+};
+
+struct occurrences {
+	struct mention *mentions; /* of an item by a row, in the order of the log */
+	size_t count;
+	struct hash_map items_by_number;
+	bool numbers_have_moved; /* they are not places in one list; the caller may set this */
+	struct text values;
+};
+
+/* Returns false if the row is damaged. */
+static bool
+occurrences_add_row(struct occurrences *all, struct log_row *row)
+{
+	uint64_t items = span_hash(span_of(row->columns[COLUMN_ITEM]));
+	uint64_t *earlier = hash_map_at(&all->items_by_number,
+	    span_hash((struct span){ (const char *)&row->number, sizeof(row->number) }));
+	size_t first = all->count;
+
+	all->numbers_have_moved |= *earlier != 0 && *earlier != items;
+	*earlier = items;
+	for (; row->next_item != NULL; all->count++) {
+		if (!log_parse_item(row, &all->values))
+			return false;
+		all->mentions = grow(all->mentions, all->count, sizeof(*all->mentions));
+		all->mentions[all->count] = (struct mention){
+			.item = span_hash(text_span(&all->values)),
+			.number = row->number,
+			.row = first,
+			.index = all->count,
+			.status = status_of(row->result.kind, row->result.cause),
+			.is_kept = row->is_kept,
+		};
+	}
+	all->numbers_have_moved |= all->count > first + 1;
+	return true;
+}
+
+static int
+compare(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+static int
+by_index(const void *left, const void *right)
+{
+	const struct mention *a = left, *b = right;
+
+	return compare(a->index, b->index);
+}
+
+static int
+by_item(const void *left, const void *right)
+{
+	const struct mention *a = left, *b = right;
+
+	return a->item != b->item ? compare(a->item, b->item) : by_index(a, b);
+}
+
+static int
+by_number(const void *left, const void *right)
+{
+	const struct mention *a = left, *b = right;
+
+	return a->item == b->item && a->number != b->number ? compare(a->number, b->number) :
+	                                                      by_item(a, b);
+}
+
+static enum rank
+rank_of(const struct mention *mention)
+{
+	if (mention->is_kept || mention->status == JOB_UNFINISHED)
+		return RANK_WAITING;
+	return mention->status == JOB_COMPLETED ? RANK_COMPLETED : RANK_FAILED;
+}
+
+static int
+by_rank(const void *left, const void *right)
+{
+	const struct mention *a = left, *b = right;
+
+	return a->item == b->item && rank_of(a) != rank_of(b) ? compare(rank_of(a), rank_of(b)) :
+	                                                        by_number(a, b);
+}
+
+static void
+sort(struct occurrences *all, int (*order)(const void *, const void *))
+{
+	qsort(all->mentions, all->count, sizeof(*all->mentions), order);
+}
+
+/* Could the later one be the same job, run again? */
+static bool
+may_follow(const struct mention *earlier, const struct mention *later)
+{
+	return earlier->item == later->item && earlier->row != later->row &&
+	    earlier->status != JOB_COMPLETED;
+}
+
+static void
+join_same_numbers(struct occurrences *all)
+{
+	sort(all, by_number);
+	for (struct mention *at = all->mentions; at + 1 < all->mentions + all->count; at++)
+		if (may_follow(at, at + 1) && at->number == at[1].number)
+			at->successor = at[1].index;
+}
+
+/* A finished row also continues the oldest job of its item that is open, whatever its number. */
+static void
+join_other_numbers(struct occurrences *all)
+{
+	struct mention *open = all->mentions;
+
+	sort(all, by_item);
+	for (struct mention *at = open; at < all->mentions + all->count; at++) {
+		while (open < at &&
+		    (open->item != at->item || open->status == JOB_COMPLETED ||
+		        (open->successor != 0 && open->successor != at->index)))
+			open++;
+		if (open < at && rank_of(at) != RANK_WAITING && may_follow(open, at))
+			(open++)->successor = at->index;
+	}
+}
+
+static void
+occurrences_work_out(struct occurrences *all)
+{
+	uint64_t occurrence = 0;
+
+	if (all->count == 0)
+		return;
+	join_same_numbers(all);
+	if (all->numbers_have_moved) {
+		join_other_numbers(all);
+		sort(all, by_rank);
+	}
+	for (size_t i = 0; i < all->count; i++) {
+		if (i > 0 && all->mentions[i].item != all->mentions[i - 1].item)
+			occurrence = 0;
+		if (all->mentions[i].successor == 0)
+			all->mentions[i].occurrence = ++occurrence;
+	}
+	sort(all, by_index);
+	for (size_t i = all->count; i-- > 0;)
+		if (all->mentions[i].successor != 0)
+			all->mentions[i].occurrence =
+			    all->mentions[all->mentions[i].successor].occurrence;
+}
 
 /* Steps through whole lines.  The copy is without its line end, and may be taken apart. */
 static bool
@@ -69,7 +241,7 @@ put_row(struct text *log, struct log_row *row, struct occurrences *all, size_t *
 	for (int i = 0; i <= COLUMN_KEPT; i++)
 		text_printf(log, "%s\t", row->columns[i]);
 	while (row->next_item != NULL && log_parse_item(row, &all->values))
-		text_printf(log, "%" PRIu64 "%s", occurrences_at(all, (*mention)++),
+		text_printf(log, "%" PRIu64 "%s", all->mentions[(*mention)++].occurrence,
 		    row->next_item != NULL ? "," : "\t\t");
 	put_reason(log, row);
 }
@@ -89,7 +261,9 @@ convert_rows(struct text *log, struct span rows, int version, bool numbers_have_
 			put_row(log, &row, &all, &mention);
 		text_putc(log, '\n');
 	}
-	occurrences_free(&all);
+	free(all.mentions);
+	hash_map_free(&all.items_by_number);
+	text_free(&all.values);
 	text_free(&line);
 }
 

@@ -6,8 +6,8 @@
 #include "common/jobserver.h"
 #include "common/quote.h"
 #include "options/values.h"
-#include "template/first_word.h"
 #include "template/program.h"
+#include "template/shell.h"
 
 enum { LEAST_NICE = -20, MOST_NICE = 19 };
 
@@ -123,7 +123,7 @@ choose_shell(struct command_options *o)
 		o->shell = true;
 		o->quote |= program_exists(first);
 	} else if (!o->quote) {
-		o->shell = first_word_is_script(first, o->syntax, o->workdir);
+		o->shell = shell_is_needed(first, o->syntax, o->workdir);
 	}
 }
 
@@ -147,8 +147,7 @@ check_renamed(const struct command_options *o)
 static bool
 make_wants_dry_run(void)
 {
-	const char *variable = getenv("MAKEFLAGS");
-	struct make_flags flags = make_flags_parse(variable != NULL ? variable : "");
+	struct make_flags flags = make_flags_parse(getenv("MAKEFLAGS"));
 
 	text_free(&flags.auth);
 	return flags.is_dry;

@@ -1,47 +1,6 @@
 #include "options/confine.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-static void
-add_string(struct strings *strings, const char *string)
-{
-	APPEND(strings->at, strings->count, string);
-}
-
-static void
-allow_read(struct option_use use)
-{
-	struct confine_options *o = use.target;
-
-	o->sandbox = true;
-	add_string(&o->readable, use.value);
-}
-
-static void
-allow_write(struct option_use use)
-{
-	struct confine_options *o = use.target;
-
-	o->sandbox = true;
-	add_string(&o->writable, use.value);
-}
-
-static void
-allow_net(struct option_use use)
-{
-	struct confine_options *o = use.target;
-
-	o->sandbox = o->allow_net = true;
-}
-
-static void
-explain(struct option_use use)
-{
-	struct confine_options *o = use.target;
-
-	o->sandbox = o->explain = true;
-}
 
 static void
 add_variable(struct option_use use)
@@ -50,18 +9,10 @@ add_variable(struct option_use use)
 
 	if (*use.value == '\0' || *use.value == '=')
 		usage_error("%s needs the name of a variable", use.name);
-	add_string(&o->variables, use.value);
+	APPEND(o->variables.at, o->variables.count, use.value);
 	if (strchr(use.value, '=') == NULL) /* it may be a list of names, as in GNU parallel */
 		for (const char *at = use.value; (at = strchr(at, ',')) != NULL;)
-			add_string(&o->variables, ++at);
-}
-
-static void
-set_pids(struct option_use use)
-{
-	struct confine_options *o = use.target;
-
-	o->pids = parse_count(use.name, use.value);
+			APPEND(o->variables.at, o->variables.count, ++at);
 }
 
 /* clang-format off */
@@ -70,17 +21,17 @@ set_pids(struct option_use use)
 const struct option_row CONFINE_ROWS[] = {
 	{ .help = "Confinement:" },
 	{ "--sandbox", NULL, SWITCH(sandbox), "no network, and no files but the system's programs" },
-	{ "--allow-read", "PATH", CALL(allow_read),
+	{ "--allow-read", "PATH", LIST(readable),
 	    "let a sandboxed job read and run what is under PATH" },
-	{ "--allow-write", "PATH", CALL(allow_write), "let it also write there; PATH may have placeholders" },
-	{ "--allow-net", NULL, CALL(allow_net), "let it use the network" },
-	{ "--explain", NULL, CALL(explain), "say what the sandbox refuses, and how to allow it" },
+	{ "--allow-write", "PATH", LIST(writable), "let it also write there; PATH may have placeholders" },
+	{ "--allow-net", NULL, SWITCH(allow_net), "let it use the network" },
+	{ "--explain", NULL, SWITCH(explain), "say what the sandbox refuses, and how to allow it" },
 	{ "--env", "NAME[=VALUE]", CALL(add_variable),
 	    "give jobs this variable, even in the sandbox" },
 	{ "--memory", "SIZE", SIZE(memory), "memory that a job may really use" },
 	{ "--address-space", "SIZE", SIZE(address_space), "address space for each process" },
 	{ "--cpu-time", "TIME", LIMIT(cpu_ms), "CPU time for all of a job's processes" },
-	{ "--pids-limit", "N", CALL(set_pids), "a job's processes and threads at once" },
+	{ "--pids-limit", "N", COUNT(pids), "a job's processes and threads at once" },
 	{ "--cgroup", "PATH", STRING(cgroup), "let the kernel count, in this delegated cgroup" },
 	{ "--contain", NULL, SWITCH(contain), "run jobs in PID namespaces" },
 	{ 0 }

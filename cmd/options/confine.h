@@ -5,11 +5,6 @@
 #include "options/table.h"
 #include "options/values.h"
 
-struct strings {
-	const char **at;
-	size_t count;
-};
-
 struct confine_options {
 	bool sandbox, allow_net, explain, contain;
 	struct strings readable, writable, variables;

@@ -127,31 +127,31 @@ take_threshold(struct halt *halt, const char *value)
 	return halt->count > 0 && percent <= 100;
 }
 
-static struct halt
-parse_halt(const char *option, const char *value)
+static void
+set_halt(struct option_use use)
 {
-	struct halt halt = { .when = HALT_NEVER };
-	const char *at = halt_in_words(value);
+	struct halt *halt = &((struct control_options *)use.target)->halt;
+	const char *at = halt_in_words(use.value);
 	bool known = true;
 
+	*halt = (struct halt){ .when = HALT_NEVER };
 	if (strcmp(at, "never") == 0)
-		return halt;
+		return;
 	if (take(&at, "now,"))
-		halt.when = HALT_NOW;
+		halt->when = HALT_NOW;
 	else if (take(&at, "soon,"))
-		halt.when = HALT_SOON;
+		halt->when = HALT_SOON;
 	if (take(&at, "success="))
-		halt.on = HALT_ON_SUCCESS;
+		halt->on = HALT_ON_SUCCESS;
 	else if (take(&at, "done="))
-		halt.on = HALT_ON_DONE;
-	else if (decimal_before(value, "%") > 0) /* another older spelling */
-		halt.when = HALT_SOON;
+		halt->on = HALT_ON_DONE;
+	else if (decimal_before(use.value, "%") > 0) /* another older spelling */
+		halt->when = HALT_SOON;
 	else
 		known = take(&at, "fail=");
-	if (!known || halt.when == HALT_NEVER || !take_threshold(&halt, at))
-		bad_value(option, value,
+	if (!known || halt->when == HALT_NEVER || !take_threshold(halt, at))
+		bad_value(use.name, use.value,
 		    "now or soon, a comma, and fail=N, success=N or done=N, where N may be 20%");
-	return halt;
 }
 
 static void
@@ -193,14 +193,6 @@ set_tries(struct option_use use)
 	o->tries = parse_count(use.name, use.value);
 }
 
-static void
-set_halt(struct option_use use)
-{
-	struct control_options *o = use.target;
-
-	o->halt = parse_halt(use.name, use.value);
-}
-
 /* clang-format off */
 #define GROUP struct control_options
 
@@ -233,8 +225,7 @@ control_options_init(struct control_options *o)
 static int
 slots_under_make(void)
 {
-	const char *variable = getenv("MAKEFLAGS");
-	struct make_flags flags = make_flags_parse(variable != NULL ? variable : "");
+	struct make_flags flags = make_flags_parse(getenv("MAKEFLAGS"));
 	bool has_joined = jobserver_join(text_string(&flags.auth));
 
 	text_free(&flags.auth);

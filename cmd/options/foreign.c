@@ -1,4 +1,5 @@
-#include "options/foreign.h"
+/* The options of GNU parallel and xargs that weft lacks, each with the nearest thing it has. */
+#include "options/table.h"
 
 /* clang-format off */
 const struct option_row FOREIGN_ROWS[] = {

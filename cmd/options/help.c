@@ -1,5 +1,4 @@
-#include "options/help.h"
-
+/* The options with which weft tells about itself.  Each prints to stdout and exits. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

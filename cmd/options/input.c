@@ -20,17 +20,6 @@ parse_escapes(const char *option, const char *value, struct text *separator)
 }
 
 static void
-parse_shard(const char *option, const char *value, uint64_t *shard, uint64_t *shards)
-{
-	const char *slash = strchr(value, '/');
-
-	*shard = (uint64_t)leading_number(value, "/", INT_MAX);
-	*shards = slash != NULL ? (uint64_t)leading_number(slash + 1, "", INT_MAX) : 0;
-	if (*shard == 0 || *shard > *shards)
-		bad_value(option, value, "K/N, with K from 1 to N");
-}
-
-static void
 add_source(struct input_options *o, struct source source)
 {
 	APPEND(o->sources, o->source_count, source);
@@ -184,8 +173,12 @@ static void
 set_shard(struct option_use use)
 {
 	struct input_options *o = use.target;
+	const char *slash = strchr(use.value, '/');
 
-	parse_shard(use.name, use.value, &o->shard, &o->shards);
+	o->shard = (uint64_t)leading_number(use.value, "/", INT_MAX);
+	o->shards = slash != NULL ? (uint64_t)leading_number(slash + 1, "", INT_MAX) : 0;
+	if (o->shard == 0 || o->shard > o->shards)
+		bad_value(use.name, use.value, "K/N, with K from 1 to N");
 }
 
 /* clang-format off */

@@ -4,8 +4,6 @@
  */
 #include "options/options.h"
 
-#include "options/foreign.h"
-#include "options/help.h"
 #include "options/values.h"
 
 /* A job's path must be known before it starts, and be the same in a resume. */
@@ -50,6 +48,8 @@ options_parse(struct options *o, int argc, char **argv)
 			usage_error("--status takes a log, and no command");
 		return;
 	}
+	o->confine.sandbox |= o->confine.readable.count > 0 || o->confine.writable.count > 0 ||
+	    o->confine.allow_net || o->confine.explain;
 	o->command.syntax.has_output = o->output.output != NULL;
 	o->command.syntax.names.expected =
 	    o->input.header_lines > 0 && !o->input.pipe && !o->input.has_parts;

@@ -198,6 +198,20 @@ table_set_size(struct option_use use)
 }
 
 void
+table_set_count(struct option_use use)
+{
+	*(int *)use.target = parse_count(use.name, use.value);
+}
+
+void
+table_add_string(struct option_use use)
+{
+	struct strings *strings = use.target;
+
+	APPEND(strings->at, strings->count, use.value);
+}
+
+void
 table_refuse(struct option_use use)
 {
 	usage_error("%s is not supported; %s", use.name, use.row->help);

@@ -4,6 +4,11 @@
 
 #include "common/text.h"
 
+struct strings {
+	const char **at;
+	size_t count;
+};
+
 /* One use of an option on the command line. */
 struct option_use {
 	const struct option_group *table;
@@ -41,14 +46,21 @@ struct option_group {
 #define TIME(field) SET(table_set_time, int64_t, field)
 #define LIMIT(field) SET(table_set_limit, int64_t, field) /* a time that is not 0 */
 #define SIZE(field) SET(table_set_size, uint64_t, field)
+#define COUNT(field) SET(table_set_count, int, field)
+#define LIST(field) SET(table_add_string, struct strings, field) /* for an option that repeats */
 #define REFUSE NULL, CALL(table_refuse)
 /* clang-format on */
+
+/* The groups that have no struct of their own, from help.c and foreign.c. */
+extern const struct option_row HELP_ROWS[], FOREIGN_ROWS[];
 
 void table_set_true(struct option_use use);
 void table_set_string(struct option_use use);
 void table_set_time(struct option_use use);
 void table_set_limit(struct option_use use);
 void table_set_size(struct option_use use);
+void table_set_count(struct option_use use);
+void table_add_string(struct option_use use);
 _Noreturn void table_refuse(struct option_use use);
 
 /* Calls set for each option, and returns the words that are left.  Exits on bad usage. */

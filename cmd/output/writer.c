@@ -237,37 +237,20 @@ writer_write_line(enum std_stream stream, struct span line)
 	writer_write(stream, line, NULL);
 }
 
-__attribute__((format(printf, 2, 0))) static void
-say(struct unwritten *owner, const char *format, va_list arguments)
+void
+writer_remark(struct unwritten *owner, const char *format, ...)
 {
 	struct text line = { 0 };
+	va_list arguments;
 
 	text_puts(&line, mid_line ? "\nweft: " : "weft: ");
+	va_start(arguments, format);
 	text_vprintf(&line, format, arguments);
+	va_end(arguments);
 	text_putc(&line, '\n');
 	prepare_for(STREAM_ERR, '\n');
 	fill(last_segment(STREAM_ERR, owner, owner != NULL), text_span(&line));
 	text_free(&line);
-}
-
-void
-writer_say(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	say(NULL, format, arguments);
-	va_end(arguments);
-}
-
-void
-writer_remark(struct unwritten *owner, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	say(owner, format, arguments);
-	va_end(arguments);
 }
 
 void

@@ -32,7 +32,7 @@ void writer_write_line(enum std_stream stream, struct span line); /* after endin
 /* For a line that the caller writes ahead of the queue.  Must it first end an open one? */
 bool writer_yield_line(enum std_stream stream);
 /* A line of weft's own on stderr, with its name in front. */
-void writer_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+#define writer_say(...) writer_remark(NULL, __VA_ARGS__)
 /* The same, about a job, with whose output it belongs. */
 void writer_remark(struct unwritten *owner, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -123,7 +123,7 @@ keep_output(struct committer *c, struct job *job)
 	struct unwritten *unwritten = &job->unwritten;
 	const char *stuck =
 	    undo_awaits_row(&c->undo) ? undo_withdraw_output(&c->undo, unwritten) : NULL;
-	uint64_t key = job->kept != NULL ? job->kept->key : joblog_key(job);
+	uint64_t key = job->kept != NULL ? job->kept->key : log_key_of_job(job);
 
 	if (unwritten->error == 0 && kept_save(&c->kept, key, unwritten->spools) == -1)
 		unwritten->error = c->keep_error = errno;

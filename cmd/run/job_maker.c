@@ -7,6 +7,7 @@
  */
 #include "run/job_maker.h"
 
+#include <bsd/stdlib.h>
 #include <err.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -272,15 +273,21 @@ static struct item *
 next_item(struct job_maker *maker)
 {
 	struct item *item;
+	size_t drawn;
 
 	if (!maker->options->input.shuffle)
 		return read_item(maker);
 	while ((item = read_item(maker)) != NULL) {
 		if (maker->has_targets && !maker->options->input.fill && item->refusal == NULL)
 			claim_target(maker, item);
-		shuffle_add(&maker->shuffle, item);
+		APPEND(maker->unshuffled, maker->unshuffled_count, item);
 	}
-	return is_final(maker->state) ? shuffle_take(&maker->shuffle) : NULL;
+	if (!is_final(maker->state) || maker->unshuffled_count == 0)
+		return NULL;
+	drawn = arc4random_uniform((uint32_t)MIN(maker->unshuffled_count, UINT32_MAX));
+	item = maker->unshuffled[drawn];
+	maker->unshuffled[drawn] = maker->unshuffled[--maker->unshuffled_count];
+	return item;
 }
 
 static void

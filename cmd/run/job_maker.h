@@ -8,7 +8,6 @@
 #include "options/options.h"
 #include "output/target.h"
 #include "run/packer.h"
-#include "run/shuffle.h"
 
 struct job_maker {
 	const struct options *options;
@@ -31,7 +30,8 @@ struct job_maker {
 	bool is_out_of_order;  /* -k was asked for, and an item is run after its turn */
 	struct job_queue ready;
 
-	struct shuffle shuffle;
+	struct item **unshuffled; /* under --shuf, the items that have yet to be drawn */
+	size_t unshuffled_count;
 	struct packer packer;
 	size_t share; /* items to a job, once the input has ended */
 	uint64_t groups, last_number;

@@ -13,6 +13,7 @@
 
 #include "template/program.h"
 #include "template/shell.h"
+#include "template/stages.h"
 #include "template/taint.h"
 
 static const char RUNNERS_OF_CODE[] =

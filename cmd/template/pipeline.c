@@ -77,7 +77,7 @@ static const char TROUBLE[] =
 	"}\n"
 
 static void
-put_names(struct text *prelude, const struct stages *stages)
+put_names(struct text *prelude, const struct pipeline_stages *stages)
 {
 	struct text shown = { 0 };
 
@@ -97,7 +97,7 @@ put_names(struct text *prelude, const struct stages *stages)
 }
 
 static void
-put_prelude(struct text *prelude, const struct stages *stages, bool is_strict)
+put_prelude(struct text *prelude, const struct pipeline_stages *stages, bool is_strict)
 {
 	put_names(prelude, stages);
 	text_puts(prelude, "weft_trouble=");
@@ -133,7 +133,7 @@ only_waits(const char *script)
 static bool
 rewrite(struct word *word, const char *script, struct script_reading how)
 {
-	struct stages *stages = how.stages;
+	struct pipeline_stages *stages = how.stages;
 	struct text error = { 0 };
 	bool is_rewritten;
 
@@ -180,7 +180,7 @@ void
 pipeline_check(
     struct checked_script *checked, const char *script, struct syntax syntax, bool is_strict)
 {
-	struct stages stages = { .is_traced = may_trace(script) };
+	struct pipeline_stages stages = { .is_traced = may_trace(script) };
 	struct outline outline = { 0 };
 	struct script_reading how = { .syntax = syntax, .outline = &outline, .stages = &stages };
 

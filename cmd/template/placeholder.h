@@ -2,7 +2,7 @@
 #ifndef CMD_PLACEHOLDER_H
 #define CMD_PLACEHOLDER_H
 
-#include "template/names.h"
+#include "common/text.h"
 
 #define OUTPUT_PLACEHOLDER "{out}"
 
@@ -29,6 +29,14 @@ struct placeholder {
 	size_t column;        /* from 1; 0 for every value in turn */
 	bool from_end;        /* the column is counted from the last value */
 	struct span spelling; /* of an edit; it is borrowed */
+};
+
+/* The names that a header gives to values, as in {sample}. */
+struct names {
+	bool expected;         /* there is a header; until it is read, any name is the first's */
+	const char *const *at; /* one for each value; it may be empty */
+	size_t count;
+	bool is_sheet, is_table; /* --csv and --colsep, under which a header may have been meant */
 };
 
 /* How to read a command's words. */

@@ -2,38 +2,17 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+
+#include "base/path.h"
 
 #define FUNCTION_PREFIX "BASH_FUNC_"
-
-static bool
-is_program(const char *path)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
 
 bool
 program_exists(const char *name)
 {
-	const char *directories = getenv("PATH") != NULL ? getenv("PATH") : "/bin:/usr/bin";
-	struct text path = { 0 };
-	bool found = false;
+	char found[PATH_MAX];
 
-	if (strchr(name, '/') != NULL)
-		return is_program(name);
-	while (!found && directories != NULL) {
-		int length = (int)strcspn(directories, ":");
-
-		text_resize(&path, 0);
-		text_printf(&path, "%.*s%s%s", length, directories, length > 0 ? "/" : "", name);
-		found = is_program(path.data);
-		directories = directories[length] == ':' ? directories + length + 1 : NULL;
-	}
-	text_free(&path);
-	return found;
+	return path_find_program(name, false, found);
 }
 
 const char *

@@ -1,8 +1,6 @@
 /*
- * Tells which quotes are open at each placeholder, and which carriers each word draws on.
- *
- * Two forms are rewritten when they hold a placeholder: `...` becomes $(...), and a quoted
- * here-document becomes an unquoted one with its special characters escaped.
+ * Tells which quotes are open at each placeholder, and which carriers each word draws on.  A `...`
+ * that holds a placeholder is rewritten as $(...).
  */
 #include "template/quoting.h"
 
@@ -32,8 +30,8 @@ expose(struct scanner *s, enum exposure exposure)
 	guard_expose(s->how.guard, exposure, s->at.command);
 }
 
-static void
-copy_literal(struct scanner *s, char quote)
+void
+scan_literal(struct scanner *s, char quote)
 {
 	note(s, (const char[]){ *s->in, '\0' });
 	s->quote = quote;
@@ -62,8 +60,7 @@ repeat_hole(struct scanner *s, struct hole *hole)
 	hole->to = hole->at + quotes;
 }
 
-/* before and after lead from the quote that is open into double quotes, and back. */
-static bool
+bool
 scan_placeholder(struct scanner *s, char quote, const char *before, const char *after)
 {
 	struct placeholder placeholder;
@@ -94,9 +91,8 @@ scan_placeholder(struct scanner *s, char quote, const char *before, const char *
 	return true;
 }
 
-/* ${1} and ${#} are the shell's, although a placeholder seems to follow the dollar. */
-static bool
-sees_parameter(const struct scanner *s)
+bool
+scan_sees_parameter(const struct scanner *s)
 {
 	return s->in[0] == '$' && s->in[1] == '{' && is_in(s->in[2], NAME_BYTES "#!@*?$-");
 }
@@ -108,16 +104,15 @@ scan_single_quotes(struct scanner *s, bool escapes)
 		if (scan_placeholder(s, '\'', "'\"", escapes ? "\"$'" : "\"'"))
 			continue;
 		s->needs_its_shell |= escapes && has_prefix(s->in, "\\'");
-		if (sees_parameter(s) ||
+		if (scan_sees_parameter(s) ||
 		    (escapes && *s->in == '\\' && !scan_sees_placeholder(s, 1)))
-			copy_literal(s, '\0');
-		copy_literal(s, escapes ? '"' : '\'');
+			scan_literal(s, '\0');
+		scan_literal(s, escapes ? '"' : '\'');
 	}
 	copy_closing(s, "'");
 }
 
-/* One step between double quotes, in arithmetic or in a here-document. */
-static void
+void
 scan_quoted(struct scanner *s)
 {
 	if (scan_placeholder(s, '"', "", "") || scan_expansion(s, true))
@@ -126,7 +121,7 @@ scan_quoted(struct scanner *s)
 		scan_emit(s, "\\");
 	else if (*s->in == '\\')
 		scan_copy(s, 1);
-	copy_literal(s, s->at.repeats != NULL && !s->at.in_arithmetic ? '"' : '\0');
+	scan_literal(s, s->at.repeats != NULL && !s->at.in_arithmetic ? '"' : '\0');
 }
 
 /* Stops before the closing byte that matches an opening one which was just copied. */
@@ -203,7 +198,7 @@ scan_operand(struct scanner *s, bool in_quotes)
 	while (scan_has_more(s) && *s->in != '}') {
 		s->in_doubt |= is_in(*s->in, "'\"");
 		if (plain_apostrophes && *s->in == '\'')
-			copy_literal(s, '\0');
+			scan_literal(s, '\0');
 		else
 			scan_unquoted(s);
 	}
@@ -312,7 +307,7 @@ scan_plain_dollar(struct scanner *s, bool in_quotes)
 		judge_modifier(s, s->in[1]);
 	if (scan_sees_placeholder(s, 1) || !is_in(s->in[1], NAME_BYTES "@*")) {
 		scan_emit(s, scan_sees_placeholder(s, 1) ? "\\" : "");
-		copy_literal(s, '\0');
+		scan_literal(s, '\0');
 		return;
 	}
 	scan_copy(s, 1);
@@ -337,7 +332,8 @@ scan_dollar(struct scanner *s, bool in_quotes)
 	} else if (s->in[1] == '{' && is_in(s->in[2], " \t\n|")) {
 		scan_copy(s, 3);
 		scan_substitution(s, "}", in_quotes);
-	} else if ((sees_parameter(s) || !scan_sees_placeholder(s, 1)) && scan_copy_if(s, "${")) {
+	} else if ((scan_sees_parameter(s) || !scan_sees_placeholder(s, 1)) &&
+	    scan_copy_if(s, "${")) {
 		scan_parameter(s, in_quotes);
 	} else if (!in_quotes && scan_copy_if(s, "$'")) {
 		scan_single_quotes(s, true);
@@ -365,7 +361,7 @@ scan_backquotes(struct scanner *s, bool in_quotes)
 	struct text commands = { 0 };
 	const char *start = s->in;
 	const char *end = read_backquotes(start, in_quotes && s->at.repeats != NULL, &commands);
-	const struct stages *stages = s->how.stages;
+	const struct pipeline_stages *stages = s->how.stages;
 	size_t size = s->out->text.size, holes = s->out->count;
 	size_t stage_count = stages != NULL ? stages->count : 0;
 
@@ -424,7 +420,7 @@ scan_unquoted(struct scanner *s)
 		copy_closing(s, "\"");
 	} else {
 		s->is_unclosed |= scan_copy_if(s, "\\") && *s->in == '\0';
-		copy_literal(s, '\0');
+		scan_literal(s, '\0');
 	}
 }
 
@@ -439,7 +435,7 @@ scan_subscript(struct scanner *s)
 	    (strstr(s->in, "]=") == NULL && strstr(s->in, "]+=") == NULL))
 		return;
 	do
-		copy_literal(s, '\0');
+		scan_literal(s, '\0');
 	while (name-- > 0);
 	scan_brackets(s);
 }
@@ -527,112 +523,4 @@ scan_word(struct scanner *s, struct operand *operand, bool may_assign)
 	if (repeats)
 		word_repeat(s->out, from, first_hole);
 	s->at = outer;
-}
-
-void
-scan_delimiter(struct scanner *s)
-{
-	struct here_document document = { s->at.command, .strips_tabs = scan_copy_if(s, "-") };
-	char quote = '\0';
-
-	scan_copy(s, strspn(s->in, " \t"));
-	document.at = s->out->text.size;
-	for (; scan_has_more(s) && (quote != '\0' || !is_in(*s->in, WORD_ENDS)); scan_copy(s, 1)) {
-		if (quote != '\0' ? *s->in == quote : is_in(*s->in, "'\"")) {
-			quote ^= *s->in;
-			continue;
-		}
-		if (quote == '\0' && s->in[0] == '\\' && s->in[1] != '\0')
-			scan_copy(s, 1);
-		text_putc(&document.delimiter, *s->in);
-	}
-	document.size = s->out->text.size - document.at;
-	s->has_documents = true;
-	APPEND(s->documents, s->document_count, document);
-}
-
-/* Where the line that ends a here-document begins. */
-static const char *
-body_end(const char *line, const struct here_document *document)
-{
-	const struct span delimiter = text_span(&document->delimiter);
-
-	while (*line != '\0') {
-		const char *start = line + (document->strips_tabs ? strspn(line, "\t") : 0);
-		size_t length = strcspn(start, "\n");
-
-		if (length == delimiter.size && memcmp(start, delimiter.data, length) == 0)
-			break;
-		line = start + length + (start[length] == '\n');
-	}
-	return line;
-}
-
-static void
-scan_quoted_body(struct scanner *s, const struct here_document *document)
-{
-	const struct span delimiter = text_span(&document->delimiter);
-	bool is_rewritten = placeholder_within(s->in, s->how.syntax);
-
-	if (is_rewritten) {
-		if (delimiter.size == 0 || strspn(delimiter.data, NAME_BYTES) != delimiter.size)
-			text_puts(s->error,
-			    "a here-document with a placeholder must end in a plain name");
-		memcpy(memset(s->out->text.data + document->at, ' ', document->size),
-		    delimiter.data, delimiter.size);
-	}
-	while (scan_has_more(s)) {
-		if (scan_placeholder(s, '"', "", ""))
-			continue;
-		scan_emit(s, is_rewritten && is_in(*s->in, "$`\\") ? "\\" : "");
-		if (sees_parameter(s))
-			copy_literal(s, '\0');
-		copy_literal(s, '\0');
-	}
-}
-
-static void
-scan_body(struct scanner *s, const struct here_document *document)
-{
-	const struct context outer = s->at;
-	const char *end = body_end(s->in, document);
-	char *body = checked(strndup(s->in, (size_t)(end - s->in)));
-	struct operand given = { 0 };
-
-	s->at.command = document->command;
-	s->at.operand = &given;
-	s->at.repeats = NULL;
-	s->in = body;
-	s->in_doubt = true; /* even within $(...), a value's line could end the document */
-	if (document->size != document->delimiter.size)
-		scan_quoted_body(s, document);
-	while (scan_has_more(s))
-		scan_quoted(s);
-	text_puts(&document->command->input, text_string(&given.bare.text));
-	s->at = outer;
-	s->in = end;
-	s->open_end = NULL;
-	s->needs_its_shell |= *end == '\0';
-	scan_copy(s, strcspn(s->in, "\n") + 1);
-	word_free(&given.bare);
-	free(body);
-}
-
-void
-scan_bodies(struct scanner *s)
-{
-	for (size_t i = 0; i < s->document_count; i++) {
-		scan_body(s, &s->documents[i]);
-		text_free(&s->documents[i].delimiter);
-	}
-	s->document_count = 0;
-}
-
-void
-scan_drop_documents(struct scanner *s)
-{
-	s->needs_its_shell |= s->document_count > 0;
-	while (s->document_count > 0)
-		text_free(&s->documents[--s->document_count].delimiter);
-	free(s->documents);
 }

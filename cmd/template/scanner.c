@@ -1,5 +1,6 @@
 #include "template/scanner.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "template/shell.h"
@@ -30,6 +31,12 @@ scan_sees_placeholder(const struct scanner *s, size_t skip)
 	struct placeholder placeholder;
 
 	return placeholder_at(s->in + skip, s->how.syntax, &placeholder) > 0;
+}
+
+bool
+scan_sees_background(const struct scanner *s)
+{
+	return s->in[0] == '&' && !is_in(s->in[1], "&>");
 }
 
 bool
@@ -83,4 +90,13 @@ scan_copy_if(struct scanner *s, const char *prefix)
 		return false;
 	scan_copy(s, strlen(prefix));
 	return true;
+}
+
+void
+scan_drop_documents(struct scanner *s)
+{
+	s->needs_its_shell |= s->document_count > 0;
+	while (s->document_count > 0)
+		text_free(&s->documents[--s->document_count].delimiter);
+	free(s->documents);
 }

@@ -1,14 +1,23 @@
 /*
- * The state of reading a script, which script.c shares with quoting.c.  They copy it to the output
- * as they go, with one function for each construct: the first for commands, the second for words.
+ * The state of reading a script, with one function for each construct: script.c has those for
+ * commands, quoting.c those for words, and document.c those for here-documents.  All of them copy
+ * the script to the output as they go.
  */
 #ifndef CMD_SCANNER_H
 #define CMD_SCANNER_H
 
 #include "template/guard.h"
-#include "template/stages.h"
 
 #define WORD_ENDS " \t\n;&|<>()"
+
+/* The stages of pipelines whose statuses a later stage hides. */
+struct pipeline_stages {
+	struct text names; /* as they were typed; each ends in a NUL */
+	size_t count;
+	bool may_be_in_subshell;
+	bool in_background; /* pipelines there are checked too */
+	bool is_traced;     /* the script may turn on set -x */
+};
 
 struct script_reading {
 	struct syntax syntax;
@@ -16,7 +25,8 @@ struct script_reading {
 	unsigned depth;          /* 0, or that of the command which has this code as text */
 	struct outline *outline; /* gets its commands */
 	struct guard *guard;     /* learns of what its expansions evaluate; may be NULL */
-	struct stages *stages;   /* if set, its pipelines are rewritten as pipeline.c describes */
+	struct pipeline_stages
+	    *stages; /* if set, its pipelines are rewritten as pipeline.c describes */
 };
 
 struct here_document {
@@ -67,5 +77,7 @@ void scan_emit(struct scanner *s, const char *text);
 void scan_copy(struct scanner *s, size_t size);
 bool scan_copy_if(struct scanner *s, const char *prefix);
 struct command *scan_add_command(struct scanner *s);
+void scan_drop_documents(struct scanner *s);        /* the here-documents whose bodies never came */
+bool scan_sees_background(const struct scanner *s); /* a lone & */
 
 #endif

@@ -5,10 +5,11 @@
  */
 #include "template/script.h"
 
-#include <stdlib.h>
 #include <string.h>
 
+#include "template/document.h"
 #include "template/quoting.h"
+#include "template/stages.h"
 
 static void scan_list(struct scanner *s);
 static void scan_command(struct scanner *s);
@@ -161,7 +162,7 @@ scan_function(struct scanner *s)
 	scan_command(s);
 }
 
-/* Words and redirections.  An exec that replaces the shell must not lose a known failure. */
+/* Reads the words and redirections of a simple command. */
 static void
 scan_simple(struct scanner *s)
 {
@@ -173,10 +174,7 @@ scan_simple(struct scanner *s)
 		if (sees_redirection(s)) {
 			has_target = scan_redirection(s);
 		} else if (s->how.stages != NULL && !has_name && sees_keyword(s, "exec")) {
-			exec_at = s->out->text.size;
-			scan_emit(s, STAGES_EXEC);
-			s->in += strlen("exec");
-			text_puts(&command_add_word(s->at.command)->bare.text, "exec");
+			exec_at = stages_replace_exec(s);
 			exec_count = command->count;
 			scan_blanks(s);
 		} else {
@@ -191,7 +189,7 @@ scan_simple(struct scanner *s)
 		}
 	}
 	if (exec_count > 0 && exec_count == command->count)
-		memcpy(memset(s->out->text.data + exec_at, ' ', strlen(STAGES_EXEC)), "exec", 4);
+		stages_restore_exec(s, exec_at);
 	if (has_name || !has_target)
 		s->open_end = s->in;
 	if (scan_empty_parentheses(s))
@@ -309,47 +307,16 @@ scan_command(struct scanner *s)
 	s->depth--;
 }
 
-static bool
-sees_background(const struct scanner *s)
-{
-	return s->in[0] == '&' && !is_in(s->in[1], "&>");
-}
-
-/*
- * Within a substitution, bash 5.2 loses the first semicolon after a here-document.  There the check
- * gets a line of its own, or is left out if more follows on the pipeline's line.
- */
-static void
-add_check(struct scanner *s, size_t opening, struct span names)
-{
-	bool needs_line = s->substitutions > 0 && s->has_documents;
-
-	if (needs_line && *s->in != '\n' && (*s->in != ')' || s->document_count > 0))
-		return;
-	s->out->text.data[opening] = '{';
-	if (needs_line && scan_copy_if(s, "\n"))
-		scan_bodies(s);
-	else
-		scan_emit(s, needs_line ? "\n" : "; ");
-	stages_close(&s->out->text, s->how.stages, names);
-	/* In the background bash leaves a pipeline its stdin, but gives braces /dev/null. */
-	scan_emit(s, !needs_line && sees_background(s) ? "<&0 " : "");
-	scan_emit(s, needs_line ? "\n" : "");
-	s->how.stages->may_be_in_subshell |= s->depth > 0;
-}
-
 static void
 scan_pipeline(struct scanner *s)
 {
-	struct stages *stages = s->how.stages;
 	struct text names = { 0 };
 	const char *start;
 	size_t opening;
 
 	while (scan_keyword(s, "! time"))
 		scan_keyword(s, "-p");
-	opening = s->out->text.size;
-	scan_emit(s, stages != NULL ? "  " : ""); /* room for a brace */
+	opening = stages_begin_pipeline(s);
 	for (start = s->in, scan_command(s); s->in[0] == '|' && s->in[1] != '|'; scan_command(s)) {
 		text_add(&names, start, (size_t)(s->in - start));
 		text_putc(&names, '\0');
@@ -359,8 +326,7 @@ scan_pipeline(struct scanner *s)
 		start = s->in;
 	}
 	s->is_unbalanced |= names.size > 0 && s->in == start;
-	if (stages != NULL && names.size > 0 && (stages->in_background || !sees_background(s)))
-		add_check(s, opening, text_span(&names));
+	stages_end_pipeline(s, opening, text_span(&names));
 	text_free(&names);
 }
 
@@ -378,10 +344,11 @@ scan_list(struct scanner *s)
 {
 	for (scan_space(s); scan_has_more(s) && !sees_end_of_list(s); scan_space(s)) {
 		if (s->how.stages != NULL)
-			s->how.stages->may_be_in_subshell |= sees_background(s);
+			s->how.stages->may_be_in_subshell |= scan_sees_background(s);
 		if (scan_copy_if(s, "&&") || scan_keyword(s, "then elif else do"))
 			continue;
-		if ((is_in(*s->in, ";|") || sees_background(s)) && !scan_sees_placeholder(s, 0))
+		if ((is_in(*s->in, ";|") || scan_sees_background(s)) &&
+		    !scan_sees_placeholder(s, 0))
 			scan_copy(s, 1);
 		else
 			scan_pipeline(s);

@@ -9,7 +9,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "template/program.h"
+#include "template/word.h"
+
+/* A first word that has one of these, and names no program, is a script. */
+static const char SCRIPT_BYTES[] = " \t\n;&|<>()$`\\\"'*?[=";
 
 static const char POSIX_SHELLS[] =
     "sh ash bash bash-static dash hush ksh lksh loksh mksh mksh-static "
@@ -73,20 +78,12 @@ shell_is_common_program(const char *name)
 void
 shell_default(struct text *path)
 {
-	const char *directories = getenv("PATH");
+	char found[PATH_MAX];
 
-	text_puts(path, "/bin/bash");
-	while (*path->data != '/' || access(path->data, X_OK) == -1) {
-		size_t length = directories != NULL ? strcspn(directories, ":") : 0;
-
-		text_resize(path, 0);
-		if (directories == NULL) {
-			text_puts(path, "/bin/sh");
-			return;
-		}
-		text_printf(path, "%.*s/bash", (int)length, directories);
-		directories = directories[length] == ':' ? directories + length + 1 : NULL;
-	}
+	if (access("/bin/bash", X_OK) == 0)
+		text_puts(path, "/bin/bash");
+	else
+		text_puts(path, path_find_program("bash", true, found) ? found : "/bin/sh");
 }
 
 static void
@@ -256,4 +253,46 @@ shell_find_script(struct script_finder *finder, const char *word, const char *we
 	finder->splits_next = !finder->splits_next && *string == '\0';
 	take_split_string(finder, string + (*string == '='), weft_options);
 	return finder->splits_next ? NO_SCRIPT : PARSED_WORD;
+}
+
+/* Even one that may not be run: that is then the error to give. */
+static bool
+names_file(const char *name, const char *directory)
+{
+	struct text path = { 0 };
+	bool exists;
+
+	if (strchr(name, '/') == NULL)
+		return program_exists(name);
+	if (directory != NULL && *name != '/')
+		text_printf(&path, "%s/", directory);
+	text_puts(&path, name);
+	exists = access(path.data, F_OK) == 0;
+	text_free(&path);
+	return exists;
+}
+
+/* As in './my tools/{}', where all that looks like syntax is in a directory's name. */
+static bool
+is_in_directory(struct word *word, const char *directory)
+{
+	char *slash = word->text.size > 0 ? memrchr(word->text.data, '/', word->holes[0].at) : NULL;
+
+	if (slash == NULL || strpbrk(slash, SCRIPT_BYTES) != NULL)
+		return false;
+	slash[1] = '\0';
+	return names_file(word->text.data, directory);
+}
+
+bool
+shell_is_needed(const char *string, struct syntax syntax, const char *directory)
+{
+	struct word word = { 0 };
+	bool is_script;
+
+	word_parse(&word, string, syntax);
+	is_script = (*string == '~' || strpbrk(text_string(&word.text), SCRIPT_BYTES) != NULL) &&
+	    !(word.count == 0 ? names_file(string, directory) : is_in_directory(&word, directory));
+	word_free(&word);
+	return is_script;
 }

@@ -2,7 +2,7 @@
 #ifndef CMD_SHELL_H
 #define CMD_SHELL_H
 
-#include "common/text.h"
+#include "template/placeholder.h"
 
 enum script_kind {
 	NO_SCRIPT,
@@ -11,9 +11,6 @@ enum script_kind {
 	WEFT_SCRIPT,
 	PARSED_WORD /* env -S splits it, or an inner weft looks in it for shell syntax */
 };
-
-/* A first word that has one of these, and names no program, is a script. */
-#define SCRIPT_BYTES " \t\n;&|<>()$`\\\"'*?[="
 
 /* For a message about a placeholder in a WEFT_SCRIPT. */
 #define INNER_WEFT "the script of an inner weft"
@@ -39,5 +36,8 @@ void shell_default(struct text *path);
 /* Takes the next word, and says what kind of script it is.  weft_options is as in struct syntax. */
 enum script_kind shell_find_script(
     struct script_finder *finder, const char *word, const char *weft_options);
+/* Does a command that begins with this word need a shell?  directory is where jobs start, or NULL.
+ */
+bool shell_is_needed(const char *string, struct syntax syntax, const char *directory);
 
 #endif

@@ -3,8 +3,7 @@
 #define CMD_TEMPLATE_H
 
 #include "common/quote.h"
-#include "template/facts.h"
-#include "template/template_options.h"
+#include "template/template_types.h"
 
 struct substitution {
 	const char *const *values; /* at least highest_column of them */

@@ -2,9 +2,8 @@
 #ifndef CMD_TEMPLATE_FIELDS_H
 #define CMD_TEMPLATE_FIELDS_H
 
-#include "template/facts.h"
 #include "template/pipeline.h"
-#include "template/template_options.h"
+#include "template/template_types.h"
 
 /* A word that an option gave. */
 struct lone_word {

@@ -1,6 +1,6 @@
-/* How a command is to be compiled. */
-#ifndef CMD_TEMPLATE_OPTIONS_H
-#define CMD_TEMPLATE_OPTIONS_H
+/* What goes into compiling a command, and what the rest of weft then knows about it. */
+#ifndef CMD_TEMPLATE_TYPES_H
+#define CMD_TEMPLATE_TYPES_H
 
 #include "template/word.h"
 
@@ -22,6 +22,14 @@ struct template_options {
 	int slots;
 	bool quote;    /* no word is shell syntax */
 	bool no_items; /* jobs have no values, so none is appended or may be asked for */
+};
+
+struct template_facts {
+	size_t highest_column;
+	bool uses_number, uses_slot, uses_total;
+	bool uses_output;                   /* {out}, in the command or in --env */
+	bool wants_unique, wants_ascending; /* values, as {uniq} and {choose_k} do */
+	bool fixed_program;                 /* every job runs the same one */
 };
 
 #endif
