@@ -86,8 +86,8 @@ compile_command(const struct options *o)
 static void
 mention_terminal(const struct input_options *o)
 {
-	for (size_t i = 0; i < o->source_count; i++)
-		if (o->sources[i].path != NULL && strcmp(o->sources[i].path, "-") == 0 &&
+	for (size_t i = 0; i < o->list_count; i++)
+		if (o->origins[i].path != NULL && strcmp(o->origins[i].path, "-") == 0 &&
 		    isatty(STDIN_FILENO)) {
 			warnx("reading %s from the terminal; end with Ctrl-D%s",
 			    o->pipe ? "the input" : "items",

@@ -17,7 +17,7 @@
 enum {
 	MEMORY_FOR_LATER = 6 << 20,
 	MEMORY_FOR_NOW = 12 << 20,
-	MAX_OVERDRAFT = 64 << 20,
+	MAX_EMERGENCY_BYTES = 64 << 20,
 	MAX_MEMORY_CHUNK = 64 << 10,
 	MAX_DISK_CHUNK = 64 << 20,
 	MAX_FILE_BYTES = 1 << 30,
@@ -35,11 +35,11 @@ struct chunk {
 	size_t capacity, size, dropped;
 	struct spill_file *file; /* NULL if the bytes follow */
 	off_t offset;
-	bool is_overdraft;
+	bool is_emergency;
 	char bytes[];
 };
 
-static size_t memory_in_use, overdraft;
+static size_t memory_in_use, emergency_bytes;
 static struct spill_file *newest_file;
 
 const char *
@@ -100,22 +100,23 @@ new_chunk(const struct spool *spool, size_t needed, enum urgency urgency)
 
 /* Stands in for a full disk, while room is being made.  Returns NULL with errno as it was. */
 static struct chunk *
-overdraft_chunk(size_t capacity)
+emergency_chunk(size_t capacity)
 {
 	struct chunk *chunk;
 
-	if ((errno != ENOSPC && errno != EDQUOT) || overdraft + capacity > MAX_OVERDRAFT)
+	if ((errno != ENOSPC && errno != EDQUOT) ||
+	    emergency_bytes + capacity > MAX_EMERGENCY_BYTES)
 		return NULL;
 	chunk = allocate(sizeof(*chunk) + capacity);
-	*chunk = (struct chunk){ .capacity = capacity, .is_overdraft = true };
-	overdraft += sizeof(*chunk) + capacity;
+	*chunk = (struct chunk){ .capacity = capacity, .is_emergency = true };
+	emergency_bytes += sizeof(*chunk) + capacity;
 	return chunk;
 }
 
 uint64_t
-spool_overdraft(void)
+spool_emergency_bytes(void)
 {
-	return overdraft;
+	return emergency_bytes;
 }
 
 static void
@@ -124,7 +125,7 @@ free_chunk(struct chunk *chunk)
 	struct spill_file *file = chunk->file;
 
 	if (file == NULL) {
-		*(chunk->is_overdraft ? &overdraft : &memory_in_use) -=
+		*(chunk->is_emergency ? &emergency_bytes : &memory_in_use) -=
 		    sizeof(*chunk) + chunk->capacity;
 	} else if (--file->chunks > 0) {
 		fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, chunk->offset,
@@ -193,7 +194,7 @@ spool_add(struct spool *spool, struct span bytes, enum urgency urgency)
 		    store_in_new(spool, new_chunk(spool, bytes.size, urgency), bytes);
 
 		if (stored <= 0 &&
-		    (stored = store_in_new(spool, overdraft_chunk(bytes.size), bytes)) <= 0)
+		    (stored = store_in_new(spool, emergency_chunk(bytes.size), bytes)) <= 0)
 			return -1;
 		spool->last->size += (size_t)stored;
 		spool->size += (size_t)stored;

@@ -27,7 +27,7 @@ void spool_rewind(struct spool *spool, struct spool *passed);
 int spool_load(struct spool *spool, int fd, uint64_t offset, uint64_t size);
 int spool_save(const struct spool *spool, int fd, uint64_t offset);
 void spool_clear(struct spool *spool);
-uint64_t spool_overdraft(void); /* bytes that are in memory only because the disk was full */
+uint64_t spool_emergency_bytes(void); /* bytes that are in memory only because the disk was full */
 const char *spool_directory(void);
 int spool_open_temporary(void); /* a file without a name in that directory, or -1 with errno */
 

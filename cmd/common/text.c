@@ -118,19 +118,33 @@ next_string(struct span strings, const char **string)
 	return *string < strings.data + strings.size;
 }
 
-bool
-is_one_of(const char *word, const char *list)
+size_t
+count_strings(struct span strings)
 {
-	size_t size = strlen(word);
+	size_t count = 0;
 
+	for (const char *string = NULL; next_string(strings, &string);)
+		count++;
+	return count;
+}
+
+bool
+span_is_one_of(struct span word, const char *list)
+{
 	while (*list != '\0') {
 		size_t length = strcspn(list, " ");
 
-		if (length == size && memcmp(list, word, size) == 0)
+		if (length == word.size && memcmp(list, word.data, length) == 0)
 			return true;
 		list += length + (list[length] == ' ');
 	}
 	return false;
+}
+
+bool
+is_one_of(const char *word, const char *list)
+{
+	return span_is_one_of(span_of(word), list);
 }
 
 bool

@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define DIGITS "0123456789"
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
 enum { EXIT_TROUBLE = 2 }; /* bad usage, or an error of weft's own */
@@ -45,9 +46,11 @@ void text_free(struct text *text);
 struct span span_of(const char *string);
 /* Steps from NULL through strings that each end in a NUL.  Returns false after the last. */
 bool next_string(struct span strings, const char **string);
+size_t count_strings(struct span strings);
 
 /* Is the word among those of a list that is separated by spaces? */
 bool is_one_of(const char *word, const char *list);
+bool span_is_one_of(struct span word, const char *list);
 /* Like strchr, but a NUL is in no set. */
 bool is_in(char byte, const char *set);
 bool has_prefix(const char *string, const char *prefix);

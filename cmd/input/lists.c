@@ -19,7 +19,7 @@ struct label {
 	uint32_t is_refused : 1, is_blank : 1;
 };
 
-struct list {
+struct member {
 	struct reading reading;
 	struct held held;
 	uint64_t rows, filled_rows; /* so far, with and without the blank ones at the end */
@@ -32,7 +32,7 @@ struct group {
 
 struct lists {
 	const struct lists_rules *rules;
-	struct list *at;
+	struct member *at;
 	struct row *rows;
 	size_t count, held_count;
 	struct group *groups;
@@ -101,7 +101,7 @@ read_names(struct lists *lists, struct reading *reading)
 }
 
 static enum pull
-read_row(struct list *list, struct row *row)
+read_row(struct member *list, struct row *row)
 {
 	enum pull pull = reading_next(&list->reading, row);
 
@@ -114,7 +114,7 @@ read_row(struct list *list, struct row *row)
 /* An item with no partner hints that one is missing further up, and that all after it are
  * mispaired. */
 static enum pull
-check_paired(struct lists *lists, struct list *list, const struct list *shortest)
+check_paired(struct lists *lists, struct member *list, const struct member *shortest)
 {
 	if (lists->is_unpaired)
 		return PULL_ERROR;
@@ -125,14 +125,14 @@ check_paired(struct lists *lists, struct list *list, const struct list *shortest
 	    "it has more items than the %" PRIu64 " of %s that it is paired with; "
 	    "--drop-unpaired leaves out the rest",
 	    shortest->rows,
-	    shortest->reading.source->path == NULL ? "the list" :
-	                                             source_name(shortest->reading.source));
+	    shortest->reading.origin->path == NULL ? "the list" :
+	                                             list_name(shortest->reading.origin));
 	lists->is_unpaired = true;
 	return PULL_ERROR;
 }
 
 static void
-hold_whole(struct lists *lists, struct list *list, bool keeps_blanks)
+hold_whole(struct lists *lists, struct member *list, bool keeps_blanks)
 {
 	struct row row;
 	enum pull pull;
@@ -146,22 +146,22 @@ hold_whole(struct lists *lists, struct list *list, bool keeps_blanks)
 }
 
 static void
-make_groups(struct lists *lists, const struct source *sources)
+make_groups(struct lists *lists, const struct list_origin *origins)
 {
 	for (size_t i = 0; i < lists->count; i++) {
-		if (i == 0 || !(sources[i].is_linked || lists->rules->wraps))
+		if (i == 0 || !(origins[i].is_linked || lists->rules->wraps))
 			lists->groups[lists->group_count++].first = i;
 		lists->groups[lists->group_count - 1].end = i + 1;
 	}
 }
 
 static void
-open_group(struct lists *lists, const struct source *sources, struct group group)
+open_group(struct lists *lists, const struct list_origin *origins, struct group group)
 {
 	for (size_t i = group.first; i < group.end; i++) {
 		lists->current = &lists->at[i].reading;
-		reading_open(lists->current, &sources[i], &lists->rules->source);
-		if (lists->rules->source.has_header)
+		reading_open(lists->current, &origins[i], &lists->rules->each);
+		if (lists->rules->each.has_header)
 			read_names(lists, lists->current);
 		if (group.first > 0)
 			hold_whole(lists, &lists->at[i], group.end - group.first > 1);
@@ -204,7 +204,7 @@ restart_held(struct lists *lists, struct group group)
 }
 
 static struct lists *
-open_lists(const struct source *sources, size_t count, const struct lists_rules *rules)
+open_lists(const struct list_origin *origins, size_t count, const struct lists_rules *rules)
 {
 	struct lists *lists = allocate(sizeof(*lists));
 
@@ -214,9 +214,9 @@ open_lists(const struct source *sources, size_t count, const struct lists_rules 
 	lists->rows = allocate(count * sizeof(*lists->rows));
 	lists->groups = allocate(count * sizeof(*lists->groups));
 	blocks_init(&lists->blocks, rules->blocks);
-	make_groups(lists, sources);
+	make_groups(lists, origins);
 	for (size_t i = 0; i < lists->group_count; i++) {
-		open_group(lists, sources, lists->groups[i]);
+		open_group(lists, origins, lists->groups[i]);
 		lists->empty |= i > 0 && !restart_held(lists, lists->groups[i]);
 	}
 	lists->current = &lists->at[0].reading;
@@ -224,27 +224,27 @@ open_lists(const struct source *sources, size_t count, const struct lists_rules 
 }
 
 static bool
-can_be_read_twice(const struct source *source)
+can_be_read_twice(const struct list_origin *origin)
 {
 	struct stat status;
 
-	return source->path == NULL ||
-	    (strcmp(source->path, "-") != 0 && stat(source->path, &status) == 0 &&
+	return origin->path == NULL ||
+	    (strcmp(origin->path, "-") != 0 && stat(origin->path, &status) == 0 &&
 	        S_ISREG(status.st_mode));
 }
 
 /* Where it can be done, the first group is read through once, so that no mispaired job runs. */
 static void
-compare_lengths(const struct source *sources, size_t count, const struct lists_rules *rules)
+compare_lengths(const struct list_origin *origins, size_t count, const struct lists_rules *rules)
 {
 	const struct row *rows;
 	struct lists *trial;
 	enum pull pull;
 
 	for (size_t i = 0; i < count; i++)
-		if (!can_be_read_twice(&sources[i]))
+		if (!can_be_read_twice(&origins[i]))
 			return;
-	trial = open_lists(sources, count, rules);
+	trial = open_lists(origins, count, rules);
 	while (!is_final(pull = lists_next(trial, &rows)))
 		if (pull == PULL_WAIT)
 			lists_fill(trial);
@@ -254,15 +254,15 @@ compare_lengths(const struct source *sources, size_t count, const struct lists_r
 }
 
 struct lists *
-lists_open(const struct source *sources, size_t count, const struct lists_rules *rules)
+lists_open(const struct list_origin *origins, size_t count, const struct lists_rules *rules)
 {
 	size_t linked = 1;
 
-	while (linked < count && sources[linked].is_linked)
+	while (linked < count && origins[linked].is_linked)
 		linked++;
 	if (linked > 1 && !rules->wraps && !rules->drops_unpaired)
-		compare_lengths(sources, linked, rules);
-	return open_lists(sources, count, rules);
+		compare_lengths(origins, linked, rules);
+	return open_lists(origins, count, rules);
 }
 
 void
@@ -271,7 +271,7 @@ lists_use_parts(struct lists *lists, size_t count, bool wants_digests)
 	if (!parts_open(
 	        &lists->parts, lists_fd(lists), count > 0 ? 0 : lists->blocks.rules.size, count))
 		errx(EXIT_TROUBLE, "%s: --pipe-part needs a file on a disk; --pipe reads anything",
-		    source_name(lists->current->source));
+		    list_name(lists->current->origin));
 	lists->parts.wants_digests = wants_digests;
 	lists->has_parts = true;
 }
@@ -285,7 +285,7 @@ lists_names(const struct lists *lists, size_t *count)
 
 /* Under --link a list is held for as long as another may outlast it. */
 static enum pull
-step_wrapping(struct lists *lists, struct list *list, struct row *row)
+step_wrapping(struct lists *lists, struct member *list, struct row *row)
 {
 	enum pull pull = list->is_held ? PULL_END : reading_next(&list->reading, row);
 
@@ -303,9 +303,9 @@ step_wrapping(struct lists *lists, struct list *list, struct row *row)
 
 /* One list of the first group has ended, and the others may have only blank rows left. */
 static enum pull
-end_first(struct lists *lists, const struct list *shortest)
+end_first(struct lists *lists, const struct member *shortest)
 {
-	for (struct list *list = lists->at; list < lists->at + lists->groups[0].end; list++) {
+	for (struct member *list = lists->at; list < lists->at + lists->groups[0].end; list++) {
 		enum pull pull;
 		struct row row;
 
@@ -326,7 +326,7 @@ turn_first(struct lists *lists)
 
 	do {
 		for (; lists->stepped < group.end; lists->stepped++) {
-			struct list *list = &lists->at[lists->stepped];
+			struct member *list = &lists->at[lists->stepped];
 			struct row *row = &lists->rows[lists->stepped];
 			enum pull pull = lists->rules->wraps ? step_wrapping(lists, list, row) :
 			                                       read_row(list, row);
@@ -403,7 +403,7 @@ const char *
 lists_error(struct lists *lists)
 {
 	text_resize(&lists->error, 0);
-	text_printf(&lists->error, "%s: %s", source_name(lists->current->source),
+	text_printf(&lists->error, "%s: %s", list_name(lists->current->origin),
 	    lists->current->reader.error.data);
 	return lists->error.data;
 }

@@ -1,16 +1,16 @@
 /*
- * All the input of a run.  Linked sources step together, and make a group.  Jobs get every
+ * All the input of a run.  Linked lists step together, and make a group.  Jobs get every
  * combination of the groups, the last turning fastest.  The first group is read as it is needed;
  * the others come round again, so they are read whole at the start.
  */
 #ifndef CMD_LISTS_H
 #define CMD_LISTS_H
 
+#include "input/list.h"
 #include "input/parts.h"
-#include "input/source.h"
 
 struct lists_rules {
-	struct source_rules source;
+	struct list_rules each;
 	bool wraps;          /* all are linked, and the shorter ones start again */
 	bool drops_unpaired; /* linked lists end with the shortest, which is otherwise an error */
 	struct block_rules blocks;
@@ -26,17 +26,17 @@ struct block {
 struct lists;
 
 /*
- * Waits for the headers, if any, and for all but the first group.  Exits with a message if a source
+ * Waits for the headers, if any, and for all but the first group.  Exits with a message if a list
  * cannot be opened, or those cannot be read.
  */
 struct lists *lists_open(
-    const struct source *sources, size_t count, const struct lists_rules *rules);
-/* Has the one source cut into parts, and into that many if count is set; or exits. */
+    const struct list_origin *origins, size_t count, const struct lists_rules *rules);
+/* Has the one list cut into parts, and into that many if count is set; or exits. */
 void lists_use_parts(struct lists *lists, size_t count, bool wants_digests);
 /* What the headers call each value, valid until the close.  NULL if a list was empty. */
 const char *const *lists_names(const struct lists *lists, size_t *count);
 
-/* One row for each source, or else a block; valid until the next call or fill. */
+/* One row for each list, or else a block; valid until the next call or fill. */
 enum pull lists_next(struct lists *lists, const struct row **rows);
 enum pull lists_next_block(struct lists *lists, struct block *block);
 int lists_fd(const struct lists *lists); /* to poll after PULL_WAIT; it may differ each time */

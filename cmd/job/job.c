@@ -45,9 +45,8 @@ void
 job_add_item(struct job *job, struct item *item)
 {
 	STAILQ_INSERT_TAIL(&job->items, item, link);
-	job->weight += sizeof(*item) + item->size + ALLOCATION_OVERHEAD;
-	for (const char *value = NULL; next_string(item_values(item), &value);)
-		job->value_count++;
+	job->item_bytes += sizeof(*item) + item->size + ALLOCATION_OVERHEAD;
+	job->value_count += count_strings(item_values(item));
 }
 
 void

@@ -51,13 +51,13 @@ struct job_stream {
 };
 
 struct job {
-	TAILQ_ENTRY(job) link;      /* waiting for a slot, then in the ordering, then leaving */
+	TAILQ_ENTRY(job) link;      /* waiting for a slot, then in the ordering, then unlogged */
 	TAILQ_ENTRY(job) side_link; /* lingering, or waiting for another try */
 	TAILQ_ENTRY(job) run_link;  /* while the library has it */
 	uint64_t number;
 	struct item_queue items;
 	size_t value_count;
-	size_t weight;         /* the memory that its items take */
+	size_t item_bytes;     /* the memory that its items take */
 	struct spool parked;   /* the items, while it waits for its turn to be printed */
 	struct text input;     /* under --pipe */
 	struct file_part part; /* under --pipe-part */
@@ -75,9 +75,9 @@ struct job {
 	bool is_evicted;          /* it is being stopped, to start again later */
 	bool awaits_room;         /* on the disk, for its output */
 	bool has_run, finished;
-	struct result result;
-	int64_t ended_ms;  /* when weft heard of it */
-	char *explanation; /* from the library, of why it never started; or NULL */
+	weft_outcome result; /* of its latest try, without the bytes */
+	int64_t ended_ms;    /* when weft heard of it */
+	char *explanation;   /* from the library, of why it never started; or NULL */
 
 	struct job_stream streams[STREAMS];
 	struct unwritten unwritten;
@@ -89,7 +89,7 @@ struct job {
 	bool counts_for_halt;            /* as a failure */
 	char *results_place;             /* under --results */
 	bool has_results;                /* there, under their final names */
-	uint64_t mark;                   /* the end of its output in the writer */
+	uint64_t output_end;             /* the end of its output in the writer */
 };
 TAILQ_HEAD(job_queue, job);
 

@@ -17,23 +17,17 @@ put_system_error(struct text *line, const struct job *job, struct template *temp
 
 /* The library's words, less the kind with which they begin. */
 static void
-put_description(struct text *line, const struct result *result)
+put_description(struct text *line, const weft_outcome *result)
 {
-	weft_outcome outcome = { .kind = result->kind,
-		.cause = result->cause,
-		.code = result->code,
-		.system_call = result->system_call,
-		.quota_limit = result->quota_limit,
-		.quota_reached = result->quota_reached };
 	char words[160] = "";
 	const char *colon;
 
-	weft_describe(&outcome, words, sizeof(words));
+	weft_describe(result, words, sizeof(words));
 	text_puts(line, (colon = strchr(words, ':')) != NULL ? colon + 2 : "it broke a limit");
 }
 
 static const char *
-fixed_reason(const struct result *result)
+fixed_reason(const weft_outcome *result)
 {
 	switch (result->cause) {
 	case WEFT_CAUSE_DEADLINE:
@@ -53,7 +47,7 @@ void
 reason_put(
     struct text *line, const struct job *job, const struct options *o, struct template *template)
 {
-	const struct result *result = &job->result;
+	const weft_outcome *result = &job->result;
 
 	if (result->kind == WEFT_COMPLETED)
 		return;
@@ -76,7 +70,7 @@ reason_put(
 }
 
 const char *
-reason_limit(const struct result *result)
+reason_limit(const weft_outcome *result)
 {
 	static const char *const names[] = { [WEFT_OUTPUT_BYTES] = "output",
 		[WEFT_MEMORY_BYTES] = "address-space",

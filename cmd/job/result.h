@@ -1,20 +1,10 @@
-/* How a job ended: the library's outcome, without the bytes. */
+/* What weft makes of the library's outcome of a job. */
 #ifndef CMD_RESULT_H
 #define CMD_RESULT_H
 
 #include <weft.h>
 
 enum { KINDS = WEFT_NEVER_STARTED + 1 }; /* for an array by kind */
-
-struct result {
-	weft_kind kind;
-	weft_cause cause;
-	int code;
-	int system_call; /* for which the sandbox stopped it */
-	int64_t started_ns, wall_ns, cpu_ns;
-	uint64_t peak_bytes, quota_limit, quota_reached;
-	size_t leftovers;
-};
 
 enum job_status {
 	JOB_COMPLETED,
@@ -34,7 +24,7 @@ status_of(weft_kind kind, weft_cause cause)
 }
 
 static inline bool
-is_unfinished(const struct result *result)
+is_unfinished(const weft_outcome *result)
 {
 	return status_of(result->kind, result->cause) == JOB_UNFINISHED;
 }
@@ -48,7 +38,7 @@ went_wrong(weft_kind kind, weft_cause cause)
 
 /* Did a job end only because the run did? */
 static inline bool
-ended_with_run(const struct result *result)
+ended_with_run(const weft_outcome *result)
 {
 	return result->cause == WEFT_CAUSE_DEADLINE || result->cause == WEFT_CAUSE_CANCELLED ||
 	    result->cause == WEFT_CAUSE_SIBLING || result->cause == WEFT_CAUSE_SCOPE_LOST;
@@ -56,7 +46,7 @@ ended_with_run(const struct result *result)
 
 /* Puts the job down as stopped, whatever it made of itself. */
 static inline void
-mark_abandoned(struct result *result, weft_cause cause)
+mark_abandoned(weft_outcome *result, weft_cause cause)
 {
 	result->kind = WEFT_ABANDONED;
 	result->cause = cause;

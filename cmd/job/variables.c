@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "template/program.h"
+#include "template/shell.h"
 
 /* Of NAME=VALUE, or of the first in NAME,NAME... */
 static size_t

@@ -1,9 +1,24 @@
 #include "log/format.h"
 
+#include <bsd/stdlib.h>
 #include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "common/clock.h"
+#include "common/quote.h"
 #include "job/reason.h"
+
+static const char NO_LOG[] = "not a job log of weft";
+
+static const struct {
+	const char *names, *mark;
+	int columns;
+} VERSIONS[LOG_VERSION + 1] = {
+	[1] = { LOG_COLUMNS_1 "\t", LOG_FORMAT "1 ", COLUMN_ITEM + 1 },
+	[2] = { LOG_COLUMNS_2 "\t", LOG_FORMAT "2 ", COLUMN_KEPT + 1 },
+	[3] = { LOG_COLUMNS "\t", LOG_MARK, COLUMN_COUNT },
+};
 
 static void
 put_seconds(struct text *row, int64_t ns)
@@ -29,7 +44,7 @@ put_items(struct text *row, const struct job *job)
 void
 log_put_figures(struct text *row, const struct job *job, char separator)
 {
-	const struct result *result = &job->result;
+	const weft_outcome *result = &job->result;
 	bool has_status = result->cause == WEFT_CAUSE_RETURNED &&
 	    (result->kind == WEFT_COMPLETED || result->code != 0);
 
@@ -56,7 +71,7 @@ void
 log_put_row(struct text *row, const struct job *job, const struct options *o,
     struct template *template, bool is_kept)
 {
-	const struct result *result = &job->result;
+	const weft_outcome *result = &job->result;
 	struct text command = { 0 }, reason = { 0 };
 
 	job_show(job, template, QUOTE_PORTABLE, &command);
@@ -68,7 +83,7 @@ log_put_row(struct text *row, const struct job *job, const struct options *o,
 	put_items(row, job);
 	text_printf(row, "\t%d\t", job->tries);
 	put_seconds(row, result->cpu_ns);
-	text_printf(row, "\t%" PRIu64 "\t%d\t", result->peak_bytes, is_kept);
+	text_printf(row, "\t%" PRIu64 "\t%d\t", result->peak_memory, is_kept);
 	put_occurrences(row, job);
 	text_printf(row, "\t%s\t", reason_limit(result));
 	escape(row, text_span(&reason));
@@ -86,4 +101,106 @@ log_key_of_job(const struct job *job)
 	key = log_key(job->number, start.data);
 	text_free(&start);
 	return key;
+}
+
+/* Decodes up to a separator of items or the end, and returns that place; NULL if it is garbled. */
+static const char *
+decode(const char *at, struct text *out)
+{
+	text_resize(out, 0);
+	while (*at != '\0' && strncmp(at, LOG_NEXT_ITEM, 2) != 0) {
+		size_t length = strcspn(at, "\\");
+		char byte = '\0';
+
+		if (length > 0)
+			text_add(out, at, length);
+		else if ((length = strncmp(at, LOG_NEXT_VALUE, 2) == 0 ? 2 : unescape(at, &byte)) >
+		    0)
+			text_putc(out, byte);
+		else
+			return NULL;
+		at += length;
+	}
+	return at;
+}
+
+static bool
+parse_result(const char *kind_name, const char *cause_name, weft_outcome *result)
+{
+	weft_kind kind = WEFT_COMPLETED;
+	weft_cause cause = WEFT_CAUSE_RETURNED;
+
+	while (weft_kind_name(kind) != NULL && strcmp(weft_kind_name(kind), kind_name) != 0)
+		kind++;
+	while (weft_cause_name(cause) != NULL && strcmp(weft_cause_name(cause), cause_name) != 0)
+		cause++;
+	*result = (weft_outcome){ .kind = kind, .cause = cause };
+	return weft_kind_name(kind) != NULL && weft_cause_name(cause) != NULL;
+}
+
+const char *
+log_parse_start(struct span start)
+{
+	size_t size = MIN(start.size, strlen(VERSIONS[1].names));
+
+	if (size == 0)
+		return NULL;
+	if (memcmp(start.data, VERSIONS[1].names, size) != 0)
+		return NO_LOG;
+	/* All of such a log would pass for a torn header, and be cut off. */
+	return memchr(start.data, '\r', start.size - 1) != NULL ?
+	    "its lines end in CR; save it with LF or CRLF" :
+	    NULL;
+}
+
+const char *
+log_parse_header(char *line, int *version, struct text *signature)
+{
+	char *mark = strstr(line, LOG_FORMAT);
+	const char *end;
+
+	if (mark == NULL)
+		return NO_LOG;
+	for (*version = LOG_VERSION; *version > 0; --*version)
+		if (has_prefix(line, VERSIONS[*version].names) &&
+		    has_prefix(mark, VERSIONS[*version].mark))
+			break;
+	if (*version == 0)
+		return "this version of weft cannot read the log's format";
+	mark += strlen(VERSIONS[*version].mark);
+	end = decode(strsep(&mark, "\t"), signature);
+	return end != NULL && *end == '\0' ? NULL : NO_LOG;
+}
+
+/* From version 2 on, columns after the known ones are passed over. */
+bool
+log_parse_row(char *line, int version, struct log_row *row)
+{
+	const char **columns = row->columns;
+
+	for (int i = 0; i < COLUMN_COUNT; i++)
+		if (i >= VERSIONS[version].columns)
+			columns[i] = i == COLUMN_KEPT ? "0" : "";
+		else if ((columns[i] = strsep(&line, "\t")) == NULL)
+			return false;
+	row->number = (uint64_t)strtonum(columns[COLUMN_SEQ], 1, INT64_MAX, NULL);
+	row->is_kept = strcmp(columns[COLUMN_KEPT], "0") != 0;
+	row->next_item = columns[COLUMN_ITEM];
+	if ((version == 1 && line != NULL) || row->number == 0 ||
+	    !parse_result(columns[COLUMN_KIND], columns[COLUMN_CAUSE], &row->result))
+		return false;
+	return !row->is_kept ||
+	    (strcmp(columns[COLUMN_KEPT], "1") == 0 && !is_unfinished(&row->result));
+}
+
+bool
+log_parse_item(struct log_row *row, struct text *values)
+{
+	const char *end = decode(row->next_item, values);
+
+	if (end == NULL)
+		return false;
+	text_putc(values, '\0');
+	row->next_item = *end != '\0' ? end + strlen(LOG_NEXT_ITEM) : NULL;
+	return true;
 }

@@ -1,4 +1,4 @@
-/* What the readers and writers of a job log agree on.  weft-joblog(7) describes it. */
+/* Writes the lines of a job log, and takes apart those of any version.  See weft-joblog(7). */
 #ifndef CMD_FORMAT_H
 #define CMD_FORMAT_H
 
@@ -17,6 +17,30 @@
 #define LOG_NEXT_ITEM "\\;"
 
 enum { LOG_VERSION = 3 };
+
+enum {
+	COLUMN_SEQ = 0,
+	COLUMN_START = 2,
+	COLUMN_RECEIVE = 5,
+	COLUMN_EXIT,
+	COLUMN_SIGNAL,
+	COLUMN_KIND = 9,
+	COLUMN_CAUSE,
+	COLUMN_ITEM,
+	COLUMN_KEPT = 15,
+	COLUMN_OCCURRENCE,
+	COLUMN_LIMIT,
+	COLUMN_REASON,
+	COLUMN_COUNT
+};
+
+struct log_row {
+	const char *columns[COLUMN_COUNT]; /* empty where its version has none, but Kept is 0 */
+	uint64_t number;
+	weft_outcome result; /* only the kind and the cause */
+	bool is_kept;
+	const char *next_item; /* NULL after the last */
+};
 
 /* A row whose job's output waits in LOG.kept. */
 struct kept_row {
@@ -48,5 +72,12 @@ void log_put_row(struct text *row, const struct job *job, const struct options *
 /* The columns ahead of Command, each followed by the separator. */
 void log_put_figures(struct text *row, const struct job *job, char separator);
 uint64_t log_key_of_job(const struct job *job); /* as in the kept_row that it would have */
+
+/* Parsing changes the line.  These return NULL or why it is no log; start may be incomplete. */
+const char *log_parse_start(struct span start);
+const char *log_parse_header(char *line, int *version, struct text *signature);
+/* These return false if the row is damaged. */
+bool log_parse_row(char *line, int version, struct log_row *row);
+bool log_parse_item(struct log_row *row, struct text *values); /* each then ends in a NUL */
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * An item is known by its values and by which occurrence of those values it is, so the list may
- * change between runs.  The last row that names an item gives the verdict on it.
+ * change between runs.  The last row that names an item gives the logged on it.
  *
  * The position covers whole lines only: a resume cuts the log there.  A kept row is given out once,
  * to the first item that matches it or else at the end.
@@ -15,8 +15,6 @@
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
-
-#include "log/parse.h"
 
 /* The longest row has a record of the greatest size in it twice, with every byte escaped. */
 enum { MAX_ROW_BYTES = 1 << 30, READ_BYTES = 64 << 10 };
@@ -33,62 +31,62 @@ history_new(bool by_number)
 static int
 compare_keys(const void *left, const void *right)
 {
-	const struct verdict *a = left, *b = right;
+	const struct logged_item *a = left, *b = right;
 
 	if (a->key_size != b->key_size)
 		return a->key_size < b->key_size ? -1 : 1;
 	return memcmp(a->key, b->key, a->key_size);
 }
 
-static struct verdict *
-new_verdict(const struct history *history, struct span values, uint64_t occurrence, uint64_t number)
+static struct logged_item *
+new_logged(const struct history *history, struct span values, uint64_t occurrence, uint64_t number)
 {
 	size_t key_size = values.size + sizeof(uint64_t);
-	struct verdict *verdict = allocate(offsetof(struct verdict, key) + key_size);
+	struct logged_item *logged = allocate(offsetof(struct logged_item, key) + key_size);
 
-	verdict->key_size = (uint32_t)key_size;
-	memcpy(verdict->key, values.data, values.size);
-	memcpy(verdict->key + values.size, history->by_number ? &number : &occurrence,
+	logged->key_size = (uint32_t)key_size;
+	memcpy(logged->key, values.data, values.size);
+	memcpy(logged->key + values.size, history->by_number ? &number : &occurrence,
 	    sizeof(uint64_t));
-	return verdict;
+	return logged;
 }
 
-static struct verdict *
+static struct logged_item *
 find_or_add(struct history *history, struct span values, uint64_t occurrence, uint64_t number)
 {
-	struct verdict *new = new_verdict(history, values, occurrence, number), *found;
+	struct logged_item *new = new_logged(history, values, occurrence, number), *found;
 
-	found = *(struct verdict **)checked(tsearch(new, &history->tree, compare_keys));
+	found = *(struct logged_item **)checked(tsearch(new, &history->tree, compare_keys));
 	if (found != new) {
 		free(new);
 		return found;
 	}
 	new->first_number = number;
-	new->next = history->verdicts;
-	history->verdicts = new;
+	new->next = history->items;
+	history->items = new;
 	return new;
 }
 
 static void
 record_item(struct history *history, const struct log_row *row, uint64_t occurrence)
 {
-	struct verdict *verdict =
+	struct logged_item *logged =
 	    find_or_add(history, text_span(&history->values), occurrence, row->number);
 	uint64_t key = log_key(row->number, row->columns[COLUMN_START]);
 
-	verdict->number = row->number;
-	verdict->kind = (uint8_t)row->result.kind;
-	verdict->cause = (uint8_t)row->result.cause;
-	verdict->kept = row->is_kept ? (uint32_t)history->position.kept_rows : 0;
-	free(verdict->reason);
-	verdict->reason = went_wrong(verdict->kind, verdict->cause) ?
+	logged->number = row->number;
+	logged->kind = (uint8_t)row->result.kind;
+	logged->cause = (uint8_t)row->result.cause;
+	logged->kept = row->is_kept ? (uint32_t)history->position.kept_rows : 0;
+	free(logged->reason);
+	logged->reason = went_wrong(logged->kind, logged->cause) ?
 	    checked(strdup(row->columns[COLUMN_REASON])) :
 	    NULL;
 	if (is_unfinished(&row->result))
 		return;
-	if (verdict->finished_key != 0 && verdict->finished_key != key)
-		*hash_map_at(&history->replaced, verdict->finished_key) = true;
-	verdict->finished_key = key;
+	if (logged->finished_key != 0 && logged->finished_key != key)
+		*hash_map_at(&history->replaced, logged->finished_key) = true;
+	logged->finished_key = key;
 }
 
 static bool
@@ -221,11 +219,11 @@ take(struct kept_job *job)
 	return was_taken ? NULL : &job->row;
 }
 
-static struct verdict *
+static struct logged_item *
 find(struct history *history, struct span values, uint64_t occurrence, uint64_t number)
 {
-	struct verdict *wanted = new_verdict(history, values, occurrence, number);
-	struct verdict **found = tfind(wanted, &history->tree, compare_keys);
+	struct logged_item *wanted = new_logged(history, values, occurrence, number);
+	struct logged_item **found = tfind(wanted, &history->tree, compare_keys);
 
 	free(wanted);
 	return found != NULL ? *found : NULL;
@@ -234,7 +232,7 @@ find(struct history *history, struct span values, uint64_t occurrence, uint64_t 
 uint64_t
 history_count(struct history *history, struct span values)
 {
-	struct verdict *first = find(history, values, 1, 0);
+	struct logged_item *first = find(history, values, 1, 0);
 
 	return first != NULL ? ++first->seen : 0;
 }
@@ -248,18 +246,18 @@ history_knows(struct history *history, struct span values, uint64_t occurrence, 
 struct match
 history_match(struct history *history, struct span values, uint64_t occurrence, uint64_t number)
 {
-	const struct verdict *verdict = find(history, values, occurrence, number);
+	const struct logged_item *logged = find(history, values, occurrence, number);
 	struct match match = { .status = JOB_UNFINISHED };
 
-	if (verdict == NULL)
+	if (logged == NULL)
 		return match;
-	match.status = status_of(verdict->kind, verdict->cause);
-	match.first_number = verdict->first_number;
-	match.finished_before = verdict->finished_key != 0;
-	match.kept = verdict->kept > 0 ? take(&history->kept[verdict->kept - 1]) : NULL;
-	match.was_stopped = match.status == JOB_UNFINISHED && verdict->number == number;
-	match.is_overtaken = verdict->kept > 0 ||
-	    history->last_printed > (match.status == JOB_UNFINISHED ? verdict->number : 0);
+	match.status = status_of(logged->kind, logged->cause);
+	match.first_number = logged->first_number;
+	match.finished_before = logged->finished_key != 0;
+	match.kept = logged->kept > 0 ? take(&history->kept[logged->kept - 1]) : NULL;
+	match.was_stopped = match.status == JOB_UNFINISHED && logged->number == number;
+	match.is_overtaken = logged->kept > 0 ||
+	    history->last_printed > (match.status == JOB_UNFINISHED ? logged->number : 0);
 	return match;
 }
 
@@ -274,12 +272,12 @@ history_take_kept(struct history *history)
 }
 
 static void
-free_verdict(void *node)
+free_logged(void *node)
 {
-	struct verdict *verdict = node;
+	struct logged_item *logged = node;
 
-	free(verdict->reason);
-	free(verdict);
+	free(logged->reason);
+	free(logged);
 }
 
 void
@@ -287,7 +285,7 @@ history_free(struct history *history)
 {
 	if (history == NULL)
 		return;
-	tdestroy(history->tree, free_verdict);
+	tdestroy(history->tree, free_logged);
 	hash_map_free(&history->replaced);
 	free(history->kept);
 	text_free(&history->signature);

@@ -7,8 +7,8 @@
 #include "log/format.h"
 
 /* The latest word on one occurrence of an item.  There may be millions, so it is kept small. */
-struct verdict {
-	struct verdict *next; /* in no order */
+struct logged_item {
+	struct logged_item *next; /* in no order */
 	uint64_t number, first_number;
 	uint64_t finished_key; /* the log_key of its last finished row, or 0 */
 	char *reason;          /* as the log has it, if the job went wrong */
@@ -41,12 +41,12 @@ struct history {
 	uint64_t last_number;         /* of a finished job */
 	uint64_t printed;             /* bytes of stdout, of finished jobs and not kept */
 	bool has_groups;              /* a row has several items */
-	struct verdict *verdicts;
+	struct logged_item *items;
 	struct kept_job *kept; /* as many as position.kept_rows */
 	struct text error;     /* why the log cannot be read */
 
 	/* The rest is only for history.c. */
-	void *tree; /* of the verdicts, for tsearch(3) */
+	void *tree; /* of the items, for tsearch(3) */
 	struct hash_map replaced;
 	size_t kept_offered;
 	struct text line, values;
@@ -73,9 +73,9 @@ const struct kept_row *history_take_kept(struct history *history);
 void history_free(struct history *history);
 
 static inline struct span
-verdict_values(const struct verdict *verdict)
+logged_values(const struct logged_item *logged)
 {
-	return (struct span){ verdict->key, verdict->key_size - sizeof(uint64_t) };
+	return (struct span){ logged->key, logged->key_size - sizeof(uint64_t) };
 }
 
 #endif

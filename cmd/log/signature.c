@@ -11,7 +11,7 @@
 #include "common/quote.h"
 #include "job/variables.h"
 #include "log/sidecar.h"
-#include "template/program.h"
+#include "template/shell.h"
 
 /* Only the owner's signature depends on the values of variables, which may be secrets. */
 enum audience { FOR_ANYONE, FOR_OWNER };
@@ -148,7 +148,7 @@ sign_items(struct text *signature, const struct input_options *o)
 	sign_number(signature, "--header", o->header_lines);
 	text_puts(signature, o->hides_items ? "-N 0 " : "");
 	text_puts(signature, o->lacks_context ? "-m " : "");
-	text_puts(signature, o->rules.source.csv ? "--csv " : "");
+	text_puts(signature, o->rules.each.csv ? "--csv " : "");
 }
 
 static void

@@ -33,7 +33,7 @@ struct head {
 };
 
 static const struct span NO_PIECE = { "", 0 };
-static const uint64_t NEVER_STANDS = UINT64_MAX; /* as the progress of a preview */
+static const uint64_t NEVER_COMMITTED = UINT64_MAX; /* as the progress of a preview */
 
 static struct digest
 digest_before(uint64_t offset, int reader)
@@ -131,7 +131,7 @@ forget_tails(struct undo *undo)
 	bool had_tails = has_tails(undo);
 
 	memset(undo->tails, 0, sizeof(undo->tails));
-	undo->weight = WRITING_MESSAGE;
+	undo->most_lasting = WRITING_MESSAGE;
 	if (had_tails)
 		write_record(undo, 0, STREAM_OUT, NO_PIECE);
 }
@@ -278,7 +278,7 @@ repair(struct undo *undo)
 
 		left[i] = (struct leftover){ &head.tails[i],
 			i == head.piece_tail ? piece : NO_PIECE, name, (enum std_stream)i };
-		fds[i] = find_leftover(undo, &left[i], head.progress == NEVER_STANDS);
+		fds[i] = find_leftover(undo, &left[i], head.progress == NEVER_COMMITTED);
 	}
 	for (size_t i = 0; i < STREAMS; i++) {
 		if (fds[i] == -1)
@@ -342,9 +342,9 @@ undo_prepare(struct undo *undo, enum std_stream stream, struct span bytes, enum 
 	if (tail->inode == 0)
 		tail_begin(tail, stream_fd(stream), undo->streams[stream].reader);
 	tail->has_output |= writing != WRITING_MESSAGE;
-	undo->weight = MAX(undo->weight, writing);
-	progress =
-	    undo->weight == WRITING_PREVIEW ? NEVER_STANDS : log_progress(undo->log->position);
+	undo->most_lasting = MAX(undo->most_lasting, writing);
+	progress = undo->most_lasting == WRITING_PREVIEW ? NEVER_COMMITTED :
+	                                                   log_progress(undo->log->position);
 	if (write_record(undo, progress, which, bytes) == 0 || writing == WRITING_MESSAGE)
 		return 0;
 	undo->error = errno;
@@ -361,7 +361,7 @@ undo_confirm(struct undo *undo, enum std_stream stream, struct span written)
 bool
 undo_awaits_row(const struct undo *undo)
 {
-	return undo->weight == WRITING_OUTPUT;
+	return undo->most_lasting == WRITING_OUTPUT;
 }
 
 void
@@ -433,5 +433,5 @@ void
 undo_close(struct undo *undo, bool will_resume)
 {
 	sidecar_close(
-	    &undo->file, has_tails(undo) && (undo->weight != WRITING_MESSAGE || will_resume));
+	    &undo->file, has_tails(undo) && (undo->most_lasting != WRITING_MESSAGE || will_resume));
 }

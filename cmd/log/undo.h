@@ -8,7 +8,7 @@
 
 enum { UNDO_MAX_PIECE = 128 << 10 }; /* in one write */
 
-/* What is written, in rising order of weight. */
+/* What is written, in rising order of most_lasting. */
 enum writing {
 	WRITING_MESSAGE, /* of weft's own: taken out if that is possible */
 	WRITING_OUTPUT,  /* of a job: stands once the log has moved on */
@@ -36,7 +36,7 @@ struct undo {
 		struct text path;
 	} streams[STREAMS];
 	struct tail tails[STREAMS];
-	enum writing weight; /* the most that the tails have */
+	enum writing most_lasting; /* the most that the tails have */
 	struct text record;
 	int error; /* that kept output from being written */
 };

@@ -22,7 +22,6 @@
 
 #include "common/file.h"
 #include "common/quote.h"
-#include "log/parse.h"
 #include "log/sidecar.h"
 #include "log/signature.h"
 

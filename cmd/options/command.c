@@ -6,7 +6,6 @@
 #include "common/jobserver.h"
 #include "common/quote.h"
 #include "options/values.h"
-#include "template/program.h"
 #include "template/shell.h"
 
 enum { LEAST_NICE = -20, MOST_NICE = 19 };

@@ -20,9 +20,9 @@ parse_escapes(const char *option, const char *value, struct text *separator)
 }
 
 static void
-add_source(struct input_options *o, struct source source)
+add_list(struct input_options *o, struct list_origin origin)
 {
-	APPEND(o->sources, o->source_count, source);
+	APPEND(o->origins, o->list_count, origin);
 }
 
 static void
@@ -30,7 +30,7 @@ add_file(struct option_use use)
 {
 	struct input_options *o = use.target;
 
-	add_source(o, (struct source){ .path = use.value });
+	add_list(o, (struct list_origin){ .path = use.value });
 }
 
 static void
@@ -41,7 +41,7 @@ set_delimiter(struct option_use use)
 	parse_escapes(use.name, use.value != NULL ? use.value : "\\0", &o->delimiter);
 	if (o->delimiter.size == 0)
 		bad_value(use.name, use.value, "at least one character");
-	o->rules.source.format.delimiter = text_span(&o->delimiter);
+	o->rules.each.format.delimiter = text_span(&o->delimiter);
 }
 
 static void
@@ -54,7 +54,7 @@ set_columns(struct option_use use)
 	o->columns = (struct separator){ 0 };
 	if ((expected = separator_parse(&o->columns, use.value)) != NULL)
 		bad_value(use.name, use.value, expected);
-	o->rules.source.format.columns = &o->columns;
+	o->rules.each.format.columns = &o->columns;
 	text_resize(&o->column_separator, 0);
 	text_puts(&o->column_separator, o->columns.any ? use.value : o->columns.bytes.data);
 }
@@ -74,7 +74,7 @@ set_header(struct option_use use)
 static void
 set_trim(struct option_use use)
 {
-	struct source_rules *rules = &((struct input_options *)use.target)->rules.source;
+	struct list_rules *rules = &((struct input_options *)use.target)->rules.each;
 
 	if (!is_one_of(use.value, "n l r lr rl"))
 		bad_value(use.name, use.value, "l, r, lr or n");
@@ -87,7 +87,7 @@ set_end_row(struct option_use use)
 {
 	struct input_options *o = use.target;
 
-	o->rules.source.end_row = *use.value != '\0' ? use.value : NULL;
+	o->rules.each.end_row = *use.value != '\0' ? use.value : NULL;
 }
 
 /* 0 takes one item for each job, and leaves it out of the command. */
@@ -99,7 +99,7 @@ parse_item_count(struct option_use use)
 	o->hides_items = strcmp(use.value, "0") == 0;
 	if (o->hides_items)
 		return 1;
-	if (use.value[strspn(use.value, "0123456789")] != '\0' && is_in(*use.value, "123456789"))
+	if (use.value[strspn(use.value, DIGITS)] != '\0' && is_in(*use.value, "123456789"))
 		return parse_block_size(use.name, use.value, INT_MAX);
 	return (size_t)parse_count(use.name, use.value);
 }
@@ -191,7 +191,7 @@ const struct option_row INPUT_ROWS[] = {
 	{ "-d --delimiter", "STR", CALL(set_delimiter), "items end in STR" },
 	{ "-C --colsep", "STR", CALL(set_columns),
 	    "split items into {1}, {2}... at STR, such as , or \\t" },
-	{ "--csv", NULL, SWITCH(rules.source.csv), "items are rows of a spreadsheet" },
+	{ "--csv", NULL, SWITCH(rules.each.csv), "items are rows of a spreadsheet" },
 	{ "--header", ":", CALL(set_header), "the first line names the columns, as in {name}" },
 	{ "--link --xapply", NULL, SWITCH(rules.wraps), "pair the lists item by item" },
 	{ "--drop-unpaired", NULL, SWITCH(rules.drops_unpaired), "end lists that :::+ pairs with the shortest" },
@@ -245,14 +245,14 @@ add_lists(struct input_options *o, const char *mark, char **words, size_t count)
 	bool files = is_mark(mark, o->files_mark);
 	bool is_linked = strcmp(mark, files ? o->files_mark : o->items_mark) != 0;
 
-	if (is_linked && o->source_count == 0 && (!files || count < 2))
+	if (is_linked && o->list_count == 0 && (!files || count < 2))
 		usage_error("%s has no list before it to be linked to", quoted(mark));
 	if (!files || count == 0)
-		add_source(o, (struct source){ NULL, words, count, is_linked });
+		add_list(o, (struct list_origin){ NULL, words, count, is_linked });
 	for (size_t i = 0; files && i < count; i++)
-		add_source(o,
-		    (struct source){
-		        .path = words[i], .is_linked = is_linked && o->source_count > 0 });
+		add_list(o,
+		    (struct list_origin){
+		        .path = words[i], .is_linked = is_linked && o->list_count > 0 });
 }
 
 size_t
@@ -266,7 +266,7 @@ input_options_take_lists(struct input_options *o, char **words)
 	    strcmp(o->items_mark, o->files_mark) == 0)
 		usage_error("--arg-sep and --arg-file-sep must differ, and cannot be empty");
 	before = words_before_list(o, words);
-	for (size_t i = 0; o->rules.source.csv && i < before; i++)
+	for (size_t i = 0; o->rules.each.csv && i < before; i++)
 		text_printf(&o->command, "%s ", words[i]);
 	for (words += before; *words != NULL; words += 1 + count) {
 		count = words_before_list(o, words + 1);
@@ -278,7 +278,7 @@ input_options_take_lists(struct input_options *o, char **words)
 static void
 finish_csv(struct input_options *o)
 {
-	struct source_rules *rules = &o->rules.source;
+	struct list_rules *rules = &o->rules.each;
 	const struct text *bytes = &o->columns.bytes;
 
 	if (bytes->size > 1 || o->columns.repeats || is_in(*text_string(bytes), "\"\r\n"))
@@ -296,10 +296,10 @@ check_stdin_is_read_once(const struct input_options *o)
 {
 	size_t readers = 0;
 
-	for (size_t i = 0; i < o->source_count; i++) {
-		if (i > 0 && !o->sources[i].is_linked && !o->rules.wraps)
+	for (size_t i = 0; i < o->list_count; i++) {
+		if (i > 0 && !o->origins[i].is_linked && !o->rules.wraps)
 			return;
-		readers += o->sources[i].path != NULL && strcmp(o->sources[i].path, "-") == 0;
+		readers += o->origins[i].path != NULL && strcmp(o->origins[i].path, "-") == 0;
 		if (readers > 1)
 			usage_error(
 			    "standard input cannot be linked to itself; -n 2 takes two lines");
@@ -309,7 +309,7 @@ check_stdin_is_read_once(const struct input_options *o)
 static void
 finish_items(struct input_options *o)
 {
-	struct source_rules *rules = &o->rules.source;
+	struct list_rules *rules = &o->rules.each;
 
 	if (o->block_as_typed != NULL)
 		usage_error("--block needs --pipe");
@@ -331,7 +331,7 @@ finish_items(struct input_options *o)
 static void
 check_pipe(const struct input_options *o)
 {
-	const struct source_rules *rules = &o->rules.source;
+	const struct list_rules *rules = &o->rules.each;
 
 	if (!o->has_parts && o->block_as_typed != NULL)
 		check_size("--block", o->block_as_typed, o->rules.blocks.size, MAX_BLOCK_BYTES);
@@ -339,7 +339,7 @@ check_pipe(const struct input_options *o)
 	    rules->end_row != NULL || rules->trim.left || rules->trim.right)
 		usage_error(
 		    "--pipe cannot go with -X, -m, -s, -E, -N0, --xargs, --colsep, --trim or --shuf");
-	if (o->source_count > 1 || o->sources[0].path == NULL)
+	if (o->list_count > 1 || o->origins[0].path == NULL)
 		usage_error("--pipe reads stdin, or one file given with -a");
 	if (o->has_parts && (o->max_items > 0 || o->lines > 0 || rules->csv))
 		usage_error(
@@ -360,7 +360,7 @@ finish_blocks(struct input_options *o)
 {
 	struct block_rules *rules = &o->rules.blocks;
 
-	if (o->rules.source.csv)
+	if (o->rules.each.csv)
 		finish_csv(o);
 	check_pipe(o);
 	rules->line_end = o->delimiter.size > 0 ? text_span(&o->delimiter) : span_of("\n");
@@ -373,8 +373,8 @@ finish_blocks(struct input_options *o)
 	rules->lines = o->lines;
 	rules->records = o->max_items;
 	rules->header_lines = o->header_lines;
-	rules->csv = o->rules.source.csv;
-	rules->separator = o->rules.source.sheet.separator;
+	rules->csv = o->rules.each.csv;
+	rules->separator = o->rules.each.sheet.separator;
 	rules->delimiter = text_span(&o->delimiter);
 	if (rules->size == 0)
 		rules->size = DEFAULT_BLOCK;
@@ -386,8 +386,8 @@ finish_blocks(struct input_options *o)
 void
 input_options_finish(struct input_options *o, bool has_log)
 {
-	if (o->source_count == 0)
-		add_source(o, (struct source){ .path = "-" });
+	if (o->list_count == 0)
+		add_list(o, (struct list_origin){ .path = "-" });
 	o->pipe |= o->has_parts;
 	/* As in GNU parallel, unless another run, with other slots, must cut in the same places. */
 	if (o->has_parts && o->block_as_typed == NULL && !has_log && o->shards == 0)
@@ -398,10 +398,10 @@ input_options_finish(struct input_options *o, bool has_log)
 size_t
 input_options_most_values(const struct input_options *o)
 {
-	const struct source_rules *rules = &o->rules.source;
+	const struct list_rules *rules = &o->rules.each;
 
 	if (o->column_separator.size > 0 || rules->csv || rules->has_header ||
 	    (o->fill && o->max_items == 0))
 		return SIZE_MAX;
-	return o->source_count * MAX(o->max_items, 1);
+	return o->list_count * MAX(o->max_items, 1);
 }

@@ -6,8 +6,8 @@
 #include "options/table.h"
 
 struct input_options {
-	struct source *sources; /* at least one */
-	size_t source_count;
+	struct list_origin *origins; /* at least one */
+	size_t list_count;
 	const char *items_mark, *files_mark; /* ::: and :::: */
 	struct lists_rules rules;
 	struct text delimiter;

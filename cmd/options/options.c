@@ -53,7 +53,7 @@ options_parse(struct options *o, int argc, char **argv)
 	o->command.syntax.has_output = o->output.output != NULL;
 	o->command.syntax.names.expected =
 	    o->input.header_lines > 0 && !o->input.pipe && !o->input.has_parts;
-	o->command.syntax.names.is_sheet = o->input.rules.source.csv && !o->input.pipe;
+	o->command.syntax.names.is_sheet = o->input.rules.each.csv && !o->input.pipe;
 	o->command.syntax.names.is_table = o->input.column_separator.size > 0 && !o->input.pipe;
 	o->command.syntax.lacks_context = o->input.lacks_context;
 	command_options_finish(&o->command, words, input_options_take_lists(&o->input, words));

@@ -260,12 +260,9 @@ print_row(const struct option_row *row)
 static bool
 is_chosen(const struct option_row *row, const char *chosen)
 {
-	char first[32];
+	struct span first = { 0 };
 
-	if (chosen == NULL || row->spellings == NULL)
-		return chosen == NULL;
-	snprintf(first, sizeof(first), "%.*s", (int)strcspn(row->spellings, " "), row->spellings);
-	return is_one_of(first, chosen);
+	return chosen == NULL || (next_spelling(row, &first) && span_is_one_of(first, chosen));
 }
 
 void

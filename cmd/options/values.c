@@ -10,8 +10,6 @@
 
 #include "common/quote.h"
 
-#define DIGITS "0123456789"
-
 static const long double MAX_DURATION_MS = 1e12L; /* some 30 years */
 
 void

@@ -37,7 +37,7 @@ drafts_init(struct drafts *drafts, const struct template *template, bool is_conf
 {
 	*drafts = (struct drafts){ .takes_stdout = !template_facts(template)->uses_output,
 		.is_confined = is_confined,
-		.void_from_ms = NEVER };
+		.shutdown_ms = NEVER };
 	stages_init(&drafts->stages);
 	TAILQ_INIT(&drafts->recent);
 }
@@ -191,7 +191,7 @@ static bool
 deserves_name(const struct drafts *drafts, const struct job *job)
 {
 	return job->result.kind == WEFT_COMPLETED && job->unwritten.error == 0 &&
-	    job->ended_ms < drafts->void_from_ms;
+	    job->ended_ms < drafts->shutdown_ms;
 }
 
 static bool
@@ -267,7 +267,7 @@ drafts_take_back(struct drafts *drafts, int64_t from_ms)
 {
 	struct draft *draft;
 
-	drafts->void_from_ms = from_ms;
+	drafts->shutdown_ms = from_ms;
 	drafts_forget(drafts, from_ms);
 	TAILQ_FOREACH(draft, &drafts->recent, link) {
 		const struct stage *stage = draft->stage;

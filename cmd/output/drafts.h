@@ -11,7 +11,7 @@ struct drafts {
 	struct stages stages;
 	uint64_t count;
 	TAILQ_HEAD(draft_queue, draft) recent; /* have their names, and may yet be taken back */
-	int64_t void_from_ms;                  /* no job that ended since then counts */
+	int64_t shutdown_ms;                   /* no job that ended since then counts */
 	int error;                             /* the first failure to write */
 };
 

@@ -166,7 +166,7 @@ put_seconds(struct text *line, const char *key, int64_t ns)
 static void
 put_numbers(struct text *line, const struct job *job)
 {
-	const struct result *result = &job->result;
+	const weft_outcome *result = &job->result;
 
 	text_printf(line,
 	    "\"seq\":%" PRIu64 ",\"kind\":\"%s\",\"cause\":\"%s\",\"code\":%d,\"tries\":%d,",
@@ -175,7 +175,7 @@ put_numbers(struct text *line, const struct job *job)
 	put_seconds(line, "start", result->started_ns);
 	put_seconds(line, "runtime", result->wall_ns);
 	put_seconds(line, "cpu_time", result->cpu_ns);
-	text_printf(line, "\"peak_memory\":%" PRIu64 ",", result->peak_bytes);
+	text_printf(line, "\"peak_memory\":%" PRIu64 ",", result->peak_memory);
 }
 
 static void

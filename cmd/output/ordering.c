@@ -6,13 +6,13 @@
 #include "output/ordering.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "common/quote.h"
-#include "output/tag.h"
 #include "output/writer.h"
 
-enum { TAGGED_BYTES = 64 << 10, PARKING_WEIGHT = 256, LARGE_OUTPUT = 1 << 20 };
+enum { TAGGED_BYTES = 64 << 10, PARKING_BYTES = 256, LARGE_OUTPUT = 1 << 20 };
 
 void
 ordering_init(struct ordering *ordering, const struct options *o, struct template *template,
@@ -32,7 +32,7 @@ ordering_admit(struct ordering *ordering, struct job *job)
 {
 	TAILQ_INSERT_TAIL(&ordering->jobs, job, link);
 	ordering->count++;
-	ordering->weight += job->weight;
+	ordering->item_bytes += job->item_bytes;
 }
 
 bool
@@ -49,7 +49,7 @@ ordering_is_race(const struct ordering *ordering)
  * settled, since one of them may yet leave a gap.
  */
 static bool
-goes_on_trial(const struct ordering *ordering, const struct job *job, enum std_stream stream)
+may_write_early(const struct ordering *ordering, const struct job *job, enum std_stream stream)
 {
 	return job->streams[stream].received >= LARGE_OUTPUT && *ordering->unsettled == 0 &&
 	    writer_can_withdraw(stream);
@@ -67,7 +67,7 @@ is_live(const struct ordering *ordering, const struct job *job, enum std_stream 
 		return true;
 	return ordering->in_order && !ordering->has_json_between &&
 	    job->tries == o->control.tries && !ordering_is_race(ordering) &&
-	    (!writer_is_once_only(stream) || goes_on_trial(ordering, job, stream));
+	    (!writer_is_once_only(stream) || may_write_early(ordering, job, stream));
 }
 
 static void
@@ -119,6 +119,70 @@ pass_on(struct ordering *ordering, struct job *job, enum std_stream stream, stru
 		writer_write(stream, (struct span){ bytes.data, now }, &job->unwritten);
 	}
 	hold(ordering, job, stream, (struct span){ bytes.data + now, bytes.size - now });
+}
+
+/* Terminals obey the C1 controls too, which UTF-8 spells C2 80 to C2 9F. */
+static bool
+has_control_byte(const char *value)
+{
+	for (const unsigned char *at = (const unsigned char *)value; *at != '\0'; at++)
+		if (*at < ' ' || *at == 0x7f || (*at == 0xc2 && at[1] >= 0x80 && at[1] <= 0x9f))
+			return true;
+	return false;
+}
+
+static void
+put_tag_value(struct text *tag, const char *value)
+{
+	if (has_control_byte(value))
+		escape(tag, span_of(value));
+	else
+		text_puts(tag, value);
+}
+
+/* The user's own text may hold colours.  What an item brought may not. */
+static void
+put_tag_string(
+    struct text *tag, const struct job *job, const struct template *template, const char *word)
+{
+	struct text whole = { 0 }, from_item = { 0 }, stretch = { 0 };
+
+	job_word(job, template, word, &whole, &from_item);
+	for (size_t i = 0; i < whole.size; i++) {
+		text_putc(from_item.data[i] ? &stretch : tag, whole.data[i]);
+		if (stretch.size > 0 && !from_item.data[i + 1]) {
+			put_tag_value(tag, stretch.data);
+			text_resize(&stretch, 0);
+		}
+	}
+	text_free(&whole);
+	text_free(&from_item);
+	text_free(&stretch);
+}
+
+static void
+put_tag_values(struct text *tag, const struct job *job)
+{
+	const char *const *values = job_values(job);
+
+	for (size_t i = 0; i < job->value_count; i++) {
+		text_puts(tag, i > 0 ? " " : "");
+		put_tag_value(tag, values[i]);
+	}
+}
+
+/* Makes what --tag puts in front of each line.  word is that of --tagstring, or NULL. */
+static void
+tag_make(struct text *tag, const struct job *job, const struct template *template, const char *word)
+{
+	text_resize(tag, 0);
+	if (word != NULL)
+		put_tag_string(tag, job, template, word);
+	else if (job->input_size > 0)
+		text_printf(tag, "%" PRIu64, job->number);
+	else
+		put_tag_values(tag, job);
+	text_putc(tag, '\t');
 }
 
 static size_t
@@ -232,8 +296,8 @@ ordering_finish(struct ordering *ordering, struct job *job)
 		TAILQ_INSERT_HEAD(&ordering->jobs, job, link);
 	}
 	/* So that as many jobs can wait their turn whatever the size of their items. */
-	if (job != TAILQ_FIRST(&ordering->jobs) && job->weight > PARKING_WEIGHT && job_park(job))
-		ordering->weight -= job->weight;
+	if (job != TAILQ_FIRST(&ordering->jobs) && job->item_bytes > PARKING_BYTES && job_park(job))
+		ordering->item_bytes -= job->item_bytes;
 }
 
 /* A job that will run again would print its output twice, so a once-only stream gets none. */
@@ -265,6 +329,6 @@ ordering_release(struct ordering *ordering, bool has_room)
 	if (job->parked.size > 0)
 		job_unpark(job);
 	else
-		ordering->weight -= job->weight;
+		ordering->item_bytes -= job->item_bytes;
 	return job;
 }

@@ -11,11 +11,11 @@ struct ordering {
 	struct results *results; /* which gets the output instead, under --results */
 	struct drafts *drafts;   /* and which may get its stdout, under --output */
 	bool in_order;
-	bool has_json_between;   /* the jobs' output, which it must not cut into */
-	struct job_queue jobs;   /* in input order, or else with the finished first */
-	size_t count, weight;    /* of those, and of their items that are in memory */
-	const size_t *unsettled; /* the jobs that were released and are not yet logged */
-	int spool_error;         /* the first time that output could not be held */
+	bool has_json_between;    /* the jobs' output, which it must not cut into */
+	struct job_queue jobs;    /* in input order, or else with the finished first */
+	size_t count, item_bytes; /* of those, and of their items that are in memory */
+	const size_t *unsettled;  /* the jobs that were released and are not yet logged */
+	int spool_error;          /* the first time that output could not be held */
 	struct text tag, tagged;
 };
 

@@ -26,8 +26,8 @@ is_at(const struct stat *status, const char *path)
 static bool
 is_input(int fd, const struct stat *status, const struct options *o)
 {
-	for (size_t i = 0; i < o->input.source_count; i++) {
-		const char *path = o->input.sources[i].path;
+	for (size_t i = 0; i < o->input.list_count; i++) {
+		const char *path = o->input.origins[i].path;
 
 		if (path != NULL && strcmp(path, "-") == 0 ?
 		        S_ISREG(status->st_mode) && is_same_file(fd, STDIN_FILENO) :

@@ -91,7 +91,7 @@ has_claim(const struct results *results, struct span place)
 
 /* Can another run of this batch have left files? */
 static bool
-has_company(const struct results *results)
+shares_directory(const struct results *results)
 {
 	return results->is_resumed || results->options->input.shards > 0;
 }
@@ -104,7 +104,7 @@ is_held(const struct results *results, struct span place)
 
 	if (has_claim(results, place))
 		return true;
-	if (results->is_by_values || !has_company(results))
+	if (results->is_by_values || !shares_directory(results))
 		return false;
 	put_path(&owner, place, FILE_OWNER, false);
 	return fstatat(results->root, owner.data, &status, AT_SYMLINK_NOFOLLOW) == 0;
@@ -221,13 +221,13 @@ own(struct results *results, const struct job *job, int directory, const char *p
 {
 	int fd;
 
-	if (has_company(results) && is_owned_by(directory, place, owner->data))
+	if (shares_directory(results) && is_owned_by(directory, place, owner->data))
 		return 0;
 	if (is_numbered && results->is_resumed && !adopts(job, directory, place, owner->data))
 		return EEXIST;
 	if (is_numbered && claims_add(&results->claims, job, place) == -1)
 		return errno;
-	if (!has_company(results) || (is_numbered && results->is_resumed))
+	if (!shares_directory(results) || (is_numbered && results->is_resumed))
 		unlinkat(directory, name_of(place, FILE_OWNER, false), 0);
 	fd = openat(directory, name_of(place, FILE_OWNER, false),
 	    O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

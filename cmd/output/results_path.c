@@ -78,8 +78,8 @@ compare_columns(const void *left, const void *right)
 {
 	const char *a = ((const struct column *)left)->name,
 	           *b = ((const struct column *)right)->name;
-	size_t a_digits = a[strspn(a, "0123456789")] == '\0' ? strlen(a) : 0;
-	size_t b_digits = b[strspn(b, "0123456789")] == '\0' ? strlen(b) : 0;
+	size_t a_digits = a[strspn(a, DIGITS)] == '\0' ? strlen(a) : 0;
+	size_t b_digits = b[strspn(b, DIGITS)] == '\0' ? strlen(b) : 0;
 
 	return a_digits != b_digits ? (a_digits > b_digits) - (a_digits < b_digits) : strcmp(a, b);
 }
@@ -106,9 +106,9 @@ put_tree(struct text *path, const struct options *o, const struct job *job,
 {
 	const char *const *values = job_values(job);
 	size_t rows = o->input.max_items > 1 ? o->input.max_items : 1;
-	size_t width = o->input.rules.source.csv || o->input.column_separator.size > 0 ?
+	size_t width = o->input.rules.each.csv || o->input.column_separator.size > 0 ?
 	    (job->value_count + rows - 1) / rows :
-	    o->input.source_count;
+	    o->input.list_count;
 
 	if (o->input.pipe) {
 		text_printf(path, "%" PRIu64 "/", lasting_number(job));

@@ -30,8 +30,7 @@ expected_width(const struct results_table *table)
 		return 0;
 	if (table->file.names != NULL)
 		return rows * table->file.name_count;
-	return o->rules.source.csv || o->column_separator.size > 0 ? SIZE_MAX :
-	                                                             rows * o->source_count;
+	return o->rules.each.csv || o->column_separator.size > 0 ? SIZE_MAX : rows * o->list_count;
 }
 
 void

@@ -23,7 +23,7 @@
 
 #define PREFIX ".weft-output-"
 
-enum { DIGITS = 8, MOST_ATTEMPTS = 10, DESCRIPTORS = 4 /* of a stage with one spare */ };
+enum { NAME_DIGITS = 8, MOST_ATTEMPTS = 10, DESCRIPTORS = 4 /* of a stage with one spare */ };
 
 /* Returns a descriptor that holds the lock, or -1.  It is EWOULDBLOCK if another run has it. */
 static int
@@ -52,8 +52,8 @@ has_name_of_stage(const struct dirent *entry)
 {
 	const char *name = entry->d_name;
 
-	return has_prefix(name, PREFIX) && strlen(name) == strlen(PREFIX) + DIGITS &&
-	    strspn(name + strlen(PREFIX), "0123456789abcdef") == DIGITS;
+	return has_prefix(name, PREFIX) && strlen(name) == strlen(PREFIX) + NAME_DIGITS &&
+	    strspn(name + strlen(PREFIX), "0123456789abcdef") == NAME_DIGITS;
 }
 
 void
@@ -113,7 +113,7 @@ try_open(struct stage *stage)
 {
 	struct stat status;
 
-	snprintf(stage->name, sizeof(stage->name), PREFIX "%0*x", DIGITS, arc4random());
+	snprintf(stage->name, sizeof(stage->name), PREFIX "%0*x", NAME_DIGITS, arc4random());
 	if ((stage->parent = path_open_parent(AT_FDCWD, stage->directory, O_NOFOLLOW, true)) ==
 	        -1 ||
 	    mkdirat(stage->parent, stage->name, S_IRWXU) == -1)

@@ -55,7 +55,7 @@ announce_trouble(struct summary *summary, struct job *job)
 		text_resize(&summary->last_errors, 0);
 		summary->last_failure = line;
 		text_add(&summary->last_errors, job->last_errors.data, job->last_errors.size);
-		summary->last_failure_mark =
+		summary->last_failure_end =
 		    summary->options->output.results == NULL ? writer_mark() : 0;
 	} else {
 		text_free(&line);
@@ -66,7 +66,7 @@ announce_trouble(struct summary *summary, struct job *job)
 
 /* Those who ask for a success or a first finisher expect the others to be dropped. */
 static bool
-is_worth_naming(struct summary *summary, const struct result *result)
+is_worth_naming(struct summary *summary, const weft_outcome *result)
 {
 	if (!ended_with_run(result))
 		return result->kind != WEFT_COMPLETED;
@@ -139,7 +139,7 @@ summary_repeat_failure(const struct summary *summary, uint64_t end_of_jobs)
 
 	if (summary->last_failure.size == 0)
 		return;
-	if (errors->size > 0 && end_of_jobs != summary->last_failure_mark) {
+	if (errors->size > 0 && end_of_jobs != summary->last_failure_end) {
 		writer_say("the job that halted the run ended with:");
 		for (const char *at = last_lines(errors), *end; at < errors->data + errors->size;
 		     at = end + 1) {

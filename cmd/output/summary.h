@@ -12,7 +12,7 @@ struct summary {
 	uint64_t named[KINDS], unnamed;        /* of those that ended with the run */
 	const char *hint;                      /* kept for the end, where it cannot scroll away */
 	struct text last_failure, last_errors; /* of the latest job that counts for a halt */
-	uint64_t last_failure_mark;            /* in the writer, after those were shown; or 0 */
+	uint64_t last_failure_end;             /* in the writer, after those were shown; or 0 */
 };
 
 /* These pass over a job of an earlier run.  A change of -1 takes a count back. */

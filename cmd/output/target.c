@@ -97,8 +97,8 @@ reserve_own_files(struct targets *targets, const struct options *o)
 	reserve(targets, log, "--joblog");
 	reserve(targets, real_path(o->output.json), "--json");
 	reserve(targets, real_path(o->output.results), "--results");
-	for (size_t i = 0; i < o->input.source_count; i++) {
-		const char *path = o->input.sources[i].path;
+	for (size_t i = 0; i < o->input.list_count; i++) {
+		const char *path = o->input.origins[i].path;
 
 		reserve(targets,
 		    path != NULL && strcmp(path, "-") == 0 ? name_of_file(STDIN_FILENO) :
@@ -172,7 +172,7 @@ targets_assign(struct targets *targets, struct job *job)
 		job_refuse_about(job, "cannot write", job->output_name, "%s", problem);
 	} else {
 		job->output_path = checked(strdup(path.data));
-		job->weight += name.size + path.size;
+		job->item_bytes += name.size + path.size;
 		sweep_once(
 		    targets, (struct span){ path.data, (size_t)(basename(path.data) - path.data) });
 		claim(targets, job);

@@ -23,7 +23,7 @@
 #include "common/clock.h"
 #include "common/file.h"
 
-enum { FLUSH_MS = 5, SEGMENT_WEIGHT = 128 };
+enum { FLUSH_MS = 5, SEGMENT_OVERHEAD = 128 };
 
 static const char ERASE_LINE[] = "\r\033[K";
 
@@ -464,7 +464,7 @@ writer_awaits_reader(void)
 uint64_t
 writer_backlog(void)
 {
-	return queued - retired + segment_count * SEGMENT_WEIGHT;
+	return queued - retired + segment_count * SEGMENT_OVERHEAD;
 }
 
 void

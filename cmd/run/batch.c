@@ -3,7 +3,7 @@
  * and to the ordering, which holds its output until its turn.  The committer then sees that output
  * written, and only then counts and logs the job.
  *
- * Two bounds keep memory flat: the number and weight of jobs in hand, and the writer's backlog.
+ * Two bounds keep memory flat: the number and item_bytes of jobs in hand, and the writer's backlog.
  * Past the first no input is read.  Past the second no output is taken from jobs, which wait; if
  * they have a time limit they are paused, so that a slow reader cannot use it up.
  */
@@ -33,12 +33,12 @@
 
 enum {
 	MAX_JOBS = 20000,
-	MAX_WEIGHT = 8 << 20,
-	MAX_LEAVING_WEIGHT = 1 << 20,
+	MAX_ITEM_BYTES = 8 << 20,
+	MAX_UNLOGGED_BYTES = 1 << 20,
 	HIGH_BACKLOG = 4 << 20,
 	LOW_BACKLOG = 1 << 20,
-	ECHO_MS = 200,         /* timeout(1) and a lost terminal each send their signal twice */
-	STEPS_PER_ROUND = 256, /* between looks at the signals */
+	REPEATED_SIGNAL_MS = 200, /* timeout(1) and a lost terminal each send their signal twice */
+	STEPS_PER_ROUND = 256,    /* between looks at the signals */
 	DRAIN_MS = 500
 };
 
@@ -60,7 +60,7 @@ struct batch {
 	struct bar bar;
 
 	struct job_queue waiting;
-	size_t count, weight; /* of those */
+	size_t count, item_bytes; /* of those */
 	uint64_t jobs_made;
 	enum pull supply; /* what the job maker last said */
 	bool warned_of_order;
@@ -127,8 +127,8 @@ release_finished(struct batch *b)
 {
 	struct job *job;
 
-	while ((job = ordering_release(&b->ordering, b->committer.weight < MAX_LEAVING_WEIGHT)) !=
-	    NULL)
+	while ((job = ordering_release(
+	            &b->ordering, b->committer.item_bytes < MAX_UNLOGGED_BYTES)) != NULL)
 		committer_add(&b->committer, job);
 }
 
@@ -172,13 +172,13 @@ limit_drain(struct batch *b)
 
 /* Nothing is written or logged in doubt, since the last jobs may have to be taken back. */
 static bool
-is_in_doubt(const struct batch *b)
+suspects_shutdown(const struct batch *b)
 {
 	return b->shutdown.signs != 0;
 }
 
 static void
-hear_sign(struct batch *b, enum shutdown_sign sign)
+note_shutdown_sign(struct batch *b, enum shutdown_sign sign)
 {
 	int64_t from_ms;
 
@@ -192,7 +192,7 @@ hear_sign(struct batch *b, enum shutdown_sign sign)
 static void
 write_out(struct batch *b)
 {
-	if (is_in_doubt(b))
+	if (suspects_shutdown(b))
 		return;
 	committer_work(&b->committer);
 	if ((b->interrupt != 0 || b->runner.is_overdue) && b->runner.submitted == 0)
@@ -223,21 +223,21 @@ may_start(struct batch *b, const struct job *job)
 }
 
 static size_t
-jobs_in_hand(const struct batch *b)
+jobs_in_memory(const struct batch *b)
 {
 	return b->count + b->ordering.count + b->committer.count;
 }
 
 /* However large the items are, every slot can have a job. */
 static bool
-has_hands_full(const struct batch *b)
+holds_too_many(const struct batch *b)
 {
 	size_t room =
 	    b->options->control.slots_file != NULL ? (unsigned)b->pace.slots : b->runner.capacity;
 
-	return jobs_in_hand(b) > room &&
-	    (jobs_in_hand(b) >= MAX_JOBS + room ||
-	        b->weight + b->ordering.weight + b->committer.weight >= MAX_WEIGHT);
+	return jobs_in_memory(b) > room &&
+	    (jobs_in_memory(b) >= MAX_JOBS + room ||
+	        b->item_bytes + b->ordering.item_bytes + b->committer.item_bytes >= MAX_ITEM_BYTES);
 }
 
 /* One job is kept ready for the next free slot.  The bar, --status and --halt need the total. */
@@ -248,7 +248,7 @@ wants_job(const struct batch *b)
 		return false;
 	if (b->runner.halt.is_unsure && b->runner.ending == 0)
 		return true;
-	if (has_hands_full(b))
+	if (holds_too_many(b))
 		return false;
 	return TAILQ_EMPTY(&b->waiting) || b->options->control.halt.percent > 0 ||
 	    ((b->bar.enabled || b->committer.is_resumable) && !b->options->input.pipe);
@@ -279,7 +279,7 @@ take_job(struct batch *b)
 		return is_final(b->supply); /* which may settle a halt */
 	TAILQ_INSERT_TAIL(&b->waiting, job, link);
 	b->count++;
-	b->weight += job->weight;
+	b->item_bytes += job->item_bytes;
 	return true;
 }
 
@@ -292,7 +292,7 @@ start_job(struct batch *b)
 		return false;
 	TAILQ_REMOVE(&b->waiting, job, link);
 	b->count--;
-	b->weight -= job->weight;
+	b->item_bytes -= job->item_bytes;
 	if (job->kept != NULL)
 		committer_fetch(&b->committer, job);
 	runner_start(&b->runner, job);
@@ -352,8 +352,8 @@ interrupt(struct batch *b, int signal)
 	if (b->interrupt == 0) {
 		b->interrupt = signal;
 		b->interrupted_ms = now_ms();
-		hear_sign(b, SIGN_SIGNAL);
-	} else if (signal == SIGINT || now_ms() > b->interrupted_ms + ECHO_MS) {
+		note_shutdown_sign(b, SIGN_SIGNAL);
+	} else if (signal == SIGINT || now_ms() > b->interrupted_ms + REPEATED_SIGNAL_MS) {
 		runner_kill(&b->runner);
 		b->supply = PULL_END;
 	}
@@ -407,7 +407,7 @@ awaited_fd(struct batch *b)
 {
 	const struct outlet *outlet = records_awaiting_reader(&b->records);
 
-	if (is_in_doubt(b))
+	if (suspects_shutdown(b))
 		return -1;
 	return outlet != NULL ? outlet->fd : writer_waiting_fd();
 }
@@ -418,7 +418,7 @@ poll_events(struct batch *b, int64_t until_ms)
 {
 	bool hungry = b->supply == PULL_WAIT && wants_job(b);
 	bool listening = !b->pace.is_congested && !b->runner.scope_is_gone &&
-	    (b->runner.submitted > 0 || b->runner.ending == 0 || is_in_doubt(b));
+	    (b->runner.submitted > 0 || b->runner.ending == 0 || suspects_shutdown(b));
 	struct pollfd fds[POLL_COUNT] = {
 		[POLL_SIGNALS] = { .fd = b->signal_fd, .events = POLLIN },
 		[POLL_RUNNER] = { .fd = listening ? weft_fd(b->runner.scope) : -1,
@@ -445,7 +445,7 @@ poll_events(struct batch *b, int64_t until_ms)
 static bool
 is_over(struct batch *b)
 {
-	return is_final(b->supply) && jobs_in_hand(b) == 0 && !is_in_doubt(b) &&
+	return is_final(b->supply) && jobs_in_memory(b) == 0 && !suspects_shutdown(b) &&
 	    records_awaiting_reader(&b->records) == NULL;
 }
 
@@ -454,17 +454,17 @@ static int64_t
 watch_for_shutdown(struct batch *b)
 {
 	if (b->runner.has_loss)
-		hear_sign(b, SIGN_LOST_SUPERVISOR);
+		note_shutdown_sign(b, SIGN_LOST_SUPERVISOR);
 	b->runner.has_loss = false;
 	return shutdown_review(&b->shutdown, b->runner.submitted > 0);
 }
 
 /* Returns when to call again. */
 static int64_t
-let_outputs_stand(struct batch *b)
+drop_old_backups(struct batch *b)
 {
 	int64_t next_ms =
-	    is_in_doubt(b) ? NEVER : drafts_forget(&b->drafts, now_ms() - SHUTDOWN_WINDOW_MS);
+	    suspects_shutdown(b) ? NEVER : drafts_forget(&b->drafts, now_ms() - SHUTDOWN_WINDOW_MS);
 
 	return next_ms == NEVER ? NEVER : next_ms + 2 * SHUTDOWN_WINDOW_MS;
 }
@@ -502,13 +502,14 @@ run_jobs(struct batch *b)
 		apply_backpressure(b);
 		until_ms = earlier(until_ms, recall_queued(b));
 		busy = start_jobs(b) || b->runner.has_loss;
-		if (is_over(b) && (!b->committer.takes_back || now_ms() >= b->runner.sure_ms))
+		if (is_over(b) &&
+		    (!b->committer.takes_back || now_ms() >= b->runner.earliest_exit_ms))
 			return;
-		busy |= !is_in_doubt(b) && committer_is_due(&b->committer);
-		until_ms = earlier(until_ms, is_over(b) ? b->runner.sure_ms : NEVER);
+		busy |= !suspects_shutdown(b) && committer_is_due(&b->committer);
+		until_ms = earlier(until_ms, is_over(b) ? b->runner.earliest_exit_ms : NEVER);
 		until_ms = earlier(until_ms, runner_report_lingering(&b->runner));
 		until_ms = earlier(until_ms, earlier(b->pace.wake_ms, b->runner.deadline_ms));
-		until_ms = earlier(until_ms, let_outputs_stand(b));
+		until_ms = earlier(until_ms, drop_old_backups(b));
 		until_ms = earlier(until_ms, show_progress(b));
 		poll_events(b, busy ? 0 : until_ms);
 	}

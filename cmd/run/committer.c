@@ -47,8 +47,8 @@ committer_open(struct committer *c, const struct options *o, struct joblog *log,
 	bool whole_jobs = o->output.grouping == GROUP_BY_JOB;
 
 	*c = (struct committer){ .options = o, .summary = summary, .log = log, .records = records };
-	c->void_from_ms = NEVER;
-	TAILQ_INIT(&c->leaving);
+	c->shutdown_ms = NEVER;
+	TAILQ_INIT(&c->unlogged);
 	TAILQ_INIT(&c->recent);
 	c->is_resumable = log->path != NULL;
 	c->takes_back = c->is_resumable || o->output.output != NULL;
@@ -69,7 +69,7 @@ committer_open(struct committer *c, const struct options *o, struct joblog *log,
 void
 committer_fetch(struct committer *c, struct job *job)
 {
-	job->result = (struct result){ .kind = WEFT_COMPLETED, .cause = WEFT_CAUSE_RETURNED };
+	job->result = (weft_outcome){ .kind = WEFT_COMPLETED, .cause = WEFT_CAUSE_RETURNED };
 	for (int i = 0; i < STREAMS; i++)
 		if (kept_load(
 		        &c->kept, job->kept->key, (enum std_stream)i, &job->streams[i].held) == -1)
@@ -80,15 +80,15 @@ static void
 count_in(struct committer *c, const struct job *job)
 {
 	c->count++;
-	c->weight += job->weight;
+	c->item_bytes += job->item_bytes;
 }
 
 void
 committer_add(struct committer *c, struct job *job)
 {
 	summary_announce(c->summary, job);
-	job->mark = writer_mark();
-	TAILQ_INSERT_TAIL(&c->leaving, job, link);
+	job->output_end = writer_mark();
+	TAILQ_INSERT_TAIL(&c->unlogged, job, link);
 	count_in(c, job);
 }
 
@@ -101,9 +101,9 @@ has_unwritten(const struct job *job)
 
 /* It ended during a shutdown, so its status may only be its answer to the signal. */
 static bool
-is_void(const struct committer *c, const struct job *job)
+ended_in_shutdown(const struct committer *c, const struct job *job)
 {
-	return job->ended_ms >= c->void_from_ms && job->result.kind != WEFT_NEVER_STARTED &&
+	return job->ended_ms >= c->shutdown_ms && job->result.kind != WEFT_NEVER_STARTED &&
 	    !ended_with_run(&job->result);
 }
 
@@ -135,7 +135,7 @@ keep_output(struct committer *c, struct job *job)
 static void
 settle_results(struct committer *c, struct job *job)
 {
-	struct result *result = &job->result;
+	weft_outcome *result = &job->result;
 
 	results_settle(&c->records->results, job);
 	if (is_unfinished(result) || job->unwritten.error == 0)
@@ -149,7 +149,7 @@ settle_results(struct committer *c, struct job *job)
 static void
 decide_result(struct committer *c, struct job *job)
 {
-	if (is_void(c, job)) {
+	if (ended_in_shutdown(c, job)) {
 		mark_abandoned(&job->result, WEFT_CAUSE_CANCELLED);
 		summary_announce(c->summary, job);
 	}
@@ -183,7 +183,7 @@ check_records(struct committer *c, struct job *job)
  * for, a failure or a result, must be seen now.
  */
 static void
-leave_gap(const struct committer *c, const struct result *result)
+leave_gap(const struct committer *c, const weft_outcome *result)
 {
 	if (c->options->output.keep_order &&
 	    (result->kind != WEFT_NEVER_STARTED || ended_with_run(result)))
@@ -269,9 +269,9 @@ record(struct committer *c, struct job *job)
 static void
 settle(struct committer *c, struct job *job)
 {
-	TAILQ_REMOVE(&c->leaving, job, link);
+	TAILQ_REMOVE(&c->unlogged, job, link);
 	c->count--;
-	c->weight -= job->weight;
+	c->item_bytes -= job->item_bytes;
 	c->is_recorded = false;
 	check_records(c, job);
 	summary_count(c->summary, job, 1);
@@ -286,11 +286,11 @@ settle(struct committer *c, struct job *job)
 bool
 committer_is_due(const struct committer *c)
 {
-	const struct job *job = TAILQ_FIRST(&c->leaving);
+	const struct job *job = TAILQ_FIRST(&c->unlogged);
 
 	if (job == NULL || records_awaiting_reader(c->records) != NULL)
 		return false;
-	return c->is_recorded || writer_waiting_fd() == -1 || writer_reached() >= job->mark;
+	return c->is_recorded || writer_waiting_fd() == -1 || writer_reached() >= job->output_end;
 }
 
 void
@@ -298,10 +298,10 @@ committer_work(struct committer *c)
 {
 	records_flush(c->records);
 	for (int step = 0; step < STEPS_PER_ROUND; step++) {
-		struct job *job = TAILQ_FIRST(&c->leaving);
+		struct job *job = TAILQ_FIRST(&c->unlogged);
 
 		if (!c->is_recorded && records_awaiting_reader(c->records) == NULL)
-			writer_flush(job != NULL ? job->mark : writer_mark());
+			writer_flush(job != NULL ? job->output_end : writer_mark());
 		if (!committer_is_due(c))
 			return;
 		(c->is_recorded ? settle : record)(c, job);
@@ -319,8 +319,8 @@ take_back_row(struct committer *c, struct commit *commit)
 	if (job->kept != NULL)
 		joblog_mark(c->log, job->kept, true);
 	joblog_rewind(c->log, commit->before);
-	stuck = undo_withdraw(&c->undo, is_void(c, job) ? NULL : &job->unwritten);
-	if (is_void(c, job))
+	stuck = undo_withdraw(&c->undo, ended_in_shutdown(c, job) ? NULL : &job->unwritten);
+	if (ended_in_shutdown(c, job))
 		warn_of_leftover(stuck);
 }
 
@@ -334,7 +334,7 @@ unsettle(struct committer *c, struct commit *commit)
 		take_back_row(c, commit);
 	records_withdraw(c->records, &commit->records);
 	summary_count(c->summary, job, -1);
-	TAILQ_INSERT_HEAD(&c->leaving, job, link);
+	TAILQ_INSERT_HEAD(&c->unlogged, job, link);
 	count_in(c, job);
 	TAILQ_REMOVE(&c->recent, commit, link);
 	free(commit);
@@ -344,11 +344,11 @@ unsettle(struct committer *c, struct commit *commit)
 void
 committer_take_back(struct committer *c, int64_t from_ms, struct job *running)
 {
-	struct job *next = TAILQ_EMPTY(&c->leaving) ? running : TAILQ_FIRST(&c->leaving);
+	struct job *next = TAILQ_EMPTY(&c->unlogged) ? running : TAILQ_FIRST(&c->unlogged);
 	struct job *writing = undo_awaits_row(&c->undo) ? next : NULL;
 	struct commit *commit, *earlier;
 
-	c->void_from_ms = from_ms;
+	c->shutdown_ms = from_ms;
 	writer_restrict(WRITE_NONE);
 	if (c->is_recorded)
 		records_withdraw(c->records, &c->added);

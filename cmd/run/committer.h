@@ -19,12 +19,12 @@ struct committer {
 	struct kept kept;
 	struct sidecar printed;
 
-	struct job_queue leaving;                /* their output is in the writer */
-	size_t count, weight;                    /* of those */
+	struct job_queue unlogged;               /* their output is in the writer */
+	size_t count, item_bytes;                /* of those */
 	bool is_recorded;                        /* the first of them is, and awaits only its row */
 	struct job_records added;                /* for that one */
 	TAILQ_HEAD(commit_queue, commit) recent; /* of the logged that may yet be taken back */
-	int64_t void_from_ms;                    /* no job that ended since then counts */
+	int64_t shutdown_ms;                     /* no job that ended since then counts */
 	int keep_error;
 };
 

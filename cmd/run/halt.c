@@ -1,7 +1,7 @@
 #include "run/halt.h"
 
 void
-halt_count_job(struct halt_count *count, const struct result *result)
+halt_count_job(struct halt_count *count, const weft_outcome *result)
 {
 	if (ended_with_run(result))
 		return;

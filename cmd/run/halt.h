@@ -14,7 +14,7 @@ struct halt_count {
 	bool goal_reached; /* the halt is the end that was hoped for, and no failure of the run */
 };
 
-void halt_count_job(struct halt_count *count, const struct result *result);
+void halt_count_job(struct halt_count *count, const weft_outcome *result);
 bool halt_is_due(struct halt_count *count, const struct halt *halt);
 
 #endif

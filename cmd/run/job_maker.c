@@ -28,7 +28,7 @@ void
 job_maker_open(struct job_maker *maker, const struct options *o, struct template *template)
 {
 	*maker = (struct job_maker){ .options = o, .template = template };
-	maker->lists = lists_open(o->input.sources, o->input.source_count, &o->input.rules);
+	maker->lists = lists_open(o->input.origins, o->input.list_count, &o->input.rules);
 	if (o->input.has_parts)
 		lists_use_parts(maker->lists, o->input.parts_per_slot * (size_t)o->control.slots,
 		    o->output.joblog != NULL);
@@ -37,7 +37,7 @@ job_maker_open(struct job_maker *maker, const struct options *o, struct template
 	TAILQ_INIT(&maker->ready);
 }
 
-/* With -n alone a job's rows may be a pair such as source and target, so they stay together. */
+/* With -n alone a job's rows may be a pair such as list and target, so they stay together. */
 static size_t
 rows_per_item(const struct options *o)
 {
@@ -111,7 +111,7 @@ pull_rows(struct job_maker *maker)
 	const struct row *rows;
 	enum pull pull = lists_next(maker->lists, &rows);
 
-	for (size_t i = 0; pull == PULL_READY && i < maker->options->input.source_count; i++) {
+	for (size_t i = 0; pull == PULL_READY && i < maker->options->input.list_count; i++) {
 		text_add(&maker->values, rows[i].values.data, rows[i].values.size);
 		if (rows[i].refusal != NULL && maker->refusal.size == 0)
 			text_puts(&maker->refusal, rows[i].refusal);

@@ -5,15 +5,81 @@
 #include "run/pace.h"
 
 #include <err.h>
+#include <fcntl.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/cgroup.h"
+#include "base/procfs.h"
 #include "common/clock.h"
 #include "common/jobserver.h"
 #include "common/quote.h"
 #include "output/writer.h"
-#include "run/machine.h"
 
-enum { LOOK_MS = 100, WAKING_MS = 100, GROWING_MS = 5000, CROWDED_MS = 60000 };
+enum { SAMPLE_MS = 100, WAKING_MS = 100, GROWING_MS = 5000, EVICTION_WAIT_MS = 60000 };
+
+/* Where versions 1 and 2 of cgroups have the figures.  Those of a group include its descendants. */
+static const struct cgroup_files {
+	const char *limits[2], *usage, *file_pages[2];
+} VERSIONS[] = {
+	{ { "memory.limit_in_bytes" }, "memory.usage_in_bytes",
+	    { "total_active_file ", "total_inactive_file " } },
+	{ { "memory.max", "memory.high" }, "memory.current", { "active_file ", "inactive_file " } },
+};
+
+/* The number on the first line that begins with the key; -1 if there is none, as for "max". */
+static int64_t
+read_figure(int directory, const char *name, const char *key)
+{
+	struct procfs_text text;
+	const char *line = procfs_line(procfs_read(&text, directory, name), key);
+	char *end = NULL;
+	int64_t figure = line != NULL ? strtoll(line, &end, 10) : -1;
+
+	procfs_release(&text);
+	return end != line ? figure : -1;
+}
+
+/* Lowers room to what the group has left.  The kernel drops its file pages before it kills. */
+static int64_t
+room_in_group(int directory, bool is_version_2, int64_t room)
+{
+	const struct cgroup_files *files = &VERSIONS[is_version_2];
+	int64_t limit = INT64_MAX, figure, used;
+
+	for (size_t i = 0; i < LENGTH(files->limits) && files->limits[i] != NULL; i++)
+		if ((figure = read_figure(directory, files->limits[i], "")) >= 0)
+			limit = MIN(limit, figure);
+
+	if (limit == INT64_MAX || (used = read_figure(directory, files->usage, "")) < 0 ||
+	    limit - used >= room)
+		return room;
+	for (size_t i = 0; i < LENGTH(files->file_pages); i++) {
+		int64_t pages = read_figure(directory, "memory.stat", files->file_pages[i]);
+
+		used -= MIN(MAX(pages, 0), used);
+	}
+	return MIN(room, MAX(limit - used, 0));
+}
+
+/* The bytes to be had without swapping, within the limit of every cgroup above weft; or -1. */
+static int64_t
+machine_free_memory(void)
+{
+	int64_t kilobytes = read_figure(AT_FDCWD, "/proc/meminfo", "MemAvailable:");
+
+	return kilobytes < 0 ? -1 : cgroup_tightest("", "memory", room_in_group, kilobytes * 1024);
+}
+
+/* The other threads that run, or wait for a CPU or a disk, at this instant; or -1. */
+static int64_t
+machine_load(void)
+{
+	int64_t running = read_figure(AT_FDCWD, "/proc/stat", "procs_running ");
+	int64_t blocked = read_figure(AT_FDCWD, "/proc/stat", "procs_blocked ");
+
+	return running < 0 || blocked < 0 ? -1 : MAX(running - 1, 0) + blocked;
+}
 
 void
 pace_init(struct pace *pace, const struct control_options *o, struct runner *runner)
@@ -34,9 +100,9 @@ wait_until(struct pace *pace, int64_t ms)
 }
 
 static bool
-look_again(struct pace *pace)
+sample_again(struct pace *pace)
 {
-	return wait_until(pace, now_ms() + LOOK_MS);
+	return wait_until(pace, now_ms() + SAMPLE_MS);
 }
 
 /* An empty or missing file is one that is being rewritten. */
@@ -63,14 +129,14 @@ has_slot(struct pace *pace, bool is_new)
 	if (pace->options->slots_file == NULL)
 		return taken < runner->capacity;
 	reread_slots(pace);
-	return taken < (size_t)pace->slots || look_again(pace);
+	return taken < (size_t)pace->slots || sample_again(pace);
 }
 
 /* The jobs in hand make room on the disk as they are printed. */
 static bool
 has_disk(const struct pace *pace)
 {
-	return spool_overdraft() == 0 ||
+	return spool_emergency_bytes() == 0 ||
 	    (pace->runner->ordering->count == 0 && writer_backlog() == 0);
 }
 
@@ -83,7 +149,7 @@ has_waited(struct pace *pace)
 
 /* How far the running jobs together are from the given age. */
 static int64_t
-youth_ms(const struct pace *pace, int64_t grown_ms)
+time_left_to_grow_ms(const struct pace *pace, int64_t grown_ms)
 {
 	int64_t now = now_ms(), sum = 0;
 	const struct job *job;
@@ -100,15 +166,16 @@ has_cpu(struct pace *pace)
 
 	if (pace->options->load == 0)
 		return true;
-	load = machine_load() + howmany(youth_ms(pace, WAKING_MS), WAKING_MS);
-	return (double)load < pace->options->load || look_again(pace);
+	load = machine_load() + howmany(time_left_to_grow_ms(pace, WAKING_MS), WAKING_MS);
+	return (double)load < pace->options->load || sample_again(pace);
 }
 
 /* What an eviction frees would only be taken again, with the same result. */
 static bool
-is_crowded(const struct pace *pace)
+waits_after_eviction(const struct pace *pace)
 {
-	return now_ms() < pace->crowded_until_ms && pace->runner->done == pace->done_at_eviction;
+	return now_ms() < pace->eviction_wait_ends_ms &&
+	    pace->runner->done == pace->done_at_eviction;
 }
 
 static bool
@@ -118,9 +185,10 @@ has_memory(struct pace *pace)
 
 	if (pace->options->memfree == 0 || pace->runner->submitted == 0)
 		return true;
-	needed =
-	    (double)pace->options->memfree * (1 + (double)youth_ms(pace, GROWING_MS) / GROWING_MS);
-	return (!is_crowded(pace) && (double)machine_free_memory() >= needed) || look_again(pace);
+	needed = (double)pace->options->memfree *
+	    (1 + (double)time_left_to_grow_ms(pace, GROWING_MS) / GROWING_MS);
+	return (!waits_after_eviction(pace) && (double)machine_free_memory() >= needed) ||
+	    sample_again(pace);
 }
 
 static bool
@@ -160,17 +228,17 @@ pace_begin_round(struct pace *pace)
 static void
 watch_memory(struct pace *pace)
 {
-	if (now_ms() >= pace->memory_look_ms) {
+	if (now_ms() >= pace->memory_sample_ms) {
 		int64_t room = machine_free_memory();
 
-		pace->memory_look_ms = now_ms() + LOOK_MS;
+		pace->memory_sample_ms = now_ms() + SAMPLE_MS;
 		if (room != -1 && (uint64_t)room < pace->options->memfree / 2 &&
 		    runner_evict(pace->runner)) {
-			pace->crowded_until_ms = now_ms() + CROWDED_MS;
+			pace->eviction_wait_ends_ms = now_ms() + EVICTION_WAIT_MS;
 			pace->done_at_eviction = pace->runner->done;
 		}
 	}
-	wait_until(pace, pace->memory_look_ms);
+	wait_until(pace, pace->memory_sample_ms);
 }
 
 void

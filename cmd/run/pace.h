@@ -16,8 +16,8 @@ struct pace {
 	int slots;
 	bool has_bad_slots;
 	int64_t next_start_ms;
-	int64_t memory_look_ms;
-	int64_t crowded_until_ms; /* after an eviction, unless a job ends first */
+	int64_t memory_sample_ms;
+	int64_t eviction_wait_ends_ms; /* after an eviction, unless a job ends first */
 	uint64_t done_at_eviction;
 };
 

@@ -28,7 +28,7 @@ enum { LINGER_NOTICE_MS = 3000, JOBS_AHEAD = 8, LULL_MS = 20, MOST_DOUBLINGS = 6
  * for memory or a token that only the end of another job will free.
  */
 static bool
-is_foremost(const struct runner *runner, const struct job *job)
+cannot_wait_for_room(const struct runner *runner, const struct job *job)
 {
 	const struct ordering *ordering = runner->ordering;
 
@@ -56,7 +56,7 @@ runner_release_held(struct runner *runner)
 
 	if (runner->held_count > 0)
 		TAILQ_FOREACH(job, &runner->running, run_link)
-			if (is_foremost(runner, job))
+			if (cannot_wait_for_room(runner, job))
 				hold(runner, job, false);
 }
 
@@ -66,7 +66,7 @@ watch(void *context, const weft_event *event)
 {
 	struct runner *runner = context;
 	struct job *job = event->tag;
-	uint64_t overdraft = spool_overdraft();
+	uint64_t emergency_bytes = spool_emergency_bytes();
 
 	runner->heard = true;
 	if (event->type == WEFT_EVENT_STARTED) {
@@ -77,7 +77,7 @@ watch(void *context, const weft_event *event)
 		ordering_piece(runner->ordering, job,
 		    event->type == WEFT_EVENT_STDOUT ? STREAM_OUT : STREAM_ERR,
 		    (struct span){ event->piece.data, event->piece.size });
-		if (spool_overdraft() > overdraft && !is_foremost(runner, job))
+		if (spool_emergency_bytes() > emergency_bytes && !cannot_wait_for_room(runner, job))
 			hold(runner, job, true);
 	} else if (job->linger_notice_ms == 0) {
 		job->linger_notice_ms = now_ms() + LINGER_NOTICE_MS;
@@ -185,7 +185,7 @@ runner_set_total(struct runner *runner, uint64_t jobs, bool is_final)
 
 /* Every other job would fail in the same way. */
 static bool
-program_is_unusable(const struct runner *runner, const struct result *result)
+program_is_unusable(const struct runner *runner, const weft_outcome *result)
 {
 	return result->kind == WEFT_NEVER_STARTED && result->cause == WEFT_CAUSE_SYSTEM &&
 	    (result->code == ENOENT || result->code == EACCES) &&
@@ -196,7 +196,7 @@ program_is_unusable(const struct runner *runner, const struct result *result)
 static void
 finish(struct runner *runner, struct job *job)
 {
-	struct result *result = &job->result;
+	weft_outcome *result = &job->result;
 
 	/* An earlier try did start. */
 	if (job->has_run && result->kind == WEFT_NEVER_STARTED && ended_with_run(result))
@@ -223,7 +223,7 @@ finish(struct runner *runner, struct job *job)
 static void
 finish_unstarted(struct runner *runner, struct job *job, weft_cause cause, int code)
 {
-	job->result = (struct result){ .kind = WEFT_NEVER_STARTED, .cause = cause, .code = code };
+	job->result = (weft_outcome){ .kind = WEFT_NEVER_STARTED, .cause = cause, .code = code };
 	job->ended_ms = now_ms();
 	drafts_end(runner->ordering->drafts, job);
 	finish(runner, job);
@@ -339,7 +339,7 @@ runner_retry(struct runner *runner)
 
 /* Slurm and systemd signal every process at once, and may reach a job before weft does. */
 static bool
-died_of_a_shutdown(const struct result *result)
+died_of_a_shutdown(const weft_outcome *result)
 {
 	return result->cause == WEFT_CAUSE_SIGNAL &&
 	    (result->code == SIGTERM || result->code == SIGINT || result->code == SIGHUP);
@@ -362,7 +362,7 @@ lose_race(const struct runner *runner, struct job *job)
 static void
 reinterpret(const struct runner *runner, struct job *job, weft_cause cut_short)
 {
-	struct result *result = &job->result;
+	weft_outcome *result = &job->result;
 
 	if (result->kind == WEFT_COMPLETED && cut_short != 0)
 		mark_abandoned(result, cut_short);
@@ -380,17 +380,9 @@ copy_outcome(struct job *job, const weft_outcome *outcome)
 {
 	bool has_run = outcome->kind != WEFT_NEVER_STARTED;
 
-	job->result = (struct result){ .kind = outcome->kind,
-		.cause = outcome->cause,
-		.code = outcome->code,
-		.system_call = outcome->system_call,
-		.started_ns = outcome->started_ns,
-		.wall_ns = outcome->wall_ns,
-		.cpu_ns = outcome->cpu_ns,
-		.peak_bytes = outcome->peak_memory,
-		.quota_limit = outcome->quota_limit,
-		.quota_reached = outcome->quota_reached,
-		.leftovers = outcome->leftovers };
+	job->result = *outcome;
+	job->result.value = job->result.output = job->result.diagnostics = (weft_bytes){ 0 };
+	job->result.trace = NULL;
 	job->has_run |= has_run;
 	if (!has_run && outcome->diagnostics.size > 0)
 		job->explanation = checked(strdup(outcome->diagnostics.data));
@@ -400,7 +392,7 @@ copy_outcome(struct job *job, const weft_outcome *outcome)
 static bool
 deserves_another_try(const struct runner *runner, const struct job *job)
 {
-	const struct result *result = &job->result;
+	const weft_outcome *result = &job->result;
 
 	return job->tries < runner->options->control.tries &&
 	    (status_of(result->kind, result->cause) == JOB_FAILED ||
@@ -446,7 +438,7 @@ take_outcome(struct runner *runner, const weft_outcome *outcome)
 	reinterpret(runner, job, outcome->cut_short);
 	job->ended_ms = now_ms();
 	drafts_end(runner->ordering->drafts, job);
-	runner->sure_ms = MAX(runner->sure_ms,
+	runner->earliest_exit_ms = MAX(runner->earliest_exit_ms,
 	    job->ended_ms + MIN(job->result.wall_ns / MILLISECOND, SHUTDOWN_LAST_WAIT_MS));
 	if (job->linger_notice_ms != 0 && job->linger_notice_ms != NEVER)
 		TAILQ_REMOVE(&runner->lingering, job, side_link);

@@ -21,11 +21,12 @@ struct runner {
 	struct job_queue lingering;
 	struct job_queue retrying; /* in the order that they are due */
 	size_t retry_count;
-	size_t held_count; /* of the running that await room on the disk */
-	int64_t recall_ms; /* when to take back the queued, or NEVER */
-	size_t recalled;   /* those, until their outcomes have come */
-	uint64_t changes;  /* starts and ends so far */
-	int64_t sure_ms;   /* by when a shutdown that ended the last jobs would have reached weft */
+	size_t held_count;        /* of the running that await room on the disk */
+	int64_t recall_ms;        /* when to take back the queued, or NEVER */
+	size_t recalled;          /* those, until their outcomes have come */
+	uint64_t changes;         /* starts and ends so far */
+	int64_t earliest_exit_ms; /* by when a shutdown that ended the last jobs would have reached
+	                             weft */
 	bool heard, paused;
 	bool is_resumable; /* for the caller to set */
 

@@ -25,7 +25,7 @@ confine(weft_run *run, const struct options *o)
 {
 	weft_sandbox *sandbox = checked(weft_sandbox_new());
 
-	grants_allow_fixed(sandbox, o);
+	allowed_add_fixed(sandbox, o);
 	if (weft_allow_system(sandbox) == -1 || weft_allow(sandbox, WEFT_PROCESSES) == -1 ||
 	    (o->confine.allow_net && weft_allow(sandbox, WEFT_NETWORK) == -1) ||
 	    weft_confine(run, sandbox) == -1)
@@ -39,7 +39,7 @@ confine(weft_run *run, const struct options *o)
 
 /* Would reading it take items from weft?  Not if weft opens a regular file for itself. */
 static bool
-drains(int fd, const char *path)
+takes_items_from(int fd, const char *path)
 {
 	bool is_stdin = strcmp(path, "-") == 0;
 	struct stat held, list;
@@ -65,9 +65,9 @@ keep_inherited_fds(weft_run *run, const struct options *o)
 		int fd = open.fds[i];
 		bool keeps = fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0;
 
-		for (size_t j = 0; keeps && j < o->input.source_count; j++)
-			keeps = o->input.sources[j].path == NULL ||
-			    !drains(fd, o->input.sources[j].path);
+		for (size_t j = 0; keeps && j < o->input.list_count; j++)
+			keeps = o->input.origins[j].path == NULL ||
+			    !takes_items_from(fd, o->input.origins[j].path);
 		if (keeps)
 			weft_keep_fd(run, fd);
 	}

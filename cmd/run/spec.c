@@ -40,7 +40,7 @@ spec_add_words(struct template *template, const struct options *o, struct text *
 		        !add_word(template, o, named.at[i], USED_AS_VARIABLE, error)))
 			return false;
 	}
-	if (!grants_add_words(template, o, error))
+	if (!allowed_add_words(template, o, error))
 		return false;
 	return o->command.workdir == NULL ||
 	    add_word(template, o, o->command.workdir, USED_AS_DIRECTORY, error);
@@ -53,7 +53,7 @@ spec_maker_init(struct spec_maker *maker, const struct options *o, struct templa
 	size_t count = 0;
 
 	*maker = (struct spec_maker){ .options = o, .template = template };
-	grants_init(&maker->grants, o);
+	allowed_init(&maker->allowed, o);
 	if (!o->confine.sandbox && o->confine.variables.count == 0)
 		return;
 	while (environ[count] != NULL)
@@ -151,7 +151,7 @@ spec_for_job(struct spec_maker *maker, struct job *job)
 		spec.environment = environment_for(maker, job);
 	if (maker->options->command.workdir != NULL)
 		spec.directory = directory_for(maker, job);
-	spec.grants = grants_for_job(&maker->grants, maker->template, job);
+	spec.grants = allowed_for_job(&maker->allowed, maker->template, job);
 	spec.argv = job_command(job, maker->template);
 	return spec;
 }

@@ -4,7 +4,7 @@
 
 #include "job/job.h"
 #include "options/options.h"
-#include "run/grants.h"
+#include "run/allowed.h"
 
 struct spec_maker {
 	const struct options *options;
@@ -12,7 +12,7 @@ struct spec_maker {
 	const char **environment; /* or NULL */
 	size_t fixed_count;       /* of its first entries, which are the same for every job */
 	struct text variables, directory; /* of the latest job; each variable ends in a NUL */
-	struct grants grants;
+	struct allowed_paths allowed;
 };
 
 /* Gives the template the options' own words.  Returns false with the reason in error. */

@@ -17,7 +17,7 @@ struct report {
 	const struct options *options;
 	const struct history *log;
 	uint64_t by_kind[KINDS];
-	const struct verdict **failures; /* in the order of their numbers */
+	const struct logged_item **failures; /* in the order of their numbers */
 	size_t failure_count;
 	struct text line;
 };
@@ -25,8 +25,8 @@ struct report {
 static int
 compare_numbers(const void *left, const void *right)
 {
-	const struct verdict *a = *(const struct verdict *const *)left;
-	const struct verdict *b = *(const struct verdict *const *)right;
+	const struct logged_item *a = *(const struct logged_item *const *)left;
+	const struct logged_item *b = *(const struct logged_item *const *)right;
 
 	return (a->number > b->number) - (a->number < b->number);
 }
@@ -34,14 +34,14 @@ compare_numbers(const void *left, const void *right)
 static void
 gather(struct report *report)
 {
-	for (const struct verdict *at = report->log->verdicts; at != NULL; at = at->next) {
+	for (const struct logged_item *at = report->log->items; at != NULL; at = at->next) {
 		report->by_kind[at->kind]++;
 		if (!went_wrong(at->kind, at->cause))
 			continue;
 		APPEND(report->failures, report->failure_count, at);
 	}
 	if (report->failure_count > 0)
-		qsort(report->failures, report->failure_count, sizeof(const struct verdict *),
+		qsort(report->failures, report->failure_count, sizeof(const struct logged_item *),
 		    compare_numbers);
 }
 
@@ -77,14 +77,14 @@ put_reason(struct text *line, const char *logged)
 }
 
 static void
-print_failure(struct report *report, const struct verdict *verdict)
+print_failure(struct report *report, const struct logged_item *logged)
 {
-	struct job *job = job_new(verdict->number);
+	struct job *job = job_new(logged->number);
 
-	job_add_item(job, item_new(verdict_values(verdict), NULL));
+	job_add_item(job, item_new(logged_values(logged), NULL));
 	job->input_size = signature_has_blocks(text_string(&report->log->signature));
-	text_printf(&report->line, "%s: %s: ", job_name(job), reason_kind(verdict->kind));
-	put_reason(&report->line, verdict->reason);
+	text_printf(&report->line, "%s: %s: ", job_name(job), reason_kind(logged->kind));
+	put_reason(&report->line, logged->reason);
 	end_line(report, span_of("\n"));
 	job_free(job);
 }
@@ -131,7 +131,7 @@ put_quoted(struct text *line, const char *value)
 static void
 put_values(struct report *report, struct span values)
 {
-	bool is_csv = report->options->input.rules.source.csv;
+	bool is_csv = report->options->input.rules.each.csv;
 
 	for (const char *value = NULL; next_string(values, &value);) {
 		text_puts(&report->line, value == values.data ? "" : is_csv ? "," : "\t");
@@ -152,7 +152,7 @@ option_needed(const struct report *report, struct span values)
 	struct span end = text_span(&report->options->input.delimiter);
 	size_t first = strlen(values.data);
 
-	if (report->options->input.rules.source.csv)
+	if (report->options->input.rules.each.csv)
 		return NULL;
 	if (first + 1 < values.size && has_byte(values, '\t'))
 		return "--csv";
@@ -177,7 +177,7 @@ can_print_items(const struct report *report)
 		return false;
 	}
 	for (size_t i = 0; i < report->failure_count; i++) {
-		struct span values = verdict_values(report->failures[i]);
+		struct span values = logged_values(report->failures[i]);
 		const char *option = option_needed(report, values);
 
 		if (option != NULL) {
@@ -198,7 +198,7 @@ print_items(struct report *report)
 	for (size_t i = 0; i < report->failure_count; i++) {
 		struct text raw;
 
-		put_values(report, verdict_values(report->failures[i]));
+		put_values(report, logged_values(report->failures[i]));
 		if (is_terminal) {
 			raw = report->line;
 			report->line = (struct text){ 0 };

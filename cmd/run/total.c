@@ -30,7 +30,7 @@ keep_stdin(void)
 }
 
 static void
-prepare_source(const char *path)
+prepare_list(const char *path)
 {
 	struct stat status;
 
@@ -68,9 +68,9 @@ total_of_jobs(const struct options *options, struct template *template)
 	uint64_t total;
 	off_t start;
 
-	for (size_t i = 0; i < options->input.source_count; i++)
-		if (options->input.sources[i].path != NULL)
-			prepare_source(options->input.sources[i].path);
+	for (size_t i = 0; i < options->input.list_count; i++)
+		if (options->input.origins[i].path != NULL)
+			prepare_list(options->input.origins[i].path);
 	start = lseek(STDIN_FILENO, 0, SEEK_CUR);
 	total = count_jobs(options, template);
 	if (start != -1 && lseek(STDIN_FILENO, start, SEEK_SET) == -1)

@@ -80,7 +80,8 @@ scan_body(struct scanner *s, const struct here_document *document)
 	s->at.operand = &given;
 	s->at.repeats = NULL;
 	s->in = body;
-	s->in_doubt = true; /* even within $(...), a value's line could end the document */
+	s->quotes_are_uncertain =
+	    true; /* even within $(...), a value's line could end the document */
 	if (document->size != document->delimiter.size)
 		scan_quoted_body(s, document);
 	while (scan_has_more(s))

@@ -1,12 +1,14 @@
 #include "template/edit.h"
 
+#include <ctype.h>
+#include <locale.h>
+#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "template/path.h"
-#include "template/pattern.h"
+#include "template/file_name.h"
 
-#define DIGITS "0123456789"
+enum anchor { ANYWHERE, AT_START, AT_END };
 
 /* What follows the sign of a form. */
 enum operands { NOTHING, TEXT, RANGE, PATTERN, PATTERN_AND_TEXT };
@@ -22,9 +24,121 @@ struct form {
 struct edit {
 	const struct form *form;
 	struct text spelling;
-	struct span source, text; /* within the spelling */
+	struct span pattern_text, text; /* within the spelling */
 	regex_t pattern;
 };
+
+/* The state of turning a pattern of Perl's into one for regcomp. */
+struct translation {
+	const char *in, *end;
+	struct text out;
+	enum anchor anchor;
+	bool in_group, may_repeat;
+};
+
+/* What stands between brackets for an escape such as \d, or NULL. */
+static const char *
+set_for(char letter)
+{
+	static const char LETTERS[] = "dswtn";
+	static const char *const SETS[] = { "0-9", "[:space:]", "[:alnum:]_", "\t", "\n" };
+
+	return is_in(letter, LETTERS) ? SETS[strchr(LETTERS, letter) - LETTERS] : NULL;
+}
+
+static char
+take(struct translation *t)
+{
+	if (t->in == t->end)
+		return '\0';
+	return *t->in++;
+}
+
+static bool
+put_escape(struct translation *t)
+{
+	char byte = take(t);
+
+	if (set_for(byte) != NULL)
+		text_printf(&t->out, "[%s]", set_for(byte));
+	else if (is_in(byte, "DSW"))
+		text_printf(&t->out, "[^%s]", set_for((char)tolower(byte)));
+	else if (byte == ' ' || ispunct((unsigned char)byte))
+		text_printf(&t->out, "%s%c", is_in(byte, "\\.[()*+?{|^$") ? "\\" : "", byte);
+	else
+		return false;
+	return true;
+}
+
+/* In POSIX a backslash is itself between brackets, and a byte is made plain as in [.-.]. */
+static bool
+put_set(struct translation *t)
+{
+	text_putc(&t->out, '[');
+	for (char byte; (byte = take(t)) != ']';) {
+		if (byte == '\0' || byte == '[')
+			return false;
+		if (byte != '\\')
+			text_putc(&t->out, byte);
+		else if (set_for(byte = take(t)) != NULL)
+			text_puts(&t->out, set_for(byte));
+		else if (ispunct((unsigned char)byte))
+			text_printf(&t->out, "[.%c.]", byte);
+		else
+			return false;
+	}
+	text_putc(&t->out, ']');
+	return true;
+}
+
+/* Of several branches Perl takes the first and POSIX the longest, which agree only at the end. */
+static bool
+put_next(struct translation *t)
+{
+	char byte = take(t);
+	bool may_repeat = t->may_repeat;
+
+	t->may_repeat = !is_in(byte, "*+?(|^$");
+	if (byte == '\\')
+		return put_escape(t);
+	if (byte == '[')
+		return put_set(t);
+	if ((is_in(byte, "*+?") && !may_repeat) || byte == '{' || (byte == '(' && t->in_group) ||
+	    (is_in(byte, "|)") && !t->in_group) || (byte == '|' && t->anchor != AT_END))
+		return false;
+	t->in_group ^= is_in(byte, "()");
+	text_putc(&t->out, byte);
+	return true;
+}
+
+/* The patterns of --plus are those of Perl's that mean the same in POSIX.  They match bytes. */
+static bool
+pattern_compile(regex_t *pattern, struct span pattern_text, enum anchor anchor)
+{
+	struct translation t = { pattern_text.data, pattern_text.data + pattern_text.size,
+		.anchor = anchor };
+	locale_t bytes = checked(newlocale(LC_ALL_MASK, "C", NULL)), usual = uselocale(bytes);
+	bool is_valid = true;
+
+	text_puts(&t.out, anchor == AT_START ? "^" : "");
+	while (is_valid && t.in < t.end)
+		is_valid = put_next(&t);
+	text_puts(&t.out, anchor == AT_END ? "$" : "");
+	is_valid = is_valid && regcomp(pattern, text_string(&t.out), REG_EXTENDED) == 0;
+	uselocale(usual);
+	freelocale(bytes);
+	text_free(&t.out);
+	return is_valid;
+}
+
+/* Finds the first and longest match within a range of the string, and narrows the range to it. */
+static bool
+pattern_find(const regex_t *pattern, const char *string, regmatch_t *range)
+{
+	int flags = REG_STARTEND | (string[range->rm_eo] != '\0' ? REG_NOTEOL : 0);
+
+	return regexec(pattern, string, 1, range, flags) == 0;
+}
 
 static void
 put(struct text *out, struct span span)
@@ -41,15 +155,15 @@ dots_of(const struct edit *edit)
 static void
 put_stem(const struct edit *edit, const char *value, struct text *out)
 {
-	struct span path = *edit->form->sign == '/' ? path_base(span_of(value)) : span_of(value);
+	struct span path = *edit->form->sign == '/' ? name_base(span_of(value)) : span_of(value);
 
-	put(out, path_without_extensions(path, dots_of(edit)));
+	put(out, name_without_extensions(path, dots_of(edit)));
 }
 
 static void
 put_extensions(const struct edit *edit, const char *value, struct text *out)
 {
-	const char *rest = value + path_without_extensions(span_of(value), dots_of(edit)).size;
+	const char *rest = value + name_without_extensions(span_of(value), dots_of(edit)).size;
 
 	text_puts(out, rest + (*rest == '.'));
 }
@@ -58,7 +172,7 @@ static void
 put_directory(const struct edit *edit, const char *value, struct text *out)
 {
 	(void)edit;
-	put(out, path_before_base(span_of(value)));
+	put(out, name_before_base(span_of(value)));
 }
 
 static void
@@ -180,7 +294,7 @@ take_operands(struct edit *edit, struct span rest)
 {
 	const char *slash = rest.size > 0 ? memchr(rest.data + 1, '/', rest.size - 1) : NULL;
 
-	edit->source = edit->text = span_of("");
+	edit->pattern_text = edit->text = span_of("");
 	switch (edit->form->operands) {
 	case NOTHING:
 		return rest.size == 0;
@@ -189,13 +303,13 @@ take_operands(struct edit *edit, struct span rest)
 		edit->text = rest;
 		return edit->form->operands == TEXT ? rest.size > 0 : is_range(rest);
 	case PATTERN:
-		edit->source = rest;
+		edit->pattern_text = rest;
 		return rest.size > 0 && (*edit->form->sign != '#' || *rest.data != '#');
 	default:
 		if (slash == NULL)
 			return false;
-		edit->source = (struct span){ rest.data, (size_t)(slash - rest.data) };
-		edit->text = (struct span){ slash + 1, rest.size - edit->source.size - 1 };
+		edit->pattern_text = (struct span){ rest.data, (size_t)(slash - rest.data) };
+		edit->text = (struct span){ slash + 1, rest.size - edit->pattern_text.size - 1 };
 		return true;
 	}
 }
@@ -229,8 +343,8 @@ edit_new(struct span spelling)
 
 	put(&edit->spelling, spelling);
 	if (parse(edit, text_span(&edit->spelling)) &&
-	    (edit->source.size == 0 ||
-	        pattern_compile(&edit->pattern, edit->source, edit->form->anchor)))
+	    (edit->pattern_text.size == 0 ||
+	        pattern_compile(&edit->pattern, edit->pattern_text, edit->form->anchor)))
 		return edit;
 	text_free(&edit->spelling);
 	free(edit);
@@ -260,7 +374,7 @@ edit_free(struct edit *edit)
 {
 	if (edit == NULL)
 		return;
-	if (edit->source.size > 0)
+	if (edit->pattern_text.size > 0)
 		regfree(&edit->pattern);
 	text_free(&edit->spelling);
 	free(edit);

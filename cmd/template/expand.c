@@ -89,7 +89,7 @@ fill_hole(struct expansion *e, const struct hole *hole, size_t turn)
 	if (e->is_shown &&
 	    typed_put_value(e->out, e->word, hole, e->parameters->data + start, e->quoting)) {
 		text_resize(e->parameters, start);
-		e->skipped = hole->setting.after;
+		e->skipped = hole->quotes.after;
 	} else {
 		text_printf(e->out, "${weft_%zu}", ++e->parameter_count);
 	}
@@ -344,20 +344,20 @@ put_joined(struct text *out, const struct template *template, const struct hole 
 }
 
 static const struct word *
-lone_word(const struct template *template, const char *typed)
+option_word(const struct template *template, const char *typed)
 {
-	const struct lone_word *lone = template->lone_words;
+	const struct option_word *added = template->option_words;
 
-	while (strcmp(lone->typed, typed) != 0)
-		lone++;
-	return &lone->word;
+	while (strcmp(added->typed, typed) != 0)
+		added++;
+	return &added->word;
 }
 
 void
 template_expand_word(const struct template *template, const char *word,
     const struct substitution *with, struct text *out, struct text *from_item)
 {
-	const struct word *parsed = lone_word(template, word);
+	const struct word *parsed = option_word(template, word);
 
 	for (size_t i = 0, at = 0; i <= parsed->count; i++) {
 		size_t end = i < parsed->count ? parsed->holes[i].at : parsed->text.size, before;
@@ -378,7 +378,7 @@ size_t
 template_path_count(
     const struct template *template, const char *word, const struct substitution *with)
 {
-	const struct word *parsed = lone_word(template, word);
+	const struct word *parsed = option_word(template, word);
 
 	for (size_t i = 0; i < parsed->count; i++)
 		if (placeholder_is_every_value(parsed->holes[i].placeholder))
@@ -396,7 +396,7 @@ bool
 template_expand_path(const struct template *template, const char *word,
     const struct substitution *with, size_t turn, struct text *out)
 {
-	const struct word *parsed = lone_word(template, word);
+	const struct word *parsed = option_word(template, word);
 	bool is_named = true;
 	size_t at = 0;
 

@@ -7,8 +7,6 @@
 #include "common/quote.h"
 #include "template/shell.h"
 
-#define DIGITS "0123456789"
-
 /* Shell syntax in their arguments is meant for them. */
 static const char TAKERS_OF_CODE[] = "awk flock gawk node perl php ruby screen ssh su tmux watch";
 
@@ -38,20 +36,18 @@ static void
 check_name(const char *at, struct syntax syntax, struct text *error)
 {
 	struct placeholder placeholder;
+	struct span word = { at + 1, strcspn(at + 1, " }") };
 	size_t length;
-	char *word;
 
 	if (placeholder_at(at, syntax, &placeholder) > 0)
 		return;
 	syntax.names.expected = true;
 	length = placeholder_at(at, syntax, &placeholder);
-	word = checked(strndup(at + 1, strcspn(at + 1, " }")));
-	if (length > 0 && at[1 + strcspn(at + 1, ",}")] != ',' && !is_one_of(word, AWK_WORDS))
+	if (length > 0 && at[1 + strcspn(at + 1, ",}")] != ',' && !span_is_one_of(word, AWK_WORDS))
 		text_printf(error,
 		    "%.*s names a column only with --header :; if it is plain text, "
 		    "put a blank after the brace, or name another placeholder with -I",
 		    (int)length, at);
-	free(word);
 }
 
 /* Whether this follows the $ of a variable that begins a path, as in $OUT/ or ${OUT}/. */
@@ -142,14 +138,10 @@ is_operator(const char *at, bool in_last_word)
 static bool
 begins_with_command(const char *text)
 {
-	char *name;
-	bool found;
+	const char *start = text + strspn(text, " ");
+	struct span name = { start, strcspn(start, " ;&|<>") };
 
-	text += strspn(text, " ");
-	name = checked(strndup(text, strcspn(text, " ;&|<>")));
-	found = is_one_of(name, "cd exit") || shell_is_common_program(name);
-	free(name);
-	return found;
+	return span_is_one_of(name, "cd exit") || shell_is_common_program(name);
 }
 
 /* In sed '{}q;d' no command follows, and grep '{}|date' has a pattern whatever follows. */

@@ -11,7 +11,6 @@
 
 #include <string.h>
 
-#include "template/program.h"
 #include "template/shell.h"
 #include "template/stages.h"
 #include "template/taint.h"
@@ -201,21 +200,18 @@ find_code(struct assessment *a)
 static void
 judge_variable(struct assessment *a, const char *assignment, size_t i)
 {
-	struct text name = { 0 };
+	struct span name = { assignment, strspn(assignment, NAME_BYTES) };
 
-	text_add(&name, assignment, strspn(assignment, NAME_BYTES));
-	if (is_one_of(text_string(&name), INTEGER_VARIABLES))
+	if (span_is_one_of(name, INTEGER_VARIABLES))
 		expose(a);
-	if (is_one_of(text_string(&name), PROMPT_VARIABLES))
+	if (span_is_one_of(name, PROMPT_VARIABLES))
 		guard_expose(a->guard, EXPOSED_TO_EXPANSION, a->command);
-	if (is_one_of(text_string(&name), CODE_VARIABLES) && *assignment <= 'Z')
+	if (span_is_one_of(name, CODE_VARIABLES) && *assignment <= 'Z')
 		refuse_items(a, i, "a variable that holds a command");
-	if ((is_one_of(text_string(&name), CODE_VARIABLES) ||
-	        program_function_in(assignment).size > 0) &&
+	if ((span_is_one_of(name, CODE_VARIABLES) || program_function_in(assignment).size > 0) &&
 	    is_tainted(a, i))
 		guard_parse(a->guard, '\0', a->command);
 	a->outline.has_arrays |= assignment[name.size] == '[';
-	text_free(&name);
 }
 
 /* What holds for a word of any command. */
@@ -299,7 +295,7 @@ judge_test(struct assessment *a, size_t i, bool is_keyword)
 		refuse_items(a, i, "the name of a variable");
 	if (is_one_of(before, COMPARISONS) || is_one_of(word_at(a, i + 1), COMPARISONS))
 		guard_take_number(a->guard, &operand->bare, a->command);
-	if (is_one_of(before, "-v -R -t") && !consists_of(word, "0123456789"))
+	if (is_one_of(before, "-v -R -t") && !consists_of(word, DIGITS))
 		expose(a);
 	if (!is_keyword &&
 	    (operand->splits ||
@@ -431,13 +427,13 @@ bring_surroundings(struct assessment *a)
 		if (is_after && (i == t->first_script + 1 || has_later_script))
 			bring_word(bring_command(a, "env", word), "0=", word);
 	}
-	for (size_t i = 0; i < t->lone_count; i++) {
-		const struct lone_word *lone = &t->lone_words[i];
+	for (size_t i = 0; i < t->option_word_count; i++) {
+		const struct option_word *added = &t->option_words[i];
 
-		if (lone->use == USED_AS_VARIABLE && lone->word.count > 0)
-			bring_word(bring_command(a, "env", &lone->word), "", &lone->word);
-		if (lone->use == USED_AS_DIRECTORY)
-			bring_word(bring_command(a, "cd", &lone->word), "", &lone->word);
+		if (added->use == USED_AS_VARIABLE && added->word.count > 0)
+			bring_word(bring_command(a, "env", &added->word), "", &added->word);
+		if (added->use == USED_AS_DIRECTORY)
+			bring_word(bring_command(a, "cd", &added->word), "", &added->word);
 	}
 }
 

@@ -7,22 +7,22 @@
 #include <sys/param.h>
 
 #include "common/hash.h"
-#include "template/program.h"
+#include "template/shell.h"
 
 enum { PLACE_BYTES = 47 };
 
 static const char PREFIXES[] = "{ always time command builtin exec noglob nocorrect - -- -p -c -l";
 
-struct scope
-scope_of(const char *function)
+struct function_carriers
+carriers_of(const char *function)
 {
 	uint64_t hash = span_hash(span_of(function));
-	struct scope scope;
+	struct function_carriers carriers;
 
-	snprintf(scope.one.name, sizeof(scope.one.name), "1%" PRIx64, hash);
-	snprintf(scope.all.name, sizeof(scope.all.name), "2%" PRIx64, hash);
-	snprintf(scope.output.name, sizeof(scope.output.name), "6%" PRIx64, hash);
-	return scope;
+	snprintf(carriers.one.name, sizeof(carriers.one.name), "1%" PRIx64, hash);
+	snprintf(carriers.all.name, sizeof(carriers.all.name), "2%" PRIx64, hash);
+	snprintf(carriers.output.name, sizeof(carriers.output.name), "6%" PRIx64, hash);
+	return carriers;
 }
 
 struct command *
@@ -33,7 +33,7 @@ outline_add(struct outline *outline, const char *place)
 	for (; command->place.size < PLACE_BYTES && *place != '\0' && !is_in(*place, ";\n");
 	     place++)
 		text_putc(&command->place, *place);
-	command->scope = scope_of(SCRIPT_SCOPE);
+	command->carriers = carriers_of(WHOLE_SCRIPT);
 	outline->commands = grow(outline->commands, outline->count, sizeof(struct command *));
 	return outline->commands[outline->count++] = command;
 }

@@ -15,8 +15,8 @@
 #define ITEM_CARRIER "weft_"
 
 /* The arguments that are meant outside functions, and in code that may run anywhere. */
-#define SCRIPT_SCOPE ""
-#define ANY_SCOPE "*"
+#define WHOLE_SCRIPT ""
+#define ANY_FUNCTION "*"
 
 #define DECLARERS "declare typeset local export readonly private integer float nameref compound"
 
@@ -24,7 +24,7 @@ struct carrier {
 	char name[24];
 };
 
-struct scope {
+struct function_carriers {
 	struct carrier one, all; /* for $1 and its like, and for $@ */
 	struct carrier output;
 };
@@ -37,9 +37,9 @@ struct operand {
 struct command {
 	struct operand *words;
 	size_t count;
-	struct text input;     /* from here-documents, here-strings and <(...) */
-	struct text place;     /* its beginning as it was typed, for a message */
-	struct scope scope;    /* of the function that it is in */
+	struct text input;                 /* from here-documents, here-strings and <(...) */
+	struct text place;                 /* its beginning as it was typed, for a message */
+	struct function_carriers carriers; /* of the function that it is in */
 	struct carrier output; /* of the substitution or function that it is in, or empty */
 	unsigned depth;
 	/* It stands for one carrier whose text is pasted into code, after this quote or none. */
@@ -56,7 +56,7 @@ struct outline {
 	bool keeps_output; /* a command writes to a pipe or a file, where another could read it */
 };
 
-struct scope scope_of(const char *function);
+struct function_carriers carriers_of(const char *function);
 struct command *outline_add(struct outline *outline, const char *place);
 struct operand *command_add_word(struct command *command); /* valid until the next is added */
 const char *command_word(const struct command *command, size_t i); /* empty beyond the ends */

@@ -176,7 +176,7 @@ end_of_numbered(const char *at, const struct syntax *syntax, struct placeholder 
 
 	*placeholder = (struct placeholder){ .from_end = *at == '-' };
 	at += placeholder->from_end;
-	digits = strspn(at, "0123456789");
+	digits = strspn(at, DIGITS);
 	if (*at == '0' || digits > MAX_COLUMN_DIGITS || (placeholder->from_end && digits == 0))
 		return NULL;
 	placeholder->column = digits > 0 ? strtoul(at, NULL, 10) : 0;

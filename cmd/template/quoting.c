@@ -49,7 +49,7 @@ copy_closing(struct scanner *s, const char *closing)
 static void
 repeat_hole(struct scanner *s, struct hole *hole)
 {
-	size_t quotes = hole->setting.quote == '\0' && s->how.syntax.lacks_context;
+	size_t quotes = hole->quotes.quote == '\0' && s->how.syntax.lacks_context;
 
 	if (s->at.repeats != NULL && quotes == 0) {
 		*s->at.repeats = true;
@@ -80,13 +80,13 @@ scan_placeholder(struct scanner *s, char quote, const char *before, const char *
 	word_add_hole(s->out, placeholder);
 	scan_emit(s, after);
 	hole = &s->out->holes[s->out->count - 1];
-	hole->setting =
-	    (struct setting){ quote, (unsigned char)strlen(before), (unsigned char)strlen(after),
-		    s->in_doubt || s->at.in_operand || s->at.in_arithmetic ||
-		        s->at.repeats == NULL || strlen(before) != strlen(after) };
+	hole->quotes = (struct hole_quotes){ quote, (unsigned char)strlen(before),
+		(unsigned char)strlen(after),
+		s->quotes_are_uncertain || s->at.in_operand || s->at.in_arithmetic ||
+		    s->at.repeats == NULL || strlen(before) != strlen(after) };
 	if (placeholder_is_every_value(placeholder))
 		repeat_hole(s, hole);
-	s->needs_its_shell |= s->at.is_exotic;
+	s->needs_its_shell |= s->at.is_bash_syntax;
 	s->in += length;
 	return true;
 }
@@ -137,7 +137,7 @@ scan_arithmetic(struct scanner *s, char opening, char closing)
 		open += *s->in == opening;
 		open -= *s->in == closing;
 		s->how.outline->has_subscripts |= *s->in == '[';
-		s->in_doubt |= is_in(*s->in, "'\"#") && !scan_sees_placeholder(s, 0);
+		s->quotes_are_uncertain |= is_in(*s->in, "'\"#") && !scan_sees_placeholder(s, 0);
 	}
 	s->at = outer;
 	guard_take_number(s->how.guard, &expression.bare, s->at.command);
@@ -180,7 +180,8 @@ scan_variable(struct scanner *s, bool in_quotes)
 	if (has_prefix(s->in, "@Q") || has_prefix(s->in, "[@]@Q")) /* quoted for eval */
 		note_carrier(s, "", !in_quotes);
 	else if (is_argument)
-		note_carrier(s, (is_in(*name, "@*") ? &s->at.scope.all : &s->at.scope.one)->name,
+		note_carrier(s,
+		    (is_in(*name, "@*") ? &s->at.carriers.all : &s->at.carriers.one)->name,
 		    !in_quotes || *name == '@');
 	else
 		note_carrier(s, name, !in_quotes || has_prefix(s->in, "[@"));
@@ -196,7 +197,7 @@ scan_operand(struct scanner *s, bool in_quotes)
 
 	s->at.in_operand = true;
 	while (scan_has_more(s) && *s->in != '}') {
-		s->in_doubt |= is_in(*s->in, "'\"");
+		s->quotes_are_uncertain |= is_in(*s->in, "'\"");
 		if (plain_apostrophes && *s->in == '\'')
 			scan_literal(s, '\0');
 		else
@@ -448,7 +449,7 @@ scan_array(struct scanner *s)
 	while (scan_has_more(s) && *s->in != ')') {
 		struct operand element = { 0 };
 
-		s->in_doubt |= *s->in == '#';
+		s->quotes_are_uncertain |= *s->in == '#';
 		if (*s->in == '#' && !scan_sees_placeholder(s, 0)) {
 			scan_copy(s, strcspn(s->in, "\n"));
 		} else if (scan_sees_word(s)) {
@@ -473,7 +474,7 @@ scan_pattern(struct scanner *s)
 	for (size_t open = 0; scan_has_more(s) && (*s->in != ')' || open > 0); scan_unquoted(s)) {
 		open += *s->in == '(';
 		open -= *s->in == ')';
-		s->in_doubt |= *s->in == '#';
+		s->quotes_are_uncertain |= *s->in == '#';
 	}
 	if (bare->count > holes &&
 	    (bare->text.data[start] == '+' || strstr(bare->text.data + start, "e:") != NULL))

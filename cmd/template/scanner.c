@@ -61,7 +61,7 @@ scan_add_command(struct scanner *s)
 {
 	struct command *command = outline_add(s->how.outline, s->in);
 
-	command->scope = s->at.scope;
+	command->carriers = s->at.carriers;
 	command->output = s->at.output;
 	command->depth = s->depth + CODE_DEPTH;
 	return command;

@@ -41,11 +41,12 @@ struct context {
 	struct command *command; /* that is being read */
 	struct operand *operand; /* gets the word without its quotes */
 	bool *repeats; /* set if the word is needed once for each value; NULL in a document */
-	struct scope scope;
+	struct function_carriers carriers;
 	struct carrier output;
 	bool in_function, in_arithmetic;
-	bool in_operand; /* of ${name...} */
-	bool is_exotic;  /* a shell that lacks bash's syntax would take this word for a command */
+	bool in_operand;     /* of ${name...} */
+	bool is_bash_syntax; /* a shell that lacks bash's syntax would take this word for a command
+	                      */
 };
 
 struct scanner {
@@ -62,9 +63,9 @@ struct scanner {
 	char quote;           /* that is open around the bytes being copied, or NUL */
 	const char *open_end; /* where the last command that could take another word has ended */
 	bool has_documents, uses_arguments, needs_its_shell;
-	bool is_unclosed;   /* a quote or a substitution is */
-	bool is_unbalanced; /* a compound command is */
-	bool in_doubt;      /* from here on, shells may disagree on which quotes are open */
+	bool is_unclosed;          /* a quote or a substitution is */
+	bool is_unbalanced;        /* a compound command is */
+	bool quotes_are_uncertain; /* from here on, shells may disagree on which quotes are open */
 };
 
 /* Says, unless there is an error already, that a placeholder stands where no item is safe. */
@@ -78,6 +79,6 @@ void scan_copy(struct scanner *s, size_t size);
 bool scan_copy_if(struct scanner *s, const char *prefix);
 struct command *scan_add_command(struct scanner *s);
 void scan_drop_documents(struct scanner *s);        /* the here-documents whose bodies never came */
-bool scan_sees_background(const struct scanner *s); /* a lone & */
+bool scan_sees_background(const struct scanner *s); /* a added & */
 
 #endif

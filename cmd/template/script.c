@@ -32,7 +32,7 @@ static void
 scan_space(struct scanner *s)
 {
 	for (scan_blanks(s); scan_has_more(s); scan_blanks(s)) {
-		s->in_doubt |= sees_comment(s) && s->depth > 0;
+		s->quotes_are_uncertain |= sees_comment(s) && s->depth > 0;
 		if (sees_comment(s))
 			scan_copy(s, strcspn(s->in, "\n"));
 		else if (scan_copy_if(s, "\n"))
@@ -45,12 +45,9 @@ scan_space(struct scanner *s)
 static bool
 sees_keyword(const struct scanner *s, const char *keywords)
 {
-	size_t length = strcspn(s->in, WORD_ENDS);
-	char word[sizeof("function")] = "";
+	struct span word = { s->in, strcspn(s->in, WORD_ENDS) };
 
-	if (length == 0 || length >= sizeof(word) || scan_sees_placeholder(s, 0))
-		return false;
-	return is_one_of(memcpy(word, s->in, length), keywords);
+	return span_is_one_of(word, keywords) && !scan_sees_placeholder(s, 0);
 }
 
 static bool
@@ -93,7 +90,7 @@ scan_operand(struct scanner *s, bool may_assign)
 static bool
 sees_redirection(const struct scanner *s)
 {
-	const char *at = s->in + strspn(s->in, "0123456789");
+	const char *at = s->in + strspn(s->in, DIGITS);
 
 	return !scan_sees_placeholder(s, 0) &&
 	    ((is_in(*at, "<>") && at[1] != '(') || has_prefix(s->in, "&>"));
@@ -114,7 +111,7 @@ static bool
 scan_redirection(struct scanner *s)
 {
 	struct operand target = { 0 };
-	const char *sign = s->in + strspn(s->in, "0123456789");
+	const char *sign = s->in + strspn(s->in, DIGITS);
 	bool is_string = has_prefix(sign, "<<<"), has_target;
 
 	scan_copy(s, (size_t)(sign - s->in));
@@ -134,7 +131,7 @@ scan_redirection(struct scanner *s)
 		judge_duplication(s, &target.bare);
 	else
 		s->how.outline->keeps_output |= *sign != '<';
-	s->at.is_exotic |= *sign == '&';
+	s->at.is_bash_syntax |= *sign == '&';
 	word_free(&target.bare);
 	scan_blanks(s);
 	return has_target;
@@ -155,8 +152,8 @@ scan_function(struct scanner *s)
 {
 	const struct command *names = s->at.command;
 
-	s->at.scope = scope_of(names->count == 1 ? command_word(names, 0) : ANY_SCOPE);
-	s->at.output = s->at.scope.output;
+	s->at.carriers = carriers_of(names->count == 1 ? command_word(names, 0) : ANY_FUNCTION);
+	s->at.output = s->at.carriers.output;
 	s->at.in_function = true;
 	scan_space(s);
 	scan_command(s);
@@ -200,7 +197,7 @@ scan_simple(struct scanner *s)
 static void
 scan_condition(struct scanner *s)
 {
-	s->at.is_exotic = true;
+	s->at.is_bash_syntax = true;
 	for (; scan_has_more(s) && !sees_keyword(s, "]]"); scan_space(s))
 		if (scan_sees_word(s))
 			scan_operand(s, false);
@@ -233,7 +230,7 @@ scan_loop(struct scanner *s)
 static void
 scan_case(struct scanner *s)
 {
-	s->in_doubt |= s->substitutions > 0;
+	s->quotes_are_uncertain |= s->substitutions > 0;
 	scan_data(s);
 	scan_space(s);
 	s->is_unbalanced |= !scan_keyword(s, "in");
@@ -373,7 +370,7 @@ script_parse(struct word *word, const char *script, struct script_reading how, s
 		.how = how,
 		.error = error,
 		.scan_commands = scan_commands,
-		.at.scope = scope_of(how.depth > 0 ? ANY_SCOPE : SCRIPT_SCOPE),
+		.at.carriers = carriers_of(how.depth > 0 ? ANY_FUNCTION : WHOLE_SCRIPT),
 		.depth = how.depth };
 
 	scan_commands(&s, '\0');

@@ -10,8 +10,9 @@
 #include <unistd.h>
 
 #include "base/path.h"
-#include "template/program.h"
 #include "template/word.h"
+
+#define FUNCTION_PREFIX "BASH_FUNC_"
 
 /* A first word that has one of these, and names no program, is a script. */
 static const char SCRIPT_BYTES[] = " \t\n;&|<>()$`\\\"'*?[=";
@@ -51,6 +52,35 @@ static const struct wrapper {
 	{ "xargs", "adEILnPs" },
 };
 
+bool
+program_exists(const char *name)
+{
+	char found[PATH_MAX];
+
+	return path_find_program(name, false, found);
+}
+
+const char *
+program_function(const char *name)
+{
+	struct text variable = { 0 };
+	const char *body;
+
+	text_printf(&variable, FUNCTION_PREFIX "%s%%%%", name);
+	body = getenv(variable.data);
+	text_free(&variable);
+	return body;
+}
+
+struct span
+program_function_in(const char *variable)
+{
+	if (!has_prefix(variable, FUNCTION_PREFIX))
+		return span_of("");
+	variable += strlen(FUNCTION_PREFIX);
+	return (struct span){ variable, strcspn(variable, "%=") };
+}
+
 /*
  * A version may follow the name, as in ksh93 and zsh-5.9.  Within a script a variable may stand for
  * the shell, as in "$SHELL" -c or ${BASH:-sh} -c.
@@ -70,9 +100,9 @@ shell_named(const char *path)
 }
 
 bool
-shell_is_common_program(const char *name)
+shell_is_common_program(struct span name)
 {
-	return is_one_of(name, INERT_PROGRAMS);
+	return span_is_one_of(name, INERT_PROGRAMS);
 }
 
 void
@@ -133,9 +163,9 @@ find_program(struct script_finder *finder, const char *word)
 		finder->wrapper = wrapper_named(word);
 	} else if (finder->wrapper != NULL && *word == '-') {
 		finder->wrapper_value = wants_value(finder->wrapper, word);
-	} else if (finder->wrapper == NULL || (!is_in(*word, "0123456789") && !strchr(word, '='))) {
+	} else if (finder->wrapper == NULL || (!is_in(*word, DIGITS) && !strchr(word, '='))) {
 		finder->begun = true;
-		finder->inert = shell_is_common_program(basename(word));
+		finder->inert = shell_is_common_program(span_of(basename(word)));
 	}
 }
 

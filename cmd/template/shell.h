@@ -1,4 +1,4 @@
-/* Follows the words of a command, to tell which of them a shell would take as its -c script. */
+/* Tells what the words of a command stand for: programs, shells, functions and scripts. */
 #ifndef CMD_SHELL_H
 #define CMD_SHELL_H
 
@@ -30,7 +30,7 @@ struct script_finder {
 };
 
 enum script_kind shell_named(const char *path);
-bool shell_is_common_program(const char *name); /* of those that run no other */
+bool shell_is_common_program(struct span name); /* of those that run no other */
 /* For --shell: bash if there is one, or else sh. */
 void shell_default(struct text *path);
 /* Takes the next word, and says what kind of script it is.  weft_options is as in struct syntax. */
@@ -39,5 +39,11 @@ enum script_kind shell_find_script(
 /* Does a command that begins with this word need a shell?  directory is where jobs start, or NULL.
  */
 bool shell_is_needed(const char *string, struct syntax syntax, const char *directory);
+
+bool program_exists(const char *name);
+/* The text of a function that bash has exported, or NULL. */
+const char *program_function(const char *name);
+/* The name of the function that an entry of the environment holds, or nothing. */
+struct span program_function_in(const char *variable);
 
 #endif

@@ -23,17 +23,16 @@ static const char ECHOES[] = "echo print printf basename dirname find ls readlin
 static enum taint
 taint_of_carrier(const struct taints *taints, const char *carrier)
 {
-	char *name = checked(strndup(carrier, strspn(carrier, NAME_BYTES)));
-	enum taint taint =
-	    is_one_of(name, text_string(&taints->carriers[1])) ? ITEM_IN_TEXT : CLEAN;
+	struct span name = { carrier, strspn(carrier, NAME_BYTES) };
+	enum taint taint = CLEAN;
 
-	if (taint == CLEAN &&
-	    (is_one_of(name, text_string(&taints->carriers[0])) || is_one_of(name, FILLED) ||
-	        has_prefix(name, ITEM_CARRIER)))
+	if (span_is_one_of(name, text_string(&taints->carriers[1])))
+		taint = ITEM_IN_TEXT;
+	else if (span_is_one_of(name, text_string(&taints->carriers[0])) ||
+	    span_is_one_of(name, FILLED) || has_prefix(carrier, ITEM_CARRIER))
 		taint = ITEM_ALONE;
-	if (is_in(*name, "12"))
+	if (is_in(*carrier, "12"))
 		taint = MAX(taint, taint_of_carrier(taints, UNKNOWN_CALL));
-	free(name);
 	return taint;
 }
 
@@ -71,10 +70,10 @@ carry(struct taints *taints, const char *carrier, enum taint taint)
 
 /* In $@ an item is joined to the arguments before it. */
 static void
-pass(struct taints *taints, struct scope scope, enum taint taint, bool is_first)
+pass(struct taints *taints, struct function_carriers carriers, enum taint taint, bool is_first)
 {
-	carry(taints, scope.one.name, taint);
-	carry(taints, scope.all.name, is_first ? taint : in_text(taint));
+	carry(taints, carriers.one.name, taint);
+	carry(taints, carriers.all.name, is_first ? taint : in_text(taint));
 }
 
 /* Any command may be a function, or a shell with a script.  Returns the worst of its operands. */
@@ -83,14 +82,15 @@ pass_operands(struct taints *taints, const struct command *command, size_t name)
 {
 	const char *callee = command_word(command, name);
 	size_t first = name + 1 + (strcmp(command_word(command, name + 1), "--") == 0);
-	struct scope scope = strcmp(callee, "set") == 0 ? command->scope : scope_of(callee);
+	struct function_carriers carriers =
+	    strcmp(callee, "set") == 0 ? command->carriers : carriers_of(callee);
 	enum taint worst = CLEAN;
 
 	for (size_t i = first; i < command->count; i++) {
 		enum taint taint = taint_of(taints, command_word(command, i));
 
-		pass(taints, scope, taint, i == first);
-		pass(taints, scope_of(ANY_SCOPE), taint, i == first);
+		pass(taints, carriers, taint, i == first);
+		pass(taints, carriers_of(ANY_FUNCTION), taint, i == first);
 		if (*callee == *CARRIER_START)
 			carry(taints, UNKNOWN_CALL, in_text(taint));
 		worst = MAX(worst, taint);
@@ -155,8 +155,8 @@ spread_from(struct taints *taints, const struct outline *outline, const struct c
 	fill_variables(taints, command, name, given);
 	if (input != CLEAN || (given != CLEAN && outline->keeps_output))
 		carry(taints, STREAMS, ITEM_ALONE);
-	carry(
-	    taints, command->output.name, taint_of_carrier(taints, scope_of(program).output.name));
+	carry(taints, command->output.name,
+	    taint_of_carrier(taints, carriers_of(program).output.name));
 	if (is_one_of(program, ECHOES))
 		carry(taints, command->output.name, in_text(given));
 	carry(taints, command->output.name, input != CLEAN ? ITEM_IN_TEXT : MIN(given, ITEM_ALONE));
@@ -165,8 +165,8 @@ spread_from(struct taints *taints, const struct outline *outline, const struct c
 void
 taint_spread(struct taints *taints, const struct outline *outline)
 {
-	pass(taints, scope_of(SCRIPT_SCOPE), ITEM_ALONE, true);
-	pass(taints, scope_of(ANY_SCOPE), ITEM_ALONE, true);
+	pass(taints, carriers_of(WHOLE_SCRIPT), ITEM_ALONE, true);
+	pass(taints, carriers_of(ANY_FUNCTION), ITEM_ALONE, true);
 	do {
 		taints->has_grown = false;
 		for (size_t i = 0; i < outline->count; i++)

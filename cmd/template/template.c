@@ -253,28 +253,28 @@ note_word(struct template *template, const struct word *word, struct text *error
 }
 
 static void
-compile_lone_word(struct template *template, struct lone_word *lone, struct text *error)
+compile_option_word(struct template *template, struct option_word *added, struct text *error)
 {
 	struct syntax syntax = template->options.syntax;
 	struct text reason = { 0 };
 
 	/* Elsewhere it can name a column, as in --output {out}. */
-	syntax.has_output &= lone->use == USED_AS_VARIABLE;
+	syntax.has_output &= added->use == USED_AS_VARIABLE;
 	if (template->options.syntax.has_output && !syntax.has_output && !syntax.names.expected &&
-	    strstr(lone->typed, OUTPUT_PLACEHOLDER) != NULL)
+	    strstr(added->typed, OUTPUT_PLACEHOLDER) != NULL)
 		text_puts(
 		    &reason, OUTPUT_PLACEHOLDER " can only stand in the command and in --env");
-	gnu_syntax_check_braces((char *const *)&lone->typed, 1, syntax, &reason);
-	word_parse(&lone->word, lone->typed, syntax);
-	note_word(template, &lone->word, &reason);
-	if (lone->use == USED_AS_VARIABLE && lone->word.count > 0 && reason.size == 0 &&
-	    lone->word.holes[0].at <= strcspn(text_string(&lone->word.text), "="))
+	gnu_syntax_check_braces((char *const *)&added->typed, 1, syntax, &reason);
+	word_parse(&added->word, added->typed, syntax);
+	note_word(template, &added->word, &reason);
+	if (added->use == USED_AS_VARIABLE && added->word.count > 0 && reason.size == 0 &&
+	    added->word.holes[0].at <= strcspn(text_string(&added->word.text), "="))
 		text_puts(&reason, "a placeholder cannot stand in the name of a variable");
 	if (reason.size > 0)
-		text_printf(error, "%s %s: %s", lone->option, quoted(lone->typed), reason.data);
+		text_printf(error, "%s %s: %s", added->option, quoted(added->typed), reason.data);
 	/* One directory that is missing says nothing of the next. */
-	if (lone->use != USED_BY_WEFT && lone->word.count > 0 &&
-	    (lone->use != USED_AS_VARIABLE || has_prefix(lone->typed, "PATH=")))
+	if (added->use != USED_BY_WEFT && added->word.count > 0 &&
+	    (added->use != USED_AS_VARIABLE || has_prefix(added->typed, "PATH=")))
 		template->facts.fixed_program = false;
 	text_free(&reason);
 }
@@ -286,8 +286,8 @@ forget_words(struct template *template)
 		word_free(&template->words[--template->count]);
 	guard_free(&template->guard);
 	pipeline_free(&template->checked);
-	for (size_t i = 0; i < template->lone_count; i++)
-		word_free(&template->lone_words[i].word);
+	for (size_t i = 0; i < template->option_word_count; i++)
+		word_free(&template->option_words[i].word);
 	text_free(&template->functions);
 	text_free(&template->scripts);
 	template->script = template->first_script = template->shell_name = 0;
@@ -306,8 +306,8 @@ compile(struct template *template, struct text *error)
 	template->facts.fixed_program = template->count > 0 && template->words[0].count == 0;
 	for (size_t i = 0; i < template->count; i++)
 		note_word(template, &template->words[i], error);
-	for (size_t i = 0; i < template->lone_count && error->size == 0; i++)
-		compile_lone_word(template, &template->lone_words[i], error);
+	for (size_t i = 0; i < template->option_word_count && error->size == 0; i++)
+		compile_option_word(template, &template->option_words[i], error);
 	if (error->size == 0)
 		hazard_assess(template, error);
 	if (template->options.no_items)
@@ -341,9 +341,9 @@ bool
 template_add_word(struct template *template, const char *option, const char *word,
     enum word_use use, struct text *error)
 {
-	struct lone_word lone = { .option = option, .typed = word, .use = use };
+	struct option_word added = { .option = option, .typed = word, .use = use };
 
-	APPEND(template->lone_words, template->lone_count, lone);
+	APPEND(template->option_words, template->option_word_count, added);
 	return compile(template, error);
 }
 
@@ -384,12 +384,8 @@ template_skips(const struct template *template, struct span values)
 bool
 template_calls(const struct template *template, struct span function)
 {
-	char *name = checked(strndup(function.data, function.size));
-	bool is_called =
-	    template->options.commands || is_one_of(name, text_string(&template->functions));
-
-	free(name);
-	return is_called;
+	return template->options.commands ||
+	    span_is_one_of(function, text_string(&template->functions));
 }
 
 void
@@ -400,7 +396,7 @@ template_free(struct template *template)
 	forget_words(template);
 	text_free(&template->arguments);
 	text_free(&template->parameters);
-	free(template->lone_words);
+	free(template->option_words);
 	free(template->words);
 	free(template->argv);
 	free(template);

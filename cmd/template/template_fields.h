@@ -6,7 +6,7 @@
 #include "template/template_types.h"
 
 /* A word that an option gave. */
-struct lone_word {
+struct option_word {
 	const char *option, *typed;
 	enum word_use use;
 	struct word word;
@@ -28,8 +28,8 @@ struct template
 	bool adds_name;      /* the last word is a $0 that was not typed */
 	bool checks_pipelines;
 	struct checked_script checked; /* of --shell; or under --commands, of the latest item */
-	struct lone_word *lone_words;
-	size_t lone_count;
+	struct option_word *option_words;
+	size_t option_word_count;
 	struct text functions; /* exported ones that the scripts call, with spaces between */
 	uint64_t total;        /* of jobs, if facts.uses_total */
 	struct template_facts facts;

@@ -9,7 +9,7 @@ enum word_use {
 	USED_BY_WEFT,     /* no job sees it */
 	USED_AS_VARIABLE, /* NAME=VALUE */
 	USED_AS_DIRECTORY,
-	USED_AS_GRANT /* a path that the sandbox allows */
+	USED_AS_ALLOWED_PATH /* a path that the sandbox allows */
 };
 
 struct template_options {

@@ -71,21 +71,21 @@ bool
 typed_put_value(struct text *script, const struct word *word, const struct hole *hole,
     const char *value, enum quoting quoting)
 {
-	const struct setting setting = hole->setting;
-	const char *rest = text_string(&word->text) + hole->at, open[] = { setting.quote, '\0' };
+	const struct hole_quotes quotes = hole->quotes;
+	const char *rest = text_string(&word->text) + hole->at, open[] = { quotes.quote, '\0' };
 	bool is_bare;
 
 	/* A dollar at the end of a continued line would join even a quote. */
-	if (continues_line(script, script->size - setting.before) && follows(script, "$"))
+	if (continues_line(script, script->size - quotes.before) && follows(script, "$"))
 		return false;
-	if (setting.is_doubtful &&
+	if (quotes.is_uncertain &&
 	    (!is_inert(script, word, value) ||
 	        (*open == '\0' && needs_quotes(script, rest, value))))
 		return false;
-	text_resize(script, script->size - setting.before);
+	text_resize(script, script->size - quotes.before);
 	is_bare = *open == '\0' ?
 	    !needs_quotes(script, rest, value) :
-	    setting.is_doubtful || fits_in_quotes(script, *open, value, quoting);
+	    quotes.is_uncertain || fits_in_quotes(script, *open, value, quoting);
 	if (is_bare) {
 		text_puts(script, value);
 		return true;

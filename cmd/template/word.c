@@ -2,20 +2,20 @@
 
 #include <stdlib.h>
 
-#include "template/path.h"
+#include "template/file_name.h"
 
 static struct span
 cut(enum part part, struct span path)
 {
 	switch (part) {
 	case PART_STEM:
-		return path_without_extensions(path, 1);
+		return name_without_extensions(path, 1);
 	case PART_BASE:
-		return path_base(path);
+		return name_base(path);
 	case PART_DIRECTORY:
-		return path_directory(path);
+		return name_directory(path);
 	case PART_BASE_STEM:
-		return path_without_extensions(path_base(path), 1);
+		return name_without_extensions(name_base(path), 1);
 	default:
 		return path;
 	}

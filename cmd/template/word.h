@@ -6,13 +6,13 @@
 #include "template/placeholder.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
-#define NAME_BYTES LETTERS "0123456789"
+#define NAME_BYTES LETTERS DIGITS
 
 /* How a hole in a script was typed.  It is compiled to stand between double quotes. */
-struct setting {
+struct hole_quotes {
 	char quote;                  /* that was open, or NUL */
 	unsigned char before, after; /* how many bytes of quotes were added on each side */
-	bool is_doubtful;            /* some shell may see other quotes there than weft does */
+	bool is_uncertain;           /* some shell may see other quotes there than weft does */
 };
 
 struct hole {
@@ -21,7 +21,7 @@ struct hole {
 	struct edit *edit; /* or NULL */
 	bool repeats;      /* the text around it is written once for every value */
 	size_t from, to;   /* that text */
-	struct setting setting;
+	struct hole_quotes quotes;
 };
 
 struct word {

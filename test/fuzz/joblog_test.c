@@ -116,7 +116,7 @@ check_raw(struct input log, size_t most, bool by_number)
 static struct job *
 take_job(struct input *input, uint64_t number, bool *is_kept)
 {
-	static const struct result results[] = { { WEFT_COMPLETED, WEFT_CAUSE_RETURNED },
+	static const weft_outcome results[] = { { WEFT_COMPLETED, WEFT_CAUSE_RETURNED },
 		{ WEFT_FAILED, WEFT_CAUSE_RETURNED, 1 }, { WEFT_CRASHED, WEFT_CAUSE_SIGNAL, 9 },
 		{ WEFT_NEVER_STARTED, WEFT_CAUSE_DEADLINE } };
 	unsigned shape = take_byte(input);

@@ -5,7 +5,7 @@
 #include <csv.h>
 
 #include "fuzz/target.h"
-#include "input/source.h"
+#include "input/list.h"
 
 /* The size of a piece, and whether there is a header; then the table. */
 const struct input seeds[] = {
@@ -36,7 +36,7 @@ write_value(struct text *out, const char *value)
 static void
 take_row(struct result *result, struct row row)
 {
-	size_t width = columns_count(row.values);
+	size_t width = count_strings(row.values);
 
 	REQUIRE(width > 0 && row.values.data[row.values.size - 1] == '\0');
 	REQUIRE(memchr(row.values.data, '\r', row.values.size) == NULL);
@@ -56,17 +56,17 @@ take_row(struct result *result, struct row row)
 static struct result
 read_table(struct input table, size_t most, struct sheet_rules sheet)
 {
-	const struct source_rules rules = {
+	const struct list_rules rules = {
 		.format.cr_ends_line = true, .csv = true, .sheet = sheet
 	};
-	const struct source source = { .path = "-" }; /* which is never read */
+	const struct list_origin origin = { .path = "-" }; /* which is never read */
 	struct result result = { 0 };
 	struct reading reading;
 	struct input piece;
 	struct row row;
 	enum pull pull;
 
-	reading_open(&reading, &source, &rules);
+	reading_open(&reading, &origin, &rules);
 	while (!is_final(pull = reading_next(&reading, &row)))
 		if (pull == PULL_READY)
 			take_row(&result, row);

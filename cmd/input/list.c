@@ -1,4 +1,4 @@
-#include "input/source.h"
+#include "input/list.h"
 
 #include <ctype.h>
 #include <err.h>
@@ -46,40 +46,31 @@ columns_add_trimmed(struct text *out, struct span values, struct trim trim)
 	}
 }
 
-static size_t
-columns_count(struct span values)
-{
-	size_t count = 0;
-
-	for (const char *value = NULL; next_string(values, &value);)
-		count++;
-	return count;
-}
-
 const char *
-source_name(const struct source *source)
+list_name(const struct list_origin *origin)
 {
-	if (source->path == NULL)
+	if (origin->path == NULL)
 		return "the list on the command line";
-	return strcmp(source->path, "-") == 0 ? "standard input" : quoted(source->path);
+	return strcmp(origin->path, "-") == 0 ? "standard input" : quoted(origin->path);
 }
 
 void
-reading_open(struct reading *reading, const struct source *source, const struct source_rules *rules)
+reading_open(
+    struct reading *reading, const struct list_origin *origin, const struct list_rules *rules)
 {
 	struct stat status;
 
-	*reading = (struct reading){ .source = source, .rules = rules, .fd = -1 };
+	*reading = (struct reading){ .origin = origin, .rules = rules, .fd = -1 };
 	reading->reader = (struct reader){ .format = rules->format };
 	if (rules->csv)
 		reading->sheet = sheet_new(rules->sheet);
-	if (source->path == NULL)
+	if (origin->path == NULL)
 		return;
-	reading->fd = strcmp(source->path, "-") == 0 ?
+	reading->fd = strcmp(origin->path, "-") == 0 ?
 	    STDIN_FILENO :
-	    open(source->path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	    open(origin->path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (reading->fd == -1)
-		err(EXIT_TROUBLE, "%s", source_name(source));
+		err(EXIT_TROUBLE, "%s", list_name(origin));
 	if (fstat(reading->fd, &status) == 0 && S_ISREG(status.st_mode))
 		reading->file_size = status.st_size;
 }
@@ -87,20 +78,20 @@ reading_open(struct reading *reading, const struct source *source, const struct 
 static enum pull
 next_record(struct reading *reading, struct span *record)
 {
-	const struct source *source = reading->source;
+	const struct list_origin *origin = reading->origin;
 
-	if (source->path != NULL)
+	if (origin->path != NULL)
 		return reader_next(&reading->reader, record);
-	if (reading->reader.records == source->count)
+	if (reading->reader.records == origin->count)
 		return PULL_END;
-	*record = span_of(source->arguments[reading->reader.records++]);
+	*record = span_of(origin->arguments[reading->reader.records++]);
 	return PULL_READY;
 }
 
 static bool
 is_blank(const struct reading *reading, struct span record)
 {
-	return reading->source->path != NULL && reader_is_blank(&reading->reader, record);
+	return reading->origin->path != NULL && reader_is_blank(&reading->reader, record);
 }
 
 static bool
@@ -135,7 +126,7 @@ next_joined_record(struct reading *reading, struct span *record)
 static void
 check_width(struct reading *reading, struct row *row)
 {
-	size_t count = columns_count(row->values);
+	size_t count = count_strings(row->values);
 
 	if (count > 1 && count == row->values.size)
 		row->is_blank = true;
@@ -143,7 +134,7 @@ check_width(struct reading *reading, struct row *row)
 		return;
 	text_resize(&reading->refusal, 0);
 	text_printf(&reading->refusal, "%s %" PRIu64 " has %zu field%s, and the header has %zu",
-	    reading->source->path != NULL ? reader_unit(&reading->reader) : "item",
+	    reading->origin->path != NULL ? reader_unit(&reading->reader) : "item",
 	    reading->reader.records, count, count == 1 ? "" : "s", reading->width);
 	row->refusal = reading->refusal.data;
 }
@@ -186,7 +177,7 @@ next_sheet_row(struct reading *reading, struct row *row)
 static bool
 is_word(const char *cell)
 {
-	bool has_digit = strpbrk(cell, "0123456789") != NULL;
+	bool has_digit = strpbrk(cell, DIGITS) != NULL;
 	char *end;
 
 	(void)strtod(cell, &end);
@@ -215,7 +206,7 @@ static bool
 is_end_row(struct span values, const char *end_row)
 {
 	return strcmp(values.data, end_row) == 0 &&
-	    (values.size == strlen(end_row) + columns_count(values) || is_total(values));
+	    (values.size == strlen(end_row) + count_strings(values) || is_total(values));
 }
 
 static void
@@ -229,7 +220,7 @@ trim_row(struct reading *reading, struct row *row)
 static enum pull
 next_row(struct reading *reading, struct row *row)
 {
-	const struct source_rules *rules = reading->rules;
+	const struct list_rules *rules = reading->rules;
 	enum pull pull;
 
 	if (reading->ended)
@@ -259,7 +250,7 @@ repeats_header(const struct reading *reading, const struct row *row)
 static bool
 is_lone_cell(const struct row *row)
 {
-	return row->values.size == strlen(row->values.data) + columns_count(row->values);
+	return row->values.size == strlen(row->values.data) + count_strings(row->values);
 }
 
 static enum pull
@@ -313,7 +304,7 @@ reading_next(struct reading *reading, struct row *row)
 	enum pull pull;
 
 	while ((pull = next_row(reading, row)) == PULL_READY && reading->width > 0 &&
-	    reading->source->path != NULL && (pull = check_section(reading, row)) == PULL_WAIT)
+	    reading->origin->path != NULL && (pull = check_section(reading, row)) == PULL_WAIT)
 		continue;
 	reading->has_rows |= pull == PULL_READY && reading->width > 0 && !row->is_blank;
 	return pull;
@@ -355,7 +346,7 @@ reading_header(struct reading *reading)
 	}
 	columns_add_trimmed(&reading->names, header.values, (struct trim){ true, true });
 	text_add(&reading->header, header.values.data, header.values.size);
-	reading->width = columns_count(header.values);
+	reading->width = count_strings(header.values);
 	return PULL_READY;
 }
 
@@ -364,8 +355,8 @@ reading_progress(const struct reading *reading)
 {
 	if (reading->file_size > 0)
 		return (double)reading->reader.bytes / (double)reading->file_size;
-	if (reading->source->count > 0)
-		return (double)reading->reader.records / (double)reading->source->count;
+	if (reading->origin->count > 0)
+		return (double)reading->reader.records / (double)reading->origin->count;
 	return 0;
 }
 

@@ -1,4 +1,4 @@
-#include "template/path.h"
+#include "template/file_name.h"
 
 #include <string.h>
 
@@ -33,13 +33,13 @@ without_extension(struct span path)
 }
 
 struct span
-path_base(struct span path)
+name_base(struct span path)
 {
 	return last_component(without_end_slashes(path));
 }
 
 struct span
-path_directory(struct span path)
+name_directory(struct span path)
 {
 	path = without_end_slashes(path);
 	if (memchr(path.data, '/', path.size) == NULL)
@@ -50,15 +50,15 @@ path_directory(struct span path)
 }
 
 struct span
-path_before_base(struct span path)
+name_before_base(struct span path)
 {
-	size_t size = (size_t)(path_base(path).data - path.data);
+	size_t size = (size_t)(name_base(path).data - path.data);
 
 	return (struct span){ path.data, size - (size > 0) };
 }
 
 struct span
-path_without_extensions(struct span path, size_t count)
+name_without_extensions(struct span path, size_t count)
 {
 	struct span rest = path;
 

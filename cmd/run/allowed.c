@@ -2,7 +2,7 @@
  * Links are followed only in what the user typed, and only once, before any job has run.  From
  * then on neither an item nor a job that may write there can lead a path elsewhere.
  */
-#include "run/grants.h"
+#include "run/allowed.h"
 
 #include <err.h>
 #include <errno.h>
@@ -11,18 +11,19 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "common/quote.h"
 #include "job/path.h"
 
 /* Steps through both options' paths.  Returns false after the last. */
 static bool
-find_path(const struct options *o, size_t i, struct grant_pattern *path)
+find_path(const struct options *o, size_t i, struct allowed_pattern *path)
 {
 	const struct strings readable = o->confine.readable, writable = o->confine.writable;
 
 	if (i >= readable.count + writable.count)
 		return false;
-	*path = (struct grant_pattern){ .access = WEFT_READ | WEFT_EXECUTE };
+	*path = (struct allowed_pattern){ .access = WEFT_READ | WEFT_EXECUTE };
 	if (i < readable.count) {
 		path->option = "--allow-read";
 		path->word = readable.at[i];
@@ -35,21 +36,22 @@ find_path(const struct options *o, size_t i, struct grant_pattern *path)
 }
 
 bool
-grants_add_words(struct template *template, const struct options *o, struct text *error)
+allowed_add_words(struct template *template, const struct options *o, struct text *error)
 {
-	struct grant_pattern path;
+	struct allowed_pattern path;
 
 	for (size_t i = 0; find_path(o, i, &path); i++)
 		if (placeholder_within(path.word, o->command.syntax) &&
-		    !template_add_word(template, path.option, path.word, USED_AS_GRANT, error))
+		    !template_add_word(
+		        template, path.option, path.word, USED_AS_ALLOWED_PATH, error))
 			return false;
 	return true;
 }
 
 void
-grants_allow_fixed(weft_sandbox *sandbox, const struct options *o)
+allowed_add_fixed(weft_sandbox *sandbox, const struct options *o)
 {
-	struct grant_pattern path;
+	struct allowed_pattern path;
 
 	for (size_t i = 0; find_path(o, i, &path); i++)
 		if (!placeholder_within(path.word, o->command.syntax) &&
@@ -57,28 +59,8 @@ grants_allow_fixed(weft_sandbox *sandbox, const struct options *o)
 			err(EXIT_TROUBLE, "cannot allow %s", quoted(path.word));
 }
 
-/* The library is told only where it leads, so the link would be missing from a job's own /tmp. */
-static bool
-is_link_in_scratch(const char *typed)
-{
-	char *start = checked(*typed == '/' ? strdup("") : realpath(".", NULL));
-	struct text path = { 0 };
-	bool is_link = false;
-	int fd;
-
-	text_printf(&path, "%s/%s", start, typed + (*typed == '/'));
-	if (has_prefix(path.data, "/tmp/") || has_prefix(path.data, "/dev/shm/")) {
-		if ((fd = path_open_parent(AT_FDCWD, typed, O_NOFOLLOW, false)) != -1)
-			close(fd);
-		is_link = fd == -1 && errno == ELOOP;
-	}
-	text_free(&path);
-	free(start);
-	return is_link;
-}
-
 static void
-resolve_directory(struct grant_pattern *path, const struct options *o)
+resolve_directory(struct allowed_pattern *path, const struct options *o)
 {
 	char *typed;
 
@@ -86,29 +68,29 @@ resolve_directory(struct grant_pattern *path, const struct options *o)
 	typed = checked(path->fixed > 0 ? strndup(path->word, path->fixed) : strdup("."));
 	if ((path->directory = realpath(typed, NULL)) == NULL)
 		err(EXIT_TROUBLE, "cannot allow %s", quoted(typed));
-	if (o->confine.contain && is_link_in_scratch(typed))
+	if (o->confine.contain && path_has_scratch_link(typed))
 		errx(EXIT_TROUBLE, "%s: under --contain, jobs can reach that directory only as %s",
 		    path->option, quoted(path->directory));
 	free(typed);
 }
 
 void
-grants_init(struct grants *grants, const struct options *o)
+allowed_init(struct allowed_paths *allowed, const struct options *o)
 {
-	struct grant_pattern path;
+	struct allowed_pattern path;
 
-	*grants = (struct grants){ .is_confined = o->confine.sandbox };
+	*allowed = (struct allowed_paths){ .is_confined = o->confine.sandbox };
 	for (size_t i = 0; find_path(o, i, &path); i++) {
 		if (!placeholder_within(path.word, o->command.syntax))
 			continue;
 		resolve_directory(&path, o);
-		APPEND(grants->patterns, grants->count, path);
+		APPEND(allowed->patterns, allowed->count, path);
 	}
 }
 
 /* Returns why not, or NULL. */
 static const char *
-allow(weft_sandbox *sandbox, const struct grant_pattern *pattern, const char *path)
+allow(weft_sandbox *sandbox, const struct allowed_pattern *pattern, const char *path)
 {
 	struct text whole = { 0 };
 	const char *problem = NULL;
@@ -123,7 +105,7 @@ allow(weft_sandbox *sandbox, const struct grant_pattern *pattern, const char *pa
 }
 
 static void
-allow_for_values(weft_sandbox *sandbox, const struct grant_pattern *pattern,
+allow_for_values(weft_sandbox *sandbox, const struct allowed_pattern *pattern,
     const struct template *template, struct job *job)
 {
 	const struct substitution with = job_substitution(job);
@@ -156,17 +138,17 @@ allow_draft(weft_sandbox *sandbox, struct job *job)
 }
 
 const weft_sandbox *
-grants_for_job(struct grants *grants, const struct template *template, struct job *job)
+allowed_for_job(struct allowed_paths *allowed, const struct template *template, struct job *job)
 {
-	bool has_draft = grants->is_confined && job->draft_path.size > 0;
+	bool has_draft = allowed->is_confined && job->draft_path.size > 0;
 
-	if (grants->count == 0 && !has_draft)
+	if (allowed->count == 0 && !has_draft)
 		return NULL;
-	weft_sandbox_free(grants->latest);
-	grants->latest = checked(weft_sandbox_new());
-	for (size_t i = 0; i < grants->count; i++)
-		allow_for_values(grants->latest, &grants->patterns[i], template, job);
+	weft_sandbox_free(allowed->latest);
+	allowed->latest = checked(weft_sandbox_new());
+	for (size_t i = 0; i < allowed->count; i++)
+		allow_for_values(allowed->latest, &allowed->patterns[i], template, job);
 	if (has_draft)
-		allow_draft(grants->latest, job);
-	return grants->latest;
+		allow_draft(allowed->latest, job);
+	return allowed->latest;
 }

@@ -1,33 +1,34 @@
 /* The paths of --allow-read and --allow-write: for all jobs, or with placeholders for each. */
-#ifndef CMD_GRANTS_H
-#define CMD_GRANTS_H
+#ifndef CMD_ALLOWED_H
+#define CMD_ALLOWED_H
 
 #include "job/job.h"
 #include "options/options.h"
 
-struct grant_pattern {
+struct allowed_pattern {
 	const char *option, *word;
 	unsigned access;
 	size_t fixed;    /* bytes of the word that name a directory, ahead of any placeholder */
 	char *directory; /* that one, without links */
 };
 
-struct grants {
-	struct grant_pattern *patterns;
+struct allowed_paths {
+	struct allowed_pattern *patterns;
 	size_t count;
 	bool is_confined;
 	weft_sandbox *latest;
 };
 
 /* Gives the template the paths that have placeholders.  Returns false with the reason in error. */
-bool grants_add_words(struct template *template, const struct options *options, struct text *error);
+bool allowed_add_words(
+    struct template *template, const struct options *options, struct text *error);
 
 /* These two exit with a message if a path is missing. */
-void grants_allow_fixed(weft_sandbox *sandbox, const struct options *options);
-void grants_init(struct grants *grants, const struct options *options);
+void allowed_add_fixed(weft_sandbox *sandbox, const struct options *options);
+void allowed_init(struct allowed_paths *allowed, const struct options *options);
 
 /* The job's own paths until the next call, or NULL.  It refuses a job that may not have them. */
-const weft_sandbox *grants_for_job(
-    struct grants *grants, const struct template *template, struct job *job);
+const weft_sandbox *allowed_for_job(
+    struct allowed_paths *allowed, const struct template *template, struct job *job);
 
 #endif

@@ -1,20 +1,20 @@
 /* One list of the command line, read once from start to end as rows. */
-#ifndef CMD_SOURCE_H
-#define CMD_SOURCE_H
+#ifndef CMD_LIST_H
+#define CMD_LIST_H
 
 #include <sys/types.h>
 
 #include "input/sheet.h"
 
-struct source {
+struct list_origin {
 	const char *path; /* "-" for stdin; NULL for arguments */
 	char *const *arguments;
 	size_t count;
 	bool is_linked; /* to the one before it */
 };
 
-/* How every source is read. */
-struct source_rules {
+/* How every list is read. */
+struct list_rules {
 	struct format format;
 	bool csv;
 	struct sheet_rules sheet;
@@ -27,8 +27,8 @@ struct source_rules {
 };
 
 struct reading {
-	const struct source *source;
-	const struct source_rules *rules;
+	const struct list_origin *origin;
+	const struct list_rules *rules;
 	int fd;
 	off_t file_size;
 	struct reader reader;     /* which also has any error */
@@ -43,11 +43,11 @@ struct reading {
 	bool ended;
 };
 
-const char *source_name(const struct source *source); /* for a message, valid until the next */
+const char *list_name(const struct list_origin *origin); /* for a message, valid until the next */
 
 /* Exits with a message if it cannot be opened. */
 void reading_open(
-    struct reading *reading, const struct source *source, const struct source_rules *rules);
+    struct reading *reading, const struct list_origin *origin, const struct list_rules *rules);
 /* Takes the first row for the names.  After PULL_WAIT from either, poll fd and fill the reader. */
 enum pull reading_header(struct reading *reading);
 /* The row is valid until the next call. */
