@@ -7,8 +7,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/quote.h"
-
 enum { VALUES_IN_NAME = 4, ALLOCATION_OVERHEAD = 16 };
 
 struct item *

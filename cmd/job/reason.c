@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/quote.h"
-
 static void
 put_system_error(struct text *line, const struct job *job, struct template *template)
 {

@@ -6,7 +6,6 @@
 #include <sys/param.h>
 
 #include "common/clock.h"
-#include "common/quote.h"
 #include "job/reason.h"
 
 static const char NO_LOG[] = "not a job log of weft";

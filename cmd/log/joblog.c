@@ -17,8 +17,6 @@
 #include "base/fd.h"
 #include "common/clock.h"
 #include "common/file.h"
-#include "common/quote.h"
-#include "log/sidecar.h"
 #include "log/signature.h"
 
 /* The descriptor stays open, for the lock. */

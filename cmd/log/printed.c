@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "common/quote.h"
 
 static uint64_t
 printed_so_far(const struct joblog *log)

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "common/quote.h"
 #include "job/variables.h"
 #include "log/sidecar.h"
 #include "template/shell.h"

@@ -4,7 +4,6 @@
 
 #include "log/history.h"
 #include "options/options.h"
-#include "template/template.h"
 
 /* Adds the command, with all else that decides what an item is or what a job makes of it. */
 void signature_make(

@@ -21,7 +21,6 @@
 
 #include "base/fd.h"
 #include "common/file.h"
-#include "common/quote.h"
 
 enum { CONTEXT_BYTES = 512 };
 

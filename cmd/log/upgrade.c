@@ -21,7 +21,6 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "common/quote.h"
 #include "log/sidecar.h"
 #include "log/signature.h"
 

@@ -1,7 +1,6 @@
 #include "options/input.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 

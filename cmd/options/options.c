@@ -4,8 +4,6 @@
  */
 #include "options/options.h"
 
-#include "options/values.h"
-
 /* A job's path must be known before it starts, and be the same in a resume. */
 static void
 check_output(const struct options *o)

@@ -19,7 +19,6 @@
 #include "base/remove.h"
 #include "common/clock.h"
 #include "common/file.h"
-#include "common/quote.h"
 #include "job/path.h"
 
 struct draft {

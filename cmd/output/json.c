@@ -4,9 +4,7 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "common/quote.h"
 #include "job/reason.h"
 #include "output/writer.h"
 

@@ -15,7 +15,6 @@
 
 #include "common/clock.h"
 #include "common/file.h"
-#include "common/hash.h"
 
 enum { GAP_MS = 100, JOBS_PER_MS = 10, MOST_READS = 20, READ_AGAIN_MS = 2 };
 

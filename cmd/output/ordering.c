@@ -9,7 +9,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/quote.h"
 #include "output/writer.h"
 
 enum { TAGGED_BYTES = 64 << 10, PARKING_BYTES = 256, LARGE_OUTPUT = 1 << 20 };

@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "common/quote.h"
 
 static bool
 is_at(const struct stat *status, const char *path)

@@ -3,7 +3,6 @@
 #define CMD_RECORD_FILE_H
 
 #include "common/outlet.h"
-#include "input/lists.h"
 #include "log/joblog.h"
 #include "log/sidecar.h"
 

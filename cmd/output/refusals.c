@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "common/quote.h"
 #include "output/writer.h"
 
 enum { MOST_REFUSALS = 1000 };

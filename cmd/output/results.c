@@ -23,7 +23,6 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "common/quote.h"
 #include "job/path.h"
 #include "output/results_path.h"
 

@@ -3,7 +3,6 @@
 #define CMD_RESULTS_H
 
 #include "common/hash.h"
-#include "input/lists.h"
 #include "job/job.h"
 #include "log/claims.h"
 #include "options/options.h"

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/hash.h"
 #include "job/path.h"
 
 /* This leaves room in NAME_MAX for a hash, and for a job's number. */

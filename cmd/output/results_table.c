@@ -6,7 +6,6 @@
 
 #include <err.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +13,6 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "common/quote.h"
 #include "output/cell.h"
 
 static const char *const FIRST_NAMES[] = { "Seq", "Host", "Starttime", "JobRuntime", "Send",

@@ -6,13 +6,11 @@
 
 #include <err.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/path.h"
-#include "common/quote.h"
 #include "job/path.h"
 
 /* Steps through both options' paths.  Returns false after the last. */

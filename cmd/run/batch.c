@@ -20,7 +20,6 @@
 
 #include "common/clock.h"
 #include "common/jobserver.h"
-#include "common/quote.h"
 #include "output/bar.h"
 #include "output/live.h"
 #include "output/writer.h"

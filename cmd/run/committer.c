@@ -14,7 +14,6 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
-#include "common/quote.h"
 #include "output/writer.h"
 #include "run/shutdown.h"
 

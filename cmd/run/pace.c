@@ -13,7 +13,6 @@
 #include "base/procfs.h"
 #include "common/clock.h"
 #include "common/jobserver.h"
-#include "common/quote.h"
 #include "output/writer.h"
 
 enum { SAMPLE_MS = 100, WAKING_MS = 100, GROWING_MS = 5000, EVICTION_WAIT_MS = 60000 };

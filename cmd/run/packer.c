@@ -1,6 +1,5 @@
 #include "run/packer.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>

@@ -9,7 +9,6 @@
 
 #include "base/fd.h"
 #include "common/file.h"
-#include "common/quote.h"
 #include "job/path.h"
 #include "job/variables.h"
 

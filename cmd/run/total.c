@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "common/quote.h"
 #include "common/spool.h"
 #include "run/job_maker.h"
 

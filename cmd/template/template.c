@@ -8,7 +8,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/quote.h"
 #include "template/gnu_syntax.h"
 #include "template/hazard.h"
 #include "template/script.h"
