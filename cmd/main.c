@@ -20,7 +20,7 @@
 #include "run/status.h"
 #include "run/total.h"
 
-/* A closed stream must go on failing, and not become the next file that is opened. */
+/* A closed standard stream must keep failing, and not become the next file that is opened. */
 static void
 occupy_standard_descriptors(void)
 {
@@ -42,7 +42,7 @@ check_grouping(const struct options *o, const struct template_facts *facts)
 		errx(EXIT_TROUBLE, "--commands cannot go with -X or --pipe");
 }
 
-/* Jobs inherit it.  Where weft is nicer than that already, and may not go back, so are they. */
+/* Jobs inherit weft's niceness.  Being nicer already, and unable to go back, is no error. */
 static void
 set_niceness(int nice)
 {

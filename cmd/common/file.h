@@ -1,4 +1,4 @@
-/* Small jobs on open files.  Those that return an int fail with -1 and errno. */
+/* Small operations on open files.  Those that return an int fail with -1 and errno. */
 #ifndef CMD_FILE_H
 #define CMD_FILE_H
 
@@ -7,14 +7,14 @@
 #include "common/text.h"
 
 int read_at(int fd, void *data, size_t size, uint64_t offset); /* EIO if the file ends first */
-int read_whole(int fd, struct text *text);                     /* into one that is empty */
+int read_whole(int fd, struct text *text);                     /* the text must be empty */
 int write_at(int fd, const void *data, size_t size, uint64_t offset);
 bool is_same_inode(const struct stat *a, const struct stat *b);
 bool is_same_file(int fd, int other);
-char *name_of_file(int fd); /* to be freed; NULL unless it is a regular one that has a name */
+char *name_of_file(int fd); /* to be freed; NULL unless it is a regular file with a name */
 off_t next_write_offset(int fd);
 int copy_access(int from, int to); /* the owner, group and mode, as far as that is allowed */
-int close_keeping_errno(int fd, int result);  /* returns that, or -1 if only the close failed */
+int close_keeping_errno(int fd, int result);  /* returns result, or -1 if the close fails */
 int open_directory(int at, const char *name); /* for reading, without following a link */
 void flush_stdout(void); /* exits with a message if anything could not be written */
 

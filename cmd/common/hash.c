@@ -21,7 +21,7 @@ span_hash(struct span span)
 	return hash ^ (hash >> 32);
 }
 
-/* A word at a time where it can, since all output to a file passes through here. */
+/* It takes eight bytes at a time where it can, since all output to a file passes through here. */
 void
 digest_add(struct digest *digest, struct span bytes)
 {

@@ -16,7 +16,7 @@
 #include "common/file.h"
 
 static int server = -1;
-static char tokens[1 << 16]; /* each must go back as the byte that it was */
+static char tokens[1 << 16]; /* make wants each token back as the byte that it was */
 static size_t token_count;
 
 /* make puts a backslash before a blank that is within a word. */
@@ -37,7 +37,7 @@ after(const char *word, const char *prefix)
 	return has_prefix(word, prefix) ? word + strlen(prefix) : NULL;
 }
 
-/* The last of each counts, and variables follow a "--". */
+/* If an option is repeated, the last one counts.  What follows a "--" is variables, not options. */
 struct make_flags
 make_flags_parse(const char *flags)
 {
@@ -106,7 +106,7 @@ jobserver_fd(void)
 	return server;
 }
 
-/* No handler may run between the move of a token and its count. */
+/* Signals are blocked, since a handler that ran before the count was updated would lose a token. */
 static bool
 move_token(bool is_taken)
 {

@@ -1,4 +1,4 @@
-/* The client's side of make's jobserver.  A token is leave to run one job more than the first. */
+/* A client of make's jobserver.  Each running job but the first needs one of its tokens. */
 #ifndef CMD_JOBSERVER_H
 #define CMD_JOBSERVER_H
 
@@ -14,10 +14,10 @@ struct make_flags make_flags_parse(const char *flags);
 
 /* Joins the server that auth names, if it is in reach, until weft ends. */
 bool jobserver_join(const char *auth);
-int jobserver_fd(void); /* readable when there may be a token; -1 unless one was joined */
-/* Sees that the tokens go back on a fatal signal too.  Call it after the last fork. */
+int jobserver_fd(void); /* readable when there may be a token; -1 without a server */
+/* Makes sure that the tokens go back on a fatal signal too.  Call it after the last fork. */
 void jobserver_guard(void);
-bool jobserver_cover(size_t jobs); /* takes the tokens for so many, if it can without waiting */
-void jobserver_keep(size_t jobs);  /* gives back all but those */
+bool jobserver_cover(size_t jobs); /* takes tokens for that many jobs, without waiting */
+void jobserver_keep(size_t jobs);  /* gives back the tokens that so many jobs do not need */
 
 #endif

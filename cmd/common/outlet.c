@@ -40,7 +40,7 @@ outlet_init(struct outlet *outlet, int fd)
 	outlet->is_file = fd != -1 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-/* The descriptor may be shared, and so block.  A pipe with any room takes PIPE_BUF without that. */
+/* A shared descriptor may block, but a pipe that polls as writable takes PIPE_BUF bytes at once. */
 static size_t
 write_some(struct outlet *outlet, struct span bytes)
 {

@@ -6,8 +6,8 @@
 
 struct outlet {
 	int fd;       /* -1 for none */
-	bool is_file; /* a regular one, for which nothing is ever left in the queue */
-	int error;    /* after which nothing more is written */
+	bool is_file; /* a regular file, which never leaves anything in the queue */
+	int error;    /* once this is set, nothing more is written */
 	struct spool queue;
 	uint64_t written;
 };

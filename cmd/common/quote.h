@@ -13,8 +13,7 @@ enum quoting {
 void escape(struct text *out, struct span bytes);
 /* Reads the escape at the start of a string, \xHH too.  Returns its length, or 0 if it is none. */
 size_t unescape(const char *string, char *byte);
-/* Adds a whole string, with its escapes read.  Returns false if it copied an unknown one as it was.
- */
+/* Adds a string with its escapes read.  Returns false if it had to copy an unknown one. */
 bool unescape_all(struct text *out, const char *string);
 
 /* Can each character be printed, and told by eye from the others? */

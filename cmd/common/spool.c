@@ -33,7 +33,7 @@ struct spill_file {
 struct chunk {
 	struct chunk *next;
 	size_t capacity, size, dropped;
-	struct spill_file *file; /* NULL if the bytes follow */
+	struct spill_file *file; /* NULL if the bytes are in memory, after this struct */
 	off_t offset;
 	bool is_emergency;
 	char bytes[];
@@ -98,7 +98,7 @@ new_chunk(const struct spool *spool, size_t needed, enum urgency urgency)
 	return chunk;
 }
 
-/* Stands in for a full disk, while room is being made.  Returns NULL with errno as it was. */
+/* Takes memory beyond the budget while the disk is full.  Returns NULL with errno unchanged. */
 static struct chunk *
 emergency_chunk(size_t capacity)
 {
@@ -169,7 +169,7 @@ store(struct chunk *chunk, struct span bytes)
 	return (ssize_t)size;
 }
 
-/* Frees a chunk that takes none of the bytes. */
+/* Adds a new chunk to the spool, or frees it again if it can take none of the bytes. */
 static ssize_t
 store_in_new(struct spool *spool, struct chunk *chunk, struct span bytes)
 {

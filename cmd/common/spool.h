@@ -4,7 +4,7 @@
 
 #include "common/text.h"
 
-/* Bytes that are about to be written may still use memory when those that must wait may not. */
+/* Bytes that are about to be written get a larger share of memory than those that must wait. */
 enum urgency { SPOOL_FOR_LATER, SPOOL_FOR_NOW };
 
 /* All zeros is empty. */
@@ -18,12 +18,13 @@ int spool_add(struct spool *spool, struct span bytes, enum urgency urgency); /* 
 void spool_move(struct spool *to, struct spool *from);
 /* Some of the first bytes of a spool that has any, valid until the next call; or -1 with errno. */
 int spool_peek(const struct spool *spool, struct span *bytes);
-int spool_copy_start(const struct spool *spool, char *start, size_t most); /* of a few bytes */
+/* Copies the first few bytes, without dropping them. */
+int spool_copy_start(const struct spool *spool, char *start, size_t most);
 void spool_drop(struct spool *spool, size_t size); /* no more than the last peek gave */
 /* Drops bytes likewise, but saves them in passed, from which spool_rewind puts them all back. */
 void spool_pass(struct spool *spool, size_t size, struct spool *passed);
 void spool_rewind(struct spool *spool, struct spool *passed);
-/* Add a stretch of a file, and copy all of a spool to one; -1 with errno. */
+/* The first adds a stretch of a file, and the second copies the spool to a file; -1 with errno. */
 int spool_load(struct spool *spool, int fd, uint64_t offset, uint64_t size);
 int spool_save(const struct spool *spool, int fd, uint64_t offset);
 void spool_clear(struct spool *spool);

@@ -26,7 +26,7 @@ struct text {
 
 void *checked(void *memory); /* exits if it is NULL */
 void *allocate(size_t size); /* zeroed */
-/* Makes room for one more element in an array that has only ever grown this way. */
+/* Makes room for one more element, in an array that has only ever grown through this function. */
 void *grow(void *array, size_t count, size_t size);
 #define APPEND(array, count, value)                                                                \
 	((array) = grow(array, count, sizeof(__typeof__(*(array)))), (array)[(count)++] = (value))

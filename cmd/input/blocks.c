@@ -1,6 +1,6 @@
 /*
- * A block has as many records as fit, or else one.  How the bytes arrived has no say in where it
- * ends, so a resume agrees, and a search goes on from where it stopped.
+ * A block has as many records as fit, or else one.  Where it ends does not depend on how the bytes
+ * arrived, so a resume cuts in the same places.  A search goes on from where it stopped.
  */
 #include "input/blocks.h"
 
@@ -86,8 +86,7 @@ cut_block(struct blocks *blocks, const struct block_rules *rules, struct reader 
 		return PULL_ERROR;
 	size = (rules->records > 0 ? block_by_count : block_by_size)(blocks, rules, reader);
 	if (reader->error.size > 0) {
-		/* The rows before a bad one still make a block, and the next search finds it again.
-		 */
+		/* The rows before a bad one still make a block.  The error comes again later. */
 		if ((size = search->fitting > 0 ? search->fitting : search->rows.row) == 0)
 			return PULL_ERROR;
 		text_resize(&reader->error, 0);

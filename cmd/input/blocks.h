@@ -13,7 +13,7 @@ struct block_rules {
 	size_t records;       /* if set, a block has this many, whatever its size */
 	size_t size;
 	size_t header_lines;
-	struct span line_end; /* of those */
+	struct span line_end; /* what ends a line of the header */
 	bool csv; /* the boundaries are the ends of its rows, which the next two define */
 	char separator;
 	struct span delimiter;

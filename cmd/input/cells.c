@@ -91,8 +91,8 @@ parse_line(struct cells *cells, struct span line)
 }
 
 /*
- * A field that is left open has an odd number of quotes.  So in a line with an even number, it
- * would have to begin at the second, the fourth or another such quote.
+ * A field that is left open has an odd number of quotes.  So in a line with an even number, such a
+ * field would have to begin at an even-numbered quote, which would then follow a separator.
  */
 bool
 cells_is_surely_row(const struct cells *cells, struct span line)

@@ -10,17 +10,17 @@
 
 /* Where a row is, and what it looks like. */
 struct shape {
-	uint64_t line; /* its first, from 1 */
+	uint64_t line; /* the number of its first line, from 1 */
 	size_t fields;
 	size_t filled; /* those that are not empty */
-	size_t extent; /* the number of the last of those */
+	size_t extent; /* the number of the last field that is not empty */
 };
 
 enum row_state {
 	ROW_WHOLE,
 	ROW_OPEN,    /* a quoted field goes on in the next line */
 	ROW_GARBLED, /* text follows a closing quote, but the row has ended with its line */
-	ROW_LOST     /* there is no telling where it ends, and no more can be read */
+	ROW_LOST     /* its end cannot be found, so no more can be read */
 };
 
 struct cells {
@@ -35,7 +35,7 @@ struct cells {
 void cells_init(struct cells *cells, char separator, bool keeps_blanks);
 /* The line has no NUL.  It begins a new row unless the state is ROW_OPEN. */
 enum row_state cells_add_line(struct cells *cells, struct span line);
-/* A quick test that a row which begins with this line ends with it.  If false, it still may. */
+/* Tests quickly that the line is a whole row.  After false it still may be, and must be parsed. */
 bool cells_is_surely_row(const struct cells *cells, struct span line);
 void cells_forget_row(struct cells *cells); /* the next line begins a new one, whatever the state */
 void cells_free(struct cells *cells);

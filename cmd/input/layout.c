@@ -1,8 +1,8 @@
 /*
  * The lines are parsed with each separator that spreadsheets use.  The right one occurs in the most
  * rows, and then gives the most rows of one length.  A title is known by filling fewer cells than
- * the rows below, and by lacking the names that the command uses.  How the lines arrived has no
- * say.
+ * the rows below, and by lacking the names that the command uses.  The result does not depend on
+ * how the lines arrived.
  */
 #include "input/layout.h"
 
@@ -60,7 +60,7 @@ is_complete(const struct trial *trial)
 	return trial->count == SAMPLE_ROWS || trial->cells.state == ROW_LOST;
 }
 
-/* As in {name} or {name/.}, but not {1} or the shell's ${name}. */
+/* Is the cell used as in {name} or {name/.}? {1} and the shell's ${name} do not count. */
 static bool
 is_used_as_name(const char *command, const char *cell)
 {
@@ -123,7 +123,7 @@ rows_of_length(const struct trial *trial, size_t fields)
 	return rows_with(trial, fields, fields);
 }
 
-/* A few full rows that read in only one way: a slow stream need not be waited for any longer. */
+/* Once a few full rows can be read in only one way, a slow stream need not be waited for. */
 static bool
 is_plain(const struct survey *survey)
 {
@@ -170,7 +170,7 @@ usual_length(const struct trial *trial, size_t least)
 	return usual;
 }
 
-/* If not, the separator is only text in a few rows of a single column. */
+/* If it is no table, the separator is only text in a few rows of a single column. */
 static bool
 is_table(const struct trial *trial)
 {
@@ -219,7 +219,7 @@ best_trial(const struct survey *survey, struct text *error)
 	return NULL;
 }
 
-/* As far as half of the rows are filled. */
+/* The last column that at least half of the rows reach. */
 static size_t
 usual_extent(const struct trial *trial)
 {
@@ -236,7 +236,7 @@ usual_extent(const struct trial *trial)
 	return usual;
 }
 
-/* It is the first row of the usual extent, or one just above that leaves a few columns unnamed. */
+/* The header is the first row of the usual extent, or one just above with a few unnamed columns. */
 static size_t
 header_by_shape(const struct trial *trial)
 {
@@ -250,7 +250,7 @@ header_by_shape(const struct trial *trial)
 	return at;
 }
 
-/* The first row of the first section that fits, or 0. */
+/* The first row under the first heading that meets the conditions, or 0. */
 static size_t
 header_by_heading(const struct trial *trial, enum heading least, bool must_be_named)
 {

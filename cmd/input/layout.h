@@ -9,8 +9,8 @@ enum { SAMPLE_ROWS = 32, MOST_TRIALS = 3 };
 struct layout {
 	char separator;
 	uint64_t header_line; /* or 0; all before it is a title */
-	size_t fields;        /* that a row should have */
-	size_t usual_fields;  /* that most rows have, which is as good if the extra are empty */
+	size_t fields;        /* how many a row should have */
+	size_t usual_fields;  /* how many most rows have; accepted if the extra are empty */
 	size_t width;         /* the fields that are values; the others must be empty */
 	bool has_sections;    /* the header comes after a row such as [Data] */
 };
@@ -18,7 +18,7 @@ struct layout {
 /* A row that begins a section, as in the sample sheets of sequencers. */
 enum heading { NO_HEADING, OTHER_HEADING, DATA_HEADING };
 
-/* The lines as they read with one separator. */
+/* The first lines, parsed with one of the possible separators. */
 struct trial {
 	struct cells cells;
 	struct shape rows[SAMPLE_ROWS]; /* not the empty ones; a garbled one has no fields */

@@ -173,7 +173,7 @@ next_sheet_row(struct reading *reading, struct row *row)
 	return pull;
 }
 
-/* A sum may have a currency sign or an exponent, but then it has digits too. */
+/* Is the cell text?  A sum may have a currency sign or an exponent, but then it has digits. */
 static bool
 is_word(const char *cell)
 {
@@ -201,7 +201,7 @@ is_total(struct span values)
 	return memmem(values.data, values.size, "\0\0", 2) != NULL;
 }
 
-/* In a table, empty cells may follow it, or sums. */
+/* In a table, the cell that -E names may be followed by empty cells, or by sums. */
 static bool
 is_end_row(struct span values, const char *end_row)
 {
@@ -238,7 +238,7 @@ next_row(struct reading *reading, struct row *row)
 	return PULL_READY;
 }
 
-/* Where files were joined, each brings its header. */
+/* Where several files were joined, the header of each is repeated among the rows. */
 static bool
 repeats_header(const struct reading *reading, const struct row *row)
 {
@@ -264,9 +264,9 @@ refuse_section(struct reading *reading, const char *heading, const char *advice)
 }
 
 /*
- * In a sheet of sections the table ends with its own.  What follows is no concern of ours, unless
- * it has the same first column, and so may be more of the table.  Elsewhere a heading might be a
- * row with empty cells, so the user has to say.  Returns PULL_WAIT for a row that is passed over.
+ * In a sheet of sections, the table ends with its section.  Later sections are skipped, unless one
+ * has the same first column and so may be more of the table.  In any other sheet a heading might be
+ * a row with empty cells, so the user has to say.  Returns PULL_WAIT for a row that is skipped.
  */
 static enum pull
 check_section(struct reading *reading, const struct row *row)
@@ -310,7 +310,7 @@ reading_next(struct reading *reading, struct row *row)
 	return pull;
 }
 
-/* As in GNU parallel, but a list with one name has one column, whatever its items hold. */
+/* A tab in the header makes the list a table, as in GNU parallel.  Otherwise tabs are text. */
 static void
 split_at_tabs(struct reading *reading, struct row *header)
 {

@@ -10,7 +10,7 @@ struct list_origin {
 	const char *path; /* "-" for stdin; NULL for arguments */
 	char *const *arguments;
 	size_t count;
-	bool is_linked; /* to the one before it */
+	bool is_linked; /* it is paired with the list before it */
 };
 
 /* How every list is read. */
@@ -33,9 +33,9 @@ struct reading {
 	off_t file_size;
 	struct reader reader;     /* which also has any error */
 	struct sheet *sheet;      /* under --csv */
-	struct separator tab;     /* what a header implies */
+	struct separator tab;     /* the separator, if only the header shows it to be a tab */
 	struct text names;        /* from the header; each ends in a NUL */
-	size_t width;             /* how many */
+	size_t width;             /* the number of names */
 	struct text header;       /* as it was written */
 	struct text next_section; /* the heading that has ended the table, if one has */
 	bool follows_gap, has_rows, has_lone_cells;

@@ -13,7 +13,7 @@ struct held {
 	size_t at; /* the offset of the next row */
 };
 
-/* It comes before a row's values, and its refusal after them. */
+/* A held row is this label, then its values, and then its refusal if it has one. */
 struct label {
 	uint32_t size : 30;
 	uint32_t is_refused : 1, is_blank : 1;
@@ -111,8 +111,7 @@ read_row(struct member *list, struct row *row)
 	return pull;
 }
 
-/* An item with no partner hints that one is missing further up, and that all after it are
- * mispaired. */
+/* An item with no partner suggests that one is missing above, and that the rest are mispaired. */
 static enum pull
 check_paired(struct lists *lists, struct member *list, const struct member *shortest)
 {
@@ -343,7 +342,7 @@ turn_first(struct lists *lists)
 	return PULL_READY;
 }
 
-/* As in an odometer: the last group that can move on does, and those after it start again. */
+/* The last group that has another row moves on to it, and the groups after it start again. */
 enum pull
 lists_next(struct lists *lists, const struct row **rows)
 {
@@ -408,7 +407,7 @@ lists_error(struct lists *lists)
 	return lists->error.data;
 }
 
-/* Of the first list that has not been read to its end. */
+/* Gives the progress of the first list that has not been read to its end. */
 double
 lists_progress(const struct lists *lists)
 {

@@ -1,7 +1,7 @@
 /*
- * All the input of a run.  Linked lists step together, and make a group.  Jobs get every
- * combination of the groups, the last turning fastest.  The first group is read as it is needed;
- * the others come round again, so they are read whole at the start.
+ * All the input of a run.  Linked lists advance together, and make a group.  Jobs get every
+ * combination of the groups, with the last group changing fastest.  The first group is read as it
+ * is needed.  The others are gone through many times, so they are read whole at the start.
  */
 #ifndef CMD_LISTS_H
 #define CMD_LISTS_H
@@ -31,7 +31,7 @@ struct lists;
  */
 struct lists *lists_open(
     const struct list_origin *origins, size_t count, const struct lists_rules *rules);
-/* Has the one list cut into parts, and into that many if count is set; or exits. */
+/* Cuts the only list, a file, into parts for --pipe-part: into count of them if that is set. */
 void lists_use_parts(struct lists *lists, size_t count, bool wants_digests);
 /* What the headers call each value, valid until the close.  NULL if a list was empty. */
 const char *const *lists_names(const struct lists *lists, size_t *count);

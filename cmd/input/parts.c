@@ -26,7 +26,7 @@ parts_open(struct parts *parts, int fd, uint64_t size, size_t count)
 		.end = (uint64_t)end,
 		.size = size,
 		.count = count };
-	return end > 0 || pread(fd, &byte, 1, 0) == 0; /* those in /proc only claim to be empty */
+	return end > 0 || pread(fd, &byte, 1, 0) == 0; /* files in /proc only claim to be empty */
 }
 
 static enum pull

@@ -18,15 +18,15 @@ struct file_part {
 struct parts {
 	struct file_part next; /* its body has no size until its end is found */
 	uint64_t end;          /* of the file */
-	uint64_t size;         /* from which on a part takes the first cut */
-	uint64_t searched;     /* past that size */
+	uint64_t size;         /* a part ends at the first boundary after this size */
+	uint64_t searched;     /* how far the search has come beyond that size */
 	size_t count;          /* if set, the size is such as to give this many */
-	bool wants_digests;    /* then all of the file is read after all */
+	bool wants_digests;    /* if so, all of the file has to be read */
 	struct digest digest;  /* of the body */
 	struct text window;
 };
 
-/* They start at the descriptor's offset.  Returns false if it is not of a file that has parts. */
+/* The parts start at the descriptor's offset.  Returns false unless it is a file on a disk. */
 bool parts_open(struct parts *parts, int fd, uint64_t size, size_t count);
 /*
  * Says PULL_WAIT between steps of its work, so that it never takes long.  Errors go to the reader,

@@ -89,7 +89,7 @@ reader_refuse(struct reader *reader, const char *why)
 	return PULL_ERROR;
 }
 
-/* It looks in short steps, since a file may have none of one kind. */
+/* The steps are short, or in a file with only CRs each search for LF would run to the end. */
 size_t
 reader_find_line_end(struct span bytes, size_t at)
 {
@@ -147,7 +147,7 @@ looks_wide(struct span bytes)
 	return bytes.size >= 4 && 2 * nuls >= bytes.size;
 }
 
-/* NULs that end items, or pad UTF-16, are as common as newlines.  A stray run of them is not. */
+/* NULs that end items, or pad UTF-16, are at least as common as newlines.  Stray ones are not. */
 static bool
 is_full_of_nuls(struct span bytes)
 {
@@ -162,7 +162,7 @@ is_full_of_nuls(struct span bytes)
 	return runs >= newlines;
 }
 
-/* All that has come is judged before the first line runs, since that may be half a name. */
+/* All the bytes so far are checked before the first line runs, since that may be half of a name. */
 static const char *
 wrong_kind_of_list(struct span bytes)
 {
@@ -210,7 +210,7 @@ check_record(struct reader *reader, struct span *record)
 	return PULL_READY;
 }
 
-/* The delimiter does not count, though only a part of it may have come; nor do a mark and a CR. */
+/* The length leaves out the delimiter, even a part of one, and a byte order mark and a CR. */
 static bool
 is_too_long(const struct reader *reader, struct span record, bool delimited)
 {

@@ -38,7 +38,7 @@ struct reader {
 	size_t searched;         /* bytes from start in which no delimiter begins */
 	uint64_t records, bytes; /* handed out */
 	bool ended;
-	bool after_cr;     /* the last line ended in one, and an LF would belong to it */
+	bool after_cr;     /* the last line ended in CR, so a next LF belongs to it */
 	struct text error; /* after PULL_ERROR, which is final */
 };
 
@@ -50,10 +50,10 @@ enum pull reader_next(struct reader *reader, struct span *record);
 bool reader_is_blank(const struct reader *reader, struct span record);
 const char *reader_unit(const struct reader *reader); /* "line" or "record", for a message */
 
-/* For those who cut the bytes by rules of their own. */
+/* These are for callers that cut the bytes by rules of their own. */
 struct span reader_unread(const struct reader *reader);
 size_t reader_find_line_end(struct span bytes, size_t at); /* the next CR or LF, or the size */
-struct span reader_trim_line(struct span line); /* of a byte order mark, and of CRs at its end */
+struct span reader_trim_line(struct span line); /* drops a byte order mark, and final CRs */
 void reader_take(struct reader *reader, size_t size);
 enum pull reader_refuse(struct reader *reader, const char *why); /* returns PULL_ERROR */
 

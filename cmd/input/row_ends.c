@@ -81,7 +81,7 @@ make_parser(struct row_ends *ends, struct reader *reader)
 	return ends->has_parser = true;
 }
 
-/* Returns false if that cannot be done yet, or ever. */
+/* Returns false if the line cannot be parsed yet, or if there is an error. */
 static bool
 parse_line(
     struct row_ends *ends, struct row_search *search, struct reader *reader, struct span line)

@@ -15,8 +15,8 @@ struct row_search {
 struct row_ends {
 	struct span delimiter; /* of lines; if it is empty, they end in LF, CRLF or CR */
 	struct survey survey;
-	uint64_t surveyed;       /* how far into the stream that has got */
-	struct row_search ahead; /* for its next line */
+	uint64_t surveyed;       /* how far into the stream the survey has got */
+	struct row_search ahead; /* the search for the survey's next line */
 	uint64_t hint_end; /* of a first line such as sep=;, which goes with the row after it */
 	bool is_surveyed, has_parser;
 	struct cells cells;

@@ -72,7 +72,7 @@ parse_pattern(struct separator *separator, const char *at)
 	return separator->any;
 }
 
-/* Such as . or || or |~|, which would match anywhere or be an error. */
+/* Strings such as . or || or |~| would match anywhere as patterns, or be an error. */
 static bool
 is_useless_as_pattern(const char *string)
 {
@@ -122,7 +122,7 @@ find(const struct separator *separator, const char *at, const char *end)
 	return (struct span){ at, at < end ? size : 0 };
 }
 
-/* Those of spreadsheets.  Between others, as in a web server's log, a quote is only a byte. */
+/* Only a spreadsheet's separators imply quoting.  In a web server's log, a quote is a byte. */
 static bool
 is_of_csv(const struct separator *separator)
 {

@@ -6,7 +6,7 @@
 
 struct sheet_rules {
 	char separator;      /* or NUL, if it is to be found */
-	bool has_header;     /* which is then the first row to come back */
+	bool has_header;     /* if so, the header is the first row to come back */
 	bool keeps_blanks;   /* around a field that is not quoted */
 	const char *command; /* its words, which may hold names from the header; or NULL */
 };
@@ -19,7 +19,7 @@ void sheet_add_line(struct sheet *sheet, struct span line);
 void sheet_end(struct sheet *sheet);
 /* The row is valid until the next call.  PULL_ERROR is final, and adds its reason to error. */
 enum pull sheet_next(struct sheet *sheet, struct row *row, struct text *error);
-bool sheet_has_sections(const struct sheet *sheet); /* one such as [Data] holds the header */
+bool sheet_has_sections(const struct sheet *sheet); /* the header is in a section such as [Data] */
 void sheet_free(struct sheet *sheet);
 
 #endif

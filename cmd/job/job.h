@@ -9,23 +9,26 @@
 #include "job/result.h"
 #include "template/template.h"
 
-/* What a resume or a shard takes or leaves as a whole. */
+/*
+ * The values that a resume or a shard runs or skips as a whole.  A job has one, or several under
+ * -X.
+ */
 struct item {
 	STAILQ_ENTRY(item) link;
 	const char *refusal;    /* why no job can be started for it */
 	uint64_t number;        /* its place in the input, from 1 */
-	uint64_t occurrence;    /* of these values there, from 1; 0 if no record needs it */
-	uint64_t first_number;  /* that the log of an earlier run has for it, or 0 */
-	enum job_status status; /* by that log; it is unfinished if it is to run again */
-	bool finished_before;   /* by any row of that log */
-	bool is_overtaken;      /* were it to run, -k could not put its output in its place */
-	bool is_of_other_shard; /* it is here only to hold its --output against this one's jobs */
+	uint64_t occurrence;    /* counts equal items, from 1; 0 if no record needs it */
+	uint64_t first_number;  /* its job's number in an earlier run's log, or 0 */
+	enum job_status status; /* from that log; unfinished if it is to run again */
+	bool finished_before;   /* any row of that log shows it as finished */
+	bool is_overtaken;      /* later jobs have printed, so -k cannot put it in order */
+	bool is_of_other_shard; /* it never runs, but its --output is reserved */
 	size_t size;
 	char values[]; /* each ends in a NUL */
 };
 STAILQ_HEAD(item_queue, item);
 
-enum { LAST_ERRORS_BYTES = 4096 }; /* a job keeps at least so many of its last_errors */
+enum { LAST_ERRORS_BYTES = 4096 }; /* the least that a job keeps of its last_errors */
 
 /* Standard output and standard error, of a job or of weft. */
 enum std_stream { STREAM_OUT, STREAM_ERR, STREAMS };
@@ -33,7 +36,7 @@ enum std_stream { STREAM_OUT, STREAM_ERR, STREAMS };
 /* The part of a job's output that did not get written. */
 struct unwritten {
 	struct spool spools[STREAMS];
-	int error;        /* why some of it is gone for good, or 0 */
+	int error;        /* the errno with which some was lost for good, or 0 */
 	bool is_withheld; /* none of it may be written in this run */
 };
 
@@ -46,12 +49,12 @@ stream_fd(enum std_stream stream)
 struct job_stream {
 	struct spool held, for_table;
 	uint64_t received;
-	bool mid_line, after_cr; /* as far as it has been tagged */
+	bool mid_line, after_cr; /* the state of the line that is being tagged */
 	bool has_crlf;
 };
 
 struct job {
-	TAILQ_ENTRY(job) link;      /* waiting for a slot, then in the ordering, then unlogged */
+	TAILQ_ENTRY(job) link;      /* in the batch, then the ordering, then the committer */
 	TAILQ_ENTRY(job) side_link; /* lingering, or waiting for another try */
 	TAILQ_ENTRY(job) run_link;  /* while the library has it */
 	uint64_t number;
@@ -61,10 +64,13 @@ struct job {
 	struct spool parked;   /* the items, while it waits for its turn to be printed */
 	struct text input;     /* under --pipe */
 	struct file_part part; /* under --pipe-part */
-	struct feeder *feeder; /* of that, during a try */
+	struct feeder *feeder; /* sends that part during a try */
 	uint64_t input_size;
 	char *refusal; /* why it cannot be started, or did not get its input */
-	/* If set, it finished in an earlier run, and has nothing but output. */
+	/*
+	 * If this is set, the job finished in an earlier run, and only its output remains to be
+	 * printed.
+	 */
 	const struct kept_row *kept;
 
 	int slot, tries;
@@ -73,23 +79,23 @@ struct job {
 	int64_t started_ms;       /* 0 while it is queued there */
 	int64_t retry_ms;         /* when its next try is due */
 	bool is_evicted;          /* it is being stopped, to start again later */
-	bool awaits_room;         /* on the disk, for its output */
+	bool awaits_room;         /* its output is held back because the disk is full */
 	bool has_run, finished;
 	weft_outcome result; /* of its latest try, without the bytes */
-	int64_t ended_ms;    /* when weft heard of it */
+	int64_t ended_ms;    /* when its outcome arrived */
 	char *explanation;   /* from the library, of why it never started; or NULL */
 
 	struct job_stream streams[STREAMS];
 	struct unwritten unwritten;
 	char *output_name, *output_path; /* under --output: as it was typed, and without links */
-	struct draft *draft;             /* of that, during a try */
-	struct text draft_path;          /* for {out}, meanwhile */
+	struct draft *draft;             /* the file that it writes during a try */
+	struct text draft_path;          /* what {out} stands for during a try */
 	struct text failure;             /* why it failed although it exited 0 */
 	struct text last_errors;         /* the end of its stderr, if it could halt the run */
-	bool counts_for_halt;            /* as a failure */
+	bool counts_for_halt;            /* it failed, and --halt counts that */
 	char *results_place;             /* under --results */
-	bool has_results;                /* there, under their final names */
-	uint64_t output_end;             /* the end of its output in the writer */
+	bool has_results;                /* its files there have their final names */
+	uint64_t output_end;             /* the writer's position after its last byte */
 };
 TAILQ_HEAD(job_queue, job);
 
@@ -98,7 +104,7 @@ struct span item_values(const struct item *item);
 
 struct job *job_new(uint64_t number);
 void job_add_item(struct job *job, struct item *item);
-void job_refuse(struct job *job, const char *why); /* the first reason stands; NULL is none */
+void job_refuse(struct job *job, const char *why); /* keeps the first reason; ignores NULL */
 /* The reason is "LEAD 'PATH': " and then the rest. */
 void job_refuse_about(struct job *job, const char *lead, const char *path, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
@@ -112,7 +118,7 @@ const char *const *job_values(const struct job *job);
 struct substitution job_substitution(const struct job *job);
 const char *const *job_command(const struct job *job, struct template *template);
 const char *job_name(const struct job *job); /* for a message */
-/* As template_show and template_expand_word. */
+/* These call template_show and template_expand_word with the job's values. */
 void job_show(
     const struct job *job, struct template *template, enum quoting quoting, struct text *out);
 void job_word(const struct job *job, const struct template *template, const char *word,

@@ -20,7 +20,7 @@ path_fixed_size(const char *word, struct syntax syntax)
 	return size;
 }
 
-/* Without the names that lead nowhere, two spellings of one path are seen to be the same. */
+/* Dropping "." and doubled slashes lets two spellings of one path compare as equal. */
 bool
 path_put_plain(struct text *path, const char *rest)
 {
@@ -34,7 +34,7 @@ path_put_plain(struct text *path, const char *rest)
 	return true;
 }
 
-/* The kernel calls a link that it may not follow no directory, which would puzzle the user. */
+/* Under O_NOFOLLOW the kernel reports a link as "Not a directory", which would puzzle the user. */
 static int
 step_down(int at, const char *name, int flags, bool makes)
 {

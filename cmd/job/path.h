@@ -8,11 +8,11 @@
 
 #include "template/placeholder.h"
 
-size_t path_fixed_size(const char *word, struct syntax syntax); /* with its last slash, or 0 */
+size_t path_fixed_size(const char *word, struct syntax syntax); /* with the last slash; or 0 */
 /* Adds a path without its "." and extra slashes.  Returns false if it has "..". */
 bool path_put_plain(struct text *path, const char *rest);
 /* Opens, with O_PATH, the directory that a path lies in.  flags may be O_NOFOLLOW. */
 int path_open_parent(int from, const char *path, int flags, bool makes);
-const char *path_error(int error); /* of that, for a message */
+const char *path_error(int error); /* describes an errno of path_open_parent */
 
 #endif

@@ -13,7 +13,7 @@ put_system_error(struct text *line, const struct job *job, struct template *temp
 		text_printf(line, "its output was lost: %s", strerror(job->result.code));
 }
 
-/* The library's words, less the kind with which they begin. */
+/* Adds the library's description, without the kind with which that begins. */
 static void
 put_description(struct text *line, const weft_outcome *result)
 {

@@ -8,8 +8,8 @@ enum { KINDS = WEFT_NEVER_STARTED + 1 }; /* for an array by kind */
 
 enum job_status {
 	JOB_COMPLETED,
-	JOB_FAILED,    /* it had its chance; --resume-failed gives it another */
-	JOB_UNFINISHED /* through no fault of its own; --resume runs it */
+	JOB_FAILED,    /* only --resume-failed runs it again */
+	JOB_UNFINISHED /* it was not at fault, so --resume runs it again */
 };
 
 static inline enum job_status
@@ -44,7 +44,7 @@ ended_with_run(const weft_outcome *result)
 	    result->cause == WEFT_CAUSE_SIBLING || result->cause == WEFT_CAUSE_SCOPE_LOST;
 }
 
-/* Puts the job down as stopped, whatever it made of itself. */
+/* Records the job as stopped by weft, whatever its exit status was. */
 static inline void
 mark_abandoned(weft_outcome *result, weft_cause cause)
 {

@@ -5,7 +5,7 @@
 
 #include "template/shell.h"
 
-/* Of NAME=VALUE, or of the first in NAME,NAME... */
+/* The length of the name in NAME=VALUE, or of the first name in NAME,NAME... */
 static size_t
 name_length(const char *variable)
 {

@@ -6,12 +6,12 @@
 #include "template/template.h"
 
 bool variables_names(struct strings named, const char *name);
-/* Does that --env give a value, which no later one replaces? */
+/* Does the --env with this index give a value, which no later --env replaces? */
 bool variables_sets(struct strings named, size_t index);
-/* Is it one that --env passes on by name, or a function that the command calls? */
+/* Does --env pass the variable on by name, or is it a function that the command calls? */
 bool variables_is_asked_for(
     struct strings named, const struct template *template, const char *variable);
-/* Do jobs get it as it is? */
+/* Do jobs inherit the variable from weft unchanged? */
 bool variables_is_passed_on(
     const struct confine_options *options, const struct template *template, const char *variable);
 

@@ -11,7 +11,7 @@
 #define LOG_COLUMNS_2 LOG_COLUMNS_1 "\tTries\tCPUTime\tPeakMemory\tKept"
 #define LOG_COLUMNS LOG_COLUMNS_2 "\tOccurrence\tLimit\tReason"
 #define LOG_FORMAT "\tweft-joblog/"
-#define LOG_MARK LOG_FORMAT "3 " /* the signature follows */
+#define LOG_MARK LOG_FORMAT "3 " /* followed by the signature */
 #define LOG_HEADER LOG_COLUMNS LOG_MARK
 #define LOG_NEXT_VALUE "\\,"
 #define LOG_NEXT_ITEM "\\;"
@@ -35,7 +35,7 @@ enum {
 };
 
 struct log_row {
-	const char *columns[COLUMN_COUNT]; /* empty where its version has none, but Kept is 0 */
+	const char *columns[COLUMN_COUNT]; /* empty if its version lacks them, but Kept is "0" */
 	uint64_t number;
 	weft_outcome result; /* only the kind and the cause */
 	bool is_kept;
@@ -71,7 +71,7 @@ void log_put_row(struct text *row, const struct job *job, const struct options *
     struct template *template, bool is_kept);
 /* The columns ahead of Command, each followed by the separator. */
 void log_put_figures(struct text *row, const struct job *job, char separator);
-uint64_t log_key_of_job(const struct job *job); /* as in the kept_row that it would have */
+uint64_t log_key_of_job(const struct job *job); /* the key under which its output is kept */
 
 /* Parsing changes the line.  These return NULL or why it is no log; start may be incomplete. */
 const char *log_parse_start(struct span start);

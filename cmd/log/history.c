@@ -1,6 +1,6 @@
 /*
  * An item is known by its values and by which occurrence of those values it is, so the list may
- * change between runs.  The last row that names an item gives the logged on it.
+ * change between runs.  The last row that names an item decides its status.
  *
  * The position covers whole lines only: a resume cuts the log there.  A kept row is given out once,
  * to the first item that matches it or else at the end.

@@ -6,27 +6,27 @@
 #include "job/result.h"
 #include "log/format.h"
 
-/* The latest word on one occurrence of an item.  There may be millions, so it is kept small. */
+/* What the log last says of one occurrence of an item.  There may be millions, so it is small. */
 struct logged_item {
 	struct logged_item *next; /* in no order */
 	uint64_t number, first_number;
 	uint64_t finished_key; /* the log_key of its last finished row, or 0 */
 	char *reason;          /* as the log has it, if the job went wrong */
 	uint32_t kept;         /* from 1, among the rows whose output is kept; or 0 */
-	uint32_t seen;         /* in a first occurrence, the count of history_count */
+	uint32_t seen;         /* in a first occurrence, how many history_count has seen */
 	uint32_t key_size;
 	uint8_t kind, cause;
 	char key[]; /* its values, which each end in a NUL, and then a uint64_t */
 };
 
-/* What a resume has to know of one. */
+/* What a resume has to know about an item. */
 struct match {
 	enum job_status status;
-	const struct kept_row *kept; /* output that belongs here, and was not given out before */
-	uint64_t first_number;       /* under which the log has it, or 0 */
-	bool finished_before;        /* by any row */
-	bool was_stopped;            /* it is unfinished, and had a go under this very number */
-	bool is_overtaken;           /* were it to run, its output could not be in its place */
+	const struct kept_row *kept; /* its kept output, unless that was given out before */
+	uint64_t first_number;       /* its job's first number in the log, or 0 */
+	bool finished_before;        /* any row shows it as finished */
+	bool was_stopped;            /* it is unfinished, and was run under this very number */
+	bool is_overtaken; /* later jobs have printed, so its output would be out of order */
 };
 
 struct kept_job {
@@ -35,11 +35,11 @@ struct kept_job {
 };
 
 struct history {
-	int version; /* 0 without a header; the rows of an earlier one are not read */
+	int version; /* 0 without a header; rows of an older version are not read */
 	struct text signature;
 	struct log_position position; /* without a torn last line */
-	uint64_t last_number;         /* of a finished job */
-	uint64_t printed;             /* bytes of stdout, of finished jobs and not kept */
+	uint64_t last_number;         /* the highest of any finished job */
+	uint64_t printed;             /* the bytes of stdout that finished jobs have printed */
 	bool has_groups;              /* a row has several items */
 	struct logged_item *items;
 	struct kept_job *kept; /* as many as position.kept_rows */
@@ -58,7 +58,7 @@ struct history {
 struct history *history_new(bool by_number);
 /* Takes the log in pieces of any size.  After false, its error says why. */
 bool history_add(struct history *history, const void *data, size_t size);
-bool history_read(struct history *history, int fd); /* or all at once */
+bool history_read(struct history *history, int fd); /* reads all of it, likewise */
 
 /* Has a later finished row taken the place of the one with this log_key? */
 bool history_is_replaced(const struct history *history, uint64_t key);
@@ -68,7 +68,7 @@ bool history_knows(
 uint64_t history_count(struct history *history, struct span values);
 struct match history_match(
     struct history *history, struct span values, uint64_t occurrence, uint64_t number);
-/* Gives out the next kept row that no match has; NULL after the last. */
+/* Gives out the next kept row that history_match has not; NULL after the last. */
 const struct kept_row *history_take_kept(struct history *history);
 void history_free(struct history *history);
 

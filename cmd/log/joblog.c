@@ -62,7 +62,7 @@ convert(struct joblog *log, const char *name, const char *signature)
 		errx(EXIT_TROUBLE, "%s: %s", quoted(name), text_string(&log->history->error));
 }
 
-/* Without a signature, any log will do. */
+/* If signature is NULL, a log of any command is accepted. */
 static void
 read_history(struct joblog *log, const char *name, const char *signature)
 {
@@ -81,7 +81,7 @@ read_history(struct joblog *log, const char *name, const char *signature)
 		convert(log, name, signature);
 }
 
-/* The files beside the log still speak of the old one. */
+/* Until an old log is replaced, the position is the old one's, which the undo records name. */
 static void
 go_on_writing(struct joblog *log)
 {
@@ -192,8 +192,8 @@ joblog_open(struct joblog *log, const struct options *o, struct template *templa
 }
 
 /*
- * An editor can leave such a line as well as a kill.  A resume does not say so, since its standard
- * error may be a file whose end it has yet to repair.
+ * An editor can leave a last line without an end, and so can a kill.  Only --status says so, since
+ * the standard error of a resume may be a file whose end has yet to be repaired.
  */
 static void
 mention_torn_row(int fd, const char *name)
@@ -237,7 +237,7 @@ joblog_write(struct joblog *log, const struct job *job, bool is_kept)
 	return 0;
 }
 
-/* One byte in place, which no kill can tear.  Under O_APPEND, pwrite would append it. */
+/* One byte changes in place, which no kill can tear.  Under O_APPEND, pwrite would append it. */
 int
 joblog_mark(struct joblog *log, const struct kept_row *row, bool is_kept)
 {
@@ -260,7 +260,7 @@ joblog_rewind(struct joblog *log, struct log_position position)
 	return 0;
 }
 
-/* Closing any copy reports a late write error, and the lock is still needed for the side files. */
+/* Closing a copy reports a late write error, and keeps the lock for the files beside the log. */
 int
 joblog_check(struct joblog *log)
 {

@@ -13,7 +13,7 @@ struct joblog {
 	char *path;              /* without links; NULL unless it could be resumed */
 	bool is_new;
 	struct log_position position;
-	struct upgrade upgrade; /* that is to replace the log */
+	struct upgrade upgrade; /* a converted log that is to replace this one */
 	const struct options *options;
 	struct template *template;
 	struct text row;
@@ -21,16 +21,15 @@ struct joblog {
 
 /* Exits with a message if the log cannot be used, and then leaves it as it was. */
 void joblog_open(struct joblog *log, const struct options *options, struct template *template);
-void joblog_inspect(struct joblog *log, const struct options *options); /* that of --status */
+void joblog_inspect(struct joblog *log, const struct options *options); /* for --status */
 /* Rewrites a log that is of another version or signature, before any row is added; or exits. */
 void joblog_renew(struct joblog *log);
 /* These return -1 with errno, after which nothing more is written. */
 int joblog_write(struct joblog *log, const struct job *job, bool is_kept);
 int joblog_mark(struct joblog *log, const struct kept_row *row, bool is_kept);
 int joblog_rewind(struct joblog *log, struct log_position position); /* drops the later rows */
-int joblog_check(struct joblog *log);                                /* after the last row */
-void joblog_read_again(
-    struct joblog *log); /* gives a resume's history its own rows too; or exits */
+int joblog_check(struct joblog *log);                                /* finds a late write error */
+void joblog_read_again(struct joblog *log); /* so that the history has this run's rows too */
 void joblog_close(struct joblog *log);
 
 #endif

@@ -12,7 +12,7 @@ struct kept {
 	uint64_t end;
 };
 
-/* is_needed tells if any row of the log refers to it.  If none does, it is removed. */
+/* is_needed tells whether any row of the log refers to the file.  If none does, it is removed. */
 void kept_open(struct kept *kept, const char *log, bool is_needed);
 bool kept_has(const struct kept *kept, uint64_t key);
 /* These return -1 with errno.  Saving replaces what the key had, and leaves the spools full. */

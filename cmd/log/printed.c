@@ -1,7 +1,8 @@
 /*
- * The log says how many bytes the finished jobs have printed.  This adds the name of the file, and
- * how far its size was ahead of that count when the run began.  The sum is the least size that the
- * file can have at any later moment, so nothing has to be written here for each job.
+ * The log says how many bytes the finished jobs have printed.  This file adds the name of the
+ * output file, and its lead: by how much its size exceeded that count when the run began.  The
+ * count plus the lead is the least size that the output can have at any later moment, so nothing
+ * has to be written here for each job.
  */
 #include "log/printed.h"
 
@@ -18,7 +19,7 @@ printed_so_far(const struct joblog *log)
 	return log->history != NULL ? log->history->printed : 0;
 }
 
-/* A lead follows the magic, and then the name with a NUL.  Returns that, or NULL. */
+/* The file holds the magic, the lead, and the name with a NUL. Returns the name, or NULL. */
 static const char *
 read_note(const struct sidecar *file, struct text *note, int64_t *lead)
 {

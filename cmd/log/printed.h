@@ -5,7 +5,7 @@
 #include "log/joblog.h"
 #include "log/sidecar.h"
 
-/* Exits with a message if that file has lost output.  It changes nothing. */
+/* Exits with a message if the output file has lost output.  It changes nothing. */
 void printed_check(struct sidecar *file, const struct joblog *log);
 /* Takes note of this run's standard output, once that has been repaired. */
 void printed_start(struct sidecar *file, const struct joblog *log);

@@ -52,7 +52,7 @@ sidecar_find(struct sidecar *file, const char *log, enum sidecar_kind kind)
 		    quoted(file->path.data));
 }
 
-/* It may hold output, which is not for all who may read the log. */
+/* Only the owner may read it, since it can hold output that readers of the log should not see. */
 int
 sidecar_create(struct sidecar *file)
 {

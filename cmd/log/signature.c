@@ -55,7 +55,7 @@ compare_variables(const void *left, const void *right)
 	return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-/* So few bits notice a change and cannot give back a secret, but they can confirm a guess at it. */
+/* A hash of 24 bits notices a change.  It cannot reveal a secret, though it can confirm a guess. */
 static void
 sign_variable(struct text *signature, const char *variable, enum audience audience)
 {
@@ -70,7 +70,7 @@ sign_variable(struct text *signature, const char *variable, enum audience audien
 	text_putc(signature, ' ');
 }
 
-/* Those that --env sets or names, and the functions that the command calls, in a fixed order. */
+/* Signs, in sorted order, the variables of --env and the functions that the command calls. */
 static void
 sign_variables(struct text *signature, const struct options *o, const struct template *template,
     enum audience audience)
@@ -273,7 +273,7 @@ signature_check(const struct options *o, const struct template *template, const 
 	text_free(&private);
 }
 
-/* It comes before the header that needs it, and a plain resume writes the same bytes again. */
+/* This is written before the header that needs it.  A plain resume writes the same bytes again. */
 void
 signature_save_private(const struct options *o, const struct template *template, const char *log)
 {

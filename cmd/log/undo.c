@@ -1,10 +1,10 @@
 /*
  * Before each write to an output file, one record here says where that file's tail begins, with a
- * digest of the tail so far and a copy of the piece to come.  A job's row in the log commits the
- * tail: the record names the log's progress, and is void once the log is further on.
+ * digest of the tail so far and a copy of the piece to come.  The record names the log's progress,
+ * so it stops applying as soon as the job's row is written.
  *
- * The record is overwritten in place.  A kill cannot tear its head, which lies within one page.
- * It can tear the copy, but then none of the piece is in the output to be compared with it.
+ * The record is overwritten in place.  A kill cannot tear its head, which lies within one page.  It
+ * can tear the copy, but then none of the piece is in the output to be compared with it.
  */
 #include "log/undo.h"
 
@@ -32,7 +32,7 @@ struct head {
 };
 
 static const struct span NO_PIECE = { "", 0 };
-static const uint64_t NEVER_COMMITTED = UINT64_MAX; /* as the progress of a preview */
+static const uint64_t NEVER_COMMITTED = UINT64_MAX; /* the progress in the record of a preview */
 
 static struct digest
 digest_before(uint64_t offset, int reader)
@@ -150,7 +150,7 @@ is_in_stream(const struct undo *undo, const struct leftover *left, enum std_stre
 	    tail_is_intact(left->tail, left->piece, undo->streams[stream].reader);
 }
 
-/* Only the user's own record may name a file to open.  Returns -1 unless it has the leftover. */
+/* Opens the file if it has the leftover.  Another user's record is not trusted to name a file. */
 static int
 open_by_name(const struct undo *undo, const struct leftover *left, int access)
 {
@@ -209,7 +209,7 @@ goes_on_with(const struct undo *undo, const struct leftover *left)
 	        strcmp(left->name, text_string(&undo->streams[left->stream].path)) == 0);
 }
 
-/* A preview is the result of a run.  It leaves a file only to be printed to that file again. */
+/* The user may want a preview, so it is cut off only where it will be printed again. */
 static int
 find_preview(const struct undo *undo, const struct leftover *left)
 {
@@ -237,7 +237,7 @@ find_leftover(const struct undo *undo, const struct leftover *left, bool is_prev
 	return left->tail->inode != 0 ? find_in_streams(undo, left) : -1;
 }
 
-/* False if there is none.  The rest is zeros where a kill has torn it. */
+/* Returns false if there is no record.  If a kill has cut it short, the rest reads as zeros. */
 static bool
 read_record(struct undo *undo, struct head *head)
 {
@@ -328,7 +328,7 @@ is_recorded(const struct undo *undo, enum std_stream stream)
 	return undo->file.fd != -1 && undo->streams[stream].is_file;
 }
 
-/* A message goes out regardless, since it may be the one about the full disk. */
+/* A message is written even if its record is not, since it may be the one about the full disk. */
 int
 undo_prepare(struct undo *undo, enum std_stream stream, struct span bytes, enum writing writing)
 {

@@ -8,11 +8,11 @@
 
 enum { UNDO_MAX_PIECE = 128 << 10 }; /* in one write */
 
-/* What is written, in rising order of most_lasting. */
+/* The kinds of bytes that are written.  A tail has the last kind of which it holds any. */
 enum writing {
-	WRITING_MESSAGE, /* of weft's own: taken out if that is possible */
-	WRITING_OUTPUT,  /* of a job: stands once the log has moved on */
-	WRITING_PREVIEW  /* output that is also kept for the resume: never stands */
+	WRITING_MESSAGE, /* weft's own, which a resume cuts off if it can */
+	WRITING_OUTPUT,  /* a job's, which stays once that job has its row */
+	WRITING_PREVIEW  /* output that is also kept, and so always cut off */
 };
 
 /*
@@ -31,27 +31,27 @@ struct undo {
 	const struct joblog *log;
 	struct {
 		bool is_file;
-		enum std_stream tail; /* stderr shares that of stdout if they are one file */
+		enum std_stream tail; /* stderr shares stdout's tail if they are one file */
 		int reader;
 		struct text path;
 	} streams[STREAMS];
 	struct tail tails[STREAMS];
-	enum writing most_lasting; /* the most that the tails have */
+	enum writing most_lasting; /* the last kind that the tails hold */
 	struct text record;
-	int error; /* that kept output from being written */
+	int error; /* the errno that kept output from being written */
 };
 
 /* Repairs what the last run left, or exits with a message.  Records nothing unless it is wanted. */
 void undo_open(struct undo *undo, const struct joblog *log, bool is_wanted);
-/* Around each write.  After -1 with errno the write must not be made. */
+/* Call these before and after each write.  After -1 with errno, the write must not be made. */
 int undo_prepare(
     struct undo *undo, enum std_stream stream, struct span bytes, enum writing writing);
 void undo_confirm(struct undo *undo, enum std_stream stream, struct span written);
 
 bool undo_awaits_row(const struct undo *undo); /* has a job's output been written without one? */
-/* Lets the tails stand, and gives them out for undo_reopen. */
+/* Accepts the tails as a part of the output, and copies them out for undo_reopen. */
 void undo_commit(struct undo *undo, struct tail tails[STREAMS]);
-/* Makes tails current again, ahead of taking the log back to where it was. */
+/* Makes committed tails current again.  Call it before the log is cut back to the position. */
 void undo_reopen(struct undo *undo, const struct tail tails[STREAMS], struct log_position position);
 /*
  * Cuts the tails off, and puts their bytes in front of what is unwritten, unless that is NULL.

@@ -27,9 +27,9 @@
 enum rank { RANK_COMPLETED, RANK_FAILED, RANK_WAITING /* unfinished, or its output is kept */ };
 
 struct mention {
-	uint64_t item, number; /* the first is a hash */
-	size_t row;            /* its row's first mention */
-	size_t index;          /* its own, since they are sorted in place */
+	uint64_t item, number; /* item is a hash of its values */
+	size_t row;            /* the index of the first mention in its row */
+	size_t index;          /* its place in the log, which sorting loses */
 	size_t successor;      /* the later mention that continues its job, or 0 */
 	enum job_status status;
 	bool is_kept;
@@ -37,10 +37,10 @@ struct mention {
 };
 
 struct occurrences {
-	struct mention *mentions; /* of an item by a row, in the order of the log */
+	struct mention *mentions; /* one for each item of each row, in the order of the log */
 	size_t count;
 	struct hash_map items_by_number;
-	bool numbers_have_moved; /* they are not places in one list; the caller may set this */
+	bool numbers_have_moved; /* one number has meant different items */
 	struct text values;
 };
 

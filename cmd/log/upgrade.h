@@ -7,7 +7,7 @@
 /* All zeros is none. */
 struct upgrade {
 	struct text log;    /* all of the new one */
-	uint64_t old_bytes; /* in the whole lines of the old */
+	uint64_t old_bytes; /* the size of the old one, without a torn last line */
 };
 
 /*

@@ -112,7 +112,7 @@ const struct option_row COMMAND_ROWS[] = {
 };
 /* clang-format on */
 
-/* The words after a function that hides a program stay as that program would have got them. */
+/* If a function hides a program, the words after it stay as that program would have got them. */
 static void
 choose_shell(struct command_options *o)
 {

@@ -11,7 +11,7 @@ struct command_options {
 	struct syntax syntax;      /* from -I and its like, and --plus */
 	const char *workdir;       /* or NULL */
 	const char *shell_program; /* --shell=PROGRAM, or NULL */
-	bool shell;                /* it was given, or the first word needs it */
+	bool shell;                /* --shell was given, or the first word needs a shell */
 	bool commands, dry_run, pipefail;
 	bool has_bare_i; /* -i or --replace, without a string */
 	bool has_nice;

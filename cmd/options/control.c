@@ -13,7 +13,7 @@
 
 enum { MANY_SLOTS = 1024, DEFAULT_GRACE_MS = 1000, DEFAULT_RETRY_DELAY_MS = 100 };
 
-static const double LEAST_LOAD = 0.01; /* that of an idle machine is below it */
+static const double LEAST_LOAD = 0.01; /* only an idle machine has a lower load */
 
 /* Slurm keeps the highest numbers for steps of its own, such as the shell of salloc. */
 static bool
@@ -103,7 +103,7 @@ take(const char **at, const char *prefix)
 	return found;
 }
 
-/* GNU parallel's older spellings. */
+/* GNU parallel also takes numbers for the usual conditions. */
 static const char *
 halt_in_words(const char *value)
 {
@@ -145,7 +145,7 @@ set_halt(struct option_use use)
 		halt->on = HALT_ON_SUCCESS;
 	else if (take(&at, "done="))
 		halt->on = HALT_ON_DONE;
-	else if (decimal_before(use.value, "%") > 0) /* another older spelling */
+	else if (decimal_before(use.value, "%") > 0) /* GNU parallel's short form of soon,fail=N% */
 		halt->when = HALT_SOON;
 	else
 		known = take(&at, "fail=");
@@ -221,7 +221,7 @@ control_options_init(struct control_options *o)
 	o->timeout_ms = o->deadline_ms = o->linger_ms = UNSET;
 }
 
-/* The server's tokens then set the pace, within this. */
+/* Returns make's own -j if weft can join its jobserver, whose tokens then set the pace; or 0. */
 static int
 slots_under_make(void)
 {

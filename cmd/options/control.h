@@ -16,7 +16,7 @@ struct halt {
 
 struct control_options {
 	int slots;              /* at the start */
-	int most_slots;         /* that there can ever be */
+	int most_slots;         /* the most that a file of slots can later ask for */
 	const char *slots_file; /* or NULL */
 	int tries;
 	int64_t delay_ms, retry_delay_ms;

@@ -289,7 +289,7 @@ finish_csv(struct input_options *o)
 	rules->format.cr_ends_line = true;
 }
 
-/* Lists that step together would each get stretches of it. */
+/* Linked lists that both read standard input would each get random stretches of it. */
 static void
 check_stdin_is_read_once(const struct input_options *o)
 {
@@ -353,7 +353,7 @@ check_pipe(const struct input_options *o)
 		    "a negative --block cannot go with --shard, as shards may differ in slots");
 }
 
-/* A record ends in a newline only if nothing else is said of its ends. */
+/* A record ends in a newline unless --recend or --recstart says otherwise. */
 static void
 finish_blocks(struct input_options *o)
 {
@@ -388,7 +388,10 @@ input_options_finish(struct input_options *o, bool has_log)
 	if (o->list_count == 0)
 		add_list(o, (struct list_origin){ .path = "-" });
 	o->pipe |= o->has_parts;
-	/* As in GNU parallel, unless another run, with other slots, must cut in the same places. */
+	/*
+	 * GNU parallel's default depends on the slots, so it will not do for a resume or for
+	 * shards.
+	 */
 	if (o->has_parts && o->block_as_typed == NULL && !has_log && o->shards == 0)
 		o->parts_per_slot = DEFAULT_PARTS_PER_SLOT;
 	(o->pipe ? finish_blocks : finish_items)(o);

@@ -13,7 +13,7 @@ struct input_options {
 	struct text delimiter;
 	struct separator columns;
 	struct text column_separator; /* --colsep as a job log knows it; empty without */
-	struct text command;          /* under --csv, its words */
+	struct text command;          /* the words of the command, under --csv */
 	size_t header_lines;
 	bool shuffle;
 	uint64_t shard, shards; /* 0 of 0 without --shard */
@@ -27,7 +27,7 @@ struct input_options {
 	bool lacks_context; /* only the values are repeated, and not the word around them */
 	bool packs_tight;   /* the last items are not shared among the slots */
 
-	bool pipe, has_parts; /* both under --pipe-part */
+	bool pipe, has_parts; /* --pipe-part sets both */
 	const char *block_as_typed;
 	size_t parts_per_slot;
 	bool has_record_end;

@@ -16,7 +16,7 @@ struct output_options {
 	const char *output; /* the path of --output, or NULL */
 	const char *status; /* the log to report on, instead of running anything */
 	bool lists_failed;
-	bool has_table; /* results names one file */
+	bool has_table; /* --results names a .csv or .tsv file */
 	enum resume resume;
 	bool accepts_changes;
 };

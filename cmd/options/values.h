@@ -1,5 +1,4 @@
-/* Values that several options have.  Each parser takes the option's name, and exits on a bad one.
- */
+/* Parsers for the values of options.  Each takes the option's name, and exits on a bad value. */
 #ifndef CMD_VALUES_H
 #define CMD_VALUES_H
 

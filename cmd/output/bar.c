@@ -85,7 +85,7 @@ bar_put_counts(struct text *line, struct progress progress, int64_t elapsed_ms, 
 	put_counts(line, progress, (double)elapsed_ms, (double)age_ms, false);
 }
 
-/* Its width depends on the terminal's alone, so that it does not jitter as the counts grow. */
+/* The gauge's width depends only on the terminal's, so that it does not jitter as counts grow. */
 static void
 put_gauge(struct text *line, struct progress progress, size_t width)
 {
@@ -125,7 +125,7 @@ say_counts(const struct bar *bar, struct progress progress)
 	text_free(&line);
 }
 
-/* Ever more rarely, so that a long run does not fill its log; and never inside a job's line. */
+/* Lines come ever more rarely, so as not to fill a log, and never inside a line of a job's. */
 static void
 update_plain(struct bar *bar, struct progress progress)
 {

@@ -7,13 +7,13 @@
 struct progress {
 	uint64_t done, failed, running;
 	uint64_t total; /* the jobs that are known of */
-	double part;    /* what share of the input they are: 1 if all, 0 if that is unknown */
+	double part;    /* their share of the whole input: 1 if all, 0 if unknown */
 	bool over;
 };
 
 struct bar {
 	bool enabled;
-	bool is_plain;              /* lines for a log, and not one that is drawn over */
+	bool is_plain;              /* print whole lines, and do not redraw one */
 	int64_t started_ms, due_ms; /* NEVER unless it is enabled */
 };
 

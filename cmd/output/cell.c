@@ -4,10 +4,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* So much of a cell is looked at, to tell what a spreadsheet would make of it. */
+/* How much of a cell is examined, to tell what a spreadsheet would make of it. */
 enum { START_BYTES = 64 };
 
-/* With the full-width forms of the first four, which East Asian versions take for the same. */
+/* The last four are full-width forms of the others, which East Asian spreadsheets accept. */
 static const char *const FORMULA_SIGNS[] = { "=", "+", "-", "@", "\xef\xbc\x9d", "\xef\xbc\x8b",
 	"\xef\xbc\x8d", "\xef\xbc\xa0" };
 

@@ -6,7 +6,7 @@
 
 void cell_double_quotes(struct text *row, struct span bytes); /* adds them, with each " twice */
 void cell_put(struct text *row, struct span cell);
-/* The same from one spool, which stays full, to another.  Returns -1 with errno. */
+/* Does the same from one spool, which stays full, to another.  Returns -1 with errno. */
 int cell_put_spool(struct spool *row, struct spool *cell);
 
 #endif

@@ -28,7 +28,7 @@ struct draft {
 	struct workspace space; /* until the try ends */
 	bool has_backup;
 	int64_t ended_ms;
-	char name[]; /* that it is to get */
+	char name[]; /* the final name of the file */
 };
 
 void
@@ -58,7 +58,7 @@ free_draft(struct drafts *drafts, struct draft *draft)
 	free(draft);
 }
 
-/* A link is replaced like a file, but not one such as /dev/stdout.  Returns why not, or NULL. */
+/* Returns why the older file may not be replaced, or NULL. A link may be, except in /dev. */
 static const char *
 look_at_older(const struct draft *draft, struct stat *older)
 {
@@ -91,8 +91,7 @@ open_draft(const struct drafts *drafts, struct draft *draft)
 	return draft->space.fd == -1 ? strerror(errno) : NULL;
 }
 
-/* Quick jobs with a directory each could use up the descriptors; the oldest files then stand early.
- */
+/* Quick jobs with a directory each could use up the descriptors, so old backups then go early. */
 static struct stage *
 take_stage(struct drafts *drafts, struct span directory)
 {
@@ -141,7 +140,7 @@ drafts_add(struct drafts *drafts, struct job *job, struct span bytes)
 		job_lose_output(job, &drafts->error);
 }
 
-/* As with >, stdout keeps the older file's mode.  A file that the job made gets no wider a one. */
+/* As with >, stdout keeps the older file's mode.  A file that the job made gets no wider a mode. */
 static int
 keep_mode(const struct drafts *drafts, int at, const char *name, mode_t made, mode_t older)
 {
@@ -156,7 +155,7 @@ keep_mode(const struct drafts *drafts, int at, const char *name, mode_t made, mo
 	    -1;
 }
 
-/* Returns why it did not get its name, or NULL. */
+/* Renames the draft to its final name.  Returns why that failed, or NULL. */
 static const char *
 publish(const struct drafts *drafts, struct draft *draft)
 {

@@ -153,7 +153,7 @@ describe(const struct record_file *file, const struct job *job)
 	return line;
 }
 
-/* A double has no exact form for most of these, and would print as 0.07052899999999999. */
+/* The digits are written directly, since a double would print as 0.07052899999999999. */
 static void
 put_seconds(struct text *line, const char *key, int64_t ns)
 {
@@ -189,7 +189,10 @@ put_line(struct text *line, const struct record_file *file, const struct job *jo
 	json_decref(rest);
 }
 
-/* Only a log has to know when a line is safe, and only a pipe can both share and lose it. */
+/*
+ * A line for weft's own stdout or stderr normally joins the writer's queue.  With a log it must be
+ * known to be written before the job's row is, and a pipe can lose it, so it is written directly.
+ */
 static bool
 goes_through_writer(const struct record_file *file)
 {

@@ -1,7 +1,7 @@
 /*
- * The file is written over in place, and a digest tells a reader who came in between to read again.
- * The run holds a lock on it, which a reader tests without taking it.  A run that cannot write the
- * file goes on without.
+ * The file is overwritten in place.  A reader that catches it half written sees that from a digest,
+ * and reads again.  The run holds a lock on it, which a reader tests without taking it.  A run that
+ * cannot write the file goes on without it.
  */
 #include "output/live.h"
 
@@ -18,11 +18,11 @@
 
 enum { GAP_MS = 100, JOBS_PER_MS = 10, MOST_READS = 20, READ_AGAIN_MS = 2 };
 
-/* It follows the magic and a digest of the rest.  The jobs follow it. */
+/* The file holds the magic, a digest of the rest, this struct, and then the jobs. */
 struct head {
 	uint64_t done, failed, running, total;
 	uint64_t part;                   /* in millionths */
-	uint64_t elapsed_ms, written_ms; /* the second since the Epoch */
+	uint64_t elapsed_ms, written_ms; /* written_ms is since the Epoch */
 };
 
 static const double PARTS = 1e6;

@@ -10,15 +10,15 @@ struct live {
 	struct sidecar file;
 	int64_t started_ms;
 	int64_t due_ms;   /* when it may next be written */
-	uint64_t changes; /* the caller's count of them, when it last was */
+	uint64_t changes; /* the caller's count of changes at the last write */
 };
 
-/* What a reader finds. */
+/* What --status finds in the file. */
 struct snapshot {
 	enum { RUN_NONE, RUN_LIVE, RUN_KILLED } state;
 	struct progress progress;
-	int64_t elapsed_ms; /* of the run, when this was written */
-	int64_t age_ms;     /* since then */
+	int64_t elapsed_ms; /* how long the run had lasted when this was written */
+	int64_t age_ms;     /* how long ago that was */
 	struct text jobs;   /* for each, how long it had run in ms, a space, its name and a NUL */
 };
 
@@ -28,6 +28,6 @@ int64_t live_update(
     struct live *live, uint64_t changes, struct progress progress, const struct job_queue *running);
 
 void live_read(struct snapshot *snapshot, const char *log);    /* jobs is the caller's to free */
-bool live_parse(struct snapshot *snapshot, struct span bytes); /* false if they are torn */
+bool live_parse(struct snapshot *snapshot, struct span bytes); /* false if it is half written */
 
 #endif

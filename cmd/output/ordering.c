@@ -44,8 +44,8 @@ ordering_is_race(const struct ordering *ordering)
 }
 
 /*
- * Large output is not worth holding if it can be cut off its file again.  All earlier jobs must be
- * settled, since one of them may yet leave a gap.
+ * Large output is written before its job ends if it can be cut off the file again.  All earlier
+ * jobs must be logged by then, since one of them may yet turn out unfinished and leave a gap.
  */
 static bool
 may_write_early(const struct ordering *ordering, const struct job *job, enum std_stream stream)
@@ -82,7 +82,7 @@ hold(struct ordering *ordering, struct job *job, enum std_stream stream, struct 
 	store(ordering, job, &job->streams[stream].held, bytes);
 }
 
-/* A CR ends a line too.  But in text that has shown CRLF, a last CR is half of one. */
+/* A CR ends a line too.  But once the text has had a CRLF, a CR at the end waits for its LF. */
 static size_t
 whole_lines(struct job_stream *stream, struct span bytes)
 {
@@ -139,7 +139,7 @@ put_tag_value(struct text *tag, const char *value)
 		text_puts(tag, value);
 }
 
-/* The user's own text may hold colours.  What an item brought may not. */
+/* The text of --tagstring may hold colours, but control bytes from an item are escaped. */
 static void
 put_tag_string(
     struct text *tag, const struct job *job, const struct template *template, const char *word)
@@ -271,7 +271,7 @@ ordering_forget(struct job *job)
 {
 	text_free(&job->last_errors);
 	for (int i = 0; i < STREAMS; i++) {
-		/* Its tag has been shown. */
+		/* A line whose tag has already been printed must be ended. */
 		if (job->streams[i].mid_line && job->streams[i].held.size == 0)
 			writer_write((enum std_stream)i, span_of("\n"), &job->unwritten);
 		spool_clear(&job->streams[i].held);
@@ -294,7 +294,10 @@ ordering_finish(struct ordering *ordering, struct job *job)
 		TAILQ_REMOVE(&ordering->jobs, job, link);
 		TAILQ_INSERT_HEAD(&ordering->jobs, job, link);
 	}
-	/* So that as many jobs can wait their turn whatever the size of their items. */
+	/*
+	 * Large items go to disk, so that their size does not limit how many jobs can wait their
+	 * turn.
+	 */
 	if (job != TAILQ_FIRST(&ordering->jobs) && job->item_bytes > PARKING_BYTES && job_park(job))
 		ordering->item_bytes -= job->item_bytes;
 }

@@ -8,14 +8,14 @@
 struct ordering {
 	const struct options *options;
 	struct template *template;
-	struct results *results; /* which gets the output instead, under --results */
-	struct drafts *drafts;   /* and which may get its stdout, under --output */
+	struct results *results; /* gets the output instead, under --results */
+	struct drafts *drafts;   /* may get stdout instead, under --output */
 	bool in_order;
-	bool has_json_between;    /* the jobs' output, which it must not cut into */
+	bool has_json_between;    /* lines of --json go to the same stream as the output */
 	struct job_queue jobs;    /* in input order, or else with the finished first */
-	size_t count, item_bytes; /* of those, and of their items that are in memory */
+	size_t count, item_bytes; /* item_bytes leaves out items that are parked */
 	const size_t *unsettled;  /* the jobs that were released and are not yet logged */
-	int spool_error;          /* the first time that output could not be held */
+	int spool_error;          /* the errno of the first failure to hold output */
 	struct text tag, tagged;
 };
 
@@ -27,11 +27,11 @@ void ordering_show_command(struct ordering *ordering, struct job *job); /* for -
 /* If the bytes cannot be held, job->unwritten.error says why. */
 void ordering_piece(
     struct ordering *ordering, struct job *job, enum std_stream stream, struct span bytes);
-void ordering_forget(struct job *job); /* drops what it holds of a try that failed */
+void ordering_forget(struct job *job); /* drops the held output of a try that failed */
 void ordering_finish(struct ordering *ordering, struct job *job);
 /*
- * A finished job whose turn has come, now that all its output is in the writer; or NULL.  One whose
- * items were parked waits on until the caller has room for them.
+ * Returns a finished job whose turn has come, now that all its output is in the writer; or NULL. If
+ * its items were parked on disk, it waits until the caller has room for them.
  */
 struct job *ordering_release(struct ordering *ordering, bool has_room);
 /* Is it a race, in which only the winners' output may be seen? */

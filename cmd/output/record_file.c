@@ -1,6 +1,7 @@
 /*
- * Before a record is added to a regular file, a note beside the log says where it goes.  The job's
- * row commits it: the note names the log's progress, and is void once the log has any other.
+ * Before a record is added to a regular file, a note beside the log says where it goes, so that a
+ * resume can take it out if the job never got its row.  The note names the log's progress, and so
+ * stops applying as soon as that row is written.
  */
 #include "output/record_file.h"
 
@@ -100,7 +101,7 @@ record_file_withdraw(struct record_file *file, const struct appended *record)
 		outlet_break(&file->outlet, errno);
 }
 
-/* An editor, or a kill that no log tells of, may have left it open.  It must not spoil the next. */
+/* An editor or a kill may have left the last line without an end, which would spoil the next. */
 static void
 end_last_line(struct record_file *file)
 {

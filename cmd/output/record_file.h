@@ -6,9 +6,9 @@
 #include "log/joblog.h"
 #include "log/sidecar.h"
 
-/* Where a record was put, and how to know it again.  All zeros is none.  It is stored as it is. */
+/* Where a record was put, and how to recognise it.  All zeros is none.  It is stored as it is. */
 struct appended {
-	uint64_t progress; /* of the log, without the job's row */
+	uint64_t progress; /* log_progress before the job's row */
 	uint64_t offset, size;
 	char start[64];
 };
@@ -20,24 +20,24 @@ struct record_file {
 	const char *const *names; /* of the columns, or NULL */
 	size_t name_count;
 	struct outlet outlet;
-	bool is_shared;         /* with the jobs' output */
-	enum std_stream stream; /* which of those it then is */
+	bool is_shared;         /* it is weft's own stdout or stderr */
+	enum std_stream stream; /* which of the two, if it is shared */
 	const struct joblog *log;
-	struct sidecar pending; /* beside a log that can be resumed, the latest struct appended */
+	struct sidecar pending; /* holds the latest struct appended, for a resume */
 };
 
 /* These exit if it cannot be used.  A path of NULL is none, and "-" is standard output. */
 void record_file_open(struct record_file *file, const char *option, const char *path,
     const struct options *options, struct template *template, const struct lists *lists);
 /*
- * Once nothing can refuse the run, and ahead of joblog_renew: empties the file, or else takes out
- * the record of a job that the last run did not get to log.
+ * Call it once nothing can refuse the run any more, and before joblog_renew.  It empties the file,
+ * or else takes out the record of a job that the last run did not get to log.
  */
 void record_file_start(
     struct record_file *file, const struct joblog *log, enum sidecar_kind kind, bool empties);
 /* Takes the bytes, which are safe once the outlet's queue is empty and it has no error. */
 struct appended record_file_add(struct record_file *file, struct spool *record);
-/* To take a record out again: the first ahead of taking the log back, and the second after it. */
+/* To take a record out again, call the first before the log is cut back, and the second after. */
 void record_file_reopen(struct record_file *file, const struct appended *record);
 void record_file_withdraw(struct record_file *file, const struct appended *record);
 

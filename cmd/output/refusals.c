@@ -70,7 +70,7 @@ refusals_report(struct refusals *refusals, const struct job *job, const weft_eve
 	text_free(&what);
 }
 
-/* Would the option for one allow the other too? */
+/* Would the option that allows one refusal allow the other too? */
 static bool
 covers(const struct refusal *one, const struct refusal *other)
 {

@@ -26,7 +26,7 @@
 #include "job/path.h"
 #include "output/results_path.h"
 
-/* The first two are the streams. */
+/* The files of a job.  The first two are its streams. */
 enum { FILE_SEQ = STREAMS, FILE_STATUS, FILES, FILE_OWNER = FILES, NAMES };
 
 static const char *const IN_DIRECTORY[NAMES] = { "stdout", "stderr", "seq", "status", "owner" };
@@ -120,7 +120,7 @@ cut_end(struct span *path, const char *end)
 	return true;
 }
 
-/* Has a place other than the given one a file or a draft there?  It may not exist yet. */
+/* Would a place other than the given one put a file or a draft at this path, now or later? */
 static bool
 is_file_of_another(const struct results *results, struct span path, const char *place)
 {
@@ -167,7 +167,10 @@ read_file(int directory, const char *place, int file, char *text, size_t size)
 		*text = '\0';
 }
 
-/* A path that has only numbers goes to the job of that number, which under -X every shard has. */
+/*
+ * A path without an item belongs to the job of that number.  Under -X every shard has such a job,
+ * so the shard is named too.
+ */
 static void
 put_owner(struct text *owner, const struct options *o, const struct job *job, bool is_numbered)
 {
@@ -212,8 +215,7 @@ is_owned_by(int directory, const char *place, const char *owner)
 	return strcmp(earlier, owner) == 0;
 }
 
-/* Only one of several shards can make the file.  Returns 0 or an errno, EEXIST if it is another's.
- */
+/* Makes the owner file, which only one shard can.  Returns 0 or an errno: EEXIST if taken. */
 static int
 own(struct results *results, const struct job *job, int directory, const char *place,
     const struct text *owner, bool is_numbered)
@@ -278,7 +280,7 @@ take_place(struct results *results, const struct job *job, const char *place, bo
 	return error;
 }
 
-/* What an item makes of a path can be wrong in ways that say nothing of the other jobs. */
+/* A bad path refuses only this job, since the items of other jobs may give good ones. */
 static void
 find_place(struct results *results, struct job *job, struct text *place)
 {
@@ -413,7 +415,7 @@ results_settle(struct results *results, struct job *job)
 	close(directory);
 }
 
-/* Another shard may have won the place, so it is only cleared if its owner is the job. */
+/* Another shard may have taken the place, so it is cleared only if it still belongs to the item. */
 static void
 clear_place(void *context, const char *place, struct span values)
 {

@@ -14,7 +14,7 @@ struct results {
 	const char *const *names; /* of the columns, or NULL */
 	size_t name_count;
 	bool is_by_values;       /* a job's place is made of its values, and of nothing else */
-	bool has_owners;         /* a file says whose a place is, where its path does not */
+	bool has_owners;         /* a file names the owner of a place if its path does not */
 	bool is_resumed;         /* the log has finished jobs */
 	struct hash_map claimed; /* the places that this run's jobs have */
 	struct claims claims;
@@ -31,7 +31,7 @@ void results_claim(struct results *results, struct job *job);
 /* Call it before the bytes count as received.  A failure is left in job->unwritten.error. */
 void results_add(
     struct results *results, struct job *job, enum std_stream stream, struct span bytes);
-/* Gives a finished job's files their names; of one that will run again, it leaves none. */
+/* Gives a finished job's files their names.  A job that will run again leaves none. */
 void results_settle(struct results *results, struct job *job);
 
 #endif

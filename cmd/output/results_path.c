@@ -26,8 +26,7 @@ results_root(struct text *root, const struct options *o)
 		text_printf(root, "%s/", word);
 }
 
-/* Where to cut a longer string.  In UTF-8, up to three bytes of the form 10xxxxxx end a character.
- */
+/* Where to cut a string without splitting a character.  In UTF-8, 10xxxxxx continues one. */
 static size_t
 whole_characters(const char *string, size_t most)
 {
@@ -38,7 +37,7 @@ whole_characters(const char *string, size_t most)
 	return size;
 }
 
-/* It stays the same when a changed list gives the job another. */
+/* The number that the job had at first, even if a changed list now gives it another. */
 static uint64_t
 lasting_number(const struct job *job)
 {
@@ -71,7 +70,7 @@ struct column {
 	const char *name, *value;
 };
 
-/* As GNU parallel has it: words by their bytes, and then numbers by their size. */
+/* GNU parallel's order: names by their bytes, and after them numbers by their value. */
 static int
 compare_columns(const void *left, const void *right)
 {

@@ -7,12 +7,15 @@
 
 /* The directory that is the same for all jobs; it is empty or ends in a slash. */
 void results_root(struct text *root, const struct options *options);
-/* The rest, which ends in a slash if it is a directory.  Returns NULL, or why there is none. */
+/*
+ * Adds the job's path below the root.  It ends in a slash if it is a directory.  Returns NULL, or
+ * why the job has no path.
+ */
 const char *results_path(struct text *path, const struct options *options,
     const struct template *template, const struct job *job, const char *const *names,
     size_t name_count);
 bool results_path_is_directory(struct span path);
-/* Makes it a path of that job alone. */
+/* Adds the job's number to the path, so that no other job has it. */
 void results_path_set_apart(struct text *path, const struct job *job);
 
 #endif

@@ -8,7 +8,7 @@ struct results_table {
 	struct record_file file;
 	char separator;
 	size_t width;    /* how many cells hold values; SIZE_MAX until the first job tells */
-	bool has_header; /* where it is no regular file */
+	bool has_header; /* used only if it is no regular file */
 };
 
 /* These two exit if the file cannot be used. */

@@ -36,7 +36,7 @@ take_lock(int stage, bool needs_locks)
 	return fd;
 }
 
-/* NFS keeps a file that is open under another name, so the directory can only go after that. */
+/* NFS renames an open file instead of removing it, so the directory can go only after the close. */
 static void
 remove_stage(int parent, const char *name, int lock)
 {
@@ -133,7 +133,7 @@ try_open(struct stage *stage)
 	return false;
 }
 
-/* Until it is locked, another run may sweep it away, or remove the empty directory around it. */
+/* Until it is locked, another run may remove a stage or its directory, so this tries again. */
 static bool
 open_stage(struct stage *stage)
 {
@@ -192,7 +192,7 @@ add_stage(struct stages *stages, struct span directory)
 	return NULL;
 }
 
-/* Only the last used stays without users, as the next job is likely to want it. */
+/* Of the stages without users only the latest is kept, as the next job is likely to want it. */
 struct stage *
 stages_take(struct stages *stages, struct span directory)
 {

@@ -14,23 +14,23 @@ struct workspace {
 
 struct stage {
 	TAILQ_ENTRY(stage) link;
-	char *directory; /* that it lies in, with a slash at the end */
+	char *directory; /* the one that it lies in, ending in a slash */
 	char name[32];
 	int parent, fd, lock;
 	size_t users;
-	struct workspace *spares; /* empty directories, since making one is dear */
+	struct workspace *spares; /* empty directories to reuse, since making one is slow */
 	size_t spare_count;
 };
 
-/* It is not to be copied. */
+/* All the stages of a run.  This struct must not be copied. */
 struct stages {
 	TAILQ_HEAD(stage_queue, stage) all; /* the last used comes first */
-	size_t count, most;   /* of those, and as many as take half of the descriptors */
+	size_t count, most;   /* most is as many as would take half of the descriptors */
 	struct hash_map made; /* the directories that were made for them */
 };
 
 void stages_init(struct stages *stages);
-/* That of a directory, which is made if need be, and in which no link is followed; or NULL. */
+/* Returns the stage in a directory, or NULL. It makes the directory, and follows no link in it. */
 struct stage *stages_take(struct stages *stages, struct span directory);
 void stages_release(struct stages *stages, struct stage *stage);
 void stages_free(struct stages *stages);

@@ -64,7 +64,7 @@ announce_trouble(struct summary *summary, struct job *job)
 		summary->hint = hint_for(summary, job);
 }
 
-/* Those who ask for a success or a first finisher expect the others to be dropped. */
+/* Under --halt on success or on done, the user expects other jobs to be dropped without a word. */
 static bool
 is_worth_naming(struct summary *summary, const weft_outcome *result)
 {

@@ -9,17 +9,17 @@ struct summary {
 	const struct options *options;
 	struct template *template;
 	uint64_t jobs, unfinished, by_kind[KINDS];
-	uint64_t named[KINDS], unnamed;        /* of those that ended with the run */
+	uint64_t named[KINDS], unnamed;        /* jobs that ended with the run */
 	const char *hint;                      /* kept for the end, where it cannot scroll away */
 	struct text last_failure, last_errors; /* of the latest job that counts for a halt */
-	uint64_t last_failure_end;             /* in the writer, after those were shown; or 0 */
+	uint64_t last_failure_end;             /* the writer's position after that job, or 0 */
 };
 
 /* These pass over a job of an earlier run.  A change of -1 takes a count back. */
 void summary_announce(struct summary *summary, struct job *job);
 void summary_count(struct summary *summary, const struct job *job, int change);
 void summary_print(const struct summary *summary);
-/* After a halt.  Its stderr is repeated too, unless nothing else was shown up to the given mark. */
+/* Says which job halted the run, and repeats its stderr unless that was printed last. */
 void summary_repeat_failure(const struct summary *summary, uint64_t end_of_jobs);
 
 #endif

@@ -65,7 +65,7 @@ sweep_once(struct targets *targets, struct span directory)
 	*is_swept = true;
 }
 
-/* Takes over the path, which may be NULL.  It has no links, like those of the jobs. */
+/* Keeps jobs from writing to a path, which has no links and may be NULL. It frees the path. */
 static void
 reserve(struct targets *targets, char *path, const char *owner)
 {
@@ -192,7 +192,7 @@ is_newer_file(const char *path, const struct stat *output)
 	    timespeccmp(&status.st_mtim, &output->st_mtim, >);
 }
 
-/* A value may be meant from weft's directory, or from the job's. */
+/* A value may be a path from weft's directory, or from the job's. */
 bool
 targets_is_fresh(const struct targets *targets, const struct job *job)
 {

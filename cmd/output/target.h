@@ -10,9 +10,9 @@ struct targets {
 	const struct options *options;
 	const struct template *template;
 	struct text typed, resolved; /* the latest directory in which links were followed */
-	struct hash_map owners;      /* for each path, from 1, where its job's name is in names */
+	struct hash_map owners;      /* for each path, 1 + the offset of its owner in names */
 	struct text names;
-	struct hash_map swept; /* directories */
+	struct hash_map swept; /* the directories that were cleared of old stages */
 };
 
 void targets_init(

@@ -2,9 +2,9 @@
  * stdout and stderr are shared with other programs, so they cannot be made non-blocking.  A timer
  * cuts short a write that waits instead, and the main loop polls until the reader catches up.
  *
- * The queue is of segments, each of one stream and one owner.  Every byte that is queued must be
- * retired, be it written, handed back or lost, because jobs wait for the count to reach their
- * marks.  A segment points into its job, which must therefore outlive it.
+ * The queue is made of segments, each of one stream and one owner.  A job is logged once the count
+ * of retired bytes has passed the end of its output.  So every queued byte must be retired, be it
+ * written, handed back or lost.  A segment points into its job, which must therefore outlive it.
  */
 #include "output/writer.h"
 
@@ -30,7 +30,7 @@ struct segment {
 	TAILQ_ENTRY(segment) link;
 	enum std_stream stream;
 	struct spool spool;
-	struct spool sent; /* into a pipe, whose reader may yet leave without it */
+	struct spool sent; /* written to a pipe, whose reader may yet leave it unread */
 	struct unwritten *owner;
 	bool is_remark;
 };
@@ -40,8 +40,8 @@ struct destination {
 	bool is_file, is_pipe, is_terminal;
 	bool shows_messages; /* it leads to the same place as stderr */
 	bool hands_back, is_once_only;
-	bool mid_line;       /* once the queue is written */
-	bool wrote_mid_line; /* so far */
+	bool mid_line;       /* a line will be open once the queue is written */
+	bool wrote_mid_line; /* a line is open in what has been written */
 };
 
 static TAILQ_HEAD(segment_queue, segment) segments = TAILQ_HEAD_INITIALIZER(segments);
@@ -283,7 +283,7 @@ write_briefly(const struct destination *to, struct span bytes)
 	return written;
 }
 
-/* A file can be rid of it again, so it is shown now and also handed back for its proper place. */
+/* Output to a file can be cut off again, so it is shown now and also kept for its proper place. */
 static bool
 is_shown_early(const struct segment *segment)
 {
@@ -302,7 +302,7 @@ writing_of(const struct segment *segment)
 	                                                             WRITING_MESSAGE;
 }
 
-/* Two streams that lead to one place are on one line. */
+/* Two streams that lead to one place share the state of the last line. */
 static struct destination *
 line_holder(enum std_stream stream)
 {
@@ -372,7 +372,7 @@ is_withheld(const struct segment *segment)
 	return segment->owner != NULL && segment->owner->is_withheld;
 }
 
-/* Not even a remark may follow a part of its job's output, since that part will be read back. */
+/* Not even a remark may follow a part of its job's output, since that will be cut off again. */
 static bool
 may_write(const struct segment *segment)
 {
@@ -459,7 +459,7 @@ writer_awaits_reader(void)
 	return segment != NULL && !destinations[segment->stream].is_file;
 }
 
-/* A segment has a weight of its own, or many tiny ones would escape the bound. */
+/* Each segment counts for some bytes of its own, or many tiny ones would escape the bound. */
 uint64_t
 writer_backlog(void)
 {

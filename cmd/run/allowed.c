@@ -86,7 +86,7 @@ allowed_init(struct allowed_paths *allowed, const struct options *o)
 	}
 }
 
-/* Returns why not, or NULL. */
+/* Returns why the path cannot be allowed, or NULL. */
 static const char *
 allow(weft_sandbox *sandbox, const struct allowed_pattern *pattern, const char *path)
 {
@@ -122,7 +122,7 @@ allow_for_values(weft_sandbox *sandbox, const struct allowed_pattern *pattern,
 	text_free(&path);
 }
 
-/* The directory around {out} is the job's alone. */
+/* All of the directory around {out} can be allowed, since no other job uses it. */
 static void
 allow_draft(weft_sandbox *sandbox, struct job *job)
 {

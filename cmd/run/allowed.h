@@ -8,8 +8,8 @@
 struct allowed_pattern {
 	const char *option, *word;
 	unsigned access;
-	size_t fixed;    /* bytes of the word that name a directory, ahead of any placeholder */
-	char *directory; /* that one, without links */
+	size_t fixed;    /* the length of the directory ahead of any placeholder */
+	char *directory; /* that directory, with its links resolved */
 };
 
 struct allowed_paths {
@@ -27,7 +27,7 @@ bool allowed_add_words(
 void allowed_add_fixed(weft_sandbox *sandbox, const struct options *options);
 void allowed_init(struct allowed_paths *allowed, const struct options *options);
 
-/* The job's own paths until the next call, or NULL.  It refuses a job that may not have them. */
+/* The job's own paths, valid until the next call; or NULL. It refuses the job if one is bad. */
 const weft_sandbox *allowed_for_job(
     struct allowed_paths *allowed, const struct template *template, struct job *job);
 

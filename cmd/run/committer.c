@@ -1,11 +1,11 @@
 /*
- * Jobs are settled one at a time, and no byte of the next is written before that.  So an output
- * file is always what the log vouches for, plus a tail that the undo record describes.
+ * To settle a job is to write its output, then its records, and last its row in the log.  Jobs are
+ * settled one at a time, and no byte of the next is written meanwhile.  So an output file always
+ * holds the output of the logged jobs, and after that only a tail that the undo record describes.
  *
- * A job's records follow its output, and its row comes last, when they are all safe.
- *
- * A finished job's output is written, or else kept beside the log; if neither can be, the job has
- * not finished.  Under -k a job that will run again leaves a gap, and all behind it is kept.
+ * A finished job's output is written, or else kept beside the log.  If neither is possible, the job
+ * counts as unfinished.  Under -k a job that will run again leaves a gap in the output, so the
+ * output of all later jobs is kept for the resume.
  */
 #include "run/committer.h"
 
@@ -98,7 +98,7 @@ has_unwritten(const struct job *job)
 	    job->unwritten.spools[STREAM_ERR].size > 0;
 }
 
-/* It ended during a shutdown, so its status may only be its answer to the signal. */
+/* The exit status of such a job may only be its answer to the signal, so it proves nothing. */
 static bool
 ended_in_shutdown(const struct committer *c, const struct job *job)
 {
@@ -115,7 +115,10 @@ warn_of_leftover(const char *file)
 		    quoted(file));
 }
 
-/* A file gets all of a job's output or none.  What cannot be taken out is not kept as well. */
+/*
+ * A file is to get all of a job's output or none, so a part that was written is cut off and kept
+ * with the rest.  If it cannot be cut off, it is not kept, or the resume would print it twice.
+ */
 static void
 keep_output(struct committer *c, struct job *job)
 {
@@ -130,7 +133,7 @@ keep_output(struct committer *c, struct job *job)
 		warn_of_leftover(stuck);
 }
 
-/* A job has not finished if any of what it leaves is lost. */
+/* A job counts as unfinished if any of its output or results is lost. */
 static void
 settle_results(struct committer *c, struct job *job)
 {
@@ -178,8 +181,9 @@ check_records(struct committer *c, struct job *job)
 }
 
 /*
- * A job that could not be started may never be, so nothing waits for it.  What a halt was waiting
- * for, a failure or a result, must be seen now.
+ * Under -k, holds back the output of all jobs after an unfinished one.  A job that could not be
+ * started may never be, so nothing waits for it.  After a halt the later output is shown as well as
+ * kept, since it holds the failure or the result that the user was waiting for.
  */
 static void
 leave_gap(const struct committer *c, const weft_outcome *result)
@@ -307,7 +311,7 @@ committer_work(struct committer *c)
 	}
 }
 
-/* The record comes first and the log next, so that a kill at any point leaves a resume right. */
+/* The undo record is written before the log is cut, so that a resume is right after any kill. */
 static void
 take_back_row(struct committer *c, struct commit *commit)
 {
@@ -339,7 +343,7 @@ unsettle(struct committer *c, struct commit *commit)
 	free(commit);
 }
 
-/* Under -k, jobs that ended long ago may lie behind those taken back.  Their output is kept. */
+/* Under -k, older jobs may have been logged after those taken back.  Their output is kept. */
 void
 committer_take_back(struct committer *c, int64_t from_ms, struct job *running)
 {

@@ -13,18 +13,18 @@ struct committer {
 	struct summary *summary;
 	struct joblog *log;
 	struct records *records;
-	bool takes_back;   /* a resume could be misled by a job that a shutdown ended */
-	bool is_resumable; /* otherwise the next three are unused */
+	bool takes_back;   /* jobs that a shutdown ended must not stay logged as done */
+	bool is_resumable; /* if not, undo, kept and printed are unused */
 	struct undo undo;
 	struct kept kept;
 	struct sidecar printed;
 
-	struct job_queue unlogged;               /* their output is in the writer */
-	size_t count, item_bytes;                /* of those */
-	bool is_recorded;                        /* the first of them is, and awaits only its row */
-	struct job_records added;                /* for that one */
-	TAILQ_HEAD(commit_queue, commit) recent; /* of the logged that may yet be taken back */
-	int64_t shutdown_ms;                     /* no job that ended since then counts */
+	struct job_queue unlogged; /* jobs whose output is in the writer */
+	size_t count, item_bytes;  /* of the jobs in that queue */
+	bool is_recorded;          /* the first has its records, and lacks only its row */
+	struct job_records added;  /* the records of that first job */
+	TAILQ_HEAD(commit_queue, commit) recent; /* logged jobs that may be taken back */
+	int64_t shutdown_ms; /* jobs that ended from then on count as interrupted */
 	int keep_error;
 };
 
@@ -34,12 +34,13 @@ void committer_open(struct committer *committer, const struct options *options, 
 /* Fetches the output of a job that finished in an earlier run. */
 void committer_fetch(struct committer *committer, struct job *job);
 void committer_add(struct committer *committer, struct job *job); /* from the ordering */
-void committer_work(struct committer *committer); /* writes and settles, for a short while */
+/* Writes output and logs jobs, for a short while. */
+void committer_work(struct committer *committer);
 bool committer_is_due(
     const struct committer *committer); /* can a job be settled without waiting? */
 /*
- * Puts the jobs that ended from then on down as interrupted, even if they have been logged.
- * running is the first job of the ordering, whose output may have been begun.
+ * Records the jobs that ended at from_ms or later as interrupted, even if they have been logged.
+ * running is the first job of the ordering, which may have printed some output already.
  */
 void committer_take_back(struct committer *committer, int64_t from_ms, struct job *running);
 void committer_close(struct committer *committer, bool will_resume, bool ended_early);

@@ -22,13 +22,13 @@
 #include "base/fd.h"
 
 enum { PIPE_BYTES = 256 << 10, STACK_BYTES = 256 << 10 };
-/* For all slots together: an eighth of what pipe(7) usually allows one user. */
+/* The pipes of all slots together take an eighth of what pipe(7) usually allows one user. */
 enum { ALL_PIPES_BYTES = 8 << 20 };
 
 struct feeder {
 	struct file_part part;
 	int pipe;
-	int stop; /* an eventfd; what a job leaves behind may hold the pipe open */
+	int stop; /* an eventfd, since a job's leftovers may hold the pipe open */
 	pthread_t thread;
 	int error;
 };
@@ -42,7 +42,7 @@ await_room(const struct feeder *feeder)
 	return fds[1].revents == 0;
 }
 
-/* A job need not read all that it is given. */
+/* EPIPE is no error, since a job need not read all that it is given. */
 static bool
 send_extent(struct feeder *feeder, struct extent extent)
 {
@@ -73,7 +73,7 @@ feed(void *context)
 	return NULL;
 }
 
-/* Signals are for the main loop, and a SIGPIPE of the thread's own ends with it. */
+/* The thread blocks all signals: they are for the main loop, and its own SIGPIPE is discarded. */
 static int
 start_thread(struct feeder *feeder)
 {
@@ -100,7 +100,7 @@ open_feeder(struct feeder *feeder, int slots)
 	fd_raise_limit(&(struct rlimit){ 0 }); /* each slot takes two */
 	if (pipe2(ends, O_CLOEXEC) == -1)
 		return -1;
-	/* A smaller one is only slower. */
+	/* If this fails, the pipe is only slower. */
 	fcntl(ends[1], F_SETPIPE_SZ, MIN(PIPE_BYTES, ALL_PIPES_BYTES / slots));
 	feeder->pipe = ends[1];
 	feeder->stop = eventfd(0, EFD_CLOEXEC);

@@ -6,7 +6,7 @@
 
 /* As weft_submit.  If the job has a part, that becomes its stdin. */
 ssize_t feeder_submit(weft_scope *scope, const weft_spec *spec, struct job *job, int slots);
-/* Once the job has its result, which is changed if the part could not be read. */
+/* Call it once the job has its result.  It changes that if the part could not be read. */
 void feeder_finish(struct job *job);
 
 #endif

@@ -62,7 +62,7 @@ add_remaining_kept(struct job_maker *maker)
 		add_kept(maker, row);
 }
 
-/* Where order is free, kept output goes first: it may be the rest of what a pipe got in part. */
+/* Without -k, kept output goes first, since a pipe may have had the first part of it already. */
 void
 job_maker_resume(struct job_maker *maker, struct history *history)
 {
@@ -90,7 +90,7 @@ block_hash(const struct job_maker *maker)
 	return block->header.size > 0 ? hash + span_hash(block->header) : hash;
 }
 
-/* A block is known by its size and hash, which is only worth taking if something asks. */
+/* A block's item is its size and hash.  Hashing is slow, so it is done only for a log or shards. */
 static enum pull
 pull_block(struct job_maker *maker)
 {
@@ -119,7 +119,7 @@ pull_rows(struct job_maker *maker)
 	return pull;
 }
 
-/* Parts come without waiting, but to count them all would be to go through the whole file. */
+/* The parts of a file never have to be waited for, but counting them would read all of it. */
 static bool
 needs_reading(const struct job_maker *maker)
 {
@@ -181,7 +181,7 @@ is_in_shard(const struct job_maker *maker, struct span values)
 	    (o->has_parts ? maker->items_seen - 1 : span_hash(values)) % o->shards == o->shard - 1;
 }
 
-/* Only a log is worth hashing each block for. */
+/* Counting the blocks of --pipe means hashing them, which is worth it only for a log. */
 static bool
 counts_occurrences(const struct options *o)
 {
@@ -198,7 +198,7 @@ count_occurrence(struct job_maker *maker, struct span values)
 	return count > 0 ? count : ++*hash_map_at(&maker->occurrences, span_hash(values));
 }
 
-/* Of the gathered values.  NULL if it is not to be run, and has no --output to hold. */
+/* Makes an item of the gathered values; NULL if it neither runs nor reserves an --output. */
 static struct item *
 make_item(struct job_maker *maker)
 {
@@ -256,7 +256,7 @@ read_item(struct job_maker *maker)
 	return item;
 }
 
-/* In the order of the input, so that all shards agree on whose file it is. */
+/* Paths are claimed in the order of the input, so that all shards agree on who has each. */
 static void
 claim_target(struct job_maker *maker, struct item *item)
 {
@@ -399,7 +399,7 @@ refusal_of(const struct job_maker *maker, const struct job *job)
 	return template_refusal(maker->template, job_values(job), job->value_count);
 }
 
-/* A job that is passed over still holds its --output against the others. */
+/* A job that is skipped still reserves its --output, so that no other job overwrites the file. */
 static bool
 is_passed_over(struct job_maker *maker, struct job *job)
 {
@@ -441,7 +441,7 @@ job_maker_next(struct job_maker *maker, struct job **next)
 		if (TAILQ_EMPTY(&maker->ready))
 			(maker->options->input.fill ? add_filled_job : add_single_job)(maker);
 		if (TAILQ_EMPTY(&maker->ready) && maker->state == PULL_END && !maker->unread)
-			add_remaining_kept(maker); /* of items that have left the list */
+			add_remaining_kept(maker); /* their items are no longer in the list */
 		if ((*next = job = TAILQ_FIRST(&maker->ready)) == NULL)
 			return maker->state;
 		TAILQ_REMOVE(&maker->ready, job, link);
@@ -450,7 +450,7 @@ job_maker_next(struct job_maker *maker, struct job **next)
 	}
 }
 
-/* A last look tells an input that has ended from one that has not. */
+/* One last read tells an input that has ended from one that has more. */
 void
 job_maker_cut(struct job_maker *maker)
 {

@@ -14,13 +14,13 @@ struct job_maker {
 	const struct template *template;
 	struct history *history; /* or NULL */
 	struct targets targets;
-	bool has_targets; /* not while jobs are only counted */
+	bool has_targets; /* false while jobs are only being counted */
 	struct lists *lists;
-	enum pull state; /* of the lists */
+	enum pull state; /* what the lists last answered */
 	bool cut, unread;
 
 	struct text values;  /* of the item that is being gathered */
-	size_t rows;         /* in it */
+	size_t rows;         /* that the item has so far */
 	struct text refusal; /* why its job cannot be started */
 	struct block block;
 	uint64_t items_seen;
@@ -33,18 +33,18 @@ struct job_maker {
 	struct item **unshuffled; /* under --shuf, the items that have yet to be drawn */
 	size_t unshuffled_count;
 	struct packer packer;
-	size_t share; /* items to a job, once the input has ended */
+	size_t share; /* how many items each job gets once the input has ended */
 	uint64_t groups, last_number;
 };
 
-/* With --header it waits for that, and gives the template its names; or exits. */
+/* Under --header it waits for the header, and gives the template its names.  It exits on error. */
 void job_maker_open(
     struct job_maker *maker, const struct options *options, struct template *template);
-/* Leaves out what the history, which may be NULL, shows as finished, but for kept output. */
+/* Skips the items that the history shows as finished, except for kept output.  It may be NULL. */
 void job_maker_resume(struct job_maker *maker, struct history *history);
 /* After PULL_WAIT, poll lists_fd and call lists_fill. */
 enum pull job_maker_next(struct job_maker *maker, struct job **next);
-/* From now on, only what has been read counts.  unread then tells if there may be more. */
+/* Reads no more input.  The field unread then tells whether any may have been left. */
 void job_maker_cut(struct job_maker *maker);
 
 #endif

@@ -1,6 +1,7 @@
 /*
- * The kernel's figures lag behind a start, so a young job is charged for what it may yet take.
- * Otherwise every slot would be filled on the strength of one reading.
+ * A job takes a while to show in the kernel's figures for load and memory, so one that has just
+ * started is charged for what it may yet take.  Otherwise every slot would be filled on the
+ * strength of one reading.
  */
 #include "run/pace.h"
 
@@ -39,7 +40,7 @@ read_figure(int directory, const char *name, const char *key)
 	return end != line ? figure : -1;
 }
 
-/* Lowers room to what the group has left.  The kernel drops its file pages before it kills. */
+/* Lowers room to what the cgroup has left.  File pages are free, as the kernel can drop them. */
 static int64_t
 room_in_group(int directory, bool is_version_2, int64_t room)
 {
@@ -131,7 +132,7 @@ has_slot(struct pace *pace, bool is_new)
 	return taken < (size_t)pace->slots || sample_again(pace);
 }
 
-/* The jobs in hand make room on the disk as they are printed. */
+/* While the disk is full, a new job waits until the earlier ones have been printed. */
 static bool
 has_disk(const struct pace *pace)
 {
@@ -146,7 +147,7 @@ has_waited(struct pace *pace)
 	    wait_until(pace, pace->next_start_ms);
 }
 
-/* How far the running jobs together are from the given age. */
+/* The sum of the times that the running jobs still need to reach the given age. */
 static int64_t
 time_left_to_grow_ms(const struct pace *pace, int64_t grown_ms)
 {
@@ -169,7 +170,7 @@ has_cpu(struct pace *pace)
 	return (double)load < pace->options->load || sample_again(pace);
 }
 
-/* What an eviction frees would only be taken again, with the same result. */
+/* A job that started right after an eviction would take the freed memory, and be evicted too. */
 static bool
 waits_after_eviction(const struct pace *pace)
 {

@@ -7,9 +7,9 @@
 struct pace {
 	const struct control_options *options;
 	struct runner *runner;
-	bool is_congested; /* the reader is behind; for the caller to set */
+	bool is_congested; /* the caller sets it while the reader of the output is behind */
 
-	/* What the last refusals wait for, besides the end of a job. */
+	/* What the jobs that were last turned down wait for, besides the end of another job. */
 	int64_t wake_ms;
 	bool awaits_token;
 
@@ -17,13 +17,13 @@ struct pace {
 	bool has_bad_slots;
 	int64_t next_start_ms;
 	int64_t memory_sample_ms;
-	int64_t eviction_wait_ends_ms; /* after an eviction, unless a job ends first */
+	int64_t eviction_wait_ends_ms; /* no job starts until then, unless one ends */
 	uint64_t done_at_eviction;
 };
 
 /* Exits with a message if the system does not tell what the options need. */
 void pace_init(struct pace *pace, const struct control_options *options, struct runner *runner);
-/* Each round of starts lies between these.  The end evicts a job if memory is critically short. */
+/* Call these around each round of starts.  The second evicts a job if memory is very short. */
 void pace_begin_round(struct pace *pace);
 void pace_end_round(struct pace *pace);
 /* If it returns true, the job must be started. */

@@ -29,7 +29,7 @@ command_chars(struct template *template, const char *const *values, size_t count
 	return template_command_size(template, &with);
 }
 
-/* What a second value does not add again. */
+/* The size of the part of the command that is not repeated for each value. */
 static size_t
 fixed_chars(struct template *template)
 {
@@ -76,7 +76,7 @@ cost_of(const struct packer *packer, const struct item *item)
 	return cost;
 }
 
-/* Before it is in a group, which would all be refused with it. */
+/* An item is checked before it joins a group, since all of the group would be refused with it. */
 static void
 check_item(const struct packer *packer, struct item *item)
 {

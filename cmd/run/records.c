@@ -19,7 +19,7 @@ records_start(struct records *records, struct joblog *log)
 	    &records->json, log, SIDECAR_JSON_UNDO, log->options->output.resume == RESUME_NOT);
 }
 
-/* As under a directory, a job that a resume will run again leaves nothing in the table. */
+/* A job that a resume will run again gets no row in the table, just as it gets no files. */
 struct job_records
 records_add(struct records *records, struct job *job)
 {

@@ -20,12 +20,12 @@ struct job_records {
 	struct appended in[RECORD_FILES];
 };
 
-/* These two exit if a file cannot be used.  The second is as record_file_start. */
+/* These two exit if a file cannot be used.  See record_file_start for when to call the second. */
 void records_open(struct records *records, const struct options *options, struct template *template,
     const struct lists *lists);
 void records_start(struct records *records, struct joblog *log);
 
-/* They are safe once no reader is awaited, and there is no error. */
+/* The records are safely written once no reader is awaited, and records_error gives 0. */
 struct job_records records_add(struct records *records, struct job *job);
 int records_error(const struct records *records); /* of the JSON or the table, or 0 */
 /* As record_file_reopen and record_file_withdraw. */
@@ -37,6 +37,6 @@ void records_flush(struct records *records);
 struct outlet *records_awaiting_reader(struct records *records); /* or NULL */
 uint64_t records_written(const struct records *records);
 
-int records_tidy(struct records *records); /* the table, after the last job; -1 with errno */
+int records_tidy(struct records *records); /* drops replaced rows from the table; -1 with errno */
 
 #endif

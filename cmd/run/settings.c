@@ -12,7 +12,7 @@
 #include "job/variables.h"
 #include "run/spec.h"
 
-/* A TMPDIR from --env stands.  Where none can be made, jobs that need none still run. */
+/* A TMPDIR from --env is respected.  If no directory can be made, jobs that need none still run. */
 static bool
 wants_private_tmp(const struct options *o)
 {
@@ -37,7 +37,7 @@ confine(weft_run *run, const struct options *o)
 		weft_explain(run);
 }
 
-/* Would reading it take items from weft?  Not if weft opens a regular file for itself. */
+/* Could a job take weft's items by reading fd?  A regular file that weft opens itself is safe. */
 static bool
 takes_items_from(int fd, const char *path)
 {
@@ -87,7 +87,7 @@ set_limits(weft_run *run, const struct options *o)
 		weft_linger(run, o->control.linger_ms);
 }
 
-/* Nothing else is asked of the system yet, so whatever is missing is the cgroup's. */
+/* The run asks nothing else of the system yet, so whatever is missing concerns the cgroup. */
 static void
 use_cgroup(weft_run *run, const char *path)
 {
@@ -114,7 +114,7 @@ set_quotas(weft_run *run, const struct options *o)
 		use_cgroup(run, o->confine.cgroup);
 }
 
-/* Two pipes lose the order of what is written to them in turn. */
+/* If weft's two streams lead to one file, a job gets one pipe, which keeps its writes in order. */
 static weft_route
 route_of_stderr(const struct options *o)
 {
@@ -124,7 +124,7 @@ route_of_stderr(const struct options *o)
 	    WEFT_ROUTE_LIVE;
 }
 
-/* The run remembers a setter that failed, and then does not open. */
+/* The setters need no checks, since a run remembers one that failed and then does not open. */
 weft_scope *
 settings_open_scope(const struct options *o, int buffer, weft_watcher *watcher, void *context)
 {

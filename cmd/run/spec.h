@@ -9,8 +9,8 @@
 struct spec_maker {
 	const struct options *options;
 	struct template *template;
-	const char **environment; /* or NULL */
-	size_t fixed_count;       /* of its first entries, which are the same for every job */
+	const char **environment;         /* or NULL */
+	size_t fixed_count;               /* how many of its entries are the same for every job */
 	struct text variables, directory; /* of the latest job; each variable ends in a NUL */
 	struct allowed_paths allowed;
 };
@@ -19,7 +19,7 @@ struct spec_maker {
 bool spec_add_words(struct template *template, const struct options *options, struct text *error);
 void spec_maker_init(
     struct spec_maker *maker, const struct options *options, struct template *template);
-/* It is valid until the template is next expanded.  Its tag is the job, which it may refuse. */
+/* The spec lasts until the template is next expanded.  Its tag is the job, which may be refused. */
 weft_spec spec_for_job(struct spec_maker *maker, struct job *job);
 
 #endif

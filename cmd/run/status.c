@@ -53,7 +53,7 @@ end_line(struct report *report, struct span end)
 	text_resize(&report->line, 0);
 }
 
-/* What was escaped for another locale, or by a stranger's hand, is not trusted to be harmless. */
+/* Escapes the text again, since the log may come from another locale or have been edited. */
 static void
 put_visible(struct text *line, const char *text)
 {
@@ -65,7 +65,7 @@ put_visible(struct text *line, const char *text)
 	}
 }
 
-/* The reason has been escaped for the log, and was fit to be seen before that. */
+/* The reason was already fit for a terminal before the log escaped it, so that is undone. */
 static void
 put_reason(struct text *line, const char *logged)
 {
@@ -168,7 +168,7 @@ option_needed(const struct report *report, struct span values)
 	return NULL;
 }
 
-/* It prints none unless all can be printed, since a pipe would hide the failure. */
+/* No item is printed unless all can be, since a pipe to another weft would hide the failure. */
 static bool
 can_print_items(const struct report *report)
 {

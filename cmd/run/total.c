@@ -9,7 +9,7 @@
 #include "common/spool.h"
 #include "run/job_maker.h"
 
-/* Puts what a pipe brings into a file, which becomes stdin. */
+/* Copies standard input to a temporary file, which takes its place and can be read twice. */
 static void
 keep_stdin(void)
 {

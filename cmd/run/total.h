@@ -5,7 +5,7 @@
 #include "options/options.h"
 #include "template/template.h"
 
-/* Of the whole input, whatever the shard.  Exits if that cannot be read twice. */
+/* Counts the whole input, whatever the shard.  Exits if the input cannot be read twice. */
 uint64_t total_of_jobs(const struct options *options, struct template *template);
 
 #endif

@@ -91,7 +91,7 @@ put_set(struct translation *t)
 	return true;
 }
 
-/* Of several branches Perl takes the first and POSIX the longest, which agree only at the end. */
+/* Of several branches Perl takes the first and POSIX the longest, so | may only be in a suffix. */
 static bool
 put_next(struct translation *t)
 {
@@ -200,8 +200,7 @@ matches_within(const struct edit *edit, const char *value, size_t size, size_t p
 	return pattern_find(&edit->pattern, value, &range);
 }
 
-/* A part that holds a match still does if it is made longer, so the shortest is found by halving.
- */
+/* A part that holds a match still does if it grows, so a binary search finds the shortest. */
 static void
 put_without_shortest(const struct edit *edit, const char *value, struct text *out)
 {
@@ -252,7 +251,7 @@ put_replaced(const struct edit *edit, const char *value, struct text *out)
 	text_puts(out, value + done);
 }
 
-/* The first that fits is meant. */
+/* The first form that fits a spelling is the one that is meant. */
 static const struct form FORMS[] = {
 	{ "..", NOTHING, put_stem, ANYWHERE, false },
 	{ "...", NOTHING, put_stem, ANYWHERE, false },

@@ -33,8 +33,8 @@ struct expansion {
 	struct text
 	    *parameters; /* the values that a script gets in variables; each ends in a NUL */
 	size_t parameter_count;
-	bool has_checks; /* of its pipelines, if there are any */
-	bool is_shown;   /* as it was typed, so a script has the values in its text where it can */
+	bool has_checks; /* pipelines get their checks, if there are any */
+	bool is_shown;   /* for display, with values in a script's text where that is safe */
 	enum quoting quoting;
 	size_t skipped; /* the bytes of the word that are next to be left out */
 };
@@ -298,8 +298,7 @@ show_words(struct expansion e, enum quoting quoting, struct text *out)
 	e.quoting = QUOTE_PORTABLE; /* for the shell that the command names */
 	put_words(e, 0, template->count - template->adds_name);
 	argv = list_strings(NULL, e.out);
-	/* Under --commands the last word is the item, which may be more than a terminal can show.
-	 */
+	/* Under --commands the last word is the item, which may hold unprintable bytes. */
 	if (template->options.commands &&
 	    (quoting == QUOTE_PORTABLE || is_visible(span_of(argv[template->count - 1]))))
 		text_puts(out, argv[template->count - 1]);

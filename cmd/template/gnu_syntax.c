@@ -7,7 +7,7 @@
 #include "common/quote.h"
 #include "template/shell.h"
 
-/* Shell syntax in their arguments is meant for them. */
+/* These programs take code, so shell syntax in their arguments is meant for them. */
 static const char TAKERS_OF_CODE[] = "awk flock gawk node perl php ruby screen ssh su tmux watch";
 
 static const char AWK_WORDS[] = "delete exit getline next nextfile print printf return";
@@ -31,7 +31,7 @@ odd_placeholder_at(const char *at, struct syntax syntax, bool in_code)
 	return 0;
 }
 
-/* For a table that has no --header.  awk's {print s} and {next} name no column. */
+/* Refuses {name} for a table without --header. awk's {print s} and {next} name no column. */
 static void
 check_name(const char *at, struct syntax syntax, struct text *error)
 {
@@ -57,7 +57,10 @@ is_variable_of_path(const char *at)
 	return at[-1] == '$' && at[strspn(at, NAME_BYTES "{}")] == '/';
 }
 
-/* As in >"out/{id}.txt", but not in sed '/x/{p}', \p{Lu} or {{id}}.  A blank begins the line. */
+/*
+ * Is the brace in a file's name, as in >"out/{id}.txt" but not in sed '/x/{p}', \p{Lu} or {{id}}?
+ * The line begins with a blank, which ends the search.
+ */
 static bool
 is_in_file_name(const char *brace)
 {
@@ -144,7 +147,7 @@ begins_with_command(const char *text)
 	return span_is_one_of(name, "cd exit") || shell_is_common_program(name);
 }
 
-/* In sed '{}q;d' no command follows, and grep '{}|date' has a pattern whatever follows. */
+/* Does a command follow the signs?  In sed '{}q;d' none does, and grep '{}|date' has a pattern. */
 static bool
 leads_on(const char *signs)
 {
@@ -155,7 +158,10 @@ leads_on(const char *signs)
 	return (*signs != '|' || signs[-1] == ' ') && begins_with_command(rest);
 }
 
-/* As in 'x {}; echo y', but not in a line of Python or SQL. */
+/*
+ * Does a command follow a placeholder, as in 'x {}; echo y'? A line of Python or SQL does not
+ * count.
+ */
 static bool
 has_later_command(const char *word, struct syntax syntax)
 {
@@ -170,7 +176,7 @@ has_later_command(const char *word, struct syntax syntax)
 	return false;
 }
 
-/* As in '$(basename {} .txt)', but not in make's $({}_FLAGS) or in `{}` for SQL. */
+/* Finds a substitution such as '$(basename {} .txt)', but not make's $({}_FLAGS) or SQL's `{}`. */
 static bool
 has_substitution(const char *word, struct syntax syntax)
 {
@@ -191,7 +197,7 @@ has_substitution(const char *word, struct syntax syntax)
 	return false;
 }
 
-/* As in {};, {.}.gz>log and "{} | wc", but not in s|a|{}|, "{} -> b" or a line of awk or SQL. */
+/* Finds an operator in {};, {.}.gz>log and "{} | wc", not in s|a|{}|, "{} -> b", awk or SQL. */
 static bool
 has_inner_operator(const char *word, struct syntax syntax, bool is_last)
 {
@@ -207,7 +213,7 @@ has_inner_operator(const char *word, struct syntax syntax, bool is_last)
 	return !has_blank && (at == after || (at[1] == '\0' && !is_last));
 }
 
-/* As in cut -d ';' -f1, where no command and no file comes next. */
+/* Is the word the value of an option, as in cut -d ';' -f1, where no command or file comes next? */
 static bool
 is_value_of_option(const char *word, const char *before, const char *next)
 {

@@ -49,7 +49,7 @@ guard_take_number(struct guard *guard, const struct word *bare, const struct com
 void
 guard_parse(struct guard *guard, char quote, const struct command *command)
 {
-	/* Each ending of this string is the set for a tighter kind of quoting. */
+	/* Outside quotes all of these bytes act.  Within a quote, only those from it on do. */
 	static const char SYNTAX[] = " \t\n;&|<>(){}\"$`\\'";
 	const char *syntax = quote == '\0' ? SYNTAX : strchr(SYNTAX, quote);
 
@@ -70,9 +70,9 @@ has_substitution(const char *text)
 }
 
 /*
- * A subscript is expanded, and one within it twice.  A mere variable there, as in [$5], or a dollar
- * that begins nothing, as in [US$], runs no command.  echo can turn an escape into a dollar, but
- * not \t or \.
+ * Could this byte run a command in a subscript?  The shell expands a subscript once, and a nested
+ * one twice.  A plain variable, as in [$5], or a dollar that begins nothing, as in [US$], runs
+ * nothing. echo can turn an escape such as \044 into a dollar, but not \t or \.
  */
 static bool
 is_active_in_subscript(const char *at, size_t depth)
@@ -82,7 +82,7 @@ is_active_in_subscript(const char *at, size_t depth)
 	return *at == '$' && (depth > 1 || !is_in(at[1], NAME_BYTES " .,]"));
 }
 
-/* Another value may complete an open subscript. */
+/* A bracket that is left open counts if another value of the job could supply the rest. */
 static bool
 has_active_subscript(const char *value, bool may_be_completed)
 {
@@ -138,8 +138,7 @@ is_inert_operand(struct span value)
 	return true;
 }
 
-/* What a hole makes of the value in the given turn, if it takes that one.  Valid until next called.
- */
+/* What a hole makes of one value, or nothing if it takes another.  Valid until the next call. */
 static const struct text *
 filled(const struct hole *hole, const char *const *values, size_t count, size_t turn)
 {

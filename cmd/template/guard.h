@@ -1,4 +1,7 @@
-/* Tells whether a job's values stay data in a script that evaluates text. */
+/*
+ * Some scripts evaluate text, as arithmetic or as code.  A guard records what such a script may do
+ * to a value, and refuses a job whose values could then run a command.
+ */
 #ifndef CMD_GUARD_H
 #define CMD_GUARD_H
 
@@ -7,7 +10,7 @@
 /* What a script may do to a value.  Each includes the one before. */
 enum exposure {
 	EXPOSED_TO_NOTHING,
-	EXPOSED_TO_ARITHMETIC, /* or taken as a name: either way, a subscript in it is expanded */
+	EXPOSED_TO_ARITHMETIC, /* or used as a name; either way a subscript in it is expanded */
 	EXPOSED_TO_EXPANSION   /* all of it is expanded once more */
 };
 
@@ -16,13 +19,13 @@ struct guard {
 	enum exposure exposure;
 	const char *syntax;  /* bytes that would act in code that is built from a value, or NULL */
 	struct word numbers; /* its holes are the placeholders that stand for a number */
-	struct word edits;   /* and these are the ones that can make a value into another */
-	struct text bad_number, bad_syntax, bad_expansion, bad_subscript; /* refusals */
+	struct word edits;   /* its holes are the placeholders that change a value */
+	struct text bad_number, bad_syntax, bad_expansion, bad_subscript; /* the messages */
 };
 
 /*
- * These say what a command does, which a refusal will name.  They do nothing to a guard that is
- * NULL.  guard_parse is for a value that is parsed as code, after the quote or outside quotes.
+ * These record what a command of the script does, which a refusal will name.  They ignore a guard
+ * that is NULL. guard_parse is for a value that is parsed as code, within quote or outside quotes.
  */
 void guard_expose(struct guard *guard, enum exposure exposure, const struct command *command);
 void guard_take_number(struct guard *guard, const struct word *bare, const struct command *command);

@@ -1,11 +1,12 @@
 /*
- * A program gets its arguments as data.  A builtin of bash, dash, ksh, mksh, yash or zsh may take
- * them for numbers or names, unless a rule here says that they are surely data; the guard then
- * refuses the rare value that could run in those.  test/cmd/builtins_test.sh holds this against the
- * installed shells.
+ * A program gets its arguments as data.  But a builtin of bash, dash, ksh, mksh, yash or zsh may
+ * evaluate them as numbers or as names of variables.  Unless a rule here says that a builtin's
+ * arguments are surely data, the guard is told to refuse the rare values that could run a command
+ * there. test/cmd/builtins_test.sh checks these rules against the installed shells.
  *
- * Ordinary names are unsafe only in text that is parsed as code, as by eval, trap or sh -c.  That
- * text is read like the script, and the guard learns if a carrier with an item is pasted into it.
+ * Ordinary file names are unsafe only in text that is parsed as code, as by eval, trap or sh -c.
+ * Such text is read like the script itself, and the guard is told if a carrier (see outline.h) that
+ * may hold an item is pasted into it.
  */
 #include "template/hazard.h"
 
@@ -101,7 +102,7 @@ read_code(struct assessment *a, const char *code)
 	text_free(&error);
 }
 
-/* Code that is nothing but an item, or a program's output, is what the script asks for. */
+/* If the code is nothing but an item or a program's output, the script means to run it. */
 static void
 take_code(struct assessment *a, const char *code, bool stands_first)
 {
@@ -119,7 +120,7 @@ take_code(struct assessment *a, const char *code, bool stands_first)
 	}
 }
 
-/* As shell_find_script wants it: variables have their dollars, and an item is plain text. */
+/* Spells a word for shell_find_script: variables get their dollars, and an item is plain text. */
 static const char *
 spelled(struct text *out, const char *bare)
 {
@@ -214,7 +215,7 @@ judge_variable(struct assessment *a, const char *assignment, size_t i)
 	a->outline.has_arrays |= assignment[name.size] == '[';
 }
 
-/* What holds for a word of any command. */
+/* Applies the rules that hold for a word of any command. */
 static void
 judge_word(struct assessment *a, size_t name, size_t i)
 {
@@ -284,7 +285,7 @@ is_test_operator(const char *word)
 	    is_one_of(word, "= == != < > ! ( ) [ ] test");
 }
 
-/* Outside [[ ]] a value can also turn out to be the operator, such as -v or -eq. */
+/* In test and [, unlike [[, a value can also turn out to be an operator such as -v or -eq. */
 static void
 judge_test(struct assessment *a, size_t i, bool is_keyword)
 {
@@ -370,8 +371,7 @@ judge_command(struct assessment *a)
 		    !consists_of(word_at(a, i), "0123456789+-.%$?#!"))
 			expose(a);
 	}
-	/* bash parses what is declared for an array, and a script may supply the brackets itself.
-	 */
+	/* bash parses what is declared for an array, and a script may add brackets to a value. */
 	if ((a->declares && a->outline.has_arrays) ||
 	    (a->outline.has_subscripts && a->guard->exposure > EXPOSED_TO_NOTHING))
 		guard_expose(a->guard, EXPOSED_TO_EXPANSION, command);
@@ -396,7 +396,7 @@ bring_word(struct command *command, const char *prefix, const struct word *word)
 	text_puts(&bare->text, text + at);
 }
 
-/* As if the script began with a command that does the same as the word. */
+/* Adds a command to the outline that has the same effect as a word from outside the script. */
 static struct command *
 bring_command(struct assessment *a, const char *name, const struct word *word)
 {

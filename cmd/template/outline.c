@@ -52,7 +52,7 @@ command_word(const struct command *command, size_t i)
 	return i < command->count ? text_string(&command->words[i].bare.text) : "";
 }
 
-/* Two words go by in "exec -a name" and in the "repeat 3" of zsh. */
+/* "exec -a name" and zsh's "repeat 3" each take one more word before the command. */
 size_t
 command_name(const struct command *command)
 {

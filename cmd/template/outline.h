@@ -1,9 +1,11 @@
 /*
- * What is left of a script once it has been read: a flat list of its simple commands, in no order
- * that matters.  Their words have lost their quotes.  Where a word gets text that the script does
- * not spell out, it has the name of a carrier between two marks.  A carrier is a variable, the
- * arguments of a function, or the output of one or of a substitution; all but variables have names
- * of weft's own, which begin with a digit.
+ * An outline is a flat list of the simple commands of a script, in no particular order, for working
+ * out where an item can end up.  The words have lost their quotes, and are then called bare.
+ *
+ * A carrier is anything that brings text into a word at run time: a variable, the arguments of a
+ * function, or the output of a function or of a substitution.  A bare word has the carrier's name
+ * in that place, between CARRIER_START and CARRIER_END. Carriers other than variables get made-up
+ * names, which begin with a digit.
  */
 #ifndef CMD_OUTLINE_H
 #define CMD_OUTLINE_H
@@ -14,7 +16,7 @@
 #define CARRIER_END "\003"
 #define ITEM_CARRIER "weft_"
 
-/* The arguments that are meant outside functions, and in code that may run anywhere. */
+/* In place of a function's name: the script outside functions, and code that may run in any. */
 #define WHOLE_SCRIPT ""
 #define ANY_FUNCTION "*"
 
@@ -42,10 +44,13 @@ struct command {
 	struct function_carriers carriers; /* of the function that it is in */
 	struct carrier output; /* of the substitution or function that it is in, or empty */
 	unsigned depth;
-	/* It stands for one carrier whose text is pasted into code, after this quote or none. */
+	/*
+	 * A paste is no real command.  It stands for a carrier that is pasted into code, within
+	 * quote.
+	 */
 	bool is_paste;
 	char quote;
-	bool is_whole_code; /* and nothing else is in that code */
+	bool is_whole_code; /* the code consists of that carrier alone */
 };
 
 /* All zeros at first. */

@@ -118,8 +118,9 @@ has_word(const char *script, const char *word)
 }
 
 /*
- * In the background the braces make one more process, which $! and kill would then mean.  A wait -n
- * that is taken up again misses a job that has ended meanwhile.
+ * Pipelines in the background are checked only if the script does nothing but wait for them.  The
+ * braces make one more process, which $! and kill would mean instead of the pipeline's.  And a wait
+ * -n that a signal interrupts would miss a job that has ended meanwhile.
  */
 static bool
 only_waits(const char *script)
@@ -129,7 +130,10 @@ only_waits(const char *script)
 	    has_word(script, "wait");
 }
 
-/* A script that reads PIPESTATUS sees for itself, and would find the check's there. */
+/*
+ * A script that reads PIPESTATUS is left alone: it checks for itself, and our check would change
+ * it.
+ */
 static bool
 rewrite(struct word *word, const char *script, struct script_reading how)
 {

@@ -7,10 +7,10 @@
 /* All zeros means that there is nothing to check. */
 struct checked_script {
 	struct word word;    /* with the same holes as the plain one */
-	struct text prelude; /* which bash must evaluate first */
+	struct text prelude; /* definitions that bash must evaluate first */
 };
 
-/* If it is strict any status but SIGPIPE's is a failure, and otherwise only one from 126 on. */
+/* With is_strict, any status but SIGPIPE's fails a stage; otherwise only one from 126 on. */
 void pipeline_check(
     struct checked_script *checked, const char *script, struct syntax syntax, bool is_strict);
 void pipeline_free(struct checked_script *checked);

@@ -48,7 +48,7 @@ names_span(const char *string)
 	return length;
 }
 
-/* They are the same but for one stretch of a few bytes, in any letter case. */
+/* Are the two the same but for letter case and one stretch of a few bytes? */
 static bool
 is_near(struct span a, struct span b)
 {
@@ -119,7 +119,7 @@ names_list(const struct names *names, struct text *out)
 		text_puts(out, "; if that is a title, --csv skips it");
 }
 
-/* Its length, if the string begins with it. */
+/* The length of the prefix if the string begins with it, or else 0. */
 static size_t
 prefix_at(const char *string, const char *prefix)
 {
@@ -154,7 +154,7 @@ end_of_ending(const char *at, const struct syntax *syntax, struct placeholder *p
 	return at[length] == '}' && edit_is_spelled(placeholder->spelling) ? at + length + 1 : NULL;
 }
 
-/* Those for the item take a number, as in {2uniq}. */
+/* The words of --plus that stand for the item may have a column's number, as in {2uniq}. */
 static const char *
 end_of_plus_word(const char *at, const struct syntax *syntax, struct placeholder *placeholder)
 {

@@ -33,28 +33,27 @@ struct placeholder {
 
 /* The names that a header gives to values, as in {sample}. */
 struct names {
-	bool expected;         /* there is a header; until it is read, any name is the first's */
+	bool expected;         /* there is a header; until it is read, any name is column 1 */
 	const char *const *at; /* one for each value; it may be empty */
 	size_t count;
-	bool is_sheet, is_table; /* --csv and --colsep, under which a header may have been meant */
+	bool is_sheet, is_table; /* --csv and --colsep, which suggest a header */
 };
 
 /* How to read a command's words. */
 struct syntax {
-	/* Each that is set replaces the usual spelling, which is then plain text, also with a
-	 * number. */
+	/* New spellings, as from -I. The usual one is then plain text, even with a number. */
 	const char *renamed[USUAL_PARTS];
 	bool plus;
 	bool has_output;          /* --output was given, so {out} is a placeholder */
 	bool none;                /* all is plain text */
 	bool lacks_context;       /* several values are put side by side, with no text repeated */
-	const char *weft_options; /* those that take a value, with spaces between; or NULL */
+	const char *weft_options; /* weft's options that take a value, or NULL */
 	struct names names;
 };
 
 /* The length of the placeholder at the start of a string, or 0 if there is none. */
 size_t placeholder_at(const char *string, struct syntax syntax, struct placeholder *placeholder);
-/* Says so in error if the string begins with what is meant as one, but cannot be filled. */
+/* Puts a message in error if the string begins with a placeholder that cannot be filled. */
 void placeholder_check(const char *string, struct syntax syntax, struct text *error);
 bool placeholder_within(const char *string, struct syntax syntax);
 bool placeholder_item_within(const char *string, struct syntax syntax);

@@ -45,7 +45,7 @@ copy_closing(struct scanner *s, const char *closing)
 	s->is_unclosed |= !scan_copy_if(s, closing);
 }
 
-/* As a rule its whole word repeats.  Under -m it repeats alone, unless the script had it quoted. */
+/* With several values the whole word repeats.  Under -m a hole outside quotes repeats by itself. */
 static void
 repeat_hole(struct scanner *s, struct hole *hole)
 {
@@ -215,7 +215,7 @@ add_assignment(struct scanner *s, const char *name, const char *value)
 	text_printf(&bare->text, "%.*s=%s", (int)strspn(name, NAME_BYTES), name, value);
 }
 
-/* Indirection, and the flags of zsh, of which ~ lets a pattern run a command. */
+/* ${!name} and the flags of zsh evaluate a value, and zsh's ~ even lets a pattern run a command. */
 static void
 judge_modifier(struct scanner *s, char modifier)
 {
@@ -258,7 +258,7 @@ scan_parameter(struct scanner *s, bool in_quotes)
 	copy_closing(s, "}");
 }
 
-/* Returns the carrier of their output.  They have here-documents of their own. */
+/* Reads the commands of a substitution, and returns the carrier of their output. */
 static struct carrier
 scan_inner_commands(struct scanner *s, char closing)
 {
@@ -289,7 +289,7 @@ scan_substitution(struct scanner *s, const char *closing, bool in_quotes)
 	copy_closing(s, closing);
 }
 
-/* For what it does to an item, the pipe of <(...) is as good as the command's stdin. */
+/* An item can pass through the pipe of <(...) just as through stdin, so it counts as input. */
 static void
 scan_process(struct scanner *s)
 {
@@ -441,7 +441,7 @@ scan_subscript(struct scanner *s)
 	scan_brackets(s);
 }
 
-/* After name=(. */
+/* Reads the elements of an array, after name=(. */
 static void
 scan_array(struct scanner *s)
 {
@@ -464,7 +464,7 @@ scan_array(struct scanner *s)
 	}
 }
 
-/* After the parenthesis of a pattern.  zsh runs what follows e or + in one such as *(e:code:). */
+/* Reads a pattern after its parenthesis.  In *(e:code:), zsh runs what follows the e, or a +. */
 static void
 scan_pattern(struct scanner *s)
 {
@@ -481,7 +481,7 @@ scan_pattern(struct scanner *s)
 		script_refuse(s->error, "a glob qualifier");
 }
 
-/* A parenthesis within a word, unless it is that of name(). */
+/* Reads a parenthesis within a word, unless it is that of a function, as in name(). */
 static bool
 scan_parentheses(struct scanner *s)
 {

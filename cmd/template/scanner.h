@@ -15,7 +15,7 @@ struct pipeline_stages {
 	struct text names; /* as they were typed; each ends in a NUL */
 	size_t count;
 	bool may_be_in_subshell;
-	bool in_background; /* pipelines there are checked too */
+	bool in_background; /* pipelines in the background are checked too */
 	bool is_traced;     /* the script may turn on set -x */
 };
 
@@ -45,8 +45,7 @@ struct context {
 	struct carrier output;
 	bool in_function, in_arithmetic;
 	bool in_operand;     /* of ${name...} */
-	bool is_bash_syntax; /* a shell that lacks bash's syntax would take this word for a command
-	                      */
+	bool is_bash_syntax; /* another shell would take this word for a command */
 };
 
 struct scanner {
@@ -63,8 +62,8 @@ struct scanner {
 	char quote;           /* that is open around the bytes being copied, or NUL */
 	const char *open_end; /* where the last command that could take another word has ended */
 	bool has_documents, uses_arguments, needs_its_shell;
-	bool is_unclosed;          /* a quote or a substitution is */
-	bool is_unbalanced;        /* a compound command is */
+	bool is_unclosed;          /* a quote or a substitution was left open */
+	bool is_unbalanced;        /* a compound command lacks its end, or its beginning */
 	bool quotes_are_uncertain; /* from here on, shells may disagree on which quotes are open */
 };
 
@@ -73,12 +72,12 @@ void script_refuse(struct text *error, const char *place);
 
 bool scan_has_more(const struct scanner *s);
 bool scan_sees_placeholder(const struct scanner *s, size_t skip);
-bool scan_descend(struct scanner *s); /* false if it is too deep; else take 1 from depth later */
+bool scan_descend(struct scanner *s); /* false if too deep; otherwise lower depth later */
 void scan_emit(struct scanner *s, const char *text);
 void scan_copy(struct scanner *s, size_t size);
 bool scan_copy_if(struct scanner *s, const char *prefix);
 struct command *scan_add_command(struct scanner *s);
 void scan_drop_documents(struct scanner *s);        /* the here-documents whose bodies never came */
-bool scan_sees_background(const struct scanner *s); /* a added & */
+bool scan_sees_background(const struct scanner *s); /* a single & */
 
 #endif

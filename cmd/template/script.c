@@ -281,7 +281,7 @@ scan_any_compound(struct scanner *s)
 	}
 }
 
-/* What follows a compound command, as a rule its redirections, is read as a simple one. */
+/* The redirections after a compound command are read as a simple command of their own. */
 static void
 scan_command(struct scanner *s)
 {

@@ -142,7 +142,7 @@ wrapper_named(const char *path)
 	return NULL;
 }
 
-/* In doubt it does, so that "sudo --user echo sh -c" still has a script. */
+/* Any long option is taken to have a value, so that "sudo --user echo sh -c" has a script. */
 static bool
 wants_value(const struct wrapper *wrapper, const char *option)
 {
@@ -169,7 +169,7 @@ find_program(struct script_finder *finder, const char *word)
 	}
 }
 
-/* As in --jobs, --job and -kj. */
+/* Does an inner weft's option, such as --jobs, --job or -kj, take the next word as its value? */
 static bool
 takes_next_word(const char *option, const char *weft_options)
 {
@@ -285,7 +285,7 @@ shell_find_script(struct script_finder *finder, const char *word, const char *we
 	return finder->splits_next ? NO_SCRIPT : PARSED_WORD;
 }
 
-/* Even one that may not be run: that is then the error to give. */
+/* A file counts even if it is not executable, since that is then the error to give. */
 static bool
 names_file(const char *name, const char *directory)
 {
@@ -302,7 +302,7 @@ names_file(const char *name, const char *directory)
 	return exists;
 }
 
-/* As in './my tools/{}', where all that looks like syntax is in a directory's name. */
+/* Is all that looks like syntax in the name of a directory, as in './my tools/{}'? */
 static bool
 is_in_directory(struct word *word, const char *directory)
 {

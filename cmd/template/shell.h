@@ -17,27 +17,26 @@ enum script_kind {
 
 /* All zeros before the first word. */
 struct script_finder {
-	enum script_kind shell; /* whose options are going by */
+	enum script_kind shell; /* the shell whose options are being read */
 	unsigned values;        /* words that belong to an option such as -o */
 	bool saw_c, options_ended;
 	bool reads_input; /* a shell has had -s */
 	bool splits_next, split_has_script;
-	const struct wrapper *wrapper; /* whose options are going by */
+	const struct wrapper *wrapper; /* the program, such as env, being read */
 	bool wrapper_value;            /* the next word belongs to one of them */
-	bool begun, inert;             /* the program has come, and it runs no other */
+	bool begun, inert;             /* the real program was seen; it runs no other */
 	enum { NO_WEFT, WEFT_OPTIONS, WEFT_PROGRAM, WEFT_SHELL_OPTIONS, WEFT_WORDS } weft;
 	bool weft_value;
 };
 
 enum script_kind shell_named(const char *path);
-bool shell_is_common_program(struct span name); /* of those that run no other */
+bool shell_is_common_program(struct span name); /* one that is known to run no other */
 /* For --shell: bash if there is one, or else sh. */
 void shell_default(struct text *path);
 /* Takes the next word, and says what kind of script it is.  weft_options is as in struct syntax. */
 enum script_kind shell_find_script(
     struct script_finder *finder, const char *word, const char *weft_options);
-/* Does a command that begins with this word need a shell?  directory is where jobs start, or NULL.
- */
+/* Does a command with this first word need a shell? directory is where jobs start, or NULL. */
 bool shell_is_needed(const char *string, struct syntax syntax, const char *directory);
 
 bool program_exists(const char *name);

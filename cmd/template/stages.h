@@ -1,6 +1,4 @@
-/*
- * Rewrites a script, while it is being read, for the checks of pipelines that pipeline.c describes.
- */
+/* Rewrites a script as it is read, for the checks of pipelines that pipeline.c describes. */
 #ifndef CMD_STAGES_H
 #define CMD_STAGES_H
 
@@ -9,8 +7,7 @@
 /* The variable whose text a check evaluates. */
 #define STAGES_CHECK "weft_check"
 
-/* Takes the word exec, and returns where it stands, so that one without a program can be put back.
- */
+/* Takes the word exec, and returns its offset, so that one without a program can be put back. */
 size_t stages_replace_exec(struct scanner *s);
 void stages_restore_exec(struct scanner *s, size_t at);
 /* Leaves room for a brace ahead of a pipeline, and returns where that is. */

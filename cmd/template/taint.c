@@ -1,6 +1,7 @@
 /*
- * The order of the commands does not count, since loops and functions can run them in any.  Each
- * hands on what its words hold, over and over, until no carrier gains anything.
+ * The order of the commands does not count, since loops and functions can run them in any order.
+ * Each command passes the taint of its words on to the carriers that it can fill.  That is repeated
+ * until no carrier gains any more.
  */
 #include "template/taint.h"
 
@@ -8,7 +9,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Carriers for what is written to pipes and files, and for the arguments of a computed command. */
+/* Carriers for all that goes to pipes and files, and for the arguments of a computed command. */
 #define STREAMS "4"
 #define UNKNOWN_CALL "5"
 
@@ -16,7 +17,7 @@
 static const char FILLED[] =
     "_ BASH_ARGV BASH_ARGV0 BASH_REMATCH MAPFILE MATCH OPTARG REPLY ZSH_ARGZERO argv match reply";
 
-/* Programs whose output is their operands.  A script that evaluates another's asks for code. */
+/* Programs that print their operands.  To evaluate another's output is to ask for it to be run. */
 static const char ECHOES[] = "echo print printf basename dirname find ls readlink realpath";
 
 /* The name ends at the first byte that no name has. */
@@ -122,8 +123,8 @@ fill_variables(struct taints *taints, const struct command *command, size_t name
 		carry(taints, first[2] != '\0' ? first + 2 : command_word(command, name + 2),
 		    in_text(given));
 	else if (is_one_of(builtin, DECLARERS) && *first == '-' && strchr(first, 'n') != NULL)
-		carry(
-		    taints, command_word(command, name + 2), ITEM_ALONE); /* it may stand for any */
+		carry(taints, command_word(command, name + 2),
+		    ITEM_ALONE); /* it may refer to any variable */
 	else if (is_one_of(builtin, "read mapfile readarray"))
 		for (size_t i = name + 1; i < command->count; i++)
 			carry(taints, command_word(command, i), taint_of_carrier(taints, STREAMS));

@@ -4,7 +4,7 @@
 
 #include "template/outline.h"
 
-/* eval "$1" asks for the item to be run, and eval "ls $1" does not; hence two degrees. */
+/* eval "$1" means to run the item, but eval "ls $1" does not, so there are two degrees of taint. */
 enum taint { CLEAN, ITEM_ALONE, ITEM_IN_TEXT };
 
 /* All zeros at first. */

@@ -257,7 +257,7 @@ compile_option_word(struct template *template, struct option_word *added, struct
 	struct syntax syntax = template->options.syntax;
 	struct text reason = { 0 };
 
-	/* Elsewhere it can name a column, as in --output {out}. */
+	/* Outside the command and --env, {out} can name a column, as in --output {out}. */
 	syntax.has_output &= added->use == USED_AS_VARIABLE;
 	if (template->options.syntax.has_output && !syntax.has_output && !syntax.names.expected &&
 	    strstr(added->typed, OUTPUT_PLACEHOLDER) != NULL)
@@ -271,7 +271,7 @@ compile_option_word(struct template *template, struct option_word *added, struct
 		text_puts(&reason, "a placeholder cannot stand in the name of a variable");
 	if (reason.size > 0)
 		text_printf(error, "%s %s: %s", added->option, quoted(added->typed), reason.data);
-	/* One directory that is missing says nothing of the next. */
+	/* If the directory or PATH varies, a program that one job lacks may exist for the next. */
 	if (added->use != USED_BY_WEFT && added->word.count > 0 &&
 	    (added->use != USED_AS_VARIABLE || has_prefix(added->typed, "PATH=")))
 		template->facts.fixed_program = false;
@@ -379,7 +379,7 @@ template_skips(const struct template *template, struct span values)
 	return false;
 }
 
-/* Items that are commands may call any. */
+/* Under --commands an item may call any function. */
 bool
 template_calls(const struct template *template, struct span function)
 {

@@ -54,13 +54,13 @@ void template_show(const struct template *template, const struct substitution *w
  */
 void template_expand_word(const struct template *template, const char *word,
     const struct substitution *with, struct text *out, struct text *from_item);
-/* As a path, an added word is repeated for each value that its placeholders take in turn. */
+/* How many paths an added word gives: one for each value if it has {} or its like, or else one. */
 size_t template_path_count(
     const struct template *template, const char *word, const struct substitution *with);
-/* Returns false if a placeholder adds no name to it, so that it may stand for a wider one. */
+/* Adds one of those paths.  Returns false if a value is empty or ".", which would widen it. */
 bool template_expand_path(const struct template *template, const char *word,
     const struct substitution *with, size_t turn, struct text *out);
-/* No fewer bytes than exec needs for the fixed words, and than one more value adds to that. */
+/* Upper bounds on the bytes that exec needs for the fixed words, and for one more value. */
 size_t template_base_cost(const struct template *template);
 size_t template_value_cost(const struct template *template, size_t size);
 void template_free(struct template *template);

@@ -22,7 +22,7 @@ struct template
 	size_t count;
 	size_t script;       /* the word that is a script with holes, or 0 */
 	size_t shell_name;   /* the word that names its shell */
-	struct text scripts; /* all that it has, as they were typed; each ends in a NUL */
+	struct text scripts; /* all its scripts as typed; each ends in a NUL */
 	size_t first_script; /* or 0 */
 	bool stands_alone;   /* as in struct script_facts */
 	bool adds_name;      /* the last word is a $0 that was not typed */

@@ -1,7 +1,7 @@
 /*
  * A job's script gets its values in variables, which is safe even if weft has misread the script.
- * A value in the text is safe only if weft knows which quotes are open.  So where that is in doubt,
- * only a value that means nothing to a shell under any quotes is written out.
+ * A value in the text is safe only if weft knows which quotes are open.  So where shells may
+ * disagree on that, a value is written out only if it means nothing to a shell under any quotes.
  */
 #include "template/typed.h"
 
@@ -52,7 +52,7 @@ fits_in_quotes(const struct text *script, char open, const char *value, enum quo
 	return strpbrk(value, "$`\\\"!") == NULL && !follows(script, "$");
 }
 
-/* Text that the script has itself could be the line that ends a here-document. */
+/* A value that also occurs in the script could be the line that ends a here-document. */
 static bool
 is_inert(const struct text *script, const struct word *word, const char *value)
 {

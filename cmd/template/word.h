@@ -20,7 +20,7 @@ struct hole {
 	struct placeholder placeholder;
 	struct edit *edit; /* or NULL */
 	bool repeats;      /* the text around it is written once for every value */
-	size_t from, to;   /* that text */
+	size_t from, to;   /* the offsets of that text */
 	struct hole_quotes quotes;
 };
 
