@@ -116,7 +116,7 @@ cgroup_open(const char *path, const char **missing)
 	return fail(ENOTSUP);
 }
 
-/* Not snprintf, whose frames are too deep for after vfork. */
+/* It does not use snprintf, which needs more stack than there is after vfork. */
 static const char *
 path_of(char *path, const char *name, const char *file)
 {
@@ -136,8 +136,7 @@ set(int parent, const char *name, const char *file, uint64_t value)
 	return fd_write_text(parent, path_of(path, name, file), text);
 }
 
-/* Swap would let the task hold more than its limit, and a child cgroup would keep this one alive.
- */
+/* Swap is off, or the task could exceed its limit.  Child cgroups would prevent the removal. */
 int
 cgroup_create(int parent, const char *name, uint64_t memory, uint64_t pids)
 {
@@ -199,7 +198,10 @@ has_room_above(int parent, const char *name, uint64_t pids)
 	return has_room;
 }
 
-/* Most kernels count a refused fork here, whichever cgroup refused it.  The peak came in 6.1. */
+/*
+ * Most kernels count a refused fork here even if a cgroup above refused it, which is not the task's
+ * fault.  pids.peak tells the two apart from Linux 6.1.  Before that, the room above has to do.
+ */
 static bool
 has_hit_pids(int parent, const char *name)
 {
@@ -212,7 +214,7 @@ has_hit_pids(int parent, const char *name)
 	return peak != 0 ? peak >= most : has_room_above(parent, name, most);
 }
 
-/* A kill without an "oom" of its own was for want of memory elsewhere. */
+/* An "oom_kill" without an "oom" means that memory ran out somewhere else. */
 struct cgroup_usage
 cgroup_read(int parent, const char *name)
 {

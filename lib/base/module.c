@@ -1,13 +1,13 @@
 /* This asks the kernel and not the dynamic linker, whose locks a fork may have left held. */
 #include "base/module.h"
 
+#include <fcntl.h>
 #include <link.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "base/procfs.h"
 
 void
 build_id_format(char *text, const unsigned char *bytes, size_t size)
@@ -79,39 +79,37 @@ module_identify(struct module *module, const void *head, uintptr_t base, const c
 
 /* The page is copied through a pipe, so that one that is gone gives EFAULT instead of SIGBUS. */
 bool
-module_of_range(struct module *module, const struct code_range *range)
+module_at(struct module *module, uintptr_t base, const char *path)
 {
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives it as a number */
-	const void *base = (const void *)range->base;
+	const void *page = (const void *)base; /* NOLINT(performance-no-int-to-ptr) */
 	char head[MODULE_HEAD_SIZE];
 	bool is_read;
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) == -1)
 		return false;
-	is_read = write(ends[1], base, sizeof(head)) == sizeof(head) &&
+	is_read = write(ends[1], page, sizeof(head)) == sizeof(head) &&
 	    read(ends[0], head, sizeof(head)) == sizeof(head);
 	fd_close_all(ends, 2);
-	return is_read && module_identify(module, head, range->base, range->path);
+	return is_read && module_identify(module, head, base, path);
 }
 
 int
-module_walk(range_visitor *visit, void *context)
+module_next_range(FILE *maps, struct code_range *range)
 {
-	FILE *maps = procfs_open_maps();
-	struct code_range range = { 0 };
-	struct mapping next;
-	int result = -1;
+	struct mapping *next = &range->mapping;
+	int result;
 
-	while (maps != NULL && (result = procfs_next_mapping(maps, &next)) == 1) {
-		bool is_same_file = next.inode != 0 && next.inode == range.inode;
+	do {
+		uint64_t last_inode = next->inode;
 
-		range = (struct code_range){ (uintptr_t)next.start, (uintptr_t)next.end,
-			is_same_file ? range.base : (uintptr_t)next.start, next.inode,
-			next.path + strspn(next.path, " ") };
-		if (next.mode[2] == 'x')
-			visit(context, &range);
-	}
-	procfs_close_maps(maps);
-	return result;
+		if ((result = procfs_next_mapping(maps, next)) != 1)
+			return result;
+		range->start = (uintptr_t)next->start;
+		range->end = (uintptr_t)next->end;
+		range->path = next->path + strspn(next->path, " ");
+		if (next->inode == 0 || next->inode != last_inode)
+			range->base = range->start;
+	} while (next->mode[2] != 'x');
+	return 1;
 }

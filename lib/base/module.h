@@ -2,9 +2,7 @@
 #ifndef BASE_MODULE_H
 #define BASE_MODULE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/procfs.h"
 
 /* Linkers keep the build ID in the first page, so that a core dump has it. */
 enum { MODULE_HEAD_SIZE = 4096, BUILD_ID_MAX = 32, BUILD_ID_SIZE = 2 * BUILD_ID_MAX + 1 };
@@ -15,21 +13,21 @@ struct module {
 	char name[63];
 };
 
-/* A stretch of executable memory. */
+/* A mapping of executable memory.  Start a walk with all zeros. */
 struct code_range {
 	uintptr_t start, end;
-	uintptr_t base;   /* where the file begins */
-	uint64_t inode;   /* 0 if it has no file */
+	uintptr_t base;   /* where its file begins */
 	const char *path; /* empty for code without a name, such as a JIT compiler makes */
+	struct mapping mapping;
 };
+
+/* Steps to the next one in a list from procfs_open_maps.  Returns 1, 0 at the end, or -1. */
+int module_next_range(FILE *maps, struct code_range *range);
 
 /* head holds the first MODULE_HEAD_SIZE bytes at base.  False unless ELF.  Safe in a handler. */
 bool module_identify(struct module *module, const void *head, uintptr_t base, const char *path);
 /* The same, and safe even if the file has been truncated since it was mapped. */
-bool module_of_range(struct module *module, const struct code_range *range);
-
-typedef void range_visitor(void *context, const struct code_range *range);
-int module_walk(range_visitor *visit, void *context);
+bool module_at(struct module *module, uintptr_t base, const char *path);
 
 /* text must have room for 2 * size + 1 bytes. */
 void build_id_format(char *text, const unsigned char *bytes, size_t size);

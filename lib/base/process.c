@@ -42,8 +42,7 @@ ends_process(const struct signalfd_siginfo *info)
 	case SIGTTIN:
 	case SIGTTOU:
 	case SIGURG:
-	case SIGUSR1: /* these two are meant for the caller, by someone who picks processes by name
-	               */
+	case SIGUSR1: /* someone who picks processes by name means these for the caller */
 	case SIGUSR2:
 	case SIGWINCH:
 		return false;

@@ -1,5 +1,6 @@
 #include "base/procfs.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -132,6 +133,8 @@ procfs_open_maps(void)
 int
 procfs_next_mapping(FILE *maps, struct mapping *mapping)
 {
+	if (maps == NULL)
+		return -1;
 	/* NOLINTNEXTLINE(cert-err34-c): the kernel's numbers fit */
 	if (fscanf(maps, "%p-%p %4s %*x %*s %" SCNu64 "%4095[^\n]%*[^\n]", (void **)&mapping->start,
 	        (void **)&mapping->end, mapping->mode, &mapping->inode, mapping->path) == 5)

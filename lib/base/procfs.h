@@ -56,7 +56,7 @@ struct mapping {
 	char path[PATH_MAX]; /* with spaces in front */
 };
 
-/* This process's mappings.  The second returns 1, 0 at the end, or -1.  The third takes NULL. */
+/* This process's mappings.  next returns 1, 0 at the end, or -1.  maps may be a failed open. */
 FILE *procfs_open_maps(void);
 int procfs_next_mapping(FILE *maps, struct mapping *mapping);
 void procfs_close_maps(FILE *maps);

@@ -19,7 +19,7 @@ struct removal {
 	int top;
 	uintmax_t moves;
 	long entries;
-	bool has_progress, has_failure, has_raised; /* in this pass */
+	bool has_progress, has_failure, has_moved; /* in this pass */
 };
 
 typedef int entry_action(struct removal *removal, int directory, const char *name);
@@ -74,7 +74,7 @@ force_open(int directory, const char *name)
 
 /* Moving a directory takes the right to write to it. */
 static int
-remove_or_raise(struct removal *removal, int directory, const char *name)
+remove_or_move_up(struct removal *removal, int directory, const char *name)
 {
 	char fresh[24];
 
@@ -86,7 +86,7 @@ remove_or_raise(struct removal *removal, int directory, const char *name)
 	do {
 		snprintf(fresh, sizeof(fresh), "%ju", removal->moves++);
 		if (renameat(directory, name, removal->top, fresh) == 0) {
-			removal->has_raised = true;
+			removal->has_moved = true;
 			return 0;
 		}
 	} while (errno == ENOTEMPTY || errno == EEXIST || errno == ENOTDIR);
@@ -94,7 +94,7 @@ remove_or_raise(struct removal *removal, int directory, const char *name)
 }
 
 static int
-dissolve(struct removal *removal, int top, const char *name)
+remove_top_entry(struct removal *removal, int top, const char *name)
 {
 	int directory;
 
@@ -102,7 +102,7 @@ dissolve(struct removal *removal, int top, const char *name)
 		return 0;
 	if (errno != ENOTEMPTY || (directory = force_open(top, name)) == -1)
 		return -1;
-	for_each_entry(removal, directory, remove_or_raise);
+	for_each_entry(removal, directory, remove_or_move_up);
 	fd_close(&directory);
 	return unlinkat(top, name, AT_REMOVEDIR);
 }
@@ -113,11 +113,11 @@ remove_contents(int directory)
 	struct removal removal = { .top = directory };
 
 	do {
-		removal.has_raised = removal.has_progress = removal.has_failure = false;
+		removal.has_moved = removal.has_progress = removal.has_failure = false;
 		if (lseek(directory, 0, SEEK_SET) == -1 ||
-		    for_each_entry(&removal, directory, dissolve) == -1)
+		    for_each_entry(&removal, directory, remove_top_entry) == -1)
 			return -1;
-	} while (removal.has_raised || (removal.has_failure && removal.has_progress));
+	} while (removal.has_moved || (removal.has_failure && removal.has_progress));
 	return removal.has_failure ? fail(ENOTEMPTY) : 0;
 }
 

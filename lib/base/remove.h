@@ -1,4 +1,4 @@
-/* Removing a tree that an enemy has made.  No link is followed, and no mount point is entered. */
+/* Removing a tree that a hostile task has made.  It follows no link and enters no mount point. */
 #ifndef BASE_REMOVE_H
 #define BASE_REMOVE_H
 

@@ -1,17 +1,17 @@
 /*
- * srandom takes a lock, which in a forked copy may belong for ever to a thread that is not there.
- * It also has only 32 bits of seed, and costs as much as a whole task in a reused worker.  So the
- * caller asks glibc where the generator's table is, and a worker fills that table itself.
+ * A worker cannot call srandom.  That takes a lock, which in a forked copy may belong for ever to a
+ * thread that is not there.  It also has only 32 bits of seed, and costs as much as a whole task in
+ * a reused worker.  So the caller asks glibc for the generator's table, and workers fill it.
  *
- * A task's sequence also depends on the position in the table, which only a call with the lock can
- * reveal.  But only such a call can move it.  A copy therefore keeps a checksum of the table. While
- * that matches, the position is known.  Once it does not, someone in this process has had the lock,
+ * The numbers also depend on the generator's position in the table, which only a call that takes
+ * the lock can reveal or move.  So a forked copy keeps a checksum of the table.  While that
+ * matches, the position is known.  Once it does not, something in this process has taken the lock,
  * which proves that it is safe to ask again.
  *
- * The checksum is kept in the word before the table, so that a worker dirties no further page.
- * glibc notes the position there when it leaves a table, and reads it only when it returns.
+ * The checksum is kept in the word before the table, so that a worker writes to no further page.
+ * glibc stores the position there when it switches to another table, and reads it only on return.
  *
- * The stdio lock keeps other threads from forking while this file has the generator's lock.
+ * Holding the lock on the list of stdio streams keeps other threads from forking meanwhile.
  */
 #include "base/sequence.h"
 
@@ -113,16 +113,16 @@ sequence_draw(uint64_t seeds[SEED_COUNT])
 	stdio_list_unlock();
 }
 
-/* glibc names its table only on switching to another, which other threads may use for a moment. */
+/* glibc returns its table only on a switch to another, which other threads may briefly use. */
 static char *
-switch_to_spare(void)
+switch_table(void)
 {
-	static int32_t spare[32];
+	static int32_t stand_in[32];
 	static atomic_bool is_seeded; /* ThreadSanitizer cannot see the stdio lock */
 
 	if (atomic_exchange(&is_seeded, true))
-		return setstate((char *)spare);
-	return initstate((unsigned)clock_now(), (char *)spare, sizeof(spare));
+		return setstate((char *)stand_in);
+	return initstate((unsigned)clock_now(), (char *)stand_in, sizeof(stand_in));
 }
 
 /* A table from initstate may have any of five sizes, the least of which is a single word. */
@@ -147,7 +147,7 @@ sequence_locate(void)
 
 	stdio_list_lock();
 	if (!is_unused_copy()) {
-		char *state = switch_to_spare();
+		char *state = switch_table();
 
 		located = describe(state);
 		setstate(state);
@@ -156,7 +156,7 @@ sequence_locate(void)
 	return located;
 }
 
-/* The factor and the addend are in what the generator makes of the numbers 0 and 1. */
+/* What drand48 makes of 0 and of 1 reveals its addend and its factor. */
 static uint64_t
 rand48_successor(unsigned short number)
 {
@@ -166,7 +166,10 @@ rand48_successor(unsigned short number)
 	return parts[0] | (uint64_t)parts[1] << 16 | (uint64_t)parts[2] << 32;
 }
 
-/* This has no lock, but a call would cost each worker a page fault.  seed48 undoes any lcong48. */
+/*
+ * Finds the state of drand48, so that a worker can set it without the page fault of a call.  seed48
+ * returns a pointer into that state.  It also undoes any lcong48, so that is put back.
+ */
 static void
 locate_rand48(void)
 {

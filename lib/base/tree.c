@@ -21,6 +21,7 @@ struct descendant {
 	pid_t pid, parent, forker, top_session;
 };
 
+/* Reads a list of children in pieces, so that killing them never needs memory. */
 struct listing {
 	int fd;
 	bool failed;
@@ -34,8 +35,7 @@ tree_check(void)
 {
 	char link[16] = "";
 
-	if (readlink("/proc/self", link, sizeof(link) - 1) == -1 ||
-	    access("/proc/thread-self/children", F_OK) == -1)
+	if (readlink("/proc/self", link, sizeof(link) - 1) == -1)
 		return fail(errno == ENOENT ? ENOSYS : errno);
 	return strtol(link, NULL, 10) == getpid() ? 0 : fail(ENOSYS);
 }
@@ -43,7 +43,9 @@ tree_check(void)
 int
 tree_open(void)
 {
-	return open("/proc/thread-self/children", O_RDONLY | O_CLOEXEC);
+	int tree = open("/proc/thread-self/children", O_RDONLY | O_CLOEXEC);
+
+	return tree == -1 && errno == ENOENT ? fail(ENOSYS) : tree;
 }
 
 static char
@@ -76,14 +78,14 @@ next_child(struct listing *listing)
 }
 
 bool
-tree_kill_children(int tree, pid_t group, bool (*spare)(pid_t, void *), void *context)
+tree_kill_children(int tree, pid_t group, bool (*is_exempt)(pid_t, void *), void *context)
 {
 	struct listing listing = { .fd = tree };
 	pid_t session = getsid(0), child;
 	bool killed = false;
 
 	while ((child = next_child(&listing)) != 0) {
-		if (spare != NULL && spare(child, context))
+		if (is_exempt != NULL && is_exempt(child, context))
 			continue;
 
 		/* Only a group signal catches a process that keeps forking and exiting. */

@@ -7,21 +7,20 @@
 
 #include "base/procfs.h"
 
-/* An orphan can be handed over without any SIGCHLD, so a sweep looks again this often. */
+/* An orphan can be handed over without any SIGCHLD, so a sweep checks again this often. */
 enum { SWEEP_PATIENCE_MS = 50 };
 
-/* ENOSYS unless /proc shows this PID namespace and lists children. */
+/* These fail with ENOSYS unless /proc shows this PID namespace, and lists children. */
 int tree_check(void);
-
 /* The list of this process's children.  It is opened early, so that a sweep cannot fail. */
 int tree_open(void);
 
 /*
- * Kills each child that is not spared (spare may be NULL), along with its group if that is a
- * daemon's or the given one.  Returns whether there is one to wait for: those that this user may
- * not signal do not count.  Their orphans become children in turn, so reap and call it again.
+ * Kills each child, and its group too if that is a daemon's or the given one.  It skips those for
+ * which is_exempt, if not NULL, says so.  Returns whether there is one to wait for: those that this
+ * user may not signal do not count.  Their orphans become children, so reap and call it again.
  */
-bool tree_kill_children(int tree, pid_t group, bool (*spare)(pid_t, void *), void *context);
+bool tree_kill_children(int tree, pid_t group, bool (*is_exempt)(pid_t, void *), void *context);
 
 bool tree_has_child_in_session(int tree);
 

@@ -1,6 +1,7 @@
 #include "broker/predict.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <string.h>

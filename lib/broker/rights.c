@@ -9,6 +9,7 @@
  */
 #include "broker/rights.h"
 
+#include <fcntl.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>

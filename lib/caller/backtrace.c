@@ -1,4 +1,4 @@
-/* An outcome's trace as text. */
+/* weft_backtrace: an outcome's trace as text. */
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <pthread.h>

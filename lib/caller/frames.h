@@ -1,4 +1,4 @@
-/* Between a trace as it travels and as an outcome shows it. */
+/* Converts between a trace as it travels, struct trace, and the weft_trace of an outcome. */
 #ifndef CALLER_FRAMES_H
 #define CALLER_FRAMES_H
 

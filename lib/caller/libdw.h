@@ -72,14 +72,11 @@ enum { DW_AT_call_file = 0x58, DW_AT_call_line = 0x59, DW_AT_linkage_name = 0x6e
 /* clang-format on */
 
 struct libdw {
-	void *handle; /* NULL if it is not to be had */
+	void *handle; /* NULL if libdw is not installed */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it takes a type and a list of parameters */
 #define X(type, name, parameters) type(*name) parameters;
 	LIBDW_CALLS(X)
 #undef X
 };
-
-void libdw_load(struct libdw *dw);
-void libdw_unload(struct libdw *dw);
 
 #endif

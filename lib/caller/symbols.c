@@ -4,11 +4,53 @@
  */
 #include "caller/symbols.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/fd.h"
+
+/* A static program would crash in libdw, which brings a second libc.  There dlsym finds nothing. */
+static void *
+open_library(const char *name)
+{
+	void *found = dlsym(RTLD_DEFAULT, "dlopen"), *(*load)(const char *, int);
+
+	memcpy(&load, &found, sizeof(load));
+	return load != NULL ? load(name, RTLD_LAZY | RTLD_LOCAL) : NULL;
+}
+
+static void
+libdw_unload(struct libdw *dw)
+{
+	if (dw->handle != NULL)
+		dlclose(dw->handle);
+	dw->handle = NULL;
+}
+
+static void
+libdw_load(struct libdw *dw)
+{
+	/* The names are arrays and not pointers, each of which would need a relocation. */
+	static const struct {
+		char name[32];
+		size_t offset;
+	} calls[] = {
+#define X(type, name, parameters) { #name, offsetof(struct libdw, name) },
+		LIBDW_CALLS(X)
+#undef X
+	};
+
+	dw->handle = open_library("libdw.so.1");
+	for (size_t i = 0; dw->handle != NULL && i < sizeof(calls) / sizeof(*calls); i++) {
+		void *call = dlsym(dw->handle, calls[i].name);
+
+		memcpy((char *)dw + calls[i].offset, &call, sizeof(call));
+		if (call == NULL)
+			libdw_unload(dw);
+	}
+}
 
 static bool
 has_build_id(const struct libdw *dw, int fd, const char *wanted)

@@ -1,4 +1,4 @@
-/* From a frame to its functions, files and lines. */
+/* Finds the functions, source files and lines that a frame of a trace stands for. */
 #ifndef CALLER_SYMBOLS_H
 #define CALLER_SYMBOLS_H
 

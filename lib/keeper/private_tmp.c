@@ -13,6 +13,7 @@
 #include "keeper/private_tmp.h"
 
 #include <bsd/sys/time.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /*
  * A library is known by its address and its build ID.  One that has no build ID is known by its
  * file instead: the inode, which cannot be reused while the scope maps it, and the time of its last
- * change, which tells if it was overwritten in place.  That takes a look at all the mappings.
+ * change, which tells if it was overwritten in place.  That is slower, as it reads all mappings.
  */
 #include "proto/code_map.h"
 
@@ -33,7 +33,7 @@ struct code {
 enum { PACKET_ENTRIES = 32 };
 
 static bool
-covers(uintptr_t start, uintptr_t end, uintptr_t address)
+contains(uintptr_t start, uintptr_t end, uintptr_t address)
 {
 	return address >= start && address < end;
 }
@@ -48,12 +48,13 @@ identify(struct code *code, const struct code_range *range)
 	code->start = range->start;
 	code->end = range->end;
 	code->base = range->base;
-	if (range->inode == 0 || covers(range->start, range->end, getauxval(AT_ENTRY)))
+	if (range->mapping.inode == 0 || contains(range->start, range->end, getauxval(AT_ENTRY)))
 		return;
-	code->inode = range->inode;
-	if (module_of_range(&module, range) && module.build_id[0] != '\0')
+	code->inode = range->mapping.inode;
+	if (module_at(&module, range->base, range->path) && module.build_id[0] != '\0')
 		memcpy(code->build_id, module.build_id, sizeof(code->build_id));
-	else if (fstatat(AT_FDCWD, range->path, &file, 0) == 0 && file.st_ino == range->inode)
+	else if (fstatat(AT_FDCWD, range->path, &file, 0) == 0 &&
+	    file.st_ino == range->mapping.inode)
 		code->changed = file.st_mtim.tv_sec * SECOND + file.st_mtim.tv_nsec;
 }
 
@@ -61,42 +62,22 @@ identify(struct code *code, const struct code_range *range)
 static struct code *
 reserve(struct code_map *map, size_t more)
 {
-	size_t capacity = 2 * map->count + more;
-	struct code *entries;
+	struct code *entries = reallocarray(map->entries, map->count + more, sizeof(*entries));
 
-	if (map->capacity - map->count < more) {
-		if ((entries = reallocarray(map->entries, capacity, sizeof(*entries))) == NULL)
-			return NULL;
-		map->entries = entries;
-		map->capacity = capacity;
-	}
-	return map->entries + map->count;
-}
-
-struct reading {
-	struct code_map *map;
-	bool is_short;
-};
-
-static void
-add_range(void *context, const struct code_range *range)
-{
-	struct reading *reading = context;
-
-	if (reserve(reading->map, 1) == NULL)
-		reading->is_short = true;
-	else
-		identify(&reading->map->entries[reading->map->count++], range);
+	return entries != NULL ? (map->entries = entries) + map->count : NULL;
 }
 
 int
 code_map_read(struct code_map *map)
 {
-	struct reading reading = { map, false };
+	FILE *maps = procfs_open_maps();
+	struct code_range range = { 0 };
+	int result;
 
-	if (module_walk(add_range, &reading) == -1)
-		return -1;
-	return reading.is_short ? fail(ENOMEM) : 0;
+	while ((result = module_next_range(maps, &range)) == 1 && reserve(map, 1) != NULL)
+		identify(&map->entries[map->count++], &range);
+	procfs_close_maps(maps);
+	return result == 0 ? 0 : -1;
 }
 
 void
@@ -111,17 +92,16 @@ static const struct code *
 find(const struct code_map *map, uintptr_t address)
 {
 	for (size_t i = 0; i < map->count; i++)
-		if (covers(map->entries[i].start, map->entries[i].end, address))
+		if (contains(map->entries[i].start, map->entries[i].end, address))
 			return &map->entries[i];
 	return NULL;
 }
 
-/* Linux 5.14 can vouch that the page is readable, for a tenth of what module_of_range costs. */
+/* Linux 5.14 can vouch that the page is readable, for a tenth of what module_at costs. */
 static bool
 is_still_loaded(const struct code *known)
 {
 	void *head = (void *)known->base; /* NOLINT(performance-no-int-to-ptr) */
-	const struct code_range range = { .base = known->base, .path = "" };
 	struct module module;
 	bool is_module;
 
@@ -130,7 +110,7 @@ is_still_loaded(const struct code *known)
 	if (madvise(head, MODULE_HEAD_SIZE, MADV_POPULATE_READ) == 0)
 		is_module = module_identify(&module, head, known->base, "");
 	else
-		is_module = module_of_range(&module, &range);
+		is_module = module_at(&module, known->base, "");
 	return is_module && strcmp(module.build_id, known->build_id) == 0;
 }
 
@@ -145,29 +125,23 @@ is_same(const struct code *known, const struct code *own)
 	    (known->changed == own->changed || known->changed == 0 || own->changed == 0);
 }
 
-struct search {
-	uintptr_t address;
-	struct code found; /* all zeros if there is no code at the address */
-};
-
-static void
-keep_if_covering(void *context, const struct code_range *range)
-{
-	struct search *search = context;
-
-	if (covers(range->start, range->end, search->address))
-		identify(&search->found, range);
-}
-
 /* An address at which this process has no code can only mean the function that the map has. */
 static int
 compare_mappings(const struct code *known, uintptr_t address)
 {
-	struct search search = { .address = address };
+	FILE *maps = procfs_open_maps();
+	struct code_range range = { 0 };
+	struct code own;
+	int result;
 
-	if (module_walk(keep_if_covering, &search) == -1)
-		return -1;
-	return search.found.end == 0 || is_same(known, &search.found) ? 0 : fail(ELIBACC);
+	while ((result = module_next_range(maps, &range)) == 1 &&
+	    !contains(range.start, range.end, address))
+		continue;
+	procfs_close_maps(maps);
+	if (result != 1)
+		return result;
+	identify(&own, &range);
+	return is_same(known, &own) ? 0 : fail(ELIBACC);
 }
 
 int

@@ -12,7 +12,7 @@ typedef void any_function(void);
 /* An entry for each stretch of executable memory.  All zeros is an empty map. */
 struct code_map {
 	struct code *entries;
-	size_t count, capacity;
+	size_t count;
 };
 
 int code_map_read(struct code_map *map);

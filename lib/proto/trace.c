@@ -3,11 +3,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-struct vetting {
-	struct vetted_trace *vetted;
-	const struct trace *claimed;
-};
-
 static bool
 is_same(const struct module *a, const struct module *b)
 {
@@ -54,24 +49,24 @@ add_path(struct vetted_trace *vetted, const char *path)
 	vetted->paths_size += length + 1;
 }
 
-/* The task may have unloaded a library, and loaded another in its place. */
+/* The task may have loaded another library at the same address, so its claim has to agree. */
 static void
-place_in_range(void *context, const struct code_range *range)
+place_in_range(
+    struct vetted_trace *vetted, const struct trace *claimed, const struct code_range *range)
 {
-	const struct vetting *vetting = context;
-	struct trace *trace = &vetting->vetted->trace;
+	struct trace *trace = &vetted->trace;
 	bool is_known = false;
 	struct module own;
 
-	for (size_t i = 0; i < trace->frame_count && range->path[0] != '\0'; i++) {
-		const struct module *claim = claim_for(vetting->claimed, i);
+	for (size_t i = 0; i < trace->frame_count; i++) {
+		const struct module *claim = claim_for(claimed, i);
 
 		if (trace->frames[i] < range->start || trace->frames[i] >= range->end)
 			continue;
-		if (!is_known && !(is_known = module_of_range(&own, range)))
+		if (!is_known && !(is_known = module_at(&own, range->base, range->path)))
 			return;
 		if ((claim == NULL || is_same(claim, &own)) && trace_place(trace, i, &own))
-			add_path(vetting->vetted, range->path);
+			add_path(vetted, range->path);
 	}
 }
 
@@ -92,6 +87,8 @@ size_t
 trace_vet(struct vetted_trace *vetted, const struct trace *claimed)
 {
 	struct trace *trace = &vetted->trace;
+	FILE *maps = procfs_open_maps();
+	struct code_range range = { 0 };
 
 	memset(vetted, 0, offsetof(struct vetted_trace, paths));
 	trace->signal = claimed->signal;
@@ -100,7 +97,10 @@ trace_vet(struct vetted_trace *vetted, const struct trace *claimed)
 	trace->flags = claimed->flags;
 	trace->frame_count = MIN(claimed->frame_count, TRACE_FRAMES);
 	memcpy(trace->frames, claimed->frames, trace->frame_count * sizeof(*trace->frames));
-	module_walk(place_in_range, &(struct vetting){ vetted, claimed });
+	while (module_next_range(maps, &range) == 1)
+		if (range.path[0] != '\0')
+			place_in_range(vetted, claimed, &range);
+	procfs_close_maps(maps);
 	for (size_t i = 0; i < trace->frame_count; i++)
 		if (trace->module_of[i] == 0 && claim_for(claimed, i) != NULL)
 			place_as_claimed(trace, i, claim_for(claimed, i));

@@ -1,6 +1,7 @@
 /*
- * Where a function crashed or was stuck.  A worker writes one, so any of its bytes may be false.
- * trace_vet makes of it one that is safe to use, and is the only source of a path to open.
+ * Where a function crashed or was stuck.  Its worker writes the trace, so any byte may be false.
+ * trace_vet makes a copy that is safe to use.  Paths to open come only from there, never from a
+ * worker.
  */
 #ifndef PROTO_TRACE_H
 #define PROTO_TRACE_H

@@ -1,5 +1,6 @@
 #include "sandbox/inherited.h"
 
+#include <fcntl.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
@@ -81,9 +82,9 @@ inherited_unshare_memory(const void *const kept[2])
 {
 	FILE *maps = procfs_open_maps();
 	struct mapping mapping;
-	int result = -1;
+	int result;
 
-	while (maps != NULL && (result = procfs_next_mapping(maps, &mapping)) == 1)
+	while ((result = procfs_next_mapping(maps, &mapping)) == 1)
 		if (mapping.mode[3] == 's' && mapping.start != kept[0] &&
 		    mapping.start != kept[1] && (result = unshare_mapping(&mapping)) == -1)
 			break;
@@ -109,13 +110,13 @@ wipe_strings(char **strings)
 int
 inherited_wipe_environment(void)
 {
-	uint64_t start, end;
+	uint64_t stat[STAT_ENVIRONMENT_END + 1];
 
-	if (procfs_number("/proc/self/stat", STAT_ENVIRONMENT_START, &start) == -1 ||
-	    procfs_number("/proc/self/stat", STAT_ENVIRONMENT_END, &end) == -1 ||
+	if (procfs_fields(AT_FDCWD, "/proc/self/stat", stat, STAT_ENVIRONMENT_END) == -1 ||
 	    wipe_strings(environ) == -1)
 		return -1;
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives it as a number */
-	explicit_bzero((void *)(uintptr_t)start, (size_t)(end - start));
+	explicit_bzero((void *)(uintptr_t)stat[STAT_ENVIRONMENT_START],
+	    (size_t)(stat[STAT_ENVIRONMENT_END] - stat[STAT_ENVIRONMENT_START]));
 	return 0;
 }

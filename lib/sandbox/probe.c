@@ -195,13 +195,14 @@ probe_containment(const char **missing)
 const char *
 probe_basics(void)
 {
-	int pidfd = process_own_pidfd();
+	int fd = process_own_pidfd();
 
-	if (pidfd == -1 && errno == ENOSYS)
+	if (fd == -1 && errno == ENOSYS)
 		return "the system has no pidfds; they need Linux 5.10, and gVisor and older versions of Valgrind lack them";
-	fd_close(&pidfd);
-	if (tree_check() == -1 && errno == ENOSYS)
+	fd_close(&fd);
+	if ((tree_check() == -1 || (fd = tree_open()) == -1) && errno == ENOSYS)
 		return "/proc is missing, belongs to another PID namespace, or does not list children; that needs CONFIG_PROC_CHILDREN";
+	fd_close(&fd);
 	return NULL;
 }
 

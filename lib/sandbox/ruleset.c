@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/param.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/error.h"

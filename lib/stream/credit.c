@@ -58,11 +58,11 @@ credit_next(struct credit_pool *pool, size_t *amount)
 {
 	struct credit_holder *next;
 
-	while (pool->lent < pool->total && (next = TAILQ_FIRST(&pool->line)) != NULL) {
+	while (pool->given < pool->total && (next = TAILQ_FIRST(&pool->line)) != NULL) {
 		TAILQ_REMOVE(&pool->line, next, in_line);
 		next->is_in_line = false;
 		if (wants_credit(next)) {
-			*amount = MIN(next->share - next->held, pool->total - pool->lent);
+			*amount = MIN(next->share - next->held, pool->total - pool->given);
 			return next;
 		}
 	}
@@ -72,7 +72,7 @@ credit_next(struct credit_pool *pool, size_t *amount)
 void
 credit_give(struct credit_pool *pool, struct credit_holder *holder, size_t amount)
 {
-	pool->lent += amount;
+	pool->given += amount;
 	holder->held += amount;
 	line_up(pool, holder);
 }
@@ -80,7 +80,7 @@ credit_give(struct credit_pool *pool, struct credit_holder *holder, size_t amoun
 void
 credit_return(struct credit_pool *pool, struct credit_holder *holder, size_t amount)
 {
-	pool->lent -= amount;
+	pool->given -= amount;
 	holder->held -= amount;
 	line_up(pool, holder);
 }

@@ -1,7 +1,8 @@
 /*
- * A merge's credits.  One is lent for each pull, and comes back when the consumer has the element.
- * A source may hold only its share of them, so an idle one cannot soak up the others'.  With fewer
- * credits than sources every share is one, and the sources wait in line.
+ * Credits bound how far a merge's sources run ahead of its consumer.  A source needs one for each
+ * pull, and it returns to the pool when the consumer has the element.  A source may hold only its
+ * share, so that an idle one cannot take them all.  With fewer credits than sources, every share is
+ * one and the sources wait in line.
  */
 #ifndef STREAM_CREDIT_H
 #define STREAM_CREDIT_H
@@ -13,22 +14,22 @@
 struct credit_holder {
 	TAILQ_ENTRY(credit_holder) among_members, in_line;
 	size_t held, share;
-	bool is_idle; /* it has no use for credit */
+	bool is_idle; /* it has no use for credits at present */
 	bool is_in_line;
 };
 
 TAILQ_HEAD(credit_holders, credit_holder);
 
 struct credit_pool {
-	size_t total, lent, member_count;
+	size_t total, given, member_count;
 	struct credit_holders members, line;
 };
 
 void credit_init(struct credit_pool *pool, size_t total);
 void credit_join(struct credit_pool *pool, struct credit_holder *holder);
-/* What it holds is still to be repaid. */
+/* The credits that it holds must still be returned. */
 void credit_leave(struct credit_pool *pool, struct credit_holder *holder);
-/* Works out the shares anew, after those. */
+/* Works out the shares again, after sources have joined or left. */
 void credit_divide(struct credit_pool *pool);
 
 /* Takes the next in line, and says how much it may have; or NULL. */

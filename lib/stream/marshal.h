@@ -1,9 +1,11 @@
 /*
- * How a stream gets into a merge's worker.  One walk over the stream, by its type's marshal, serves
- * both ends: in the caller it gathers what must go, and in the worker it puts that back in place.
+ * How a stream gets into a merge's worker.  Each type has one marshal function that visits all that
+ * the stream refers to.  In the caller that gathers what must be sent, and in the worker the same
+ * visit puts it back in place.
  *
- * Descriptors always go, and keep their numbers.  Memory goes only under a spawner, since a worker
- * forked from the caller has it already; both run the same image, so structures go as they are.
+ * Descriptors are always sent, and keep their numbers.  Memory is sent only under a spawner, since
+ * a worker that is forked from the caller has it.  Both run one program, so structures go as they
+ * are.
  */
 #ifndef STREAM_MARSHAL_H
 #define STREAM_MARSHAL_H

@@ -35,22 +35,22 @@ splitter_close(struct splitter *splitter)
 }
 
 static enum step
-lend(struct splitter *splitter, struct element *element, size_t size, size_t delimiter_size)
+cut_off(struct splitter *splitter, struct element *element, size_t size, size_t delimiter_size)
 {
 	element_lend(
 	    element, splitter->position++, (weft_bytes){ buffer_data(&splitter->bytes), size });
-	splitter->lent = size + delimiter_size;
+	splitter->last_size = size + delimiter_size;
 	splitter->scanned = 0;
 	return STEP_ELEMENT;
 }
 
-/* Returns how many bytes are left. */
+/* Drops the last element's bytes, and returns how many are left. */
 static size_t
-end_loan(struct splitter *splitter)
+drop_last(struct splitter *splitter)
 {
-	if (splitter->lent > 0)
-		buffer_consume(&splitter->bytes, splitter->lent);
-	splitter->lent = 0;
+	if (splitter->last_size > 0)
+		buffer_consume(&splitter->bytes, splitter->last_size);
+	splitter->last_size = 0;
 	return buffer_size(&splitter->bytes);
 }
 
@@ -58,22 +58,22 @@ static enum step
 cut_record(struct splitter *splitter, struct element *element, size_t held)
 {
 	const char *data = buffer_data(&splitter->bytes), *end;
-	size_t reach = MIN(held, splitter->max + 1);
+	size_t limit = MIN(held, splitter->max + 1);
 
-	end = memchr(data + splitter->scanned, splitter->delimiter, reach - splitter->scanned);
+	end = memchr(data + splitter->scanned, splitter->delimiter, limit - splitter->scanned);
 	if (end != NULL)
-		return lend(splitter, element, (size_t)(end - data), 1);
-	splitter->scanned = reach;
+		return cut_off(splitter, element, (size_t)(end - data), 1);
+	splitter->scanned = limit;
 	return held > splitter->max ? fail(EMSGSIZE) : STEP_WAIT;
 }
 
 enum step
 splitter_cut(struct splitter *splitter, struct element *element)
 {
-	size_t held = end_loan(splitter);
+	size_t held = drop_last(splitter);
 
 	if (splitter->cuts_blocks)
-		return held >= splitter->max ? lend(splitter, element, splitter->max, 0) :
+		return held >= splitter->max ? cut_off(splitter, element, splitter->max, 0) :
 		                               STEP_WAIT;
 	return held > 0 ? cut_record(splitter, element, held) : STEP_WAIT;
 }
@@ -81,9 +81,9 @@ splitter_cut(struct splitter *splitter, struct element *element)
 enum step
 splitter_finish(struct splitter *splitter, struct element *element)
 {
-	size_t held = end_loan(splitter);
+	size_t held = drop_last(splitter);
 
-	return held > 0 ? lend(splitter, element, held, 0) : STEP_END;
+	return held > 0 ? cut_off(splitter, element, held, 0) : STEP_END;
 }
 
 /* A read that ends where a block does leaves nothing to be moved to the front. */

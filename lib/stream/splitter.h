@@ -12,8 +12,8 @@ struct splitter {
 	size_t max; /* a block's size, or the most in a record */
 	bool is_at_end;
 	struct buffer bytes;
-	size_t lent;    /* bytes that the last element still borrows */
-	size_t scanned; /* bytes after those that are known to hold no delimiter */
+	size_t last_size; /* bytes that the last element still points to */
+	size_t scanned;   /* bytes after those that are known to hold no delimiter */
 	size_t position;
 };
 

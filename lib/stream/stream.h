@@ -29,19 +29,18 @@ struct stream_type {
 	void (*marshal)(weft_stream *stream, struct marshal *marshal);
 	/* Gives up what pulling acquired, above all processes.  Called once, pulled or not. */
 	void (*halt)(weft_stream *stream);
-	/* Gives up what construction acquired.  A user's function may throw, so sources come last.
-	 */
+	/* Frees what construction acquired.  Sources go last, as a user's close may throw. */
 	void (*close)(weft_stream *stream);
 };
 
 struct weft_stream {
 	const struct stream_type *type;
-	size_t most_events; /* that watch adds */
+	size_t most_events; /* how many descriptors watch can add */
 	bool may_block;
 	bool is_taken; /* by a combinator */
 	bool is_copy;  /* in a merge's worker; the original is the one to be closed */
 	bool is_over;
-	int error;                 /* that it ended with */
+	int error;                 /* the errno that ended it, or 0 */
 	weft_stream *next_to_free; /* in a chain, since closing must not need memory */
 
 	/* Only for the stream that the user pulls. */

@@ -18,13 +18,13 @@
 #include "worker/unwind.h"
 
 /* A task's own SA_ONSTACK handlers get this stack too.  It takes no memory until it is used. */
-enum { STACK_SIZE = 256 << 10, PATIENCE_SECONDS = 2 };
+enum { STACK_SIZE = 256 << 10, LONGEST_STEP_SECONDS = 2 };
 
 static const int fatal_signals[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, 0 };
 
 static struct mailbox *mailbox;
 static atomic_int tracer; /* the thread that is writing the trace, or 0 */
-static sigjmp_buf escape; /* the tracer's */
+static sigjmp_buf escape; /* where that thread goes if it faults or hangs */
 
 static void on_crash(int number, siginfo_t *info, void *context);
 
@@ -55,6 +55,7 @@ begin_trace(void)
 	return memset(&mailbox->last.trace, 0, sizeof(mailbox->last.trace));
 }
 
+/* Gives the step up if it faults or, after a crash, hangs.  A stuck task keeps its own alarm. */
 static void
 attempt(void (*step)(struct trace *), struct trace *trace)
 {
@@ -63,8 +64,10 @@ attempt(void (*step)(struct trace *), struct trace *trace)
 	sigfillset(&others);
 	for (const int *number = fatal_signals; *number != 0; number++)
 		sigdelset(&others, *number);
-	if (trace->signal != 0)
+	if (trace->signal != 0) {
 		sigdelset(&others, SIGALRM);
+		alarm(LONGEST_STEP_SECONDS);
+	}
 	if (sigsetjmp(escape, true) != 0)
 		return;
 	sigprocmask(SIG_SETMASK, &others, &before);
@@ -75,13 +78,7 @@ attempt(void (*step)(struct trace *), struct trace *trace)
 static void
 walk_stack(struct trace *trace)
 {
-	const unsigned patience = trace->signal != 0 ? PATIENCE_SECONDS : 0;
-
-	if (patience > 0)
-		alarm(patience);
 	attempt(unwind_stack, trace);
-	if (patience > 0)
-		alarm(patience);
 	attempt(unwind_name_modules, trace);
 }
 
@@ -108,7 +105,7 @@ trace_crash(const siginfo_t *info, ucontext_t *context)
 	}
 }
 
-/* It arrives as the handler returns, so a core dump shows the fault and not the handler. */
+/* The signal arrives as the handler returns, so a core dump shows the fault and not the handler. */
 static void
 raise_again(const siginfo_t *info)
 {
@@ -117,7 +114,7 @@ raise_again(const siginfo_t *info)
 		tgkill(getpid(), gettid(), info->si_signo);
 }
 
-/* A task that borrows a signal with signal(3) puts the handler back without its flags. */
+/* A task that saves and restores the handler with signal(3) loses SA_SIGINFO. */
 static bool
 has_details(int number)
 {

@@ -13,7 +13,7 @@ size_t directory_room(char *const *environment);
  * keeper has entered the directory already.  Safe after vfork.
  */
 int directory_enter(const char *directory, bool is_there, void *memory);
-/* There is room for two besides PWD.  They are not copied. */
+/* Adds a variable, without copying it.  There is room for two besides PWD. */
 void directory_put_variable(char *variable, void *room);
 
 #endif

@@ -1,6 +1,7 @@
 #include "worker/explain.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>

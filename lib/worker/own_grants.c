@@ -1,5 +1,6 @@
 #include "worker/own_grants.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 

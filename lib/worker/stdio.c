@@ -38,7 +38,7 @@ is_fully_buffered(FILE *stream)
 	return !__flbf(stream) && (size > 1 || (size == 0 && stream != stderr));
 }
 
-/* setvbuf leaves a used stream its room, which putc would fill without looking for a newline. */
+/* setvbuf leaves a used stream its free space, which putc would fill without minding newlines. */
 static void
 buffer_by_line(FILE *stream)
 {
@@ -58,7 +58,7 @@ stdio_pass_lines(int fd)
 			buffer_by_line(stream);
 }
 
-/* Of a write that failed earlier, only the fact is left. */
+/* If a write failed earlier, the stream remembers that but not the errno. */
 static int
 flush(FILE *stream)
 {

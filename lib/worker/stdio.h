@@ -2,7 +2,7 @@
 #ifndef WORKER_STDIO_H
 #define WORKER_STDIO_H
 
-/* Output would appear twice, and input would be rewound under the caller. */
+/* Empties the buffers.  Otherwise output would appear twice, and input would be rewound at exit. */
 void stdio_purge(void);
 
 /* Has the streams on fd pass on each whole line at once, so that a crash cannot take it along. */

@@ -10,7 +10,7 @@
 #include <unwind.h>
 
 /* How far below the stack pointer a function may write, or probe. */
-enum { STACK_REACH = 64 << 10 };
+enum { STACK_MARGIN = 64 << 10 };
 
 struct walk {
 	struct trace *trace;
@@ -24,7 +24,7 @@ is_overflow(const struct walk *walk, uintptr_t frame_end)
 
 	return trace->signal == SIGSEGV && trace->reason > 0 &&
 	    trace->address != trace->frames[0] && trace->address < frame_end &&
-	    trace->address >= walk->stack_pointer - STACK_REACH;
+	    trace->address >= walk->stack_pointer - STACK_MARGIN;
 }
 
 static _Unwind_Reason_Code

@@ -6,7 +6,7 @@
 
 #include "proto/trace.h"
 
-/* Call it beneath the handler.  The trace is valid at every step. */
+/* Call these from the handler.  The trace stays valid if they are cut short. */
 void unwind_stack(struct trace *trace);
 void unwind_name_modules(struct trace *trace);
 
