@@ -103,7 +103,8 @@ is_program_in(const char *directory, size_t length, const char *name, char path[
 	if (length > 0)
 		*end++ = '/';
 	memcpy(end, name, strlen(name) + 1);
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+	return fstatat(AT_FDCWD, path, &status, 0) == 0 && S_ISREG(status.st_mode) &&
+	    access(path, X_OK) == 0;
 }
 
 bool

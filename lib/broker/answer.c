@@ -21,6 +21,7 @@
 #include "base/fd.h"
 #include "broker/attributes.h"
 #include "broker/predict.h"
+#include "broker/refusals.h"
 #include "broker/subgroup.h"
 #include "sandbox/filter.h"
 

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
+#include "broker/refusals.h"
 
 static int
 refuse_call(const struct call *call)

@@ -10,10 +10,15 @@
 #include <linux/seccomp.h>
 
 #include "base/procfs.h"
-#include "broker/refusals.h"
 #include "broker/rights.h"
 #include "proto/broker_message.h"
 #include "sandbox/held.h"
+
+/* Where refusals are reported, and those that the present task has had; see refusals.h. */
+struct refusals {
+	int control; /* the keeper's socket, so that they come before its report; -1 if unwanted */
+	struct buffer told;
+};
 
 /* What the broker knows of its slot, and keeps from one call to the next. */
 struct call_context {

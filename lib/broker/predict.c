@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include "base/fd.h"
+#include "broker/refusals.h"
 
 struct prediction {
 	const struct call *call;

@@ -8,7 +8,6 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "broker/call.h"
 #include "proto/order.h"
 #include "sandbox/filter.h"
 

@@ -2,14 +2,7 @@
 #ifndef BROKER_REFUSALS_H
 #define BROKER_REFUSALS_H
 
-#include "base/buffer.h"
-
-struct call;
-
-struct refusals {
-	int control; /* the keeper's socket, so that they come before its report; -1 if unwanted */
-	struct buffer told;
-};
+#include "broker/call.h"
 
 void refusals_note_path(const struct call *call, const char *path, unsigned access);
 /* It works out which permission would allow the call, if any. */
