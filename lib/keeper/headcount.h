@@ -4,8 +4,7 @@
  * through /proc.  But the kernel hands out IDs in order, so it is enough to ask for the group of
  * each new ID.  That is a hundred times faster, and works for a process that /proc hides.
  *
- * The count is never too high.  It misses processes that leave the group, which confined ones
- * cannot.
+ * The count is never too high.  It misses those that leave the group, which confined ones cannot.
  */
 #ifndef KEEPER_HEADCOUNT_H
 #define KEEPER_HEADCOUNT_H

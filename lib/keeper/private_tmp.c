@@ -127,7 +127,7 @@ private_tmp_open(struct private_tmp *tmp, struct parent *parent, const char *nam
 
 /* A cleaner, or a task that may write to /tmp, has moved it.  EAGAIN asks for a new keeper. */
 static int
-missing(void)
+fail_as_moved(void)
 {
 	return errno == ENOMEM ? -1 : fail(EAGAIN);
 }
@@ -141,7 +141,7 @@ private_tmp_begin(struct private_tmp *tmp, const struct parent *parent, bool run
 	if (tmp->slot == NULL)
 		return 0;
 	if (path_status(parent->fds[KEEPER_OUTSIDE], tmp->slot->path, &status) == -1)
-		return missing();
+		return fail_as_moved();
 	if (!grant_is_for(tmp->slot, &status))
 		return fail(EAGAIN);
 	tmp->is_exposed |= run_has_had_grants;
@@ -150,8 +150,9 @@ private_tmp_begin(struct private_tmp *tmp, const struct parent *parent, bool run
 	if ((!tmp->is_reusable || tmp->is_exposed) &&
 	    mkdirat(slot, task_name(parent), S_IRWXU) == -1)
 		return -1;
-	return fstatat(slot, task_name(parent), &tmp->made, AT_SYMLINK_NOFOLLOW) == 0 ? 0 :
-	                                                                                missing();
+	return fstatat(slot, task_name(parent), &tmp->made, AT_SYMLINK_NOFOLLOW) == 0 ?
+	    0 :
+	    fail_as_moved();
 }
 
 static bool

@@ -6,8 +6,7 @@
 
 /*
  * Call it in a mount namespace of its own.  Returns 1, or -1 on failure.  Returns 0 if the
- * directory has to stay, because it is granted itself or the tmpfs would change what a grant
- * allows.
+ * directory has to stay: it is granted itself, or the tmpfs would change what a grant allows.
  */
 int tmpfs_mount_over(const char *path, const struct grants *grants);
 

@@ -1,7 +1,6 @@
 /*
  * Where a function crashed or was stuck.  Its worker writes the trace, so any byte may be false.
- * trace_vet makes a copy that is safe to use.  Paths to open come only from there, never from a
- * worker.
+ * trace_vet makes a copy that is safe to use.  No path to open ever comes from a worker.
  */
 #ifndef PROTO_TRACE_H
 #define PROTO_TRACE_H

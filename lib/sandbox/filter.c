@@ -159,8 +159,7 @@ allow_descriptors(struct rules *rules)
 
 /*
  * Landlock checks an open by its access mode.  That misses mode 3, which is neither reading nor
- * writing, and on older kernels O_TRUNC without writing.  It would also allow a new set-user-ID
- * file.
+ * writing, and on older kernels O_TRUNC without writing.  It also allows new set-ID files.
  */
 static void
 allow_open(struct rules *rules, int call, unsigned flags)

@@ -155,7 +155,8 @@ stop_signals_to_others(struct sock_fprog *program, pid_t worker)
 }
 
 static void
-hold_open(struct sock_fprog *program, const struct held_call *call, uint32_t mask, uint32_t value, bool if_equal)
+hold_open(struct sock_fprog *program, const struct held_call *call, uint32_t mask, uint32_t value,
+    bool if_equal)
 {
 	APPEND(program,
 	    IF_EQUAL(call->number, 0, 5),

@@ -4,8 +4,7 @@
  * visit puts it back in place.
  *
  * Descriptors are always sent, and keep their numbers.  Memory is sent only under a spawner, since
- * a worker that is forked from the caller has it.  Both run one program, so structures go as they
- * are.
+ * a worker that is forked from the caller has it.  Structures need no conversion.
  */
 #ifndef STREAM_MARSHAL_H
 #define STREAM_MARSHAL_H
