@@ -126,6 +126,7 @@ typedef struct weft_outcome {
 	uint64_t quota_limit, quota_reached;
 	const weft_trace *trace; /* or NULL */
 	int system_call;         /* for which the sandbox stopped it, or -1 */
+	bool is_value_mapped;    /* only the library's concern */
 } weft_outcome;
 
 void weft_outcome_free(weft_outcome *outcome);
@@ -296,7 +297,12 @@ int weft_fd(const weft_scope *scope);
  */
 int weft_next(weft_scope *scope, weft_outcome **outcome, int64_t wait_ms);
 int weft_abandon(weft_scope *scope, size_t index); /* ESRCH unless it is outstanding */
-int weft_set_limit(weft_scope *scope, int max);    /* lowering it kills nothing */
+/* Abandons every outstanding task that has not started. */
+int weft_drop_queued(weft_scope *scope);
+/* 1 and when it started, on CLOCK_MONOTONIC; 0 while it is queued; ESRCH unless it is outstanding.
+ */
+int weft_running(const weft_scope *scope, size_t index, int64_t *started_ns);
+int weft_set_limit(weft_scope *scope, int max); /* lowering it kills nothing */
 /* Leaves a running task's live output unread, so that it waits, or reads it again. */
 int weft_hold(weft_scope *scope, size_t index, bool held);
 /* Takes no more tasks, and ends once the last outcome is taken.  weft_next then gives EPIPE. */

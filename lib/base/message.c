@@ -13,10 +13,10 @@ union rights {
 };
 
 ssize_t
-message_send(int socket, const void *data, size_t size, const struct passed_fds *passed, int flags)
+message_send_parts(
+    int socket, const struct iovec *parts, size_t count, const struct passed_fds *passed, int flags)
 {
-	struct iovec bytes = { (void *)data, size };
-	struct msghdr message = { .msg_iov = &bytes, .msg_iovlen = 1 };
+	struct msghdr message = { .msg_iov = (struct iovec *)parts, .msg_iovlen = count };
 	union rights rights;
 
 	if (passed != NULL && passed->count > 0) {
@@ -31,6 +31,12 @@ message_send(int socket, const void *data, size_t size, const struct passed_fds 
 		message.msg_controllen = CMSG_SPACE(length);
 	}
 	return TEMP_FAILURE_RETRY(sendmsg(socket, &message, flags | MSG_NOSIGNAL));
+}
+
+ssize_t
+message_send(int socket, const void *data, size_t size, const struct passed_fds *passed, int flags)
+{
+	return message_send_parts(socket, &(struct iovec){ (void *)data, size }, 1, passed, flags);
 }
 
 ssize_t

@@ -4,10 +4,11 @@
 
 #include <stddef.h>
 #include <sys/types.h>
+#include <sys/uio.h>
 
 #include "weft.h"
 
-/* A task's own, its three standard ones, and its slot's two pipes. */
+/* A task's own, its three standard ones, and its slot's two ends for jobs and records. */
 enum { PASSED_FDS_MAX = WEFT_MAX_DESCRIPTORS + 5 };
 
 struct passed_fds {
@@ -19,6 +20,8 @@ struct passed_fds {
 /* passed may be NULL.  The sender's descriptors stay open. */
 ssize_t message_send(
     int socket, const void *data, size_t size, const struct passed_fds *passed, int flags);
+ssize_t message_send_parts(int socket, const struct iovec *parts, size_t count,
+    const struct passed_fds *passed, int flags);
 ssize_t message_receive(int socket, void *data, size_t size, struct passed_fds *passed, int flags);
 
 void passed_fds_close(struct passed_fds *passed);

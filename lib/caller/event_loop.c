@@ -16,11 +16,9 @@
 #include "caller/spawner.h"
 
 static int
-watch(const weft_scope *scope, int change, int fd, short events)
+watch(const weft_scope *scope, int change, int fd)
 {
-	/* POLLIN and POLLOUT have the values of their epoll namesakes. */
-	return epoll_ctl(
-	    scope->epoll, change, fd, &(struct epoll_event){ .events = (uint32_t)events });
+	return epoll_ctl(scope->epoll, change, fd, &(struct epoll_event){ .events = EPOLLIN });
 }
 
 static void
@@ -38,23 +36,18 @@ set_flag(weft_scope *scope, bool raised)
 static void
 settle(weft_scope *scope)
 {
-	struct pollfd events[LINK_POLL_COUNT];
 	int error = errno;
-	short wanted;
 
-	link_flush(&scope->link);
+	handle_flush(scope);
 	if (scope->is_draining && scope->consumed == scope->submitted && !scope->link.is_silent) {
 		atomic_store(&scope->link.shared->closing, true);
 		link_break(&scope->link);
 	}
-	link_events(&scope->link, events);
-	wanted = events[LINK_CHANNEL].fd != -1 ? events[LINK_CHANNEL].events : 0;
-	if (wanted != scope->channel_events &&
-	    watch(scope, wanted != 0 ? EPOLL_CTL_MOD : EPOLL_CTL_DEL, scope->link.channel,
-	        wanted) == -1)
-		link_break(&scope->link);
-	else
-		scope->channel_events = wanted;
+	/* A channel that has ended would keep it readable while the scope is still on its way out.
+	 */
+	if (scope->watches_channel && scope->link.is_silent)
+		scope->watches_channel =
+		    watch(scope, EPOLL_CTL_DEL, scope->link.outbox.requests.first) == -1;
 	set_flag(scope, handle_is_ready(scope));
 	errno = error;
 }
@@ -62,13 +55,13 @@ settle(weft_scope *scope)
 static int
 open_epoll(weft_scope *scope)
 {
-	scope->channel_events = POLLIN;
+	scope->watches_channel = true;
 	if ((scope->epoll = fd_lift(epoll_create1(EPOLL_CLOEXEC))) == -1 ||
 	    (scope->ready_flag = fd_lift(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))) == -1 ||
-	    watch(scope, EPOLL_CTL_ADD, scope->ready_flag, POLLIN) == -1 ||
-	    watch(scope, EPOLL_CTL_ADD, scope->link.lifeline, POLLIN) == -1)
+	    watch(scope, EPOLL_CTL_ADD, scope->ready_flag) == -1 ||
+	    watch(scope, EPOLL_CTL_ADD, scope->link.lifeline) == -1)
 		return -1;
-	return watch(scope, EPOLL_CTL_ADD, scope->link.channel, POLLIN);
+	return watch(scope, EPOLL_CTL_ADD, scope->link.outbox.requests.first);
 }
 
 /* The map is read before the fork, so that a library that changes in between is refused. */
@@ -170,6 +163,27 @@ weft_hold(weft_scope *scope, size_t index, bool held)
 	return 0;
 }
 
+int
+weft_drop_queued(weft_scope *scope)
+{
+	if (check_handle(scope) == -1)
+		return -1;
+	handle_drop_queued(scope);
+	settle(scope);
+	return 0;
+}
+
+int
+weft_running(const weft_scope *scope, size_t index, int64_t *started_ns)
+{
+	int64_t started;
+	int result = check_handle(scope) == 0 ? handle_started(scope, index, &started) : -1;
+
+	if (result == 1 && started_ns != NULL)
+		*started_ns = started;
+	return result;
+}
+
 struct taking {
 	weft_scope *scope;
 	int64_t until;
@@ -230,8 +244,8 @@ weft_set_limit(weft_scope *scope, int max)
 	scope->limit = limit;
 	if (!scope->has_buffer)
 		scope->window = limit;
-	atomic_store(&scope->link.shared->limit, (int)limit);
-	link_ring(&scope->link);
+	outbox_add(&scope->link.outbox, (struct request){ .type = REQUEST_LIMIT },
+	    (weft_bytes){ &(int){ (int)limit }, sizeof(int) }, no_bytes);
 	handle_refill(scope);
 	settle(scope);
 	return 0;

@@ -4,6 +4,12 @@
 
 #include "proto/trace.h"
 
+/* How an outcome that has a trace ends, when it comes from a worker. */
+struct traced_summary {
+	struct summary summary;
+	struct trace trace;
+};
+
 /* From the bytes of a vetted_trace, aligned or not.  One block from malloc, or NULL. */
 weft_trace *frames_unpack(const void *vetted);
 /* The same from the bytes of a trace that a worker sent.  NULL unless it suits the verdict. */

@@ -12,12 +12,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/finally.h"
 #include "base/sequence.h"
+#include "caller/frames.h"
 #include "caller/handle_fields.h"
 #include "caller/outcome.h"
 #include "caller/spawner.h"
@@ -70,7 +72,7 @@ handle_open(const weft_run *run, struct handle_options options)
 		.watcher = run->watcher,
 		.context = run->context,
 		.has_buffer = run->buffer != 0,
-		.heir = -1,
+		.prepared = -1,
 		.epoll = -1,
 		.ready_flag = -1,
 	};
@@ -88,6 +90,7 @@ handle_open(const weft_run *run, struct handle_options options)
 		return NULL;
 	}
 	pending_init(&scope->pending);
+	sender_init(&scope->sender, &scope->link);
 	scope->list = task_list_hold(run->list);
 	scope->spawner = spawner_hold(run->spawner);
 	return scope;
@@ -100,13 +103,15 @@ weft_close(weft_scope *scope)
 
 	if (scope == NULL)
 		return;
-	fd_close(&scope->heir);
+	fd_close(&scope->prepared);
 	fd_close(&scope->epoll);
 	fd_close(&scope->ready_flag);
-	if (scope->owner == getpid())
+	if (scope->owner == getpid()) {
 		link_close(&scope->link);
-	else
+		buffer_free(&scope->sender.head);
+	} else {
 		link_disown(&scope->link);
+	}
 	pending_free(&scope->pending);
 	task_list_release(scope->list);
 	weft_spawner_free(scope->spawner);
@@ -132,32 +137,62 @@ pass_unsent(weft_scope *scope)
 static bool
 is_abandoned(const weft_scope *scope, size_t index)
 {
-	return scope->abandoned != NULL && isset(scope->abandoned, index);
+	return scope->are_all_abandoned ||
+	    (scope->abandoned != NULL && isset(scope->abandoned, index));
 }
 
-/* A task that cannot be sent whole goes as a refusal, so that the scope applies the policy. */
+static void
+request(weft_scope *scope, enum request_type type, size_t index, weft_bytes body)
+{
+	outbox_add(&scope->link.outbox, (struct request){ .type = (uint16_t)type, .index = index },
+	    body, no_bytes);
+}
+
+/* The scope answers for it, so that it is counted and the policy is applied as for any other. */
+static int
+send_refusal(weft_scope *scope, const struct job *job, weft_cause cause, int code)
+{
+	const struct verdict verdict = { WEFT_NEVER_STARTED, cause, code };
+	struct pending_task *task = pending_add(&scope->pending, job);
+
+	if (task == NULL)
+		return -1;
+	shared_set_mark(scope->link.shared, task->mark, MARK_CLEAR);
+	request(scope, REQUEST_REFUSAL, task->index, (weft_bytes){ &verdict, sizeof(verdict) });
+	return 0;
+}
+
+static int
+send_job(weft_scope *scope, const struct job *job, weft_bytes input, enum input_use use, int direct)
+{
+	struct pending_task *task;
+
+	if (job->error != 0)
+		return send_refusal(scope, job, WEFT_CAUSE_SYSTEM, job->error);
+	if ((task = pending_add(&scope->pending, job)) == NULL)
+		return -1;
+	if (sender_send(&scope->sender, task, job, input, use, direct) == 0)
+		return 0;
+	pending_remove(&scope->pending, task);
+	return -1;
+}
+
 static int
 send_listed(weft_scope *scope)
 {
 	const struct job *job = first_unsent(scope);
-	struct send_queue *queue = &scope->link.queue;
-	struct job refused = { .index = job->index, .size = sizeof(refused) };
+	int result;
 
-	if (pending_reserve(&scope->pending) == -1)
-		return -1;
 	if (is_abandoned(scope, (size_t)job->index))
-		refused.refusal = ECANCELED;
-	else if (buffer_append(&queue->bytes, job, job->size) == -1 ||
-	    send_queue_attach(queue, job, no_bytes) == -1)
-		refused.refusal = (uint16_t)errno;
-	/* A shortage may pass when another task ends. */
-	if (refused.refusal != 0 && refused.refusal != ECANCELED && scope->pending.count > 0)
-		return fail(refused.refusal);
-	if (refused.refusal != 0 && buffer_append(&queue->bytes, &refused, sizeof(refused)) == -1)
-		return -1;
-	pending_add(&scope->pending, job);
-	pass_unsent(scope);
-	return 0;
+		result = send_refusal(scope, job, WEFT_CAUSE_CANCELLED, 0);
+	else
+		result = send_job(scope, job, job_input(job), INPUT_COPIED, -1);
+	/* A shortage may pass when another task ends, but with no other it would not. */
+	if (result == -1 && scope->pending.count == 0)
+		result = send_refusal(scope, job, WEFT_CAUSE_SYSTEM, errno);
+	if (result == 0)
+		pass_unsent(scope);
+	return result;
 }
 
 static bool
@@ -192,15 +227,15 @@ handle_refill(weft_scope *scope)
 		return;
 	while (may_send_listed(scope) && !scope->is_short)
 		scope->is_short = send_listed(scope) == -1;
-	link_flush(&scope->link);
+	outbox_flush(&scope->link.outbox);
 }
 
-ssize_t
-handle_submit(weft_scope *scope, const weft_spec *spec, enum input_use use)
+static ssize_t
+submit(weft_scope *scope, const weft_spec *spec, enum input_use use, int direct)
 {
-	struct send_queue *queue = &scope->link.queue;
-	weft_bytes lent = use == INPUT_LENT ? send_queue_part_to_lend(spec->input) : no_bytes;
-	const struct job *job;
+	struct buffer *head = &scope->sender.head;
+	struct job *job;
+	int result;
 
 	if (spec->arg != NULL && scope->spawner != NULL)
 		return fail(EINVAL);
@@ -213,12 +248,32 @@ handle_submit(weft_scope *scope, const weft_spec *spec, enum input_use use)
 	while (scope->unsent_count > 0)
 		if (send_listed(scope) == -1)
 			return -1;
-	if (pending_reserve(&scope->pending) == -1 ||
-	    (job = job_pack(&queue->bytes, spec, scope->submitted, lent.size)) == NULL ||
-	    send_queue_attach(queue, job, lent) == -1)
+	if ((job = job_pack_head(head, spec, scope->submitted)) == NULL)
 		return -1;
-	pending_add(&scope->pending, job);
-	return (ssize_t)scope->submitted++;
+	if (direct != -1)
+		job->flags |= JOB_DIRECT;
+	result = send_job(scope, job, spec->input, use, direct);
+	buffer_consume(head, buffer_size(head));
+	return result == 0 ? (ssize_t)scope->submitted++ : -1;
+}
+
+ssize_t
+handle_submit(weft_scope *scope, const weft_spec *spec, enum input_use use)
+{
+	return submit(scope, spec, use, -1);
+}
+
+int
+handle_submit_direct(weft_scope *scope, const weft_spec *spec)
+{
+	int ends[2];
+
+	if (fd_socket_pair(SOCK_SEQPACKET, ends) == -1)
+		return -1;
+	if (submit(scope, spec, INPUT_COPIED, ends[1]) == -1)
+		fd_close(&ends[0]);
+	fd_close(&ends[1]);
+	return ends[0];
 }
 
 void
@@ -238,31 +293,51 @@ abandon_unsent(weft_scope *scope, size_t index)
 	return 0;
 }
 
-static int
-post_wish(weft_scope *scope, size_t index, enum wish wish)
+static bool
+is_unsent(const weft_scope *scope, size_t index)
 {
-	uint64_t entry = (uint64_t)wish << WISH_SHIFT | index;
+	return scope->unsent_count > 0 && index >= first_unsent(scope)->index &&
+	    index < scope->list->count;
+}
 
-	return buffer_append(&scope->link.queue.wishes, &entry, sizeof(entry));
+static int
+request_for_pending(weft_scope *scope, enum request_type type, size_t index)
+{
+	if (pending_find(&scope->pending, index) == NULL)
+		return fail(ESRCH);
+	request(scope, type, index, no_bytes);
+	return 0;
 }
 
 int
 handle_hold(weft_scope *scope, size_t index, bool held)
 {
-	if (pending_find(&scope->pending, index) == NULL)
-		return fail(ESRCH);
-	return post_wish(scope, index, held ? WISH_HOLD : WISH_RELEASE);
+	return request_for_pending(scope, held ? REQUEST_HOLD : REQUEST_RELEASE, index);
 }
 
 int
 handle_abandon(weft_scope *scope, size_t index)
 {
-	if (pending_find(&scope->pending, index) != NULL)
-		return post_wish(scope, index, WISH_ABANDON);
-	if (scope->unsent_count > 0 && index >= first_unsent(scope)->index &&
-	    index < scope->list->count)
-		return abandon_unsent(scope, index);
-	return fail(ESRCH);
+	return is_unsent(scope, index) ? abandon_unsent(scope, index) :
+	                                 request_for_pending(scope, REQUEST_ABANDON, index);
+}
+
+void
+handle_drop_queued(weft_scope *scope)
+{
+	scope->are_all_abandoned = true;
+	request(scope, REQUEST_DROP_QUEUED, 0, no_bytes);
+}
+
+int
+handle_started(const weft_scope *scope, size_t index, int64_t *started)
+{
+	const struct pending_task *task = pending_find(&scope->pending, index);
+
+	if (task == NULL)
+		return is_unsent(scope, index) ? 0 : fail(ESRCH);
+	*started = shared_mark(scope->link.shared, task->mark);
+	return *started > MARK_FOLLOWING;
 }
 
 /* For a failure that the scope cannot know of. */
@@ -311,19 +386,31 @@ tell_watcher(weft_scope *scope, const struct pending_task *task, unsigned type, 
 }
 
 static void
+settle(weft_scope *scope, struct pending_task *task, struct summary summary, weft_outcome *outcome)
+{
+	sender_forget(&scope->sender, task);
+	pending_settle(&scope->pending, task, summary, outcome);
+}
+
+static void
 take_outcome(weft_scope *scope, struct pending_task *task, weft_bytes body, weft_outcome *outcome)
 {
 	struct summary summary;
 
-	if (task->is_spoilt)
+	if (task->assembly.error != 0)
 		note_own_failure(scope);
 	memcpy(&summary, body.data, sizeof(summary));
-	if (scope->heir != -1 && summary.verdict.cause == WEFT_CAUSE_SYSTEM &&
-	    summary.verdict.code == HEIR_HAS_THREADS)
-		summary.verdict = (struct verdict){ WEFT_CRASHED, WEFT_CAUSE_THREADS, 0 };
 	scope->received++;
-	send_queue_give_back(&scope->link.queue, task->index);
-	pending_settle(&scope->pending, task, &summary, outcome);
+	settle(scope, task, summary, outcome);
+}
+
+static void
+take_value_file(struct link *link, struct pending_task *task)
+{
+	int file = link_take_file(link);
+
+	assembly_take_file(&task->assembly, file);
+	link_release_file(link, file);
 }
 
 /* A frame at the head of the inbox, and the place for the outcome that it may be. */
@@ -343,16 +430,16 @@ take_frame(void *context)
 	weft_scope *scope = arrival->scope;
 	struct pending_task *task;
 
-	if (frame->type == FRAME_RECEIPT) {
-		scope->link.queue.in_flight -= (size_t)frame->index;
-		return;
-	}
 	if ((task = pending_find(&scope->pending, (size_t)frame->index)) == NULL)
 		return;
 	if ((arrival->is_outcome = frame->type == FRAME_OUTCOME))
 		take_outcome(scope, task, arrival->body, arrival->outcome);
-	else if (frame->type < FRAME_EVENT)
-		pending_store(task, (enum frame_type)frame->type, arrival->body);
+	else if (frame->type < STORED_COUNT)
+		assembly_store(&task->assembly, frame->type, arrival->body);
+	else if (frame->type == FRAME_VALUE_FILE)
+		take_value_file(&scope->link, task);
+	else if (frame->type == FRAME_TRACE)
+		task->assembly.parts.trace = frames_unpack(arrival->body.data);
 	else
 		tell_watcher(scope, task, frame->type, arrival->body);
 }
@@ -364,7 +451,7 @@ pass_frame(void *context)
 	const struct arrival *arrival = context;
 
 	arrival->scope->is_in_watcher = false;
-	link_skip_frame(&arrival->scope->link, &arrival->frame);
+	inbox_skip(&arrival->scope->link.inbox, &arrival->frame);
 }
 
 static bool
@@ -372,7 +459,8 @@ take_from_inbox(weft_scope *scope, weft_outcome *outcome)
 {
 	struct arrival arrival = { .scope = scope, .outcome = outcome };
 
-	while (!arrival.is_outcome && link_peek_frame(&scope->link, &arrival.frame, &arrival.body))
+	while (!arrival.is_outcome &&
+	    inbox_peek(&scope->link.inbox, &arrival.frame, &arrival.body) == 1)
 		try_finally(take_frame, pass_frame, &arrival);
 	return arrival.is_outcome;
 }
@@ -380,14 +468,14 @@ take_from_inbox(weft_scope *scope, weft_outcome *outcome)
 static void
 write_off_sent(weft_scope *scope, weft_outcome *outcome)
 {
-	struct pending_task *task = TAILQ_FIRST(&scope->pending.open);
-	bool may_have_started = task->index < atomic_load(&scope->link.shared->started);
+	struct pending_task *task = pending_first(&scope->pending);
+	bool may_have_started = shared_mark(scope->link.shared, task->mark) != MARK_CLEAR;
 	const struct summary summary = {
 		.verdict = { may_have_started ? WEFT_CRASHED : WEFT_NEVER_STARTED,
 		    WEFT_CAUSE_SCOPE_LOST, 0 },
 	};
 
-	pending_settle(&scope->pending, task, &summary, outcome);
+	settle(scope, task, summary, outcome);
 }
 
 static void
@@ -409,10 +497,18 @@ write_off_unsent(weft_scope *scope, weft_outcome *outcome)
 	pass_unsent(scope);
 }
 
+static bool
+is_next_abandoned(const weft_scope *scope)
+{
+	return scope->unsent_count > 0 && is_abandoned(scope, (size_t)first_unsent(scope)->index);
+}
+
 /* The outcomes that no scope will send.  The unsent come last, after whatever stopped the run. */
 static bool
 can_write_off(const weft_scope *scope)
 {
+	if (is_next_abandoned(scope))
+		return true;
 	if (scope->pending.count > 0)
 		return scope->link.is_lost;
 	return scope->unsent_count > 0 &&
@@ -426,7 +522,7 @@ take_at_hand(weft_scope *scope, weft_outcome *outcome)
 	if (!take_from_inbox(scope, outcome)) {
 		if (!can_write_off(scope))
 			return false;
-		if (scope->pending.count > 0)
+		if (scope->pending.count > 0 && !is_next_abandoned(scope))
 			write_off_sent(scope, outcome);
 		else
 			write_off_unsent(scope, outcome);
@@ -444,7 +540,8 @@ handle_is_ready(const weft_scope *scope)
 	struct frame frame;
 	weft_bytes body;
 
-	return link_peek_frame(&scope->link, &frame, &body) || can_write_off(scope) ||
+	return inbox_peek(&scope->link.inbox, &frame, &body) == 1 ||
+	    sender_is_busy(&scope->sender) || can_write_off(scope) ||
 	    (!scope->is_short && wants_refill(scope));
 }
 
@@ -454,7 +551,7 @@ handle_take(weft_scope *scope, weft_outcome *outcome, int64_t until)
 	struct link *link = &scope->link;
 
 	for (int late_reads = 0; !take_at_hand(scope, outcome);) {
-		link_flush(link);
+		sender_flush(&scope->sender);
 		if (scope->consumed == scope->submitted) {
 			if (!link->is_lost)
 				link_receive(link, 0);
@@ -462,7 +559,8 @@ handle_take(weft_scope *scope, weft_outcome *outcome, int64_t until)
 		}
 		if (until != NEVER && clock_now() >= until && late_reads++ == READS_PAST_TIME)
 			return fail(EAGAIN);
-		if (!link_receive(link, until) && clock_now() >= until)
+		if (!link_receive(link, sender_is_busy(&scope->sender) ? 0 : until) &&
+		    clock_now() >= until)
 			return fail(EAGAIN);
 	}
 	return 1;
@@ -471,13 +569,7 @@ handle_take(weft_scope *scope, weft_outcome *outcome, int64_t until)
 void
 handle_flush(weft_scope *scope)
 {
-	link_flush(&scope->link);
-}
-
-bool
-handle_is_flushed(const weft_scope *scope)
-{
-	return send_queue_is_empty(&scope->link.queue);
+	sender_flush(&scope->sender);
 }
 
 void

@@ -4,7 +4,7 @@
 
 #include <poll.h>
 
-#include "caller/run.h"
+#include "caller/sender.h"
 
 /* How a verb or stream wants the run's settings read.  All zeros takes them as they are. */
 struct handle_options {
@@ -14,22 +14,25 @@ struct handle_options {
 	bool is_eager;          /* the consumer never stalls, so tasks may be queued ahead */
 };
 
-enum input_use { INPUT_COPIED, INPUT_LENT /* until its outcome is taken */ };
-
 enum { HANDLE_POLL_COUNT = 2 };
 
 /* End it with weft_close.  run has passed run_check. */
 weft_scope *handle_open(const weft_run *run, struct handle_options options);
 
 /*
- * As weft_submit, but it allows an arg unless there is a spawner, and the job waits in the send
- * queue until the next handle_take or handle_flush.
+ * As weft_submit, but it allows an arg unless there is a spawner, and the job may wait for company
+ * until the next handle_take or handle_flush.  So may each of the requests below.
  */
 ssize_t handle_submit(weft_scope *scope, const weft_spec *spec, enum input_use use);
+/* The same for a function with a direct channel (worker/direct.h), whose other end is returned. */
+int handle_submit_direct(weft_scope *scope, const weft_spec *spec);
 /* Uses up an index without a task, so that weft_index can stay a position in some other input. */
 void handle_skip_index(weft_scope *scope);
 int handle_hold(weft_scope *scope, size_t index, bool held);
 int handle_abandon(weft_scope *scope, size_t index);
+void handle_drop_queued(weft_scope *scope);
+/* As weft_running. */
+int handle_started(const weft_scope *scope, size_t index, int64_t *started);
 /* Sends as many of the run's own tasks as may go now.  handle_take does so too. */
 void handle_refill(weft_scope *scope);
 
@@ -39,9 +42,7 @@ void handle_refill(weft_scope *scope);
  */
 int handle_take(weft_scope *scope, weft_outcome *outcome, int64_t until);
 
-/* Sends what the channel has room for. */
 void handle_flush(weft_scope *scope);
-bool handle_is_flushed(const weft_scope *scope);
 
 /* What to wait for before the next handle_take, as HANDLE_POLL_COUNT entries. */
 void handle_events(const weft_scope *scope, struct pollfd *events);

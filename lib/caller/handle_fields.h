@@ -2,16 +2,12 @@
 #ifndef CALLER_HANDLE_FIELDS_H
 #define CALLER_HANDLE_FIELDS_H
 
-#include <errno.h>
-
-#include "caller/link.h"
-#include "caller/pending.h"
+#include "caller/sender.h"
 #include "proto/code_map.h"
-
-enum { HEIR_HAS_THREADS = EUSERS }; /* an errno that no failed output gives */
 
 struct weft_scope {
 	struct link link;
+	struct sender sender;
 	struct pending pending;
 	pid_t owner;
 	size_t limit, window;
@@ -28,14 +24,14 @@ struct weft_scope {
 	struct task_list *list;
 	size_t unsent_count, unsent_offset;
 	unsigned char *abandoned; /* a bit for each, or NULL */
-	bool is_short;            /* the next could not be sent, and waits for an outcome */
+	bool are_all_abandoned;
+	bool is_short; /* the next could not be sent, and waits for an outcome */
 
 	/* Only for weft_open; see event_loop.c. */
 	struct code_map code; /* that the scope has, unless it came from the spawner */
 	int epoll, ready_flag;
-	bool is_flagged, is_in_watcher;
-	short channel_events;
-	int heir; /* the socket to the spawner that its task prepares, or -1 */
+	bool is_flagged, is_in_watcher, watches_channel;
+	int prepared; /* the socket to the spawner that its task prepares, or -1 */
 };
 
 #endif

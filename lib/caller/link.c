@@ -1,5 +1,5 @@
 /*
- * Runs in the caller, and owns the three descriptors that lead to a scope.  The channel's end only
+ * Runs in the caller, and owns the descriptors that lead to a scope.  The channel's end only
  * says that nothing more will come.  The run's processes are gone when the lifeline hangs up, and
  * no task may be written off before that.
  */
@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/cancel.h"
+#include "base/cgroup.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/process.h"
@@ -24,10 +25,10 @@
 #include "scope/loop.h"
 
 /* With room for a part of a frame besides, the inbox never has to grow. */
-enum { READ_SIZE = 2 * FRAME_MAX, INBOX_SIZE = 3 * READ_SIZE };
+enum { INBOX_SIZE = 4 * FRAME_PACKET_MAX };
 
 struct origin {
-	struct request request;
+	struct run_setup setup;
 	struct task_list *list;
 };
 
@@ -40,38 +41,38 @@ become_scope(int channel, int caller, const void *context)
 	task_list_withhold(origin->list);
 	if (detach_process(&image, "weft-scope") == -1)
 		hello_fail(channel);
-	scope_main(&image, &origin->request, channel, caller);
+	scope_main(&image, &origin->setup, channel, caller);
 }
 
 static int
-complete_request(struct request *request, const weft_run *run)
+complete_setup(struct run_setup *setup, const weft_run *run)
 {
 	const char *missing, *tmp = secure_getenv("TMPDIR");
 
 	if (run->settings.has_private_tmp)
-		request->tmp_base = tmp != NULL && *tmp != '\0' ? tmp : "/tmp";
+		setup->tmp_base = tmp != NULL && *tmp != '\0' ? tmp : "/tmp";
 	if (run->signal != NULL)
-		request->signal_fd = run->signal->fd;
-	if (run->cgroup != NULL && (request->cgroup = cgroup_open(run->cgroup, &missing)) == -1)
+		setup->signal_fd = run->signal->fd;
+	if (run->cgroup != NULL && (setup->cgroup = cgroup_open(run->cgroup, &missing)) == -1)
 		return -1;
-	return run->is_confined ? (request->ruleset = policy_prepare(
-	                               &run->sandbox, &request->settings, &request->grants)) :
-	                          0;
+	return run->is_confined ?
+	    (setup->ruleset = policy_prepare(&run->sandbox, &setup->settings, &setup->grants)) :
+	    0;
 }
 
 static int
 fork_scope(const weft_run *run, const struct settings *settings, struct passed_fds *hello)
 {
 	struct origin origin = { { *settings, run->kept, -1, -1, -1, { 0 }, NULL }, run->list };
-	int channel = complete_request(&origin.request, run);
+	int channel = complete_setup(&origin.setup, run);
 
 	if (channel != -1 && run->spawner != NULL)
-		channel = spawner_fork_scope(run->spawner, &origin.request, hello);
+		channel = spawner_fork_scope(run->spawner, &origin.setup, hello);
 	else if (channel != -1)
-		channel = child_fork(SOCK_STREAM, become_scope, &origin, hello, HELLO_COUNT);
-	fd_close(&origin.request.ruleset);
-	fd_close(&origin.request.cgroup);
-	grants_free(&origin.request.grants);
+		channel = child_fork(become_scope, &origin, hello, HELLO_COUNT);
+	fd_close(&origin.setup.ruleset);
+	fd_close(&origin.setup.cgroup);
+	grants_free(&origin.setup.grants);
 	return channel;
 }
 
@@ -80,7 +81,6 @@ map_shared_state(struct link *link, int fd)
 {
 	void *page = mmap(NULL, sizeof(*link->shared), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
-	fd_close(&fd);
 	if (page == MAP_FAILED)
 		return -1;
 	link->shared = page;
@@ -91,14 +91,16 @@ static int
 connect_scope(struct link *link, const weft_run *run, const struct settings *settings)
 {
 	struct passed_fds hello;
+	int channel = fork_scope(run, settings, &hello), result;
 
-	if ((link->channel = fork_scope(run, settings, &hello)) == -1)
+	if (channel == -1)
 		return -1;
 	link->pidfd = hello.fds[HELLO_PIDFD];
 	link->lifeline = hello.fds[HELLO_LIFELINE];
 	link->inbox.is_nofork = true;
-	send_queue_init(&link->queue);
-	if (map_shared_state(link, hello.fds[HELLO_SHARED]) == 0 &&
+	link->spare = hello.fds[HELLO_SHARED];
+	result = outbox_init(&link->outbox, channel, hello.fds[HELLO_ATTACHMENTS], link->pidfd);
+	if (map_shared_state(link, link->spare) == 0 && result == 0 &&
 	    buffer_reserve(&link->inbox, INBOX_SIZE) != NULL)
 		return 0;
 	link_close(link);
@@ -120,8 +122,9 @@ link_open(struct link *link, const weft_run *run, const struct settings *setting
 void
 link_disown(struct link *link)
 {
-	send_queue_disown(&link->queue);
-	fd_close(&link->channel);
+	chain_close(&link->outbox.requests);
+	chain_close(&link->outbox.attachments);
+	fd_close(&link->spare);
 	fd_close(&link->lifeline);
 	fd_close(&link->pidfd);
 }
@@ -137,13 +140,11 @@ link_close(struct link *link)
 		link_stop(link, WEFT_CAUSE_CANCELLED);
 		munmap(link->shared, sizeof(*link->shared));
 	}
-	/* Closing would go unnoticed while a forked copy of the caller holds the channel. */
-	shutdown(link->channel, SHUT_RDWR);
-	fd_close(&link->channel);
+	link_break(link);
 	child_outwait(link->lifeline, link->pidfd);
 	child_reap(link->pidfd);
 	link_disown(link);
-	send_queue_discard(&link->queue);
+	buffer_free(&link->outbox.packet);
 	buffer_free(&link->inbox);
 	pthread_setcancelstate(cancellable, NULL);
 	errno = error;
@@ -172,36 +173,17 @@ link_stop(const struct link *link, weft_cause cause)
 void
 link_break(struct link *link)
 {
-	shutdown(link->channel, SHUT_RDWR);
+	outbox_hang_up(&link->outbox);
+	shutdown(link->outbox.requests.first, SHUT_RDWR);
 	link->is_silent = true;
-}
-
-void
-link_flush(struct link *link)
-{
-	struct send_queue *queue = &link->queue;
-
-	/* SIGURG makes the scope look, but unlike a ring it leaves a stopped one stopped. */
-	if (send_queue_post_wishes(queue, link->shared) &&
-	    process_signal(link->pidfd, SIGURG) == -1)
-		link_ring(link);
-	if (!STAILQ_EMPTY(&queue->attachments))
-		atomic_store(&link->shared->sends_descriptors, true);
-	if (send_queue_is_empty(queue) ||
-	    (!link->is_silent && send_queue_send(queue, link->channel) == 0))
-		return;
-	/* What the scope has sent is still to be read. */
-	shutdown(link->channel, SHUT_WR);
-	send_queue_discard(queue);
 }
 
 void
 link_events(const struct link *link, struct pollfd *events)
 {
-	events[LINK_CHANNEL] = (struct pollfd){
-		.fd = link->is_silent ? -1 : link->channel,
-		.events = send_queue_is_sendable(&link->queue) ? POLLIN | POLLOUT : POLLIN,
-	};
+	events[LINK_CHANNEL] =
+	    (struct pollfd){ .fd = link->is_silent ? -1 : link->outbox.requests.first,
+		    .events = POLLIN };
 	events[LINK_LIFELINE] = (struct pollfd){ .fd = link->lifeline, .events = POLLIN };
 }
 
@@ -209,30 +191,11 @@ link_events(const struct link *link, struct pollfd *events)
 static bool
 read_channel(struct link *link)
 {
-	void *room = buffer_reserve(&link->inbox, READ_SIZE);
-	ssize_t size = room != NULL ? recv(link->channel, room, READ_SIZE, MSG_DONTWAIT) : -1;
+	int result = inbox_read(&link->inbox, link->outbox.requests.first);
 
-	if (size > 0) {
-		buffer_commit(&link->inbox, (size_t)size);
-		link->received += (size_t)size;
-	} else if (size == -1 && errno == EAGAIN) {
-		return false;
-	} else if (size == 0 || (errno != EINTR && errno != ECONNRESET)) {
+	if (result == -1)
 		link_break(link);
-	}
-	return !link->is_silent;
-}
-
-/* What the scope was holding back still counts, if it goes on from all that has been read. */
-static void
-note_loss(struct link *link)
-{
-	const struct gathered *copy = shared_gathered(link->shared);
-
-	link->is_lost = link->is_silent = true;
-	if (copy != NULL && copy->start == link->received && copy->end > copy->start &&
-	    buffer_append(&link->inbox, copy->bytes, (size_t)(copy->end - copy->start)) == 0)
-		link->received = copy->end;
+	return result == 1;
 }
 
 bool
@@ -249,33 +212,46 @@ link_receive(struct link *link, int64_t until)
 	if (ready == -1) {
 		link_break(link);
 		child_outwait(link->lifeline, link->pidfd);
-		note_loss(link);
+		link->is_lost = true;
 		return true;
 	}
 
 	bool is_gone = events[LINK_LIFELINE].revents != 0;
-	bool has_more = !link->is_silent &&
-	    (is_gone || (events[LINK_CHANNEL].revents & ~POLLOUT) != 0) && read_channel(link);
+	bool has_more = !link->is_silent && (is_gone || events[LINK_CHANNEL].revents != 0) &&
+	    read_channel(link);
 
 	if (is_gone && !has_more)
-		note_loss(link);
+		link->is_lost = link->is_silent = true;
 	return true;
 }
 
-bool
-link_peek_frame(const struct link *link, struct frame *frame, weft_bytes *body)
+/* A caller that has used up its descriptors must still get its values. */
+int
+link_take_file(struct link *link)
 {
-	const struct buffer *inbox = &link->inbox;
+	struct passed_fds passed;
+	ssize_t size;
+	int error;
 
-	if (buffer_size(inbox) < sizeof(*frame))
-		return false;
-	memcpy(frame, buffer_data(inbox), sizeof(*frame));
-	*body = (weft_bytes){ buffer_data(inbox) + sizeof(*frame), frame->size };
-	return buffer_size(inbox) - sizeof(*frame) >= frame->size;
+	fd_close(&link->spare);
+	do
+		size = message_receive(
+		    link->outbox.attachments.first, &(char){ 0 }, 1, &passed, MSG_DONTWAIT);
+	while (size == -1 && errno == ECONNRESET);
+	atomic_fetch_add(&link->shared->values_taken, 1);
+	if (size == 1)
+		return passed.count == 1 ? passed.fds[0] : fail(EMFILE);
+	error = size == 0 || errno == EAGAIN ? EPIPE : errno;
+	/* Each later file would be taken for that of the task after its own. */
+	shutdown(link->outbox.attachments.first, SHUT_RD);
+	while (recv(link->outbox.attachments.first, &(char){ 0 }, 1, MSG_DONTWAIT) > 0)
+		continue;
+	return fail(error);
 }
 
 void
-link_skip_frame(struct link *link, const struct frame *frame)
+link_release_file(struct link *link, int file)
 {
-	buffer_consume(&link->inbox, sizeof(*frame) + frame->size);
+	fd_close(&file);
+	link->spare = fd_copy(link->pidfd);
 }

@@ -4,16 +4,16 @@
 
 #include <poll.h>
 
+#include "caller/inbox.h"
+#include "caller/outbox.h"
 #include "caller/run.h"
-#include "caller/send_queue.h"
-#include "proto/frame.h"
 
 struct link {
-	int channel, lifeline, pidfd;
+	int lifeline, pidfd;
+	int spare; /* keeps a number free for the file of a value */
 	struct shared_state *shared;
-	struct send_queue queue;
+	struct outbox outbox; /* its first socket for requests is the channel */
 	struct buffer inbox;
-	uint64_t received;
 	bool is_silent; /* nothing more will come up the channel */
 	bool is_lost;   /* and the scope and its keepers are gone */
 };
@@ -26,8 +26,6 @@ void link_close(struct link *link);
 /* In a forked copy of the caller, which has the descriptors but none of the mappings. */
 void link_disown(struct link *link);
 
-/* Sends what the channel has room for. */
-void link_flush(struct link *link);
 /* What to wait for, as LINK_POLL_COUNT entries. */
 void link_events(const struct link *link, struct pollfd *events);
 /* Reads once, waiting until the given time at most.  Returns whether anything happened. */
@@ -35,9 +33,9 @@ bool link_receive(struct link *link, int64_t until);
 /* Gives up on a link that cannot be served.  The scope ends, and the link is lost in due course. */
 void link_break(struct link *link);
 
-/* The next whole frame in the inbox, if there is one.  Its body is there until link_skip_frame. */
-bool link_peek_frame(const struct link *link, struct frame *frame, weft_bytes *body);
-void link_skip_frame(struct link *link, const struct frame *frame);
+/* For FRAME_VALUE_FILE: the file, or -1.  Call link_release_file next in either case. */
+int link_take_file(struct link *link);
+void link_release_file(struct link *link, int file);
 
 /* These two are async-signal-safe. */
 void link_ring(const struct link *link);

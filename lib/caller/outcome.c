@@ -1,8 +1,10 @@
 #include "caller/outcome.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "base/error.h"
@@ -12,7 +14,7 @@
 #define NAME_IN(names, number)                                                                     \
 	((size_t)(number) < sizeof(names) / sizeof(*(names)) ? (names)[number] : NULL)
 
-enum { AMOUNT_SIZE = 48 };
+enum { AMOUNT_SIZE = 48, MOST_MAPPED_VALUES = 4096 };
 
 void
 outcome_init(weft_outcome *outcome, size_t index, struct verdict verdict)
@@ -42,8 +44,8 @@ outcome_from_summary(weft_outcome *outcome, size_t index, const struct summary *
 	outcome->peak_memory = summary->usage.peak_memory;
 	outcome->quota_limit = summary->usage.quota_limit;
 	outcome->quota_reached = summary->usage.quota_reached;
-	if (outcome->cause == WEFT_CAUSE_SANDBOX && summary->usage.fatal_call > 0)
-		outcome->system_call = (int)MIN(summary->usage.fatal_call - 1, INT_MAX);
+	if (outcome->cause == WEFT_CAUSE_SANDBOX && summary->usage.has_fatal_call)
+		outcome->system_call = MAX(summary->usage.fatal_call, -1);
 }
 
 struct summary
@@ -54,8 +56,8 @@ outcome_to_summary(const weft_outcome *outcome)
 		outcome->started_ns,
 		outcome->wall_ns,
 		{ outcome->cpu_ns, outcome->peak_rss, outcome->leftovers, outcome->peak_memory,
-		    outcome->quota_limit, outcome->quota_reached,
-		    (int64_t)outcome->system_call + 1 },
+		    outcome->quota_limit, outcome->quota_reached, outcome->system_call != -1,
+		    outcome->system_call },
 		outcome->cut_short,
 	};
 }
@@ -68,12 +70,44 @@ release(weft_bytes *bytes)
 	*bytes = no_bytes;
 }
 
+/* A process may have only so many mappings, and an account any number of values. */
+static atomic_size_t mapped_values;
+
+int
+outcome_map_value(weft_outcome *outcome, int file, size_t size)
+{
+	void *memory = MAP_FAILED;
+
+	if (atomic_fetch_add(&mapped_values, 1) < MOST_MAPPED_VALUES)
+		memory = mmap(NULL, size + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE, file, 0);
+	if (memory == MAP_FAILED) {
+		atomic_fetch_sub(&mapped_values, 1);
+		return -1;
+	}
+	outcome->value = (weft_bytes){ memory, size };
+	outcome->is_value_mapped = true;
+	return 0;
+}
+
+void
+outcome_clear_value(weft_outcome *outcome)
+{
+	if (!outcome->is_value_mapped) {
+		release(&outcome->value);
+		return;
+	}
+	munmap((void *)outcome->value.data, outcome->value.size + 1);
+	atomic_fetch_sub(&mapped_values, 1);
+	outcome->value = no_bytes;
+	outcome->is_value_mapped = false;
+}
+
 void
 outcome_clear(weft_outcome *outcome)
 {
 	if (outcome->output.data == outcome->value.data)
 		outcome->output = no_bytes;
-	release(&outcome->value);
+	outcome_clear_value(outcome);
 	release(&outcome->output);
 	release(&outcome->diagnostics);
 	free((void *)outcome->trace);

@@ -8,6 +8,9 @@ void outcome_init(weft_outcome *outcome, size_t index, struct verdict verdict);
 /* The same, with times and usage. */
 void outcome_from_summary(weft_outcome *outcome, size_t index, const struct summary *summary);
 struct summary outcome_to_summary(const weft_outcome *outcome);
+/* Makes a private mapping of a sealed file its value.  The file has one byte more than size. */
+int outcome_map_value(weft_outcome *outcome, int file, size_t size);
+void outcome_clear_value(weft_outcome *outcome);
 /* Frees its bytes and its trace. */
 void outcome_clear(weft_outcome *outcome);
 

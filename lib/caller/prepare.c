@@ -1,13 +1,11 @@
 /*
  * A spawner is prepared by an ordinary task, in a run of its own, so that a crash or a hang ends in
- * an ordinary outcome.  When the function has returned 0, its worker forks an heir, which becomes
- * the spawner, and which the keeper and the scope alone of all processes let live.  Like any
- * spawner it ends with the caller, or when its socket is closed, which covers every way that this
- * can fail.
+ * an ordinary outcome.  When the function has returned 0, its worker forks a child that becomes the
+ * spawner, and that the keeper and the scope alone of all processes let live.  Like any spawner it
+ * ends with the caller, or when its socket is closed, which covers every way that this can fail.
  */
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/socket.h>
@@ -43,33 +41,36 @@ require_one_thread(weft_task *task)
 	     waited++) {
 		if (threads == 1)
 			return;
-		if (waited == THREAD_PATIENCE_MS)
-			task_give_up(task, HEIR_HAS_THREADS);
+		if (waited == THREAD_PATIENCE_MS) {
+			task->parent->mailbox->left_threads = true;
+			task_give_up(task, 0);
+		}
 		poll(NULL, 0, 1);
 	}
 	task_give_up(task, errno);
 }
 
 /*
- * The worker must not end while its heir is still tied to it.  The heir closes ready after that.
+ * The worker must not end while the spawner is tied to it.  The spawner closes ready after that.
  * Any of the library's descriptors that it kept would stay taken in all later generations.
  */
 static void
-leave_heir(weft_task *task, const weft_descriptor *own, spawner_entry *become_spawner)
+leave_spawner(weft_task *task, const weft_descriptor *own, spawner_entry *become_spawner)
 {
 	struct mailbox *mailbox = task->parent->mailbox;
 	struct random_table random_table = sequence_locate();
 	int ready[2];
 	sigset_t all;
-	pid_t heir;
+	pid_t spawner;
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
-	if (fd_socket_pair(SOCK_STREAM, ready) == -1 || (heir = fork()) == -1)
+	if (fd_socket_pair(SOCK_STREAM, ready) == -1 || (spawner = fork()) == -1)
 		task_give_up(task, errno);
-	if (heir == 0) {
+	if (spawner == 0) {
 		munmap(mailbox, sizeof(*mailbox));
 		close(task->records);
+		fd_close(&task->value_file);
 		close(ready[0]);
 		sequence_inherit(random_table);
 		become_spawner(
@@ -78,24 +79,22 @@ leave_heir(weft_task *task, const weft_descriptor *own, spawner_entry *become_sp
 	close(ready[1]);
 	if (TEMP_FAILURE_RETRY(read(ready[0], ready, 1)) == -1)
 		task_give_up(task, errno);
-	mailbox->heir = heir;
+	mailbox->spawner = spawner;
 }
 
-/* The user's function travels as the tag, since a spawner allows no arg. */
 static int
 prepare(weft_task *task, void *arg, spawner_entry *become_spawner)
 {
 	const struct job *job = task->job;
-	weft_fn *fn;
-	int result;
+	int result = job->fn(task, arg);
 
-	memcpy(&fn, &job->tag, sizeof(fn));
-	if ((result = fn(task, arg)) != 0 || getpid() != task->worker)
+	if (result != 0 || getpid() != task->worker)
 		return result;
 	require_one_thread(task);
 	if ((result = stdio_flush()) != 0)
 		task_give_up(task, result);
-	leave_heir(task, job_descriptors(job) + job->descriptor_count - OWN_COUNT, become_spawner);
+	leave_spawner(
+	    task, job_descriptors(job) + job->descriptor_count - OWN_COUNT, become_spawner);
 	return 0;
 }
 
@@ -126,8 +125,6 @@ add_task(weft_run *run, weft_spec spec, const int *own)
 	for (int i = 0; i < OWN_COUNT; i++)
 		descriptors[spec.descriptor_count++] = (weft_descriptor){ own[i], number + i };
 	spec.descriptors = descriptors;
-	memcpy(&spec.tag, &spec.fn, sizeof(spec.tag));
-	spec.fn = run->spawner != NULL ? prepare_from_spawner : prepare_from_caller;
 	return weft_add_spec(run, &spec);
 }
 
@@ -139,7 +136,7 @@ open_scope(weft_spawner *from, const weft_spec *spec, const int *own)
 
 	if (run == NULL)
 		return NULL;
-	run->settings.has_heir = true;
+	run->settings.prepare = from != NULL ? prepare_from_spawner : prepare_from_caller;
 	weft_limit(run, 1);
 	if ((from == NULL || weft_spawn_from(run, from) == 0) && add_task(run, *spec, own) == 0)
 		scope = weft_open(run);
@@ -173,8 +170,7 @@ weft_prepare_open(weft_spawner *from, const weft_spec *spec)
 		fd_close(&ends[0]);
 		return NULL;
 	}
-	scope->heir = ends[0];
-	TAILQ_FIRST(&scope->pending.open)->tag = spec->tag;
+	scope->prepared = ends[0];
 	weft_drain(scope);
 	return scope;
 }
@@ -185,14 +181,14 @@ weft_prepared(weft_scope *scope)
 	struct passed_fds hello;
 	weft_spawner *spawner;
 
-	if (scope == NULL || scope->heir == -1 || scope->owner != getpid())
+	if (scope == NULL || scope->prepared == -1 || scope->owner != getpid())
 		return fail_null(EINVAL);
 	if (scope->counters.ended[WEFT_COMPLETED] == 0)
 		return fail_null(scope->consumed == 0 ? EAGAIN : ECANCELED);
-	if (child_await_hello(scope->heir, -1, &hello, 1) == -1)
+	if (child_await_hello(scope->prepared, -1, &hello, 1) == -1)
 		return NULL;
-	spawner = spawner_adopt(scope->heir, hello.fds[HELLO_PIDFD]);
-	scope->heir = -1;
+	spawner = spawner_adopt(scope->prepared, hello.fds[HELLO_PIDFD]);
+	scope->prepared = -1;
 	return spawner;
 }
 

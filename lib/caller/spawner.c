@@ -73,7 +73,7 @@ weft_spawner *
 weft_spawner_new(void)
 {
 	struct passed_fds hello;
-	int requests = child_fork(SOCK_SEQPACKET, become_spawner, NULL, &hello, 1);
+	int requests = child_fork(become_spawner, NULL, &hello, 1);
 
 	return requests != -1 ? spawner_adopt(requests, hello.fds[HELLO_PIDFD]) : NULL;
 }
@@ -121,21 +121,21 @@ explain_failure(const weft_spawner *spawner)
 
 int
 spawner_fork_scope(
-    const weft_spawner *spawner, const struct request *request, struct passed_fds *hello)
+    const weft_spawner *spawner, const struct run_setup *setup, struct passed_fds *hello)
 {
 	ssize_t sent;
 	int ends[2];
 
 	if (!is_same_user(spawner))
 		return fail(EPERM);
-	if (fd_socket_pair(SOCK_STREAM, ends) == -1)
+	if (fd_socket_pair(SOCK_SEQPACKET, ends) == -1)
 		return -1;
 	process_signal(spawner->pidfd, SIGCONT);
 	sent = message_send(
 	    spawner->requests, "", 1, &(struct passed_fds){ .count = 1, .fds = { ends[1] } }, 0);
 	fd_close(&ends[1]);
 	/* A scope that hangs up in mid-request has left its reason to be read. */
-	if (sent != -1 && (request_send(ends[0], request) == 0 || errno == EPIPE) &&
+	if (sent != -1 && (run_setup_send(ends[0], setup) == 0 || errno == EPIPE) &&
 	    child_await_hello(ends[0], spawner->pidfd, hello, HELLO_COUNT) == 0)
 		return ends[0];
 	fd_close(&ends[0]);

@@ -6,7 +6,7 @@
 
 #include "base/message.h"
 #include "proto/code_map.h"
-#include "proto/request.h"
+#include "proto/run_setup.h"
 
 struct weft_spawner {
 	atomic_size_t references;
@@ -23,6 +23,6 @@ weft_spawner *spawner_hold(weft_spawner *spawner); /* accepts NULL */
 
 /* Returns the channel to a new scope that has said hello, or -1. */
 int spawner_fork_scope(
-    const weft_spawner *spawner, const struct request *request, struct passed_fds *hello);
+    const weft_spawner *spawner, const struct run_setup *setup, struct passed_fds *hello);
 
 #endif

@@ -60,7 +60,7 @@ make_private(struct task_list **place)
 int
 task_list_add(struct task_list **list, const weft_spec *spec)
 {
-	if (make_private(list) == -1 || job_pack(&(*list)->jobs, spec, (*list)->count, 0) == NULL)
+	if (make_private(list) == -1 || job_pack(&(*list)->jobs, spec, (*list)->count) == NULL)
 		return -1;
 	(*list)->count++;
 	(*list)->has_args |= spec->arg != NULL;

@@ -40,5 +40,6 @@ broker_end_task(struct broker_state *broker_state, struct report *report)
 	if (broker_state == NULL || !atomic_exchange(&broker_state->has_killed_worker, false))
 		return;
 	report->status = W_EXITCODE(0, SIGSYS);
-	report->usage.fatal_call = (int64_t)atomic_load(&broker_state->fatal_call) + 1;
+	report->usage.has_fatal_call = true;
+	report->usage.fatal_call = atomic_load(&broker_state->fatal_call);
 }

@@ -2,7 +2,7 @@
 #ifndef KEEPER_BROKER_HOLD_H
 #define KEEPER_BROKER_HOLD_H
 
-#include "worker/image.h"
+#include "worker/parent.h"
 
 /* Returns the task's number, by which its worker tells the broker of its grants. */
 uint64_t broker_begin_task(struct broker_state *broker_state);

@@ -2,23 +2,7 @@
 #ifndef KEEPER_KEEPER_H
 #define KEEPER_KEEPER_H
 
-#include "keeper/mounts.h"
-#include "keeper/private_tmp.h"
-
-/* What the scope, or a broker, hands to a keeper that it has just forked. */
-struct keeper_start {
-	struct image *image;
-	int control, lifeline, watchdog;
-	char cgroup[CGROUP_NAME_SIZE];
-	char tmp[TMP_NAME_SIZE]; /* empty if the run has no private directories */
-	gate *gate;
-	int broker, broker_switch; /* -1 without a broker */
-	struct broker_state *broker_state;
-	int outside;          /* for KEEPER_OUTSIDE, or -1 */
-	uint64_t fingerprint; /* see sandbox/replaced.h */
-	struct job *job;      /* for mounts_make */
-	int error;            /* an errno, if its set-up has gone wrong already */
-};
+#include "keeper/setup.h"
 
 _Noreturn void keeper_main(const struct keeper_start *start);
 

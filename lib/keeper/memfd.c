@@ -18,15 +18,29 @@ struct memfd {
 };
 
 void
-memfd_note_given(struct given_files *given, const struct launch *launch)
+memfd_note_given(
+    struct given_files *given, const struct launch *launch, uint64_t input_size, int value_file)
 {
 	struct stat status;
 
+	given->input_size = input_size;
+	given->value_file = value_file;
 	given->count = 0;
 	for (size_t i = 0; i < launch->count; i++)
 		if (fcntl(launch->moves[i].fd, F_GET_SEALS) != -1 &&
 		    fstat(launch->moves[i].fd, &status) == 0)
 			given->inodes[given->count++] = status.st_ino;
+}
+
+uint64_t
+memfd_transport_bytes(const struct given_files *given)
+{
+	uint64_t bytes = given->input_size > 0 ? given->input_size + (uint64_t)getpagesize() : 0;
+	struct stat status;
+
+	if (given->value_file != -1 && fstat(given->value_file, &status) == 0)
+		bytes += (uint64_t)status.st_blocks * S_BLKSIZE;
+	return bytes;
 }
 
 static bool

@@ -135,6 +135,13 @@ memory_add(struct memory_sum *sum, const struct memory_use *use)
 	sum->most_shared = MAX(sum->most_shared, excess(use->gained, use->sole));
 }
 
+void
+memory_exempt(struct memory_sum *sum, uint64_t bytes)
+{
+	sum->all.unknown = excess(sum->all.unknown, excess(bytes, sum->all.shmem));
+	sum->all.shmem = excess(sum->all.shmem, bytes);
+}
+
 struct memory_range
 memory_total(const struct memory_sum *sum, uint64_t files)
 {

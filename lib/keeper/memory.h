@@ -35,6 +35,8 @@ uint64_t memory_of_keeper(void);
 void memory_lower(struct memory_use *use, const struct process *process, uint64_t inherited);
 
 void memory_add(struct memory_sum *sum, const struct memory_use *use);
+/* Leaves out so many bytes of the shared mappings, which the sums do not tell apart. */
+void memory_exempt(struct memory_sum *sum, uint64_t bytes);
 /* files is the bytes that the task holds in memfds and in its own /tmp. */
 struct memory_range memory_total(const struct memory_sum *sum, uint64_t files);
 

@@ -38,9 +38,10 @@ meter_init(struct parent *parent)
 }
 
 int
-meter_begin(struct meter *meter, struct parent *parent, const struct amounts *limits,
+meter_begin(struct meter *meter, struct parent *parent, const struct order *order,
     const struct launch *launch, const struct mounts *mounts)
 {
+	const struct amounts *limits = &order->limits;
 	int directory = parent->fds[KEEPER_CGROUP];
 
 	*meter = (struct meter){ .limits = *limits,
@@ -51,7 +52,8 @@ meter_begin(struct meter *meter, struct parent *parent, const struct amounts *li
 	if (has_limits(limits))
 		meter->due_at = clock_now() + meter->period;
 	if (limits->of[LIMIT_MEMORY] != 0)
-		memfd_note_given(&meter->given, launch);
+		memfd_note_given(
+		    &meter->given, launch, order->input_file_size, parent->fds[KEEPER_VALUE]);
 	return directory == -1 ? 0 :
 	                         cgroup_create(directory, parent->cgroup, limits->of[LIMIT_MEMORY],
 	                             limits->of[LIMIT_PIDS]);

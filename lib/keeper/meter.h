@@ -6,7 +6,8 @@
 #include "keeper/mounts.h"
 #include "keeper/sample.h"
 #include "keeper/task_procs.h"
-#include "worker/image.h"
+#include "worker/launch.h"
+#include "worker/parent.h"
 
 /* The last detailed reading of the task's memory. */
 struct measurement {
@@ -35,7 +36,7 @@ struct meter {
 int meter_init(struct parent *parent);
 
 /* Before the worker is started.  It makes the task's cgroup, if the run uses cgroups. */
-int meter_begin(struct meter *meter, struct parent *parent, const struct amounts *limits,
+int meter_begin(struct meter *meter, struct parent *parent, const struct order *order,
     const struct launch *launch, const struct mounts *mounts);
 
 /* Checks the task if that is due, and kills it if it has broken a limit. */

@@ -8,7 +8,7 @@
 #define KEEPER_MOUNTS_H
 
 #include "proto/job.h"
-#include "worker/image.h"
+#include "worker/parent.h"
 
 /* /tmp or /dev/shm, as it was when new. */
 struct scratch {

@@ -2,7 +2,7 @@
 #ifndef KEEPER_PRIVATE_TMP_H
 #define KEEPER_PRIVATE_TMP_H
 
-#include "worker/image.h"
+#include "worker/parent.h"
 
 enum { TMP_NAME_SIZE = 24 };
 

@@ -191,6 +191,7 @@ sum_memory(struct sample *sample, const struct given_files *given, uint64_t inhe
 			memfd_collect(&memfds, &thread);
 		fd_close(&thread.directory);
 	}
+	memory_exempt(&sum, memfd_transport_bytes(given));
 	files = memfd_total(&memfds, given);
 	sample->files = MIN(sample->files, files);
 	return sum;

@@ -2,7 +2,8 @@
 #ifndef KEEPER_SPAWN_H
 #define KEEPER_SPAWN_H
 
-#include "worker/image.h"
+#include "worker/launch.h"
+#include "worker/parent.h"
 
 #define KEEPER_NAME "weft-keeper"
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "keeper/value_file.h"
 #include "worker/function.h"
 #include "worker/worker.h"
 
@@ -53,6 +54,7 @@ fork_standby(struct standby *standby, struct parent *parent)
 	standby->is_due = false;
 	if (ends[0] == -1 && fd_socket_pair(SOCK_SEQPACKET, ends) == -1)
 		return;
+	value_file_open(parent);
 	if ((pid = fork()) == 0)
 		stand_by(parent);
 	if (pid != -1)
@@ -128,7 +130,7 @@ standby_launch(struct standby *standby, const struct parent *parent, const struc
 }
 
 void
-standby_void_launch(struct parent *parent)
+standby_discard_launch(struct parent *parent)
 {
 	fd_close_all(&parent->fds[KEEPER_LAUNCHES], 2);
 }

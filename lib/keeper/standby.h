@@ -6,7 +6,8 @@
 #ifndef KEEPER_STANDBY_H
 #define KEEPER_STANDBY_H
 
-#include "worker/image.h"
+#include "worker/launch.h"
+#include "worker/parent.h"
 
 struct standby {
 	pid_t pid;      /* 0 if there is none */
@@ -27,7 +28,7 @@ pid_t standby_launch(
     struct standby *standby, const struct parent *parent, const struct launch *launch);
 
 /* For when a worker has died, perhaps before it read its launch. */
-void standby_void_launch(struct parent *parent);
+void standby_discard_launch(struct parent *parent);
 void standby_dismiss(struct standby *standby);
 
 #endif

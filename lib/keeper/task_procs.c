@@ -29,7 +29,7 @@ task_procs_begin(struct task_procs *procs, pid_t worker, bool is_command)
 	*procs = (struct task_procs){
 		.tree = procs->tree,
 		.signals = procs->signals,
-		.heir = procs->heir,
+		.spawner = procs->spawner,
 		.has_grace = procs->has_grace,
 		.worker = worker,
 		.is_command = is_command,
@@ -166,13 +166,14 @@ task_procs_obey(struct task_procs *procs, enum order_type order, bool has_return
 }
 
 static bool
-is_heir(pid_t pid, void *context)
+is_new_spawner(pid_t pid, void *context)
 {
 	struct task_procs *procs = context;
 
-	if (procs->heir != NULL && pid == *procs->heir && procs->reaped && !procs->report.killed)
-		procs->report.heir = pid;
-	return pid == procs->report.heir;
+	if (procs->spawner != NULL && pid == *procs->spawner && procs->reaped &&
+	    !procs->report.killed)
+		procs->report.spawner = pid;
+	return pid == procs->report.spawner;
 }
 
 bool
@@ -182,7 +183,7 @@ task_procs_sweep(struct task_procs *procs)
 
 	procs->is_being_killed = true;
 	while (reap(procs)) {
-		if (!tree_kill_children(procs->tree, procs->worker, is_heir, procs))
+		if (!tree_kill_children(procs->tree, procs->worker, is_new_spawner, procs))
 			return !reap(procs);
 		poll(&signals, 1, SWEEP_PATIENCE_MS);
 		procs->report.retiring |= process_told_to_end(procs->signals);

@@ -2,7 +2,7 @@
 #ifndef KEEPER_TIMEOUT_TRACE_H
 #define KEEPER_TIMEOUT_TRACE_H
 
-#include "worker/image.h"
+#include "worker/parent.h"
 
 /* Returns with the answer, or when the run's wait is up.  worker must not have been reaped. */
 void timeout_trace_ask(const struct parent *parent, pid_t worker);

@@ -1,6 +1,7 @@
 /*
- * What the scope sends to the caller.  Jobs (job.h) go down a stream socket, the channel, and these
- * frames come back up it.  Both ends run the same program, so structures travel as they are.
+ * What comes up a channel to the caller: from the scope, or from a worker that has a direct one.
+ * A frame may be cut anywhere between two packets.  Both ends run the same program, so structures
+ * travel as they are.
  */
 #ifndef PROTO_FRAME_H
 #define PROTO_FRAME_H
@@ -11,13 +12,16 @@ enum frame_type {
 	FRAME_VALUE, /* these three are pieces for the caller to store */
 	FRAME_STDOUT,
 	FRAME_STDERR,
-	FRAME_TRACE, /* a vetted_trace, just ahead of the outcome */
+	FRAME_VALUE_FILE, /* the rest of the value is in a sealed file, which has been sent ahead */
+	FRAME_TRACE,      /* a vetted_trace, just ahead of the outcome */
+	FRAME_OUTCOME,    /* a summary, or from a worker perhaps a traced_summary */
+	FRAME_LAST_OUTCOME, /* from a merge's worker, as are the next two: its source has died */
+	FRAME_IDLE, /* it gives back a uint32_t of credits, and wants none until it is ready */
+	FRAME_READY,
 	FRAME_EVENT, /* plus a weft_event_type */
-	FRAME_OUTCOME = FRAME_EVENT + 16,
-	FRAME_RECEIPT, /* for a job's descriptors; their number stands in place of the index */
 };
 
-enum { STORED_COUNT = FRAME_TRACE, FRAME_MAX = 64 << 10 };
+enum { STORED_COUNT = FRAME_VALUE_FILE, FRAME_MAX = 64 << 10, FRAME_PACKET_MAX = 96 << 10 };
 
 struct frame {
 	uint32_t type;
@@ -41,7 +45,7 @@ struct usage {
 	int64_t cpu;
 	uint64_t peak_rss, leftovers, peak_memory;
 	uint64_t quota_limit, quota_reached;
-	int64_t fatal_call; /* its number plus 1, if the sandbox stopped the task for it */
+	int32_t has_fatal_call, fatal_call; /* for which the sandbox stopped the task */
 };
 
 struct verdict {

@@ -5,8 +5,9 @@
 #include "base/message.h"
 
 enum {
-	HELLO_PIDFD,    /* a host that reaps could lose the pid before opening one itself */
-	HELLO_LIFELINE, /* held by the scope and its keepers, so it hangs up when all are gone */
+	HELLO_PIDFD,       /* a host that reaps could lose the pid before opening one itself */
+	HELLO_LIFELINE,    /* held by the scope and its keepers, so it hangs up when all are gone */
+	HELLO_ATTACHMENTS, /* see request.h; values that are files come back the same way */
 	HELLO_SHARED,
 	HELLO_COUNT
 };

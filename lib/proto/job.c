@@ -79,7 +79,7 @@ lay_out(struct job *job, const weft_spec *spec)
 	struct amounts limits = limits_in(spec);
 
 	if (spec->grants != NULL) {
-		job->refusal = (uint16_t)spec->grants->error;
+		job->error = (uint16_t)spec->grants->error;
 		job->flags |= JOB_GRANTS;
 		text += spec->grants->grants_size + 1;
 	}
@@ -118,7 +118,7 @@ put_grants(char *end, const weft_sandbox *sandbox)
 
 /* The padding is zeroed, or it would carry pieces of earlier tasks to this one's worker. */
 static void
-fill(struct job *job, const weft_spec *spec, size_t omitted)
+fill_head(struct job *job, const weft_spec *spec)
 {
 	char *start = (char *)job, *end = (char *)job_descriptors(job);
 
@@ -133,17 +133,13 @@ fill(struct job *job, const weft_spec *spec, size_t omitted)
 	end = put_strings(end, spec->argv, job->argument_count);
 	end = put_strings(end, spec->environment, job->variable_count);
 	memset(end, 0, (size_t)(start + job->input_offset - end));
-	end = start + job->input_offset;
-	if (job->input_size > 0)
-		end = mempcpy(
-		    end, (const char *)spec->input.data + omitted, job->input_size - omitted);
-	memset(end, 0, job->size - job->input_offset - job->input_size);
 }
 
-struct job *
-job_pack(struct buffer *buffer, const weft_spec *spec, size_t index, size_t omitted)
+static struct job *
+pack(struct buffer *buffer, const weft_spec *spec, size_t index, bool with_input)
 {
 	struct job header = { .index = index }, *job;
+	size_t size;
 
 	if (check_spec(spec) == -1 || lay_out(&header, spec) == -1)
 		return NULL;
@@ -156,12 +152,28 @@ job_pack(struct buffer *buffer, const weft_spec *spec, size_t index, size_t omit
 	if (spec->environment != NULL)
 		header.flags |= JOB_ENVIRONMENT;
 
-	if ((job = buffer_reserve(buffer, header.size - omitted)) == NULL)
+	size = with_input ? header.size : header.input_offset;
+	if ((job = buffer_reserve(buffer, size)) == NULL)
 		return NULL;
 	*job = header;
-	fill(job, spec, omitted);
-	buffer_commit(buffer, job->size - omitted);
+	fill_head(job, spec);
+	if (size > job->input_offset)
+		memset(mempcpy((char *)job + job->input_offset, spec->input.data, job->input_size),
+		    0, size - job->input_offset - job->input_size);
+	buffer_commit(buffer, size);
 	return job;
+}
+
+struct job *
+job_pack(struct buffer *buffer, const weft_spec *spec, size_t index)
+{
+	return pack(buffer, spec, index, true);
+}
+
+struct job *
+job_pack_head(struct buffer *buffer, const weft_spec *spec, size_t index)
+{
+	return pack(buffer, spec, index, false);
 }
 
 static char *

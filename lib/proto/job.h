@@ -10,7 +10,8 @@
  *	the input and a NUL, if there is any
  *	padding, up to size
  *
- * Behind an input, a last byte other than 0 is the errno for which the input could not be sent.
+ * The head is all that comes before the input.  A large input travels apart from its head, in a
+ * sealed file that holds the NUL too.
  */
 #ifndef PROTO_JOB_H
 #define PROTO_JOB_H
@@ -25,6 +26,8 @@ enum {
 	JOB_ENVIRONMENT = 1 << 1,
 	JOB_LIMITS = 1 << 2,
 	JOB_GRANTS = 1 << 3,
+	JOB_DIRECT = 1 << 4,     /* a direct channel goes with it; see worker/direct.h */
+	JOB_INPUT_FILE = 1 << 5, /* set by the scope */
 };
 
 struct job {
@@ -35,7 +38,7 @@ struct job {
 	int64_t timeout; /* 0 for the run's */
 	uint32_t size, input_offset, input_size;
 	uint32_t argument_count, variable_count;
-	uint16_t refusal; /* an errno that keeps it from starting; ECANCELED if it was abandoned */
+	uint16_t error; /* of its grants, which keeps it from starting */
 	uint8_t descriptor_count, flags;
 };
 
@@ -49,10 +52,11 @@ struct job_strings {
 extern const weft_bytes no_bytes;
 
 /*
- * Checks the spec and appends its block.  The result is valid until the buffer next changes.
- * The first omitted bytes of the input are left out; their number must keep the alignment.
+ * These check the spec, and append its block or only the head.  The result is valid until the
+ * buffer next changes.
  */
-struct job *job_pack(struct buffer *buffer, const weft_spec *spec, size_t index, size_t omitted);
+struct job *job_pack(struct buffer *buffer, const weft_spec *spec, size_t index);
+struct job *job_pack_head(struct buffer *buffer, const weft_spec *spec, size_t index);
 
 /* pointers must have room for job_pointer_count of them. */
 struct job_strings job_unpack(const struct job *job, char **pointers);
@@ -71,10 +75,11 @@ job_pointer_count(const struct job *job)
 	return (size_t)job->argument_count + job->variable_count + 2;
 }
 
-static inline int
-job_input_error(const struct job *job)
+/* How much of the block its worker reads.  A command's input goes to its stdin instead. */
+static inline size_t
+job_size_for_worker(const struct job *job)
 {
-	return job->input_size > 0 ? ((const uint8_t *)job)[job->size - 1] : 0;
+	return job->fn == NULL || (job->flags & JOB_INPUT_FILE) ? job->input_offset : job->size;
 }
 
 /* The task's own, or NULL. */

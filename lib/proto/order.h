@@ -1,7 +1,7 @@
 /*
  * What the scope says to a slot, and hears back.  Orders and reports are packets on the keeper's
- * control socket.  Jobs go down one pipe and a function's records come up another; both pipes serve
- * task after task for as long as each ends cleanly.
+ * control socket.  Jobs go down another socket, and a function's records come up a pipe.  Those two
+ * serve task after task for as long as each ends cleanly.
  */
 #ifndef PROTO_ORDER_H
 #define PROTO_ORDER_H
@@ -25,12 +25,13 @@ enum order_type {
 	ORDER_KILL,
 };
 
-/* In place of a number: the descriptor is the slot's new pipe. */
+/* In place of a number: the descriptor is the slot's new end for that. */
 enum { AS_JOBS = -1, AS_RECORDS = -2 };
 
 struct order {
 	enum order_type type;
 	struct amounts limits;
+	uint64_t input_file_size; /* which the memory limit leaves out */
 	bool may_shorten_slice;
 	bool settles;    /* on a CPU; see worker/placement.h */
 	bool is_crowded; /* more tasks are running than there are CPUs */
@@ -46,7 +47,7 @@ enum report_type {
 	REPORT_LINGERING,
 	REPORT_DISMISSED, /* what an ended command left behind has had SIGTERM */
 	REPORT_STALLING,  /* the task has held the lock of one of its pipes */
-	REPORT_DONE,      /* none of the task's processes is left */
+	REPORT_DONE,      /* none of the task's processes is left; its value file may be passed */
 };
 
 struct report {
@@ -60,7 +61,9 @@ struct report {
 	bool had_returned;    /* the result was in the mailbox before either */
 	bool has_trace;       /* which follows in place of any records */
 	weft_resource broken; /* if usage has a quota_limit: which one that is */
-	pid_t heir;           /* has been spared; see struct settings */
+	pid_t spawner;        /* that the task has prepared, and that has been spared */
+	bool left_threads;    /* so it could not prepare one */
+	int value_error; /* the errno with which its value file could not be passed */
 	struct usage usage;
 };
 
@@ -81,10 +84,12 @@ enum inquiry { INQUIRY_NONE, INQUIRY_ASKED, INQUIRY_ANSWERED };
  */
 struct mailbox {
 	int send_error;
-	pid_t heir;
-	atomic_uint size;   /* of the records, set when they are all there */
-	atomic_int worker;  /* a function's, which it must tell from the copies that it forks */
-	atomic_int inquiry; /* into where it is stuck */
+	pid_t spawner;
+	int left_threads;    /* no bool, since a worker could store any bits in it */
+	uint64_t value_size; /* if the value ends in the value file; otherwise 0 */
+	atomic_uint size;    /* of the records, set when they are all there */
+	atomic_int worker;   /* a function's, which it must tell from the copies that it forks */
+	atomic_int inquiry;  /* into where it is stuck */
 	struct long_report last;
 };
 

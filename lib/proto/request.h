@@ -1,26 +1,54 @@
 /*
- * All that a new scope needs to know of a run.  One that is forked from the caller inherits it; one
- * from a spawner reads it from its channel, and finds each descriptor under the caller's number.
+ * What the caller asks of the scope.  Requests go down the channel, several to a packet, and are
+ * carried out in that order, so one about a task cannot overtake the task.  The scope always reads
+ * them at once.
+ *
+ * Descriptors go down a second socket as attachments, each just ahead of the request that announces
+ * it.  They can wait there while the scope has no room for them, and hold up only their own tasks.
  */
 #ifndef PROTO_REQUEST_H
 #define PROTO_REQUEST_H
 
-#include "base/fd.h"
-#include "proto/grants.h"
-#include "proto/settings.h"
+#include <stdalign.h>
+#include <stddef.h>
+#include <stdint.h>
 
-struct request {
-	struct settings settings;
-	struct fd_list kept; /* the descriptors named for all tasks */
-	int signal_fd, ruleset,
-	    cgroup;           /* the cancel signal, the sandbox's paths, a directory; or -1 */
-	struct grants grants; /* what the ruleset was built from */
-	const char *tmp_base; /* where private directories go, if there are any */
+enum request_type {
+	REQUEST_TASK,       /* the start of its job; any descriptors are attached */
+	REQUEST_MORE,       /* the next bytes of the job, up to the end of its input */
+	REQUEST_INPUT_FILE, /* in place of those of the input: a sealed file with them is attached
+	                     */
+	REQUEST_UNREADABLE, /* the input will not come, because it is not in the caller's memory */
+	REQUEST_REFUSAL,    /* in place of a task that is not to start: the verdict follows */
+	REQUEST_ABANDON,
+	REQUEST_HOLD,
+	REQUEST_RELEASE,
+	REQUEST_DROP_QUEUED,
+	REQUEST_LIMIT,  /* an int follows */
+	REQUEST_CREDIT, /* to a merge's worker, on its direct channel: a uint32_t follows */
 };
 
-/* It also brings what a fork would have: the directory, the outputs and a pidfd of the caller. */
-int request_send(int channel, const struct request *request);
-/* The channel may be renumbered, even if this fails. */
-int request_receive(int *channel, struct request *request, int *caller);
+/* What follows it is padded to its alignment. */
+struct request {
+	alignas(max_align_t) uint16_t type;
+	uint16_t size;
+	uint32_t mark; /* of a new task; see shared_state.h */
+	uint64_t index;
+};
+
+enum { REQUEST_MAX = 48 << 10, REQUEST_PACKET_MAX = 64 << 10 };
+
+struct attachment {
+	uint64_t index;
+	uint32_t announced_by; /* the request_type */
+	uint32_t count;        /* of its descriptors */
+};
+
+static inline size_t
+request_span(size_t size)
+{
+	return sizeof(struct request) +
+	    ((size + alignof(struct request) - 1) & -alignof(struct request));
+}
 
 #endif

@@ -1,4 +1,4 @@
-/* A run's settings as the scope needs them.  They hold no pointers, so they travel as they are. */
+/* A run's settings as the scope needs them.  They point at no data, so they travel as they are. */
 #ifndef PROTO_SETTINGS_H
 #define PROTO_SETTINGS_H
 
@@ -29,6 +29,9 @@ struct settings {
 	bool file_quota_binds;          /* there is one, and no tighter limit of the caller's */
 	uint64_t reuse;                 /* tasks per worker */
 	uint64_t seeds[2];              /* of the tasks' random sequences; see base/sequence.h */
+	/* In a run that prepares a spawner: called in place of its one task; see caller/prepare.c.
+	 */
+	weft_fn *prepare;
 	int limit;
 	pid_t caller;
 	weft_policy policy;
@@ -37,7 +40,6 @@ struct settings {
 	bool is_contained;
 	bool has_private_tmp;
 	bool reports_starts;
-	bool has_heir;    /* its one task leaves a spawner behind, which is to be spared */
 	bool never_waits; /* its tasks need each other, so none can wait for another's end */
 };
 

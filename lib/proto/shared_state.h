@@ -1,6 +1,7 @@
 /*
- * Memory that caller and scope share.  What is written here cannot queue behind a large job, and
- * outlasts the scope.  The caller sends a byte down the lifeline to make the scope look.
+ * Memory that caller and scope share.  It is for what a signal handler may ask, for figures that
+ * are not worth a wake-up, and for what must outlast the scope.  After changing a flag, the caller
+ * sends a byte down the lifeline to make the scope look.
  */
 #ifndef PROTO_SHARED_STATE_H
 #define PROTO_SHARED_STATE_H
@@ -10,39 +11,39 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { WISH_RING = 4096, SMALL_RING = 32 };
-
-/* An entry of the ring is an index with one of these above it. */
-enum wish { WISH_ABANDON, WISH_HOLD, WISH_RELEASE };
-enum { WISH_SHIFT = 62 };
-
-/* A copy of the frames that the scope is holding back.  Positions count all that it ever sent. */
-struct gathered {
-	alignas(8) _Atomic uint64_t start, end;
-	char bytes[8 << 10];
-};
+/*
+ * The caller gives each task that it sends a mark, which no other outstanding task has.  The scope
+ * writes there before it lets any of the task's code run, so that a task whose mark is still clear
+ * is certain never to have started, even if the scope has been killed.
+ */
+enum { MOST_MARKS = 1 << 18 };
+enum { MARK_CLEAR, MARK_FOLLOWING /* with a reused worker */ }; /* or else the time of its start */
 
 struct shared_state {
-	atomic_size_t started;           /* no task from this index up has run any code */
 	atomic_size_t running, finished; /* tasks: now, and so far */
 	atomic_int stopped;              /* the weft_cause, once the scope has stopped the run */
+	atomic_size_t descriptors_taken; /* by the scope, from attachments */
 
-	atomic_int limit; /* 0 until it is changed */
-	atomic_int stop;  /* the weft_cause for which the caller wants it stopped */
+	atomic_int stop; /* the weft_cause for which the caller wants it stopped */
 	atomic_bool cancelled, hurry, paused, closing;
-	atomic_bool sends_descriptors; /* some job has had its own */
+	atomic_size_t values_taken; /* by the caller, of those sent as files */
 
-	/* A ring of wishes for single tasks.  The scope sends a receipt when it has taken some. */
-	atomic_size_t wishes_posted, wishes_taken;
-	size_t ring_size;
-	uint64_t wishes[WISH_RING];
-	struct gathered gathered; /* not with a small ring */
+	size_t mark_count; /* less than the most only under a limit on the size of files */
+	alignas(8) _Atomic int64_t marks[MOST_MARKS];
 };
 
-static inline struct gathered *
-shared_gathered(struct shared_state *shared)
+static inline void
+shared_set_mark(struct shared_state *shared, uint32_t mark, int64_t value)
 {
-	return shared->ring_size == WISH_RING ? &shared->gathered : NULL;
+	if (mark < shared->mark_count)
+		atomic_store(&shared->marks[mark], value);
+}
+
+/* A task beyond the last mark may always have started. */
+static inline int64_t
+shared_mark(const struct shared_state *shared, uint32_t mark)
+{
+	return mark < shared->mark_count ? atomic_load(&shared->marks[mark]) : MARK_FOLLOWING;
 }
 
 #endif

@@ -1,8 +1,9 @@
 #include "scope/attempt.h"
 
-#include <errno.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/sealed.h"
 #include "base/wipe.h"
 
 void
@@ -14,6 +15,7 @@ attempt_begin(struct attempt *attempt, struct scope *scope, struct entry *entry)
 		.evidence.is_function = entry->job->fn != NULL,
 		.started_at = scope->now,
 	};
+	shared_set_mark(scope->shared, entry->mark, scope->now);
 }
 
 void
@@ -86,6 +88,7 @@ attempt_take_records(struct attempt *attempt, weft_bytes *input)
 		    record_parse(&attempt->parser, attempt->entry->ticket.index, input, &piece);
 
 		if (parsed == PARSED_VALUE) {
+			attempt->value_size += piece.size;
 			store(attempt, FRAME_VALUE, piece);
 		} else if (parsed == PARSED_GARBAGE) {
 			attempt_fault(attempt, WEFT_CAUSE_SYSTEM, EPROTO);
@@ -99,6 +102,38 @@ attempt_take_records(struct attempt *attempt, weft_bytes *input)
 		}
 	}
 	return NULL;
+}
+
+/* The file has a gap for the start of the value, which came as records, and a byte for its NUL. */
+static int
+pass_on_file(struct attempt *attempt, int file)
+{
+	struct scope *scope = attempt->scope;
+	uint64_t room = scope->settings->quota[WEFT_OUTPUT_BYTES] - attempt->stored;
+	uint64_t start = attempt->value_size;
+	int64_t size = sealed_size(file);
+
+	if (size == -1)
+		return -1;
+	if ((uint64_t)size <= start)
+		return fail(EPROTO);
+	if ((uint64_t)size - 1 - start <= room)
+		return reply_add_file(&scope->reply, scope->shared, attempt->entry->ticket.index,
+		    file, start, (uint64_t)size - 1);
+	attempt_fault(attempt, WEFT_CAUSE_QUOTA, WEFT_OUTPUT_BYTES);
+	return 0;
+}
+
+void
+attempt_take_value_file(struct attempt *attempt, int file)
+{
+	int error = attempt->evidence.report.value_error;
+
+	if ((file != -1 || error != 0) &&
+	    verdict_from(&attempt->evidence, attempt->scope->settings).cause ==
+	        WEFT_CAUSE_RETURNED &&
+	    (error != 0 || pass_on_file(attempt, file) == -1))
+		attempt_fault(attempt, WEFT_CAUSE_SYSTEM, error != 0 ? error : errno);
 }
 
 void

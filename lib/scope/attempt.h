@@ -12,8 +12,9 @@ struct attempt {
 	struct evidence evidence;
 	struct record_parser parser;
 	int64_t started_at;
-	uint64_t stored; /* bytes, against the quota */
-	bool was_asked;  /* where it is stuck */
+	uint64_t stored;     /* bytes, against the quota */
+	uint64_t value_size; /* of those, the ones that came as records */
+	bool was_asked;      /* where it is stuck */
 };
 
 void attempt_begin(struct attempt *attempt, struct scope *scope, struct entry *entry);
@@ -29,7 +30,8 @@ void attempt_take_report(struct attempt *attempt, const struct report *report, w
 
 /* For a task that is about to be stopped.  True at most once. */
 bool attempt_wants_trace(struct attempt *attempt);
-/* When all the evidence is in.  A trace that does not bear on the verdict is dropped. */
+/* These two are for when all the evidence is in.  What does not bear on the verdict is dropped. */
+void attempt_take_value_file(struct attempt *attempt, int file);
 void attempt_take_trace(const struct attempt *attempt, const struct trace *trace);
 
 struct summary attempt_sum_up(const struct attempt *attempt, bool is_worker_reused);

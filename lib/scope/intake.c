@@ -1,207 +1,261 @@
-/*
- * A job's descriptors travel with its first byte, and the kernel ends a read there.  So those that
- * come with a read belong to the job that it leaves unfinished.
- */
 #include "scope/intake.h"
 
 #include <errno.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/param.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
-enum { READ_SIZE = 64 << 10 };
+#include "proto/request.h"
+
+enum { PACKETS_PER_ROUND = 16 };
 enum { DESCRIPTORS_TO_START = 14 }; /* for a new slot with all its pipes */
 
-int
-intake_init(struct intake *intake, struct scope *scope)
-{
-	*intake =
-	    (struct intake){ .scope = scope, .bytes.is_nofork = true, .abandoned.is_nofork = true };
-	return buffer_reserve(&intake->bytes, READ_SIZE * 2) != NULL ? 0 : -1;
-}
-
 static int
-abandon_ahead(struct intake *intake, size_t index)
+listen_on(struct intake *intake, int socket)
 {
-	size_t at = index - intake->next_index, known = buffer_size(&intake->abandoned);
-	char *room;
+	watch_close(&intake->requests);
+	intake->requests.fd = socket;
+	return watch_for(&intake->requests, EPOLLIN);
+}
 
-	if (at >= known) {
-		if ((room = buffer_reserve(&intake->abandoned, at + 1 - known)) == NULL)
-			return -1;
-		memset(room, 0, at + 1 - known);
-		buffer_commit(&intake->abandoned, at + 1 - known);
-	}
-	buffer_data(&intake->abandoned)[at] = 1;
-	return 0;
+int
+intake_init(struct intake *intake, struct pool *pool, int channel, int attachments)
+{
+	struct scope *scope = pool->scope;
+
+	*intake = (struct intake){ .pool = pool, .attachments = { attachments, attachments } };
+	watch_init(&intake->requests, scope->epoll, WATCH_REQUESTS, NULL);
+	if ((intake->packet = nofork_alloc(&scope->heap, REQUEST_PACKET_MAX)) == NULL)
+		return -1;
+	return listen_on(intake, channel);
+}
+
+/* ---- Jobs ---- */
+
+/* NULL if the task has ended meanwhile, or is about to. */
+static struct entry *
+find(struct scope *scope, uint64_t index)
+{
+	return (struct entry *)scheduler_find(&scope->scheduler, (size_t)index);
 }
 
 static void
-refuse_arriving(struct intake *intake, int error)
+enqueue_if_whole(struct scope *scope, struct entry *entry)
 {
-	scope_refuse(intake->scope, intake->arriving->ticket.index, error);
-	entry_free(intake->scope, intake->arriving);
-	intake->arriving = NULL;
-}
+	const struct job *job = entry->job;
 
-struct entry *
-intake_abandon(struct intake *intake, size_t index)
-{
-	struct scope *scope = intake->scope;
-
-	if (index >= intake->next_index) {
-		scope->is_ending |= abandon_ahead(intake, index) == -1;
-	} else if (intake->arriving != NULL && intake->arriving->ticket.index == index) {
-		refuse_arriving(intake, ECANCELED);
-	}
-	return (struct entry *)scheduler_find(&scope->scheduler, index);
-}
-
-static bool
-is_abandoned(const struct intake *intake, size_t index)
-{
-	size_t at = index - intake->next_index;
-
-	return at < buffer_size(&intake->abandoned) && buffer_data(&intake->abandoned)[at] != 0;
-}
-
-/* Indexes rise, though a stream leaves gaps. */
-static void
-pass_index(struct intake *intake, size_t index)
-{
-	buffer_consume(&intake->abandoned,
-	    MIN(index + 1 - intake->next_index, buffer_size(&intake->abandoned)));
-	intake->next_index = index + 1;
-}
-
-static void
-begin_job(struct intake *intake, const struct job *job)
-{
-	struct scope *scope = intake->scope;
-	int refusal = is_abandoned(intake, (size_t)job->index) ? ECANCELED : job->refusal;
-
-	intake->missing = job->size - sizeof(*job);
-	intake->arriving = NULL;
-	pass_index(intake, (size_t)job->index);
-	if (job->descriptor_count > 0 &&
-	    reply_add(&scope->reply, FRAME_RECEIPT, job->descriptor_count, no_bytes) == -1)
-		scope->is_ending = true;
-	if (refusal == 0 && intake->passed.count != job->descriptor_count)
-		refusal = EMFILE;
-	if (refusal == 0 && (intake->arriving = entry_new(scope, job, &intake->passed)) == NULL)
-		refusal = ENOMEM;
-	if (refusal != 0) {
-		passed_fds_close(&intake->passed);
-		scope_refuse(scope, (size_t)job->index, refusal);
-	}
-}
-
-static char *
-missing_part(const struct intake *intake)
-{
-	return (char *)intake->arriving->job + intake->arriving->job->size - intake->missing;
-}
-
-static void
-advance(struct intake *intake, size_t size)
-{
-	if ((intake->missing -= size) > 0 || intake->arriving == NULL)
+	if (entry->attachments_due > 0 || entry->arrived < job->input_offset + job->input_size)
 		return;
-	if (job_input_error(intake->arriving->job) != 0)
-		refuse_arriving(intake, job_input_error(intake->arriving->job));
-	else
-		scheduler_enqueue(&intake->scope->scheduler, &intake->arriving->ticket);
-	intake->arriving = NULL;
+	/* The memory has held other tasks' bytes, and the input needs its NUL. */
+	if (entry->input_file == -1)
+		memset((char *)job + entry->arrived, 0, job->size - entry->arrived);
+	scheduler_enqueue(&scope->scheduler, &entry->ticket);
 }
 
 static void
-parse(struct intake *intake)
+take_more(struct scope *scope, struct entry *entry, const struct request *request)
 {
-	struct buffer *bytes = &intake->bytes;
+	memcpy((char *)entry->job + entry->arrived, request + 1, request->size);
+	entry->arrived += request->size;
+	enqueue_if_whole(scope, entry);
+}
 
-	while (buffer_size(bytes) >= (intake->missing > 0 ? 1 : sizeof(struct job))) {
-		if (intake->missing == 0) {
-			struct job job;
+static void
+take_task(struct intake *intake, const struct request *request)
+{
+	const struct job *job = (const struct job *)(request + 1);
+	bool has_attachment = job->descriptor_count > 0 || (job->flags & JOB_DIRECT);
+	struct scope *scope = intake->pool->scope;
+	struct entry *entry = entry_new(scope, job);
 
-			memcpy(&job, buffer_data(bytes), sizeof(job));
-			buffer_consume(bytes, sizeof(job));
-			begin_job(intake, &job);
-		}
+	intake->attachments_due += has_attachment;
+	if (entry == NULL) {
+		scope_refuse(scope, (size_t)job->index,
+		    (struct verdict){ WEFT_NEVER_STARTED, WEFT_CAUSE_SYSTEM, ENOMEM });
+		return;
+	}
+	entry->mark = request->mark;
+	entry->attachments_due = has_attachment;
+	scheduler_add(&scope->scheduler, &entry->ticket);
+	take_more(scope, entry, request);
+}
 
-		size_t size = MIN(intake->missing, buffer_size(bytes));
+/* ---- Requests ---- */
 
-		if (intake->arriving != NULL)
-			memcpy(missing_part(intake), buffer_data(bytes), size);
-		buffer_consume(bytes, size);
-		advance(intake, size);
+static void
+obey_for_task(struct scope *scope, struct entry *entry, const struct request *request)
+{
+	switch (request->type) {
+	case REQUEST_MORE:
+		take_more(scope, entry, request);
+		break;
+	case REQUEST_INPUT_FILE:
+		entry->arrived += entry->job->input_size;
+		entry->attachments_due++;
+		break;
+	case REQUEST_UNREADABLE:
+		scope_drop(scope, entry, WEFT_CAUSE_SYSTEM, EFAULT);
+		break;
+	case REQUEST_ABANDON:
+		scheduler_abandon(&scope->scheduler, &entry->ticket);
+		if (entry->ticket.phase == PHASE_FOLLOWING)
+			slot_recall(entry->slot);
+		break;
+	default:
+		entry->ticket.is_held = request->type == REQUEST_HOLD;
 	}
 }
 
+static void
+obey(struct intake *intake, const struct request *request)
+{
+	struct scope *scope = intake->pool->scope;
+	struct entry *entry;
+
+	intake->attachments_due += request->type == REQUEST_INPUT_FILE;
+	if (request->type == REQUEST_TASK)
+		take_task(intake, request);
+	else if (request->type == REQUEST_REFUSAL)
+		scope_refuse(scope, (size_t)request->index, *(const struct verdict *)(request + 1));
+	else if (request->type == REQUEST_LIMIT)
+		pool_set_limit(intake->pool, *(const int *)(request + 1));
+	else if (request->type == REQUEST_DROP_QUEUED)
+		pool_drop_queued(intake->pool);
+	else if ((entry = find(scope, request->index)) != NULL)
+		obey_for_task(scope, entry, request);
+}
+
+/* Returns whether there may be another. */
 static bool
-has_room_to_start(const struct scope *scope)
+read_packet(struct intake *intake)
+{
+	struct scope *scope = intake->pool->scope;
+	const struct request *request;
+	struct passed_fds passed;
+	ssize_t size = message_receive(
+	    intake->requests.fd, intake->packet, REQUEST_PACKET_MAX, &passed, MSG_DONTWAIT);
+
+	if (size == -1 && errno == EAGAIN)
+		return false;
+	if (size == CHAIN_LINK_SIZE && passed.count == 1 && listen_on(intake, passed.fds[0]) == 0)
+		return true;
+	if (size <= CHAIN_LINK_SIZE) {
+		watch_close(&intake->requests);
+		/* Unless the caller has said that it is closing, it has died or called exec. */
+		scope->is_ending |= !atomic_load(&scope->shared->closing);
+		return false;
+	}
+	for (size_t at = 0; at < (size_t)size; at += request_span(request->size))
+		obey(intake, request = (const struct request *)(intake->packet + at));
+	return true;
+}
+
+void
+intake_read(struct intake *intake)
+{
+	for (int i = 0; i < PACKETS_PER_ROUND && read_packet(intake); i++)
+		continue;
+}
+
+/* ---- Attachments ---- */
+
+static size_t
+count_free_descriptors(const struct scope *scope, size_t most)
 {
 	struct passed_fds spare = { 0 };
-	bool has_room;
+	size_t count;
 	int fd;
 
-	while (spare.count < DESCRIPTORS_TO_START && (fd = fd_copy(scope->epoll)) != -1)
+	while (spare.count < most && (fd = fd_copy(scope->epoll)) != -1)
 		passed_fds_add(&spare, fd);
-	has_room = spare.count == DESCRIPTORS_TO_START;
+	count = spare.count;
 	passed_fds_close(&spare);
-	return has_room;
+	return count;
 }
 
-/* Some task or keeper must be there to end.  A job that was abandoned needs no descriptors. */
+/* Some task or keeper must be there to end. */
 static bool
-can_wait_for_room(const struct intake *intake, bool has_keepers)
+can_wait_for_room(const struct pool *pool)
 {
-	const struct scheduler *scheduler = &intake->scope->scheduler;
-
-	return !intake->scope->settings->never_waits &&
-	    (has_keepers || scheduler->queued.count + scheduler->running.count > 0) &&
-	    !is_abandoned(intake, intake->next_index);
+	return !pool->scope->settings->never_waits &&
+	    (pool_keepers(pool) > 0 || pool->scope->scheduler.queued.count > 0);
 }
 
-/* Descriptors that find no room are lost, so look first.  Returns how much may be read now. */
-static size_t
-safe_read_size(struct intake *intake, int channel, char *room, bool has_keepers)
+static void
+give(struct scope *scope, struct entry *entry, uint32_t announced_by, struct passed_fds *passed)
 {
-	struct scope *scope = intake->scope;
-	struct passed_fds passed;
-	ssize_t size;
-	bool fits;
+	struct job *job = entry->job;
 
-	if (!atomic_load(&scope->shared->sends_descriptors))
-		return READ_SIZE;
-	size = message_receive(channel, room, READ_SIZE, &passed, MSG_DONTWAIT | MSG_PEEK);
-	fits = !passed.is_short && (passed.count == 0 || has_room_to_start(scope));
-	passed_fds_close(&passed);
-	scope->needs_room |= !fits;
-	return fits || !can_wait_for_room(intake, has_keepers) ? (size_t)MAX(size, 1) : 0;
-}
-
-int
-intake_read(struct intake *intake, int channel, bool has_keepers)
-{
-	bool is_direct = intake->arriving != NULL && intake->missing > READ_SIZE;
-	char *room = is_direct ? missing_part(intake) : buffer_reserve(&intake->bytes, READ_SIZE);
-	size_t most =
-	    is_direct ? intake->missing : safe_read_size(intake, channel, room, has_keepers);
-	struct passed_fds passed;
-	ssize_t size;
-
-	if ((intake->scope->is_stalled = most == 0))
-		return 0;
-	size = message_receive(channel, room, most, &passed, MSG_DONTWAIT);
-	if (size <= 0)
-		return size == -1 && errno == EAGAIN ? 0 : -1;
-	if (is_direct) {
-		advance(intake, (size_t)size);
-		return 0;
+	if (announced_by == REQUEST_INPUT_FILE) {
+		entry->input_file = passed->fds[0];
+		job->flags |= JOB_INPUT_FILE;
+	} else {
+		memcpy(entry->fds, passed->fds, job->descriptor_count * sizeof(int));
+		if (job->flags & JOB_DIRECT)
+			entry->direct = passed->fds[job->descriptor_count];
 	}
-	buffer_commit(&intake->bytes, (size_t)size);
-	parse(intake);
-	if (passed.count > 0)
-		intake->passed = passed;
-	return 0;
+	passed->count = 0;
+	entry->attachments_due--;
+	enqueue_if_whole(scope, entry);
+}
+
+/*
+ * The descriptors of a packet that is only peeked at stay in the socket too, so nothing is lost if
+ * they do not fit.  One number must always stay free, for a link of a chain or a value's file.
+ * Returns whether the packet is to be taken out.
+ */
+static bool
+take_peeked(struct intake *intake, const struct attachment *attachment, struct passed_fds *passed)
+{
+	struct scope *scope = intake->pool->scope;
+	struct entry *entry = find(scope, attachment->index);
+	size_t room = passed->is_short ? 0 : count_free_descriptors(scope, DESCRIPTORS_TO_START);
+
+	if (entry != NULL && room < DESCRIPTORS_TO_START) {
+		scope->needs_room = true;
+		if (can_wait_for_room(intake->pool))
+			return false;
+	}
+	if (entry != NULL && room == 0)
+		scope_drop(scope, entry, WEFT_CAUSE_SYSTEM, EMFILE);
+	else if (entry != NULL)
+		give(scope, entry, attachment->announced_by, passed);
+	intake->attachments_due--;
+	atomic_fetch_add(&scope->shared->descriptors_taken, (size_t)attachment->count);
+	return true;
+}
+
+/* Returns whether it has taken one. */
+static bool
+read_attachment(struct intake *intake)
+{
+	int socket = intake->attachments.last;
+	struct attachment attachment;
+	struct passed_fds passed;
+	ssize_t size = message_receive(
+	    socket, &attachment, sizeof(attachment), &passed, MSG_DONTWAIT | MSG_PEEK);
+	bool is_link = size == CHAIN_LINK_SIZE && passed.count == 1;
+
+	if (size == sizeof(attachment) && !take_peeked(intake, &attachment, &passed)) {
+		passed_fds_close(&passed);
+		return false;
+	}
+	if ((size != sizeof(attachment) && !is_link) ||
+	    TEMP_FAILURE_RETRY(recv(socket, &attachment, sizeof(attachment), MSG_DONTWAIT)) == -1)
+		intake->pool->scope->is_ending = true;
+	if (is_link)
+		chain_move(&intake->attachments, passed.fds[0]);
+	else
+		passed_fds_close(&passed);
+	return true;
+}
+
+void
+intake_attach(struct intake *intake)
+{
+	while (intake->attachments_due > 0 && intake->requests.fd != -1 &&
+	    !intake->pool->scope->is_ending && read_attachment(intake))
+		continue;
 }

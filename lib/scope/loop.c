@@ -21,6 +21,7 @@
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "base/process.h"
+#include "base/sealed.h"
 #include "base/tree.h"
 #include "proto/hello.h"
 #include "sandbox/contain.h"
@@ -39,7 +40,7 @@ struct loop {
 	struct intake intake;
 	struct pool pool;
 	struct throttle throttle;
-	struct watch channel, lifeline, caller, signals, cancel, timer;
+	struct watch lifeline, caller, signals, cancel;
 	bool has_had_signals;
 	int64_t wake_at;
 };
@@ -53,35 +54,21 @@ listen_to(const struct scope *scope, struct watch *watch, enum watch_role role, 
 	return (watch->fd = fd) == -1 ? -1 : watch_for(watch, EPOLLIN);
 }
 
-/* Even a file in memory is subject to the limit on file size. */
-static size_t
-ring_size(void)
-{
-	struct rlimit limit;
-
-	return getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
-	        limit.rlim_cur < sizeof(struct shared_state) ?
-	    SMALL_RING :
-	    WISH_RING;
-}
-
 static int
 open_shared_state(struct scope *scope)
 {
-	size_t ring = ring_size();
-	size_t size = ring == WISH_RING ?
-	    sizeof(struct shared_state) :
-	    offsetof(struct shared_state, wishes) + ring * sizeof(uint64_t);
-	int fd = memfd_create("weft-shared", MFD_CLOEXEC);
+	const size_t least = offsetof(struct shared_state, marks);
+	size_t size = (size_t)MAX(MIN(sealed_most_bytes(), sizeof(struct shared_state)), least);
+	int fd = sealed_create("weft-shared", size);
 
-	if (fd == -1 || ftruncate(fd, (off_t)size) == -1)
+	if (fd == -1)
 		return -1;
 	scope->shared =
 	    mmap(NULL, sizeof(*scope->shared), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (scope->shared == MAP_FAILED ||
 	    madvise(scope->shared, sizeof(*scope->shared), MADV_DONTFORK) == -1)
 		return -1;
-	scope->shared->ring_size = ring;
+	scope->shared->mark_count = (size - least) / sizeof(*scope->shared->marks);
 	return fd;
 }
 
@@ -100,18 +87,18 @@ open_lifeline(struct loop *loop)
 }
 
 static int
-complete_image(struct image *image, const struct request *request, int channel, int caller)
+complete_image(struct image *image, const struct run_setup *setup, int channel, int caller)
 {
 	const struct settings *settings = &image->settings;
 
-	image->settings = request->settings;
-	image->kept = request->kept;
-	image->signal_fd = request->signal_fd;
-	image->ruleset = request->ruleset;
-	image->cgroup = request->cgroup;
-	image->grants = request->grants;
+	image->settings = setup->settings;
+	image->kept = setup->kept;
+	image->signal_fd = setup->signal_fd;
+	image->ruleset = setup->ruleset;
+	image->cgroup = setup->cgroup;
+	image->grants = setup->grants;
 	/* A confined keeper wipes the environment, where the caller may have found this. */
-	if (request->tmp_base != NULL && (image->tmp_base = strdup(request->tmp_base)) == NULL)
+	if (setup->tmp_base != NULL && (image->tmp_base = strdup(setup->tmp_base)) == NULL)
 		return -1;
 	if (tree_check() == -1 ||
 	    detach_descriptors(
@@ -128,24 +115,25 @@ static int
 set_up(struct loop *loop, int channel, int caller, struct passed_fds *hello)
 {
 	struct scope *scope = &loop->scope;
-	int cancel = scope->image->signal_fd;
+	int cancel = scope->image->signal_fd, attachments[2];
 
 	scheduler_init(&scope->scheduler, scope->settings);
 	if (scope->settings->sandbox.is_on)
 		scope_expect_limits(scope);
-	if (pool_init(&loop->pool, scope) == -1 || intake_init(&loop->intake, scope) == -1 ||
-	    reply_init(&scope->reply) == -1 ||
+	if (pool_init(&loop->pool, scope) == -1 ||
 	    (scope->epoll = epoll_create1(EPOLL_CLOEXEC)) == -1 ||
+	    fd_socket_pair(SOCK_SEQPACKET, attachments) == -1 ||
+	    intake_init(&loop->intake, &loop->pool, channel, attachments[0]) == -1 ||
+	    reply_init(&scope->reply, scope->epoll, channel, attachments[0]) == -1 ||
 	    (scope->scratch = nofork_alloc(&scope->heap, FRAME_MAX)) == NULL ||
 	    (scope->report = nofork_alloc(&scope->heap, sizeof(*scope->report))) == NULL)
 		return -1;
-	if (listen_to(scope, &loop->channel, WATCH_CHANNEL, channel) == -1 ||
-	    listen_to(scope, &loop->caller, WATCH_CALLER, caller) == -1 ||
+	if (listen_to(scope, &loop->caller, WATCH_CALLER, caller) == -1 ||
 	    listen_to(scope, &loop->signals, WATCH_SIGNALS, process_signal_fd()) == -1 ||
-	    listen_to(scope, &loop->timer, WATCH_TIMER, scope->reply.timer) == -1 ||
 	    (cancel != -1 && listen_to(scope, &loop->cancel, WATCH_CANCEL, cancel) == -1))
 		return -1;
 	hello->count = HELLO_COUNT;
+	hello->fds[HELLO_ATTACHMENTS] = attachments[1];
 	if ((hello->fds[HELLO_PIDFD] = process_own_pidfd()) == -1 ||
 	    (hello->fds[HELLO_LIFELINE] = open_lifeline(loop)) == -1)
 		return -1;
@@ -153,16 +141,6 @@ set_up(struct loop *loop, int channel, int caller, struct passed_fds *hello)
 }
 
 /* ---- Events ---- */
-
-static void
-on_channel(struct loop *loop)
-{
-	if (intake_read(&loop->intake, loop->channel.fd, pool_keepers(&loop->pool) > 0) == 0)
-		return;
-	watch_close(&loop->channel);
-	/* Unless the caller has said that it is closing, it has died or called exec. */
-	loop->scope.is_ending |= !atomic_load(&loop->scope.shared->closing);
-}
 
 static void
 on_lifeline(struct scope *scope)
@@ -184,8 +162,10 @@ static void
 dispatch(struct loop *loop, struct watch *watch)
 {
 	switch (watch->role) {
-	case WATCH_CHANNEL:
-		on_channel(loop);
+	case WATCH_REQUESTS:
+		intake_read(&loop->intake);
+		break;
+	case WATCH_REPLIES: /* every round ends by sending them */
 		break;
 	case WATCH_LIFELINE:
 		on_lifeline(&loop->scope);
@@ -199,9 +179,6 @@ dispatch(struct loop *loop, struct watch *watch)
 		break;
 	case WATCH_CANCEL:
 		on_cancel(loop);
-		break;
-	case WATCH_TIMER:
-		reply_on_timer(&loop->scope.reply);
 		break;
 	default:
 		if (watch->role < WATCH_RECORDS ||
@@ -221,7 +198,7 @@ take_events(struct loop *loop)
 	scope->is_ending |= count == -1 && errno != EINTR;
 	scope->now = clock_now();
 	scope->epoch = clock_read(CLOCK_REALTIME) - scope->now;
-	scope->is_stalled = loop->has_had_signals = false;
+	loop->has_had_signals = false;
 	loop->wake_at = NEVER;
 	for (int i = 0; i < count; i++)
 		if (((struct watch *)events[i].data.ptr)->events != 0)
@@ -237,45 +214,6 @@ wake_by(struct loop *loop, int64_t time)
 }
 
 static void
-grant(struct loop *loop, enum wish wish, size_t index)
-{
-	struct scheduler *scheduler = &loop->scope.scheduler;
-	struct entry *entry = wish == WISH_ABANDON ?
-	    intake_abandon(&loop->intake, index) :
-	    (struct entry *)scheduler_find(scheduler, index);
-
-	if (entry == NULL)
-		return;
-	if (wish != WISH_ABANDON) {
-		entry->ticket.is_held = wish == WISH_HOLD;
-		return;
-	}
-	scheduler_abandon(scheduler, &entry->ticket);
-	if (entry->ticket.phase == PHASE_FOLLOWING)
-		slot_recall(entry->slot);
-}
-
-static void
-take_wishes(struct loop *loop)
-{
-	struct scope *scope = &loop->scope;
-	struct shared_state *shared = scope->shared;
-	size_t next = atomic_load(&shared->wishes_taken), end = atomic_load(&shared->wishes_posted);
-
-	if (next == end)
-		return;
-	for (; next != end; next++) {
-		uint64_t entry = shared->wishes[next % shared->ring_size];
-
-		grant(loop, (enum wish)(entry >> WISH_SHIFT),
-		    (size_t)(entry & ((UINT64_C(1) << WISH_SHIFT) - 1)));
-	}
-	atomic_store(&shared->wishes_taken, end);
-	scope->is_stalled = false;
-	scope->is_ending |= reply_add(&scope->reply, FRAME_RECEIPT, 0, no_bytes) == -1;
-}
-
-static void
 set_paused(struct loop *loop, bool is_paused)
 {
 	struct slot *slot;
@@ -285,32 +223,13 @@ set_paused(struct loop *loop, bool is_paused)
 		slot_pause(slot, is_paused);
 }
 
-/* A reused worker would go on with the tasks that were written ahead of it. */
-static void
-set_limit(struct loop *loop, int limit)
-{
-	struct scope *scope = &loop->scope;
-	struct slot *slot;
-
-	scope->image->settings.limit = limit;
-	scheduler_heed_limit(&scope->scheduler);
-	if (scope->scheduler.running.count > (size_t)limit)
-		TAILQ_FOREACH(slot, &loop->pool.slots.all, link)
-			if (slot->state == SLOT_SERVING)
-				slot_recall(slot);
-}
-
 static void
 heed_caller(struct loop *loop)
 {
 	struct scheduler *scheduler = &loop->scope.scheduler;
 	struct shared_state *shared = loop->scope.shared;
 	weft_cause stop = (weft_cause)atomic_load(&shared->stop);
-	int limit = atomic_load(&shared->limit);
 
-	take_wishes(loop);
-	if (limit != 0 && limit != loop->scope.settings->limit)
-		set_limit(loop, limit);
 	if (stop != 0)
 		scheduler_stop(scheduler, stop);
 	if (atomic_load(&shared->hurry))
@@ -328,6 +247,7 @@ follow_schedule(struct loop *loop)
 {
 	struct scope *scope = &loop->scope;
 	enum action action;
+	bool has_acted = false;
 	int starts = 0;
 
 	do {
@@ -336,6 +256,7 @@ follow_schedule(struct loop *loop)
 		struct ticket *ticket;
 
 		action = scheduler_next(&scope->scheduler, scope->now, may_start, &ticket);
+		has_acted |= action != ACTION_NONE;
 		if (action == ACTION_START) {
 			pool_start(&loop->pool, (struct entry *)ticket);
 			scope->now = clock_now();
@@ -347,22 +268,9 @@ follow_schedule(struct loop *loop)
 			    action == ACTION_KILL ? ORDER_KILL : ORDER_TERMINATE);
 		}
 	} while (action != ACTION_NONE);
-	if (starts == STARTS_PER_ROUND)
+	/* A task that has started or was dropped may have made room for an attachment. */
+	if (starts == STARTS_PER_ROUND || (has_acted && loop->intake.attachments_due > 0))
 		wake_by(loop, 0);
-}
-
-static void
-send_replies(struct loop *loop)
-{
-	struct scope *scope = &loop->scope;
-	size_t queued = scope->is_ending ? 0 : scope->scheduler.queued.count;
-
-	reply_gather(&scope->reply, shared_gathered(scope->shared), queued, scope->now);
-	scope->is_ending |= reply_send(&scope->reply, loop->channel.fd, scope->now) == -1;
-	if (loop->channel.fd != -1)
-		scope->is_ending |= watch_for(&loop->channel,
-		                        (scope->is_stalled ? 0U : EPOLLIN) |
-		                            (scope->reply.has_news ? EPOLLOUT : 0U)) == -1;
 }
 
 static void
@@ -372,27 +280,28 @@ act(struct loop *loop)
 	struct slots *slots = &loop->pool.slots;
 
 	wake_by(loop, throttle_excuse(&loop->throttle, scope, slots));
+	intake_attach(&loop->intake);
 	heed_caller(loop);
 	follow_schedule(loop);
 	reuse_feed(scope, slots);
 	wake_by(loop, reuse_rebalance(scope, slots));
 	atomic_store(&scope->shared->stopped, (int)scope->scheduler.stop_cause);
 	atomic_store(&scope->shared->running, scope->scheduler.running.count);
-	send_replies(loop);
+	scope->is_ending |= reply_send(&scope->reply, scope->now) == -1;
 	wake_by(loop, pool_shrink(&loop->pool));
 	wake_by(loop, throttle_release(&loop->throttle, scope, slots));
 	wake_by(loop, backoff_wake_time(&scope->backoff, &scope->scheduler));
 	wake_by(loop, scheduler_wake_time(&scope->scheduler));
-	scope->is_ending |= loop->channel.fd == -1 && scope->scheduler.running.count == 0;
+	scope->is_ending |= loop->intake.requests.fd == -1 && scope->scheduler.running.count == 0;
 }
 
 void
-scope_main(struct image *image, const struct request *request, int channel, int caller)
+scope_main(struct image *image, const struct run_setup *setup, int channel, int caller)
 {
 	struct loop loop = { .scope = { .image = image, .settings = &image->settings } };
 	struct passed_fds hello;
 
-	if (complete_image(image, request, channel, caller) == -1 ||
+	if (complete_image(image, setup, channel, caller) == -1 ||
 	    set_up(&loop, channel, caller, &hello) == -1)
 		hello_fail(channel);
 	hello_send(channel, &hello);
@@ -403,7 +312,7 @@ scope_main(struct image *image, const struct request *request, int channel, int 
 		if (!loop.scope.is_ending)
 			act(&loop);
 	}
-	send_replies(&loop);
+	reply_send(&loop.scope.reply, loop.scope.now);
 	pool_end(&loop.pool, loop.signals.fd);
 	_exit(0);
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -128,6 +129,22 @@ open_pipe(
 	return own == READ_END ? watch_for(end, EPOLLIN) : 0;
 }
 
+/* This one is a socket, so that descriptors can go with a job. */
+static int
+open_jobs(struct pipes *pipes, struct order *order, struct passed_fds *passed)
+{
+	int ends[2];
+
+	if (pipes->jobs.fd != -1)
+		return 0;
+	if (fd_socket_pair(SOCK_STREAM, ends) == -1)
+		return -1;
+	pipes->jobs.fd = ends[0];
+	order->as[order->count++] = AS_JOBS;
+	passed_fds_add(passed, ends[1]);
+	return 0;
+}
+
 int
 pipes_open(struct pipes *pipes, const struct settings *settings, const struct job *job,
     struct order *order, struct passed_fds *passed)
@@ -136,7 +153,7 @@ pipes_open(struct pipes *pipes, const struct settings *settings, const struct jo
 	    job->fn == NULL && job->input_size > 0 && !names_descriptor(job, STDIN_FILENO);
 
 	pipes->is_stalling = false;
-	if (open_pipe(pipes, &pipes->jobs, AS_JOBS, order, passed) == -1 ||
+	if (open_jobs(pipes, order, passed) == -1 ||
 	    (job->fn != NULL &&
 	        open_pipe(pipes, &pipes->records, AS_RECORDS, order, passed) == -1) ||
 	    (has_stdin && open_pipe(pipes, &pipes->input, STDIN_FILENO, order, passed) == -1))
@@ -167,7 +184,6 @@ pipes_rest(struct pipes *pipes)
 	if (*pipes->wide_count <= WIDE_AT_REST)
 		return;
 	set_watchdog(pipes, true);
-	narrow_if_crowded(pipes, &pipes->jobs);
 	narrow_if_crowded(pipes, &pipes->records);
 	narrow_if_crowded(pipes, &pipes->out);
 	narrow_if_crowded(pipes, &pipes->err);
@@ -187,13 +203,19 @@ pipes_read(struct pipes *pipes, const struct watch *end, void *room, size_t size
 }
 
 ssize_t
-pipes_write(struct pipes *pipes, const struct watch *end, const struct iovec *parts, int count)
+pipes_feed(struct pipes *pipes, weft_bytes input, int file, size_t offset)
 {
+	size_t size = input.size - offset;
 	ssize_t result;
 
 	set_watchdog(pipes, true);
-	result = TEMP_FAILURE_RETRY(writev(end->fd, parts, count));
-	widen_if_filled(pipes, end, result);
+	if (file != -1)
+		result = splice(file, &(loff_t){ (loff_t)offset }, pipes->input.fd, NULL, size,
+		    SPLICE_F_NONBLOCK);
+	else
+		result = TEMP_FAILURE_RETRY(
+		    write(pipes->input.fd, (const char *)input.data + offset, size));
+	widen_if_filled(pipes, &pipes->input, result);
 	set_watchdog(pipes, false);
 	return result;
 }

@@ -1,5 +1,6 @@
 /*
- * The scope's ends of a slot's pipes.  Those for jobs and records serve task after task.
+ * The scope's ends of a slot's pipes, and of the socket for its jobs.  That socket and the pipe for
+ * records serve task after task.
  *
  * The kernel keeps a pipe locked while a task waits in splice or sendfile between it and, say, an
  * idle socket.  A read, write or close here then sleeps beyond the reach of signals, O_NONBLOCK or
@@ -17,7 +18,6 @@
 #include "proto/order.h"
 #include "proto/settings.h"
 #include "scope/watch.h"
-#include <sys/uio.h>
 
 struct pipes {
 	struct watch jobs, input, records, out, err;
@@ -42,8 +42,8 @@ int pipes_open(struct pipes *pipes, const struct settings *settings, const struc
 void pipes_rest(struct pipes *pipes);
 
 ssize_t pipes_read(struct pipes *pipes, const struct watch *end, void *room, size_t size);
-ssize_t pipes_write(
-    struct pipes *pipes, const struct watch *end, const struct iovec *parts, int count);
+/* Writes to a command's stdin from an offset of its input, which is in file unless that is -1. */
+ssize_t pipes_feed(struct pipes *pipes, weft_bytes input, int file, size_t offset);
 /* How many bytes there are to read, or -1. */
 int pipes_held(const struct pipes *pipes, const struct watch *end);
 void pipes_close(struct pipes *pipes, struct watch *end);

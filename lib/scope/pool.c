@@ -81,6 +81,35 @@ pool_start(struct pool *pool, struct entry *entry)
 		scope_fail_to_start(scope, entry, errno, is_alone);
 }
 
+/* A reused worker would go on with the tasks that were written ahead of it. */
+static void
+recall_followers(struct pool *pool)
+{
+	struct slot *slot;
+
+	TAILQ_FOREACH(slot, &pool->slots.all, link)
+		if (slot->state == SLOT_SERVING && slot->input.count > 1)
+			slot_recall(slot);
+}
+
+void
+pool_set_limit(struct pool *pool, int limit)
+{
+	struct scope *scope = pool->scope;
+
+	scope->image->settings.limit = limit;
+	scheduler_heed_limit(&scope->scheduler);
+	if (scope->scheduler.running.count > (size_t)limit)
+		recall_followers(pool);
+}
+
+void
+pool_drop_queued(struct pool *pool)
+{
+	scheduler_drop_queued(&pool->scope->scheduler);
+	recall_followers(pool);
+}
+
 int64_t
 pool_shrink(struct pool *pool)
 {
@@ -111,14 +140,13 @@ is_spared(pid_t pid, void *context)
 {
 	const struct pool *pool = context;
 
-	return slot_of(pool, pid) != NULL || pid == pool->scope->heir;
+	return slot_of(pool, pid) != NULL || pid == pool->scope->spawner;
 }
 
 static void
 on_keeper_exit(struct pool *pool, struct slot *slot, int status)
 {
 	slot_on_keeper_exit(slot);
-	pool->scope->is_stalled = false;
 	pool->has_strays |= status != 0 || slot_task(slot) != NULL;
 	if (slot_task(slot) == NULL)
 		slot_free(slot);

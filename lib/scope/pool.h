@@ -18,6 +18,8 @@ size_t pool_keepers(const struct pool *pool); /* that are not reaped yet */
  */
 bool pool_make_room(struct pool *pool);
 void pool_start(struct pool *pool, struct entry *entry);
+void pool_set_limit(struct pool *pool, int limit);
+void pool_drop_queued(struct pool *pool);
 
 /* Retires all but one of the keepers that have long had no task.  Returns when to call it again. */
 int64_t pool_shrink(struct pool *pool);

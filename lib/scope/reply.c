@@ -2,114 +2,110 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/param.h>
 #include <sys/socket.h>
-#include <sys/timerfd.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/error.h"
+#include "base/fd.h"
 #include "base/message.h"
 
 enum { BACKLOG = 256 << 10 };
-#define GATHERING MILLISECOND
+/* Descriptors that wait in a socket count against a limit that all the user's programs share. */
+enum { MOST_FILES_WAITING = 64 };
 
 int
-reply_init(struct reply *reply)
+reply_init(struct reply *reply, int epoll, int channel, int attachments)
 {
-	reply->frames.is_nofork = true;
+	*reply = (struct reply){ .attachments = attachments, .frames.is_nofork = true };
+	watch_init(&reply->socket, epoll, WATCH_REPLIES, NULL);
 	if (buffer_reserve(&reply->frames, BACKLOG) == NULL)
 		return -1;
-	return reply->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	return reply->socket.fd = fd_copy(channel);
+}
+
+/* Returns where the body belongs.  The frame is queued only by end_frame. */
+static char *
+begin_frame(struct reply *reply, unsigned type, size_t index, size_t size)
+{
+	const struct frame frame = { type, (uint32_t)size, index };
+	char *room = buffer_reserve(&reply->frames, sizeof(frame) + size);
+
+	return room != NULL ? mempcpy(room, &frame, sizeof(frame)) : NULL;
+}
+
+static void
+end_frame(struct reply *reply, size_t size)
+{
+	buffer_commit(&reply->frames, sizeof(struct frame) + size);
 }
 
 int
 reply_add(struct reply *reply, unsigned type, size_t index, weft_bytes body)
 {
-	const struct frame frame = { type, (uint32_t)body.size, index };
-	char *room = buffer_reserve(&reply->frames, sizeof(frame) + body.size);
+	char *room = begin_frame(reply, type, index, body.size);
 
 	if (room == NULL)
 		return -1;
-	memcpy(mempcpy(room, &frame, sizeof(frame)), body.data, body.size);
-	buffer_commit(&reply->frames, sizeof(frame) + body.size);
-	reply->outcomes += type == FRAME_OUTCOME;
-	reply->has_news |= type != FRAME_VALUE && type != FRAME_OUTCOME;
+	memcpy(room, body.data, body.size);
+	end_frame(reply, body.size);
+	reply->has_news |= type != FRAME_VALUE;
 	return 0;
 }
 
-/*
- * A timeout this short on every wait of the loop would cost all that is gained.  The timer is set
- * once for a batch, and late enough that the next report usually comes first.
- */
 static int
-start_timer(struct reply *reply)
+copy_file(struct reply *reply, size_t index, int file, uint64_t start, uint64_t end)
 {
-	const struct itimerspec once = { .it_value.tv_nsec = 2 * GATHERING };
+	for (ssize_t got; start < end; start += (size_t)got) {
+		size_t size = (size_t)MIN(end - start, FRAME_MAX);
+		char *room = begin_frame(reply, FRAME_VALUE, index, size);
 
-	if (!reply->is_timed && timerfd_settime(reply->timer, 0, &once, NULL) == -1)
-		return -1;
-	reply->is_timed = true;
+		if (room == NULL || (got = pread(file, room, size, (off_t)start)) == -1)
+			return -1;
+		if ((size_t)got != size)
+			return fail(EPROTO);
+		end_frame(reply, size);
+	}
 	return 0;
 }
 
-/* The scope may be killed between any two steps.  An end below the start means that it is empty. */
-static bool
-keep_copy(const struct reply *reply, struct gathered *copy)
+/* The room for the frame comes first: a file without one would be taken for another task's. */
+int
+reply_add_file(struct reply *reply, const struct shared_state *shared, size_t index, int file,
+    uint64_t start, uint64_t end)
 {
-	size_t size = buffer_size(&reply->frames), kept;
+	const struct passed_fds passed = { .count = 1, .fds = { file } };
 
-	if (copy == NULL || size > sizeof(copy->bytes))
-		return false;
-	atomic_store(&copy->start, reply->sent);
-	kept = (size_t)(MAX(atomic_load(&copy->end), reply->sent) - reply->sent);
-	memcpy(copy->bytes + kept, buffer_data(&reply->frames) + kept, size - kept);
-	atomic_store(&copy->end, reply->sent + size);
-	return true;
-}
-
-/*
- * Waking the caller is the dearest thing that the scope does for a short task.  So outcomes that
- * follow each other closely go together, for as long as the queue keeps every slot busy anyway.
- */
-void
-reply_gather(struct reply *reply, struct gathered *copy, size_t queued, int64_t now)
-{
-	if (reply->outcomes == 0 || reply->has_news)
-		return;
-	reply->has_news = reply->outcomes >= queued || now >= reply->sent_at + GATHERING ||
-	    !keep_copy(reply, copy) || start_timer(reply) == -1;
-}
-
-void
-reply_on_timer(struct reply *reply)
-{
-	timerfd_settime(reply->timer, 0, &(struct itimerspec){ 0 }, NULL);
-	reply->is_timed = false;
+	if (begin_frame(reply, FRAME_VALUE_FILE, index, 0) == NULL)
+		return -1;
+	if (reply->files_sent - atomic_load(&shared->values_taken) >= MOST_FILES_WAITING ||
+	    message_send(reply->attachments, "", 1, &passed, MSG_DONTWAIT) == -1)
+		return copy_file(reply, index, file, start, end);
+	end_frame(reply, 0);
+	reply->files_sent++;
+	return 0;
 }
 
 int
-reply_send(struct reply *reply, int channel, int64_t now)
+reply_send(struct reply *reply, int64_t now)
 {
-	size_t size = buffer_size(&reply->frames);
-	ssize_t sent = (ssize_t)size;
+	struct buffer *frames = &reply->frames;
 
-	if (channel != -1 && !reply->has_news && size < FRAME_MAX)
-		return 0;
-	if (channel != -1)
-		sent = message_send(channel, buffer_data(&reply->frames), size, NULL, MSG_DONTWAIT);
-	if (sent != -1)
+	while (buffer_size(frames) >= (reply->has_news ? 1 : FRAME_MAX)) {
+		size_t size = MIN(buffer_size(frames), FRAME_PACKET_MAX);
+
+		/* After EPIPE, the next read says whether the caller is closing or gone. */
+		if (message_send(reply->socket.fd, buffer_data(frames), size, NULL, MSG_DONTWAIT) ==
+		        -1 &&
+		    errno != EPIPE && errno != ECONNRESET)
+			return errno == EAGAIN ? watch_for(&reply->socket, EPOLLOUT) : -1;
+		buffer_consume(frames, size);
 		reply->sent_at = now;
-	else if (errno == EPIPE) /* the next read says whether the caller is closing or gone */
-		sent = (ssize_t)size;
-	else if (errno != EAGAIN)
-		return -1;
-	if (sent != -1) {
-		buffer_consume(&reply->frames, (size_t)sent);
-		reply->sent += (size_t)sent;
 	}
-	reply->outcomes = 0;
-	reply->is_timed = false;
-	reply->has_news = buffer_size(&reply->frames) > 0;
-	return 0;
+	reply->has_news = false;
+	return watch_for(&reply->socket, 0);
 }
 
 /*

@@ -15,9 +15,17 @@ reuse_suits(const struct settings *settings, const struct job *job)
 	return settings->reuse > 1 && settings->quota[WEFT_CPU_SECONDS] == 0 && job->fn != NULL &&
 	    !settings->has_private_tmp && !settings->sandbox.explains &&
 	    !job_has_surroundings(job) && job_limits(job) == NULL && job->descriptor_count == 0 &&
+	    !(job->flags & JOB_DIRECT) &&
 	    (settings->sandbox.is_on ||
 	        (!pipes_carry(settings, job, STDOUT_FILENO) &&
 	            !pipes_carry(settings, job, STDERR_FILENO)));
+}
+
+/* A worker reads ahead, and an input's file would be open while earlier tasks ran. */
+static bool
+may_follow(const struct settings *settings, const struct job *job)
+{
+	return reuse_suits(settings, job) && !(job->flags & JOB_INPUT_FILE);
 }
 
 static void
@@ -27,7 +35,7 @@ top_up(struct scope *scope, struct slot *slot, size_t share)
 	struct ticket *ticket;
 
 	while (slot->input.count < most && (ticket = scheduler_peek(&scope->scheduler)) != NULL &&
-	    reuse_suits(scope->settings, ((struct entry *)ticket)->job)) {
+	    may_follow(scope->settings, ((struct entry *)ticket)->job)) {
 		scheduler_follow(&scope->scheduler, ticket);
 		slot_assign(slot, (struct entry *)ticket);
 	}

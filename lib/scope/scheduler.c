@@ -28,6 +28,7 @@ void
 scheduler_init(struct scheduler *scheduler, const struct settings *settings)
 {
 	*scheduler = (struct scheduler){ .settings = settings, .ceiling = (size_t)settings->limit };
+	roster_init(&scheduler->arriving);
 	roster_init(&scheduler->queued);
 	roster_init(&scheduler->dropped);
 	roster_init(&scheduler->following);
@@ -39,6 +40,8 @@ static struct roster *
 roster_of(struct scheduler *scheduler, enum phase phase)
 {
 	switch (phase) {
+	case PHASE_ARRIVING:
+		return &scheduler->arriving;
 	case PHASE_QUEUED:
 		return &scheduler->queued;
 	case PHASE_DROPPED:
@@ -104,13 +107,28 @@ move(struct scheduler *scheduler, struct ticket *ticket, enum phase phase)
 }
 
 void
-scheduler_enqueue(struct scheduler *scheduler, struct ticket *ticket)
+scheduler_add(struct scheduler *scheduler, struct ticket *ticket)
 {
 	ticket->alarm_at = NEVER;
 	ticket->suspect = ticket->abandoned = ticket->is_held = ticket->has_outstayed = false;
 	ticket->stop_cause = scheduler->stop_cause;
 	RB_INSERT(ticket_tree, &scheduler->by_index, ticket);
-	join(scheduler, ticket, ticket->stop_cause != 0 ? PHASE_DROPPED : PHASE_QUEUED, NULL);
+	join(scheduler, ticket, ticket->stop_cause != 0 ? PHASE_DROPPED : PHASE_ARRIVING, NULL);
+}
+
+/* A task whose descriptors came a moment late still goes ahead of those submitted after it. */
+void
+scheduler_enqueue(struct scheduler *scheduler, struct ticket *ticket)
+{
+	struct ticket *earlier = TAILQ_LAST(&scheduler->queued.tickets, tickets), *next = NULL;
+
+	if (ticket->phase != PHASE_ARRIVING)
+		return;
+	for (; earlier != NULL && earlier->index > ticket->index;
+	     earlier = TAILQ_PREV(earlier, tickets, link))
+		next = earlier;
+	leave(scheduler, ticket);
+	join(scheduler, ticket, PHASE_QUEUED, next);
 }
 
 void
@@ -118,7 +136,8 @@ scheduler_requeue(struct scheduler *scheduler, struct ticket *ticket)
 {
 	struct ticket *next = TAILQ_FIRST(&scheduler->queued.tickets);
 
-	if (ticket->stop_cause == WEFT_CAUSE_TIMEOUT) /* time that it did not get to use */
+	/* A timeout does not count, because the task did not get to use the time. */
+	if (ticket->stop_cause == 0 || ticket->stop_cause == WEFT_CAUSE_TIMEOUT)
 		ticket->stop_cause =
 		    ticket->abandoned ? WEFT_CAUSE_CANCELLED : scheduler->stop_cause;
 	if (ticket->stop_cause != 0) {
@@ -158,6 +177,12 @@ scheduler_finish(struct scheduler *scheduler, struct ticket *ticket, struct verd
 		scheduler->ceiling++;
 	RB_REMOVE(ticket_tree, &scheduler->by_index, ticket);
 	leave(scheduler, ticket);
+	scheduler_heed_verdict(scheduler, verdict);
+}
+
+void
+scheduler_heed_verdict(struct scheduler *scheduler, struct verdict verdict)
+{
 	if (scheduler->settings->policy == WEFT_CANCEL_SIBLINGS && verdict_is_failure(verdict))
 		scheduler_stop(scheduler, WEFT_CAUSE_SIBLING);
 }
@@ -169,19 +194,19 @@ stop_one(struct scheduler *scheduler, struct ticket *ticket, weft_cause cause)
 		return;
 	ticket->stop_cause = cause;
 	ticket->has_outstayed = false;
-	if (ticket->phase == PHASE_QUEUED)
+	if (ticket->phase <= PHASE_QUEUED)
 		move(scheduler, ticket, PHASE_DROPPED);
 	else if (ticket->phase == PHASE_RUNNING || ticket->phase == PHASE_LINGERING)
 		set_alarm(scheduler, ticket, AT_ONCE);
 }
 
 static void
-stop_roster(struct scheduler *scheduler, struct roster *roster)
+stop_roster(struct scheduler *scheduler, struct roster *roster, weft_cause cause)
 {
 	struct ticket *ticket, *next;
 
 	TAILQ_FOREACH_SAFE(ticket, &roster->tickets, link, next)
-		stop_one(scheduler, ticket, scheduler->stop_cause);
+		stop_one(scheduler, ticket, cause);
 }
 
 void
@@ -190,9 +215,10 @@ scheduler_stop(struct scheduler *scheduler, weft_cause cause)
 	if (scheduler->stop_cause != 0)
 		return;
 	scheduler->stop_cause = cause;
-	stop_roster(scheduler, &scheduler->running);
-	stop_roster(scheduler, &scheduler->following);
-	stop_roster(scheduler, &scheduler->queued);
+	stop_roster(scheduler, &scheduler->running, cause);
+	stop_roster(scheduler, &scheduler->following, cause);
+	stop_roster(scheduler, &scheduler->queued, cause);
+	stop_roster(scheduler, &scheduler->arriving, cause);
 }
 
 void
@@ -200,6 +226,17 @@ scheduler_abandon(struct scheduler *scheduler, struct ticket *ticket)
 {
 	ticket->abandoned = true;
 	stop_one(scheduler, ticket, WEFT_CAUSE_CANCELLED);
+}
+
+void
+scheduler_drop_queued(struct scheduler *scheduler)
+{
+	struct ticket *ticket;
+
+	RB_FOREACH(ticket, ticket_tree, &scheduler->by_index)
+	ticket->abandoned = true;
+	stop_roster(scheduler, &scheduler->queued, WEFT_CAUSE_CANCELLED);
+	stop_roster(scheduler, &scheduler->arriving, WEFT_CAUSE_CANCELLED);
 }
 
 void

@@ -12,6 +12,7 @@
 #include "proto/settings.h"
 
 enum phase {
+	PHASE_ARRIVING, /* its input or its descriptors are still on their way */
 	PHASE_QUEUED,
 	PHASE_DROPPED,   /* will never start */
 	PHASE_FOLLOWING, /* fed to a worker that is still busy with an earlier task */
@@ -29,10 +30,10 @@ struct ticket {
 	int64_t alarm_at;
 	enum phase phase;
 	weft_cause stop_cause; /* 0 until the run wants it stopped */
-	bool abandoned;
-	bool is_held;       /* the caller wants none of its live output for now */
-	bool has_outstayed; /* its alarm is, or was, that of the linger time */
-	bool suspect;       /* likely to turn out a failure */
+	bool abandoned;        /* so it is dropped if it ever comes back to the queue */
+	bool is_held;          /* the caller wants none of its live output for now */
+	bool has_outstayed;    /* its alarm is, or was, that of the linger time */
+	bool suspect;          /* likely to turn out a failure */
 };
 
 TAILQ_HEAD(tickets, ticket);
@@ -45,7 +46,7 @@ struct roster {
 
 struct scheduler {
 	const struct settings *settings;
-	struct roster queued, dropped, following, running;
+	struct roster arriving, queued, dropped, following, running;
 	struct ticket_tree by_index;
 	struct tickets alarms; /* soonest first */
 	size_t ceiling;        /* the limit, or less while the system is short of something */
@@ -60,9 +61,13 @@ enum action { ACTION_NONE, ACTION_START, ACTION_DROP, ACTION_TERMINATE, ACTION_K
 void scheduler_init(struct scheduler *scheduler, const struct settings *settings);
 
 /* The caller fills in index and timeout.  The ticket is in use until scheduler_finish. */
+void scheduler_add(struct scheduler *scheduler, struct ticket *ticket);
+/* All of it has arrived, so it joins the queue, unless it has been stopped meanwhile. */
 void scheduler_enqueue(struct scheduler *scheduler, struct ticket *ticket);
 /* After ACTION_DROP, or once a started task is over. */
 void scheduler_finish(struct scheduler *scheduler, struct ticket *ticket, struct verdict verdict);
+/* Applies the policy on failure to a task that was never added.  scheduler_finish does so too. */
+void scheduler_heed_verdict(struct scheduler *scheduler, struct verdict verdict);
 /* None of the task's code has run after all. */
 void scheduler_requeue(struct scheduler *scheduler, struct ticket *ticket);
 /* The same, for want of a resource: start nothing more until another task ends. */
@@ -71,6 +76,8 @@ void scheduler_starve(struct scheduler *scheduler, struct ticket *ticket);
 void scheduler_widen(struct scheduler *scheduler);
 
 void scheduler_abandon(struct scheduler *scheduler, struct ticket *ticket);
+/* Abandons those that have not started.  The ones that follow another must then be recalled. */
+void scheduler_drop_queued(struct scheduler *scheduler);
 /* Kill it without grace: its outcome is spoilt. */
 void scheduler_condemn(struct scheduler *scheduler, struct ticket *ticket);
 /* Under cancel-siblings, nothing starts until a suspect has its outcome. */

@@ -16,7 +16,7 @@ entry_size(const struct job *job)
 }
 
 struct entry *
-entry_new(struct scope *scope, const struct job *job, struct passed_fds *passed)
+entry_new(struct scope *scope, const struct job *job)
 {
 	struct entry *entry = nofork_alloc(&scope->heap, entry_size(job));
 
@@ -26,10 +26,11 @@ entry_new(struct scope *scope, const struct job *job, struct passed_fds *passed)
 		.ticket = { .index = (size_t)job->index, .timeout = job->timeout },
 		.job = (struct job *)((char *)entry + JOB_OFFSET),
 		.fds = (int *)((char *)entry + JOB_OFFSET + job->size),
+		.direct = -1,
+		.input_file = -1,
 	};
 	*entry->job = *job;
-	memcpy(entry->fds, passed->fds, passed->count * sizeof(int));
-	passed->count = 0;
+	memset(entry->fds, -1, job->descriptor_count * sizeof(int));
 	return entry;
 }
 
@@ -37,8 +38,9 @@ void
 entry_free(struct scope *scope, struct entry *entry)
 {
 	fd_close_all(entry->fds, entry->job->descriptor_count);
+	fd_close(&entry->direct);
+	fd_close(&entry->input_file);
 	nofork_free(&scope->heap, entry, entry_size(entry->job));
-	scope->is_stalled = false;
 }
 
 void
@@ -108,15 +110,8 @@ scope_fail_to_start(struct scope *scope, struct entry *entry, int error, bool is
 }
 
 void
-scope_refuse(struct scope *scope, size_t index, int error)
+scope_refuse(struct scope *scope, size_t index, struct verdict verdict)
 {
-	struct summary summary = { .verdict = { WEFT_NEVER_STARTED, WEFT_CAUSE_CANCELLED, 0 } };
-
-	if (error != ECANCELED) {
-		summary.verdict.cause = WEFT_CAUSE_SYSTEM;
-		summary.verdict.code = error;
-		if (scope->settings->policy == WEFT_CANCEL_SIBLINGS)
-			scheduler_stop(&scope->scheduler, WEFT_CAUSE_SIBLING);
-	}
-	send_summary(scope, index, &summary);
+	scheduler_heed_verdict(&scope->scheduler, verdict);
+	send_summary(scope, index, &(struct summary){ .verdict = verdict });
 }

@@ -4,6 +4,7 @@
 
 #include "base/nofork.h"
 #include "proto/job.h"
+#include "proto/order.h"
 #include "proto/shared_state.h"
 #include "scope/backoff.h"
 #include "scope/reply.h"
@@ -16,6 +17,10 @@ struct entry {
 	struct slot *slot;
 	struct job *job;
 	int *fds;
+	int direct, input_file; /* -1 unless the job has them */
+	uint32_t mark;
+	size_t arrived; /* bytes of the job */
+	int attachments_due;
 };
 
 struct scope {
@@ -27,7 +32,7 @@ struct scope {
 	struct reply reply;
 	struct nofork_heap heap;
 	int epoll, lifeline;
-	pid_t heir;            /* the one process that is to outlive the run, or 0 */
+	pid_t spawner;         /* the one process that is to outlive the run, or 0 */
 	struct buffer numbers; /* a byte for each slot number, set while a task has it */
 	bool has_had_grants;   /* some task has had its own */
 	bool has_had_limits;
@@ -37,12 +42,11 @@ struct scope {
 
 	/* What lower parts ask of the loop. */
 	bool needs_room; /* retire the keepers that have no task */
-	bool is_stalled; /* read no jobs until descriptors may have come free */
 	bool is_ending;  /* nobody can be told anything any more: kill everything and exit */
 };
 
-/* Copies the job's header, and takes over its descriptors. */
-struct entry *entry_new(struct scope *scope, const struct job *job, struct passed_fds *passed);
+/* With room for all of the job, of which it copies only the fixed part. */
+struct entry *entry_new(struct scope *scope, const struct job *job);
 void entry_free(struct scope *scope, struct entry *entry);
 
 /* Before the first task with limits starts, or a keeper whose every task will have them. */
@@ -54,7 +58,7 @@ void scope_drop(struct scope *scope, struct entry *entry, weft_cause cause, int 
 /* Or queues it again, if the error may pass.  is_alone: no other task's end could make room. */
 void scope_fail_to_start(struct scope *scope, struct entry *entry, int error, bool is_alone);
 
-/* For a job that did not become an entry; error is as in struct job. */
-void scope_refuse(struct scope *scope, size_t index, int error);
+/* For a job that did not become an entry. */
+void scope_refuse(struct scope *scope, size_t index, struct verdict verdict);
 
 #endif

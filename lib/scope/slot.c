@@ -141,13 +141,9 @@ give_order(struct slot *slot, enum order_type order)
 void
 slot_assign(struct slot *slot, struct entry *entry)
 {
-	atomic_size_t *started = &slot->scope->shared->started;
-
 	entry->slot = slot;
 	task_input_add(&slot->input, entry);
-	/* Before the fact, so that the caller's "never started" is certain if the scope is lost. */
-	if (entry->ticket.index >= atomic_load(started))
-		atomic_store(started, entry->ticket.index + 1);
+	shared_set_mark(slot->scope->shared, entry->mark, MARK_FOLLOWING);
 }
 
 static struct entry *
@@ -160,10 +156,18 @@ unassign(struct slot *slot, struct entry *entry)
 	return entry;
 }
 
+/* For a task none of whose code has run. */
+static struct entry *
+take_back(struct slot *slot, struct entry *entry)
+{
+	shared_set_mark(slot->scope->shared, entry->mark, MARK_CLEAR);
+	return unassign(slot, entry);
+}
+
 static void
 requeue(struct slot *slot, struct entry *entry)
 {
-	scheduler_requeue(&slot->scope->scheduler, &unassign(slot, entry)->ticket);
+	scheduler_requeue(&slot->scope->scheduler, &take_back(slot, entry)->ticket);
 }
 
 static void
@@ -228,9 +232,10 @@ order_worker(struct slot *slot, const struct entry *entry)
 	order.settles = ++slot->workers == 2 && placement_is_wanted(placement);
 	order.is_crowded = slot->scope->scheduler.running.count > placement->cpus;
 	set_limits(slot->scope, &order, entry->job);
-	if (result == 0) {
-		/* The job goes first, so that the worker does not have to sleep for it. */
-		slot_feed(slot);
+	if (entry->job->fn != NULL && entry->input_file != -1)
+		order.input_file_size = entry->job->input_size;
+	/* The job goes first, so that the worker does not have to sleep for it. */
+	if (result == 0 && (result = task_input_write_jobs(&slot->input, &slot->pipes)) == 0) {
 		feed_stdin(slot);
 		result = control_start(&slot->control, &order, passed, entry);
 	}
@@ -241,27 +246,27 @@ order_worker(struct slot *slot, const struct entry *entry)
 int
 slot_start(struct slot *slot, struct entry *entry, bool is_reused, bool is_alone)
 {
-	int error;
+	int result, error;
 
 	slot_assign(slot, entry);
 	attempt_begin(&slot->attempt, slot->scope, entry);
 	slot->is_alone = is_alone;
 	if (slot->state == SLOT_WAITING) {
-		set_state(slot, SLOT_SERVING);
-		announce(slot);
-		slot_feed(slot);
-		return 0;
+		result = task_input_write_jobs(&slot->input, &slot->pipes);
+	} else {
+		slot->served = 0;
+		slot->start.pid = 0;
+		if ((slot->is_reused = is_reused))
+			atomic_store(slot->control.gate, GATE_STEP);
+		result = order_worker(slot, entry);
 	}
-	slot->served = 0;
-	slot->start.pid = 0;
-	if ((slot->is_reused = is_reused))
-		atomic_store(slot->control.gate, GATE_STEP);
-	if (order_worker(slot, entry) == 0) {
+	if (result == 0) {
 		set_state(slot, is_reused ? SLOT_SERVING : SLOT_RUNNING);
+		announce(slot);
 		return 0;
 	}
 	error = errno;
-	unassign(slot, entry);
+	take_back(slot, entry);
 	slot_retire(slot);
 	errno = error;
 	return -1;
@@ -413,9 +418,12 @@ empty_pipes(struct slot *slot, weft_bytes last_records)
 	}
 }
 
-/* The worker and all its processes are gone.  report is NULL if the keeper was lost. */
+/*
+ * The worker and all its processes are gone.  report is NULL if the keeper was lost, and value_file
+ * -1 if none came with it.
+ */
 static void
-conclude(struct slot *slot, const struct report *report, weft_bytes last_records)
+conclude(struct slot *slot, const struct report *report, weft_bytes last_records, int value_file)
 {
 	struct evidence *evidence = &slot->attempt.evidence;
 
@@ -427,11 +435,12 @@ conclude(struct slot *slot, const struct report *report, weft_bytes last_records
 	    gate_close(slot->control.gate) == slot->served) {
 		requeue(slot, slot_task(slot)); /* it was never begun */
 	} else if (evidence->setup_error != 0) {
-		scope_fail_to_start(slot->scope, unassign(slot, slot_task(slot)),
+		scope_fail_to_start(slot->scope, take_back(slot, slot_task(slot)),
 		    evidence->setup_error, slot->is_alone);
 	} else {
 		evidence->report = report != NULL ? *report : (struct report){ 0 };
 		evidence->keeper_lost = report == NULL;
+		attempt_take_value_file(&slot->attempt, value_file);
 		if (evidence->report.has_trace)
 			attempt_take_trace(&slot->attempt, &slot->scope->report->trace);
 		/* Any that follow it were begun, but their results lie behind garbage. */
@@ -458,11 +467,11 @@ on_forked(struct slot *slot, pid_t worker)
 }
 
 static void
-on_done(struct slot *slot, const struct report *report, weft_bytes last_records)
+on_done(struct slot *slot, const struct report *report, weft_bytes last_records, int value_file)
 {
 	set_state(slot, SLOT_FINISHING);
-	slot->scope->heir = report->heir;
-	conclude(slot, report, last_records);
+	slot->scope->spawner = report->spawner;
+	conclude(slot, report, last_records, value_file);
 	if (report->retiring)
 		slot_retire(slot);
 	else if (slot->state == SLOT_FINISHING)
@@ -483,14 +492,18 @@ hear_keeper(struct slot *slot)
 			slot_retire(slot);
 		return false;
 	}
+	if (passed.is_short)
+		slot->scope->report->report.value_error = EMFILE;
 	if (report->type == REPORT_DONE)
-		on_done(slot, report, report->has_trace ? no_bytes : tail);
+		on_done(slot, report, report->has_trace ? no_bytes : tail,
+		    passed.count > 0 ? passed.fds[0] : -1);
 	else if (report->type == REPORT_FORKED && slot_task(slot) != NULL)
 		on_forked(slot, report->status);
 	else if (report->type == REPORT_STALLING)
 		slot->pipes.is_stalling = true;
 	else if (slot_task(slot) != NULL)
 		attempt_take_report(&slot->attempt, report, tail);
+	passed_fds_close(&passed);
 	return true;
 }
 
@@ -528,7 +541,7 @@ void
 slot_free(struct slot *slot)
 {
 	if (slot_task(slot) != NULL)
-		conclude(slot, NULL, no_bytes);
+		conclude(slot, NULL, no_bytes, -1);
 	TAILQ_REMOVE(&slot->slots->all, slot, link);
 	slot->slots->count[SLOT_ORPHANED]--;
 	release(slot);

@@ -22,14 +22,14 @@ static jmp_buf beginning;
 static _Noreturn void
 become_scope(struct image *image, int channel)
 {
-	struct request request;
+	struct run_setup setup;
 	int caller;
 
 	fd_list_free(&image->inherited);
 	if (detach_process(image, "weft-scope") == -1 ||
-	    request_receive(&channel, &request, &caller) == -1)
+	    run_setup_receive(&channel, &setup, &caller) == -1)
 		hello_fail(channel);
-	scope_main(image, &request, channel, caller);
+	scope_main(image, &setup, channel, caller);
 }
 
 enum { EVENT_REQUESTS, EVENT_CALLER, EVENT_SIGNALS, EVENT_COUNT };

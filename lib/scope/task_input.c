@@ -1,6 +1,7 @@
 #include "scope/task_input.h"
 
 #include <sys/epoll.h>
+#include <sys/socket.h>
 
 #include "base/error.h"
 
@@ -27,33 +28,35 @@ task_input_remove(struct task_input *input, struct entry *entry)
 	input->count--;
 }
 
-/* A command's keeper is sent no input. */
-static size_t
-size_to_send(const struct job *job)
-{
-	return job->fn != NULL ? job->size : job->input_offset;
-}
-
+/* A function's direct channel and input file go with the first byte of its job, in that order. */
 static ssize_t
 write_some_jobs(const struct task_input *input, struct pipes *pipes)
 {
+	const struct entry *first = input->unsent;
+	struct passed_fds passed;
 	struct iovec parts[JOBS_PER_WRITE];
 	size_t offset = input->job_sent;
-	int count = 0;
+	size_t count = 0;
 
+	passed.count = 0;
+	if (offset == 0 && first->direct != -1)
+		passed_fds_add(&passed, first->direct);
+	if (offset == 0 && first->input_file != -1 && first->job->fn != NULL)
+		passed_fds_add(&passed, first->input_file);
 	for (struct entry *entry = input->unsent; entry != NULL && count < JOBS_PER_WRITE;
 	     entry = TAILQ_NEXT(entry, slot_link), offset = 0)
 		parts[count++] = (struct iovec){ (char *)entry->job + offset,
-			size_to_send(entry->job) - offset };
-	return pipes_write(pipes, &pipes->jobs, parts, count);
+			job_size_for_worker(entry->job) - offset };
+	return message_send_parts(pipes->jobs.fd, parts, count, &passed, MSG_DONTWAIT);
 }
 
 static void
 mark_sent(struct task_input *input, size_t size)
 {
 	input->job_sent += size;
-	while (input->unsent != NULL && input->job_sent >= size_to_send(input->unsent->job)) {
-		input->job_sent -= size_to_send(input->unsent->job);
+	while (
+	    input->unsent != NULL && input->job_sent >= job_size_for_worker(input->unsent->job)) {
+		input->job_sent -= job_size_for_worker(input->unsent->job);
 		input->unsent = TAILQ_NEXT(input->unsent, slot_link);
 	}
 }
@@ -68,7 +71,7 @@ wait_or_give_up(struct pipes *pipes, struct watch *end, int error)
 		error = errno;
 	}
 	pipes_close(pipes, end);
-	return error == EPIPE ? 0 : fail(error);
+	return error == EPIPE || error == ECONNRESET ? 0 : fail(error);
 }
 
 int
@@ -87,14 +90,13 @@ task_input_write_jobs(struct task_input *input, struct pipes *pipes)
 int
 task_input_write_stdin(struct task_input *input, struct pipes *pipes)
 {
-	weft_bytes bytes = job_input(TAILQ_FIRST(&input->entries)->job);
-	const struct iovec rest = { (char *)bytes.data + input->stdin_sent,
-		bytes.size - input->stdin_sent };
+	const struct entry *entry = TAILQ_FIRST(&input->entries);
+	weft_bytes bytes = job_input(entry->job);
 	ssize_t size;
 
 	if (pipes->input.fd == -1)
 		return 0;
-	if ((size = pipes_write(pipes, &pipes->input, &rest, 1)) == -1)
+	if ((size = pipes_feed(pipes, bytes, entry->input_file, input->stdin_sent)) == -1)
 		return wait_or_give_up(pipes, &pipes->input, errno);
 	if ((input->stdin_sent += (size_t)size) < bytes.size)
 		return wait_or_give_up(pipes, &pipes->input, EAGAIN);

@@ -72,6 +72,8 @@ verdict_from(const struct evidence *evidence, const struct settings *settings)
 		return crashed(evidence->fault, evidence->fault_code);
 	if (evidence->returned)
 		return returned(evidence->result);
+	if (settings->prepare != NULL && evidence->report.left_threads)
+		return crashed(WEFT_CAUSE_THREADS, 0);
 	if (evidence->is_function && evidence->report.send_error > 0)
 		return crashed(WEFT_CAUSE_SYSTEM, evidence->report.send_error);
 	if (WIFSIGNALED(status))

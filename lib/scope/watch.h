@@ -5,12 +5,12 @@
 #include <stdint.h>
 
 enum watch_role {
-	WATCH_CHANNEL,
+	WATCH_REQUESTS,
+	WATCH_REPLIES,
 	WATCH_LIFELINE,
 	WATCH_CALLER,
 	WATCH_SIGNALS,
 	WATCH_CANCEL,
-	WATCH_TIMER,
 	WATCH_CONTROL, /* from here on, the owner is a slot */
 	WATCH_JOBS,
 	WATCH_STDIN,

@@ -156,7 +156,7 @@ may_pull(struct map *map)
 		return true;
 	handle_flush(map->stage.scope);
 	stage_heed_stop(&map->stage);
-	return handle_is_flushed(map->stage.scope) && is_reading(map);
+	return is_reading(map);
 }
 
 static void
@@ -219,7 +219,7 @@ map_watch(const weft_stream *stream, struct wait *wait)
 	if (map->is_source_idle) {
 		stage_watch_stop(&map->stage, wait);
 		map->source->type->watch(map->source, wait);
-	} else if (handle_is_flushed(map->stage.scope)) {
+	} else {
 		wait->until = 0;
 	}
 }

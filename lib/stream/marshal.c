@@ -19,8 +19,7 @@ marshal_fd(struct marshal *marshal, int fd)
 	for (size_t i = 0; i < marshal->descriptor_count; i++)
 		if (marshal->descriptors[i].fd == fd)
 			return;
-	/* The last is for the worker's channel. */
-	if (marshal->descriptor_count == WEFT_MAX_DESCRIPTORS - 1)
+	if (marshal->descriptor_count == WEFT_MAX_DESCRIPTORS)
 		marshal_refuse(marshal, EINVAL);
 	else
 		marshal->descriptors[marshal->descriptor_count++] = (weft_descriptor){ fd, fd };

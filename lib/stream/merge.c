@@ -133,41 +133,38 @@ crown(struct merge *merge, size_t winner)
 }
 
 static int
-take_element(struct merge *merge, size_t source, const struct notice *notice)
+take_element(struct merge *merge, size_t source, const struct frame *frame)
 {
 	struct element *element;
 
-	if (is_undecided(merge) && notice->type == NOTICE_ELEMENT)
+	if (is_undecided(merge) && frame->type == FRAME_OUTCOME)
 		crown(merge, source);
 	if ((element = places_push(&merge->arrived)) == NULL)
 		return -1;
-	merge_source_accept(&merge->ends[source], notice, element);
+	merge_source_take_element(&merge->ends[source], element);
 	element->outcome.source = source;
 	return 0;
 }
 
 static void
-take_news(struct merge *merge, struct merge_source *end, const struct notice *notice)
+take_news(struct merge *merge, struct merge_source *end, const struct frame *frame)
 {
-	bool is_idle = notice->type == NOTICE_IDLE;
-
-	merge_source_accept(end, notice, NULL);
-	end->holder.is_idle = is_idle;
-	credit_return(&merge->pool, &end->holder, is_idle ? (size_t)notice->number : 0);
+	end->holder.is_idle = frame->type == FRAME_IDLE;
+	credit_return(&merge->pool, &end->holder, merge_source_take_news(end));
 }
 
 static int
-take_notices(struct merge *merge, size_t source)
+take_frames(struct merge *merge, size_t source)
 {
 	uint64_t quota = merge->stage.run->settings.quota[WEFT_OUTPUT_BYTES];
 	struct merge_source *end = &merge->ends[source];
-	struct notice notice;
+	struct frame frame;
 	int result;
 
-	while ((result = merge_source_peek(end, quota, &notice)) == 1) {
-		if (!notice_is_element(&notice))
-			take_news(merge, end, &notice);
-		else if (take_element(merge, source, &notice) == -1)
+	while ((result = merge_source_peek(end, quota, &frame)) == 1) {
+		if (!frame_is_element(&frame))
+			take_news(merge, end, &frame);
+		else if (take_element(merge, source, &frame) == -1)
 			return -1;
 	}
 	if (result == -1) {
@@ -181,9 +178,10 @@ take_notices(struct merge *merge, size_t source)
 static bool
 hear(struct merge *merge, size_t source)
 {
-	int result = merge->channels[source].fd != -1 ? merge_source_read(&merge->ends[source]) : 0;
+	struct merge_source *end = &merge->ends[source];
+	int result = merge->channels[source].fd != -1 ? inbox_read(&end->inbox, end->channel) : 0;
 
-	if (result == 0 || (result == 1 && take_notices(merge, source) == 0))
+	if (result == 0 || (result == 1 && take_frames(merge, source) == 0))
 		return result == 1;
 	if (errno != EPIPE)
 		give_up(merge, errno);
@@ -253,7 +251,7 @@ judge(struct merge *merge, size_t source, weft_outcome *outcome)
 	if (!is_undecided(merge))
 		credit_divide(&merge->pool);
 	if (outcome->cause == WEFT_CAUSE_RETURNED && !merge->is_giving_up)
-		end->is_garbled |= buffer_size(&end->inbox) > 0;
+		end->is_garbled |= buffer_size(&end->inbox) > 0 || end->stored > 0;
 	if (has_died(merge, outcome)) {
 		tell_death(merge, source, outcome);
 		return;

@@ -2,6 +2,7 @@
 #ifndef STREAM_MERGE_SOURCE_H
 #define STREAM_MERGE_SOURCE_H
 
+#include "caller/assembly.h"
 #include "stream/credit.h"
 #include "stream/merge_worker.h"
 #include "stream/stage.h"
@@ -10,8 +11,10 @@ struct merge_source {
 	struct credit_holder holder; /* first, so that credit_next returns the source */
 	int channel;
 	struct buffer inbox;
-	size_t unused;   /* credits that the worker has not answered */
-	size_t received; /* elements */
+	struct assembly assembly; /* of its next element */
+	uint64_t stored;          /* bytes of that, against the quota */
+	size_t unused;            /* credits that the worker has not answered */
+	size_t received;          /* elements */
 	bool is_garbled;
 };
 
@@ -24,18 +27,20 @@ void merge_source_close(struct merge_source *end);
 
 /* Never blocks.  It fails with EAGAIN or EPIPE if the worker has no use for them now. */
 int merge_source_grant(struct merge_source *end, size_t credits);
-/* Reads once: 1 if that gave bytes, 0 if there are none now, or -1, with EPIPE at the end. */
-int merge_source_read(struct merge_source *end);
-/* 1 and the next notice, checked, once all of it is in; 0 until then; or -1 for garbage. */
-int merge_source_peek(const struct merge_source *end, uint64_t quota, struct notice *notice);
-/* Passes that notice.  For an element, it also fills in one that was empty. */
-void merge_source_accept(
-    struct merge_source *end, const struct notice *notice, struct element *element);
+/*
+ * Stores the bytes that have come.  Returns 1 and the next other frame, which has been checked; 0
+ * if that is not all in yet; or -1 for garbage.
+ */
+int merge_source_peek(struct merge_source *end, uint64_t quota, struct frame *frame);
+/* These pass that frame.  The first fills in an empty element; the second returns unused credits.
+ */
+void merge_source_take_element(struct merge_source *end, struct element *element);
+size_t merge_source_take_news(struct merge_source *end);
 
 static inline bool
-notice_is_element(const struct notice *notice)
+frame_is_element(const struct frame *frame)
 {
-	return notice->type == NOTICE_ELEMENT || notice->type == NOTICE_LAST_ELEMENT;
+	return frame->type == FRAME_OUTCOME || frame->type == FRAME_LAST_OUTCOME;
 }
 
 #endif

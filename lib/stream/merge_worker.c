@@ -1,53 +1,44 @@
-/* This runs in a worker, which may be confined: on its channel it only reads and writes. */
 #include "stream/merge_worker.h"
 
-#include <string.h>
-#include <sys/uio.h>
+#include <errno.h>
 #include <unistd.h>
 
-#include "base/error.h"
-#include "base/fd.h"
 #include "caller/frames.h"
+#include "proto/job.h"
 #include "stream/marshal.h"
+#include "worker/direct.h"
+#include "worker/task.h"
 
 struct merge_worker {
 	const struct merge_input *input;
 	weft_stream *source;
+	int channel;
 	pid_t worker;
 	enum merge_mode mode;
-	uint64_t credits;
+	uint32_t credits;
 };
 
 static int
-send_news(const struct merge_worker *self, enum notice_type type, uint64_t number)
+send_news(const struct merge_worker *self, enum frame_type type, weft_bytes body)
 {
-	struct notice notice = { .type = type, .number = number };
-
-	return fd_write_all(self->input->channel, &(struct iovec){ &notice, sizeof(notice) }, 1);
+	return direct_send(self->channel, 0, &(struct direct_frame){ type, body }, 1);
 }
 
 static int
-send_outcome(const struct merge_worker *self, enum notice_type type, const weft_outcome *outcome)
+send_outcome(const struct merge_worker *self, enum frame_type type, const weft_outcome *outcome)
 {
-	struct notice notice = {
-		type,
-		outcome->index,
-		{ outcome->value.size, outcome->output.size, outcome->diagnostics.size },
-		outcome_to_summary(outcome),
-		outcome->trace != NULL ? sizeof(struct trace) : 0,
-	};
-	struct trace trace;
-	struct iovec parts[] = {
-		{ &notice, sizeof(notice) },
-		{ (void *)outcome->value.data, outcome->value.size },
-		{ (void *)outcome->output.data, outcome->output.size },
-		{ (void *)outcome->diagnostics.data, outcome->diagnostics.size },
-		{ &trace, (size_t)notice.trace_size },
+	struct traced_summary last;
+	const struct direct_frame frames[] = {
+		{ FRAME_VALUE, outcome->value },
+		{ FRAME_STDOUT, outcome->output },
+		{ FRAME_STDERR, outcome->diagnostics },
+		{ type, { &last, outcome->trace != NULL ? sizeof(last) : sizeof(last.summary) } },
 	};
 
+	last.summary = outcome_to_summary(outcome);
 	if (outcome->trace != NULL)
-		frames_pack(&trace, outcome->trace);
-	return fd_write_all(self->input->channel, parts, 2 + PART_COUNT);
+		frames_pack(&last.trace, outcome->trace);
+	return direct_send(self->channel, outcome->index, frames, DIRECT_MOST_FRAMES);
 }
 
 static int
@@ -59,8 +50,7 @@ send_element(struct merge_worker *self, struct element *element)
 	if (outcome->value.size + outcome->output.size + outcome->diagnostics.size >
 	    self->input->quota)
 		element_spoil(element, WEFT_CAUSE_QUOTA, WEFT_OUTPUT_BYTES);
-	result =
-	    send_outcome(self, element->is_last ? NOTICE_LAST_ELEMENT : NOTICE_ELEMENT, outcome);
+	result = send_outcome(self, element->is_last ? FRAME_LAST_OUTCOME : FRAME_OUTCOME, outcome);
 	element_clear(element);
 	self->credits--;
 	return result;
@@ -69,18 +59,11 @@ send_element(struct merge_worker *self, struct element *element)
 static int
 await_credit(struct merge_worker *self)
 {
-	uint32_t grants[256];
+	struct request request;
 
-	while (self->credits == 0) {
-		ssize_t size =
-		    TEMP_FAILURE_RETRY(read(self->input->channel, grants, sizeof(grants)));
-
-		if (size <= 0)
-			return size == 0 ? fail(EPIPE) : -1;
-		for (size_t i = 0; i < (size_t)size / sizeof(*grants); i++)
-			self->credits += grants[i];
-	}
-	return 0;
+	return self->credits > 0 ?
+	    0 :
+	    direct_receive(self->channel, &request, &self->credits, sizeof(self->credits));
 }
 
 static int
@@ -90,11 +73,12 @@ await_source(struct merge_worker *self)
 		stream_wait(self->source);
 		return 0;
 	}
-	if (send_news(self, NOTICE_IDLE, self->credits) == -1)
+	if (send_news(self, FRAME_IDLE, (weft_bytes){ &self->credits, sizeof(self->credits) }) ==
+	    -1)
 		return -1;
 	self->credits = 0;
 	stream_wait(self->source);
-	return send_news(self, NOTICE_READY, 0);
+	return send_news(self, FRAME_READY, no_bytes);
 }
 
 /* A racer that has died gets no more credit, but how it ends is still to be told. */
@@ -146,6 +130,7 @@ merge_worker_main(weft_task *task, void *unused)
 	struct merge_worker self = {
 		.input = input,
 		.source = marshal_stream(&marshal, input->source),
+		.channel = task->direct,
 		.worker = getpid(),
 		.mode = input->mode,
 	};

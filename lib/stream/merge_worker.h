@@ -1,5 +1,5 @@
 /*
- * The task that pulls one source of a merge, and sends notices up a socket of its own as its
+ * The task that pulls one source of a merge, and sends the elements up its direct channel as its
  * credits allow.  It returns 0 at the source's end, or the source's errno.
  */
 #ifndef STREAM_MERGE_WORKER_H
@@ -7,7 +7,7 @@
 
 #include <stdalign.h>
 
-#include "proto/notice.h"
+#include "weft.h"
 
 enum merge_mode {
 	MERGE_STEADY,
@@ -20,7 +20,6 @@ struct merge_input {
 	alignas(max_align_t) weft_stream *source;
 	const weft_spawner *spawner;
 	uint64_t quota; /* for the bytes of one element */
-	int channel;
 	enum merge_mode mode;
 };
 

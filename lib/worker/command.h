@@ -3,7 +3,8 @@
 #define WORKER_COMMAND_H
 
 #include "proto/job.h"
-#include "worker/image.h"
+#include "worker/launch.h"
+#include "worker/parent.h"
 
 struct command_line {
 	struct job_strings strings;

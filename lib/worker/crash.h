@@ -4,7 +4,7 @@
 
 #include <signal.h>
 
-#include "worker/image.h"
+#include "worker/parent.h"
 
 /* It is ignored by default, so it cannot change the fate of a task that has reset its handlers. */
 enum { STUCK_SIGNAL = SIGURG };

@@ -6,92 +6,18 @@
 #include "worker/function.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/error.h"
 #include "base/sequence.h"
+#include "worker/job_reader.h"
 #include "worker/stdio.h"
 #include "worker/task.h"
+#include "worker/value.h"
 #include "worker/worker.h"
-
-struct reader {
-	int fd;
-	bool needs_heap; /* a prepared spawner keeps its job's environment, but not the stack */
-	size_t head, tail;
-	struct job *large; /* the last job, if it did not fit below */
-	alignas(struct job) char bytes[2048];
-};
-
-static ssize_t
-read_at_least(int fd, char *room, size_t least, size_t most)
-{
-	size_t total = 0;
-
-	while (total < least) {
-		ssize_t size = TEMP_FAILURE_RETRY(read(fd, room + total, most - total));
-
-		if (size <= 0)
-			return size == 0 ? fail(EPIPE) : -1;
-		total += (size_t)size;
-	}
-	return (ssize_t)total;
-}
-
-static const struct job *
-peek(struct reader *reader, size_t size)
-{
-	size_t held = reader->tail - reader->head;
-
-	if (held < size) {
-		memmove(reader->bytes, reader->bytes + reader->head, held);
-
-		ssize_t added = read_at_least(
-		    reader->fd, reader->bytes + held, size - held, sizeof(reader->bytes) - held);
-
-		if (added == -1)
-			return NULL;
-		reader->head = 0;
-		reader->tail = held + (size_t)added;
-	}
-	return (const struct job *)(reader->bytes + reader->head);
-}
-
-static const struct job *
-read_large(struct reader *reader, size_t size)
-{
-	size_t held = reader->tail - reader->head;
-
-	if ((reader->large = malloc(size)) == NULL)
-		return NULL;
-	memcpy(reader->large, reader->bytes + reader->head, held);
-	reader->head = reader->tail = 0;
-	if (read_at_least(reader->fd, (char *)reader->large + held, size - held, size - held) == -1)
-		return NULL;
-	return reader->large;
-}
-
-static const struct job *
-read_job(struct reader *reader)
-{
-	const struct job *job = peek(reader, sizeof(*job));
-
-	if (reader->large != NULL) {
-		free(reader->large);
-		reader->large = NULL;
-	}
-	if (job == NULL)
-		return NULL;
-	if (job->size > sizeof(reader->bytes) || reader->needs_heap)
-		return read_large(reader, job->size);
-	if ((job = peek(reader, job->size)) != NULL)
-		reader->head += job->size;
-	return job;
-}
 
 static void
 enter(struct worker *worker, const struct job *job)
@@ -117,13 +43,15 @@ enter(struct worker *worker, const struct job *job)
 
 /* A copy that the task has forked may return here too.  Only the original goes on. */
 static int
-call(weft_task *task, const struct job *job)
+call(weft_task *task, const struct job_reader *reader)
 {
+	const struct settings *settings = &task->parent->image->settings;
+	const struct job *job = reader->job;
 	int result;
 
-	task_begin(task, job);
-	sequence_begin(task->parent->image->settings.seeds, job->index);
-	result = job->fn(task, job->arg);
+	task_begin(task, job, reader->input);
+	sequence_begin(settings->seeds, job->index);
+	result = (settings->prepare != NULL ? settings->prepare : job->fn)(task, job->arg);
 	task->output_error = stdio_flush();
 	if (getpid() != task->worker)
 		_exit(result == 0 && task->output_error != 0 ? EXIT_FAILURE : result);
@@ -157,59 +85,59 @@ has_unread_output(const struct settings *settings)
  * the keeper sweeps before the outcome is given.  It also ends rather than hand on a failed stream.
  */
 static void
-serve(const struct parent *parent, weft_task *task, struct reader *reader, const struct job *job)
+serve(const struct parent *parent, weft_task *task, struct job_reader *reader)
 {
 	const struct settings *settings = &parent->image->settings;
 	bool last = prctl(PR_SET_CHILD_SUBREAPER, 1) == -1;
 
 	for (size_t begun = 1;; begun++) {
 		int64_t started = clock_now();
-		int result = call(task, job);
+		int result = call(task, reader);
 
 		last |= begun == settings->reuse || task->output_error != 0 || has_children() ||
 		    has_unread_output(settings) || sequence_has_left_table() ||
 		    (result != 0 && settings->policy == WEFT_CANCEL_SIBLINGS);
-		task_return(
+		value_return(
 		    task, last ? RECORD_LAST_RETURN : RECORD_RETURN, result, clock_now() - started);
-		if (last || (job = read_job(reader)) == NULL || !gate_pass(parent->gate, begun))
+		if (last || job_reader_next(reader) == -1 || !gate_pass(parent->gate, begun))
 			return;
 	}
 }
 
 /* A failure that stops the run cannot wait for the exit: other tasks would start meanwhile. */
 static void
-serve_one(const struct parent *parent, weft_task *task, const struct job *job)
+serve_one(const struct parent *parent, weft_task *task, const struct job_reader *reader)
 {
-	int result = call(task, job);
+	int result = call(task, reader);
 
 	if (result != 0 && parent->image->settings.policy == WEFT_CANCEL_SIBLINGS)
-		task_return(task, RECORD_LAST_RETURN, result, 0);
+		value_return(task, RECORD_LAST_RETURN, result, 0);
 	else
-		task_post_return(task, result);
+		value_post_return(task, result);
 }
 
 void
 function_main(const struct parent *parent, const struct launch *launch)
 {
 	struct worker worker;
-	struct reader reader;
-	const struct job *job;
+	struct job_reader reader;
 	weft_task task;
 
 	worker_begin(&worker, parent, launch);
-	reader.fd = worker.fds[KEEPER_JOBS];
-	reader.needs_heap = parent->image->settings.has_heir;
-	reader.head = reader.tail = 0;
-	reader.large = NULL;
-	if ((job = read_job(&reader)) == NULL)
+	job_reader_init(&reader, worker.fds[KEEPER_JOBS], parent->image->settings.prepare != NULL);
+	if (job_reader_next(&reader) == -1)
 		worker_give_up(&worker);
-	task_init(&task, parent, worker.fds[KEEPER_RECORDS], launch);
-	enter(&worker, job);
+	worker.direct = reader.direct;
+	/* The file is sealed when the worker has ended, so it cannot serve one that goes on. */
+	if (launch->type == ORDER_FUNCTIONS)
+		fd_close(&worker.fds[KEEPER_VALUE]);
+	task_init(&task, &worker);
+	enter(&worker, reader.job);
 	if (launch->type == ORDER_FUNCTIONS) {
-		serve(parent, &task, &reader, job);
+		serve(parent, &task, &reader);
 	} else {
 		close(reader.fd);
-		serve_one(parent, &task, job);
+		serve_one(parent, &task, &reader);
 	}
 	_exit(0);
 }

@@ -1,7 +1,8 @@
 #ifndef WORKER_FUNCTION_H
 #define WORKER_FUNCTION_H
 
-#include "worker/image.h"
+#include "worker/launch.h"
+#include "worker/parent.h"
 
 /* In a new worker: reads the job, calls the function and reports, once or for several tasks. */
 _Noreturn void function_main(const struct parent *parent, const struct launch *launch);

@@ -2,7 +2,7 @@
 #ifndef WORKER_OWN_GRANTS_H
 #define WORKER_OWN_GRANTS_H
 
-#include "worker/image.h"
+#include "worker/state.h"
 
 /*
  * Replaces the run's ruleset by one that has these packed grants too, and tells the broker of them.

@@ -48,7 +48,7 @@ static int
 highest_descriptor(const struct worker *worker)
 {
 	const struct fd_list *inherited = &worker->parent->image->inherited;
-	int highest = inherited->fds[inherited->count - 1];
+	int highest = MAX(inherited->fds[inherited->count - 1], worker->direct);
 
 	for (size_t i = 0; i < worker->launch->count; i++)
 		highest = MAX(highest, worker->launch->moves[i].as);

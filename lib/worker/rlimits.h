@@ -2,7 +2,7 @@
 #ifndef WORKER_RLIMITS_H
 #define WORKER_RLIMITS_H
 
-#include "worker/image.h"
+#include "worker/state.h"
 
 /* In a new scope: fills in file_quota_binds. */
 void rlimits_compare(struct settings *settings);

@@ -1,29 +1,27 @@
-/* A function's view of itself, and the records that carry its result to the scope. */
+/* A function's view of itself. */
 #ifndef WORKER_TASK_H
 #define WORKER_TASK_H
 
 #include "base/cancel.h"
-#include "proto/job.h"
-#include "worker/image.h"
+#include "worker/worker.h"
 
 struct weft_task {
 	const struct job *job;
+	weft_bytes input;
 	pid_t worker;
-	int records;
-	int output_error; /* the errno with which the last task lost output, or 0 */
+	int records, value_file, direct; /* the last two may be -1 */
+	int output_error;                /* the errno with which the last task lost output, or 0 */
 	const struct parent *parent;
-	uint64_t quota, written;
 	struct weft_signal signal; /* its fd is -1 if the task holds none */
+
+	/* The value so far is these three parts, in this order; see value.c. */
+	uint64_t piped, filed;
 	size_t held;
-	char pending[SMALL_VALUE_MAX]; /* a small value leaves with the return */
+	char pending[SMALL_VALUE_MAX];
 };
 
-void task_init(
-    weft_task *task, const struct parent *parent, int records, const struct launch *launch);
-void task_begin(weft_task *task, const struct job *job);
-void task_return(weft_task *task, enum record_type type, int result, int64_t wall);
-/* The same through the mailbox, for a worker of one task. */
-void task_post_return(weft_task *task, int result);
+void task_init(weft_task *task, const struct worker *worker);
+void task_begin(weft_task *task, const struct job *job, weft_bytes input);
 /* Ends the worker of a task whose result or output has a hole, and must not pass for whole. */
 _Noreturn void task_give_up(const weft_task *task, int error);
 

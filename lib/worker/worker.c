@@ -100,7 +100,7 @@ join_outputs(const struct image *image, const struct launch *launch)
 void
 worker_begin(struct worker *worker, const struct parent *parent, const struct launch *launch)
 {
-	*worker = (struct worker){ .parent = parent, .launch = launch };
+	*worker = (struct worker){ .parent = parent, .launch = launch, .direct = -1 };
 	for (int i = 0; i < WORKER_FD_COUNT; i++)
 		worker->fds[i] = parent->fds[i];
 	if ((!launch->is_tied && worker_tie(parent) == -1) ||

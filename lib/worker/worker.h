@@ -3,9 +3,7 @@
 #define WORKER_WORKER_H
 
 #include "proto/job.h"
-#include "worker/image.h"
-
-enum { WHY_SIZE = 384 };
+#include "worker/state.h"
 
 /* Ties the new process to its keeper's life.  Only while no other worker of the slot lives. */
 int worker_tie(const struct parent *parent);

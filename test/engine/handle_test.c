@@ -397,7 +397,6 @@ START_TEST(a_job_can_follow_one_that_is_partly_sent)
 }
 END_TEST
 
-/* Those of short tasks are gathered, and after the last of them no report comes to flush them. */
 START_TEST(an_outcome_does_not_wait_for_the_tasks_behind_it)
 {
 	for (int quick = 20; quick < 30; quick++) {
@@ -422,7 +421,7 @@ kill_own_scope(weft_task *task, void *arg)
 	hang();
 }
 
-START_TEST(outcomes_that_were_being_gathered_outlast_the_scope)
+START_TEST(outcomes_of_short_tasks_outlast_the_scope)
 {
 	for (int quick = 20; quick < 40; quick++) {
 		weft_run *run = new_run(1);
@@ -440,7 +439,7 @@ START_TEST(outcomes_that_were_being_gathered_outlast_the_scope)
 }
 END_TEST
 
-SUITE(ONCE(outcomes_that_were_being_gathered_outlast_the_scope),
+SUITE(ONCE(outcomes_of_short_tasks_outlast_the_scope),
     ONCE(an_outcome_does_not_wait_for_the_tasks_behind_it),
     ONCE(a_job_can_follow_one_that_is_partly_sent),
     LOOP(submit_gives_eagain_exactly_when_the_buffer_is_full, 2),

@@ -86,22 +86,35 @@ has_been_read_to_its_end(weft_bytes input)
  */
 START_TEST(the_input_of_an_abandoned_task_is_free_with_its_outcome)
 {
-	weft_bytes inputs[] = { untouched(64 * MIB), untouched(64 * MIB) };
+	weft_bytes inputs[] = { untouched(512 * MIB), untouched(512 * MIB) };
 	weft_scope *scope = open_run(new_run(3));
 
 	for (int i = 0; i < 2; i++)
 		lend(scope, SPEC(.fn = task_hang, .input = inputs[i]));
-	submit_spec(scope, SPEC(.fn = task_index));
-	ASSERT_OK(weft_abandon(scope, 1));
-	ASSERT_OK(weft_abandon(scope, 0));
 	for (int i = 0; i < 2; i++) {
+		ASSERT_OK(weft_abandon(scope, i));
 		ASSERT_NEXT(scope, i, NEVER_STARTED(CANCELLED));
 		if (_i == 0)
 			ASSERT_OK(mprotect((void *)inputs[i].data, inputs[i].size, PROT_NONE));
 	}
-	ASSERT_NEXT(scope, 2, COMPLETED);
+	ASSERT_NEXT(scope, submit_spec(scope, SPEC(.fn = task_index)), COMPLETED);
 	for (int i = 0; i < 2; i++)
 		ck_assert(!has_been_read_to_its_end(inputs[i]));
+	weft_close(scope);
+}
+END_TEST
+
+START_TEST(a_task_does_not_wait_behind_the_input_of_another)
+{
+	weft_bytes large = untouched(1024 * MIB), small = untouched(3 * MIB);
+	weft_scope *scope = open_run(new_run(3));
+
+	lend(scope, SPEC(.fn = task_hang, .input = large));
+	submit_spec(scope, SPEC(.fn = task_index));
+	await_start(1);
+	ASSERT_NEXT(scope, 1, COMPLETED);
+	ASSERT_NEXT(scope, lend(scope, SPEC(.fn = task_index, .input = small)), COMPLETED);
+	ck_assert(!has_been_read_to_its_end(large));
 	weft_close(scope);
 }
 END_TEST
@@ -168,5 +181,6 @@ END_TEST
 SUITE(LOOP(lent_and_copied_inputs_arrive_whole, COUNT(sizes)),
     ONCE(submitting_does_not_read_the_whole_input),
     LOOP(the_input_of_an_abandoned_task_is_free_with_its_outcome, 2),
+    ONCE(a_task_does_not_wait_behind_the_input_of_another),
     ONCE(a_mapped_file_that_shrinks_costs_only_its_own_task),
     ONCE(a_lost_scope_gives_the_input_back), ONCE(a_refused_submit_borrows_nothing))

@@ -367,7 +367,7 @@ END_TEST
 
 enum { WAITERS = 30 };
 
-/* The queued tasks hold so many of the scope's descriptors that it stops reading jobs. */
+/* The queued tasks hold so many of the scope's descriptors that it takes no more. */
 START_TEST(an_abandon_gets_past_tasks_that_wait_for_descriptors)
 {
 	const weft_descriptor map[] = { { 2, 3 }, { 2, 4 }, { 2, 5 } };
@@ -376,7 +376,7 @@ START_TEST(an_abandon_gets_past_tasks_that_wait_for_descriptors)
 	weft_scope *scope;
 
 	ASSERT_OK(weft_buffer(run, WAITERS + 1));
-	/* The caller has a quarter of this in flight, and the scope's limit must exceed that. */
+	/* The caller may have most of this waiting in a socket. */
 	set_hard_limit(RLIMIT_NOFILE, 128);
 	scope = open_run(run);
 	ASSERT_OK(prlimit(only_child(), RLIMIT_NOFILE, &(struct rlimit){ 48, 48 }, NULL));

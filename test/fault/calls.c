@@ -508,7 +508,13 @@ POINTER(tsearch, (const void *key, void **root, int (*compare)(const void *, con
 INT(ftruncate, (int fd, off_t size), (fd, size), ENOMEM)
 INT(access, (const char *path, int mode), (path, mode), ENOMEM)
 SIZE(readlink, (const char *path, char *room, size_t size), (path, room, size), ENOMEM)
-/* Only /proc is read this way, and waiting is all that can be done while that cannot be. */
+SIZE(pwrite, (int fd, const void *data, size_t size, off_t at), (fd, data, size, at), ENOMEM, EINTR)
+SIZE(readv, (int fd, const struct iovec *parts, int count), (fd, parts, count), ENOMEM, EINTR)
+SIZE(splice, (int from, loff_t *at, int to, loff_t *to_at, size_t size, unsigned flags),
+    (from, at, to, to_at, size, flags), ENOMEM)
+INT(setsockopt, (int fd, int level, int name, const void *value, socklen_t size),
+    (fd, level, name, value, size), ENOMEM)
+/* /proc is read this way, and waiting is all that can be done while that cannot be. */
 SIZE(pread, (int fd, void *room, size_t size, off_t at), (fd, room, size, at), 0, ENOMEM)
 SIZE(recv, (int fd, void *room, size_t size, int flags), (fd, room, size, flags), 0, EINTR, ENOMEM)
 SIZE(writev, (int fd, const struct iovec *parts, int count), (fd, parts, count), ENOMEM, EINTR)

@@ -109,7 +109,7 @@ pack_over(struct buffer *buffer, int dirt, const weft_spec *spec)
 
 	buffer_consume(buffer, buffer_size(buffer));
 	memset(buffer_reserve(buffer, DIRT), dirt, DIRT);
-	job = job_pack(buffer, spec, 0, 0);
+	job = job_pack(buffer, spec, 0);
 	REQUIRE(buffer_size(buffer) == (job != NULL ? job->size : 0));
 	REQUIRE(buffer_size(buffer) % alignof(struct job) == 0);
 	return job;

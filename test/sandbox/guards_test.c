@@ -392,10 +392,10 @@ task_count_descriptors(weft_task *task, void *arg)
 }
 
 /* With the control socket it could forge Never started, and with the ruleset widen it. */
-START_TEST(result_pipe_is_the_only_descriptor)
+START_TEST(its_only_descriptors_are_the_two_for_its_result)
 {
 	enter_setting(_i);
-	ASSERT_ONE(run_for(true), SPEC(.fn = task_count_descriptors), FAILED(1), "");
+	ASSERT_ONE(run_for(true), SPEC(.fn = task_count_descriptors), FAILED(2), "");
 }
 
 /* It does its worst to every descriptor, before or after a return that looks whole. */
@@ -595,7 +595,7 @@ SUITE(LOOP(every_attempt_works_unconfined, USERS), LOOP(every_attempt_is_stopped
     ONCE(shared_memory_is_not_spared_for_a_refused_mprotect), ONCE(file_mapped_for_reading_stays),
     ONCE(environment_is_gone_with_its_old_bytes), ONCE(cancel_signal_is_withheld),
     LOOP(no_capability_is_left_even_after_exec, USERS), ONCE(saved_user_is_out_of_reach),
-    ONCE(no_core_can_be_dumped), LOOP(result_pipe_is_the_only_descriptor, SETTINGS),
+    ONCE(no_core_can_be_dumped), LOOP(its_only_descriptors_are_the_two_for_its_result, SETTINGS),
     ONCE(next_task_in_the_slot_is_unharmed), ONCE(call_of_another_architecture_is_fatal),
     ONCE(refused_calls_do_not_hold_off_a_timeout), ONCE(jammed_pipe_does_not_hold_off_a_timeout),
     ONCE(withdrawn_calls_do_not_stall_the_referee),

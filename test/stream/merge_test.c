@@ -284,7 +284,7 @@ START_TEST(input_that_stdio_has_buffered_is_not_skipped)
 }
 END_TEST
 
-/* Scribbles on its worker's only stream socket, as a source with a stray descriptor might. */
+/* Scribbles on its worker's only socket, as a source with a stray descriptor might. */
 static int
 pull_scribbling(void *size, weft_bytes *item)
 {
@@ -294,7 +294,7 @@ pull_scribbling(void *size, weft_bytes *item)
 	memset(garbage, 0x5a, sizeof(garbage));
 	for (int fd = STDERR_FILENO + 1; fd < 256; fd++)
 		if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){ sizeof(type) }) == 0 &&
-		    type == SOCK_STREAM && write(fd, garbage, *(size_t *)size) == -1)
+		    type == SOCK_SEQPACKET && write(fd, garbage, *(size_t *)size) == -1)
 			return -1;
 	/* A little shows only at the end, but a lot must be noticed while the source goes on. */
 	if (*(size_t *)size == sizeof(garbage))
@@ -347,7 +347,7 @@ START_TEST(bad_arguments_are_refused_and_each_source_is_closed_once)
 	ASSERT_NULL_ERRNO(mergers[_i](NULL, 1, NULL), EINVAL);
 	ASSERT_READS(running, 1, "y");
 	ASSERT_NULL_ERRNO(mergers[_i](STREAMS(counting(1, THEN_END), running), NULL), EBUSY);
-	for (int i = 0; i < WEFT_MAX_DESCRIPTORS; i++)
+	for (int i = 0; i <= WEFT_MAX_DESCRIPTORS; i++)
 		ASSERT_OK(weft_stream_keep_fd(needy, open("/dev/null", O_RDONLY)));
 	ASSERT_NULL_ERRNO(mergers[_i](&needy, 1, NULL), EINVAL);
 	assert_all_closed();

@@ -257,6 +257,7 @@ submit(struct task *unused)
 		return;
 	task->ticket = (struct ticket){ .index = world.count++, .timeout = span_or(0, 40) };
 	task->cause = world.stopped;
+	scheduler_add(&world.scheduler, &task->ticket);
 	scheduler_enqueue(&world.scheduler, &task->ticket);
 }
 

@@ -1,0 +1,55 @@
+#include "base/chain.h"
+
+#include <limits.h>
+#include <sys/socket.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+
+void
+chain_move(struct chain *chain, int socket)
+{
+	if (chain->last != chain->first)
+		fd_close(&chain->last);
+	chain->last = socket;
+}
+
+/* A socket starts with half the room that it may have at most, and the rest takes the link. */
+static int
+extend(struct chain *chain)
+{
+	const int most = INT_MAX;
+	int ends[2];
+
+	if (fd_socket_pair(SOCK_SEQPACKET, ends) == -1)
+		return -1;
+	if (setsockopt(chain->last, SOL_SOCKET, SO_SNDBUF, &most, sizeof(most)) == -1 ||
+	    message_send(chain->last, "", CHAIN_LINK_SIZE,
+	        &(struct passed_fds){ .count = 1, .fds = { ends[1] } }, MSG_DONTWAIT) == -1) {
+		fd_close_all(ends, 2);
+		return -1;
+	}
+	fd_close(&ends[1]);
+	chain_move(chain, ends[0]);
+	return 0;
+}
+
+int
+chain_send(
+    struct chain *chain, const struct iovec *parts, size_t count, const struct passed_fds *passed)
+{
+	if (message_send_parts(chain->last, parts, count, passed, MSG_DONTWAIT) != -1)
+		return 0;
+	if (errno != EAGAIN)
+		return -1;
+	if (extend(chain) == -1)
+		return fail(EAGAIN);
+	return message_send_parts(chain->last, parts, count, passed, MSG_DONTWAIT) != -1 ? 0 : -1;
+}
+
+void
+chain_close(struct chain *chain)
+{
+	chain_move(chain, -1);
+	fd_close(&chain->first);
+}

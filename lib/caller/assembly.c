@@ -1,0 +1,124 @@
+#include "caller/assembly.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/sealed.h"
+#include "caller/outcome.h"
+
+/* Below this, a copy is as cheap as a mapping and its page faults. */
+enum { SMALLEST_MAPPED = 256 << 10 };
+
+void
+assembly_init(struct assembly *assembly)
+{
+	*assembly = (struct assembly){ 0 };
+	outcome_init(&assembly->parts, 0, (struct verdict){ 0 });
+}
+
+static weft_bytes *
+bytes_for(struct assembly *assembly, unsigned type)
+{
+	weft_outcome *parts = &assembly->parts;
+
+	return type == FRAME_VALUE ? &parts->value :
+	    type == FRAME_STDOUT   ? &parts->output :
+	                             &parts->diagnostics;
+}
+
+/* Lengthens the bytes by size, with a NUL after them.  Returns where the new ones belong. */
+static char *
+lengthen(struct assembly *assembly, unsigned type, size_t size)
+{
+	weft_bytes *bytes = bytes_for(assembly, type);
+	size_t *capacity = &assembly->capacities[type], needed = bytes->size + size + 1;
+	char *data = *capacity > 0 ? (char *)bytes->data : NULL;
+
+	if (needed > *capacity) {
+		if ((data = realloc(data, MAX(needed, *capacity * 2))) == NULL)
+			return NULL;
+		*capacity = MAX(needed, *capacity * 2);
+	}
+	*bytes = (weft_bytes){ data, bytes->size + size };
+	data[bytes->size] = '\0';
+	return data + bytes->size - size;
+}
+
+void
+assembly_store(struct assembly *assembly, unsigned type, weft_bytes piece)
+{
+	char *room = assembly->error == 0 ? lengthen(assembly, type, piece.size) : NULL;
+
+	if (room != NULL)
+		memcpy(room, piece.data, piece.size);
+	else if (assembly->error == 0)
+		assembly->error = ENOMEM;
+}
+
+/* The start of the value, which came in frames, fills the gap that the file has for it. */
+static int
+map_file(struct assembly *assembly, int file, size_t size)
+{
+	weft_bytes start = assembly->parts.value;
+	char *data;
+
+	if (size < SMALLEST_MAPPED || outcome_map_value(&assembly->parts, file, size) == -1)
+		return -1;
+	data = memcpy((char *)assembly->parts.value.data, start.data, start.size);
+	data[size] = '\0';
+	if (assembly->capacities[FRAME_VALUE] > 0)
+		free((void *)start.data);
+	return 0;
+}
+
+static int
+copy_file(struct assembly *assembly, int file, size_t size)
+{
+	size_t at = assembly->parts.value.size;
+	char *room = lengthen(assembly, FRAME_VALUE, size - at);
+
+	for (ssize_t got; room != NULL && at < size; at += (size_t)got, room += got)
+		if ((got = TEMP_FAILURE_RETRY(pread(file, room, size - at, (off_t)at))) <= 0)
+			return got == 0 ? fail(EIO) : -1;
+	return room != NULL ? 0 : -1;
+}
+
+static int
+take_file(struct assembly *assembly, int file)
+{
+	int64_t size = file != -1 ? sealed_size(file) : -1;
+
+	if (size == -1)
+		return -1;
+	if ((uint64_t)size <= assembly->parts.value.size || (uint64_t)size > SSIZE_MAX)
+		return fail(EPROTO);
+	return map_file(assembly, file, (size_t)size - 1) == 0 ?
+	    0 :
+	    copy_file(assembly, file, (size_t)size - 1);
+}
+
+void
+assembly_take_file(struct assembly *assembly, int file)
+{
+	if (assembly->error == 0 && take_file(assembly, file) == -1)
+		assembly->error = errno;
+}
+
+void
+assembly_finish(
+    struct assembly *assembly, size_t index, const struct summary *summary, weft_outcome *outcome)
+{
+	const weft_outcome *parts = &assembly->parts;
+
+	outcome_from_summary(outcome, index, summary);
+	outcome->value = parts->value;
+	outcome->is_value_mapped = parts->is_value_mapped;
+	outcome->output = parts->output;
+	outcome->diagnostics = parts->diagnostics;
+	outcome->trace = parts->trace;
+	assembly_init(assembly);
+}

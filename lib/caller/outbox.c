@@ -1,0 +1,110 @@
+#include "caller/outbox.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include "base/error.h"
+#include "base/process.h"
+
+enum { NUDGE_MS = 100 };
+
+/* The limit on open files also bounds what a user has in sockets, and the scope needs its share. */
+int
+outbox_init(struct outbox *outbox, int channel, int attachments, int scope)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	*outbox = (struct outbox){
+		.requests = { channel, channel },
+		.attachments = { attachments, attachments },
+		.packet.is_nofork = true,
+		.scope = scope,
+		.most_waiting = (size_t)MIN(limit.rlim_cur, limit.rlim_max - limit.rlim_max / 4),
+	};
+	return buffer_reserve(&outbox->packet, REQUEST_PACKET_MAX) != NULL ? 0 : -1;
+}
+
+/* Closing would go unnoticed while a forked copy of the caller holds the socket. */
+void
+outbox_hang_up(const struct outbox *outbox)
+{
+	shutdown(outbox->requests.last, SHUT_WR);
+}
+
+/* It waits only if the scope is far behind and the caller has no descriptor for another socket. */
+static int
+send_packet(struct outbox *outbox, const struct iovec *parts, size_t count)
+{
+	while (chain_send(&outbox->requests, parts, count, NULL) == -1) {
+		if (errno == EFAULT)
+			return -1;
+		if (errno != EAGAIN) {
+			outbox_hang_up(outbox);
+			break;
+		}
+		process_signal(outbox->scope, SIGCONT);
+		poll(&(struct pollfd){ .fd = outbox->requests.last, .events = POLLOUT }, 1,
+		    NUDGE_MS);
+	}
+	return 0;
+}
+
+void
+outbox_flush(struct outbox *outbox)
+{
+	struct buffer *packet = &outbox->packet;
+	int error = errno;
+
+	if (buffer_size(packet) == 0)
+		return;
+	send_packet(outbox, &(struct iovec){ buffer_data(packet), buffer_size(packet) }, 1);
+	buffer_consume(packet, buffer_size(packet));
+	errno = error;
+}
+
+void
+outbox_add(struct outbox *outbox, struct request request, weft_bytes first, weft_bytes second)
+{
+	struct buffer *packet = &outbox->packet;
+	size_t span = request_span(first.size + second.size);
+	char *room;
+
+	if (buffer_size(packet) + span > REQUEST_PACKET_MAX)
+		outbox_flush(outbox);
+	request.size = (uint16_t)(first.size + second.size);
+	room = mempcpy(buffer_data(packet) + buffer_size(packet), &request, sizeof(request));
+	memcpy(mempcpy(room, first.data, first.size), second.data, second.size);
+	buffer_commit(packet, span);
+}
+
+int
+outbox_send(struct outbox *outbox, struct request request, weft_bytes body)
+{
+	outbox_flush(outbox);
+	request.size = (uint16_t)body.size;
+	return send_packet(outbox,
+	    (struct iovec[]){ { &request, sizeof(request) }, { (void *)body.data, body.size } }, 2);
+}
+
+int
+outbox_attach(struct outbox *outbox, const struct shared_state *shared, struct request request,
+    const struct passed_fds *passed)
+{
+	struct attachment attachment = { request.index, request.type, (uint32_t)passed->count };
+	size_t waiting = outbox->descriptors_sent - atomic_load(&shared->descriptors_taken);
+
+	if (waiting > 0 && waiting + passed->count > outbox->most_waiting)
+		return fail(EMFILE);
+	if (chain_send(&outbox->attachments, &(struct iovec){ &attachment, sizeof(attachment) }, 1,
+	        passed) == 0)
+		outbox->descriptors_sent += passed->count;
+	else if (errno != EPIPE &&
+	    errno != ECONNRESET) /* then the task is written off with the scope */
+		return errno == EAGAIN || errno == ETOOMANYREFS ? fail(EMFILE) : -1;
+	return 0;
+}
