@@ -83,7 +83,7 @@ memfd_collect(struct buffer *list, const struct process *process)
 	collect(list, process->directory, "fd", true);
 }
 
-/* Of the entries for one file, the smallest comes first. */
+/* Of the entries for one file the smallest comes first, so one of 0 bytes exempts the file. */
 static int
 compare(const void *left, const void *right)
 {

@@ -6,7 +6,7 @@
 #include "base/tree.h"
 #include "worker/launch.h"
 
-/* The files that came with a task.  They are the caller's, and cost the task nothing. */
+/* The anonymous files that belong to the caller or the library, and do not count for the task. */
 struct given_files {
 	ino_t inodes[PASSED_FDS_MAX];
 	uint64_t input_size; /* if its input is a file; otherwise 0 */

@@ -206,10 +206,7 @@ check_processes(struct meter *meter, bool is_confined, struct task_procs *procs)
 	    (joined >= FAST_GROWTH && meter->samples_skipped++ < MOST_SKIPPED))
 		return true;
 	take_sample(meter, procs);
-	/*
-	 * No limit can be checked for a hidden process.  One that is just starting can seem so
-	 * once.
-	 */
+	/* A hidden process defeats every limit.  One that is just starting can seem hidden once. */
 	if (was_hidden != 0 && was_hidden == meter->sample.hidden && !is_counted)
 		for (enum limit i = 0; i < LIMIT_COUNT; i++)
 			note_broken(meter, &procs->report, i, 0);
