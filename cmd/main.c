@@ -1,7 +1,7 @@
 /*
  * weft(1).  Each directory includes only lib/base and the directories before it: common, template,
  * input, options, job, log, output, run.  All of it runs in one process, and but for run/feeder.c
- * in one thread. run/batch.c has the main loop.
+ * in one thread.  run/batch.c has the main loop.
  *
  * Memory that is needed until the end is never freed.  It hangs from static variables, so that a
  * leak checker still finds whatever is lost along the way.
@@ -17,8 +17,6 @@
 #include "run/batch.h"
 #include "run/signals.h"
 #include "run/spec.h"
-#include "run/status.h"
-#include "run/total.h"
 
 /* A closed standard stream must keep failing, and not become the next file that is opened. */
 static void

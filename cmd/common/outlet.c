@@ -74,13 +74,6 @@ outlet_write(struct outlet *outlet, struct span bytes)
 }
 
 void
-outlet_move(struct outlet *outlet, struct spool *bytes)
-{
-	spool_move(&outlet->queue, bytes);
-	outlet_flush(outlet);
-}
-
-void
 outlet_flush(struct outlet *outlet)
 {
 	struct span bytes;

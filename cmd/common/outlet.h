@@ -19,7 +19,6 @@ struct outlet {
 int outlet_open(const char *path, int flags, int64_t until_ms);
 void outlet_init(struct outlet *outlet, int fd);
 void outlet_write(struct outlet *outlet, struct span bytes);
-void outlet_move(struct outlet *outlet, struct spool *bytes);
 void outlet_flush(struct outlet *outlet); /* as much as the reader has room for */
 void outlet_break(struct outlet *outlet, int error);
 

@@ -246,7 +246,7 @@ compare_lengths(const struct list_origin *origins, size_t count, const struct li
 	trial = open_lists(origins, count, rules);
 	while (!is_final(pull = lists_next(trial, &rows)))
 		if (pull == PULL_WAIT)
-			lists_fill(trial);
+			lists_wait(trial, -1);
 	if (trial->is_unpaired)
 		errx(EXIT_TROUBLE, "%s", lists_error(trial));
 	lists_close(trial);
@@ -385,17 +385,11 @@ lists_fd(const struct lists *lists)
 }
 
 void
-lists_fill(struct lists *lists)
-{
-	if (!lists->has_parts)
-		reader_fill(&lists->current->reader, lists_fd(lists));
-}
-
-void
 lists_wait(struct lists *lists, int timeout_ms)
 {
-	if (poll(&(struct pollfd){ .fd = lists_fd(lists), .events = POLLIN }, 1, timeout_ms) == 1)
-		lists_fill(lists);
+	if (poll(&(struct pollfd){ .fd = lists_fd(lists), .events = POLLIN }, 1, timeout_ms) == 1 &&
+	    !lists->has_parts)
+		reader_fill(&lists->current->reader, lists_fd(lists));
 }
 
 const char *

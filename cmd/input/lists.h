@@ -40,8 +40,7 @@ const char *const *lists_names(const struct lists *lists, size_t *count);
 enum pull lists_next(struct lists *lists, const struct row **rows);
 enum pull lists_next_block(struct lists *lists, struct block *block);
 int lists_fd(const struct lists *lists); /* to poll after PULL_WAIT; it may differ each time */
-void lists_fill(struct lists *lists);
-void lists_wait(struct lists *lists, int timeout_ms); /* polls, and fills if there is input */
+void lists_wait(struct lists *lists, int timeout_ms); /* reads more, if any comes in that time */
 const char *lists_error(struct lists *lists);
 double lists_progress(const struct lists *lists); /* from 0 to 1, and 0 if unknown */
 void lists_close(struct lists *lists);

@@ -76,7 +76,7 @@ struct job {
 	int slot, tries;
 	int64_t linger_notice_ms; /* 0 unless it lingers; NEVER once the user was told */
 	size_t index;             /* in the library */
-	int64_t started_ms;       /* 0 while it is queued there */
+	int64_t submitted_ms;     /* of its latest try */
 	int64_t retry_ms;         /* when its next try is due */
 	bool is_evicted;          /* it is being stopped, to start again later */
 	bool awaits_room;         /* its output is held back because the disk is full */

@@ -19,7 +19,7 @@ printed_so_far(const struct joblog *log)
 	return log->history != NULL ? log->history->printed : 0;
 }
 
-/* The file holds the magic, the lead, and the name with a NUL. Returns the name, or NULL. */
+/* The file holds the magic, the lead, and the name with a NUL.  Returns the name, or NULL. */
 static const char *
 read_note(const struct sidecar *file, struct text *note, int64_t *lead)
 {

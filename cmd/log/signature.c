@@ -26,18 +26,22 @@ sign_string(struct text *signature, const char *option, struct span value)
 }
 
 static void
+sign_option(struct text *signature, const char *option, const char *value)
+{
+	if (value != NULL)
+		sign_string(signature, option, span_of(value));
+}
+
+static void
 sign_placeholders(struct text *signature, const struct options *o)
 {
 	const struct syntax *syntax = &o->command.syntax;
 
 	for (enum part part = 0; part < USUAL_PARTS; part++)
-		if (syntax->renamed[part] != NULL)
-			sign_string(signature, command_options_renamer(part),
-			    span_of(syntax->renamed[part]));
+		sign_option(signature, command_options_renamer(part), syntax->renamed[part]);
 	text_puts(signature, syntax->plus ? "--plus " : "");
 	text_puts(signature, o->command.commands ? "--commands " : "");
-	if (o->command.workdir != NULL)
-		sign_string(signature, "--workdir", span_of(o->command.workdir));
+	sign_option(signature, "--workdir", o->command.workdir);
 }
 
 /* Versions 1 and 2 have only the values with placeholders, and as they were typed. */
@@ -92,13 +96,6 @@ sign_variables(struct text *signature, const struct options *o, const struct tem
 	for (size_t i = 0; i < count; i++)
 		sign_variable(signature, chosen[i], audience);
 	free(chosen);
-}
-
-static void
-sign_option(struct text *signature, const char *option, const char *value)
-{
-	if (value != NULL)
-		sign_string(signature, option, span_of(value));
 }
 
 static void

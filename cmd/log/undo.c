@@ -55,8 +55,8 @@ tail_begin(struct tail *tail, int fd, int reader)
 }
 
 /*
- * Does the file hold nothing from the tail's offset on but what weft wrote there? piece is what was
- * being added to the tail, of which any first part may have arrived.  A copy of the file is
+ * Does the file hold nothing from the tail's offset on but what weft wrote there?  piece is what
+ * was being added to the tail, of which any first part may have arrived.  A copy of the file is
  * recognised by the bytes before the tail.  Device numbers are not compared, since they differ
  * between hosts.
  */

@@ -194,7 +194,7 @@ table_set_limit(struct option_use use)
 void
 table_set_size(struct option_use use)
 {
-	*(uint64_t *)use.target = parse_size(use.name, use.value, INT64_MAX);
+	*(uint64_t *)use.target = parse_size(use.name, use.value, false, INT64_MAX);
 }
 
 void

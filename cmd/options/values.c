@@ -139,8 +139,8 @@ check_size(const char *option, const char *value, uint64_t size, uint64_t most)
 	return size;
 }
 
-static uint64_t
-size_of(const char *option, const char *value, bool small_is_decimal, uint64_t most)
+uint64_t
+parse_size(const char *option, const char *value, bool small_is_decimal, uint64_t most)
 {
 	static const char PREFIXES[] = "kmgtpe";
 	const char *at = value, *prefix;
@@ -163,14 +163,8 @@ size_of(const char *option, const char *value, bool small_is_decimal, uint64_t m
 	    option, value, size < 0x1p63L ? (uint64_t)(size + 0.5L) : UINT64_MAX, most);
 }
 
-uint64_t
-parse_size(const char *option, const char *value, uint64_t most)
-{
-	return size_of(option, value, false, most);
-}
-
 size_t
 parse_block_size(const char *option, const char *value, size_t most)
 {
-	return (size_t)size_of(option, value, true, most);
+	return (size_t)parse_size(option, value, true, most);
 }

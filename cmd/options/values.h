@@ -11,7 +11,7 @@ _Noreturn void bad_value(const char *option, const char *value, const char *expe
 
 int parse_count(const char *option, const char *value);
 int64_t parse_duration(const char *option, const char *value, int64_t least_ms);
-uint64_t parse_size(const char *option, const char *value, uint64_t most);
+uint64_t parse_size(const char *option, const char *value, bool small_is_decimal, uint64_t most);
 /* As in GNU parallel, a small letter is a power of 1000, unless an i follows. */
 size_t parse_block_size(const char *option, const char *value, size_t most);
 uint64_t check_size(const char *option, const char *value, uint64_t size, uint64_t most);

@@ -37,7 +37,7 @@ drafts_init(struct drafts *drafts, const struct template *template, bool is_conf
 	*drafts = (struct drafts){ .takes_stdout = !template_facts(template)->uses_output,
 		.is_confined = is_confined,
 		.shutdown_ms = NEVER };
-	stages_init(&drafts->stages);
+	TAILQ_INIT(&drafts->stages.all);
 	TAILQ_INIT(&drafts->recent);
 }
 
@@ -58,7 +58,7 @@ free_draft(struct drafts *drafts, struct draft *draft)
 	free(draft);
 }
 
-/* Returns why the older file may not be replaced, or NULL. A link may be, except in /dev. */
+/* Returns why the older file may not be replaced, or NULL.  A link may be, except in /dev. */
 static const char *
 look_at_older(const struct draft *draft, struct stat *older)
 {

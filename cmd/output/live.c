@@ -56,7 +56,7 @@ write_snapshot(struct live *live, struct progress p, const struct job_queue *run
 	text_add(&bytes, &digest, sizeof(digest));
 	text_add(&bytes, &head, sizeof(head));
 	TAILQ_FOREACH(job, running, run_link) {
-		text_printf(&bytes, "%" PRId64 " %s", now - job->started_ms, job_name(job));
+		text_printf(&bytes, "%" PRId64 " %s", now - job->submitted_ms, job_name(job));
 		text_putc(&bytes, '\0');
 	}
 	digest_add(

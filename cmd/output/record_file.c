@@ -176,6 +176,7 @@ record_file_add(struct record_file *file, struct spool *record)
 		appended = describe(file, record);
 		record_file_reopen(file, &appended);
 	}
-	outlet_move(&file->outlet, record);
+	spool_move(&file->outlet.queue, record);
+	outlet_flush(&file->outlet);
 	return appended;
 }

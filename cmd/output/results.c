@@ -194,11 +194,11 @@ put_owner(struct text *owner, const struct options *o, const struct job *job, bo
  * has finished there.
  */
 static bool
-adopts(const struct job *job, int directory, const char *place, const char *owner)
+adopts(
+    const struct job *job, int directory, const char *place, const char *owner, const char *earlier)
 {
-	char earlier[64] = "", status[2] = "";
+	char status[2] = "";
 
-	read_file(directory, place, FILE_OWNER, earlier, sizeof(earlier));
 	read_file(directory, place, FILE_STATUS, status, sizeof(status));
 	if (*earlier != '\0' &&
 	    (strchr(earlier, ' ') != NULL || strncmp(earlier, owner, strcspn(owner, " \n")) != 0))
@@ -206,25 +206,20 @@ adopts(const struct job *job, int directory, const char *place, const char *owne
 	return STAILQ_FIRST(&job->items)->finished_before || *status == '\0';
 }
 
-static bool
-is_owned_by(int directory, const char *place, const char *owner)
-{
-	char earlier[64] = "";
-
-	read_file(directory, place, FILE_OWNER, earlier, sizeof(earlier));
-	return strcmp(earlier, owner) == 0;
-}
-
 /* Makes the owner file, which only one shard can.  Returns 0 or an errno: EEXIST if taken. */
 static int
 own(struct results *results, const struct job *job, int directory, const char *place,
     const struct text *owner, bool is_numbered)
 {
+	char earlier[64] = "";
 	int fd;
 
-	if (shares_directory(results) && is_owned_by(directory, place, owner->data))
+	if (shares_directory(results))
+		read_file(directory, place, FILE_OWNER, earlier, sizeof(earlier));
+	if (strcmp(earlier, owner->data) == 0)
 		return 0;
-	if (is_numbered && results->is_resumed && !adopts(job, directory, place, owner->data))
+	if (is_numbered && results->is_resumed &&
+	    !adopts(job, directory, place, owner->data, earlier))
 		return EEXIST;
 	if (is_numbered && claims_add(&results->claims, job, place) == -1)
 		return errno;

@@ -77,13 +77,6 @@ stage_sweep(struct span directory)
 	free(path);
 }
 
-void
-stages_init(struct stages *stages)
-{
-	*stages = (struct stages){ 0 };
-	TAILQ_INIT(&stages->all);
-}
-
 /* Shortens a path that ends in a slash to its parent.  Returns false at the top. */
 static bool
 go_up(char *directory)
@@ -148,7 +141,7 @@ open_stage(struct stage *stage)
 	return false;
 }
 
-/* Directories that were made only for jobs that then failed go too. */
+/* The directories that were made for the stage go too, unless a job has left a file in them. */
 static void
 free_stage(struct stages *stages, struct stage *stage)
 {

@@ -22,15 +22,14 @@ struct stage {
 	size_t spare_count;
 };
 
-/* All the stages of a run.  This struct must not be copied. */
+/* All the stages of a run.  It starts as all zeros, after which its queue needs TAILQ_INIT. */
 struct stages {
 	TAILQ_HEAD(stage_queue, stage) all; /* the last used comes first */
 	size_t count, most;   /* most is as many as would take half of the descriptors */
 	struct hash_map made; /* the directories that were made for them */
 };
 
-void stages_init(struct stages *stages);
-/* Returns the stage in a directory, or NULL. It makes the directory, and follows no link in it. */
+/* Returns the stage in a directory, or NULL.  It makes the directory, and follows no link. */
 struct stage *stages_take(struct stages *stages, struct span directory);
 void stages_release(struct stages *stages, struct stage *stage);
 void stages_free(struct stages *stages);

@@ -56,7 +56,7 @@ announce_trouble(struct summary *summary, struct job *job)
 		summary->last_failure = line;
 		text_add(&summary->last_errors, job->last_errors.data, job->last_errors.size);
 		summary->last_failure_end =
-		    summary->options->output.results == NULL ? writer_mark() : 0;
+		    summary->options->output.results == NULL ? writer_queued() : 0;
 	} else {
 		text_free(&line);
 	}

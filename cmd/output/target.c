@@ -65,7 +65,7 @@ sweep_once(struct targets *targets, struct span directory)
 	*is_swept = true;
 }
 
-/* Keeps jobs from writing to a path, which has no links and may be NULL. It frees the path. */
+/* Keeps jobs from writing to a path, which has no links and may be NULL.  It frees the path. */
 static void
 reserve(struct targets *targets, char *path, const char *owner)
 {

@@ -430,7 +430,7 @@ has_room(const struct destination *to)
 }
 
 void
-writer_flush(uint64_t mark)
+writer_flush(uint64_t position)
 {
 	int64_t until = now_ms() + FLUSH_MS;
 	struct segment *segment = first_to_write();
@@ -438,8 +438,8 @@ writer_flush(uint64_t mark)
 	if (segment != NULL && stalled && !has_room(&destinations[segment->stream]))
 		return;
 	stalled = false;
-	while (
-	    (segment = first_to_write()) != NULL && retired < mark && now_ms() <= until && !stalled)
+	while ((segment = first_to_write()) != NULL && retired < position && now_ms() <= until &&
+	    !stalled)
 		stalled = !write_some(segment);
 }
 
@@ -482,13 +482,13 @@ writer_error(enum std_stream stream)
 }
 
 uint64_t
-writer_mark(void)
+writer_queued(void)
 {
 	return queued;
 }
 
 uint64_t
-writer_reached(void)
+writer_retired(void)
 {
 	return retired;
 }

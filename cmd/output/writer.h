@@ -42,17 +42,17 @@ void writer_show_status(const char *line);
 bool writer_status_shown(void);
 void writer_hide_status(void);
 
-void writer_flush(uint64_t mark); /* writes up to mark, for a few milliseconds at most */
-int writer_waiting_fd(void);      /* to poll for POLLOUT; -1 when the queue is empty */
-bool writer_awaits_reader(void);  /* the next bytes are for a pipe or a terminal */
-uint64_t writer_backlog(void);    /* bytes */
+void writer_flush(uint64_t position); /* writes up to position, for a few milliseconds at most */
+int writer_waiting_fd(void);          /* to poll for POLLOUT; -1 when the queue is empty */
+bool writer_awaits_reader(void);      /* the next bytes are for a pipe or a terminal */
+uint64_t writer_backlog(void);        /* bytes */
 /* Stops waiting for the reader of the next bytes, whose stream then has the error ECANCELED. */
 void writer_give_up(void);
 int writer_error(enum std_stream stream); /* the errno that broke it, or 0 */
 bool writer_reader_has_left(void);
 
 /* Positions in the queue: of its end, and of the next byte to be dealt with. */
-uint64_t writer_mark(void);
-uint64_t writer_reached(void);
+uint64_t writer_queued(void);
+uint64_t writer_retired(void);
 
 #endif

@@ -27,7 +27,7 @@ bool allowed_add_words(
 void allowed_add_fixed(weft_sandbox *sandbox, const struct options *options);
 void allowed_init(struct allowed_paths *allowed, const struct options *options);
 
-/* The job's own paths, valid until the next call; or NULL. It refuses the job if one is bad. */
+/* The job's own paths, valid until the next call; or NULL.  It refuses the job if one is bad. */
 const weft_sandbox *allowed_for_job(
     struct allowed_paths *allowed, const struct template *template, struct job *job);
 

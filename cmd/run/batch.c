@@ -3,14 +3,14 @@
  * and to the ordering, which holds its output until its turn.  The committer then sees that output
  * written, and only then counts and logs the job.
  *
- * Two bounds keep memory flat: the number and item_bytes of jobs in hand, and the writer's backlog.
- * Past the first no input is read.  Past the second no output is taken from jobs, which wait; if
- * they have a time limit they are paused, so that a slow reader cannot use it up.
+ * Two bounds keep memory flat.  Once there are too many jobs in memory, or their items are too
+ * large, no input is read.  Once the writer's backlog is too large, no output is taken from jobs,
+ * which then wait.  If they have a time limit they are paused, so that a slow reader cannot use it
+ * up.
  */
 #include "run/batch.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -20,13 +20,8 @@
 
 #include "common/clock.h"
 #include "common/jobserver.h"
-#include "output/bar.h"
-#include "output/live.h"
 #include "output/writer.h"
-#include "run/committer.h"
-#include "run/job_maker.h"
-#include "run/pace.h"
-#include "run/runner.h"
+#include "run/report.h"
 #include "run/shutdown.h"
 #include "run/signals.h"
 
@@ -37,39 +32,11 @@ enum {
 	HIGH_BACKLOG = 4 << 20,
 	LOW_BACKLOG = 1 << 20,
 	REPEATED_SIGNAL_MS = 200, /* timeout(1) and a lost terminal each send their signal twice */
-	STEPS_PER_ROUND = 256,    /* between looks at the signals */
+	STEPS_PER_ROUND = 256,    /* between checks for signals */
 	DRAIN_MS = 500
 };
 
 enum { POLL_SIGNALS, POLL_RUNNER, POLL_INPUT, POLL_OUTPUT, POLL_TOKEN, POLL_COUNT };
-
-struct batch {
-	const struct options *options;
-	struct job_maker maker;
-	struct runner runner;
-	struct pace pace;
-	struct ordering ordering;
-	struct summary summary;
-	struct joblog log;
-	struct records records;
-	struct drafts drafts;
-	struct live live;
-	struct committer committer;
-	struct shutdown shutdown;
-	struct bar bar;
-
-	struct job_queue waiting;
-	size_t count, item_bytes; /* of those */
-	uint64_t jobs_made;
-	enum pull supply; /* what the job maker last said */
-	bool warned_of_order;
-	bool is_summed_up;
-	bool lost_records; /* since their reader was too slow */
-	bool broken;       /* by an error of weft's own */
-	int signal_fd, interrupt;
-	int64_t interrupted_ms, drain_ends_ms;
-	uint64_t last_reached; /* in the writer, when the drain was last checked */
-};
 
 static void
 fail_run(struct batch *b, const char *what, int error)
@@ -77,7 +44,7 @@ fail_run(struct batch *b, const char *what, int error)
 	if (!b->broken)
 		writer_say("%s: %s", what, strerror(error));
 	b->broken = true;
-	runner_stop(&b->runner, WEFT_CAUSE_CANCELLED);
+	state_stop(&b->state, WEFT_CAUSE_CANCELLED);
 }
 
 /* A reader that was given up is no error of weft's. */
@@ -107,7 +74,7 @@ notice_errors(struct batch *b)
 		int error = writer_error((enum std_stream)i);
 
 		if (error == EPIPE)
-			runner_stop(&b->runner, WEFT_CAUSE_CANCELLED);
+			state_stop(&b->state, WEFT_CAUSE_CANCELLED);
 		else if (error != 0 && error != ECANCELED && b->interrupt == 0)
 			fail_run(b, names[i], error);
 	}
@@ -131,7 +98,7 @@ release_finished(struct batch *b)
 		committer_add(&b->committer, job);
 }
 
-/* Of a record, or if that is NULL of the output. */
+/* Stops waiting for the reader of an outlet, or with NULL for that of the jobs' output. */
 static void
 give_up_reader(struct batch *b, struct outlet *outlet)
 {
@@ -148,42 +115,48 @@ give_up_reader(struct batch *b, struct outlet *outlet)
 }
 
 /*
- * Once the jobs are gone, a reader gets only a moment to take the rest.  After a deadline, which
- * nobody is there to repeat, it gets another for as long as it reads on.
+ * After a signal, a reader gets only a moment to take the rest of the output.  After a deadline
+ * nobody may be there to interrupt weft, so a reader gets more time only as long as it reads on.
  */
 static void
 limit_drain(struct batch *b)
 {
 	struct outlet *outlet = records_awaiting_reader(&b->records);
-	uint64_t reached = writer_reached() + records_written(&b->records);
-	bool reads_on = b->interrupt == 0 && reached != b->last_reached;
+	uint64_t reached = writer_retired() + records_written(&b->records);
+	bool reads_on = b->interrupt == 0 && reached != b->last_retired;
 
-	b->last_reached = reached;
+	b->last_retired = reached;
 	if (outlet == NULL && !writer_awaits_reader()) {
 		b->drain_ends_ms = NEVER;
 	} else if (b->drain_ends_ms == NEVER || reads_on) {
 		b->drain_ends_ms = now_ms() + DRAIN_MS;
 	} else if (now_ms() >= b->drain_ends_ms) {
 		give_up_reader(b, outlet);
-		b->drain_ends_ms = now_ms() + DRAIN_MS; /* for the next */
+		b->drain_ends_ms = now_ms() + DRAIN_MS; /* for the next reader */
 	}
 }
 
-/* Nothing is written or logged in doubt, since the last jobs may have to be taken back. */
+/* While this holds, nothing is written or logged, as the last jobs may have to be taken back. */
 static bool
 suspects_shutdown(const struct batch *b)
 {
-	return b->shutdown.signs != 0;
+	return b->shutdown_signs != 0;
 }
 
+/* With both signs the shutdown is certain, and the jobs that ended around it are taken back. */
 static void
 note_shutdown_sign(struct batch *b, enum shutdown_sign sign)
 {
 	int64_t from_ms;
 
-	if (!b->committer.takes_back || b->is_summed_up || !shutdown_hear(&b->shutdown, sign))
+	if (!b->committer.takes_back || b->is_summed_up)
 		return;
-	from_ms = b->shutdown.since_ms - SHUTDOWN_WINDOW_MS;
+	if (b->shutdown_signs == 0)
+		b->first_sign_ms = now_ms();
+	if ((b->shutdown_signs |= sign) != (SIGN_SIGNAL | SIGN_LOST_SUPERVISOR))
+		return;
+	b->shutdown_signs = 0;
+	from_ms = b->first_sign_ms - SHUTDOWN_WINDOW_MS;
 	drafts_take_back(&b->drafts, from_ms);
 	committer_take_back(&b->committer, from_ms, TAILQ_FIRST(&b->ordering.jobs));
 }
@@ -194,20 +167,20 @@ write_out(struct batch *b)
 	if (suspects_shutdown(b))
 		return;
 	committer_work(&b->committer);
-	if ((b->interrupt != 0 || b->runner.is_overdue) && b->runner.submitted == 0)
+	if ((b->interrupt != 0 || b->state.is_overdue) && b->runner.submitted == 0)
 		limit_drain(b);
 	notice_errors(b);
 }
 
-/* Jobs that are being killed are heard out regardless, since they will not say much more. */
+/* Output is always taken from jobs that are being killed, since there cannot be much more of it. */
 static void
 apply_backpressure(struct batch *b)
 {
 	const struct options *o = b->options;
 
-	b->pace.is_congested = !b->runner.killing && !b->runner.is_overdue &&
+	b->pace.is_congested = !b->state.is_killing && !b->state.is_overdue &&
 	    writer_backlog() > (b->pace.is_congested ? LOW_BACKLOG : HIGH_BACKLOG);
-	runner_pause(&b->runner,
+	state_pause(&b->state,
 	    b->pace.is_congested &&
 	        (o->control.timeout_ms != UNSET || o->control.linger_ms != UNSET));
 }
@@ -216,7 +189,7 @@ apply_backpressure(struct batch *b)
 static bool
 may_start(struct batch *b, const struct job *job)
 {
-	if (job == NULL || b->runner.ending != 0)
+	if (job == NULL || b->state.ending != 0)
 		return job != NULL;
 	return records_awaiting_reader(&b->records) == NULL && pace_admit(&b->pace, job);
 }
@@ -245,7 +218,7 @@ wants_job(const struct batch *b)
 {
 	if (is_final(b->supply))
 		return false;
-	if (b->runner.halt.is_unsure && b->runner.ending == 0)
+	if (b->state.needs_total && b->state.ending == 0)
 		return true;
 	if (holds_too_many(b))
 		return false;
@@ -273,7 +246,7 @@ take_job(struct batch *b)
 		writer_say("%s", lists_error(b->maker.lists));
 	warn_of_order(b);
 	b->jobs_made += job != NULL && job->kept == NULL;
-	runner_set_total(&b->runner, b->jobs_made, is_final(b->supply));
+	state_set_total(&b->state, b->jobs_made, is_final(b->supply));
 	if (job == NULL)
 		return is_final(b->supply); /* which may settle a halt */
 	TAILQ_INSERT_TAIL(&b->waiting, job, link);
@@ -319,46 +292,45 @@ listen_to_jobs(struct batch *b)
 	}
 }
 
-static struct progress
-progress_of(const struct batch *b)
-{
-	return (struct progress){ .done = b->runner.done,
-		.failed = b->runner.failed,
-		.running = MIN(b->runner.submitted, (unsigned)b->options->control.most_slots),
-		.total = b->jobs_made,
-		.part =
-		    is_final(b->supply) && !b->maker.unread ? 1 : lists_progress(b->maker.lists) };
-}
-
 /* Jobs have no terminal, so Ctrl-Z reaches them only through weft. */
 static void
 suspend(struct batch *b)
 {
 	int64_t since = now_ms();
 
-	runner_pause(&b->runner, true);
+	state_pause(&b->state, true);
 	writer_hide_status();
 	write_out(b);
 	signals_yield_to(SIGTSTP);
-	runner_pause(&b->runner, false);
+	state_pause(&b->state, false);
 	b->bar.started_ms += now_ms() - since;
 }
 
 static void
 interrupt(struct batch *b, int signal)
 {
-	runner_stop(&b->runner, WEFT_CAUSE_CANCELLED);
+	state_stop(&b->state, WEFT_CAUSE_CANCELLED);
 	if (b->interrupt == 0) {
 		b->interrupt = signal;
 		b->interrupted_ms = now_ms();
 		note_shutdown_sign(b, SIGN_SIGNAL);
 	} else if (signal == SIGINT || now_ms() > b->interrupted_ms + REPEATED_SIGNAL_MS) {
-		runner_kill(&b->runner);
+		weft_stop(b->state.scope); /* a second stop skips the grace */
 		b->supply = PULL_END;
 	}
 }
 
-/* Returns whether there were any. */
+static void
+start_no_more(struct batch *b)
+{
+	if (b->state.ending != 0)
+		return;
+	state_wind_down(&b->state, WEFT_CAUSE_CANCELLED);
+	weft_drop_queued(b->state.scope);
+	writer_say("starting no more jobs; those that are running may finish");
+}
+
+/* Acts on the pending signals, and returns whether there were any. */
 static bool
 take_signals(struct batch *b)
 {
@@ -368,9 +340,9 @@ take_signals(struct batch *b)
 		if (signal == SIGTSTP)
 			suspend(b);
 		else if (signal == SIGUSR1)
-			runner_report_running(&b->runner);
+			report_running(&b->runner);
 		else if (signal == SIGUSR2)
-			runner_drain(&b->runner);
+			start_no_more(b);
 		else
 			interrupt(b, signal);
 	return count > 0;
@@ -378,7 +350,7 @@ take_signals(struct batch *b)
 
 /*
  * Returns true if there is more to do without waiting.  Making a job can take long, as when a
- * resume passes over many, so signals are heard before each start.  One ends the round, since it
+ * resume skips many, so signals are checked before each start.  A signal ends the round, since it
  * changes what the main loop has to wait for.
  */
 static bool
@@ -389,9 +361,9 @@ start_jobs(struct batch *b)
 	release_finished(b);
 	pace_begin_round(&b->pace);
 	for (int step = 0; step < STEPS_PER_ROUND && has_more; step++) {
-		if (b->runner.ending == 0 && !TAILQ_EMPTY(&b->waiting) && take_signals(b))
+		if (b->state.ending == 0 && !TAILQ_EMPTY(&b->waiting) && take_signals(b))
 			break;
-		if (b->runner.ending != 0)
+		if (b->state.ending != 0)
 			job_maker_cut(&b->maker);
 		has_more = retry_job(b) || start_job(b) || take_job(b);
 	}
@@ -400,7 +372,7 @@ start_jobs(struct batch *b)
 	return has_more;
 }
 
-/* Nothing else is written while a record waits. */
+/* The descriptor that weft waits to write to.  Nothing else is written while a record waits. */
 static int
 awaited_fd(struct batch *b)
 {
@@ -417,10 +389,10 @@ poll_events(struct batch *b, int64_t until_ms)
 {
 	bool hungry = b->supply == PULL_WAIT && wants_job(b);
 	bool listening = !b->pace.is_congested && !b->runner.scope_is_gone &&
-	    (b->runner.submitted > 0 || b->runner.ending == 0 || suspects_shutdown(b));
+	    (b->runner.submitted > 0 || b->state.ending == 0 || suspects_shutdown(b));
 	struct pollfd fds[POLL_COUNT] = {
 		[POLL_SIGNALS] = { .fd = b->signal_fd, .events = POLLIN },
-		[POLL_RUNNER] = { .fd = listening ? weft_fd(b->runner.scope) : -1,
+		[POLL_RUNNER] = { .fd = listening ? weft_fd(b->state.scope) : -1,
 		    .events = POLLIN },
 		[POLL_INPUT] = { .fd = hungry ? lists_fd(b->maker.lists) : -1, .events = POLLIN },
 		[POLL_OUTPUT] = { .fd = awaited_fd(b), .events = POLLOUT },
@@ -436,7 +408,7 @@ poll_events(struct batch *b, int64_t until_ms)
 	if (fds[POLL_SIGNALS].revents != 0)
 		take_signals(b);
 	if (fds[POLL_INPUT].revents != 0)
-		lists_fill(b->maker.lists);
+		lists_wait(b->maker.lists, 0);
 	if (fds[POLL_RUNNER].revents != 0)
 		listen_to_jobs(b);
 }
@@ -448,14 +420,21 @@ is_over(struct batch *b)
 	    records_awaiting_reader(&b->records) == NULL;
 }
 
-/* Returns when to look again. */
+/* Forgets a sign that the other has not followed in time.  Returns when to call again. */
 static int64_t
 watch_for_shutdown(struct batch *b)
 {
-	if (b->runner.has_loss)
+	bool awaits_loss;
+	int64_t until_ms;
+
+	if (b->runner.lost_supervisor)
 		note_shutdown_sign(b, SIGN_LOST_SUPERVISOR);
-	b->runner.has_loss = false;
-	return shutdown_review(&b->shutdown, b->runner.submitted > 0);
+	b->runner.lost_supervisor = false;
+	awaits_loss = b->shutdown_signs == SIGN_SIGNAL && b->runner.submitted > 0;
+	until_ms = b->first_sign_ms + (awaits_loss ? SHUTDOWN_SWEEP_MS : SHUTDOWN_WINDOW_MS);
+	if (now_ms() >= until_ms)
+		b->shutdown_signs = 0;
+	return suspects_shutdown(b) ? until_ms : NEVER;
 }
 
 /* Returns when to call again. */
@@ -468,27 +447,6 @@ drop_old_backups(struct batch *b)
 	return next_ms == NEVER ? NEVER : next_ms + 2 * SHUTDOWN_WINDOW_MS;
 }
 
-/* Returns when to call again. */
-static int64_t
-show_progress(struct batch *b)
-{
-	struct progress progress = progress_of(b);
-	uint64_t changes = b->runner.changes + b->runner.done + b->jobs_made + is_final(b->supply);
-
-	bar_update(&b->bar, progress);
-	return earlier(live_update(&b->live, changes, progress, &b->runner.running), b->bar.due_ms);
-}
-
-/* Only with all the news in hand can weft tell which jobs are still queued. */
-static int64_t
-recall_queued(struct batch *b)
-{
-	if (b->runner.recall_ms == NEVER || b->pace.is_congested)
-		return NEVER;
-	listen_to_jobs(b);
-	return writer_backlog() > HIGH_BACKLOG ? 0 : runner_recall(&b->runner);
-}
-
 static void
 run_jobs(struct batch *b)
 {
@@ -496,20 +454,19 @@ run_jobs(struct batch *b)
 		int64_t until_ms = watch_for_shutdown(b);
 		bool busy;
 
-		runner_check_deadline(&b->runner);
+		state_check_deadline(&b->state);
 		write_out(b);
 		apply_backpressure(b);
-		until_ms = earlier(until_ms, recall_queued(b));
-		busy = start_jobs(b) || b->runner.has_loss;
+		busy = start_jobs(b) || b->runner.lost_supervisor;
 		if (is_over(b) &&
 		    (!b->committer.takes_back || now_ms() >= b->runner.earliest_exit_ms))
 			return;
 		busy |= !suspects_shutdown(b) && committer_is_due(&b->committer);
 		until_ms = earlier(until_ms, is_over(b) ? b->runner.earliest_exit_ms : NEVER);
-		until_ms = earlier(until_ms, runner_report_lingering(&b->runner));
-		until_ms = earlier(until_ms, earlier(b->pace.wake_ms, b->runner.deadline_ms));
+		until_ms = earlier(until_ms, report_lingering(&b->runner));
+		until_ms = earlier(until_ms, earlier(b->pace.wake_ms, b->state.deadline_ms));
 		until_ms = earlier(until_ms, drop_old_backups(b));
-		until_ms = earlier(until_ms, show_progress(b));
+		until_ms = earlier(until_ms, report_progress(b));
 		poll_events(b, busy ? 0 : until_ms);
 	}
 }
@@ -521,83 +478,18 @@ leaves_work(const struct batch *b)
 	    b->broken || b->interrupt != 0;
 }
 
-static bool
-had_trouble(const struct batch *b)
-{
-	return b->summary.by_kind[WEFT_COMPLETED] < b->summary.jobs || b->maker.unread ||
-	    b->maker.old_failures > 0 || b->log.position.kept_rows > 0;
-}
-
-static void
-sum_up(struct batch *b)
-{
-	uint64_t old = b->maker.old_failures, kept = b->log.position.kept_rows;
-	uint64_t end_of_jobs = writer_mark();
-
-	b->is_summed_up = true;
-	if (writer_reader_has_left()) {
-		writer_hide_status();
-		return;
-	}
-	bar_finish(&b->bar, progress_of(b));
-	if (b->maker.unread)
-		writer_say("the input was not read to its end");
-	if (old > 0)
-		writer_say("%" PRIu64 " %s in the log; --resume-failed tries again", old,
-		    old == 1 ? "failure stands" : "failures stand");
-	if (kept > 0 && writer_mode() != WRITE_PREVIEW)
-		writer_say("the output of %" PRIu64 " finished job%s is kept for --resume to print",
-		    kept, kept == 1 ? "" : "s");
-	if (b->interrupt != 0 || (had_trouble(b) && b->summary.jobs > 0))
-		summary_print(&b->summary);
-	if (b->runner.options->confine.explain)
-		refusals_advise(&b->runner.refusals, &b->runner.options->confine);
-	if (b->runner.is_halted)
-		summary_repeat_failure(&b->summary, end_of_jobs);
-}
-
 /* The summary may wait for a slow reader too, and signals and the deadline still count. */
 static void
 flush_summary(struct batch *b)
 {
-	runner_wind_down(&b->runner, WEFT_CAUSE_CANCELLED);
+	state_wind_down(&b->state, WEFT_CAUSE_CANCELLED);
 	for (write_out(b); writer_waiting_fd() != -1; write_out(b)) {
-		poll_events(b, b->runner.deadline_ms);
-		runner_check_deadline(&b->runner);
+		poll_events(b, b->state.deadline_ms);
+		state_check_deadline(&b->state);
 	}
 }
 
-/* What the halt asked for is no use to a reader who did not get it. */
-static bool
-reached_goal(const struct batch *b)
-{
-	return b->runner.halt.goal_reached && writer_mode() != WRITE_NONE;
-}
-
-/* A job counts as completed before a reader has taken its line. */
-static bool
-lost_records(const struct batch *b)
-{
-	const struct record_file *json = &b->records.json;
-
-	return b->lost_records || (json->is_shared && writer_error(json->stream) != 0);
-}
-
-static struct exit_status
-exit_status_of(const struct batch *b)
-{
-	struct exit_status status = { .signal = b->interrupt };
-
-	if (status.signal == 0 && writer_reader_has_left())
-		status.signal = SIGPIPE;
-	if (b->broken || b->maker.state == PULL_ERROR)
-		status.code = EXIT_TROUBLE;
-	else if (status.signal != 0 || lost_records(b) || (had_trouble(b) && !reached_goal(b)))
-		status.code = EXIT_FAILURE;
-	return status;
-}
-
-/* The log comes after all else that can be refused, so that a refusal leaves no log behind. */
+/* The log is opened after all else that can fail, so that a refused run leaves no log behind. */
 static void
 open_batch(struct batch *b, const struct options *o, struct template *template)
 {
@@ -607,7 +499,7 @@ open_batch(struct batch *b, const struct options *o, struct template *template)
 	ordering_init(
 	    &b->ordering, o, template, &b->records.results, &b->drafts, &b->committer.count);
 	pace_init(&b->pace, &o->control, &b->runner);
-	runner_open(&b->runner, o, template, &b->ordering);
+	runner_open(&b->runner, o, template, &b->state, &b->ordering);
 	job_maker_open(&b->maker, o, template);
 	drafts_init(&b->drafts, template, o->confine.sandbox);
 	records_open(&b->records, o, template, b->maker.lists);
@@ -636,11 +528,11 @@ batch_run(const struct options *options, struct template *template)
 		fail_run(&b, "job log", errno);
 	if (records_tidy(&b.records) == -1)
 		fail_run(&b, quoted(options->output.results), errno);
-	ended_early = b.runner.ending != 0;
-	sum_up(&b);
+	ended_early = b.state.ending != 0;
+	report_end(&b);
 	flush_summary(&b);
-	status = exit_status_of(&b);
-	weft_close(b.runner.scope);
+	status = report_exit_status(&b);
+	weft_close(b.state.scope);
 	committer_close(&b.committer, leaves_work(&b), ended_early);
 	drafts_close(&b.drafts);
 	sidecar_close(&b.live.file, false);

@@ -86,7 +86,7 @@ void
 committer_add(struct committer *c, struct job *job)
 {
 	summary_announce(c->summary, job);
-	job->output_end = writer_mark();
+	job->output_end = writer_queued();
 	TAILQ_INSERT_TAIL(&c->unlogged, job, link);
 	count_in(c, job);
 }
@@ -293,7 +293,7 @@ committer_is_due(const struct committer *c)
 
 	if (job == NULL || records_awaiting_reader(c->records) != NULL)
 		return false;
-	return c->is_recorded || writer_waiting_fd() == -1 || writer_reached() >= job->output_end;
+	return c->is_recorded || writer_waiting_fd() == -1 || writer_retired() >= job->output_end;
 }
 
 void
@@ -304,7 +304,7 @@ committer_work(struct committer *c)
 		struct job *job = TAILQ_FIRST(&c->unlogged);
 
 		if (!c->is_recorded && records_awaiting_reader(c->records) == NULL)
-			writer_flush(job != NULL ? job->output_end : writer_mark());
+			writer_flush(job != NULL ? job->output_end : writer_queued());
 		if (!committer_is_due(c))
 			return;
 		(c->is_recorded ? settle : record)(c, job);
@@ -368,7 +368,6 @@ committer_take_back(struct committer *c, int64_t from_ms, struct job *running)
 void
 committer_close(struct committer *c, bool will_resume, bool ended_early)
 {
-	forget_commits(c, NEVER);
 	if (!c->is_resumable)
 		return;
 	sidecar_close(&c->printed, will_resume && ended_early);

@@ -36,8 +36,7 @@ void committer_fetch(struct committer *committer, struct job *job);
 void committer_add(struct committer *committer, struct job *job); /* from the ordering */
 /* Writes output and logs jobs, for a short while. */
 void committer_work(struct committer *committer);
-bool committer_is_due(
-    const struct committer *committer); /* can a job be settled without waiting? */
+bool committer_is_due(const struct committer *committer); /* can a job be logged now? */
 /*
  * Records the jobs that ended at from_ms or later as interrupted, even if they have been logged.
  * running is the first job of the ordering, which may have printed some output already.

@@ -42,7 +42,7 @@ void job_maker_open(
     struct job_maker *maker, const struct options *options, struct template *template);
 /* Skips the items that the history shows as finished, except for kept output.  It may be NULL. */
 void job_maker_resume(struct job_maker *maker, struct history *history);
-/* After PULL_WAIT, poll lists_fd and call lists_fill. */
+/* After PULL_WAIT, call lists_wait. */
 enum pull job_maker_next(struct job_maker *maker, struct job **next);
 /* Reads no more input.  The field unread then tells whether any may have been left. */
 void job_maker_cut(struct job_maker *maker);

@@ -155,7 +155,7 @@ time_left_to_grow_ms(const struct pace *pace, int64_t grown_ms)
 	const struct job *job;
 
 	TAILQ_FOREACH(job, &pace->runner->running, run_link)
-		sum += MAX(job->started_ms + grown_ms - now, 0);
+		sum += MAX(job->submitted_ms + grown_ms - now, 0);
 	return sum;
 }
 
@@ -204,7 +204,7 @@ pace_admit(struct pace *pace, const struct job *job)
 {
 	bool is_new = job->retry_ms == 0;
 
-	if (pace->is_congested || pace->runner->halt.is_unsure || !has_slot(pace, is_new) ||
+	if (pace->is_congested || pace->runner->state->needs_total || !has_slot(pace, is_new) ||
 	    (is_new && !has_disk(pace)))
 		return false;
 	if (job->kept != NULL || job->refusal != NULL)
@@ -225,6 +225,39 @@ pace_begin_round(struct pace *pace)
 	pace->awaits_token = false;
 }
 
+/*
+ * Picks the youngest job, but none while another is going, and not the one whose turn it is to
+ * print.
+ */
+static struct job *
+job_to_evict(const struct runner *runner)
+{
+	const struct ordering *ordering = runner->ordering;
+	struct job *job, *youngest = NULL;
+
+	TAILQ_FOREACH(job, &runner->running, run_link) {
+		if (job->is_evicted)
+			return NULL;
+		if (!ordering->in_order || job != TAILQ_FIRST(&ordering->jobs))
+			youngest = job;
+	}
+	return youngest;
+}
+
+/* Returns false if no job can go.  The try does not count, so its output is never printed. */
+static bool
+evict(struct runner *runner)
+{
+	struct job *job = runner->state->is_killing ? NULL : job_to_evict(runner);
+
+	if (job == NULL || weft_abandon(runner->state->scope, job->index) == -1)
+		return false;
+	job->is_evicted = true;
+	job->tries--;
+	writer_say("%s: stopped for lack of memory; it will start again", job_name(job));
+	return true;
+}
+
 static void
 watch_memory(struct pace *pace)
 {
@@ -233,7 +266,7 @@ watch_memory(struct pace *pace)
 
 		pace->memory_sample_ms = now_ms() + SAMPLE_MS;
 		if (room != -1 && (uint64_t)room < pace->options->memfree / 2 &&
-		    runner_evict(pace->runner)) {
+		    evict(pace->runner)) {
 			pace->eviction_wait_ends_ms = now_ms() + EVICTION_WAIT_MS;
 			pace->done_at_eviction = pace->runner->done;
 		}

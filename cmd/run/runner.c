@@ -1,30 +1,26 @@
 /*
- * Owns the scope, and each job from its start to its last try.  The ordering has the job all that
- * time too, so every job that is started must reach finish() exactly once, whether it ran or not.
- *
- * The library knows of one kind of stop.  Why the run is ending is kept here, and outcomes are put
- * in those terms before anything counts them.
+ * The runner has each job from its start to its last try.  The ordering has the job all that time
+ * too, so every job that is started must reach finish() exactly once, whether it ran or not.
  */
 #include "run/runner.h"
 
 #include <err.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "common/clock.h"
-#include "output/writer.h"
 #include "run/feeder.h"
 #include "run/settings.h"
 #include "run/shutdown.h"
 
-enum { LINGER_NOTICE_MS = 3000, JOBS_AHEAD = 8, LULL_MS = 20, MOST_DOUBLINGS = 6 };
+enum { LINGER_NOTICE_MS = 3000, JOBS_AHEAD = 8, MOST_DOUBLINGS = 6 };
 
 /*
- * Can waiting make no room for this job?  In order, the first may itself be waiting to start again,
- * for memory or a token that only the end of another job will free.
+ * When the disk is full, a job's output is held back until earlier jobs have been printed.  That
+ * would be for ever if no job comes before it.  Under -k the first job may itself be waiting to
+ * start again, for memory or a token that only the end of the oldest running job will free.
  */
 static bool
 cannot_wait_for_room(const struct runner *runner, const struct job *job)
@@ -43,7 +39,7 @@ hold(struct runner *runner, struct job *job, bool held)
 {
 	if (held == job->awaits_room)
 		return;
-	weft_hold(runner->scope, job->index, held);
+	weft_hold(runner->state->scope, job->index, held);
 	job->awaits_room = held;
 	runner->held_count += held ? 1 : (size_t)-1;
 }
@@ -67,7 +63,7 @@ watch(void *context, const weft_event *event)
 	struct job *job = event->tag;
 	uint64_t emergency_bytes = spool_emergency_bytes();
 
-	runner->heard = true;
+	runner->saw_event = true;
 	if (event->type == WEFT_EVENT_STARTED) {
 		ordering_show_command(runner->ordering, job);
 	} else if (event->type == WEFT_EVENT_REFUSED) {
@@ -85,8 +81,9 @@ watch(void *context, const weft_event *event)
 }
 
 /*
- * Jobs that are queued in the library start without a round trip through weft.  That will not do
- * where a start depends on how the last job ended, or on its row being in the log.
+ * A job that is queued in the library starts as soon as a slot is free, without a round trip
+ * through weft.  That will not do where a start depends on how the last job ended, on its row being
+ * in the log, or on anything else that only weft can decide.
  */
 static bool
 may_queue_ahead(const struct options *o, const struct template *template)
@@ -98,97 +95,25 @@ may_queue_ahead(const struct options *o, const struct template *template)
 
 void
 runner_open(struct runner *runner, const struct options *o, struct template *template,
-    struct ordering *ordering)
+    struct run_state *state, struct ordering *ordering)
 {
 	int capacity = o->control.most_slots +
 	    (may_queue_ahead(o, template) ? MAX(o->control.slots, JOBS_AHEAD) : 0);
 
-	*runner = (struct runner){ .options = o, .template = template, .ordering = ordering };
-	runner->recall_ms = NEVER;
+	*runner = (struct runner){
+		.options = o, .template = template, .state = state, .ordering = ordering
+	};
 	TAILQ_INIT(&runner->running);
 	TAILQ_INIT(&runner->lingering);
 	TAILQ_INIT(&runner->retrying);
 	runner->capacity = (size_t)capacity;
-	runner->deadline_ms =
-	    o->control.deadline_ms != UNSET ? now_ms() + o->control.deadline_ms : NEVER;
-	runner->scope = settings_open_scope(o, capacity, watch, runner);
+	*state = (struct run_state){ .options = o,
+		.deadline_ms =
+		    o->control.deadline_ms != UNSET ? now_ms() + o->control.deadline_ms : NEVER };
+	state->scope = settings_open_scope(o, capacity, watch, runner);
 	spec_maker_init(&runner->specs, o, template);
 	if (template_facts(template)->uses_slot)
 		runner->slot_taken = allocate((size_t)o->control.most_slots + 1);
-}
-
-/* Only a pause keeps the library from starting what is queued there, until that is recalled. */
-void
-runner_pause(struct runner *runner, bool paused)
-{
-	paused |= !runner->killing && (runner->recall_ms != NEVER || runner->recalled > 0);
-	if (paused != runner->paused)
-		(paused ? weft_pause : weft_resume)(runner->scope);
-	runner->paused = paused;
-}
-
-void
-runner_wind_down(struct runner *runner, weft_cause cause)
-{
-	if (runner->ending == 0)
-		runner->ending = cause;
-}
-
-/* The library stops the running jobs, even those that a halt would have let finish. */
-void
-runner_check_deadline(struct runner *runner)
-{
-	if (runner->deadline_ms == NEVER || now_ms() < runner->deadline_ms)
-		return;
-	runner->deadline_ms = NEVER;
-	runner->is_overdue = true;
-	if (!runner->killing)
-		runner->ending = WEFT_CAUSE_DEADLINE;
-}
-
-void
-runner_stop(struct runner *runner, weft_cause cause)
-{
-	if (runner->killing)
-		return;
-	runner->ending = cause;
-	runner->killing = true;
-	weft_stop(runner->scope);
-	runner_pause(runner, false);
-}
-
-void
-runner_kill(struct runner *runner)
-{
-	weft_stop(runner->scope);
-}
-
-static void
-check_halt(struct runner *runner)
-{
-	const struct halt *halt = &runner->options->control.halt;
-
-	if (runner->ending != 0 || !halt_is_due(&runner->halt, halt))
-		return;
-	runner->is_halted = true;
-	(halt->when == HALT_NOW ? runner_stop : runner_wind_down)(runner, WEFT_CAUSE_SIBLING);
-}
-
-void
-runner_set_total(struct runner *runner, uint64_t jobs, bool is_final)
-{
-	runner->halt.total = jobs;
-	runner->halt.is_total_final = is_final;
-	check_halt(runner);
-}
-
-/* Every other job would fail in the same way. */
-static bool
-program_is_unusable(const struct runner *runner, const weft_outcome *result)
-{
-	return result->kind == WEFT_NEVER_STARTED && result->cause == WEFT_CAUSE_SYSTEM &&
-	    (result->code == ENOENT || result->code == EACCES) &&
-	    template_facts(runner->template)->fixed_program;
 }
 
 /* The job has had its last try. */
@@ -197,20 +122,11 @@ finish(struct runner *runner, struct job *job)
 {
 	weft_outcome *result = &job->result;
 
-	/* An earlier try did start. */
+	/* A job does not count as never started if an earlier try of it ran. */
 	if (job->has_run && result->kind == WEFT_NEVER_STARTED && ended_with_run(result))
 		result->kind =
 		    result->cause == WEFT_CAUSE_SCOPE_LOST ? WEFT_CRASHED : WEFT_ABANDONED;
-	if (runner->ending == 0) {
-		halt_count_job(&runner->halt, result);
-		job->counts_for_halt = halts_on_failure(&runner->options->control.halt) &&
-		    went_wrong(result->kind, result->cause);
-	}
-	check_halt(runner);
-	if (runner->ending == 0 && program_is_unusable(runner, result)) {
-		job->counts_for_halt = runner->is_halted = true;
-		runner_wind_down(runner, WEFT_CAUSE_SIBLING);
-	}
+	state_count_job(runner->state, job, runner->template);
 	if (!ended_with_run(result)) {
 		runner->done++;
 		runner->failed += result->kind != WEFT_COMPLETED;
@@ -231,8 +147,8 @@ finish_unstarted(struct runner *runner, struct job *job, weft_cause cause, int c
 static void
 lose_scope(struct runner *runner)
 {
-	runner->has_loss = true;
-	runner_wind_down(runner, WEFT_CAUSE_SCOPE_LOST);
+	runner->lost_supervisor = true;
+	state_wind_down(runner->state, WEFT_CAUSE_SCOPE_LOST);
 }
 
 static void
@@ -240,39 +156,6 @@ mark_slot(struct runner *runner, const struct job *job, bool taken)
 {
 	if (runner->slot_taken != NULL)
 		runner->slot_taken[job->slot] = taken;
-}
-
-/* The library starts jobs in order as slots come free, so weft can tell which are running. */
-static void
-note_submitted(struct runner *runner, struct job *job)
-{
-	bool has_slot = runner->submitted++ < (size_t)runner->options->control.most_slots;
-
-	TAILQ_INSERT_TAIL(&runner->running, job, run_link);
-	mark_slot(runner, job, true);
-	runner->changes++;
-	job->started_ms = has_slot ? now_ms() : 0;
-	if (!has_slot && runner->first_queued == NULL)
-		runner->first_queued = job;
-}
-
-static void
-note_ended(struct runner *runner, struct job *job)
-{
-	struct job *next = runner->first_queued;
-
-	if (next != NULL && (next == job || job->started_ms != 0)) {
-		next->started_ms = now_ms();
-		runner->first_queued = TAILQ_NEXT(next, run_link);
-	}
-	if (runner->recall_ms != NEVER)
-		runner->recall_ms = now_ms() + LULL_MS;
-	TAILQ_REMOVE(&runner->running, job, run_link);
-	mark_slot(runner, job, false);
-	hold(runner, job, false);
-	runner->submitted--;
-	runner->recalled -= runner->recalled > 0 && job->started_ms == 0;
-	runner->changes++;
 }
 
 static void
@@ -289,9 +172,13 @@ submit(struct runner *runner, struct job *job)
 	spec = spec_for_job(&runner->specs, job);
 	if (job->refusal != NULL) {
 		finish_unstarted(runner, job, WEFT_CAUSE_SYSTEM, EINVAL);
-	} else if ((index = feeder_submit(runner->scope, &spec, job, o->slots)) != -1) {
+	} else if ((index = feeder_submit(runner->state->scope, &spec, job, o->slots)) != -1) {
 		job->index = (size_t)index;
-		note_submitted(runner, job);
+		job->submitted_ms = now_ms();
+		TAILQ_INSERT_TAIL(&runner->running, job, run_link);
+		mark_slot(runner, job, true);
+		runner->submitted++;
+		runner->changes++;
 		if (++job->tries == o->tries && o->memfree == 0)
 			text_free(&job->input);
 	} else if (errno == EPIPE) {
@@ -306,14 +193,14 @@ void
 runner_start(struct runner *runner, struct job *job)
 {
 	ordering_admit(runner->ordering, job);
-	if (job->kept == NULL && runner->ending == 0)
+	if (job->kept == NULL && runner->state->ending == 0)
 		results_claim(runner->ordering->results, job);
 	if (job->kept != NULL)
 		ordering_finish(runner->ordering, job);
 	else if (job->refusal != NULL)
 		finish_unstarted(runner, job, WEFT_CAUSE_SYSTEM, EINVAL);
-	else if (runner->ending != 0)
-		finish_unstarted(runner, job, runner->ending, 0);
+	else if (runner->state->ending != 0)
+		finish_unstarted(runner, job, runner->state->ending, 0);
 	else
 		submit(runner, job);
 }
@@ -325,14 +212,14 @@ runner_retry(struct runner *runner)
 
 	TAILQ_REMOVE(&runner->retrying, job, side_link);
 	runner->retry_count--;
-	if (runner->ending == 0) {
+	if (runner->state->ending == 0) {
 		ordering_forget(job);
 		submit(runner, job);
 		return;
 	}
 	/* It has not had all its tries, so a resume must not pass over it. */
 	if (!ended_with_run(&job->result))
-		mark_abandoned(&job->result, runner->ending);
+		mark_abandoned(&job->result, runner->state->ending);
 	finish(runner, job);
 }
 
@@ -344,7 +231,10 @@ died_of_a_shutdown(const weft_outcome *result)
 	    (result->code == SIGTERM || result->code == SIGINT || result->code == SIGHUP);
 }
 
-/* Only the winners are seen.  A job that finished too late must still not be run again. */
+/*
+ * Only the output of a race's winners is printed.  A job that finished too late is logged as
+ * finished all the same, with its output kept, so that a resume does not run it again.
+ */
 static void
 lose_race(const struct runner *runner, struct job *job)
 {
@@ -357,7 +247,10 @@ lose_race(const struct runner *runner, struct job *job)
 		mark_abandoned(&job->result, WEFT_CAUSE_SIBLING);
 }
 
-/* Says in the run's terms what the library could only call cancelled, or took for finished. */
+/*
+ * The library knows only one kind of stop.  This puts the reason why the run is ending into the
+ * result, and marks a job as unfinished if it only ended because of that.
+ */
 static void
 reinterpret(const struct runner *runner, struct job *job, weft_cause cut_short)
 {
@@ -365,11 +258,11 @@ reinterpret(const struct runner *runner, struct job *job, weft_cause cut_short)
 
 	if (result->kind == WEFT_COMPLETED && cut_short != 0)
 		mark_abandoned(result, cut_short);
-	if (result->cause == WEFT_CAUSE_CANCELLED && runner->ending != 0)
-		result->cause = runner->ending;
-	if (runner->ending == WEFT_CAUSE_CANCELLED && died_of_a_shutdown(result))
-		mark_abandoned(result, runner->ending);
-	if (runner->killing && runner->ending == WEFT_CAUSE_SIBLING &&
+	if (result->cause == WEFT_CAUSE_CANCELLED && runner->state->ending != 0)
+		result->cause = runner->state->ending;
+	if (runner->state->ending == WEFT_CAUSE_CANCELLED && died_of_a_shutdown(result))
+		mark_abandoned(result, runner->state->ending);
+	if (runner->state->is_killing && runner->state->ending == WEFT_CAUSE_SIBLING &&
 	    ordering_is_race(runner->ordering))
 		lose_race(runner, job);
 }
@@ -398,7 +291,7 @@ deserves_another_try(const struct runner *runner, const struct job *job)
 	        (result->kind == WEFT_CRASHED && result->cause == WEFT_CAUSE_SCOPE_LOST));
 }
 
-/* It may have ended by itself before the stop reached it. */
+/* An evicted job may have ended by itself before the stop reached it.  Its try then counts. */
 static bool
 was_evicted(struct job *job)
 {
@@ -429,11 +322,15 @@ take_outcome(struct runner *runner, const weft_outcome *outcome)
 {
 	struct job *job = outcome->tag;
 
-	note_ended(runner, job);
+	TAILQ_REMOVE(&runner->running, job, run_link);
+	mark_slot(runner, job, false);
+	hold(runner, job, false);
+	runner->submitted--;
+	runner->changes++;
 	copy_outcome(job, outcome);
 	feeder_finish(job);
-	runner->has_loss |= outcome->cause == WEFT_CAUSE_SCOPE_LOST;
-	runner_check_deadline(runner);
+	runner->lost_supervisor |= outcome->cause == WEFT_CAUSE_SCOPE_LOST;
+	state_check_deadline(runner->state);
 	reinterpret(runner, job, outcome->cut_short);
 	job->ended_ms = now_ms();
 	drafts_end(runner->ordering->drafts, job);
@@ -457,8 +354,8 @@ runner_listen(struct runner *runner)
 	weft_outcome *outcome;
 	int status;
 
-	runner->heard = false;
-	if ((status = weft_next(runner->scope, &outcome, 0)) == 1) {
+	runner->saw_event = false;
+	if ((status = weft_next(runner->state->scope, &outcome, 0)) == 1) {
 		take_outcome(runner, outcome);
 		weft_outcome_free(outcome);
 	} else if (status == -1 && errno == EPIPE) {
@@ -467,111 +364,5 @@ runner_listen(struct runner *runner)
 	} else if (status == -1 && errno != EAGAIN) {
 		err(EXIT_TROUBLE, "cannot follow the jobs");
 	}
-	return status == 1 || runner->heard;
-}
-
-int64_t
-runner_report_lingering(struct runner *runner)
-{
-	struct job *job;
-
-	while (
-	    (job = TAILQ_FIRST(&runner->lingering)) != NULL && job->linger_notice_ms <= now_ms()) {
-		TAILQ_REMOVE(&runner->lingering, job, side_link);
-		job->linger_notice_ms = NEVER;
-		writer_say("%s: has exited; waiting for its background processes%s", job_name(job),
-		    runner->options->control.linger_ms == UNSET ? " (--linger limits this)" : "");
-	}
-	return job != NULL ? job->linger_notice_ms : NEVER;
-}
-
-/* One at a time, and never the job whose output is being printed in its turn. */
-static struct job *
-job_to_evict(const struct runner *runner)
-{
-	const struct ordering *ordering = runner->ordering;
-	struct job *job, *youngest = NULL;
-
-	TAILQ_FOREACH(job, &runner->running, run_link) {
-		if (job->is_evicted)
-			return NULL;
-		if (!ordering->in_order || job != TAILQ_FIRST(&ordering->jobs))
-			youngest = job;
-	}
-	return youngest;
-}
-
-/* With its try taken back, none of its output goes out even if its turn comes meanwhile. */
-bool
-runner_evict(struct runner *runner)
-{
-	struct job *job = runner->killing ? NULL : job_to_evict(runner);
-
-	if (job == NULL || weft_abandon(runner->scope, job->index) == -1)
-		return false;
-	job->is_evicted = true;
-	job->tries--;
-	writer_say("%s: stopped for lack of memory; it will start again", job_name(job));
-	return true;
-}
-
-void
-runner_report_running(const struct runner *runner)
-{
-	const struct job *job;
-	size_t count = 0;
-
-	TAILQ_FOREACH(job, &runner->running, run_link)
-		if (job->started_ms != 0) {
-			writer_say("%s: running for %.1fs", job_name(job),
-			    (double)(now_ms() - job->started_ms) / 1000);
-			count++;
-		}
-	TAILQ_FOREACH(job, &runner->retrying, side_link)
-		writer_say("%s: waiting for try %d", job_name(job), job->tries + 1);
-	writer_say("%zu running, %" PRIu64 " done, %" PRIu64 " of them failed", count, runner->done,
-	    runner->failed);
-}
-
-void
-runner_drain(struct runner *runner)
-{
-	if (runner->ending != 0)
-		return;
-	runner_wind_down(runner, WEFT_CAUSE_CANCELLED);
-	if (runner->first_queued != NULL) {
-		runner->recall_ms = now_ms() + LULL_MS;
-		runner_pause(runner, true);
-	}
-	writer_say("starting no more jobs; those that are running may finish");
-}
-
-/* The library starts jobs in order, so those that it still has queued are the last. */
-static void
-abandon_queued(struct runner *runner)
-{
-	weft_counters counters = { 0 };
-	size_t left = runner->submitted;
-	struct job *job;
-
-	weft_read_counters(runner->scope, &counters);
-	TAILQ_FOREACH(job, &runner->running, run_link)
-		if (left-- <= counters.queued) {
-			weft_abandon(runner->scope, job->index);
-			job->started_ms = 0;
-			runner->recalled++;
-		} else if (job->started_ms == 0) {
-			job->started_ms = now_ms();
-		}
-	runner->first_queued = NULL;
-}
-
-/* A job whose outcome is on its way counts as queued too, so this waits for a lull in the news. */
-int64_t
-runner_recall(struct runner *runner)
-{
-	if (runner->recall_ms == NEVER || now_ms() < runner->recall_ms)
-		return runner->recall_ms;
-	abandon_queued(runner);
-	return runner->recall_ms = NEVER;
+	return status == 1 || runner->saw_event;
 }

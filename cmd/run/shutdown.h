@@ -1,14 +1,11 @@
 /*
  * Slurm and systemd stop a run by signalling all its processes, in no set order.  A job that
- * answers by exiting 0 then looks complete.  What gives such a shutdown away is that weft is
- * signalled and loses its supervisors at about the same time.  After either sign, the run is in
- * doubt for a moment.
+ * answers by exiting 0 then looks complete.  Such a shutdown has two signs, which come at about the
+ * same time: weft gets a signal, and the library loses its supervising processes.  After either
+ * sign, batch.c waits a moment for the other before it writes or logs any more.
  */
 #ifndef CMD_SHUTDOWN_H
 #define CMD_SHUTDOWN_H
-
-#include <stdbool.h>
-#include <stdint.h>
 
 /* How far apart the signals of one shutdown may be. */
 enum { SHUTDOWN_WINDOW_MS = 250 };
@@ -19,17 +16,9 @@ enum { SHUTDOWN_WINDOW_MS = 250 };
  */
 enum { SHUTDOWN_LAST_WAIT_MS = 30 };
 
+/* How long a killed supervisor may take to end its job, which it does before it is seen to go. */
+enum { SHUTDOWN_SWEEP_MS = 1000 };
+
 enum shutdown_sign { SIGN_SIGNAL = 1, SIGN_LOST_SUPERVISOR = 2 };
-
-/* All zeros is no doubt. */
-struct shutdown {
-	unsigned signs;
-	int64_t since_ms; /* when the first came */
-};
-
-/* Returns true if that makes it certain, which ends the doubt. */
-bool shutdown_hear(struct shutdown *shutdown, enum shutdown_sign sign);
-/* Drops a doubt that has run out.  Returns when to call again, or NEVER if there is none. */
-int64_t shutdown_review(struct shutdown *shutdown, bool jobs_are_running);
 
 #endif

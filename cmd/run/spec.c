@@ -117,7 +117,7 @@ enter_beneath(const char *path, size_t fixed, bool makes)
 	return problem;
 }
 
-/* weft is outside the sandbox, so there an item must not have it make a directory. */
+/* Under the sandbox no directory is made for an item, since weft itself is not confined. */
 static const char *
 directory_for(struct spec_maker *maker, struct job *job)
 {

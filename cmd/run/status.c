@@ -1,4 +1,4 @@
-#include "run/status.h"
+#include "run/batch.h"
 
 #include <err.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "run/total.h"
+#include "run/batch.h"
 
 #include <err.h>
 #include <string.h>
@@ -53,7 +53,7 @@ count_jobs(const struct options *options, struct template *template)
 	job_maker_open(&maker, options, template);
 	for (enum pull pull; !is_final(pull = job_maker_next(&maker, &job));)
 		if (pull == PULL_WAIT)
-			lists_fill(maker.lists);
+			lists_wait(maker.lists, -1);
 		else
 			job_free(job);
 	lists_close(maker.lists);

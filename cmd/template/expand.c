@@ -324,7 +324,7 @@ template_show(const struct template *template, const struct substitution *with,
 }
 
 static void
-mark(struct text *from_item, size_t size, bool is_item)
+note_origin(struct text *from_item, size_t size, bool is_item)
 {
 	while (from_item != NULL && size-- > 0)
 		text_putc(from_item, (char)is_item);
@@ -362,12 +362,12 @@ template_expand_word(const struct template *template, const char *word,
 		size_t end = i < parsed->count ? parsed->holes[i].at : parsed->text.size, before;
 
 		text_add(out, text_string(&parsed->text) + at, end - at);
-		mark(from_item, end - at, false);
+		note_origin(from_item, end - at, false);
 		if (i == parsed->count)
 			break;
 		before = out->size;
 		put_joined(out, template, &parsed->holes[i], with);
-		mark(from_item, out->size - before,
+		note_origin(from_item, out->size - before,
 		    placeholder_is_item(parsed->holes[i].placeholder));
 		at = end;
 	}

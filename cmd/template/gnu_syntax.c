@@ -31,7 +31,7 @@ odd_placeholder_at(const char *at, struct syntax syntax, bool in_code)
 	return 0;
 }
 
-/* Refuses {name} for a table without --header. awk's {print s} and {next} name no column. */
+/* Refuses {name} for a table without --header.  awk's {print s} and {next} name no column. */
 static void
 check_name(const char *at, struct syntax syntax, struct text *error)
 {

@@ -41,7 +41,8 @@ guard_take_number(struct guard *guard, const struct word *bare, const struct com
 		return;
 	if (guard->numbers.count == 0)
 		explain(&guard->bad_number, command, "takes it as a number");
-	word_add_holes(&guard->numbers, bare);
+	for (size_t i = 0; i < bare->count; i++)
+		word_add_hole(&guard->numbers, bare->holes[i].placeholder);
 	if (strpbrk(text, LETTERS CARRIER_START) != NULL)
 		guard_expose(guard, EXPOSED_TO_ARITHMETIC, command);
 }
@@ -72,7 +73,7 @@ has_substitution(const char *text)
 /*
  * Could this byte run a command in a subscript?  The shell expands a subscript once, and a nested
  * one twice.  A plain variable, as in [$5], or a dollar that begins nothing, as in [US$], runs
- * nothing. echo can turn an escape such as \044 into a dollar, but not \t or \.
+ * nothing.  echo can turn an escape such as \044 into a dollar, but not \t or \.
  */
 static bool
 is_active_in_subscript(const char *at, size_t depth)

@@ -25,7 +25,7 @@ struct guard {
 
 /*
  * These record what a command of the script does, which a refusal will name.  They ignore a guard
- * that is NULL. guard_parse is for a value that is parsed as code, within quote or outside quotes.
+ * that is NULL.  guard_parse is for a value that is parsed as code, within quote or outside quotes.
  */
 void guard_expose(struct guard *guard, enum exposure exposure, const struct command *command);
 void guard_take_number(struct guard *guard, const struct word *bare, const struct command *command);

@@ -2,7 +2,7 @@
  * A program gets its arguments as data.  But a builtin of bash, dash, ksh, mksh, yash or zsh may
  * evaluate them as numbers or as names of variables.  Unless a rule here says that a builtin's
  * arguments are surely data, the guard is told to refuse the rare values that could run a command
- * there. test/cmd/builtins_test.sh checks these rules against the installed shells.
+ * there.  test/cmd/builtins_test.sh checks these rules against the installed shells.
  *
  * Ordinary file names are unsafe only in text that is parsed as code, as by eval, trap or sh -c.
  * Such text is read like the script itself, and the guard is told if a carrier (see outline.h) that

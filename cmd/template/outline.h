@@ -44,10 +44,7 @@ struct command {
 	struct function_carriers carriers; /* of the function that it is in */
 	struct carrier output; /* of the substitution or function that it is in, or empty */
 	unsigned depth;
-	/*
-	 * A paste is no real command.  It stands for a carrier that is pasted into code, within
-	 * quote.
-	 */
+	/* A paste is no real command, but a carrier that is pasted into code, within quote. */
 	bool is_paste;
 	char quote;
 	bool is_whole_code; /* the code consists of that carrier alone */

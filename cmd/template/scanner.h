@@ -22,11 +22,10 @@ struct pipeline_stages {
 struct script_reading {
 	struct syntax syntax;
 	bool several_values;
-	unsigned depth;          /* 0, or that of the command which has this code as text */
-	struct outline *outline; /* gets its commands */
-	struct guard *guard;     /* learns of what its expansions evaluate; may be NULL */
-	struct pipeline_stages
-	    *stages; /* if set, its pipelines are rewritten as pipeline.c describes */
+	unsigned depth;                 /* 0, or that of the command which has this code as text */
+	struct outline *outline;        /* gets its commands */
+	struct guard *guard;            /* learns of what its expansions evaluate; may be NULL */
+	struct pipeline_stages *stages; /* if set, its pipelines get checks; see pipeline.c */
 };
 
 struct here_document {

@@ -36,7 +36,7 @@ void shell_default(struct text *path);
 /* Takes the next word, and says what kind of script it is.  weft_options is as in struct syntax. */
 enum script_kind shell_find_script(
     struct script_finder *finder, const char *word, const char *weft_options);
-/* Does a command with this first word need a shell? directory is where jobs start, or NULL. */
+/* Does a command with this first word need a shell?  Jobs start in directory, if it is set. */
 bool shell_is_needed(const char *string, struct syntax syntax, const char *directory);
 
 bool program_exists(const char *name);

@@ -72,13 +72,6 @@ word_add_hole(struct word *word, struct placeholder placeholder)
 }
 
 void
-word_add_holes(struct word *word, const struct word *from)
-{
-	for (size_t i = 0; i < from->count; i++)
-		word_add_hole(word, from->holes[i].placeholder);
-}
-
-void
 word_repeat(struct word *word, size_t from, size_t first_hole)
 {
 	for (size_t i = first_hole; i < word->count; i++) {

@@ -35,7 +35,6 @@ void hole_fill(const struct hole *hole, const char *value, struct text *out);
 
 void word_parse(struct word *word, const char *string, struct syntax syntax);
 void word_add_hole(struct word *word, struct placeholder placeholder);
-void word_add_holes(struct word *word, const struct word *from);
 /* Makes the text from an offset on repeat, with the holes from the given one on. */
 void word_repeat(struct word *word, size_t from, size_t first_hole);
 void word_free(struct word *word);

@@ -48,13 +48,12 @@ cut_in_pieces(struct input all, size_t most, struct block_rules rules)
 	struct blocks blocks;
 	struct input left = all, piece;
 	struct text cuts = { 0 };
-	struct reader reader;
+	struct reader reader = { 0 };
 	struct span block;
 	size_t done = 0;
 	enum pull pull;
 
 	blocks_init(&blocks, rules);
-	reader = (struct reader){ .format = (struct format){ 0 } };
 	while (!is_final(pull = blocks_next(&blocks, &reader, &block))) {
 		REQUIRE(pull == PULL_READY || (pull == PULL_WAIT && !reader.ended));
 		if (pull == PULL_READY) {
