@@ -95,9 +95,8 @@ open_pipe(const char *numbers)
 bool
 jobserver_join(const char *auth)
 {
-	const char *path = after(auth, "fifo:");
-
-	return (server = path != NULL ? open_fifo(path) : open_pipe(auth)) != -1;
+	server = has_prefix(auth, "fifo:") ? open_fifo(auth + strlen("fifo:")) : open_pipe(auth);
+	return server != -1;
 }
 
 int

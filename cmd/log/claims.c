@@ -17,11 +17,11 @@ read_entry(const struct text *all, size_t at, struct entry *entry)
 
 	if (at + sizeof(*entry) > all->size)
 		return 0;
-	memcpy(entry, all->data + at, sizeof(*entry));
+	memcpy(entry, text_string(all) + at, sizeof(*entry));
 	if (entry->values_size > all->size - at - sizeof(*entry))
 		return 0;
 	place = at + sizeof(*entry) + (size_t)entry->values_size;
-	at = place + strlen(all->data + place) + 1;
+	at = place + strlen(text_string(all) + place) + 1;
 	return at <= all->size ? at : 0;
 }
 

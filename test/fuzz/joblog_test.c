@@ -116,17 +116,15 @@ check_raw(struct input log, size_t most, bool by_number)
 static struct job *
 take_job(struct input *input, uint64_t number, bool *is_kept)
 {
-	static const weft_outcome results[] = {
-		{ .kind = WEFT_COMPLETED, .cause = WEFT_CAUSE_RETURNED },
-		{ .kind = WEFT_FAILED, .cause = WEFT_CAUSE_RETURNED, .code = 1 },
-		{ .kind = WEFT_CRASHED, .cause = WEFT_CAUSE_SIGNAL, .code = 9 },
-		{ .kind = WEFT_NEVER_STARTED, .cause = WEFT_CAUSE_DEADLINE },
-	};
+	static const int endings[][3] = { { WEFT_COMPLETED, WEFT_CAUSE_RETURNED },
+		{ WEFT_FAILED, WEFT_CAUSE_RETURNED, 1 }, { WEFT_CRASHED, WEFT_CAUSE_SIGNAL, 9 },
+		{ WEFT_NEVER_STARTED, WEFT_CAUSE_DEADLINE } };
 	unsigned shape = take_byte(input);
+	const int *ending = endings[shape % LENGTH(endings)];
 	struct job *job = job_new(number);
 	struct text values = { 0 };
 
-	job->result = results[shape % LENGTH(results)];
+	job->result = (weft_outcome){ .kind = ending[0], .cause = ending[1], .code = ending[2] };
 	*is_kept = (shape & 4) != 0 && !is_unfinished(&job->result);
 	for (unsigned i = 0; i <= shape / 16 % 3; i++) {
 		char *value = take_string(input);
