@@ -2,7 +2,8 @@
 . "$(dirname "$0")/common.sh"
 
 # Each job notes in ran that it got to its end.  Job b waits midway until there is a file go.
-STEPS="$AWAIT"' printf {}:; [ {} != b ] || { touch up; await go; }; echo end; echo {} >>ran'
+STEPS="$AWAIT"' printf {}:; [ {} != b ] || { echo $$ >pid; touch up; await go; }
+    echo end; echo {} >>ran'
 WHOLE='a:end b:end c:end d:end e:end'
 
 # This replaces its shell, so that $! is weft.
@@ -406,6 +407,7 @@ an_emptied_file_stops_the_resume() {
 		eventually test -e up
 		[ "$way" = '>o' ] && kill -KILL $! || kill $!
 		wait $! || :
+		eventually is_gone "$(cat pid)" # it outlives a killed weft for a moment
 		touch go
 		[ "$way" = '>o' ] || mv o moved
 		eval "(steps) 2>err $way" || :
