@@ -23,7 +23,6 @@
 #include "output/writer.h"
 #include "run/report.h"
 #include "run/shutdown.h"
-#include "run/signals.h"
 
 enum {
 	MAX_JOBS = 20000,

@@ -3,12 +3,8 @@
 #define CMD_BATCH_H
 
 #include "options/options.h"
+#include "run/signals.h"
 #include "template/template.h"
-
-struct exit_status {
-	int code;   /* to exit with */
-	int signal; /* to end by instead, or 0 */
-};
 
 struct exit_status batch_run(const struct options *options, struct template *template);
 /* These two serve --dry-run and --status.  They return the code to exit with. */

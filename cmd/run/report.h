@@ -2,8 +2,8 @@
 #ifndef CMD_REPORT_H
 #define CMD_REPORT_H
 
-#include "run/batch.h"
 #include "run/batch_fields.h"
+#include "run/signals.h"
 
 /* These two return when to call again. */
 int64_t report_lingering(struct runner *runner);  /* jobs with only background processes left */

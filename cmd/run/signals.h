@@ -2,6 +2,12 @@
 #ifndef CMD_SIGNALS_H
 #define CMD_SIGNALS_H
 
+/* How weft is to end. */
+struct exit_status {
+	int code;   /* to exit with */
+	int signal; /* to end by instead, or 0 */
+};
+
 /* Keeps SIGUSR1 and SIGUSR2 waiting for signals_open, since neither is meant to end weft. */
 void signals_defer(void);
 /* A signal that was ignored at the start, as under nohup, stays so. */
