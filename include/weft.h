@@ -305,7 +305,7 @@ int weft_running(const weft_scope *scope, size_t index, int64_t *started_ns);
 int weft_set_limit(weft_scope *scope, int max); /* lowering it kills nothing */
 /* Leaves a running task's live output unread, so that it waits, or reads it again. */
 int weft_hold(weft_scope *scope, size_t index, bool held);
-/* Takes no more tasks, and ends once the last outcome is taken.  weft_next then gives EPIPE. */
+/* Takes no more tasks, and ends with the last.  After its outcome, weft_next gives EPIPE. */
 int weft_drain(weft_scope *scope);
 
 typedef struct weft_counters {

@@ -21,10 +21,10 @@ extend(struct chain *chain)
 	const int most = INT_MAX;
 	int ends[2];
 
-	if (fd_socket_pair(SOCK_SEQPACKET, ends) == -1)
+	if (fd_socket_pair(SOCK_STREAM, ends) == -1)
 		return -1;
 	if (setsockopt(chain->last, SOL_SOCKET, SO_SNDBUF, &most, sizeof(most)) == -1 ||
-	    message_send(chain->last, "", CHAIN_LINK_SIZE,
+	    message_send(chain->last, "", 1,
 	        &(struct passed_fds){ .count = 1, .fds = { ends[1] } }, MSG_DONTWAIT) == -1) {
 		fd_close_all(ends, 2);
 		return -1;
@@ -35,16 +35,21 @@ extend(struct chain *chain)
 }
 
 int
-chain_send(
-    struct chain *chain, const struct iovec *parts, size_t count, const struct passed_fds *passed)
+chain_send(struct chain *chain, struct iovec *parts, size_t count, const struct passed_fds *passed)
 {
-	if (message_send_parts(chain->last, parts, count, passed, MSG_DONTWAIT) != -1)
-		return 0;
-	if (errno != EAGAIN)
-		return -1;
-	if (extend(chain) == -1)
-		return fail(EAGAIN);
-	return message_send_parts(chain->last, parts, count, passed, MSG_DONTWAIT) != -1 ? 0 : -1;
+	while (count > 0) {
+		ssize_t sent = message_send_parts(chain->last, parts, count, passed, MSG_DONTWAIT);
+
+		if (sent == -1 && errno != EAGAIN)
+			return -1;
+		if (sent == -1 && extend(chain) == -1)
+			return fail(EAGAIN);
+		if (sent == -1)
+			continue;
+		parts_consume(&parts, &count, (size_t)sent);
+		passed = NULL;
+	}
+	return 0;
 }
 
 void

@@ -96,24 +96,29 @@ fd_close_all(int *fds, size_t count)
 		fd_close(&fds[i]);
 }
 
+void
+parts_consume(struct iovec **parts, size_t *count, size_t size)
+{
+	for (; *count > 0 && size >= (*parts)->iov_len; ++*parts, --*count) {
+		size -= (*parts)->iov_len;
+		(*parts)->iov_len = 0;
+	}
+	if (*count > 0)
+		**parts = (struct iovec){ (char *)(*parts)->iov_base + size, (*parts)->iov_len - size };
+}
+
 int
-fd_write_all(int fd, struct iovec *parts, int count)
+fd_write_all(int fd, struct iovec *parts, size_t count)
 {
 	while (count > 0) {
-		ssize_t sent = TEMP_FAILURE_RETRY(writev(fd, parts, count));
+		ssize_t sent = TEMP_FAILURE_RETRY(writev(fd, parts, (int)count));
 
-		if (sent == -1) {
-			if (errno != EAGAIN)
-				return -1;
+		if (sent != -1)
+			parts_consume(&parts, &count, (size_t)sent);
+		else if (errno == EAGAIN)
 			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
-			continue;
-		}
-		for (; count > 0 && (size_t)sent >= parts->iov_len; parts++, count--)
-			sent -= (ssize_t)parts->iov_len;
-		if (count > 0) {
-			parts->iov_base = (char *)parts->iov_base + sent;
-			parts->iov_len -= (size_t)sent;
-		}
+		else
+			return -1;
 	}
 	return 0;
 }

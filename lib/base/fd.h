@@ -35,8 +35,10 @@ void fd_list_free(struct fd_list *list);
 void fd_close(int *fd);
 void fd_close_all(int *fds, size_t count);
 
+/* Takes size bytes off the front, and moves past the parts that are then empty. */
+void parts_consume(struct iovec **parts, size_t *count, size_t size);
 /* Waits for room even if someone has made fd non-blocking.  It uses up parts. */
-int fd_write_all(int fd, struct iovec *parts, int count);
+int fd_write_all(int fd, struct iovec *parts, size_t count);
 
 /* The start of a file, with a NUL after it.  Returns its length.  Safe after vfork. */
 ssize_t fd_read_text(int directory, const char *path, char *text, size_t size);

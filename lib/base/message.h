@@ -8,7 +8,7 @@
 
 #include "weft.h"
 
-/* A task's own, its three standard ones, and its slot's two ends for jobs and records. */
+/* A task's own, its three standard ones, and its slot's two ends for specs and records. */
 enum { PASSED_FDS_MAX = WEFT_MAX_DESCRIPTORS + 5 };
 
 struct passed_fds {

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/sealed.h"
 #include "caller/outcome.h"
+#include "proto/packed.h"
 
 /* Below this, a copy is as cheap as a mapping and its page faults. */
 enum { SMALLEST_MAPPED = 256 << 10 };
@@ -109,16 +110,20 @@ assembly_take_file(struct assembly *assembly, int file)
 }
 
 void
-assembly_finish(
-    struct assembly *assembly, size_t index, const struct summary *summary, weft_outcome *outcome)
+assembly_finish(struct assembly *assembly, size_t index, const struct conclusion *conclusion,
+    weft_outcome *outcome)
 {
-	const weft_outcome *parts = &assembly->parts;
+	weft_outcome *parts = &assembly->parts;
 
-	outcome_from_summary(outcome, index, summary);
+	outcome_from_conclusion(outcome, index, conclusion);
 	outcome->value = parts->value;
 	outcome->is_value_mapped = parts->is_value_mapped;
 	outcome->output = parts->output;
 	outcome->diagnostics = parts->diagnostics;
 	outcome->trace = parts->trace;
-	assembly_init(assembly);
+	parts->value = parts->output = parts->diagnostics = no_bytes;
+	parts->is_value_mapped = false;
+	parts->trace = NULL;
+	memset(assembly->capacities, 0, sizeof(assembly->capacities));
+	assembly->error = 0;
 }

@@ -16,7 +16,7 @@ void assembly_store(struct assembly *assembly, unsigned type, weft_bytes piece);
 /* Completes the value from a file, which is -1 after a failure to receive it. */
 void assembly_take_file(struct assembly *assembly, int file);
 /* Hands over all that is stored, and starts afresh.  This needs no memory. */
-void assembly_finish(
-    struct assembly *assembly, size_t index, const struct summary *summary, weft_outcome *outcome);
+void assembly_finish(struct assembly *assembly, size_t index, const struct conclusion *conclusion,
+    weft_outcome *outcome);
 
 #endif

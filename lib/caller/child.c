@@ -114,13 +114,13 @@ rehearse_setjmp(void)
 }
 
 int
-child_fork(child_main *body, const void *context, struct passed_fds *hello, size_t count)
+child_fork(int type, child_main *body, const void *context, struct passed_fds *hello, size_t count)
 {
 	struct random_table random_table = sequence_locate();
 	int ends[2], self = fd_lift(process_own_pidfd());
 	pid_t pid;
 
-	if (self == -1 || fd_socket_pair(SOCK_SEQPACKET, ends) == -1) {
+	if (self == -1 || fd_socket_pair(type, ends) == -1) {
 		fd_close(&self);
 		return -1;
 	}

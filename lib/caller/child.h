@@ -7,8 +7,8 @@
 /* Runs in the child, with every signal blocked, and does not return.  caller is a pidfd. */
 typedef void child_main(int channel, int caller, const void *context);
 
-/* Returns a socket to the child, once it has sent count descriptors; or -1. */
-int child_fork(child_main *body, const void *context, struct passed_fds *hello, size_t count);
+/* Returns a socket of the given type to the child, once it has sent count descriptors; or -1. */
+int child_fork(int type, child_main *body, const void *context, struct passed_fds *hello, size_t count);
 
 /*
  * These wait for a child that is starting, and meanwhile continue the process behind the pidfd

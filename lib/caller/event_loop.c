@@ -38,11 +38,9 @@ settle(weft_scope *scope)
 {
 	int error = errno;
 
+	if (scope->is_draining)
+		handle_refill(scope);
 	handle_flush(scope);
-	if (scope->is_draining && scope->consumed == scope->submitted && !scope->link.is_silent) {
-		atomic_store(&scope->link.shared->closing, true);
-		link_break(&scope->link);
-	}
 	/* A channel that has ended would keep it readable while the scope is still on its way out.
 	 */
 	if (scope->watches_channel && scope->link.is_silent)

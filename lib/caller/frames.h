@@ -5,8 +5,8 @@
 #include "proto/trace.h"
 
 /* How an outcome that has a trace ends, when it comes from a worker. */
-struct traced_summary {
-	struct summary summary;
+struct traced_conclusion {
+	struct conclusion conclusion;
 	struct trace trace;
 };
 

@@ -28,6 +28,7 @@ enum {
 	QUEUED_AHEAD = 64,
 	QUEUED_AHEAD_PER_SHARED_WORKER = 2048,
 	LARGEST_QUEUED_AHEAD = 16 << 10,
+	GATHER_MS = 1,
 	READS_PAST_TIME = 8, /* keeps a call that must not block short, whatever is arriving */
 };
 
@@ -72,6 +73,7 @@ handle_open(const weft_run *run, struct handle_options options)
 		.watcher = run->watcher,
 		.context = run->context,
 		.has_buffer = run->buffer != 0,
+		.is_draining = options.has_all_tasks,
 		.prepared = -1,
 		.epoll = -1,
 		.ready_flag = -1,
@@ -79,6 +81,7 @@ handle_open(const weft_run *run, struct handle_options options)
 	set_bounds(scope, run, options);
 	settings.limit = (int)scope->limit;
 	settings.caller = scope->owner;
+	settings.has_tasks = run_count(run) > 0;
 	settings.deadline_at = clock_add(clock_now(), run->deadline);
 	if (options.keeps_going)
 		settings.policy = WEFT_KEEP_GOING;
@@ -121,10 +124,10 @@ weft_close(weft_scope *scope)
 	errno = error;
 }
 
-static const struct job *
+static const struct packed *
 first_unsent(const weft_scope *scope)
 {
-	return (const struct job *)(buffer_data(&scope->list->jobs) + scope->unsent_offset);
+	return (const struct packed *)(buffer_data(&scope->list->specs) + scope->unsent_offset);
 }
 
 static void
@@ -150,28 +153,29 @@ request(weft_scope *scope, enum request_type type, size_t index, weft_bytes body
 
 /* The scope answers for it, so that it is counted and the policy is applied as for any other. */
 static int
-send_refusal(weft_scope *scope, const struct job *job, weft_cause cause, int code)
+send_refusal(weft_scope *scope, const struct packed *packed, weft_cause cause, int code)
 {
 	const struct verdict verdict = { WEFT_NEVER_STARTED, cause, code };
-	struct pending_task *task = pending_add(&scope->pending, job);
+	struct pending_task *task = pending_add(&scope->pending, packed);
 
 	if (task == NULL)
 		return -1;
 	shared_set_mark(scope->link.shared, task->mark, MARK_CLEAR);
-	request(scope, REQUEST_REFUSAL, task->index, (weft_bytes){ &verdict, sizeof(verdict) });
+	request(scope, REQUEST_REFUSAL, task->key.index, (weft_bytes){ &verdict, sizeof(verdict) });
 	return 0;
 }
 
 static int
-send_job(weft_scope *scope, const struct job *job, weft_bytes input, enum input_use use, int direct)
+send_spec(weft_scope *scope, const struct packed *packed, weft_bytes input, enum input_use use,
+    int direct)
 {
 	struct pending_task *task;
 
-	if (job->error != 0)
-		return send_refusal(scope, job, WEFT_CAUSE_SYSTEM, job->error);
-	if ((task = pending_add(&scope->pending, job)) == NULL)
+	if (packed->error != 0)
+		return send_refusal(scope, packed, WEFT_CAUSE_SYSTEM, packed->error);
+	if ((task = pending_add(&scope->pending, packed)) == NULL)
 		return -1;
-	if (sender_send(&scope->sender, task, job, input, use, direct) == 0)
+	if (sender_send(&scope->sender, task, packed, input, use, direct) == 0)
 		return 0;
 	pending_remove(&scope->pending, task);
 	return -1;
@@ -180,16 +184,16 @@ send_job(weft_scope *scope, const struct job *job, weft_bytes input, enum input_
 static int
 send_listed(weft_scope *scope)
 {
-	const struct job *job = first_unsent(scope);
+	const struct packed *packed = first_unsent(scope);
 	int result;
 
-	if (is_abandoned(scope, (size_t)job->index))
-		result = send_refusal(scope, job, WEFT_CAUSE_CANCELLED, 0);
+	if (is_abandoned(scope, (size_t)packed->index))
+		result = send_refusal(scope, packed, WEFT_CAUSE_CANCELLED, 0);
 	else
-		result = send_job(scope, job, job_input(job), INPUT_COPIED, -1);
+		result = send_spec(scope, packed, packed_input(packed), INPUT_COPIED, -1);
 	/* A shortage may pass when another task ends, but with no other it would not. */
 	if (result == -1 && scope->pending.count == 0)
-		result = send_refusal(scope, job, WEFT_CAUSE_SYSTEM, errno);
+		result = send_refusal(scope, packed, WEFT_CAUSE_SYSTEM, errno);
 	if (result == 0)
 		pass_unsent(scope);
 	return result;
@@ -223,18 +227,23 @@ wants_refill(const weft_scope *scope)
 void
 handle_refill(weft_scope *scope)
 {
-	if (scope->is_short || !wants_refill(scope))
-		return;
-	while (may_send_listed(scope) && !scope->is_short)
+	bool wants_more = !scope->is_short && wants_refill(scope);
+
+	while (wants_more && may_send_listed(scope) && !scope->is_short)
 		scope->is_short = send_listed(scope) == -1;
-	outbox_flush(&scope->link.outbox);
+	if (scope->is_draining && scope->unsent_count == 0 && !scope->has_sent_all) {
+		request(scope, REQUEST_DRAIN, 0, no_bytes);
+		scope->has_sent_all = wants_more = true;
+	}
+	if (wants_more)
+		outbox_flush(&scope->link.outbox);
 }
 
 static ssize_t
 submit(weft_scope *scope, const weft_spec *spec, enum input_use use, int direct)
 {
 	struct buffer *head = &scope->sender.head;
-	struct job *job;
+	struct packed *packed;
 	int result;
 
 	if (spec->arg != NULL && scope->spawner != NULL)
@@ -248,11 +257,11 @@ submit(weft_scope *scope, const weft_spec *spec, enum input_use use, int direct)
 	while (scope->unsent_count > 0)
 		if (send_listed(scope) == -1)
 			return -1;
-	if ((job = job_pack_head(head, spec, scope->submitted)) == NULL)
+	if ((packed = spec_pack_head(head, spec, scope->submitted)) == NULL)
 		return -1;
 	if (direct != -1)
-		job->flags |= JOB_DIRECT;
-	result = send_job(scope, job, spec->input, use, direct);
+		packed->flags |= PACKED_DIRECT;
+	result = send_spec(scope, packed, spec->input, use, direct);
 	buffer_consume(head, buffer_size(head));
 	return result == 0 ? (ssize_t)scope->submitted++ : -1;
 }
@@ -268,7 +277,7 @@ handle_submit_direct(weft_scope *scope, const weft_spec *spec)
 {
 	int ends[2];
 
-	if (fd_socket_pair(SOCK_SEQPACKET, ends) == -1)
+	if (fd_socket_pair(SOCK_STREAM, ends) == -1)
 		return -1;
 	if (submit(scope, spec, INPUT_COPIED, ends[1]) == -1)
 		fd_close(&ends[0]);
@@ -352,7 +361,7 @@ static weft_event
 event_of(const struct pending_task *task, unsigned type, weft_bytes piece)
 {
 	weft_event event = { .type = (weft_event_type)(type - FRAME_EVENT),
-		.index = task->index,
+		.index = task->key.index,
 		.tag = task->tag,
 		.piece = piece };
 	struct start start;
@@ -386,22 +395,23 @@ tell_watcher(weft_scope *scope, const struct pending_task *task, unsigned type, 
 }
 
 static void
-settle(weft_scope *scope, struct pending_task *task, struct summary summary, weft_outcome *outcome)
+settle(weft_scope *scope, struct pending_task *task, struct conclusion conclusion,
+    weft_outcome *outcome)
 {
 	sender_forget(&scope->sender, task);
-	pending_settle(&scope->pending, task, summary, outcome);
+	pending_settle(&scope->pending, task, conclusion, outcome);
 }
 
 static void
 take_outcome(weft_scope *scope, struct pending_task *task, weft_bytes body, weft_outcome *outcome)
 {
-	struct summary summary;
+	struct conclusion conclusion;
 
 	if (task->assembly.error != 0)
 		note_own_failure(scope);
-	memcpy(&summary, body.data, sizeof(summary));
+	memcpy(&conclusion, body.data, sizeof(conclusion));
 	scope->received++;
-	settle(scope, task, summary, outcome);
+	settle(scope, task, conclusion, outcome);
 }
 
 static void
@@ -468,23 +478,23 @@ take_from_inbox(weft_scope *scope, weft_outcome *outcome)
 static void
 write_off_sent(weft_scope *scope, weft_outcome *outcome)
 {
-	struct pending_task *task = pending_first(&scope->pending);
+	struct pending_task *task = TAILQ_FIRST(&scope->pending.open);
 	bool may_have_started = shared_mark(scope->link.shared, task->mark) != MARK_CLEAR;
-	const struct summary summary = {
+	const struct conclusion conclusion = {
 		.verdict = { may_have_started ? WEFT_CRASHED : WEFT_NEVER_STARTED,
 		    WEFT_CAUSE_SCOPE_LOST, 0 },
 	};
 
-	settle(scope, task, summary, outcome);
+	settle(scope, task, conclusion, outcome);
 }
 
 static void
 write_off_unsent(weft_scope *scope, weft_outcome *outcome)
 {
-	const struct job *job = first_unsent(scope);
+	const struct packed *packed = first_unsent(scope);
 	struct verdict verdict = { WEFT_NEVER_STARTED, handle_stop_cause(scope), 0 };
 
-	if (is_abandoned(scope, (size_t)job->index)) {
+	if (is_abandoned(scope, (size_t)packed->index)) {
 		verdict.cause = WEFT_CAUSE_CANCELLED;
 	} else if (verdict.cause == 0 && scope->link.is_lost) {
 		verdict.cause = WEFT_CAUSE_SCOPE_LOST;
@@ -492,8 +502,8 @@ write_off_unsent(weft_scope *scope, weft_outcome *outcome)
 		verdict = (struct verdict){ WEFT_NEVER_STARTED, WEFT_CAUSE_SYSTEM, ENOMEM };
 		note_own_failure(scope);
 	}
-	outcome_init(outcome, (size_t)job->index, verdict);
-	outcome->tag = job->tag;
+	outcome_init(outcome, (size_t)packed->index, verdict);
+	outcome->tag = packed->tag;
 	pass_unsent(scope);
 }
 
@@ -545,6 +555,19 @@ handle_is_ready(const weft_scope *scope)
 	    (!scope->is_short && wants_refill(scope));
 }
 
+/*
+ * Waking the caller is the dearest thing that the scope does for a short task.  So a caller that
+ * nobody is waiting on lets outcomes pile up for a moment, while the queue keeps every slot busy.
+ */
+static void
+let_outcomes_gather(weft_scope *scope)
+{
+	if (scope->is_eager && scope->received != scope->received_before_pause &&
+	    scope->pending.count >= scope->limit + QUEUED_AHEAD / 2)
+		poll(NULL, 0, GATHER_MS);
+	scope->received_before_pause = scope->received;
+}
+
 int
 handle_take(weft_scope *scope, weft_outcome *outcome, int64_t until)
 {
@@ -559,6 +582,7 @@ handle_take(weft_scope *scope, weft_outcome *outcome, int64_t until)
 		}
 		if (until != NEVER && clock_now() >= until && late_reads++ == READS_PAST_TIME)
 			return fail(EAGAIN);
+		let_outcomes_gather(scope);
 		if (!link_receive(link, sender_is_busy(&scope->sender) ? 0 : until) &&
 		    clock_now() >= until)
 			return fail(EAGAIN);

@@ -11,6 +11,7 @@ struct handle_options {
 	int default_limit;      /* in place of the number of CPUs */
 	bool keeps_going;       /* whatever the policy */
 	bool has_only_commands; /* so the caller's random numbers are left alone */
+	bool has_all_tasks;     /* none will be submitted, as after weft_drain */
 	bool is_eager;          /* the consumer never stalls, so tasks may be queued ahead */
 };
 
@@ -20,7 +21,7 @@ enum { HANDLE_POLL_COUNT = 2 };
 weft_scope *handle_open(const weft_run *run, struct handle_options options);
 
 /*
- * As weft_submit, but it allows an arg unless there is a spawner, and the job may wait for company
+ * As weft_submit, but it allows an arg unless there is a spawner, and the spec may wait for company
  * until the next handle_take or handle_flush.  So may each of the requests below.
  */
 ssize_t handle_submit(weft_scope *scope, const weft_spec *spec, enum input_use use);

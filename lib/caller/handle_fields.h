@@ -12,9 +12,10 @@ struct weft_scope {
 	pid_t owner;
 	size_t limit, window;
 	bool is_eager, cancels_siblings, admits_functions;
-	bool has_buffer, is_draining;
+	bool has_buffer, is_draining, has_sent_all;
 	size_t submitted, consumed;
-	size_t received;        /* outcomes that came from the scope */
+	size_t received; /* outcomes that came from the scope */
+	size_t received_before_pause;
 	weft_counters counters; /* of the outcomes taken */
 	weft_spawner *spawner;
 	weft_watcher *watcher;

@@ -2,25 +2,23 @@
 
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "base/error.h"
 
 int
 inbox_read(struct buffer *inbox, int channel)
 {
-	void *room = buffer_reserve(inbox, FRAME_PACKET_MAX);
-	ssize_t size;
+	void *room = buffer_reserve(inbox, INBOX_READ_SIZE);
+	ssize_t size = room != NULL ? TEMP_FAILURE_RETRY(recv(channel, room, INBOX_READ_SIZE, MSG_DONTWAIT)) : -1;
 
-	if (room == NULL)
-		return -1;
-	/* A sender that ends with requests unread causes ECONNRESET, ahead of its last packets. */
-	do
-		size = recv(channel, room, FRAME_PACKET_MAX, MSG_DONTWAIT);
-	while (size == -1 && (errno == EINTR || errno == ECONNRESET));
+	/* A sender that leaves requests unread resets the channel, after all that it sent. */
+	if (size == 0 || (size == -1 && errno == ECONNRESET))
+		return fail(EPIPE);
 	if (size == -1)
 		return errno == EAGAIN ? 0 : -1;
 	buffer_commit(inbox, (size_t)size);
-	return size > 0 ? 1 : fail(EPIPE);
+	return 1;
 }
 
 int

@@ -25,7 +25,7 @@
 #include "scope/loop.h"
 
 /* With room for a part of a frame besides, the inbox never has to grow. */
-enum { INBOX_SIZE = 4 * FRAME_PACKET_MAX };
+enum { INBOX_SIZE = 3 * INBOX_READ_SIZE };
 
 struct origin {
 	struct run_setup setup;
@@ -69,7 +69,7 @@ fork_scope(const weft_run *run, const struct settings *settings, struct passed_f
 	if (channel != -1 && run->spawner != NULL)
 		channel = spawner_fork_scope(run->spawner, &origin.setup, hello);
 	else if (channel != -1)
-		channel = child_fork(become_scope, &origin, hello, HELLO_COUNT);
+		channel = child_fork(SOCK_STREAM, become_scope, &origin, hello, HELLO_COUNT);
 	fd_close(&origin.setup.ruleset);
 	fd_close(&origin.setup.cgroup);
 	grants_free(&origin.setup.grants);
@@ -144,7 +144,7 @@ link_close(struct link *link)
 	child_outwait(link->lifeline, link->pidfd);
 	child_reap(link->pidfd);
 	link_disown(link);
-	buffer_free(&link->outbox.packet);
+	buffer_free(&link->outbox.unsent);
 	buffer_free(&link->inbox);
 	pthread_setcancelstate(cancellable, NULL);
 	errno = error;
@@ -234,10 +234,7 @@ link_take_file(struct link *link)
 	int error;
 
 	fd_close(&link->spare);
-	do
-		size = message_receive(
-		    link->outbox.attachments.first, &(char){ 0 }, 1, &passed, MSG_DONTWAIT);
-	while (size == -1 && errno == ECONNRESET);
+	size = message_receive(link->outbox.attachments.first, &(char){ 0 }, 1, &passed, MSG_DONTWAIT);
 	atomic_fetch_add(&link->shared->values_taken, 1);
 	if (size == 1)
 		return passed.count == 1 ? passed.fds[0] : fail(EMFILE);

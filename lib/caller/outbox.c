@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/process.h"
 
-enum { NUDGE_MS = 100 };
+enum { MOST_UNSENT = 64 << 10, NUDGE_MS = 100 };
 
 /* The limit on open files also bounds what a user has in sockets, and the scope needs its share. */
 int
@@ -22,11 +22,11 @@ outbox_init(struct outbox *outbox, int channel, int attachments, int scope)
 	*outbox = (struct outbox){
 		.requests = { channel, channel },
 		.attachments = { attachments, attachments },
-		.packet.is_nofork = true,
+		.unsent.is_nofork = true,
 		.scope = scope,
 		.most_waiting = (size_t)MIN(limit.rlim_cur, limit.rlim_max - limit.rlim_max / 4),
 	};
-	return buffer_reserve(&outbox->packet, REQUEST_PACKET_MAX) != NULL ? 0 : -1;
+	return buffer_reserve(&outbox->unsent, MOST_UNSENT) != NULL ? 0 : -1;
 }
 
 /* Closing would go unnoticed while a forked copy of the caller holds the socket. */
@@ -38,7 +38,7 @@ outbox_hang_up(const struct outbox *outbox)
 
 /* It waits only if the scope is far behind and the caller has no descriptor for another socket. */
 static int
-send_packet(struct outbox *outbox, const struct iovec *parts, size_t count)
+send_parts(struct outbox *outbox, struct iovec *parts, size_t count)
 {
 	while (chain_send(&outbox->requests, parts, count, NULL) == -1) {
 		if (errno == EFAULT)
@@ -57,38 +57,49 @@ send_packet(struct outbox *outbox, const struct iovec *parts, size_t count)
 void
 outbox_flush(struct outbox *outbox)
 {
-	struct buffer *packet = &outbox->packet;
+	struct buffer *unsent = &outbox->unsent;
 	int error = errno;
 
-	if (buffer_size(packet) == 0)
+	if (buffer_size(unsent) == 0)
 		return;
-	send_packet(outbox, &(struct iovec){ buffer_data(packet), buffer_size(packet) }, 1);
-	buffer_consume(packet, buffer_size(packet));
+	send_parts(outbox, &(struct iovec){ buffer_data(unsent), buffer_size(unsent) }, 1);
+	buffer_consume(unsent, buffer_size(unsent));
 	errno = error;
 }
 
 void
 outbox_add(struct outbox *outbox, struct request request, weft_bytes first, weft_bytes second)
 {
-	struct buffer *packet = &outbox->packet;
+	struct buffer *unsent = &outbox->unsent;
 	size_t span = request_span(first.size + second.size);
 	char *room;
 
-	if (buffer_size(packet) + span > REQUEST_PACKET_MAX)
+	if (buffer_size(unsent) + span > MOST_UNSENT)
 		outbox_flush(outbox);
 	request.size = (uint16_t)(first.size + second.size);
-	room = mempcpy(buffer_data(packet) + buffer_size(packet), &request, sizeof(request));
+	room = mempcpy(buffer_data(unsent) + buffer_size(unsent), &request, sizeof(request));
 	memcpy(mempcpy(room, first.data, first.size), second.data, second.size);
-	buffer_commit(packet, span);
+	buffer_commit(unsent, span);
 }
 
+/* The request has the size that it announced even if its body cannot be read. */
 int
 outbox_send(struct outbox *outbox, struct request request, weft_bytes body)
 {
+	char *filler = buffer_data(&outbox->unsent);
+	struct iovec parts[] = {
+		{ &request, sizeof(request) },
+		{ (void *)body.data, body.size },
+		{ filler, request_span(body.size) - sizeof(request) - body.size },
+	};
+
 	outbox_flush(outbox);
 	request.size = (uint16_t)body.size;
-	return send_packet(outbox,
-	    (struct iovec[]){ { &request, sizeof(request) }, { (void *)body.data, body.size } }, 2);
+	if (send_parts(outbox, parts, 3) == 0)
+		return 0;
+	parts[1].iov_base = filler;
+	send_parts(outbox, parts, 3);
+	return fail(EFAULT);
 }
 
 int

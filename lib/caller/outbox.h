@@ -12,7 +12,7 @@
 
 struct outbox {
 	struct chain requests, attachments;
-	struct buffer packet; /* requests that have been added, and not yet sent */
+	struct buffer unsent; /* requests that have been added, and not yet sent */
 	int scope;            /* its pidfd, borrowed */
 	size_t descriptors_sent, most_waiting;
 };

@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 #include "base/error.h"
-#include "proto/job.h"
+#include "proto/packed.h"
 #include "sandbox/filter.h"
 
 #define NAME_IN(names, number)                                                                     \
@@ -32,26 +32,26 @@ outcome_init(weft_outcome *outcome, size_t index, struct verdict verdict)
 }
 
 void
-outcome_from_summary(weft_outcome *outcome, size_t index, const struct summary *summary)
+outcome_from_conclusion(weft_outcome *outcome, size_t index, const struct conclusion *conclusion)
 {
-	outcome_init(outcome, index, summary->verdict);
-	outcome->started_ns = summary->started;
-	outcome->wall_ns = summary->wall;
-	outcome->cpu_ns = summary->usage.cpu;
-	outcome->peak_rss = summary->usage.peak_rss;
-	outcome->leftovers = (size_t)summary->usage.leftovers;
-	outcome->cut_short = summary->cut_short;
-	outcome->peak_memory = summary->usage.peak_memory;
-	outcome->quota_limit = summary->usage.quota_limit;
-	outcome->quota_reached = summary->usage.quota_reached;
-	if (outcome->cause == WEFT_CAUSE_SANDBOX && summary->usage.has_fatal_call)
-		outcome->system_call = MAX(summary->usage.fatal_call, -1);
+	outcome_init(outcome, index, conclusion->verdict);
+	outcome->started_ns = conclusion->started;
+	outcome->wall_ns = conclusion->wall;
+	outcome->cpu_ns = conclusion->usage.cpu;
+	outcome->peak_rss = conclusion->usage.peak_rss;
+	outcome->leftovers = (size_t)conclusion->usage.leftovers;
+	outcome->cut_short = conclusion->cut_short;
+	outcome->peak_memory = conclusion->usage.peak_memory;
+	outcome->quota_limit = conclusion->usage.quota_limit;
+	outcome->quota_reached = conclusion->usage.quota_reached;
+	if (outcome->cause == WEFT_CAUSE_SANDBOX && conclusion->usage.has_fatal_call)
+		outcome->system_call = MAX(conclusion->usage.fatal_call, -1);
 }
 
-struct summary
-outcome_to_summary(const weft_outcome *outcome)
+struct conclusion
+outcome_to_conclusion(const weft_outcome *outcome)
 {
-	return (struct summary){
+	return (struct conclusion){
 		{ outcome->kind, outcome->cause, outcome->code },
 		outcome->started_ns,
 		outcome->wall_ns,

@@ -6,8 +6,9 @@
 /* An outcome with no bytes.  Each that it gets later is either empty or its own, from malloc. */
 void outcome_init(weft_outcome *outcome, size_t index, struct verdict verdict);
 /* The same, with times and usage. */
-void outcome_from_summary(weft_outcome *outcome, size_t index, const struct summary *summary);
-struct summary outcome_to_summary(const weft_outcome *outcome);
+void outcome_from_conclusion(
+    weft_outcome *outcome, size_t index, const struct conclusion *conclusion);
+struct conclusion outcome_to_conclusion(const weft_outcome *outcome);
 /* Makes a private mapping of a sealed file its value.  The file has one byte more than size. */
 int outcome_map_value(weft_outcome *outcome, int file, size_t size);
 void outcome_clear_value(weft_outcome *outcome);

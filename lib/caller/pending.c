@@ -5,19 +5,11 @@
 #include "base/fd.h"
 #include "caller/outcome.h"
 
-static int
-compare_indexes(const struct pending_task *a, const struct pending_task *b)
-{
-	return (a->index > b->index) - (a->index < b->index);
-}
-
-RB_GENERATE_INTERNAL(
-    pending_tree, pending_task, node, compare_indexes, __attribute__((unused)) static)
-
 void
 pending_init(struct pending *pending)
 {
 	*pending = (struct pending){ 0 };
+	TAILQ_INIT(&pending->open);
 	TAILQ_INIT(&pending->spare);
 }
 
@@ -26,35 +18,44 @@ pending_free(struct pending *pending)
 {
 	struct pending_task *task, *next;
 
-	while ((task = pending_first(pending)) != NULL) {
+	while ((task = TAILQ_FIRST(&pending->open)) != NULL) {
 		outcome_clear(&task->assembly.parts);
 		fd_close(&task->input_file);
 		pending_remove(pending, task);
 	}
 	TAILQ_FOREACH_SAFE(task, &pending->spare, link, next)
 		free(task);
+	table_free(&pending->by_index);
 }
 
 /* With none spare, the open tasks have all the marks below their count. */
-struct pending_task *
-pending_add(struct pending *pending, const struct job *job)
+static int
+add_spare(struct pending *pending)
 {
-	struct pending_task *task = TAILQ_FIRST(&pending->spare);
-	uint32_t mark = task != NULL ? task->mark : (uint32_t)pending->count;
+	struct pending_task *task = malloc(sizeof(*task));
 
-	if (task != NULL)
-		TAILQ_REMOVE(&pending->spare, task, link);
-	else if ((task = malloc(sizeof(*task))) == NULL)
-		return NULL;
-	*task = (struct pending_task){
-		.index = (size_t)job->index,
-		.mark = mark,
-		.tag = job->tag,
-		.is_command = job->fn == NULL,
-		.input_file = -1,
-	};
+	if (task == NULL)
+		return -1;
+	*task = (struct pending_task){ .mark = (uint32_t)pending->count, .input_file = -1 };
 	assembly_init(&task->assembly);
-	RB_INSERT(pending_tree, &pending->by_index, task);
+	TAILQ_INSERT_HEAD(&pending->spare, task, link);
+	return 0;
+}
+
+struct pending_task *
+pending_add(struct pending *pending, const struct packed *packed)
+{
+	struct pending_task *task;
+
+	if (TAILQ_EMPTY(&pending->spare) && add_spare(pending) == -1)
+		return NULL;
+	task = TAILQ_FIRST(&pending->spare);
+	TAILQ_REMOVE(&pending->spare, task, link);
+	task->key.index = (size_t)packed->index;
+	task->tag = packed->tag;
+	task->is_command = packed->fn == NULL;
+	table_add(&pending->by_index, &task->key);
+	TAILQ_INSERT_TAIL(&pending->open, task, link);
 	pending->count++;
 	return task;
 }
@@ -62,7 +63,8 @@ pending_add(struct pending *pending, const struct job *job)
 void
 pending_remove(struct pending *pending, struct pending_task *task)
 {
-	RB_REMOVE(pending_tree, &pending->by_index, task);
+	table_remove(&pending->by_index, &task->key);
+	TAILQ_REMOVE(&pending->open, task, link);
 	TAILQ_INSERT_HEAD(&pending->spare, task, link);
 	pending->count--;
 }
@@ -70,35 +72,26 @@ pending_remove(struct pending *pending, struct pending_task *task)
 struct pending_task *
 pending_find(const struct pending *pending, size_t index)
 {
-	struct pending_task key;
-
-	key.index = index;
-	return RB_FIND(pending_tree, (struct pending_tree *)&pending->by_index, &key);
-}
-
-struct pending_task *
-pending_first(const struct pending *pending)
-{
-	return RB_MIN(pending_tree, (struct pending_tree *)&pending->by_index);
+	return table_find(&pending->by_index, index);
 }
 
 /* If some of its output could not be stored, it must not pass for Completed with the rest. */
 void
-pending_settle(struct pending *pending, struct pending_task *task, struct summary summary,
+pending_settle(struct pending *pending, struct pending_task *task, struct conclusion conclusion,
     weft_outcome *outcome)
 {
 	weft_outcome *parts = &task->assembly.parts;
 
-	if (task->assembly.error != 0 && summary.verdict.cause == WEFT_CAUSE_RETURNED)
-		summary.verdict =
+	if (task->assembly.error != 0 && conclusion.verdict.cause == WEFT_CAUSE_RETURNED)
+		conclusion.verdict =
 		    (struct verdict){ WEFT_CRASHED, WEFT_CAUSE_SYSTEM, task->assembly.error };
-	if (summary.verdict.cause != WEFT_CAUSE_RETURNED)
+	if (conclusion.verdict.cause != WEFT_CAUSE_RETURNED)
 		outcome_clear_value(parts);
-	if (summary.verdict.cause == WEFT_CAUSE_SCOPE_LOST) {
+	if (conclusion.verdict.cause == WEFT_CAUSE_SCOPE_LOST) {
 		free((void *)parts->trace);
 		parts->trace = NULL;
 	}
-	assembly_finish(&task->assembly, task->index, &summary, outcome);
+	assembly_finish(&task->assembly, task->key.index, &conclusion, outcome);
 	outcome->tag = task->tag;
 	if (task->is_command)
 		outcome->value = outcome->output;

@@ -85,16 +85,16 @@ leave_spawner(weft_task *task, const weft_descriptor *own, spawner_entry *become
 static int
 prepare(weft_task *task, void *arg, spawner_entry *become_spawner)
 {
-	const struct job *job = task->job;
-	int result = job->fn(task, arg);
+	const struct packed *packed = task->packed;
+	int result = packed->fn(task, arg);
 
 	if (result != 0 || getpid() != task->worker)
 		return result;
 	require_one_thread(task);
 	if ((result = stdio_flush()) != 0)
 		task_give_up(task, result);
-	leave_spawner(
-	    task, job_descriptors(job) + job->descriptor_count - OWN_COUNT, become_spawner);
+	leave_spawner(task, packed_descriptors(packed) + packed->descriptor_count - OWN_COUNT,
+	    become_spawner);
 	return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "caller/sender.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -9,7 +10,7 @@
 enum {
 	LARGEST_INLINE = 16 << 10,
 	SMALLEST_FILE = 64 << 10,
-	MOST_PER_FLUSH = 1 << 20, /* so that no call holds up an event loop for long */
+	MOST_PER_FLUSH = 256 << 10, /* so that no call holds up an event loop for long */
 	FILES_SHARE = 8, /* inputs may take one in so many of the descriptors that can wait */
 };
 
@@ -23,7 +24,8 @@ sender_init(struct sender *sender, struct link *link)
 static struct request
 request_for(const struct pending_task *task, enum request_type type)
 {
-	return (struct request){ .type = (uint16_t)type, .mark = task->mark, .index = task->index };
+	return (
+	    struct request){ .type = (uint16_t)type, .mark = task->mark, .index = task->key.index };
 }
 
 static weft_bytes
@@ -76,17 +78,19 @@ write_to_file(struct sender *sender, struct pending_task *task, size_t most)
 	return part.size;
 }
 
+/* The scope is told when the last piece has gone, since even that one may turn out unreadable. */
 static size_t
 send_piece(struct sender *sender, struct pending_task *task)
 {
 	weft_bytes part = part_of(task->input, task->input_sent, REQUEST_MAX);
 	struct outbox *outbox = &sender->link->outbox;
+	bool is_readable = outbox_send(outbox, request_for(task, REQUEST_PIECE), part) == 0;
 
-	task->input_sent += part.size;
-	if (outbox_send(outbox, request_for(task, REQUEST_MORE), part) == -1) {
-		outbox_add(outbox, request_for(task, REQUEST_UNREADABLE), no_bytes, no_bytes);
-		task->input_sent = task->input.size;
-	}
+	task->input_sent = is_readable ? task->input_sent + part.size : task->input.size;
+	if (task->input_sent == task->input.size)
+		outbox_add(outbox,
+		    request_for(task, is_readable ? REQUEST_MORE : REQUEST_UNREADABLE), no_bytes,
+		    no_bytes);
 	return part.size;
 }
 
@@ -108,13 +112,19 @@ void
 sender_flush(struct sender *sender)
 {
 	struct pending_task *task;
+	bool has_requests = buffer_size(&sender->link->outbox.unsent) > 0;
 
+	outbox_flush(&sender->link->outbox);
+	/* The kernel tends to wake the scope on this CPU, where it would wait behind the copying.
+	 */
+	if (has_requests && sender_is_busy(sender))
+		sched_yield();
 	for (size_t done = 0;
 	     done < MOST_PER_FLUSH && (task = TAILQ_FIRST(&sender->lent)) != NULL;) {
 		done += send_some(sender, task, MOST_PER_FLUSH - done);
-		TAILQ_REMOVE(&sender->lent, task, link);
+		TAILQ_REMOVE(&sender->lent, task, lent_link);
 		if (has_input_left(task))
-			TAILQ_INSERT_TAIL(&sender->lent, task, link);
+			TAILQ_INSERT_TAIL(&sender->lent, task, lent_link);
 	}
 	outbox_flush(&sender->link->outbox);
 }
@@ -123,22 +133,24 @@ void
 sender_forget(struct sender *sender, struct pending_task *task)
 {
 	if (has_input_left(task))
-		TAILQ_REMOVE(&sender->lent, task, link);
+		TAILQ_REMOVE(&sender->lent, task, lent_link);
 	fd_close(&task->input_file);
 	sender->file_count -= task->has_had_file;
+	task->has_had_file = false;
+	task->input.size = task->input_sent = 0;
 }
 
-/* ---- The job ---- */
+/* ---- The spec ---- */
 
 static int
 attach_descriptors(
-    struct link *link, const struct pending_task *task, const struct job *job, int direct)
+    struct link *link, const struct pending_task *task, const struct packed *packed, int direct)
 {
 	struct passed_fds passed;
 
 	passed.count = 0;
-	for (size_t i = 0; i < job->descriptor_count; i++)
-		passed_fds_add(&passed, job_descriptors(job)[i].fd);
+	for (size_t i = 0; i < packed->descriptor_count; i++)
+		passed_fds_add(&passed, packed_descriptors(packed)[i].fd);
 	if (direct != -1)
 		passed_fds_add(&passed, direct);
 	return passed.count > 0 ?
@@ -158,16 +170,16 @@ send_head(struct outbox *outbox, const struct pending_task *task, weft_bytes hea
 }
 
 int
-sender_send(struct sender *sender, struct pending_task *task, const struct job *job,
+sender_send(struct sender *sender, struct pending_task *task, const struct packed *packed,
     weft_bytes input, enum input_use use, int direct)
 {
 	struct link *link = sender->link;
 	bool is_inline = input.size <= LARGEST_INLINE;
 
 	shared_set_mark(link->shared, task->mark, MARK_CLEAR);
-	if (attach_descriptors(link, task, job, direct) == -1)
+	if (attach_descriptors(link, task, packed, direct) == -1)
 		return -1;
-	send_head(&link->outbox, task, (weft_bytes){ job, job->input_offset },
+	send_head(&link->outbox, task, (weft_bytes){ packed, packed->input_offset },
 	    is_inline && input.size > 0 ? input : no_bytes);
 	if (is_inline)
 		return 0;
@@ -176,7 +188,7 @@ sender_send(struct sender *sender, struct pending_task *task, const struct job *
 	task->input = input;
 	open_file(sender, task);
 	if (use == INPUT_LENT)
-		TAILQ_INSERT_HEAD(&sender->lent, task, link);
+		TAILQ_INSERT_HEAD(&sender->lent, task, lent_link);
 	while (use == INPUT_COPIED && has_input_left(task))
 		send_some(sender, task, SIZE_MAX);
 	return 0;

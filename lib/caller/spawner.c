@@ -73,7 +73,7 @@ weft_spawner *
 weft_spawner_new(void)
 {
 	struct passed_fds hello;
-	int requests = child_fork(become_spawner, NULL, &hello, 1);
+	int requests = child_fork(SOCK_SEQPACKET, become_spawner, NULL, &hello, 1);
 
 	return requests != -1 ? spawner_adopt(requests, hello.fds[HELLO_PIDFD]) : NULL;
 }
@@ -128,7 +128,7 @@ spawner_fork_scope(
 
 	if (!is_same_user(spawner))
 		return fail(EPERM);
-	if (fd_socket_pair(SOCK_SEQPACKET, ends) == -1)
+	if (fd_socket_pair(SOCK_STREAM, ends) == -1)
 		return -1;
 	process_signal(spawner->pidfd, SIGCONT);
 	sent = message_send(

@@ -17,7 +17,7 @@ task_list_release(struct task_list *list)
 {
 	if (list == NULL || atomic_fetch_sub(&list->references, 1) > 1)
 		return;
-	buffer_free(&list->jobs);
+	buffer_free(&list->specs);
 	free(list);
 }
 
@@ -26,7 +26,7 @@ task_list_withhold(struct task_list *list)
 {
 	if (list == NULL)
 		return;
-	buffer_free(&list->jobs);
+	buffer_free(&list->specs);
 	list->withheld = true;
 }
 
@@ -43,8 +43,8 @@ make_private(struct task_list **place)
 		return -1;
 	atomic_init(&list->references, 1);
 	if (shared != NULL) {
-		if (buffer_append(&list->jobs, shared->jobs.memory, buffer_size(&shared->jobs)) ==
-		    -1) {
+		if (buffer_append(
+		        &list->specs, shared->specs.memory, buffer_size(&shared->specs)) == -1) {
 			free(list);
 			return -1;
 		}
@@ -60,7 +60,7 @@ make_private(struct task_list **place)
 int
 task_list_add(struct task_list **list, const weft_spec *spec)
 {
-	if (make_private(list) == -1 || job_pack(&(*list)->jobs, spec, (*list)->count) == NULL)
+	if (make_private(list) == -1 || spec_pack(&(*list)->specs, spec, (*list)->count) == NULL)
 		return -1;
 	(*list)->count++;
 	(*list)->has_args |= spec->arg != NULL;
@@ -71,16 +71,16 @@ task_list_add(struct task_list **list, const weft_spec *spec)
 int
 task_list_check_code(const struct task_list *list, const struct code_map *code)
 {
-	const struct job *job;
+	const struct packed *packed;
 	weft_fn *checked = NULL;
 
-	for (size_t at = 0; at < buffer_size(&list->jobs); at += job->size) {
-		job = (const struct job *)(buffer_data(&list->jobs) + at);
-		if (job->fn == NULL || job->fn == checked)
+	for (size_t at = 0; at < buffer_size(&list->specs); at += packed->size) {
+		packed = (const struct packed *)(buffer_data(&list->specs) + at);
+		if (packed->fn == NULL || packed->fn == checked)
 			continue;
-		if (code_map_check(code, (any_function *)job->fn) == -1)
+		if (code_map_check(code, (any_function *)packed->fn) == -1)
 			return -1;
-		checked = job->fn;
+		checked = packed->fn;
 	}
 	return 0;
 }

@@ -6,11 +6,11 @@
 #include <stdatomic.h>
 
 #include "proto/code_map.h"
-#include "proto/job.h"
+#include "proto/packed.h"
 
 struct task_list {
 	atomic_size_t references;
-	struct buffer jobs;
+	struct buffer specs;
 	size_t count;
 	bool has_args, has_functions;
 	bool withheld; /* this process is one of these tasks, and is not shown the others */

@@ -44,6 +44,7 @@ consume_all(void *context)
 	size_t left = run_count(verb->run);
 	weft_step step = WEFT_CONTINUE;
 
+	verb->options.has_all_tasks = true;
 	verb->options.has_only_commands = left > 0 && !verb->run->list->has_functions;
 	if (left > 0 && (verb->scope = handle_open(verb->run, verb->options)) == NULL)
 		return;

@@ -71,8 +71,10 @@ start_task(struct keeper *keeper, const struct order *order, const struct passed
 		tell(keeper, &(struct report){ .type = REPORT_DONE, .retiring = true });
 		quit(keeper);
 	}
+	keeper->has_last_task = order->is_last;
 	task_procs_begin(&keeper->procs, worker, order->type == ORDER_COMMAND);
-	if (order->own_count > 0 || keeper->parent.image->settings.reports_starts)
+	if (order->own_count > 0 || order->input_file_size > 0 ||
+	    keeper->parent.image->settings.reports_starts)
 		tell(keeper, &(struct report){ .type = REPORT_FORKED, .status = worker });
 }
 
@@ -120,6 +122,7 @@ report_done(struct keeper *keeper)
 		keeper->procs.report.retiring = true;
 	broker_end_task(keeper->parent.broker_state, &keeper->procs.report);
 	mailbox->last.report = keeper->procs.report;
+	mailbox->last.report.retiring |= keeper->has_last_task;
 	mailbox->last.report.send_error = mailbox->send_error;
 	mailbox->last.report.left_threads = mailbox->left_threads != 0;
 	if (size == 0 && (trace->signal != 0 || trace->frame_count > 0)) {
@@ -148,6 +151,8 @@ tend(struct keeper *keeper)
 		tell(keeper, report);
 	if (report->retiring)
 		leave(keeper, 1);
+	if (report->type == REPORT_DONE && keeper->has_last_task)
+		quit(keeper);
 	if (report->type == REPORT_DONE)
 		standby_prepare(&keeper->standby, &keeper->parent);
 }

@@ -22,13 +22,13 @@ concerns_scratch(const char *path)
 }
 
 bool
-mounts_need_own_keeper(const struct image *image, const struct job *job)
+mounts_need_own_keeper(const struct image *image, const struct packed *packed)
 {
-	struct job_strings strings;
+	struct packed_strings strings;
 
 	if (!image->settings.is_contained || !image->settings.sandbox.is_on)
 		return false;
-	strings = job_paths(job);
+	strings = packed_paths(packed);
 	for (struct grant_request own; grants_unpack(&strings.grants, &own);)
 		if (own.is_linked || concerns_scratch(own.path))
 			return true;
@@ -119,13 +119,14 @@ send_root(const struct parent *parent)
 }
 
 int
-mounts_make(struct mounts *mounts, struct parent *parent, const struct job *job)
+mounts_make(struct mounts *mounts, struct parent *parent, const struct packed *packed)
 {
-	const struct job_strings strings = job != NULL ? job_paths(job) : (struct job_strings){ 0 };
+	const struct packed_strings strings =
+	    packed != NULL ? packed_paths(packed) : (struct packed_strings){ 0 };
 	struct grants visible = { 0 };
 	int result = 0;
 
-	mounts->is_for_one_task = job != NULL;
+	mounts->is_for_one_task = packed != NULL;
 	parent->is_in_directory = strings.directory != NULL && chdir(strings.directory) == 0;
 	GRANTS_FOREACH(grant, &parent->image->grants)
 		if (grant->is_linked || concerns_scratch(grant->path))

@@ -7,7 +7,7 @@
 #ifndef KEEPER_MOUNTS_H
 #define KEEPER_MOUNTS_H
 
-#include "proto/job.h"
+#include "proto/packed.h"
 #include "worker/parent.h"
 
 /* /tmp or /dev/shm, as it was when new. */
@@ -23,10 +23,10 @@ struct mounts {
 };
 
 /* In the scope: whether the task needs a keeper to itself. */
-bool mounts_need_own_keeper(const struct image *image, const struct job *job);
+bool mounts_need_own_keeper(const struct image *image, const struct packed *packed);
 
-/* In a new keeper, before the sandbox.  job is NULL unless the keeper is for that job alone. */
-int mounts_make(struct mounts *mounts, struct parent *parent, const struct job *job);
+/* In a new keeper, before the sandbox.  spec is NULL unless the keeper is for that spec alone. */
+int mounts_make(struct mounts *mounts, struct parent *parent, const struct packed *packed);
 
 /* The memory that the task's files take. */
 uint64_t mounts_bytes(const struct mounts *mounts);

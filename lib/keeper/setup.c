@@ -144,7 +144,8 @@ set_up(struct keeper *keeper, const struct keeper_start *start)
 		keeper->why = "its temporary directory cannot be made; check TMPDIR";
 		return -1;
 	}
-	if (fds[KEEPER_OUTSIDE] != -1 && mounts_make(&keeper->mounts, parent, start->job) == -1) {
+	if (fds[KEEPER_OUTSIDE] != -1 &&
+	    mounts_make(&keeper->mounts, parent, start->packed) == -1) {
 		keeper->why = "its own /proc, /tmp and /dev/shm cannot be mounted";
 		return -1;
 	}

@@ -13,10 +13,10 @@ struct keeper_start {
 	gate *gate;
 	int broker, broker_switch; /* -1 without a broker */
 	struct broker_state *broker_state;
-	int outside;          /* for KEEPER_OUTSIDE, or -1 */
-	uint64_t fingerprint; /* see sandbox/replaced.h */
-	struct job *job;      /* for mounts_make */
-	int error;            /* an errno, if its set-up has gone wrong already */
+	int outside;           /* for KEEPER_OUTSIDE, or -1 */
+	uint64_t fingerprint;  /* see sandbox/replaced.h */
+	struct packed *packed; /* for mounts_make */
+	int error;             /* an errno, if its set-up has gone wrong already */
 };
 
 /* A failure is kept in the keeper's error, to be reported with its first task. */

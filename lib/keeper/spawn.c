@@ -13,20 +13,20 @@
 
 enum { READ_SIZE = 32 << 10 };
 
-/* The scope sends a command's job only as far as its input, which goes to stdin. */
+/* The scope sends a command's spec only as far as its input, which goes to stdin. */
 static bool
 is_whole(const struct buffer *buffer)
 {
-	return buffer_size(buffer) >= sizeof(struct job) &&
-	    buffer_size(buffer) >= ((const struct job *)buffer_data(buffer))->input_offset;
+	return buffer_size(buffer) >= sizeof(struct packed) &&
+	    buffer_size(buffer) >= ((const struct packed *)buffer_data(buffer))->input_offset;
 }
 
 static int
-read_job(struct buffer *buffer, int jobs)
+read_spec(struct buffer *buffer, int specs)
 {
 	while (!is_whole(buffer)) {
 		void *room = buffer_reserve(buffer, READ_SIZE);
-		ssize_t size = room != NULL ? TEMP_FAILURE_RETRY(read(jobs, room, READ_SIZE)) : -1;
+		ssize_t size = room != NULL ? TEMP_FAILURE_RETRY(read(specs, room, READ_SIZE)) : -1;
 
 		if (size <= 0)
 			return size == 0 ? fail(EPIPE) : -1;
@@ -66,7 +66,7 @@ spawn_command(struct parent *parent, const struct launch *launch)
 	struct command_line command;
 	pid_t worker;
 
-	if (read_job(&parent->commands, parent->fds[KEEPER_JOBS]) == -1 ||
+	if (read_spec(&parent->commands, parent->fds[KEEPER_SPECS]) == -1 ||
 	    command_unpack(parent, &command) == -1)
 		return -1;
 	placement_give_way(&parent->image->placement);

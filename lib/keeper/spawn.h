@@ -7,7 +7,7 @@
 
 #define KEEPER_NAME "weft-keeper"
 
-/* Reads the next job and starts it.  Returns the worker's pid, or -1. */
+/* Reads the next spec and starts it.  Returns the worker's pid, or -1. */
 pid_t spawn_command(struct parent *parent, const struct launch *launch);
 
 #endif

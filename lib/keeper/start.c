@@ -34,8 +34,8 @@ unpack(struct keeper *keeper, const struct order *order, const struct passed_fds
 	launch->is_tied = false;
 	launch->count = 0;
 	for (size_t i = 0; i < passed->count; i++) {
-		if (order->as[i] == AS_JOBS)
-			replace(&keeper->parent.fds[KEEPER_JOBS], passed->fds[i]);
+		if (order->as[i] == AS_SPECS)
+			replace(&keeper->parent.fds[KEEPER_SPECS], passed->fds[i]);
 		else if (order->as[i] == AS_RECORDS)
 			replace_records(keeper, passed->fds[i]);
 		else

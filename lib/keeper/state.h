@@ -22,7 +22,7 @@ struct keeper {
 	struct private_tmp tmp;
 	struct mounts mounts;
 	uint64_t fingerprint; /* see sandbox/replaced.h */
-	bool has_had_task;
+	bool has_had_task, has_last_task;
 };
 
 #endif

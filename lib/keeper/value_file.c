@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -27,6 +28,15 @@ value_file_open(struct parent *parent)
 		fd_close(fd);
 }
 
+/* The workers share its offset, flags and locks, in which a confined task could leave a message. */
+static bool
+reset(int fd)
+{
+	return lseek(fd, 0, SEEK_SET) == 0 && fcntl(fd, F_SETFL, 0) == 0 &&
+	    flock(fd, LOCK_UN) == 0 &&
+	    fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_UNLCK }) == 0;
+}
+
 /* A task can write to the file, or spoil it, without saying so.  The next must not find that. */
 static bool
 is_untouched(const struct parent *parent)
@@ -38,7 +48,8 @@ is_untouched(const struct parent *parent)
 	return fstat(fd, &now) == 0 && now.st_blocks == 0 && now.st_size == made->st_size &&
 	    now.st_ctim.tv_sec == made->st_ctim.tv_sec &&
 	    now.st_ctim.tv_nsec == made->st_ctim.tv_nsec &&
-	    fcntl(fd, F_GET_SEALS) == parent->value_seals;
+	    fcntl(fd, F_GET_SEALS) == parent->value_seals &&
+	    (!parent->image->settings.sandbox.is_on || reset(fd));
 }
 
 static int

@@ -1,7 +1,6 @@
 /*
  * What comes up a channel to the caller: from the scope, or from a worker that has a direct one.
- * A frame may be cut anywhere between two packets.  Both ends run the same program, so structures
- * travel as they are.
+ * Both ends run the same program, so structures travel as they are.
  */
 #ifndef PROTO_FRAME_H
 #define PROTO_FRAME_H
@@ -14,14 +13,14 @@ enum frame_type {
 	FRAME_STDERR,
 	FRAME_VALUE_FILE, /* the rest of the value is in a sealed file, which has been sent ahead */
 	FRAME_TRACE,      /* a vetted_trace, just ahead of the outcome */
-	FRAME_OUTCOME,    /* a summary, or from a worker perhaps a traced_summary */
+	FRAME_OUTCOME,    /* a conclusion, or from a worker perhaps a traced_conclusion */
 	FRAME_LAST_OUTCOME, /* from a merge's worker, as are the next two: its source has died */
 	FRAME_IDLE, /* it gives back a uint32_t of credits, and wants none until it is ready */
 	FRAME_READY,
 	FRAME_EVENT, /* plus a weft_event_type */
 };
 
-enum { STORED_COUNT = FRAME_VALUE_FILE, FRAME_MAX = 64 << 10, FRAME_PACKET_MAX = 96 << 10 };
+enum { STORED_COUNT = FRAME_VALUE_FILE, FRAME_MAX = 64 << 10 };
 
 struct frame {
 	uint32_t type;
@@ -55,7 +54,7 @@ struct verdict {
 };
 
 /* The body of FRAME_OUTCOME. */
-struct summary {
+struct conclusion {
 	struct verdict verdict;
 	int64_t started, wall;
 	struct usage usage;

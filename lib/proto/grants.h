@@ -2,7 +2,7 @@
  * A grant allows a task to read, write or run one file, or everything beneath one directory.
  *
  * Grants take two forms.  As the caller gives them they are only names, packed one after another
- * into a block that can travel with a job.  Once a path has been opened for a Landlock rule, a
+ * into a block that can travel with a spec.  Once a path has been opened for a Landlock rule, a
  * struct grant also records which file it led to, because the path may later lead to another.
  */
 #ifndef PROTO_GRANTS_H
@@ -48,7 +48,7 @@ struct grants {
 	     (each) = grants_next(grants, each))
 
 int grants_pack(weft_sandbox *sandbox, const struct grant_request *request);
-/* Reads one packed grant and steps past it.  A job's grants end in a NUL, or are NULL. */
+/* Reads one packed grant and steps past it.  A spec's grants end in a NUL, or are NULL. */
 bool grants_unpack(const char **packed, struct grant_request *request);
 
 /* Records the file that fd is open on.  It passes on a failure to open.  Safe after vfork. */

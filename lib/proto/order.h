@@ -1,7 +1,7 @@
 /*
  * What the scope says to a slot, and hears back.  Orders and reports are packets on the keeper's
- * control socket.  Jobs go down another socket, and a function's records come up a pipe.  Those two
- * serve task after task for as long as each ends cleanly.
+ * control socket.  Specs go down another socket, and a function's records come up a pipe.  Those
+ * two serve task after task for as long as each ends cleanly.
  */
 #ifndef PROTO_ORDER_H
 #define PROTO_ORDER_H
@@ -26,7 +26,7 @@ enum order_type {
 };
 
 /* In place of a number: the descriptor is the slot's new end for that. */
-enum { AS_JOBS = -1, AS_RECORDS = -2 };
+enum { AS_SPECS = -1, AS_RECORDS = -2 };
 
 struct order {
 	enum order_type type;
@@ -34,6 +34,7 @@ struct order {
 	uint64_t input_file_size; /* which the memory limit leaves out */
 	bool may_shorten_slice;
 	bool settles;    /* on a CPU; see worker/placement.h */
+	bool is_last;    /* so the keeper is to exit when this task has ended */
 	bool is_crowded; /* more tasks are running than there are CPUs */
 	bool has_grants, run_has_had_grants;
 	size_t count, own_count; /* the last ones are the task's own, and the rest are pipes */
@@ -63,7 +64,7 @@ struct report {
 	weft_resource broken; /* if usage has a quota_limit: which one that is */
 	pid_t spawner;        /* that the task has prepared, and that has been spared */
 	bool left_threads;    /* so it could not prepare one */
-	int value_error; /* the errno with which its value file could not be passed */
+	int value_error;      /* the errno with which its value file could not be passed */
 	struct usage usage;
 };
 

@@ -9,7 +9,7 @@
 enum record_type {
 	RECORD_VALUE = 0x77ef7a01, /* number bytes of the value follow */
 	RECORD_OVERFLOW,           /* the value would break the quota */
-	RECORD_RETURN,             /* of number; the worker waits for another job */
+	RECORD_RETURN,             /* of number; the worker waits for another spec */
 	RECORD_LAST_RETURN,
 };
 

@@ -1,5 +1,5 @@
 /*
- * What the caller asks of the scope.  Requests go down the channel, several to a packet, and are
+ * What the caller asks of the scope.  Requests go down the channel, a stream socket, and are
  * carried out in that order, so one about a task cannot overtake the task.  The scope always reads
  * them at once.
  *
@@ -14,8 +14,9 @@
 #include <stdint.h>
 
 enum request_type {
-	REQUEST_TASK,       /* the start of its job; any descriptors are attached */
-	REQUEST_MORE,       /* the next bytes of the job, up to the end of its input */
+	REQUEST_TASK,       /* the start of its spec; any descriptors are attached */
+	REQUEST_MORE,       /* the next bytes of the spec, up to the end of its input */
+	REQUEST_PIECE,      /* the same, but they count only once a REQUEST_MORE has followed */
 	REQUEST_INPUT_FILE, /* in place of those of the input: a sealed file with them is attached
 	                     */
 	REQUEST_UNREADABLE, /* the input will not come, because it is not in the caller's memory */
@@ -24,8 +25,8 @@ enum request_type {
 	REQUEST_HOLD,
 	REQUEST_RELEASE,
 	REQUEST_DROP_QUEUED,
-	REQUEST_LIMIT,  /* an int follows */
-	REQUEST_CREDIT, /* to a merge's worker, on its direct channel: a uint32_t follows */
+	REQUEST_DRAIN, /* no more tasks will come, so the scope ends with the last */
+	REQUEST_LIMIT, /* an int follows */
 };
 
 /* What follows it is padded to its alignment. */
@@ -36,7 +37,7 @@ struct request {
 	uint64_t index;
 };
 
-enum { REQUEST_MAX = 48 << 10, REQUEST_PACKET_MAX = 64 << 10 };
+enum { REQUEST_MAX = 48 << 10 };
 
 struct attachment {
 	uint64_t index;

@@ -3,13 +3,11 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/message.h"
 #include "base/process.h"
-#include "proto/request.h"
 
 /* It is followed by blocks of these sizes. */
 struct head {
@@ -54,7 +52,7 @@ static int
 send_all(int channel, const void *data, size_t size)
 {
 	for (ssize_t sent; size > 0; data = (const char *)data + sent, size -= (size_t)sent)
-		if ((sent = message_send(channel, data, MIN(size, REQUEST_PACKET_MAX), NULL, 0)) ==
+		if ((sent = message_send(channel, data, size, NULL, 0)) ==
 		    -1)
 			return -1;
 	return 0;

@@ -36,7 +36,7 @@ static inline void
 shared_set_mark(struct shared_state *shared, uint32_t mark, int64_t value)
 {
 	if (mark < shared->mark_count)
-		atomic_store(&shared->marks[mark], value);
+		atomic_store_explicit(&shared->marks[mark], value, memory_order_release);
 }
 
 /* A task beyond the last mark may always have started. */

@@ -12,7 +12,7 @@ attempt_begin(struct attempt *attempt, struct scope *scope, struct entry *entry)
 	*attempt = (struct attempt){
 		.scope = scope,
 		.entry = entry,
-		.evidence.is_function = entry->job->fn != NULL,
+		.evidence.is_function = entry->packed->fn != NULL,
 		.started_at = scope->now,
 	};
 	shared_set_mark(scope->shared, entry->mark, scope->now);
@@ -25,13 +25,13 @@ attempt_fault(struct attempt *attempt, weft_cause cause, int code)
 		return;
 	attempt->evidence.fault = cause;
 	attempt->evidence.fault_code = code;
-	scheduler_condemn(&attempt->scope->scheduler, &attempt->entry->ticket);
+	scheduler_condemn(&attempt->scope->scheduler, &attempt->entry->scheduled);
 }
 
 static int
 send_frame(const struct attempt *attempt, unsigned type, weft_bytes body)
 {
-	return reply_add(&attempt->scope->reply, type, attempt->entry->ticket.index, body);
+	return reply_add(&attempt->scope->reply, type, attempt->entry->scheduled.key.index, body);
 }
 
 static void
@@ -72,7 +72,7 @@ static void
 suspect_unless_zero(const struct attempt *attempt, int status)
 {
 	if (status != 0)
-		scheduler_suspect(&attempt->scope->scheduler, &attempt->entry->ticket);
+		scheduler_suspect(&attempt->scope->scheduler, &attempt->entry->scheduled);
 }
 
 const struct record *
@@ -85,7 +85,8 @@ attempt_take_records(struct attempt *attempt, weft_bytes *input)
 		weft_bytes piece;
 		enum parsed parsed = evidence->returned ?
 		    PARSED_GARBAGE :
-		    record_parse(&attempt->parser, attempt->entry->ticket.index, input, &piece);
+		    record_parse(
+		        &attempt->parser, attempt->entry->scheduled.key.index, input, &piece);
 
 		if (parsed == PARSED_VALUE) {
 			attempt->value_size += piece.size;
@@ -118,8 +119,8 @@ pass_on_file(struct attempt *attempt, int file)
 	if ((uint64_t)size <= start)
 		return fail(EPROTO);
 	if ((uint64_t)size - 1 - start <= room)
-		return reply_add_file(&scope->reply, scope->shared, attempt->entry->ticket.index,
-		    file, start, (uint64_t)size - 1);
+		return reply_add_file(&scope->reply, scope->shared,
+		    attempt->entry->scheduled.key.index, file, start, (uint64_t)size - 1);
 	attempt_fault(attempt, WEFT_CAUSE_QUOTA, WEFT_OUTPUT_BYTES);
 	return 0;
 }
@@ -148,13 +149,13 @@ attempt_take_report(struct attempt *attempt, const struct report *report, weft_b
 			send_frame(attempt, FRAME_STDERR, tail);
 	} else if (report->type == REPORT_LINGERING) {
 		suspect_unless_zero(attempt, report->status);
-		scheduler_linger(&scope->scheduler, &entry->ticket, scope->now);
+		scheduler_linger(&scope->scheduler, &entry->scheduled, scope->now);
 		send_frame(attempt, FRAME_EVENT + WEFT_EVENT_LINGERING, no_bytes);
 	} else if (report->type == REPORT_REFUSED) {
 		send_frame(attempt, FRAME_EVENT + WEFT_EVENT_REFUSED, tail);
 	} else if (report->type == REPORT_DISMISSED) {
 		suspect_unless_zero(attempt, report->status);
-		scheduler_begin_grace(&scope->scheduler, &entry->ticket, scope->now);
+		scheduler_begin_grace(&scope->scheduler, &entry->scheduled, scope->now);
 	}
 }
 
@@ -182,27 +183,27 @@ attempt_take_trace(const struct attempt *attempt, const struct trace *trace)
 	wipe_stack_and_registers();
 }
 
-struct summary
+struct conclusion
 attempt_sum_up(const struct attempt *attempt, bool is_worker_reused)
 {
 	const struct scope *scope = attempt->scope;
 	const struct evidence *evidence = &attempt->evidence;
-	struct summary summary = { .verdict = verdict_from(evidence, scope->settings) };
+	struct conclusion conclusion = { .verdict = verdict_from(evidence, scope->settings) };
 
-	summary.wall = scope->now - attempt->started_at;
-	summary.usage = evidence->report.usage;
-	if (summary.verdict.cause != WEFT_CAUSE_QUOTA)
-		summary.usage.quota_limit = summary.usage.quota_reached = 0;
+	conclusion.wall = scope->now - attempt->started_at;
+	conclusion.usage = evidence->report.usage;
+	if (conclusion.verdict.cause != WEFT_CAUSE_QUOTA)
+		conclusion.usage.quota_limit = conclusion.usage.quota_reached = 0;
 	/* Such a worker times each task itself, and the kernel's figures are for all of them. */
 	if (is_worker_reused) {
-		summary.usage.cpu = 0;
-		summary.usage.peak_rss = summary.usage.peak_memory = 0;
+		conclusion.usage.cpu = 0;
+		conclusion.usage.peak_rss = conclusion.usage.peak_memory = 0;
 		if (evidence->returned && attempt->parser.record.wall > 0)
-			summary.wall = attempt->parser.record.wall;
+			conclusion.wall = attempt->parser.record.wall;
 	}
-	summary.started = scope->epoch + scope->now - summary.wall;
-	if (summary.verdict.cause == WEFT_CAUSE_RETURNED && evidence->report.cut_short &&
-	    !attempt->entry->ticket.has_outstayed)
-		summary.cut_short = evidence->stopped_by;
-	return summary;
+	conclusion.started = scope->epoch + scope->now - conclusion.wall;
+	if (conclusion.verdict.cause == WEFT_CAUSE_RETURNED && evidence->report.cut_short &&
+	    !attempt->entry->scheduled.has_outstayed)
+		conclusion.cut_short = evidence->stopped_by;
+	return conclusion;
 }

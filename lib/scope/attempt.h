@@ -34,6 +34,6 @@ bool attempt_wants_trace(struct attempt *attempt);
 void attempt_take_value_file(struct attempt *attempt, int file);
 void attempt_take_trace(const struct attempt *attempt, const struct trace *trace);
 
-struct summary attempt_sum_up(const struct attempt *attempt, bool is_worker_reused);
+struct conclusion attempt_sum_up(const struct attempt *attempt, bool is_worker_reused);
 
 #endif

@@ -28,7 +28,7 @@ fork_slot(const struct settings *settings, int *error)
 
 /* The slot is not inherited, so the child must find all that it needs on the stack. */
 static int
-fork_keeper(struct control *control, struct scope *scope, int watchdog, struct job *job)
+fork_keeper(struct control *control, struct scope *scope, int watchdog, struct packed *packed)
 {
 	struct keeper_start start = {
 		.image = scope->image,
@@ -37,7 +37,7 @@ fork_keeper(struct control *control, struct scope *scope, int watchdog, struct j
 		.broker = -1,
 		.broker_switch = -1,
 		.outside = -1,
-		.job = job,
+		.packed = packed,
 	};
 	int ends[2];
 	pid_t keeper = -1;
@@ -72,11 +72,12 @@ fork_keeper(struct control *control, struct scope *scope, int watchdog, struct j
 	return 0;
 }
 
-/* Nor is the job.  Its copy is wiped, so that no later keeper has it. */
+/* Nor is the spec.  Its copy is wiped, so that no later keeper has it. */
 int
-control_fork(struct control *control, struct scope *scope, int watchdog, const struct job *special)
+control_fork(
+    struct control *control, struct scope *scope, int watchdog, const struct packed *special)
 {
-	struct job *copy;
+	struct packed *copy;
 	int result;
 
 	if (special == NULL)
@@ -123,9 +124,9 @@ control_start(struct control *control, struct order *order, struct passed_fds pa
     const struct entry *entry)
 {
 	control->unsent = 0; /* those were for the last task */
-	order->own_count = entry->job->descriptor_count;
+	order->own_count = entry->packed->descriptor_count;
 	for (size_t i = 0; i < order->own_count; i++) {
-		order->as[order->count++] = job_descriptors(entry->job)[i].as;
+		order->as[order->count++] = packed_descriptors(entry->packed)[i].as;
 		passed_fds_add(&passed, entry->fds[i]);
 	}
 	return transmit(control, order, &passed);

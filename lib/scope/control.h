@@ -17,10 +17,10 @@ struct control {
 
 /*
  * The socket's watch must have been initialised.  On failure too, call control_free.  special is
- * NULL, or the one job that the keeper is for; see keeper/mounts.h.
+ * NULL, or the one spec that the keeper is for; see keeper/mounts.h.
  */
 int control_fork(
-    struct control *control, struct scope *scope, int watchdog, const struct job *special);
+    struct control *control, struct scope *scope, int watchdog, const struct packed *special);
 /* The keeper then kills what it has, and exits. */
 void control_hang_up(struct control *control);
 void control_free(struct control *control, const struct scope *scope);

@@ -9,7 +9,7 @@
 
 #include "proto/request.h"
 
-enum { PACKETS_PER_ROUND = 16 };
+enum { READ_SIZE = 128 << 10, READS_PER_ROUND = 8 };
 enum { DESCRIPTORS_TO_START = 14 }; /* for a new slot with all its pipes */
 
 static int
@@ -27,12 +27,13 @@ intake_init(struct intake *intake, struct pool *pool, int channel, int attachmen
 
 	*intake = (struct intake){ .pool = pool, .attachments = { attachments, attachments } };
 	watch_init(&intake->requests, scope->epoll, WATCH_REQUESTS, NULL);
-	if ((intake->packet = nofork_alloc(&scope->heap, REQUEST_PACKET_MAX)) == NULL)
+	intake->bytes.is_nofork = true;
+	if (buffer_reserve(&intake->bytes, 2 * READ_SIZE) == NULL)
 		return -1;
 	return listen_on(intake, channel);
 }
 
-/* ---- Jobs ---- */
+/* ---- Specs ---- */
 
 /* NULL if the task has ended meanwhile, or is about to. */
 static struct entry *
@@ -44,41 +45,43 @@ find(struct scope *scope, uint64_t index)
 static void
 enqueue_if_whole(struct scope *scope, struct entry *entry)
 {
-	const struct job *job = entry->job;
+	const struct packed *packed = entry->packed;
 
-	if (entry->attachments_due > 0 || entry->arrived < job->input_offset + job->input_size)
+	if (entry->attachments_due > 0 || entry->is_unconfirmed ||
+	    entry->arrived < packed->input_offset + packed->input_size)
 		return;
 	/* The memory has held other tasks' bytes, and the input needs its NUL. */
 	if (entry->input_file == -1)
-		memset((char *)job + entry->arrived, 0, job->size - entry->arrived);
-	scheduler_enqueue(&scope->scheduler, &entry->ticket);
+		memset((char *)packed + entry->arrived, 0, packed->size - entry->arrived);
+	scheduler_enqueue(&scope->scheduler, &entry->scheduled);
 }
 
 static void
 take_more(struct scope *scope, struct entry *entry, const struct request *request)
 {
-	memcpy((char *)entry->job + entry->arrived, request + 1, request->size);
+	memcpy((char *)entry->packed + entry->arrived, request + 1, request->size);
 	entry->arrived += request->size;
+	entry->is_unconfirmed = request->type == REQUEST_PIECE;
 	enqueue_if_whole(scope, entry);
 }
 
 static void
 take_task(struct intake *intake, const struct request *request)
 {
-	const struct job *job = (const struct job *)(request + 1);
-	bool has_attachment = job->descriptor_count > 0 || (job->flags & JOB_DIRECT);
+	const struct packed *packed = (const struct packed *)(request + 1);
+	bool has_attachment = packed->descriptor_count > 0 || (packed->flags & PACKED_DIRECT);
 	struct scope *scope = intake->pool->scope;
-	struct entry *entry = entry_new(scope, job);
+	struct entry *entry = entry_new(scope, packed);
 
 	intake->attachments_due += has_attachment;
 	if (entry == NULL) {
-		scope_refuse(scope, (size_t)job->index,
+		scope_refuse(scope, (size_t)packed->index,
 		    (struct verdict){ WEFT_NEVER_STARTED, WEFT_CAUSE_SYSTEM, ENOMEM });
 		return;
 	}
 	entry->mark = request->mark;
 	entry->attachments_due = has_attachment;
-	scheduler_add(&scope->scheduler, &entry->ticket);
+	scheduler_add(&scope->scheduler, &entry->scheduled);
 	take_more(scope, entry, request);
 }
 
@@ -89,22 +92,23 @@ obey_for_task(struct scope *scope, struct entry *entry, const struct request *re
 {
 	switch (request->type) {
 	case REQUEST_MORE:
+	case REQUEST_PIECE:
 		take_more(scope, entry, request);
 		break;
 	case REQUEST_INPUT_FILE:
-		entry->arrived += entry->job->input_size;
+		entry->arrived += entry->packed->input_size;
 		entry->attachments_due++;
 		break;
 	case REQUEST_UNREADABLE:
 		scope_drop(scope, entry, WEFT_CAUSE_SYSTEM, EFAULT);
 		break;
 	case REQUEST_ABANDON:
-		scheduler_abandon(&scope->scheduler, &entry->ticket);
-		if (entry->ticket.phase == PHASE_FOLLOWING)
+		scheduler_abandon(&scope->scheduler, &entry->scheduled);
+		if (entry->scheduled.phase == PHASE_FOLLOWING)
 			slot_recall(entry->slot);
 		break;
 	default:
-		entry->ticket.is_held = request->type == REQUEST_HOLD;
+		entry->scheduled.is_held = request->type == REQUEST_HOLD;
 	}
 }
 
@@ -121,41 +125,59 @@ obey(struct intake *intake, const struct request *request)
 		scope_refuse(scope, (size_t)request->index, *(const struct verdict *)(request + 1));
 	else if (request->type == REQUEST_LIMIT)
 		pool_set_limit(intake->pool, *(const int *)(request + 1));
+	else if (request->type == REQUEST_DRAIN)
+		scope->is_draining = true;
 	else if (request->type == REQUEST_DROP_QUEUED)
 		pool_drop_queued(intake->pool);
 	else if ((entry = find(scope, request->index)) != NULL)
 		obey_for_task(scope, entry, request);
 }
 
-/* Returns whether there may be another. */
+static void
+obey_whole_requests(struct intake *intake)
+{
+	struct buffer *bytes = &intake->bytes;
+
+	while (buffer_size(bytes) >= sizeof(struct request)) {
+		const struct request *request = (const struct request *)buffer_data(bytes);
+		size_t span = request_span(request->size);
+
+		if (buffer_size(bytes) < span)
+			return;
+		obey(intake, request);
+		buffer_consume(bytes, span);
+	}
+}
+
+/* A read ends at a link of the chain.  Returns whether there may be more to read. */
 static bool
-read_packet(struct intake *intake)
+read_requests(struct intake *intake)
 {
 	struct scope *scope = intake->pool->scope;
-	const struct request *request;
+	void *room = buffer_reserve(&intake->bytes, READ_SIZE);
 	struct passed_fds passed;
-	ssize_t size = message_receive(
-	    intake->requests.fd, intake->packet, REQUEST_PACKET_MAX, &passed, MSG_DONTWAIT);
+	ssize_t size = room != NULL ?
+	    message_receive(intake->requests.fd, room, READ_SIZE, &passed, MSG_DONTWAIT) :
+	    0;
 
 	if (size == -1 && errno == EAGAIN)
 		return false;
-	if (size == CHAIN_LINK_SIZE && passed.count == 1 && listen_on(intake, passed.fds[0]) == 0)
-		return true;
-	if (size <= CHAIN_LINK_SIZE) {
+	if (size <= 0 || passed.is_short ||
+	    (passed.count > 0 && listen_on(intake, passed.fds[0]) == -1)) {
 		watch_close(&intake->requests);
 		/* Unless the caller has said that it is closing, it has died or called exec. */
 		scope->is_ending |= !atomic_load(&scope->shared->closing);
 		return false;
 	}
-	for (size_t at = 0; at < (size_t)size; at += request_span(request->size))
-		obey(intake, request = (const struct request *)(intake->packet + at));
-	return true;
+	buffer_commit(&intake->bytes, (size_t)size - passed.count);
+	obey_whole_requests(intake);
+	return size == READ_SIZE || passed.count > 0;
 }
 
 void
 intake_read(struct intake *intake)
 {
-	for (int i = 0; i < PACKETS_PER_ROUND && read_packet(intake); i++)
+	for (int i = 0; i < READS_PER_ROUND && read_requests(intake); i++)
 		continue;
 }
 
@@ -186,15 +208,15 @@ can_wait_for_room(const struct pool *pool)
 static void
 give(struct scope *scope, struct entry *entry, uint32_t announced_by, struct passed_fds *passed)
 {
-	struct job *job = entry->job;
+	struct packed *packed = entry->packed;
 
 	if (announced_by == REQUEST_INPUT_FILE) {
 		entry->input_file = passed->fds[0];
-		job->flags |= JOB_INPUT_FILE;
+		packed->flags |= PACKED_INPUT_FILE;
 	} else {
-		memcpy(entry->fds, passed->fds, job->descriptor_count * sizeof(int));
-		if (job->flags & JOB_DIRECT)
-			entry->direct = passed->fds[job->descriptor_count];
+		memcpy(entry->fds, passed->fds, packed->descriptor_count * sizeof(int));
+		if (packed->flags & PACKED_DIRECT)
+			entry->direct = passed->fds[packed->descriptor_count];
 	}
 	passed->count = 0;
 	entry->attachments_due--;
@@ -202,9 +224,9 @@ give(struct scope *scope, struct entry *entry, uint32_t announced_by, struct pas
 }
 
 /*
- * The descriptors of a packet that is only peeked at stay in the socket too, so nothing is lost if
- * they do not fit.  One number must always stay free, for a link of a chain or a value's file.
- * Returns whether the packet is to be taken out.
+ * The descriptors of an attachment that is only peeked at stay in the socket too, so nothing is
+ * lost if they do not fit.  One number must always stay free, for a link of a chain or a value's
+ * file. Returns whether it is to be taken out.
  */
 static bool
 take_peeked(struct intake *intake, const struct attachment *attachment, struct passed_fds *passed)
@@ -236,14 +258,14 @@ read_attachment(struct intake *intake)
 	struct passed_fds passed;
 	ssize_t size = message_receive(
 	    socket, &attachment, sizeof(attachment), &passed, MSG_DONTWAIT | MSG_PEEK);
-	bool is_link = size == CHAIN_LINK_SIZE && passed.count == 1;
+	bool is_link = size == 1 && passed.count == 1;
 
 	if (size == sizeof(attachment) && !take_peeked(intake, &attachment, &passed)) {
 		passed_fds_close(&passed);
 		return false;
 	}
 	if ((size != sizeof(attachment) && !is_link) ||
-	    TEMP_FAILURE_RETRY(recv(socket, &attachment, sizeof(attachment), MSG_DONTWAIT)) == -1)
+	    TEMP_FAILURE_RETRY(recv(socket, &attachment, (size_t)size, MSG_DONTWAIT)) == -1)
 		intake->pool->scope->is_ending = true;
 	if (is_link)
 		chain_move(&intake->attachments, passed.fds[0]);

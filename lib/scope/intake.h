@@ -10,7 +10,7 @@ struct intake {
 	struct watch requests; /* closed once the caller has hung up */
 	struct chain attachments;
 	size_t attachments_due; /* announced, and not yet taken */
-	char *packet;
+	struct buffer bytes; /* the start of a request */
 };
 
 /* Takes over both sockets. */

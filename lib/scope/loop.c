@@ -122,7 +122,7 @@ set_up(struct loop *loop, int channel, int caller, struct passed_fds *hello)
 		scope_expect_limits(scope);
 	if (pool_init(&loop->pool, scope) == -1 ||
 	    (scope->epoll = epoll_create1(EPOLL_CLOEXEC)) == -1 ||
-	    fd_socket_pair(SOCK_SEQPACKET, attachments) == -1 ||
+	    fd_socket_pair(SOCK_STREAM, attachments) == -1 ||
 	    intake_init(&loop->intake, &loop->pool, channel, attachments[0]) == -1 ||
 	    reply_init(&scope->reply, scope->epoll, channel, attachments[0]) == -1 ||
 	    (scope->scratch = nofork_alloc(&scope->heap, FRAME_MAX)) == NULL ||
@@ -236,7 +236,7 @@ heed_caller(struct loop *loop)
 		scheduler_hurry(scheduler);
 	if (atomic_load(&shared->paused) != scheduler->paused)
 		set_paused(loop, !scheduler->paused);
-	/* A job may have been read after the signal fired, and before epoll could say so. */
+	/* A spec may have been read after the signal fired, and before epoll could say so. */
 	if (loop->cancel.events != 0 && scheduler->queued.count > 0 &&
 	    signal_fired(loop->cancel.fd))
 		on_cancel(loop);
@@ -253,24 +253,34 @@ follow_schedule(struct loop *loop)
 	do {
 		bool is_due = backoff_allows(&scope->backoff, &scope->scheduler, scope->now);
 		bool may_start = pool_make_room(&loop->pool) && is_due && starts < STARTS_PER_ROUND;
-		struct ticket *ticket;
+		struct scheduled *item;
 
-		action = scheduler_next(&scope->scheduler, scope->now, may_start, &ticket);
+		action = scheduler_next(&scope->scheduler, scope->now, may_start, &item);
 		has_acted |= action != ACTION_NONE;
 		if (action == ACTION_START) {
-			pool_start(&loop->pool, (struct entry *)ticket);
+			pool_start(&loop->pool, (struct entry *)item);
 			scope->now = clock_now();
 			starts++;
 		} else if (action == ACTION_DROP) {
-			scope_drop(scope, (struct entry *)ticket, ticket->stop_cause, 0);
+			scope_drop(scope, (struct entry *)item, item->stop_cause, 0);
 		} else if (action != ACTION_NONE) {
-			slot_stop(((struct entry *)ticket)->slot,
+			slot_stop(((struct entry *)item)->slot,
 			    action == ACTION_KILL ? ORDER_KILL : ORDER_TERMINATE);
 		}
 	} while (action != ACTION_NONE);
 	/* A task that has started or was dropped may have made room for an attachment. */
 	if (starts == STARTS_PER_ROUND || (has_acted && loop->intake.attachments_due > 0))
 		wake_by(loop, 0);
+}
+
+static bool
+is_finished(const struct loop *loop)
+{
+	const struct scope *scope = &loop->scope;
+
+	return scope->scheduler.running.count == 0 &&
+	    (loop->intake.requests.fd == -1 ||
+	        (scope_has_started_all(scope) && buffer_size(&scope->reply.frames) == 0));
 }
 
 static void
@@ -292,7 +302,7 @@ act(struct loop *loop)
 	wake_by(loop, throttle_release(&loop->throttle, scope, slots));
 	wake_by(loop, backoff_wake_time(&scope->backoff, &scope->scheduler));
 	wake_by(loop, scheduler_wake_time(&scope->scheduler));
-	scope->is_ending |= loop->intake.requests.fd == -1 && scope->scheduler.running.count == 0;
+	scope->is_ending |= is_finished(loop);
 }
 
 void
@@ -305,6 +315,10 @@ scope_main(struct image *image, const struct run_setup *setup, int channel, int 
 	    set_up(&loop, channel, caller, &hello) == -1)
 		hello_fail(channel);
 	hello_send(channel, &hello);
+	/* This overlaps with the caller's sending.  A failure will come again with the first task.
+	 */
+	if (image->settings.has_tasks)
+		slot_new(&loop.scope, &loop.pool.slots, NULL);
 	while (!loop.scope.is_ending) {
 		take_events(&loop);
 		if (loop.has_had_signals || loop.pool.has_strays)

@@ -66,7 +66,7 @@ pipes_init(
 {
 	*pipes = (struct pipes){ .watchdog = -1 };
 	pipes->wide_count = wide_count;
-	watch_init(&pipes->jobs, epoll, WATCH_JOBS, owner);
+	watch_init(&pipes->specs, epoll, WATCH_SPECS, owner);
 	watch_init(&pipes->input, epoll, WATCH_STDIN, owner);
 	watch_init(&pipes->records, epoll, WATCH_RECORDS, owner);
 	watch_init(&pipes->out, epoll, WATCH_STDOUT, owner);
@@ -79,7 +79,7 @@ pipes_init(
 void
 pipes_free(struct pipes *pipes)
 {
-	watch_close(&pipes->jobs);
+	watch_close(&pipes->specs);
 	watch_close(&pipes->input);
 	watch_close(&pipes->records);
 	watch_close(&pipes->out);
@@ -90,22 +90,22 @@ pipes_free(struct pipes *pipes)
 }
 
 static bool
-names_descriptor(const struct job *job, int as)
+names_descriptor(const struct packed *packed, int as)
 {
-	for (size_t i = 0; i < job->descriptor_count; i++)
-		if (job_descriptors(job)[i].as == as)
+	for (size_t i = 0; i < packed->descriptor_count; i++)
+		if (packed_descriptors(packed)[i].as == as)
 			return true;
 	return false;
 }
 
 bool
-pipes_carry(const struct settings *settings, const struct job *job, int fd)
+pipes_carry(const struct settings *settings, const struct packed *packed, int fd)
 {
 	weft_route route = settings->routes[fd - STDOUT_FILENO];
 
-	return !names_descriptor(job, fd) &&
+	return !names_descriptor(packed, fd) &&
 	    (route == WEFT_ROUTE_CAPTURE || route == WEFT_ROUTE_LIVE ||
-	        (route == WEFT_ROUTE_DEFAULT && job->fn == NULL));
+	        (route == WEFT_ROUTE_DEFAULT && packed->fn == NULL));
 }
 
 /* Does nothing if the slot has it already.  Only the scope's end is non-blocking. */
@@ -129,65 +129,63 @@ open_pipe(
 	return own == READ_END ? watch_for(end, EPOLLIN) : 0;
 }
 
-/* This one is a socket, so that descriptors can go with a job. */
+/* This one is a socket, so that descriptors can go with a spec. */
 static int
-open_jobs(struct pipes *pipes, struct order *order, struct passed_fds *passed)
+open_specs(struct pipes *pipes, struct order *order, struct passed_fds *passed)
 {
 	int ends[2];
 
-	if (pipes->jobs.fd != -1)
+	if (pipes->specs.fd != -1)
 		return 0;
 	if (fd_socket_pair(SOCK_STREAM, ends) == -1)
 		return -1;
-	pipes->jobs.fd = ends[0];
-	order->as[order->count++] = AS_JOBS;
+	pipes->specs.fd = ends[0];
+	order->as[order->count++] = AS_SPECS;
 	passed_fds_add(passed, ends[1]);
 	return 0;
 }
 
 int
-pipes_open(struct pipes *pipes, const struct settings *settings, const struct job *job,
+pipes_open(struct pipes *pipes, const struct settings *settings, const struct packed *packed,
     struct order *order, struct passed_fds *passed)
 {
 	bool has_stdin =
-	    job->fn == NULL && job->input_size > 0 && !names_descriptor(job, STDIN_FILENO);
+	    packed->fn == NULL && packed->input_size > 0 && !names_descriptor(packed, STDIN_FILENO);
 
 	pipes->is_stalling = false;
-	if (open_jobs(pipes, order, passed) == -1 ||
-	    (job->fn != NULL &&
+	if (open_specs(pipes, order, passed) == -1 ||
+	    (packed->fn != NULL &&
 	        open_pipe(pipes, &pipes->records, AS_RECORDS, order, passed) == -1) ||
 	    (has_stdin && open_pipe(pipes, &pipes->input, STDIN_FILENO, order, passed) == -1))
 		return -1;
 	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
-		if (pipes_carry(settings, job, fd) &&
+		if (pipes_carry(settings, packed, fd) &&
 		    open_pipe(pipes, fd == STDOUT_FILENO ? &pipes->out : &pipes->err, fd, order,
 		        passed) == -1)
 			return -1;
 	return 0;
 }
 
+/* A task is not told of its pipe for records, so it will not splice to that. */
 static void
-set_watchdog(const struct pipes *pipes, bool is_armed)
+set_watchdog(const struct pipes *pipes, const struct watch *end, bool is_armed)
 {
 	int64_t span = pipes->is_stalling ? SHORT_PATIENCE : PATIENCE;
 	const struct timespec every = { .tv_nsec = is_armed ? (long)span : 0 };
 	int error = errno;
 
-	if (pipes->has_worker && pipes->watchdog != -1)
+	if (end->role != WATCH_RECORDS && pipes->has_worker && pipes->watchdog != -1)
 		timerfd_settime(pipes->watchdog, 0, &(struct itimerspec){ every, every }, NULL);
 	errno = error;
 }
 
+/* Those for output are closed after each task, unless a reused worker in the sandbox has them. */
 void
 pipes_rest(struct pipes *pipes)
 {
-	if (*pipes->wide_count <= WIDE_AT_REST)
-		return;
-	set_watchdog(pipes, true);
 	narrow_if_crowded(pipes, &pipes->records);
 	narrow_if_crowded(pipes, &pipes->out);
 	narrow_if_crowded(pipes, &pipes->err);
-	set_watchdog(pipes, false);
 }
 
 ssize_t
@@ -195,28 +193,29 @@ pipes_read(struct pipes *pipes, const struct watch *end, void *room, size_t size
 {
 	ssize_t result;
 
-	set_watchdog(pipes, true);
+	set_watchdog(pipes, end, true);
 	result = TEMP_FAILURE_RETRY(read(end->fd, room, size));
 	widen_if_filled(pipes, end, result);
-	set_watchdog(pipes, false);
+	set_watchdog(pipes, end, false);
 	return result;
 }
 
 ssize_t
 pipes_feed(struct pipes *pipes, weft_bytes input, int file, size_t offset)
 {
+	const struct watch *end = &pipes->input;
 	size_t size = input.size - offset;
 	ssize_t result;
 
-	set_watchdog(pipes, true);
+	set_watchdog(pipes, end, true);
 	if (file != -1)
-		result = splice(file, &(loff_t){ (loff_t)offset }, pipes->input.fd, NULL, size,
-		    SPLICE_F_NONBLOCK);
+		result = splice(
+		    file, &(loff_t){ (loff_t)offset }, end->fd, NULL, size, SPLICE_F_NONBLOCK);
 	else
-		result = TEMP_FAILURE_RETRY(
-		    write(pipes->input.fd, (const char *)input.data + offset, size));
-	widen_if_filled(pipes, &pipes->input, result);
-	set_watchdog(pipes, false);
+		result =
+		    TEMP_FAILURE_RETRY(write(end->fd, (const char *)input.data + offset, size));
+	widen_if_filled(pipes, end, result);
+	set_watchdog(pipes, end, false);
 	return result;
 }
 
@@ -225,18 +224,18 @@ pipes_held(const struct pipes *pipes, const struct watch *end)
 {
 	int held = 0;
 
-	set_watchdog(pipes, true);
+	set_watchdog(pipes, end, true);
 	if (end->fd != -1 && ioctl(end->fd, FIONREAD, &held) == -1)
 		held = -1;
-	set_watchdog(pipes, false);
+	set_watchdog(pipes, end, false);
 	return held;
 }
 
 void
 pipes_close(struct pipes *pipes, struct watch *end)
 {
-	set_watchdog(pipes, true);
+	set_watchdog(pipes, end, true);
 	watch_close(end);
 	count_as(pipes, end, false);
-	set_watchdog(pipes, false);
+	set_watchdog(pipes, end, false);
 }

@@ -1,6 +1,6 @@
 /*
- * The scope's ends of a slot's pipes, and of the socket for its jobs.  That socket and the pipe for
- * records serve task after task.
+ * The scope's ends of a slot's pipes, and of the socket for its specs.  That socket and the pipe
+ * for records serve task after task.
  *
  * The kernel keeps a pipe locked while a task waits in splice or sendfile between it and, say, an
  * idle socket.  A read, write or close here then sleeps beyond the reach of signals, O_NONBLOCK or
@@ -14,13 +14,13 @@
 #ifndef SCOPE_PIPES_H
 #define SCOPE_PIPES_H
 
-#include "proto/job.h"
 #include "proto/order.h"
+#include "proto/packed.h"
 #include "proto/settings.h"
 #include "scope/watch.h"
 
 struct pipes {
-	struct watch jobs, input, records, out, err;
+	struct watch specs, input, records, out, err;
 	unsigned wide;    /* a bit for the role of each that has the usual size */
 	int *wide_count;  /* of the whole scope */
 	int watchdog;     /* a timerfd; -1 in the sandbox, which allows no splice */
@@ -32,10 +32,10 @@ int pipes_init(
     struct pipes *pipes, const struct settings *settings, int epoll, void *owner, int *wide_count);
 void pipes_free(struct pipes *pipes);
 
-/* Whether the job's stdout (1) or stderr (2) comes to the scope. */
-bool pipes_carry(const struct settings *settings, const struct job *job, int fd);
-/* Makes those that the job needs and the slot lacks, and puts their other ends in the order. */
-int pipes_open(struct pipes *pipes, const struct settings *settings, const struct job *job,
+/* Whether the spec's stdout (1) or stderr (2) comes to the scope. */
+bool pipes_carry(const struct settings *settings, const struct packed *packed, int fd);
+/* Makes those that the spec needs and the slot lacks, and puts their other ends in the order. */
+int pipes_open(struct pipes *pipes, const struct settings *settings, const struct packed *packed,
     struct order *order, struct passed_fds *passed);
 
 /* Between tasks: leaves room for other slots' pipes to grow. */

@@ -61,9 +61,9 @@ pool_start(struct pool *pool, struct entry *entry)
 	struct scope *scope = pool->scope;
 	bool is_alone = scope->settings->never_waits ||
 	    (pool_keepers(pool) == 0 && scope->scheduler.ceiling == 1);
-	bool is_reused = reuse_suits(scope->settings, entry->job);
-	const struct job *special =
-	    mounts_need_own_keeper(scope->image, entry->job) ? entry->job : NULL;
+	bool is_reused = reuse_suits(scope->settings, entry->packed);
+	const struct packed *special =
+	    mounts_need_own_keeper(scope->image, entry->packed) ? entry->packed : NULL;
 	struct slot *slot = special == NULL ? TAILQ_FIRST(&pool->slots.free) : NULL;
 	bool was_free = slot != NULL;
 
@@ -76,7 +76,7 @@ pool_start(struct pool *pool, struct entry *entry)
 	if (slot != NULL && slot_start(slot, entry, is_reused, is_alone) == 0)
 		return;
 	if (was_free && (errno == EPIPE || errno == ECONNRESET)) /* someone has killed its keeper */
-		scheduler_requeue(&scope->scheduler, &entry->ticket);
+		scheduler_requeue(&scope->scheduler, &entry->scheduled);
 	else
 		scope_fail_to_start(scope, entry, errno, is_alone);
 }
@@ -115,6 +115,9 @@ pool_shrink(struct pool *pool)
 {
 	struct slot *oldest;
 
+	while (
+	    scope_has_started_all(pool->scope) && (oldest = TAILQ_FIRST(&pool->slots.free)) != NULL)
+		slot_retire(oldest);
 	while ((oldest = TAILQ_LAST(&pool->slots.free, free_slots)) !=
 	    TAILQ_FIRST(&pool->slots.free)) {
 		if (pool->scope->now < oldest->free_since + LONGEST_IDLE)

@@ -21,7 +21,10 @@ void pool_start(struct pool *pool, struct entry *entry);
 void pool_set_limit(struct pool *pool, int limit);
 void pool_drop_queued(struct pool *pool);
 
-/* Retires all but one of the keepers that have long had no task.  Returns when to call it again. */
+/*
+ * Retires the keepers that will get no task, and all but one of those that have long had none.
+ * Returns when to call it again.
+ */
 int64_t pool_shrink(struct pool *pool);
 
 /* The only place where slots are freed.  Returns when to call it again unprompted, or NEVER. */

@@ -92,20 +92,21 @@ int
 reply_send(struct reply *reply, int64_t now)
 {
 	struct buffer *frames = &reply->frames;
+	ssize_t sent;
 
-	while (buffer_size(frames) >= (reply->has_news ? 1 : FRAME_MAX)) {
-		size_t size = MIN(buffer_size(frames), FRAME_PACKET_MAX);
-
-		/* After EPIPE, the next read says whether the caller is closing or gone. */
-		if (message_send(reply->socket.fd, buffer_data(frames), size, NULL, MSG_DONTWAIT) ==
-		        -1 &&
-		    errno != EPIPE && errno != ECONNRESET)
-			return errno == EAGAIN ? watch_for(&reply->socket, EPOLLOUT) : -1;
-		buffer_consume(frames, size);
+	if (buffer_size(frames) < (reply->has_news ? 1 : FRAME_MAX))
+		return 0;
+	sent = message_send(reply->socket.fd, buffer_data(frames), buffer_size(frames), NULL, MSG_DONTWAIT);
+	if (sent == -1 && errno == EPIPE) /* the next read says whether the caller is closing or gone */
+		sent = (ssize_t)buffer_size(frames);
+	if (sent == -1 && errno != EAGAIN)
+		return -1;
+	if (sent != -1) {
+		buffer_consume(frames, (size_t)sent);
 		reply->sent_at = now;
 	}
-	reply->has_news = false;
-	return watch_for(&reply->socket, 0);
+	reply->has_news = buffer_size(frames) > 0;
+	return watch_for(&reply->socket, reply->has_news ? EPOLLOUT : 0);
 }
 
 /*

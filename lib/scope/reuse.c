@@ -10,34 +10,34 @@
 enum { MOST_AHEAD = 1024 };
 
 bool
-reuse_suits(const struct settings *settings, const struct job *job)
+reuse_suits(const struct settings *settings, const struct packed *packed)
 {
-	return settings->reuse > 1 && settings->quota[WEFT_CPU_SECONDS] == 0 && job->fn != NULL &&
-	    !settings->has_private_tmp && !settings->sandbox.explains &&
-	    !job_has_surroundings(job) && job_limits(job) == NULL && job->descriptor_count == 0 &&
-	    !(job->flags & JOB_DIRECT) &&
+	return settings->reuse > 1 && settings->quota[WEFT_CPU_SECONDS] == 0 &&
+	    packed->fn != NULL && !settings->has_private_tmp && !settings->sandbox.explains &&
+	    !packed_has_surroundings(packed) && packed_limits(packed) == NULL &&
+	    packed->descriptor_count == 0 && !(packed->flags & PACKED_DIRECT) &&
 	    (settings->sandbox.is_on ||
-	        (!pipes_carry(settings, job, STDOUT_FILENO) &&
-	            !pipes_carry(settings, job, STDERR_FILENO)));
+	        (!pipes_carry(settings, packed, STDOUT_FILENO) &&
+	            !pipes_carry(settings, packed, STDERR_FILENO)));
 }
 
 /* A worker reads ahead, and an input's file would be open while earlier tasks ran. */
 static bool
-may_follow(const struct settings *settings, const struct job *job)
+may_follow(const struct settings *settings, const struct packed *packed)
 {
-	return reuse_suits(settings, job) && !(job->flags & JOB_INPUT_FILE);
+	return reuse_suits(settings, packed) && !(packed->flags & PACKED_INPUT_FILE);
 }
 
 static void
 top_up(struct scope *scope, struct slot *slot, size_t share)
 {
 	uint64_t most = MIN(share, scope->settings->reuse - slot->served);
-	struct ticket *ticket;
+	struct scheduled *item;
 
-	while (slot->input.count < most && (ticket = scheduler_peek(&scope->scheduler)) != NULL &&
-	    may_follow(scope->settings, ((struct entry *)ticket)->job)) {
-		scheduler_follow(&scope->scheduler, ticket);
-		slot_assign(slot, (struct entry *)ticket);
+	while (slot->input.count < most && (item = scheduler_peek(&scope->scheduler)) != NULL &&
+	    may_follow(scope->settings, ((struct entry *)item)->packed)) {
+		scheduler_follow(&scope->scheduler, item);
+		slot_assign(slot, (struct entry *)item);
 	}
 	slot_feed(slot);
 }

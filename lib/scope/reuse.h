@@ -4,8 +4,8 @@
 
 #include "scope/slot.h"
 
-/* Whether the job needs nothing that takes a process of its own. */
-bool reuse_suits(const struct settings *settings, const struct job *job);
+/* Whether the spec needs nothing that takes a process of its own. */
+bool reuse_suits(const struct settings *settings, const struct packed *packed);
 
 /* Spreads the queue over the busy workers. */
 void reuse_feed(struct scope *scope, struct slots *slots);

@@ -10,18 +10,10 @@
 
 #define AT_ONCE INT64_MIN
 
-static int
-compare_indexes(const struct ticket *a, const struct ticket *b)
-{
-	return (a->index > b->index) - (a->index < b->index);
-}
-
-RB_GENERATE_INTERNAL(ticket_tree, ticket, node, compare_indexes, __attribute__((unused)) static)
-
 static void
 roster_init(struct roster *roster)
 {
-	TAILQ_INIT(&roster->tickets);
+	TAILQ_INIT(&roster->list);
 }
 
 void
@@ -54,106 +46,106 @@ roster_of(struct scheduler *scheduler, enum phase phase)
 }
 
 static void
-set_alarm(struct scheduler *scheduler, struct ticket *ticket, int64_t at)
+set_alarm(struct scheduler *scheduler, struct scheduled *item, int64_t at)
 {
-	struct ticket *earlier;
+	struct scheduled *earlier;
 
-	if (ticket->alarm_at != NEVER)
-		TAILQ_REMOVE(&scheduler->alarms, ticket, alarm_link);
-	if ((ticket->alarm_at = at) == NEVER)
+	if (item->alarm_at != NEVER)
+		TAILQ_REMOVE(&scheduler->alarms, item, alarm_link);
+	if ((item->alarm_at = at) == NEVER)
 		return;
 	/* With one timeout for all, the place is at the end. */
-	earlier = at != AT_ONCE ? TAILQ_LAST(&scheduler->alarms, tickets) : NULL;
+	earlier = at != AT_ONCE ? TAILQ_LAST(&scheduler->alarms, scheduled_list) : NULL;
 	while (earlier != NULL && earlier->alarm_at > at)
-		earlier = TAILQ_PREV(earlier, tickets, alarm_link);
+		earlier = TAILQ_PREV(earlier, scheduled_list, alarm_link);
 	if (earlier != NULL)
-		TAILQ_INSERT_AFTER(&scheduler->alarms, earlier, ticket, alarm_link);
+		TAILQ_INSERT_AFTER(&scheduler->alarms, earlier, item, alarm_link);
 	else
-		TAILQ_INSERT_HEAD(&scheduler->alarms, ticket, alarm_link);
+		TAILQ_INSERT_HEAD(&scheduler->alarms, item, alarm_link);
 }
 
 static void
-leave(struct scheduler *scheduler, struct ticket *ticket)
+leave(struct scheduler *scheduler, struct scheduled *item)
 {
-	struct roster *roster = roster_of(scheduler, ticket->phase);
+	struct roster *roster = roster_of(scheduler, item->phase);
 
-	TAILQ_REMOVE(&roster->tickets, ticket, link);
+	TAILQ_REMOVE(&roster->list, item, link);
 	roster->count--;
-	set_alarm(scheduler, ticket, NEVER);
-	if (ticket->suspect)
+	set_alarm(scheduler, item, NEVER);
+	if (item->suspect)
 		scheduler->suspects--;
-	ticket->suspect = false;
+	item->suspect = false;
 }
 
 /* Goes in ahead of next, or last if that is NULL. */
 static void
-join(struct scheduler *scheduler, struct ticket *ticket, enum phase phase, struct ticket *next)
+join(struct scheduler *scheduler, struct scheduled *item, enum phase phase, struct scheduled *next)
 {
 	struct roster *roster = roster_of(scheduler, phase);
 
-	ticket->phase = phase;
+	item->phase = phase;
 	roster->count++;
 	if (next != NULL)
-		TAILQ_INSERT_BEFORE(next, ticket, link);
+		TAILQ_INSERT_BEFORE(next, item, link);
 	else
-		TAILQ_INSERT_TAIL(&roster->tickets, ticket, link);
+		TAILQ_INSERT_TAIL(&roster->list, item, link);
 }
 
 static void
-move(struct scheduler *scheduler, struct ticket *ticket, enum phase phase)
+move(struct scheduler *scheduler, struct scheduled *item, enum phase phase)
 {
-	leave(scheduler, ticket);
-	join(scheduler, ticket, phase, NULL);
+	leave(scheduler, item);
+	join(scheduler, item, phase, NULL);
 }
 
 void
-scheduler_add(struct scheduler *scheduler, struct ticket *ticket)
+scheduler_add(struct scheduler *scheduler, struct scheduled *item)
 {
-	ticket->alarm_at = NEVER;
-	ticket->suspect = ticket->abandoned = ticket->is_held = ticket->has_outstayed = false;
-	ticket->stop_cause = scheduler->stop_cause;
-	RB_INSERT(ticket_tree, &scheduler->by_index, ticket);
-	join(scheduler, ticket, ticket->stop_cause != 0 ? PHASE_DROPPED : PHASE_ARRIVING, NULL);
+	item->alarm_at = NEVER;
+	item->suspect = item->abandoned = item->is_held = item->has_outstayed = false;
+	item->stop_cause = scheduler->stop_cause;
+	table_add(&scheduler->by_index, &item->key);
+	join(scheduler, item, item->stop_cause != 0 ? PHASE_DROPPED : PHASE_ARRIVING, NULL);
 }
 
 /* A task whose descriptors came a moment late still goes ahead of those submitted after it. */
 void
-scheduler_enqueue(struct scheduler *scheduler, struct ticket *ticket)
+scheduler_enqueue(struct scheduler *scheduler, struct scheduled *item)
 {
-	struct ticket *earlier = TAILQ_LAST(&scheduler->queued.tickets, tickets), *next = NULL;
+	struct scheduled *earlier = TAILQ_LAST(&scheduler->queued.list, scheduled_list),
+	                 *next = NULL;
 
-	if (ticket->phase != PHASE_ARRIVING)
+	if (item->phase != PHASE_ARRIVING)
 		return;
-	for (; earlier != NULL && earlier->index > ticket->index;
-	     earlier = TAILQ_PREV(earlier, tickets, link))
+	for (; earlier != NULL && earlier->key.index > item->key.index;
+	     earlier = TAILQ_PREV(earlier, scheduled_list, link))
 		next = earlier;
-	leave(scheduler, ticket);
-	join(scheduler, ticket, PHASE_QUEUED, next);
+	leave(scheduler, item);
+	join(scheduler, item, PHASE_QUEUED, next);
 }
 
 void
-scheduler_requeue(struct scheduler *scheduler, struct ticket *ticket)
+scheduler_requeue(struct scheduler *scheduler, struct scheduled *item)
 {
-	struct ticket *next = TAILQ_FIRST(&scheduler->queued.tickets);
+	struct scheduled *next = TAILQ_FIRST(&scheduler->queued.list);
 
 	/* A timeout does not count, because the task did not get to use the time. */
-	if (ticket->stop_cause == 0 || ticket->stop_cause == WEFT_CAUSE_TIMEOUT)
-		ticket->stop_cause =
-		    ticket->abandoned ? WEFT_CAUSE_CANCELLED : scheduler->stop_cause;
-	if (ticket->stop_cause != 0) {
-		move(scheduler, ticket, PHASE_DROPPED);
+	if (item->stop_cause == 0 || item->stop_cause == WEFT_CAUSE_TIMEOUT)
+		item->stop_cause = item->abandoned ? WEFT_CAUSE_CANCELLED : scheduler->stop_cause;
+	if (item->stop_cause != 0) {
+		move(scheduler, item, PHASE_DROPPED);
 		return;
 	}
-	while (next != NULL && next->index < ticket->index)
+	while (next != NULL && next->key.index < item->key.index)
 		next = TAILQ_NEXT(next, link);
-	leave(scheduler, ticket);
-	join(scheduler, ticket, PHASE_QUEUED, next);
+	leave(scheduler, item);
+	join(scheduler, item, PHASE_QUEUED, next);
 }
 
 void
-scheduler_starve(struct scheduler *scheduler, struct ticket *ticket)
+scheduler_starve(struct scheduler *scheduler, struct scheduled *item)
 {
-	scheduler_requeue(scheduler, ticket);
+	scheduler_requeue(scheduler, item);
 	scheduler->ceiling = MAX(scheduler->running.count, 1);
 }
 
@@ -170,13 +162,12 @@ scheduler_widen(struct scheduler *scheduler)
 }
 
 void
-scheduler_finish(struct scheduler *scheduler, struct ticket *ticket, struct verdict verdict)
+scheduler_finish(struct scheduler *scheduler, struct scheduled *item, struct verdict verdict)
 {
-	if (ticket->phase >= PHASE_RUNNING &&
-	    scheduler->ceiling < (size_t)scheduler->settings->limit)
+	if (item->phase >= PHASE_RUNNING && scheduler->ceiling < (size_t)scheduler->settings->limit)
 		scheduler->ceiling++;
-	RB_REMOVE(ticket_tree, &scheduler->by_index, ticket);
-	leave(scheduler, ticket);
+	table_remove(&scheduler->by_index, &item->key);
+	leave(scheduler, item);
 	scheduler_heed_verdict(scheduler, verdict);
 }
 
@@ -188,25 +179,25 @@ scheduler_heed_verdict(struct scheduler *scheduler, struct verdict verdict)
 }
 
 static void
-stop_one(struct scheduler *scheduler, struct ticket *ticket, weft_cause cause)
+stop_one(struct scheduler *scheduler, struct scheduled *item, weft_cause cause)
 {
-	if (ticket->stop_cause != 0)
+	if (item->stop_cause != 0)
 		return;
-	ticket->stop_cause = cause;
-	ticket->has_outstayed = false;
-	if (ticket->phase <= PHASE_QUEUED)
-		move(scheduler, ticket, PHASE_DROPPED);
-	else if (ticket->phase == PHASE_RUNNING || ticket->phase == PHASE_LINGERING)
-		set_alarm(scheduler, ticket, AT_ONCE);
+	item->stop_cause = cause;
+	item->has_outstayed = false;
+	if (item->phase <= PHASE_QUEUED)
+		move(scheduler, item, PHASE_DROPPED);
+	else if (item->phase == PHASE_RUNNING || item->phase == PHASE_LINGERING)
+		set_alarm(scheduler, item, AT_ONCE);
 }
 
 static void
 stop_roster(struct scheduler *scheduler, struct roster *roster, weft_cause cause)
 {
-	struct ticket *ticket, *next;
+	struct scheduled *item, *next;
 
-	TAILQ_FOREACH_SAFE(ticket, &roster->tickets, link, next)
-		stop_one(scheduler, ticket, cause);
+	TAILQ_FOREACH_SAFE(item, &roster->list, link, next)
+		stop_one(scheduler, item, cause);
 }
 
 void
@@ -222,19 +213,21 @@ scheduler_stop(struct scheduler *scheduler, weft_cause cause)
 }
 
 void
-scheduler_abandon(struct scheduler *scheduler, struct ticket *ticket)
+scheduler_abandon(struct scheduler *scheduler, struct scheduled *item)
 {
-	ticket->abandoned = true;
-	stop_one(scheduler, ticket, WEFT_CAUSE_CANCELLED);
+	item->abandoned = true;
+	stop_one(scheduler, item, WEFT_CAUSE_CANCELLED);
 }
 
 void
 scheduler_drop_queued(struct scheduler *scheduler)
 {
-	struct ticket *ticket;
+	struct scheduled *item;
 
-	RB_FOREACH(ticket, ticket_tree, &scheduler->by_index)
-	ticket->abandoned = true;
+	TAILQ_FOREACH(item, &scheduler->running.list, link)
+		item->abandoned = true;
+	TAILQ_FOREACH(item, &scheduler->following.list, link)
+		item->abandoned = true;
 	stop_roster(scheduler, &scheduler->queued, WEFT_CAUSE_CANCELLED);
 	stop_roster(scheduler, &scheduler->arriving, WEFT_CAUSE_CANCELLED);
 }
@@ -242,33 +235,33 @@ scheduler_drop_queued(struct scheduler *scheduler)
 void
 scheduler_hurry(struct scheduler *scheduler)
 {
-	struct ticket *ticket;
+	struct scheduled *item;
 
 	if (scheduler->hurried)
 		return;
 	scheduler->hurried = true;
-	TAILQ_FOREACH(ticket, &scheduler->running.tickets, link)
-		if (ticket->phase == PHASE_TERMINATING)
-			set_alarm(scheduler, ticket, AT_ONCE);
+	TAILQ_FOREACH(item, &scheduler->running.list, link)
+		if (item->phase == PHASE_TERMINATING)
+			set_alarm(scheduler, item, AT_ONCE);
 }
 
 void
-scheduler_suspect(struct scheduler *scheduler, struct ticket *ticket)
+scheduler_suspect(struct scheduler *scheduler, struct scheduled *item)
 {
-	if (ticket->suspect || scheduler->settings->policy != WEFT_CANCEL_SIBLINGS)
+	if (item->suspect || scheduler->settings->policy != WEFT_CANCEL_SIBLINGS)
 		return;
-	ticket->suspect = true;
+	item->suspect = true;
 	scheduler->suspects++;
 }
 
 void
-scheduler_condemn(struct scheduler *scheduler, struct ticket *ticket)
+scheduler_condemn(struct scheduler *scheduler, struct scheduled *item)
 {
-	scheduler_suspect(scheduler, ticket);
-	if (ticket->phase == PHASE_KILLED)
+	scheduler_suspect(scheduler, item);
+	if (item->phase == PHASE_KILLED)
 		return;
-	ticket->phase = PHASE_TERMINATING;
-	set_alarm(scheduler, ticket, AT_ONCE);
+	item->phase = PHASE_TERMINATING;
+	set_alarm(scheduler, item, AT_ONCE);
 }
 
 /* Timeouts and lingering count only the time that the run is not paused. */
@@ -279,38 +272,38 @@ task_time(const struct scheduler *scheduler, int64_t now)
 }
 
 static bool
-is_on_task_time(const struct ticket *ticket)
+is_on_task_time(const struct scheduled *item)
 {
-	return ticket->stop_cause == 0 && ticket->phase < PHASE_TERMINATING;
+	return item->stop_cause == 0 && item->phase < PHASE_TERMINATING;
 }
 
 void
-scheduler_linger(struct scheduler *scheduler, struct ticket *ticket, int64_t now)
+scheduler_linger(struct scheduler *scheduler, struct scheduled *item, int64_t now)
 {
 	int64_t end = clock_add(task_time(scheduler, now), scheduler->settings->linger);
 
-	if (ticket->phase != PHASE_RUNNING)
+	if (item->phase != PHASE_RUNNING)
 		return;
-	ticket->phase = PHASE_LINGERING;
-	ticket->has_outstayed = end < ticket->alarm_at;
-	set_alarm(scheduler, ticket, MIN(ticket->alarm_at, end));
+	item->phase = PHASE_LINGERING;
+	item->has_outstayed = end < item->alarm_at;
+	set_alarm(scheduler, item, MIN(item->alarm_at, end));
 }
 
 void
-scheduler_begin_grace(struct scheduler *scheduler, struct ticket *ticket, int64_t now)
+scheduler_begin_grace(struct scheduler *scheduler, struct scheduled *item, int64_t now)
 {
-	if (ticket->phase >= PHASE_TERMINATING)
+	if (item->phase >= PHASE_TERMINATING)
 		return;
-	ticket->phase = PHASE_TERMINATING;
+	item->phase = PHASE_TERMINATING;
 	set_alarm(
-	    scheduler, ticket, clock_add(now, scheduler->hurried ? 0 : scheduler->settings->grace));
+	    scheduler, item, clock_add(now, scheduler->hurried ? 0 : scheduler->settings->grace));
 }
 
 void
-scheduler_extend(struct scheduler *scheduler, struct ticket *ticket, int64_t span)
+scheduler_extend(struct scheduler *scheduler, struct scheduled *item, int64_t span)
 {
-	if (!scheduler->paused && is_on_task_time(ticket))
-		set_alarm(scheduler, ticket, clock_add(ticket->alarm_at, span));
+	if (!scheduler->paused && is_on_task_time(item))
+		set_alarm(scheduler, item, clock_add(item->alarm_at, span));
 }
 
 void
@@ -324,104 +317,103 @@ void
 scheduler_resume(struct scheduler *scheduler, int64_t now)
 {
 	int64_t pause = now - task_time(scheduler, now);
-	struct ticket *ticket;
+	struct scheduled *item;
 
 	scheduler->paused = false;
-	TAILQ_FOREACH(ticket, &scheduler->running.tickets, link)
-		if (is_on_task_time(ticket))
-			set_alarm(scheduler, ticket, clock_add(ticket->alarm_at, pause));
+	TAILQ_FOREACH(item, &scheduler->running.list, link)
+		if (is_on_task_time(item))
+			set_alarm(scheduler, item, clock_add(item->alarm_at, pause));
 }
 
-struct ticket *
+struct scheduled *
 scheduler_peek(const struct scheduler *scheduler)
 {
 	if (scheduler->paused || scheduler->suspects > 0)
 		return NULL;
-	return TAILQ_FIRST(&scheduler->queued.tickets);
+	return TAILQ_FIRST(&scheduler->queued.list);
 }
 
 void
-scheduler_follow(struct scheduler *scheduler, struct ticket *ticket)
+scheduler_follow(struct scheduler *scheduler, struct scheduled *item)
 {
-	move(scheduler, ticket, PHASE_FOLLOWING);
+	move(scheduler, item, PHASE_FOLLOWING);
 }
 
 void
-scheduler_promote(struct scheduler *scheduler, struct ticket *ticket, int64_t now)
+scheduler_promote(struct scheduler *scheduler, struct scheduled *item, int64_t now)
 {
-	int64_t timeout = ticket->timeout != 0 ? ticket->timeout : scheduler->settings->timeout;
+	int64_t timeout = item->timeout != 0 ? item->timeout : scheduler->settings->timeout;
 
-	move(scheduler, ticket, PHASE_RUNNING);
-	set_alarm(scheduler, ticket,
-	    ticket->stop_cause != 0 ? AT_ONCE : clock_add(task_time(scheduler, now), timeout));
+	move(scheduler, item, PHASE_RUNNING);
+	set_alarm(scheduler, item,
+	    item->stop_cause != 0 ? AT_ONCE : clock_add(task_time(scheduler, now), timeout));
 }
 
-static struct ticket *
+static struct scheduled *
 first_alarm(const struct scheduler *scheduler)
 {
-	struct ticket *ticket;
+	struct scheduled *item;
 
-	TAILQ_FOREACH(ticket, &scheduler->alarms, alarm_link)
-		if (!scheduler->paused || !is_on_task_time(ticket))
+	TAILQ_FOREACH(item, &scheduler->alarms, alarm_link)
+		if (!scheduler->paused || !is_on_task_time(item))
 			break;
-	return ticket;
+	return item;
 }
 
 static enum action
-ring(struct scheduler *scheduler, struct ticket *ticket, int64_t now)
+ring(struct scheduler *scheduler, struct scheduled *item, int64_t now)
 {
 	int64_t grace = scheduler->hurried ? 0 : scheduler->settings->grace;
 
-	if (is_on_task_time(ticket)) {
-		ticket->stop_cause = WEFT_CAUSE_TIMEOUT;
-		if (ticket->phase == PHASE_RUNNING)
-			scheduler_suspect(scheduler, ticket);
+	if (is_on_task_time(item)) {
+		item->stop_cause = WEFT_CAUSE_TIMEOUT;
+		if (item->phase == PHASE_RUNNING)
+			scheduler_suspect(scheduler, item);
 	}
-	if (ticket->phase == PHASE_TERMINATING || grace == 0) {
-		ticket->phase = PHASE_KILLED;
-		set_alarm(scheduler, ticket, NEVER);
+	if (item->phase == PHASE_TERMINATING || grace == 0) {
+		item->phase = PHASE_KILLED;
+		set_alarm(scheduler, item, NEVER);
 		return ACTION_KILL;
 	}
-	ticket->phase = PHASE_TERMINATING;
-	set_alarm(scheduler, ticket, clock_add(now, grace));
+	item->phase = PHASE_TERMINATING;
+	set_alarm(scheduler, item, clock_add(now, grace));
 	return ACTION_TERMINATE;
 }
 
 enum action
-scheduler_next(struct scheduler *scheduler, int64_t now, bool may_start, struct ticket **ticket)
+scheduler_next(struct scheduler *scheduler, int64_t now, bool may_start, struct scheduled **item)
 {
 	/* A timeout that fell before the deadline keeps its cause, however late both are seen. */
-	*ticket = first_alarm(scheduler);
-	if (*ticket != NULL && (*ticket)->alarm_at <= MIN(now, scheduler->settings->deadline_at))
-		return ring(scheduler, *ticket, now);
+	*item = first_alarm(scheduler);
+	if (*item != NULL && (*item)->alarm_at <= MIN(now, scheduler->settings->deadline_at))
+		return ring(scheduler, *item, now);
 	if (now >= scheduler->settings->deadline_at)
 		scheduler_stop(scheduler, WEFT_CAUSE_DEADLINE);
-	if ((*ticket = first_alarm(scheduler)) != NULL && (*ticket)->alarm_at <= now)
-		return ring(scheduler, *ticket, now);
+	if ((*item = first_alarm(scheduler)) != NULL && (*item)->alarm_at <= now)
+		return ring(scheduler, *item, now);
 
-	if ((*ticket = TAILQ_FIRST(&scheduler->dropped.tickets)) != NULL)
+	if ((*item = TAILQ_FIRST(&scheduler->dropped.list)) != NULL)
 		return ACTION_DROP;
 	if (!may_start || scheduler->running.count >= scheduler->ceiling ||
-	    (*ticket = scheduler_peek(scheduler)) == NULL)
+	    (*item = scheduler_peek(scheduler)) == NULL)
 		return ACTION_NONE;
-	scheduler_promote(scheduler, *ticket, now);
+	scheduler_promote(scheduler, *item, now);
 	return ACTION_START;
 }
 
 int64_t
 scheduler_wake_time(const struct scheduler *scheduler)
 {
-	const struct ticket *first = first_alarm(scheduler);
+	const struct scheduled *first = first_alarm(scheduler);
 	int64_t deadline = scheduler->stop_cause == 0 ? scheduler->settings->deadline_at : NEVER;
 
 	return first != NULL ? MIN(MAX(first->alarm_at, 0), deadline) : deadline;
 }
 
-struct ticket *
+struct scheduled *
 scheduler_find(struct scheduler *scheduler, size_t index)
 {
-	struct ticket key = { .index = index };
-	struct ticket *ticket = RB_FIND(ticket_tree, &scheduler->by_index, &key);
+	struct scheduled *item = table_find(&scheduler->by_index, index);
 
-	return ticket != NULL && ticket->phase != PHASE_DROPPED ? ticket : NULL;
+	return item != NULL && item->phase != PHASE_DROPPED ? item : NULL;
 }

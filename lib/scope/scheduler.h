@@ -6,8 +6,8 @@
 #define SCOPE_SCHEDULER_H
 
 #include <bsd/sys/queue.h>
-#include <bsd/sys/tree.h>
 
+#include "base/table.h"
 #include "proto/frame.h"
 #include "proto/settings.h"
 
@@ -22,10 +22,9 @@ enum phase {
 	PHASE_KILLED,
 };
 
-struct ticket {
-	TAILQ_ENTRY(ticket) link, alarm_link;
-	RB_ENTRY(ticket) node;
-	size_t index;
+struct scheduled {
+	struct table_key key;
+	TAILQ_ENTRY(scheduled) link, alarm_link;
 	int64_t timeout; /* 0 for the run's */
 	int64_t alarm_at;
 	enum phase phase;
@@ -36,20 +35,19 @@ struct ticket {
 	bool suspect;          /* likely to turn out a failure */
 };
 
-TAILQ_HEAD(tickets, ticket);
-RB_HEAD(ticket_tree, ticket);
+TAILQ_HEAD(scheduled_list, scheduled);
 
 struct roster {
-	struct tickets tickets;
+	struct scheduled_list list;
 	size_t count;
 };
 
 struct scheduler {
 	const struct settings *settings;
 	struct roster arriving, queued, dropped, following, running;
-	struct ticket_tree by_index;
-	struct tickets alarms; /* soonest first */
-	size_t ceiling;        /* the limit, or less while the system is short of something */
+	struct table by_index;
+	struct scheduled_list alarms; /* soonest first */
+	size_t ceiling; /* the limit, or less while the system is short of something */
 	size_t suspects;
 	weft_cause stop_cause;
 	bool hurried, paused;
@@ -60,39 +58,39 @@ enum action { ACTION_NONE, ACTION_START, ACTION_DROP, ACTION_TERMINATE, ACTION_K
 
 void scheduler_init(struct scheduler *scheduler, const struct settings *settings);
 
-/* The caller fills in index and timeout.  The ticket is in use until scheduler_finish. */
-void scheduler_add(struct scheduler *scheduler, struct ticket *ticket);
+/* The caller fills in index and timeout.  The item is in use until scheduler_finish. */
+void scheduler_add(struct scheduler *scheduler, struct scheduled *item);
 /* All of it has arrived, so it joins the queue, unless it has been stopped meanwhile. */
-void scheduler_enqueue(struct scheduler *scheduler, struct ticket *ticket);
+void scheduler_enqueue(struct scheduler *scheduler, struct scheduled *item);
 /* After ACTION_DROP, or once a started task is over. */
-void scheduler_finish(struct scheduler *scheduler, struct ticket *ticket, struct verdict verdict);
+void scheduler_finish(struct scheduler *scheduler, struct scheduled *item, struct verdict verdict);
 /* Applies the policy on failure to a task that was never added.  scheduler_finish does so too. */
 void scheduler_heed_verdict(struct scheduler *scheduler, struct verdict verdict);
 /* None of the task's code has run after all. */
-void scheduler_requeue(struct scheduler *scheduler, struct ticket *ticket);
+void scheduler_requeue(struct scheduler *scheduler, struct scheduled *item);
 /* The same, for want of a resource: start nothing more until another task ends. */
-void scheduler_starve(struct scheduler *scheduler, struct ticket *ticket);
+void scheduler_starve(struct scheduler *scheduler, struct scheduled *item);
 /* The shortage may have passed without that. */
 void scheduler_widen(struct scheduler *scheduler);
 
-void scheduler_abandon(struct scheduler *scheduler, struct ticket *ticket);
+void scheduler_abandon(struct scheduler *scheduler, struct scheduled *item);
 /* Abandons those that have not started.  The ones that follow another must then be recalled. */
 void scheduler_drop_queued(struct scheduler *scheduler);
 /* Kill it without grace: its outcome is spoilt. */
-void scheduler_condemn(struct scheduler *scheduler, struct ticket *ticket);
+void scheduler_condemn(struct scheduler *scheduler, struct scheduled *item);
 /* Under cancel-siblings, nothing starts until a suspect has its outcome. */
-void scheduler_suspect(struct scheduler *scheduler, struct ticket *ticket);
-void scheduler_linger(struct scheduler *scheduler, struct ticket *ticket, int64_t now);
+void scheduler_suspect(struct scheduler *scheduler, struct scheduled *item);
+void scheduler_linger(struct scheduler *scheduler, struct scheduled *item, int64_t now);
 /* Its keeper has sent SIGTERM unasked, so only the kill is still to come. */
-void scheduler_begin_grace(struct scheduler *scheduler, struct ticket *ticket, int64_t now);
+void scheduler_begin_grace(struct scheduler *scheduler, struct scheduled *item, int64_t now);
 /* Gives back time that the task could not use. */
-void scheduler_extend(struct scheduler *scheduler, struct ticket *ticket, int64_t span);
+void scheduler_extend(struct scheduler *scheduler, struct scheduled *item, int64_t span);
 
 /* The next in the queue, if it could be fed ahead to a busy worker now. */
-struct ticket *scheduler_peek(const struct scheduler *scheduler);
-void scheduler_follow(struct scheduler *scheduler, struct ticket *ticket);
+struct scheduled *scheduler_peek(const struct scheduler *scheduler);
+void scheduler_follow(struct scheduler *scheduler, struct scheduled *item);
 /* Its worker has finished the task before it. */
-void scheduler_promote(struct scheduler *scheduler, struct ticket *ticket, int64_t now);
+void scheduler_promote(struct scheduler *scheduler, struct scheduled *item, int64_t now);
 
 /* After the settings' limit has changed. */
 void scheduler_heed_limit(struct scheduler *scheduler);
@@ -102,10 +100,10 @@ void scheduler_pause(struct scheduler *scheduler, int64_t now);
 void scheduler_resume(struct scheduler *scheduler, int64_t now);
 
 enum action scheduler_next(
-    struct scheduler *scheduler, int64_t now, bool may_start, struct ticket **ticket);
+    struct scheduler *scheduler, int64_t now, bool may_start, struct scheduled **item);
 /* When scheduler_next will have something new to say, or NEVER. */
 int64_t scheduler_wake_time(const struct scheduler *scheduler);
 
-struct ticket *scheduler_find(struct scheduler *scheduler, size_t index);
+struct scheduled *scheduler_find(struct scheduler *scheduler, size_t index);
 
 #endif

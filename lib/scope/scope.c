@@ -7,40 +7,49 @@
 #include "base/process.h"
 #include "sandbox/probe.h"
 
-enum { JOB_OFFSET = roundup(sizeof(struct entry), alignof(struct job)) };
+enum { PACKED_OFFSET = roundup(sizeof(struct entry), alignof(struct packed)) };
 
 static size_t
-entry_size(const struct job *job)
+entry_size(const struct packed *packed)
 {
-	return (size_t)JOB_OFFSET + job->size + job->descriptor_count * sizeof(int);
+	return (size_t)PACKED_OFFSET + packed->size + packed->descriptor_count * sizeof(int);
 }
 
 struct entry *
-entry_new(struct scope *scope, const struct job *job)
+entry_new(struct scope *scope, const struct packed *packed)
 {
-	struct entry *entry = nofork_alloc(&scope->heap, entry_size(job));
+	struct entry *entry = nofork_alloc(&scope->heap, entry_size(packed));
 
 	if (entry == NULL)
 		return NULL;
 	*entry = (struct entry){
-		.ticket = { .index = (size_t)job->index, .timeout = job->timeout },
-		.job = (struct job *)((char *)entry + JOB_OFFSET),
-		.fds = (int *)((char *)entry + JOB_OFFSET + job->size),
+		.scheduled = { .key.index = (size_t)packed->index, .timeout = packed->timeout },
+		.packed = (struct packed *)((char *)entry + PACKED_OFFSET),
+		.fds = (int *)((char *)entry + PACKED_OFFSET + packed->size),
 		.direct = -1,
 		.input_file = -1,
 	};
-	*entry->job = *job;
-	memset(entry->fds, -1, job->descriptor_count * sizeof(int));
+	*entry->packed = *packed;
+	memset(entry->fds, -1, packed->descriptor_count * sizeof(int));
 	return entry;
 }
 
 void
 entry_free(struct scope *scope, struct entry *entry)
 {
-	fd_close_all(entry->fds, entry->job->descriptor_count);
+	fd_close_all(entry->fds, entry->packed->descriptor_count);
 	fd_close(&entry->direct);
 	fd_close(&entry->input_file);
-	nofork_free(&scope->heap, entry, entry_size(entry->job));
+	nofork_free(&scope->heap, entry, entry_size(entry->packed));
+}
+
+bool
+scope_has_started_all(const struct scope *scope)
+{
+	const struct scheduler *scheduler = &scope->scheduler;
+
+	return scope->is_draining &&
+	    scheduler->arriving.count + scheduler->queued.count + scheduler->following.count == 0;
 }
 
 void
@@ -53,21 +62,21 @@ scope_expect_limits(struct scope *scope)
 
 /* A scope that cannot deliver an outcome ends, and the caller accounts for the rest. */
 static void
-send_summary(struct scope *scope, size_t index, const struct summary *summary)
+send_conclusion(struct scope *scope, size_t index, const struct conclusion *conclusion)
 {
-	const weft_bytes body = { summary, sizeof(*summary) };
+	const weft_bytes body = { conclusion, sizeof(*conclusion) };
 
 	atomic_fetch_add(&scope->shared->finished, 1);
 	scope->is_ending |= reply_add(&scope->reply, FRAME_OUTCOME, index, body) == -1;
 }
 
 void
-scope_finish(struct scope *scope, struct entry *entry, const struct summary *summary)
+scope_finish(struct scope *scope, struct entry *entry, const struct conclusion *conclusion)
 {
-	if (summary->verdict.kind != WEFT_NEVER_STARTED)
+	if (conclusion->verdict.kind != WEFT_NEVER_STARTED)
 		backoff_end(&scope->backoff);
-	send_summary(scope, entry->ticket.index, summary);
-	scheduler_finish(&scope->scheduler, &entry->ticket, summary->verdict);
+	send_conclusion(scope, entry->scheduled.key.index, conclusion);
+	scheduler_finish(&scope->scheduler, &entry->scheduled, conclusion->verdict);
 	entry_free(scope, entry);
 }
 
@@ -75,7 +84,7 @@ void
 scope_drop(struct scope *scope, struct entry *entry, weft_cause cause, int code)
 {
 	scope_finish(
-	    scope, entry, &(struct summary){ .verdict = { WEFT_NEVER_STARTED, cause, code } });
+	    scope, entry, &(struct conclusion){ .verdict = { WEFT_NEVER_STARTED, cause, code } });
 }
 
 /* The last two come from a new keeper that has died at once. */
@@ -99,13 +108,14 @@ is_worth_another_try(struct scope *scope, int error, bool is_alone)
 void
 scope_fail_to_start(struct scope *scope, struct entry *entry, int error, bool is_alone)
 {
-	bool has_descriptors = entry->job->descriptor_count == 0 || entry->fds[0] != -1;
+	bool has_descriptors = (entry->packed->descriptor_count == 0 || entry->fds[0] != -1) &&
+	    (entry->input_file != -1 || !(entry->packed->flags & PACKED_INPUT_FILE));
 
 	if (!may_pass(error) || !has_descriptors || !is_worth_another_try(scope, error, is_alone)) {
 		scope_drop(scope, entry, WEFT_CAUSE_SYSTEM, error);
 		return;
 	}
-	scheduler_starve(&scope->scheduler, &entry->ticket);
+	scheduler_starve(&scope->scheduler, &entry->scheduled);
 	scope->needs_room = true;
 }
 
@@ -113,5 +123,5 @@ void
 scope_refuse(struct scope *scope, size_t index, struct verdict verdict)
 {
 	scheduler_heed_verdict(&scope->scheduler, verdict);
-	send_summary(scope, index, &(struct summary){ .verdict = verdict });
+	send_conclusion(scope, index, &(struct conclusion){ .verdict = verdict });
 }

@@ -3,23 +3,24 @@
 #define SCOPE_SCOPE_H
 
 #include "base/nofork.h"
-#include "proto/job.h"
 #include "proto/order.h"
+#include "proto/packed.h"
 #include "proto/shared_state.h"
 #include "scope/backoff.h"
 #include "scope/reply.h"
 #include "worker/image.h"
 
-/* A task, from its arrival to its outcome.  The job follows it, and then its own descriptors. */
+/* A task, from its arrival to its outcome.  The spec follows it, and then its own descriptors. */
 struct entry {
-	struct ticket ticket; /* first, so that the one converts to the other */
+	struct scheduled scheduled; /* first, so that the one converts to the other */
 	TAILQ_ENTRY(entry) slot_link;
 	struct slot *slot;
-	struct job *job;
+	struct packed *packed;
 	int *fds;
-	int direct, input_file; /* -1 unless the job has them */
+	int direct, input_file; /* -1 unless the spec has them */
 	uint32_t mark;
-	size_t arrived; /* bytes of the job */
+	size_t arrived;      /* bytes of the spec */
+	bool is_unconfirmed; /* the last of them came as a REQUEST_PIECE */
 	int attachments_due;
 };
 
@@ -36,6 +37,7 @@ struct scope {
 	struct buffer numbers; /* a byte for each slot number, set while a task has it */
 	bool has_had_grants;   /* some task has had its own */
 	bool has_had_limits;
+	bool is_draining;           /* the caller will send no more tasks */
 	int64_t now, epoch;         /* now + epoch is the time of day */
 	char *scratch;              /* FRAME_MAX bytes */
 	struct long_report *report; /* the last that came */
@@ -45,20 +47,23 @@ struct scope {
 	bool is_ending;  /* nobody can be told anything any more: kill everything and exit */
 };
 
-/* With room for all of the job, of which it copies only the fixed part. */
-struct entry *entry_new(struct scope *scope, const struct job *job);
+/* With room for all of the spec, of which it copies only the fixed part. */
+struct entry *entry_new(struct scope *scope, const struct packed *packed);
 void entry_free(struct scope *scope, struct entry *entry);
+
+/* Whether every task that the run will ever have has been given to a slot, or has ended. */
+bool scope_has_started_all(const struct scope *scope);
 
 /* Before the first task with limits starts, or a keeper whose every task will have them. */
 void scope_expect_limits(struct scope *scope);
 
 /* These give an entry its outcome and free it.  It must not be in a slot. */
-void scope_finish(struct scope *scope, struct entry *entry, const struct summary *summary);
+void scope_finish(struct scope *scope, struct entry *entry, const struct conclusion *conclusion);
 void scope_drop(struct scope *scope, struct entry *entry, weft_cause cause, int code);
 /* Or queues it again, if the error may pass.  is_alone: no other task's end could make room. */
 void scope_fail_to_start(struct scope *scope, struct entry *entry, int error, bool is_alone);
 
-/* For a job that did not become an entry. */
+/* For a spec that did not become an entry. */
 void scope_refuse(struct scope *scope, size_t index, struct verdict verdict);
 
 #endif

@@ -18,7 +18,7 @@
  *	ORPHANED   its processes are the scope's     (freed)    they are dead
  *
  * A task gets its outcome only when its processes are gone, or when a reused worker, which ends
- * rather than leave any behind, has returned from it.  Jobs are written ahead of such a worker, so
+ * rather than leave any behind, has returned from it.  Specs are written ahead of such a worker, so
  * its gate must be closed before it is stopped or blamed: only then is it known what never ran.
  */
 #include "scope/slot.h"
@@ -86,7 +86,7 @@ release(struct slot *slot)
 }
 
 struct slot *
-slot_new(struct scope *scope, struct slots *slots, const struct job *special)
+slot_new(struct scope *scope, struct slots *slots, const struct packed *special)
 {
 	struct slot *slot = nofork_alloc(&scope->heap, sizeof(*slot));
 
@@ -116,7 +116,7 @@ slot_retire(struct slot *slot)
 		return;
 	set_state(slot, SLOT_RETIRED);
 	control_hang_up(&slot->control);
-	watch_close(&slot->pipes.jobs);
+	watch_close(&slot->pipes.specs);
 	watch_for(&slot->pipes.input, 0);
 }
 
@@ -167,13 +167,13 @@ take_back(struct slot *slot, struct entry *entry)
 static void
 requeue(struct slot *slot, struct entry *entry)
 {
-	scheduler_requeue(&slot->scope->scheduler, &take_back(slot, entry)->ticket);
+	scheduler_requeue(&slot->scope->scheduler, &take_back(slot, entry)->scheduled);
 }
 
 static void
 announce(struct slot *slot)
 {
-	if (start_event_send(&slot->start, slot->scope, slot_task(slot)->ticket.index) == -1)
+	if (start_event_send(&slot->start, slot->scope, slot_task(slot)->scheduled.key.index) == -1)
 		slot_fault(slot, errno);
 }
 
@@ -182,12 +182,12 @@ static void
 finish_task(struct slot *slot)
 {
 	struct scope *scope = slot->scope;
-	const struct summary summary = attempt_sum_up(&slot->attempt, slot->is_reused);
+	const struct conclusion conclusion = attempt_sum_up(&slot->attempt, slot->is_reused);
 
-	scope_finish(scope, unassign(slot, slot_task(slot)), &summary);
+	scope_finish(scope, unassign(slot, slot_task(slot)), &conclusion);
 	if (slot_task(slot) == NULL)
 		return;
-	scheduler_promote(&scope->scheduler, &slot_task(slot)->ticket, scope->now);
+	scheduler_promote(&scope->scheduler, &slot_task(slot)->scheduled, scope->now);
 	attempt_begin(&slot->attempt, scope, slot_task(slot));
 	announce(slot);
 }
@@ -195,7 +195,7 @@ finish_task(struct slot *slot)
 void
 slot_feed(struct slot *slot)
 {
-	if (task_input_write_jobs(&slot->input, &slot->pipes) == -1)
+	if (task_input_write_specs(&slot->input, &slot->pipes) == -1)
 		slot_fault(slot, errno);
 }
 
@@ -207,9 +207,9 @@ feed_stdin(struct slot *slot)
 }
 
 static void
-set_limits(struct scope *scope, struct order *order, const struct job *job)
+set_limits(struct scope *scope, struct order *order, const struct packed *packed)
 {
-	order->limits = limits_for(scope->settings, job_limits(job));
+	order->limits = limits_for(scope->settings, packed_limits(packed));
 	if (has_limits(&order->limits))
 		scope_expect_limits(scope);
 	order->may_shorten_slice = scope->image->may_shorten_slice;
@@ -221,21 +221,23 @@ order_worker(struct slot *slot, const struct entry *entry)
 	struct order order = { .type = slot->is_reused ? ORDER_FUNCTIONS : ORDER_FUNCTION };
 	struct placement *placement = &slot->scope->image->placement;
 	struct passed_fds passed = { 0 };
-	int result = pipes_open(&slot->pipes, slot->scope->settings, entry->job, &order, &passed);
+	int result =
+	    pipes_open(&slot->pipes, slot->scope->settings, entry->packed, &order, &passed);
 
-	if (entry->job->fn == NULL)
+	if (entry->packed->fn == NULL)
 		order.type = ORDER_COMMAND;
-	order.has_grants = (entry->job->flags & JOB_GRANTS) != 0;
+	order.has_grants = (entry->packed->flags & PACKED_GRANTS) != 0;
 	order.run_has_had_grants = slot->scope->has_had_grants |= order.has_grants;
-	if (order.has_grants && replaced_has_write_only_grant(job_paths(entry->job).grants))
+	if (order.has_grants && replaced_has_write_only_grant(packed_paths(entry->packed).grants))
 		slot->scope->image->has_had_write_only_grant = true;
 	order.settles = ++slot->workers == 2 && placement_is_wanted(placement);
 	order.is_crowded = slot->scope->scheduler.running.count > placement->cpus;
-	set_limits(slot->scope, &order, entry->job);
-	if (entry->job->fn != NULL && entry->input_file != -1)
-		order.input_file_size = entry->job->input_size;
-	/* The job goes first, so that the worker does not have to sleep for it. */
-	if (result == 0 && (result = task_input_write_jobs(&slot->input, &slot->pipes)) == 0) {
+	order.is_last = scope_has_started_all(slot->scope);
+	set_limits(slot->scope, &order, entry->packed);
+	if ((slot->input.awaits_fork = entry->packed->fn != NULL && entry->input_file != -1))
+		order.input_file_size = entry->packed->input_size;
+	/* The spec goes first, so that the worker does not have to sleep for it. */
+	if (result == 0 && (result = task_input_write_specs(&slot->input, &slot->pipes)) == 0) {
 		feed_stdin(slot);
 		result = control_start(&slot->control, &order, passed, entry);
 	}
@@ -252,7 +254,7 @@ slot_start(struct slot *slot, struct entry *entry, bool is_reused, bool is_alone
 	attempt_begin(&slot->attempt, slot->scope, entry);
 	slot->is_alone = is_alone;
 	if (slot->state == SLOT_WAITING) {
-		result = task_input_write_jobs(&slot->input, &slot->pipes);
+		result = task_input_write_specs(&slot->input, &slot->pipes);
 	} else {
 		slot->served = 0;
 		slot->start.pid = 0;
@@ -285,7 +287,7 @@ slot_recall(struct slot *slot)
 
 /* ---- Output ---- */
 
-/* A worker that is not to go on is killed, since it would wait for a job that is not coming. */
+/* A worker that is not to go on is killed, since it would wait for a spec that is not coming. */
 static void
 on_reused_return(struct slot *slot, const struct record *record)
 {
@@ -382,7 +384,7 @@ slot_stop(struct slot *slot, enum order_type order)
 	if (slot->served != served) /* it had finished, and its worker has moved on */
 		return;
 	if (!evidence->returned && evidence->fault == 0 && evidence->stopped_by == 0)
-		evidence->stopped_by = slot_task(slot)->ticket.stop_cause;
+		evidence->stopped_by = slot_task(slot)->scheduled.stop_cause;
 	if (attempt_wants_trace(&slot->attempt))
 		give_order(slot, ORDER_TRACE);
 	give_order(slot, order);
@@ -393,11 +395,11 @@ void
 slot_pause(struct slot *slot, bool is_paused)
 {
 	if (!is_paused || slot_task(slot) == NULL ||
-	    slot_task(slot)->ticket.phase < PHASE_TERMINATING)
+	    slot_task(slot)->scheduled.phase < PHASE_TERMINATING)
 		give_order(slot, is_paused ? ORDER_PAUSE : ORDER_RESUME);
 }
 
-/* After any but a clean end, part of a job or a record may be left in the pipes that are kept. */
+/* After any but a clean end, part of a spec or a record may be left in the pipes that are kept. */
 static void
 empty_pipes(struct slot *slot, weft_bytes last_records)
 {
@@ -413,7 +415,7 @@ empty_pipes(struct slot *slot, weft_bytes last_records)
 	watch_close(&pipes->input);
 	if (slot->is_reused || slot->input.unsent != NULL || evidence->setup_error != 0 ||
 	    evidence->fault != 0 || (evidence->is_function && !evidence->returned)) {
-		watch_close(&pipes->jobs);
+		watch_close(&pipes->specs);
 		watch_close(&pipes->records);
 	}
 }
@@ -457,7 +459,9 @@ on_forked(struct slot *slot, pid_t worker)
 	struct watch *ends[] = { &slot->pipes.records, &slot->pipes.out, &slot->pipes.err };
 	struct entry *entry = slot_task(slot);
 
-	fd_close_all(entry->fds, entry->job->descriptor_count);
+	fd_close_all(entry->fds, entry->packed->descriptor_count);
+	task_input_release_file(&slot->input);
+	slot_feed(slot);
 	start_event_set_worker(&slot->start, slot->scope, slot->control.keeper, worker);
 	if (slot->attempt.evidence.setup_error == 0)
 		announce(slot);
@@ -517,7 +521,7 @@ slot_on_ready(struct slot *slot, struct watch *watch)
 		else
 			hear_keeper(slot);
 		break;
-	case WATCH_JOBS:
+	case WATCH_SPECS:
 		slot_feed(slot);
 		break;
 	case WATCH_STDIN:

@@ -44,7 +44,7 @@ struct slots {
 };
 
 /* An idle one with a new keeper, or NULL.  special is as for control_fork. */
-struct slot *slot_new(struct scope *scope, struct slots *slots, const struct job *special);
+struct slot *slot_new(struct scope *scope, struct slots *slots, const struct packed *special);
 
 /* For a free slot.  After -1 it is retired, and the task is not in it. */
 int slot_start(struct slot *slot, struct entry *entry, bool is_reused, bool is_alone);
@@ -54,7 +54,7 @@ void slot_pause(struct slot *slot, bool is_paused);
 void slot_fault(struct slot *slot, int error);
 void slot_retire(struct slot *slot);
 
-/* For a reused worker: gives it a task to follow its others, and then writes all such jobs. */
+/* For a reused worker: gives it a task to follow its others, and then writes all such specs. */
 void slot_assign(struct slot *slot, struct entry *entry);
 void slot_feed(struct slot *slot);
 /* Lets it begin no more, and queues again those that it has not begun. */

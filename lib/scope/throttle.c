@@ -15,7 +15,7 @@ is_on_hold(const struct slot *slot)
 {
 	const struct entry *task = slot_task(slot);
 
-	return task != NULL && task->ticket.is_held && task->ticket.stop_cause == 0;
+	return task != NULL && task->scheduled.is_held && task->scheduled.stop_cause == 0;
 }
 
 static bool
@@ -94,7 +94,7 @@ excuse_holds(struct throttle *throttle, struct scope *scope, struct slots *slots
 
 	TAILQ_FOREACH(slot, &slots->all, link)
 		if (is_waiting(slot) && is_on_hold(slot))
-			scheduler_extend(&scope->scheduler, &slot_task(slot)->ticket,
+			scheduler_extend(&scope->scheduler, &slot_task(slot)->scheduled,
 			    scope->now - throttle->excused_at);
 	throttle->excused_at = scope->now;
 }
@@ -115,7 +115,7 @@ throttle_excuse(struct throttle *throttle, struct scope *scope, struct slots *sl
 	if (is_stopped(scope->settings->caller))
 		TAILQ_FOREACH(slot, &slots->all, link)
 			if (is_waiting(slot) && !is_on_hold(slot))
-				scheduler_extend(&scope->scheduler, &slot_task(slot)->ticket,
+				scheduler_extend(&scope->scheduler, &slot_task(slot)->scheduled,
 				    scope->now - since);
 	return scope->now + LOOK_INTERVAL;
 }

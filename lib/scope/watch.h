@@ -12,7 +12,7 @@ enum watch_role {
 	WATCH_SIGNALS,
 	WATCH_CANCEL,
 	WATCH_CONTROL, /* from here on, the owner is a slot */
-	WATCH_JOBS,
+	WATCH_SPECS,
 	WATCH_STDIN,
 	WATCH_RECORDS, /* and from here on, it brings a task's output */
 	WATCH_STDOUT,

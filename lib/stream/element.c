@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/job.h"
+#include "proto/packed.h"
 
 void
 element_lend(struct element *element, size_t index, weft_bytes value)

@@ -74,11 +74,9 @@ merge_source_close(struct merge_source *end)
 int
 merge_source_grant(struct merge_source *end, size_t credits)
 {
-	uint32_t count = (uint32_t)credits;
-	struct request request = { .type = REQUEST_CREDIT, .size = sizeof(count) };
-	const struct iovec parts[] = { { &request, sizeof(request) }, { &count, sizeof(count) } };
+	uint32_t grant = (uint32_t)credits;
 
-	if (message_send_parts(end->channel, parts, 2, NULL, MSG_DONTWAIT) == -1)
+	if (message_send(end->channel, &grant, sizeof(grant), NULL, MSG_DONTWAIT) == -1)
 		return errno == ECONNRESET ? fail(EPIPE) : -1;
 	end->unused += credits;
 	return 0;
@@ -96,13 +94,13 @@ is_sound_verdict(struct verdict verdict)
 static bool
 is_sound_element(const struct frame *frame, weft_bytes body)
 {
-	struct summary summary;
+	struct conclusion conclusion;
 
-	if (body.size != sizeof(summary) && body.size != sizeof(struct traced_summary))
+	if (body.size != sizeof(conclusion) && body.size != sizeof(struct traced_conclusion))
 		return false;
-	memcpy(&summary, body.data, sizeof(summary));
-	return is_sound_verdict(summary.verdict) &&
-	    (frame->type == FRAME_OUTCOME || summary.verdict.kind != WEFT_COMPLETED);
+	memcpy(&conclusion, body.data, sizeof(conclusion));
+	return is_sound_verdict(conclusion.verdict) &&
+	    (frame->type == FRAME_OUTCOME || conclusion.verdict.kind != WEFT_COMPLETED);
 }
 
 static uint32_t
@@ -148,17 +146,17 @@ void
 merge_source_take_element(struct merge_source *end, struct element *element)
 {
 	int error = end->assembly.error;
-	struct summary summary;
+	struct conclusion conclusion;
 	struct frame frame;
 	weft_bytes body;
 
 	inbox_peek(&end->inbox, &frame, &body);
-	memcpy(&summary, body.data, sizeof(summary));
-	assembly_finish(&end->assembly, (size_t)frame.index, &summary, &element->outcome);
-	if (body.size > sizeof(summary))
+	memcpy(&conclusion, body.data, sizeof(conclusion));
+	assembly_finish(&end->assembly, (size_t)frame.index, &conclusion, &element->outcome);
+	if (body.size > sizeof(conclusion))
 		element->outcome.trace = frames_unpack_claimed(
-		    (const char *)body.data + offsetof(struct traced_summary, trace),
-		    summary.verdict);
+		    (const char *)body.data + offsetof(struct traced_conclusion, trace),
+		    conclusion.verdict);
 	if (error != 0)
 		element_spoil(element, WEFT_CAUSE_SYSTEM, error);
 	element->is_last = frame.type == FRAME_LAST_OUTCOME;

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "caller/frames.h"
-#include "proto/job.h"
+#include "proto/packed.h"
 #include "stream/marshal.h"
 #include "worker/direct.h"
 #include "worker/task.h"
@@ -27,18 +27,19 @@ send_news(const struct merge_worker *self, enum frame_type type, weft_bytes body
 static int
 send_outcome(const struct merge_worker *self, enum frame_type type, const weft_outcome *outcome)
 {
-	struct traced_summary last;
+	struct traced_conclusion last;
 	const struct direct_frame frames[] = {
 		{ FRAME_VALUE, outcome->value },
 		{ FRAME_STDOUT, outcome->output },
 		{ FRAME_STDERR, outcome->diagnostics },
-		{ type, { &last, outcome->trace != NULL ? sizeof(last) : sizeof(last.summary) } },
+		{ type,
+		    { &last, outcome->trace != NULL ? sizeof(last) : sizeof(last.conclusion) } },
 	};
 
-	last.summary = outcome_to_summary(outcome);
+	last.conclusion = outcome_to_conclusion(outcome);
 	if (outcome->trace != NULL)
 		frames_pack(&last.trace, outcome->trace);
-	return direct_send(self->channel, outcome->index, frames, DIRECT_MOST_FRAMES);
+	return direct_send(self->channel, outcome->index, frames, STORED_COUNT + 1);
 }
 
 static int
@@ -59,11 +60,13 @@ send_element(struct merge_worker *self, struct element *element)
 static int
 await_credit(struct merge_worker *self)
 {
-	struct request request;
+	uint32_t grants[256];
+	ssize_t size =
+	    self->credits == 0 ? direct_receive(self->channel, grants, sizeof(grants)) : 0;
 
-	return self->credits > 0 ?
-	    0 :
-	    direct_receive(self->channel, &request, &self->credits, sizeof(self->credits));
+	for (ssize_t i = 0; i < size / (ssize_t)sizeof(*grants); i++)
+		self->credits += grants[i];
+	return size == -1 ? -1 : 0;
 }
 
 static int

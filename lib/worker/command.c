@@ -8,21 +8,21 @@
 #include "worker/explain.h"
 #include "worker/worker.h"
 
-/* After vfork nothing can be allocated, so all that the worker needs goes behind the job. */
+/* After vfork nothing can be allocated, so all that the worker needs goes behind the spec. */
 int
 command_unpack(struct parent *parent, struct command_line *command)
 {
 	struct buffer *buffer = &parent->commands;
-	const struct job *job = (const struct job *)buffer_data(buffer);
-	size_t count = job_pointer_count(job), size = count * sizeof(char *);
+	const struct packed *packed = (const struct packed *)buffer_data(buffer);
+	size_t count = packed_pointer_count(packed), size = count * sizeof(char *);
 	char **pointers;
 
-	if ((job->flags & JOB_DIRECTORY) || worker_adds_variables(parent))
-		size += directory_room(environ) + job->variable_count * sizeof(char *);
+	if ((packed->flags & PACKED_DIRECTORY) || worker_adds_variables(parent))
+		size += directory_room(environ) + packed->variable_count * sizeof(char *);
 	if ((pointers = buffer_reserve(buffer, size)) == NULL)
 		return -1;
 	buffer_commit(buffer, size);
-	command->strings = job_unpack((const struct job *)buffer_data(buffer), pointers);
+	command->strings = packed_unpack((const struct packed *)buffer_data(buffer), pointers);
 	command->room = pointers + count;
 	return 0;
 }
@@ -40,7 +40,7 @@ __attribute__((noinline)) void
 command_main(
     const struct parent *parent, const struct launch *launch, const struct command_line *command)
 {
-	const struct job_strings *strings = &command->strings;
+	const struct packed_strings *strings = &command->strings;
 	static char *const no_variables[] = { NULL };
 	struct worker worker;
 

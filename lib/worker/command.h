@@ -2,16 +2,16 @@
 #ifndef WORKER_COMMAND_H
 #define WORKER_COMMAND_H
 
-#include "proto/job.h"
+#include "proto/packed.h"
 #include "worker/launch.h"
 #include "worker/parent.h"
 
 struct command_line {
-	struct job_strings strings;
+	struct packed_strings strings;
 	void *room;
 };
 
-/* In the keeper, for the job that its buffer holds. */
+/* In the keeper, for the spec that its buffer holds. */
 int command_unpack(struct parent *parent, struct command_line *command);
 
 _Noreturn void command_main(

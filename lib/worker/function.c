@@ -13,45 +13,45 @@
 
 #include "base/clock.h"
 #include "base/sequence.h"
-#include "worker/job_reader.h"
+#include "worker/spec_reader.h"
 #include "worker/stdio.h"
 #include "worker/task.h"
 #include "worker/value.h"
 #include "worker/worker.h"
 
 static void
-enter(struct worker *worker, const struct job *job)
+enter(struct worker *worker, const struct packed *packed)
 {
-	struct job_strings strings = { 0 };
+	struct packed_strings strings = { 0 };
 
-	if (job_has_surroundings(job)) {
-		char **pointers = calloc(job_pointer_count(job), sizeof(*pointers));
+	if (packed_has_surroundings(packed)) {
+		char **pointers = calloc(packed_pointer_count(packed), sizeof(*pointers));
 
 		if (pointers == NULL)
 			worker_give_up(worker);
-		strings = job_unpack(job, pointers);
+		strings = packed_unpack(packed, pointers);
 		if (strings.environment != NULL)
 			environ = strings.environment;
 		else
 			free(pointers);
 	}
 	prctl(PR_SET_NAME, worker->parent->image->name);
-	worker->job_size = job->size;
+	worker->packed_size = packed->size;
 	worker_enter(worker, &strings);
 	close(worker->fds[KEEPER_CONTROL]);
 }
 
 /* A copy that the task has forked may return here too.  Only the original goes on. */
 static int
-call(weft_task *task, const struct job_reader *reader)
+call(weft_task *task, const struct spec_reader *reader)
 {
 	const struct settings *settings = &task->parent->image->settings;
-	const struct job *job = reader->job;
+	const struct packed *packed = reader->packed;
 	int result;
 
-	task_begin(task, job, reader->input);
-	sequence_begin(settings->seeds, job->index);
-	result = (settings->prepare != NULL ? settings->prepare : job->fn)(task, job->arg);
+	task_begin(task, packed, reader->input);
+	sequence_begin(settings->seeds, packed->index);
+	result = (settings->prepare != NULL ? settings->prepare : packed->fn)(task, packed->arg);
 	task->output_error = stdio_flush();
 	if (getpid() != task->worker)
 		_exit(result == 0 && task->output_error != 0 ? EXIT_FAILURE : result);
@@ -85,7 +85,7 @@ has_unread_output(const struct settings *settings)
  * the keeper sweeps before the outcome is given.  It also ends rather than hand on a failed stream.
  */
 static void
-serve(const struct parent *parent, weft_task *task, struct job_reader *reader)
+serve(const struct parent *parent, weft_task *task, struct spec_reader *reader)
 {
 	const struct settings *settings = &parent->image->settings;
 	bool last = prctl(PR_SET_CHILD_SUBREAPER, 1) == -1;
@@ -99,14 +99,14 @@ serve(const struct parent *parent, weft_task *task, struct job_reader *reader)
 		    (result != 0 && settings->policy == WEFT_CANCEL_SIBLINGS);
 		value_return(
 		    task, last ? RECORD_LAST_RETURN : RECORD_RETURN, result, clock_now() - started);
-		if (last || job_reader_next(reader) == -1 || !gate_pass(parent->gate, begun))
+		if (last || spec_reader_next(reader) == -1 || !gate_pass(parent->gate, begun))
 			return;
 	}
 }
 
 /* A failure that stops the run cannot wait for the exit: other tasks would start meanwhile. */
 static void
-serve_one(const struct parent *parent, weft_task *task, const struct job_reader *reader)
+serve_one(const struct parent *parent, weft_task *task, const struct spec_reader *reader)
 {
 	int result = call(task, reader);
 
@@ -120,19 +120,20 @@ void
 function_main(const struct parent *parent, const struct launch *launch)
 {
 	struct worker worker;
-	struct job_reader reader;
+	struct spec_reader reader;
 	weft_task task;
 
 	worker_begin(&worker, parent, launch);
-	job_reader_init(&reader, worker.fds[KEEPER_JOBS], parent->image->settings.prepare != NULL);
-	if (job_reader_next(&reader) == -1)
+	spec_reader_init(
+	    &reader, worker.fds[KEEPER_SPECS], parent->image->settings.prepare != NULL);
+	if (spec_reader_next(&reader) == -1)
 		worker_give_up(&worker);
 	worker.direct = reader.direct;
 	/* The file is sealed when the worker has ended, so it cannot serve one that goes on. */
 	if (launch->type == ORDER_FUNCTIONS)
 		fd_close(&worker.fds[KEEPER_VALUE]);
 	task_init(&task, &worker);
-	enter(&worker, reader.job);
+	enter(&worker, reader.packed);
 	if (launch->type == ORDER_FUNCTIONS) {
 		serve(parent, &task, &reader);
 	} else {

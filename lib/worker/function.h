@@ -4,7 +4,7 @@
 #include "worker/launch.h"
 #include "worker/parent.h"
 
-/* In a new worker: reads the job, calls the function and reports, once or for several tasks. */
+/* In a new worker: reads the spec, calls the function and reports, once or for several tasks. */
 _Noreturn void function_main(const struct parent *parent, const struct launch *launch);
 
 #endif

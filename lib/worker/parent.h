@@ -20,7 +20,7 @@ enum { SWITCH_ENDS = 4 };
 /* A worker still needs the first six after it has placed the task's descriptors. */
 enum keeper_fd {
 	KEEPER_CONTROL,
-	KEEPER_JOBS,
+	KEEPER_SPECS,
 	KEEPER_RULESET,
 	KEEPER_BROKER,
 	KEEPER_RECORDS,

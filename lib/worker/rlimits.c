@@ -35,7 +35,7 @@ static int
 limit_memory(const struct worker *worker, uint64_t quota)
 {
 	const struct parent *inherited = worker->parent;
-	uint64_t buffers = worker->job_size + worker->parent->commands.capacity;
+	uint64_t buffers = worker->packed_size + worker->parent->commands.capacity;
 
 	if (worker->launch->type == ORDER_COMMAND)
 		return limit_bytes(RLIMIT_AS, 0, quota);
@@ -66,7 +66,7 @@ reaches_task(const struct worker *worker, int fd)
 		return false;
 	if (worker->launch->type == ORDER_COMMAND)
 		return (flags & FD_CLOEXEC) == 0;
-	return fd != worker->fds[KEEPER_JOBS] || worker->launch->type == ORDER_FUNCTIONS;
+	return fd != worker->fds[KEEPER_SPECS] || worker->launch->type == ORDER_FUNCTIONS;
 }
 
 /* The kernel bounds the numbers and not their count, so each that is taken moves the bound up. */

@@ -10,7 +10,7 @@ enum { WORKER_FD_COUNT = KEEPER_VALUE + 1, WHY_SIZE = 384 };
 struct worker {
 	const struct parent *parent;
 	const struct launch *launch;
-	size_t job_size;          /* of a function's, which its memory quota leaves out too */
+	size_t packed_size;       /* of a function's, which its memory quota leaves out too */
 	void *room;               /* for directory_enter, where malloc is out of bounds */
 	int direct;               /* see direct.h; or -1 */
 	int fds[WORKER_FD_COUNT]; /* the keeper's first, which placing a task's may renumber */

@@ -21,9 +21,9 @@ task_init(weft_task *task, const struct worker *worker)
 }
 
 void
-task_begin(weft_task *task, const struct job *job, weft_bytes input)
+task_begin(weft_task *task, const struct packed *packed, weft_bytes input)
 {
-	task->job = job;
+	task->packed = packed;
 	task->input = input;
 	task->piped = task->filed = task->held = 0;
 }
@@ -38,7 +38,7 @@ task_give_up(const weft_task *task, int error)
 size_t
 weft_index(const weft_task *task)
 {
-	return task != NULL ? (size_t)task->job->index : 0;
+	return task != NULL ? (size_t)task->packed->index : 0;
 }
 
 weft_bytes

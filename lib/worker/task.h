@@ -6,7 +6,7 @@
 #include "worker/worker.h"
 
 struct weft_task {
-	const struct job *job;
+	const struct packed *packed;
 	weft_bytes input;
 	pid_t worker;
 	int records, value_file, direct; /* the last two may be -1 */
@@ -21,7 +21,7 @@ struct weft_task {
 };
 
 void task_init(weft_task *task, const struct worker *worker);
-void task_begin(weft_task *task, const struct job *job, weft_bytes input);
+void task_begin(weft_task *task, const struct packed *packed, weft_bytes input);
 /* Ends the worker of a task whose result or output has a hole, and must not pass for whole. */
 _Noreturn void task_give_up(const weft_task *task, int error);
 

@@ -35,16 +35,16 @@ is_still(int fd, const struct stat *made)
 static void
 send_record(weft_task *task, struct record record, const void *data, size_t size)
 {
-	struct record pending = { RECORD_VALUE, (int32_t)task->held, task->job->index, 0 };
+	struct record pending = { RECORD_VALUE, (int32_t)task->held, task->packed->index, 0 };
 	struct iovec parts[] = {
 		{ &pending, sizeof(pending) },
 		{ task->pending, task->held },
 		{ &record, sizeof(record) },
 		{ (void *)data, size },
 	};
-	int first = task->held > 0 ? 0 : 2, end = size > 0 ? 4 : 3;
+	size_t first = task->held > 0 ? 0 : 2, end = size > 0 ? 4 : 3;
 
-	record.index = task->job->index;
+	record.index = task->packed->index;
 	if (!is_still(task->records, &task->parent->records_pipe) ||
 	    fd_write_all(task->records, parts + first, end - first) == -1)
 		task_give_up(task, errno);
@@ -122,14 +122,14 @@ finish_file(weft_task *task)
 void
 value_post_return(weft_task *task, int result)
 {
-	const struct record last = { RECORD_LAST_RETURN, result, task->job->index, 0 };
+	const struct record last = { RECORD_LAST_RETURN, result, task->packed->index, 0 };
 	struct mailbox *mailbox = task->parent->mailbox;
 	char *end = mailbox->last.tail;
 
 	finish_file(task);
 	if (task->held > 0) {
-		const struct record value = { RECORD_VALUE, (int32_t)task->held, task->job->index,
-			0 };
+		const struct record value = { RECORD_VALUE, (int32_t)task->held,
+			task->packed->index, 0 };
 
 		end = mempcpy(mempcpy(end, &value, sizeof(value)), task->pending, task->held);
 	}

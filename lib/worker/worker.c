@@ -154,7 +154,7 @@ take_grants(const struct worker *worker, const char *grants)
 }
 
 void
-worker_enter(struct worker *worker, const struct job_strings *strings)
+worker_enter(struct worker *worker, const struct packed_strings *strings)
 {
 	const struct image *image = worker->parent->image;
 

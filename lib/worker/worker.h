@@ -2,7 +2,7 @@
 #ifndef WORKER_WORKER_H
 #define WORKER_WORKER_H
 
-#include "proto/job.h"
+#include "proto/packed.h"
 #include "worker/state.h"
 
 /* Ties the new process to its keeper's life.  Only while no other worker of the slot lives. */
@@ -13,7 +13,7 @@ int worker_unblock_signals(void);
 void worker_begin(struct worker *worker, const struct parent *parent, const struct launch *launch);
 
 /* The last steps before the task's code. */
-void worker_enter(struct worker *worker, const struct job_strings *strings);
+void worker_enter(struct worker *worker, const struct packed_strings *strings);
 
 /* Reports errno as the reason why the task never started.  The calls above do so as well. */
 _Noreturn void worker_give_up(const struct worker *worker);

@@ -36,7 +36,7 @@ struct gauge {
 
 extern const struct contest functions, one_core, container, reused, one_task, many_tasks,
     many_slots, cancel;
-extern const struct contest commands, results, spawner, confined, confined_commands;
+extern const struct contest commands, results, behind_input, spawner, confined, confined_commands;
 extern const struct contest limits, confined_reused;
 extern const struct contest private_tmp, own_grants, unpacking, compressing, decoding;
 extern const struct contest idle_handle, open_handle;

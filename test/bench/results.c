@@ -122,6 +122,66 @@ through_pool(size_t count)
 	return python_pool("large", count);
 }
 
+static int
+write_size(weft_task *task, void *arg)
+{
+	return weft_write(task, &(size_t){ weft_input(task).size }, sizeof(size_t));
+}
+
+/* From the submit of an empty function to its outcome. */
+static double
+time_no_op(size_t count, ssize_t (*submit_large)(weft_scope *, const weft_spec *))
+{
+	weft_scope *scope = weft_open(run_of(NULL, 0, SLOTS));
+	weft_outcome *outcome;
+	double total = 0;
+
+	make_payload();
+	while (count-- > 0) {
+		require(submit_large == NULL ||
+		        submit_large(scope,
+		            &(weft_spec){ .fn = write_size, .input = { payload, SIZE } }) != -1,
+		    "a large submit");
+		total -= now();
+		require(weft_submit(scope, &(weft_spec){ .fn = write_size, .tag = &total }) != -1,
+		    "weft_submit");
+		for (; weft_next(scope, &outcome, -1) == 1; weft_outcome_free(outcome)) {
+			total += outcome->tag != NULL ? now() : 0;
+			require(outcome->kind == WEFT_COMPLETED &&
+			        *(const size_t *)outcome->value.data ==
+			            (outcome->tag != NULL ? 0 : SIZE),
+			    "the input is whole");
+		}
+	}
+	weft_close(scope);
+	return total;
+}
+
+static double
+no_op_alone(size_t count)
+{
+	return time_no_op(count, NULL);
+}
+
+static double
+no_op_behind_copied(size_t count)
+{
+	return time_no_op(count, weft_submit);
+}
+
+static double
+no_op_behind_lent(size_t count)
+{
+	return time_no_op(count, weft_submit_nocopy);
+}
+
+const struct contest behind_input = { "behind-input", "an empty function behind an input of 64 MiB",
+	.contenders = {
+	    { "alone", no_op_alone, 8 },
+	    { "behind weft_submit", no_op_behind_copied, 8 },
+	    { "behind weft_submit_nocopy", no_op_behind_lent, 8 },
+	} };
+
 const struct contest results = { "results", "a result of 64 MiB", "Pool",
 	.contenders = {
 	    { "one direct pipe each", direct_pipes, 8 },

@@ -19,6 +19,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
@@ -508,8 +509,8 @@ POINTER(tsearch, (const void *key, void **root, int (*compare)(const void *, con
 INT(ftruncate, (int fd, off_t size), (fd, size), ENOMEM)
 INT(access, (const char *path, int mode), (path, mode), ENOMEM)
 SIZE(readlink, (const char *path, char *room, size_t size), (path, room, size), ENOMEM)
+INT(flock, (int fd, int operation), (fd, operation), ENOLCK)
 SIZE(pwrite, (int fd, const void *data, size_t size, off_t at), (fd, data, size, at), ENOMEM, EINTR)
-SIZE(readv, (int fd, const struct iovec *parts, int count), (fd, parts, count), ENOMEM, EINTR)
 SIZE(splice, (int from, loff_t *at, int to, loff_t *to_at, size_t size, unsigned flags),
     (from, at, to, to_at, size, flags), ENOMEM)
 INT(setsockopt, (int fd, int level, int name, const void *value, socklen_t size),

@@ -14,23 +14,23 @@ static const struct {
 	struct frame output;
 	char output_bytes[3];
 	struct frame element;
-	struct summary completed;
+	struct conclusion completed;
 	struct frame idle;
 	uint32_t credits;
 	struct frame ready, last;
-	struct traced_summary crashed;
+	struct traced_conclusion crashed;
 	char cut;
 } __attribute__((packed)) sound = {
 	{ FRAME_VALUE, 4 },
 	"val",
 	{ FRAME_STDOUT, 3 },
 	"ou",
-	{ FRAME_OUTCOME, sizeof(struct summary) },
+	{ FRAME_OUTCOME, sizeof(struct conclusion) },
 	{ { WEFT_COMPLETED, WEFT_CAUSE_RETURNED, 0 } },
 	{ FRAME_IDLE, 4 },
 	2,
 	{ FRAME_READY },
-	{ FRAME_LAST_OUTCOME, sizeof(struct traced_summary), 1 },
+	{ FRAME_LAST_OUTCOME, sizeof(struct traced_conclusion), 1 },
 	{ { { WEFT_CRASHED, WEFT_CAUSE_SIGNAL, 11 } }, { .signal = 11, .frame_count = 1 } },
 	30,
 };

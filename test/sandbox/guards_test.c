@@ -398,6 +398,28 @@ START_TEST(its_only_descriptors_are_the_two_for_its_result)
 	ASSERT_ONE(run_for(true), SPEC(.fn = task_count_descriptors), FAILED(2), "");
 }
 
+/* Returns where the task before it left the offset of the file for its value. */
+static int
+task_pass_offset(weft_task *task, void *arg)
+{
+	int fd = 0, found;
+
+	while (fcntl(fd, F_GET_SEALS) == -1)
+		fd++;
+	found = (int)lseek(fd, 0, SEEK_CUR);
+	return lseek(fd, 12345, SEEK_SET) == -1 ? -1 : found;
+}
+
+START_TEST(the_file_for_values_carries_no_message_to_the_next_task)
+{
+	weft_run *run = run_for(true);
+	weft_account *account;
+
+	add_tasks(run, task_pass_offset, 3);
+	ASSERT_RANGE(account = start_run(run), 0, 3, COMPLETED);
+	weft_account_free(account);
+}
+
 /* It does its worst to every descriptor, before or after a return that looks whole. */
 static int
 task_vandalize(weft_task *task, void *arg)
@@ -586,7 +608,8 @@ START_TEST(quota_on_open_files_bounds_descriptors_in_flight)
 	weft_close(scope);
 }
 
-SUITE(LOOP(every_attempt_works_unconfined, USERS), LOOP(every_attempt_is_stopped, SETTINGS),
+SUITE(ONCE(the_file_for_values_carries_no_message_to_the_next_task),
+    LOOP(every_attempt_works_unconfined, USERS), LOOP(every_attempt_is_stopped, SETTINGS),
     LOOP(every_attempt_is_stopped_while_it_is_explained, SETTINGS),
     LOOP(permissions_allow_only_what_they_name, SETTINGS),
     LOOP(every_attempt_is_stopped_under_a_spawner, SETTINGS),

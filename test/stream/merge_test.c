@@ -294,7 +294,7 @@ pull_scribbling(void *size, weft_bytes *item)
 	memset(garbage, 0x5a, sizeof(garbage));
 	for (int fd = STDERR_FILENO + 1; fd < 256; fd++)
 		if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){ sizeof(type) }) == 0 &&
-		    type == SOCK_SEQPACKET && write(fd, garbage, *(size_t *)size) == -1)
+		    type == SOCK_STREAM && write(fd, garbage, *(size_t *)size) == -1)
 			return -1;
 	/* A little shows only at the end, but a lot must be noticed while the source goes on. */
 	if (*(size_t *)size == sizeof(garbage))

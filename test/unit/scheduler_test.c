@@ -15,7 +15,7 @@ enum { HISTORIES = 20000, STEPS = 150, MOST_TASKS = 24, EPOCH = 1000 };
 enum state { QUEUED, FOLLOWING, RUNNING, DONE };
 
 struct task {
-	struct ticket ticket;
+	struct scheduled scheduled;
 	enum state state;
 	weft_cause cause;      /* why it has to stop, or 0 */
 	int64_t expiry;        /* on the clock that pauses */
@@ -89,7 +89,8 @@ note_stop(weft_cause cause)
 static void
 note_start(struct task *task)
 {
-	int64_t timeout = task->ticket.timeout != 0 ? task->ticket.timeout : world.settings.timeout;
+	int64_t timeout =
+	    task->scheduled.timeout != 0 ? task->scheduled.timeout : world.settings.timeout;
 
 	task->state = RUNNING;
 	task->expiry = clock_add(world.unpaused, timeout);
@@ -152,7 +153,7 @@ finish(struct task *task, struct verdict verdict, bool is_failure)
 	if (task->state == RUNNING)
 		world.ceiling = MIN(world.ceiling + 1, (size_t)world.settings.limit);
 	task->state = DONE;
-	scheduler_finish(&world.scheduler, &task->ticket, verdict);
+	scheduler_finish(&world.scheduler, &task->scheduled, verdict);
 	if (is_failure && cancels_siblings())
 		note_stop(WEFT_CAUSE_SIBLING);
 }
@@ -173,8 +174,8 @@ check_drop(struct task *task)
 {
 	EXPECT(task->state == QUEUED && task->cause != 0);
 	/* One that was both abandoned and stopped may name either. */
-	EXPECT(task->ticket.stop_cause == task->cause ||
-	    (task->abandoned && task->ticket.stop_cause == world.stopped));
+	EXPECT(task->scheduled.stop_cause == task->cause ||
+	    (task->abandoned && task->scheduled.stop_cause == world.stopped));
 	finish(task, (struct verdict){ WEFT_NEVER_STARTED, task->cause, 0 }, false);
 }
 
@@ -190,7 +191,7 @@ check_signal(struct task *task, enum action action)
 		task->cause = WEFT_CAUSE_TIMEOUT;
 		task->suspect |= !task->lingering;
 	}
-	EXPECT(task->ticket.stop_cause == task->cause);
+	EXPECT(task->scheduled.stop_cause == task->cause);
 	causes_seen[task->cause]++;
 	if (has_grace)
 		task->terminated_at = world.now;
@@ -213,8 +214,8 @@ check_rest(bool may_start)
 static enum action
 take_action(bool may_start)
 {
-	struct ticket *ticket;
-	enum action action = scheduler_next(&world.scheduler, world.now, may_start, &ticket);
+	struct scheduled *item;
+	enum action action = scheduler_next(&world.scheduler, world.now, may_start, &item);
 
 	/* What fell due ahead of the deadline comes ahead of it. */
 	if (world.now >= world.settings.deadline_at && first_due() > world.settings.deadline_at)
@@ -223,11 +224,11 @@ take_action(bool may_start)
 	if (action == ACTION_NONE)
 		check_rest(may_start);
 	else if (action == ACTION_START)
-		check_start((struct task *)ticket);
+		check_start((struct task *)item);
 	else if (action == ACTION_DROP)
-		check_drop((struct task *)ticket);
+		check_drop((struct task *)item);
 	else
-		check_signal((struct task *)ticket, action);
+		check_signal((struct task *)item, action);
 	actions_seen[action]++;
 	return action;
 }
@@ -242,7 +243,7 @@ check_books(void)
 	EXPECT(scheduler->running.count <= (size_t)world.settings.limit);
 	EXPECT(scheduler->following.count == count_in(FOLLOWING));
 	EXPECT(scheduler->queued.count + scheduler->dropped.count == count_in(QUEUED));
-	EXPECT(scheduler_peek(scheduler) == (struct ticket *)next_in_line());
+	EXPECT(scheduler_peek(scheduler) == (struct scheduled *)next_in_line());
 	EXPECT(scheduler_wake_time(scheduler) <= MAX(first_due(), world.now));
 }
 
@@ -255,10 +256,11 @@ submit(struct task *unused)
 
 	if (world.count == MOST_TASKS)
 		return;
-	task->ticket = (struct ticket){ .index = world.count++, .timeout = span_or(0, 40) };
+	task->scheduled =
+	    (struct scheduled){ .key.index = world.count++, .timeout = span_or(0, 40) };
 	task->cause = world.stopped;
-	scheduler_add(&world.scheduler, &task->ticket);
-	scheduler_enqueue(&world.scheduler, &task->ticket);
+	scheduler_add(&world.scheduler, &task->scheduled);
+	scheduler_enqueue(&world.scheduler, &task->scheduled);
 }
 
 static void
@@ -287,15 +289,15 @@ static void
 abandon(struct task *unused)
 {
 	size_t index = (size_t)below(MOST_TASKS);
-	struct ticket *ticket = scheduler_find(&world.scheduler, index);
+	struct scheduled *item = scheduler_find(&world.scheduler, index);
 	struct task *task = &world.tasks[index];
 	bool is_open = index < world.count && task->state != DONE &&
 	    (task->state != QUEUED || task->cause == 0);
 
-	EXPECT(ticket == (is_open ? &task->ticket : NULL));
+	EXPECT(item == (is_open ? &task->scheduled : NULL));
 	if (!is_open)
 		return;
-	scheduler_abandon(&world.scheduler, ticket);
+	scheduler_abandon(&world.scheduler, item);
 	task->abandoned = true;
 	if (task->cause == 0)
 		task->cause = WEFT_CAUSE_CANCELLED;
@@ -345,7 +347,7 @@ end(struct task *task)
 static void
 linger(struct task *task)
 {
-	scheduler_linger(&world.scheduler, &task->ticket, world.now);
+	scheduler_linger(&world.scheduler, &task->scheduled, world.now);
 	if (task->lingering || task->terminated_at != 0 || task->killed || task->condemned)
 		return;
 	task->lingering = true;
@@ -355,28 +357,28 @@ linger(struct task *task)
 static void
 suspect(struct task *task)
 {
-	scheduler_suspect(&world.scheduler, &task->ticket);
+	scheduler_suspect(&world.scheduler, &task->scheduled);
 	task->suspect = true;
 }
 
 static void
 condemn(struct task *task)
 {
-	scheduler_condemn(&world.scheduler, &task->ticket);
+	scheduler_condemn(&world.scheduler, &task->scheduled);
 	task->suspect = task->condemned = true;
 }
 
 static void
 requeue(struct task *task)
 {
-	scheduler_requeue(&world.scheduler, &task->ticket);
+	scheduler_requeue(&world.scheduler, &task->scheduled);
 	note_return_to_queue(task);
 }
 
 static void
 starve(struct task *task)
 {
-	scheduler_starve(&world.scheduler, &task->ticket);
+	scheduler_starve(&world.scheduler, &task->scheduled);
 	note_return_to_queue(task);
 	world.ceiling = MAX(count_in(RUNNING), 1);
 }
@@ -388,7 +390,7 @@ feed_ahead(struct task *leader)
 
 	if (task == NULL)
 		return;
-	scheduler_follow(&world.scheduler, &task->ticket);
+	scheduler_follow(&world.scheduler, &task->scheduled);
 	task->state = FOLLOWING;
 }
 
@@ -412,7 +414,7 @@ promote(struct task *follower)
 	if (leader == NULL)
 		return;
 	end(leader);
-	scheduler_promote(&world.scheduler, &follower->ticket, world.now);
+	scheduler_promote(&world.scheduler, &follower->scheduled, world.now);
 	note_start(follower);
 }
 
@@ -497,6 +499,7 @@ live_through(unsigned seed)
 		check_books();
 	}
 	wind_down();
+	table_free(&world.scheduler.by_index);
 }
 
 START_TEST(agrees_with_the_model)

@@ -1,4 +1,4 @@
-#include "proto/job.h"
+#include "proto/packed.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -61,7 +61,7 @@ measure(const char *const *strings, uint64_t *size)
 static size_t
 aligned(size_t size)
 {
-	return roundup(size, alignof(struct job));
+	return roundup(size, alignof(struct packed));
 }
 
 static struct amounts
@@ -72,30 +72,30 @@ limits_in(const weft_spec *spec)
 }
 
 static int
-lay_out(struct job *job, const weft_spec *spec)
+lay_out(struct packed *packed, const weft_spec *spec)
 {
 	uint64_t text = spec->directory != NULL ? strlen(spec->directory) + 1 : 0;
-	size_t input = spec->input.size, head = sizeof(*job);
+	size_t input = spec->input.size, head = sizeof(*packed);
 	struct amounts limits = limits_in(spec);
 
 	if (spec->grants != NULL) {
-		job->error = (uint16_t)spec->grants->error;
-		job->flags |= JOB_GRANTS;
+		packed->error = (uint16_t)spec->grants->error;
+		packed->flags |= PACKED_GRANTS;
 		text += spec->grants->grants_size + 1;
 	}
-	job->argument_count = measure(spec->argv, &text);
-	job->variable_count = measure(spec->environment, &text);
+	packed->argument_count = measure(spec->argv, &text);
+	packed->variable_count = measure(spec->environment, &text);
 	if (text > WEFT_MAX_INPUT_BYTES || input > WEFT_MAX_INPUT_BYTES - text)
 		return fail(E2BIG);
 	if (has_limits(&limits)) {
-		job->flags |= JOB_LIMITS;
+		packed->flags |= PACKED_LIMITS;
 		head += sizeof(limits);
 	}
-	job->descriptor_count = (uint8_t)spec->descriptor_count;
-	job->input_offset = (uint32_t)aligned(
+	packed->descriptor_count = (uint8_t)spec->descriptor_count;
+	packed->input_offset = (uint32_t)aligned(
 	    head + spec->descriptor_count * sizeof(weft_descriptor) + (size_t)text);
-	job->input_size = (uint32_t)input;
-	job->size = job->input_offset + (uint32_t)aligned(input > 0 ? input + 1 : 0);
+	packed->input_size = (uint32_t)input;
+	packed->size = packed->input_offset + (uint32_t)aligned(input > 0 ? input + 1 : 0);
 	return 0;
 }
 
@@ -118,27 +118,27 @@ put_grants(char *end, const weft_sandbox *sandbox)
 
 /* The padding is zeroed, or it would carry pieces of earlier tasks to this one's worker. */
 static void
-fill_head(struct job *job, const weft_spec *spec)
+fill_head(struct packed *packed, const weft_spec *spec)
 {
-	char *start = (char *)job, *end = (char *)job_descriptors(job);
+	char *start = (char *)packed, *end = (char *)packed_descriptors(packed);
 
-	if (job->flags & JOB_LIMITS)
-		*(struct amounts *)(job + 1) = limits_in(spec);
+	if (packed->flags & PACKED_LIMITS)
+		*(struct amounts *)(packed + 1) = limits_in(spec);
 	if (spec->descriptor_count > 0)
 		end = mempcpy(
-		    end, spec->descriptors, job->descriptor_count * sizeof(weft_descriptor));
+		    end, spec->descriptors, packed->descriptor_count * sizeof(weft_descriptor));
 	end = put_strings(end, &spec->directory, spec->directory != NULL);
 	if (spec->grants != NULL)
 		end = put_grants(end, spec->grants);
-	end = put_strings(end, spec->argv, job->argument_count);
-	end = put_strings(end, spec->environment, job->variable_count);
-	memset(end, 0, (size_t)(start + job->input_offset - end));
+	end = put_strings(end, spec->argv, packed->argument_count);
+	end = put_strings(end, spec->environment, packed->variable_count);
+	memset(end, 0, (size_t)(start + packed->input_offset - end));
 }
 
-static struct job *
+static struct packed *
 pack(struct buffer *buffer, const weft_spec *spec, size_t index, bool with_input)
 {
-	struct job header = { .index = index }, *job;
+	struct packed header = { .index = index }, *packed;
 	size_t size;
 
 	if (check_spec(spec) == -1 || lay_out(&header, spec) == -1)
@@ -148,30 +148,31 @@ pack(struct buffer *buffer, const weft_spec *spec, size_t index, bool with_input
 	header.tag = spec->tag;
 	header.timeout = clock_span(spec->timeout_ms);
 	if (spec->directory != NULL)
-		header.flags |= JOB_DIRECTORY;
+		header.flags |= PACKED_DIRECTORY;
 	if (spec->environment != NULL)
-		header.flags |= JOB_ENVIRONMENT;
+		header.flags |= PACKED_ENVIRONMENT;
 
 	size = with_input ? header.size : header.input_offset;
-	if ((job = buffer_reserve(buffer, size)) == NULL)
+	if ((packed = buffer_reserve(buffer, size)) == NULL)
 		return NULL;
-	*job = header;
-	fill_head(job, spec);
-	if (size > job->input_offset)
-		memset(mempcpy((char *)job + job->input_offset, spec->input.data, job->input_size),
-		    0, size - job->input_offset - job->input_size);
+	*packed = header;
+	fill_head(packed, spec);
+	if (size > packed->input_offset)
+		memset(mempcpy((char *)packed + packed->input_offset, spec->input.data,
+		           packed->input_size),
+		    0, size - packed->input_offset - packed->input_size);
 	buffer_commit(buffer, size);
-	return job;
+	return packed;
 }
 
-struct job *
-job_pack(struct buffer *buffer, const weft_spec *spec, size_t index)
+struct packed *
+spec_pack(struct buffer *buffer, const weft_spec *spec, size_t index)
 {
 	return pack(buffer, spec, index, true);
 }
 
-struct job *
-job_pack_head(struct buffer *buffer, const weft_spec *spec, size_t index)
+struct packed *
+spec_pack_head(struct buffer *buffer, const weft_spec *spec, size_t index)
 {
 	return pack(buffer, spec, index, false);
 }
@@ -187,15 +188,15 @@ take_strings(char *text, char **pointers, size_t count)
 
 /* Returns what follows them. */
 static char *
-take_paths(const struct job *job, struct job_strings *strings)
+take_paths(const struct packed *packed, struct packed_strings *strings)
 {
-	char *text = (char *)(job_descriptors(job) + job->descriptor_count);
+	char *text = (char *)(packed_descriptors(packed) + packed->descriptor_count);
 
-	if (job->flags & JOB_DIRECTORY) {
+	if (packed->flags & PACKED_DIRECTORY) {
 		strings->directory = text;
 		text += strlen(text) + 1;
 	}
-	if (job->flags & JOB_GRANTS) {
+	if (packed->flags & PACKED_GRANTS) {
 		for (strings->grants = text; *text != '\0';)
 			text += strlen(text) + 1;
 		text++;
@@ -203,33 +204,33 @@ take_paths(const struct job *job, struct job_strings *strings)
 	return text;
 }
 
-struct job_strings
-job_paths(const struct job *job)
+struct packed_strings
+packed_paths(const struct packed *packed)
 {
-	struct job_strings strings = { 0 };
+	struct packed_strings strings = { 0 };
 
-	take_paths(job, &strings);
+	take_paths(packed, &strings);
 	return strings;
 }
 
-struct job_strings
-job_unpack(const struct job *job, char **pointers)
+struct packed_strings
+packed_unpack(const struct packed *packed, char **pointers)
 {
-	struct job_strings strings = { .argv = pointers };
-	char *text = take_paths(job, &strings);
+	struct packed_strings strings = { .argv = pointers };
+	char *text = take_paths(packed, &strings);
 
-	text = take_strings(text, strings.argv, job->argument_count);
-	if (job->flags & JOB_ENVIRONMENT) {
-		strings.environment = pointers + job->argument_count + 1;
-		take_strings(text, strings.environment, job->variable_count);
+	text = take_strings(text, strings.argv, packed->argument_count);
+	if (packed->flags & PACKED_ENVIRONMENT) {
+		strings.environment = pointers + packed->argument_count + 1;
+		take_strings(text, strings.environment, packed->variable_count);
 	}
 	return strings;
 }
 
 weft_bytes
-job_input(const struct job *job)
+packed_input(const struct packed *packed)
 {
-	if (job->input_size == 0)
+	if (packed->input_size == 0)
 		return no_bytes;
-	return (weft_bytes){ (const char *)job + job->input_offset, job->input_size };
+	return (weft_bytes){ (const char *)packed + packed->input_offset, packed->input_size };
 }

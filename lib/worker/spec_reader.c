@@ -1,4 +1,4 @@
-#include "worker/job_reader.h"
+#include "worker/spec_reader.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,17 +9,17 @@
 #include "base/message.h"
 
 void
-job_reader_init(struct job_reader *reader, int fd, bool needs_heap)
+spec_reader_init(struct spec_reader *reader, int fd, bool needs_heap)
 {
 	/* Not the bytes, since each page that is written to costs a fault. */
-	memset(reader, 0, offsetof(struct job_reader, bytes));
+	memset(reader, 0, offsetof(struct spec_reader, bytes));
 	reader->fd = fd;
 	reader->direct = -1;
 	reader->needs_heap = needs_heap;
 }
 
 static ssize_t
-read_at_least(struct job_reader *reader, char *room, size_t least, size_t most)
+read_at_least(struct spec_reader *reader, char *room, size_t least, size_t most)
 {
 	size_t total = 0;
 
@@ -38,8 +38,8 @@ read_at_least(struct job_reader *reader, char *room, size_t least, size_t most)
 	return (ssize_t)total;
 }
 
-static const struct job *
-peek(struct job_reader *reader, size_t size)
+static const struct packed *
+peek(struct spec_reader *reader, size_t size)
 {
 	size_t held = reader->tail - reader->head;
 
@@ -54,11 +54,11 @@ peek(struct job_reader *reader, size_t size)
 		reader->head = 0;
 		reader->tail = held + (size_t)added;
 	}
-	return (const struct job *)(reader->bytes + reader->head);
+	return (const struct packed *)(reader->bytes + reader->head);
 }
 
-static const struct job *
-read_large(struct job_reader *reader, size_t size)
+static const struct packed *
+read_large(struct spec_reader *reader, size_t size)
 {
 	size_t held = reader->tail - reader->head;
 
@@ -71,24 +71,24 @@ read_large(struct job_reader *reader, size_t size)
 	return reader->large;
 }
 
-static const struct job *
-read_job(struct job_reader *reader)
+static const struct packed *
+read_spec(struct spec_reader *reader)
 {
-	const struct job *job = peek(reader, sizeof(*job));
+	const struct packed *packed = peek(reader, sizeof(*packed));
 	size_t size;
 
-	if (job == NULL)
+	if (packed == NULL)
 		return NULL;
-	if ((size = job_size_for_worker(job)) > sizeof(reader->bytes) || reader->needs_heap)
+	if ((size = packed_size_for_worker(packed)) > sizeof(reader->bytes) || reader->needs_heap)
 		return read_large(reader, size);
-	if ((job = peek(reader, size)) != NULL)
+	if ((packed = peek(reader, size)) != NULL)
 		reader->head += size;
-	return job;
+	return packed;
 }
 
 /* The mapping is private, so that a task may write to its input as it may to a small one. */
 static int
-map_input(struct job_reader *reader)
+map_input(struct spec_reader *reader)
 {
 	int *file = &reader->received[--reader->received_count];
 	void *memory =
@@ -100,20 +100,20 @@ map_input(struct job_reader *reader)
 }
 
 int
-job_reader_next(struct job_reader *reader)
+spec_reader_next(struct spec_reader *reader)
 {
-	if (reader->job != NULL && (reader->job->flags & JOB_INPUT_FILE))
+	if (reader->packed != NULL && (reader->packed->flags & PACKED_INPUT_FILE))
 		munmap((void *)reader->input.data, reader->input.size + 1);
 	if (reader->large != NULL) {
 		free(reader->large);
 		reader->large = NULL;
 	}
-	if ((reader->job = read_job(reader)) == NULL)
+	if ((reader->packed = read_spec(reader)) == NULL)
 		return -1;
-	reader->input = job_input(reader->job);
-	if ((reader->job->flags & JOB_INPUT_FILE) && map_input(reader) == -1)
+	reader->input = packed_input(reader->packed);
+	if ((reader->packed->flags & PACKED_INPUT_FILE) && map_input(reader) == -1)
 		return -1;
-	if (reader->job->flags & JOB_DIRECT)
+	if (reader->packed->flags & PACKED_DIRECT)
 		reader->direct = reader->received[--reader->received_count];
 	return 0;
 }

@@ -4,7 +4,7 @@
 
 #include "fuzz/target.h"
 #include "proto/grants.h"
-#include "proto/job.h"
+#include "proto/packed.h"
 
 enum { MOST = 3, DIRT = 4096 };
 enum { IS_COMMAND = 1, HAS_ENVIRONMENT = 2, HAS_DIRECTORY = 4, HAS_GRANT = 8 };
@@ -79,14 +79,14 @@ check_strings(char *const *found, const char *const *given)
 }
 
 static void
-check_job(const struct job *job, const weft_spec *spec)
+check_spec(const struct packed *packed, const weft_spec *spec)
 {
-	char **pointers = calloc(job_pointer_count(job), sizeof(*pointers));
-	struct job_strings strings = job_unpack(job, pointers);
-	weft_bytes input = job_input(job);
+	char **pointers = calloc(packed_pointer_count(packed), sizeof(*pointers));
+	struct packed_strings strings = packed_unpack(packed, pointers);
+	weft_bytes input = packed_input(packed);
 
-	REQUIRE(job->fn == spec->fn && job->descriptor_count == spec->descriptor_count);
-	REQUIRE(memcmp(job_descriptors(job), spec->descriptors,
+	REQUIRE(packed->fn == spec->fn && packed->descriptor_count == spec->descriptor_count);
+	REQUIRE(memcmp(packed_descriptors(packed), spec->descriptors,
 	            spec->descriptor_count * sizeof(weft_descriptor)) == 0);
 	REQUIRE((strings.environment == NULL) == (spec->environment == NULL));
 	REQUIRE(spec->directory != NULL ? strcmp(strings.directory, spec->directory) == 0 :
@@ -102,32 +102,33 @@ check_job(const struct job *job, const weft_spec *spec)
 	free(pointers);
 }
 
-static const struct job *
+static const struct packed *
 pack_over(struct buffer *buffer, int dirt, const weft_spec *spec)
 {
-	const struct job *job;
+	const struct packed *packed;
 
 	buffer_consume(buffer, buffer_size(buffer));
 	memset(buffer_reserve(buffer, DIRT), dirt, DIRT);
-	job = job_pack(buffer, spec, 0);
-	REQUIRE(buffer_size(buffer) == (job != NULL ? job->size : 0));
-	REQUIRE(buffer_size(buffer) % alignof(struct job) == 0);
-	return job;
+	packed = spec_pack(buffer, spec, 0);
+	REQUIRE(buffer_size(buffer) == (packed != NULL ? packed->size : 0));
+	REQUIRE(buffer_size(buffer) % alignof(struct packed) == 0);
+	return packed;
 }
 
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct buffer buffers[2];
-	const struct job *job;
+	const struct packed *packed;
 	struct draft draft;
 
 	take_draft(&draft, (struct input){ (const char *)data, size });
-	job = pack_over(&buffers[0], 0xaa, &draft.spec);
-	REQUIRE(draft.is_valid ? job != NULL : job == NULL && errno == EINVAL);
-	if (job != NULL) {
-		check_job(job, &draft.spec);
-		REQUIRE(memcmp(job, pack_over(&buffers[1], 0x55, &draft.spec), job->size) == 0);
+	packed = pack_over(&buffers[0], 0xaa, &draft.spec);
+	REQUIRE(draft.is_valid ? packed != NULL : packed == NULL && errno == EINVAL);
+	if (packed != NULL) {
+		check_spec(packed, &draft.spec);
+		REQUIRE(
+		    memcmp(packed, pack_over(&buffers[1], 0x55, &draft.spec), packed->size) == 0);
 	}
 	for (int i = 0; i < MOST; i++) {
 		free(draft.argv[i]);
