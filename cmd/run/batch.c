@@ -32,6 +32,7 @@ enum {
 	LOW_BACKLOG = 1 << 20,
 	REPEATED_SIGNAL_MS = 200, /* timeout(1) and a lost terminal each send their signal twice */
 	STEPS_PER_ROUND = 256,    /* between checks for signals */
+	OUTCOME_WAIT_MS = 500,    /* for an outcome that is known to be on its way */
 	DRAIN_MS = 500
 };
 
@@ -329,6 +330,24 @@ start_no_more(struct batch *b)
 	writer_say("starting no more jobs; those that are running may finish");
 }
 
+/*
+ * The library calls a job running until its outcome is taken, which a slow reader can delay for
+ * long.  So the outcomes that are ready are taken first, however large the backlog is.
+ */
+static void
+list_running(struct batch *b)
+{
+	struct pollfd news = { .fd = weft_fd(b->state.scope), .events = POLLIN };
+	weft_counters counters = { 0 };
+	size_t submitted = b->runner.submitted;
+
+	weft_read_counters(b->state.scope, &counters);
+	while (submitted - b->runner.submitted < counters.finished &&
+	    (runner_listen(&b->runner) || poll(&news, 1, OUTCOME_WAIT_MS) == 1))
+		release_finished(b);
+	report_running(&b->runner);
+}
+
 /* Acts on the pending signals, and returns whether there were any. */
 static bool
 take_signals(struct batch *b)
@@ -339,7 +358,7 @@ take_signals(struct batch *b)
 		if (signal == SIGTSTP)
 			suspend(b);
 		else if (signal == SIGUSR1)
-			report_running(&b->runner);
+			list_running(b);
 		else if (signal == SIGUSR2)
 			start_no_more(b);
 		else

@@ -141,6 +141,22 @@ sigusr1_names_what_runs() {
 	ends 0 $!
 }
 
+# While nobody reads a's output, weft does not take in the outcomes of b and c.
+sigusr1_leaves_out_jobs_that_ended_behind_a_slow_reader() {
+	mkfifo pipe
+	touch go.a go.b go.c
+	weft -j 1 --shell "[ {} != a ] || head -c 4400000 /dev/zero; $GATED" ::: a b c d >pipe 2>err &
+	pid=$!
+	exec 3<pipe
+	eventually has_lines started 4
+	kill -USR1 $pid
+	cat <&3 >/dev/null &
+	eventually answered 0
+	touch go
+	ends 0 $pid
+	has err '1 running, 3 done'
+}
+
 sigusr2_lets_jobs_finish() {
 	for way in -k '--joblog log'; do
 		rm -f go started
@@ -427,6 +443,7 @@ a_full_disk_that_nothing_can_empty_ends_the_run() {
 suite starts_are_spaced the_wait_between_tries_grows a_job_keeps_its_slot_between_tries \
     a_halt_takes_a_percentage_of_all_jobs a_percentage_halts_where_parallel_does \
     slots_follow_their_file sigusr1_names_what_runs \
+    sigusr1_leaves_out_jobs_that_ended_behind_a_slow_reader \
     after_sigusr2_none_starts both_signals_may_come_before_the_first_job \
     both_signals_may_go_to_all_of_wefts_processes a_job_that_is_starting_is_not_taken_for_weft \
     sigusr2_lets_jobs_finish no_job_starts_under_load one_job_runs_however_little_memory_there_is \
