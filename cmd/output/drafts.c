@@ -205,16 +205,23 @@ give_name(struct drafts *drafts, struct job *job)
 	return false;
 }
 
+/* A job may have left files in its directory, or changed its mode. */
+static bool
+is_as_new(int directory)
+{
+	struct stat status;
+
+	return fstat(directory, &status) == 0 && (status.st_mode & ACCESSPERMS) == S_IRWXU &&
+	    lseek(directory, 0, SEEK_SET) == 0 && remove_count(directory) == 0;
+}
+
 static void
 leave_directory(struct draft *draft, bool may_reuse)
 {
 	struct stage *stage = draft->stage;
 
-	if (may_reuse && lseek(draft->space.fd, 0, SEEK_SET) == 0 &&
-	    remove_count(draft->space.fd) == 0) {
-		stage->spares = checked(
-		    reallocarray(stage->spares, stage->spare_count + 1, sizeof(*stage->spares)));
-		stage->spares[stage->spare_count++] = draft->space;
+	if (may_reuse && is_as_new(draft->space.fd)) {
+		APPEND(stage->spares, stage->spare_count, draft->space);
 		return;
 	}
 	close(draft->space.fd);

@@ -230,6 +230,13 @@ a_directory_for_each_job_needs_few_descriptors() {
 	same 800 "$(find o -mindepth 1 | wc -l)"
 }
 
+# With a log, a job is made ready only when the one before it has ended.
+no_job_gets_a_directory_that_another_has_spoilt() {
+	gives '700 700' weft -j 1 --joblog log --output 'o/{}' \
+	    'd=$(dirname {out}); stat -c %a "$d"; touch {out}; chmod 300 "$d"' ::: a b
+	tree 'a b'
+}
+
 what_cannot_work_is_refused() {
 	refuses 'name of a file' weft --output o/ echo ::: a
 	refuses '-X cannot' weft -X --output {} echo ::: a
@@ -243,5 +250,5 @@ suite stdout_or_out_becomes_the_file only_a_job_that_completes_leaves_a_file \
     nor_can_jobs_of_different_shards no_job_replaces_a_file_of_the_batch no_item_leads_out a_resume_makes_what_is_missing_or_stale \
     a_log_decides_for_jobs_that_did_not_complete the_next_run_clears_up_after_a_kill \
     an_interruption_leaves_nothing a_signal_to_every_process_takes_the_file_back \
-    a_directory_for_each_job_needs_few_descriptors \
+    a_directory_for_each_job_needs_few_descriptors no_job_gets_a_directory_that_another_has_spoilt \
     the_sandbox_lets_a_job_write_its_own what_cannot_work_is_refused
