@@ -24,13 +24,15 @@ extern "C" {
 #define WEFT_DEFAULT_CONFINED_PIDS 2048
 #define WEFT_MAX_INPUT_BYTES (UINT64_C(1) << 30) /* with arguments and environment */
 #define WEFT_MAX_REFUSALS 256                    /* events, for each task */
-#define WEFT_MAX_DESCRIPTORS 64                  /* in one weft_spec */
+#define WEFT_MAX_QUESTION_BYTES 65536
+#define WEFT_MAX_DESCRIPTORS 64 /* in one weft_spec */
 
 typedef struct weft_task weft_task;       /* a task's view of itself, inside its worker */
 typedef struct weft_run weft_run;         /* settings and tasks; starting leaves it unchanged */
 typedef struct weft_account weft_account; /* outcomes, in input order */
 typedef struct weft_signal weft_signal;   /* a cancel signal, which fires once */
 typedef struct weft_scope weft_scope;     /* a live run, driven without blocking */
+typedef struct weft_worker weft_worker;   /* a process that keeps its state from task to task */
 typedef struct weft_spawner weft_spawner; /* a small process, forked early, that forks scopes */
 typedef struct weft_stream weft_stream;   /* a lazy sequence of outcomes */
 typedef struct weft_sandbox weft_sandbox; /* what a confined task may still do */
@@ -52,6 +54,13 @@ weft_bytes weft_input(const weft_task *task);
 int weft_write(weft_task *task, const void *data, size_t size);
 int weft_printf(weft_task *task, const char *format, ...)
     __attribute__((__format__(__printf__, 2, 3)));
+/* Appends size bytes, to be filled in where it returns before the function does; or NULL. */
+void *weft_reserve(weft_task *task, size_t size);
+/*
+ * Waits for the caller's answer, which lasts until the next question or the function's return.
+ * Returns 0, or a descriptor that came with the answer, or -1.  answer may be NULL.
+ */
+int weft_ask(weft_task *task, weft_bytes question, weft_bytes *answer);
 /* The run's cancel signal, borrowed.  NULL if it has none or the task is confined. */
 weft_signal *weft_task_signal(weft_task *task);
 
@@ -77,7 +86,8 @@ typedef enum {
 	WEFT_CAUSE_SYSTEM, /* code: errno */
 	WEFT_CAUSE_QUOTA,  /* code: the weft_resource */
 	WEFT_CAUSE_SANDBOX,
-	WEFT_CAUSE_THREADS /* a function that prepares a spawner left some running */
+	WEFT_CAUSE_THREADS,   /* a function that prepares a spawner left some running */
+	WEFT_CAUSE_STATE_LOST /* the kept worker that it was for has ended */
 } weft_cause;
 
 /* A place in a task's code.  Each string is NULL if it is not known. */
@@ -155,10 +165,10 @@ typedef struct weft_descriptor {
 	int as;
 } weft_descriptor;
 
-/* One task: fn or argv.  Zero means the default.  What it points to is copied, bar arg and tag. */
+/* One task: fn or argv.  Zero means the default.  What it points to is copied, bar the tag. */
 typedef struct weft_spec {
 	weft_fn *fn;
-	void *arg; /* must be NULL for weft_submit and under a spawner: only input travels there */
+	void *arg; /* copied only with arg_size, which weft_call, weft_submit and spawners need */
 	const char *const *argv;
 	weft_bytes input; /* weft_input() of a function, stdin of a command */
 	void *tag;
@@ -171,8 +181,10 @@ typedef struct weft_spec {
 	uint64_t resident_bytes, cpu_seconds, pids; /* each replaces the run's quota */
 	const weft_sandbox *grants; /* its paths are allowed to this task, on top of the run's */
 	uint32_t cpu_ms;            /* is added to cpu_seconds */
-	uint32_t reserved_half;     /* these two must be zero */
-	uintptr_t reserved[32 / sizeof(void *) - 1];
+	uint32_t reserved_half;     /* must be zero, as must reserved */
+	weft_worker *worker;        /* the kept worker that is to call fn */
+	size_t arg_size;
+	uintptr_t reserved[32 / sizeof(void *) - 3];
 } weft_spec;
 
 typedef enum { WEFT_KEEP_GOING, WEFT_CANCEL_SIBLINGS } weft_policy;
@@ -229,6 +241,20 @@ typedef struct weft_event {
  * weft_close. */
 typedef void weft_watcher(void *context, const weft_event *event);
 
+/* What a task has asked, in bytes that are not to be trusted.  It can grow at the end. */
+typedef struct weft_question {
+	size_t index;
+	void *tag;
+	weft_bytes bytes;
+} weft_question;
+
+/* Runs where a watcher would, and owns the question until it is answered, then or later. */
+typedef void weft_answerer(void *context, weft_question *question);
+
+/* Either frees the question, even if it fails.  They never block, and any thread may call them. */
+int weft_answer(weft_question *question, weft_bytes answer, int fd); /* fd is copied, or is -1 */
+int weft_decline(weft_question *question, int error);                /* the errno of weft_ask */
+
 weft_run *weft_new(void);
 void weft_free(weft_run *run);
 int weft_add(weft_run *run, weft_fn *fn, void *arg);
@@ -249,6 +275,7 @@ int weft_quota(weft_run *run, weft_resource resource, uint64_t max);
 int weft_cgroup(weft_run *run, const char *path); /* the kernel then does the counting */
 int weft_route_output(weft_run *run, weft_route out, weft_route err);
 int weft_watch(weft_run *run, weft_watcher *watcher, void *context);
+int weft_on_ask(weft_run *run, weft_answerer *answerer, void *context);
 int weft_watch_starts(weft_run *run); /* the watcher then also gets WEFT_EVENT_STARTED */
 int weft_spawn_from(weft_run *run, weft_spawner *spawner);    /* the run holds a reference */
 int weft_reuse(weft_run *run, size_t tasks_per_worker);       /* tasks then share memory */
@@ -323,6 +350,17 @@ int weft_pause(weft_scope *scope);
 int weft_resume(weft_scope *scope);
 /* Stops what is left, with its grace, and waits until the run's processes are gone. */
 void weft_close(weft_scope *scope);
+
+/* ---- Calling a function in another process, from any number of threads ---- */
+
+/* Runs one task, and waits for its outcome.  EBUSY if kept workers hold every slot. */
+weft_outcome *weft_call(weft_scope *scope, const weft_spec *spec);
+/* It holds a slot until it is closed.  Tasks whose spec names it run there, in order. */
+weft_worker *weft_worker_open(weft_scope *scope);
+/* Ends it, abandons its tasks, and waits until its processes are gone. */
+void weft_worker_close(weft_worker *worker);
+
+/* ---- Spawners ---- */
 
 /* Call it early in main.  Runs fail with EOWNERDEAD once it has died. */
 weft_spawner *weft_spawner_new(void);

@@ -14,7 +14,7 @@ chain_move(struct chain *chain, int socket)
 	chain->last = socket;
 }
 
-/* A socket starts with half the room that it may have at most, and the rest takes the link. */
+/* The old socket is full, so its buffer is first made larger, to have room for the link. */
 static int
 extend(struct chain *chain)
 {
@@ -24,8 +24,8 @@ extend(struct chain *chain)
 	if (fd_socket_pair(SOCK_STREAM, ends) == -1)
 		return -1;
 	if (setsockopt(chain->last, SOL_SOCKET, SO_SNDBUF, &most, sizeof(most)) == -1 ||
-	    message_send(chain->last, "", 1,
-	        &(struct passed_fds){ .count = 1, .fds = { ends[1] } }, MSG_DONTWAIT) == -1) {
+	    message_send(chain->last, "", 1, &(struct passed_fds){ .count = 1, .fds = { ends[1] } },
+	        MSG_DONTWAIT) == -1) {
 		fd_close_all(ends, 2);
 		return -1;
 	}

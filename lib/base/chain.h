@@ -1,9 +1,9 @@
 /*
  * Sending a stream of bytes to a process that may be busy or stopped, without waiting for it and
  * without keeping any back.  A socket holds some 200 KB.  When it is full, the sender makes a new
- * pair, passes one end with the last byte on the old socket, and goes on with the other.  That byte,
- * the link, is no part of the stream.  The receiver follows the chain, so whatever has been sent
- * arrives with no more help from the sender.
+ * pair, passes one end with the last byte on the old socket, and goes on with the other.  That
+ * byte, the link, is no part of the stream.  The receiver follows the chain, so whatever has been
+ * sent arrives with no more help from the sender.
  */
 #ifndef BASE_CHAIN_H
 #define BASE_CHAIN_H

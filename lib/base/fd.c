@@ -96,6 +96,26 @@ fd_close_all(int *fds, size_t count)
 		fd_close(&fds[i]);
 }
 
+int
+fd_read_at(int fd, void *room, size_t size, uint64_t offset)
+{
+	for (ssize_t done; size > 0;
+	     room = (char *)room + done, size -= (size_t)done, offset += (size_t)done)
+		if ((done = TEMP_FAILURE_RETRY(pread(fd, room, size, (off_t)offset))) <= 0)
+			return done == 0 ? fail(EIO) : -1;
+	return 0;
+}
+
+int
+fd_write_at(int fd, const void *data, size_t size, uint64_t offset)
+{
+	for (ssize_t done; size > 0;
+	     data = (const char *)data + done, size -= (size_t)done, offset += (size_t)done)
+		if ((done = TEMP_FAILURE_RETRY(pwrite(fd, data, size, (off_t)offset))) == -1)
+			return -1;
+	return 0;
+}
+
 void
 parts_consume(struct iovec **parts, size_t *count, size_t size)
 {
@@ -104,7 +124,8 @@ parts_consume(struct iovec **parts, size_t *count, size_t size)
 		(*parts)->iov_len = 0;
 	}
 	if (*count > 0)
-		**parts = (struct iovec){ (char *)(*parts)->iov_base + size, (*parts)->iov_len - size };
+		**parts =
+		    (struct iovec){ (char *)(*parts)->iov_base + size, (*parts)->iov_len - size };
 }
 
 int

@@ -35,6 +35,10 @@ void fd_list_free(struct fd_list *list);
 void fd_close(int *fd);
 void fd_close_all(int *fds, size_t count);
 
+/* These two go on until all of it is done.  A file that ends too soon gives EIO. */
+int fd_read_at(int fd, void *room, size_t size, uint64_t offset);
+int fd_write_at(int fd, const void *data, size_t size, uint64_t offset);
+
 /* Takes size bytes off the front, and moves past the parts that are then empty. */
 void parts_consume(struct iovec **parts, size_t *count, size_t size);
 /* Waits for room even if someone has made fd non-blocking.  It uses up parts. */

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/sealed.h"
 #include "caller/outcome.h"
 #include "proto/packed.h"
@@ -67,9 +67,11 @@ map_file(struct assembly *assembly, int file, size_t size)
 	weft_bytes start = assembly->parts.value;
 	char *data;
 
-	if (size < SMALLEST_MAPPED || outcome_map_value(&assembly->parts, file, size) == -1)
+	if (size < SMALLEST_MAPPED || sealed_has_many_mappings() ||
+	    (data = sealed_map(file, size + 1)) == NULL)
 		return -1;
-	data = memcpy((char *)assembly->parts.value.data, start.data, start.size);
+	assembly->parts.value = (weft_bytes){ memcpy(data, start.data, start.size), size };
+	assembly->parts.is_value_mapped = true;
 	data[size] = '\0';
 	if (assembly->capacities[FRAME_VALUE] > 0)
 		free((void *)start.data);
@@ -82,10 +84,7 @@ copy_file(struct assembly *assembly, int file, size_t size)
 	size_t at = assembly->parts.value.size;
 	char *room = lengthen(assembly, FRAME_VALUE, size - at);
 
-	for (ssize_t got; room != NULL && at < size; at += (size_t)got, room += got)
-		if ((got = TEMP_FAILURE_RETRY(pread(file, room, size - at, (off_t)at))) <= 0)
-			return got == 0 ? fail(EIO) : -1;
-	return room != NULL ? 0 : -1;
+	return room != NULL ? fd_read_at(file, room, size - at, at) : -1;
 }
 
 static int

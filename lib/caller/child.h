@@ -8,7 +8,8 @@
 typedef void child_main(int channel, int caller, const void *context);
 
 /* Returns a socket of the given type to the child, once it has sent count descriptors; or -1. */
-int child_fork(int type, child_main *body, const void *context, struct passed_fds *hello, size_t count);
+int child_fork(
+    int type, child_main *body, const void *context, struct passed_fds *hello, size_t count);
 
 /*
  * These wait for a child that is starting, and meanwhile continue the process behind the pidfd

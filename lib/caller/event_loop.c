@@ -1,6 +1,6 @@
 /*
- * The handle for an event loop.  weft_fd is an epoll descriptor over the link's two sockets and a
- * flag, which is raised while there is progress to be made that neither socket would announce.
+ * The handle for an event loop.  weft_fd is an epoll descriptor over what the link waits for and a
+ * flag, which is raised while there is progress to be made that nothing else would announce.
  */
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -11,9 +11,9 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/finally.h"
+#include "caller/call.h"
 #include "caller/handle.h"
-#include "caller/handle_fields.h"
-#include "caller/spawner.h"
+#include "caller/kept_call.h"
 
 static int
 watch(const weft_scope *scope, int change, int fd)
@@ -41,8 +41,7 @@ settle(weft_scope *scope)
 	if (scope->is_draining)
 		handle_refill(scope);
 	handle_flush(scope);
-	/* A channel that has ended would keep it readable while the scope is still on its way out.
-	 */
+	/* A channel that has ended would keep it readable while the scope is on its way out. */
 	if (scope->watches_channel && scope->link.is_silent)
 		scope->watches_channel =
 		    watch(scope, EPOLL_CTL_DEL, scope->link.outbox.requests.first) == -1;
@@ -57,7 +56,9 @@ open_epoll(weft_scope *scope)
 	if ((scope->epoll = fd_lift(epoll_create1(EPOLL_CLOEXEC))) == -1 ||
 	    (scope->ready_flag = fd_lift(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))) == -1 ||
 	    watch(scope, EPOLL_CTL_ADD, scope->ready_flag) == -1 ||
-	    watch(scope, EPOLL_CTL_ADD, scope->link.lifeline) == -1)
+	    watch(scope, EPOLL_CTL_ADD, scope->link.lifeline) == -1 ||
+	    (scope->link.questions != -1 &&
+	        watch(scope, EPOLL_CTL_ADD, scope->link.questions) == -1))
 		return -1;
 	return watch(scope, EPOLL_CTL_ADD, scope->link.outbox.requests.first);
 }
@@ -85,7 +86,7 @@ weft_open(const weft_run *run)
 
 	if (scope == NULL)
 		return NULL;
-	if (open_epoll(scope) == -1) {
+	if (open_epoll(scope) == -1 || (scope->lines = lines_new(scope)) == NULL) {
 		weft_close(scope);
 		return NULL;
 	}
@@ -94,12 +95,28 @@ weft_open(const weft_run *run)
 	return scope;
 }
 
-static int
-check_handle(const weft_scope *scope)
+/* The stop makes the calls of other threads return. */
+void
+weft_close(weft_scope *scope)
 {
+	int error = errno, cancellable;
+
 	if (scope == NULL)
-		return fail(EINVAL);
-	return scope->owner == getpid() ? 0 : fail(EPERM);
+		return;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
+	if (scope->lines != NULL) {
+		bool is_owner = scope->owner == getpid();
+
+		if (is_owner) {
+			link_stop(&scope->link, WEFT_CAUSE_CANCELLED);
+			lines_await_users(scope->lines);
+		}
+		kept_end_all(scope->lines, is_owner);
+		lines_free(scope->lines);
+	}
+	handle_close(scope);
+	pthread_setcancelstate(cancellable, NULL);
+	errno = error;
 }
 
 int
@@ -108,25 +125,16 @@ weft_fd(const weft_scope *scope)
 	return check_handle(scope) == -1 ? -1 : scope->epoll;
 }
 
-static int
-check_function(const weft_scope *scope, weft_fn *fn)
-{
-	return code_map_check(
-	    scope->spawner != NULL ? &scope->spawner->code : &scope->code, (any_function *)fn);
-}
-
 static ssize_t
 submit(weft_scope *scope, const weft_spec *spec, enum input_use use)
 {
 	ssize_t index;
 
-	if (check_handle(scope) == -1)
+	if (check_late_spec(scope, spec) == -1)
 		return -1;
-	if (spec == NULL || spec->arg != NULL)
-		return fail(EINVAL);
-	if (spec->fn != NULL && check_function(scope, spec->fn) == -1)
-		return -1;
-	index = handle_submit(scope, spec, use);
+	if (spec->worker == NULL && !lines_have_slot(scope->lines))
+		return fail(EBUSY);
+	index = (spec->worker != NULL ? kept_submit : handle_submit)(scope, spec, use);
 	settle(scope);
 	return index;
 }
@@ -239,7 +247,7 @@ weft_set_limit(weft_scope *scope, int max)
 		return -1;
 	if (scope->has_buffer && limit > scope->window)
 		return fail(EINVAL);
-	scope->limit = limit;
+	lines_set_limit(scope->lines, scope->limit = limit);
 	if (!scope->has_buffer)
 		scope->window = limit;
 	outbox_add(&scope->link.outbox, (struct request){ .type = REQUEST_LIMIT },
@@ -255,6 +263,7 @@ weft_drain(weft_scope *scope)
 	if (check_handle(scope) == -1)
 		return -1;
 	scope->is_draining = true;
+	lines_drain(scope->lines);
 	settle(scope);
 	return 0;
 }
@@ -275,6 +284,7 @@ weft_read_counters(const weft_scope *scope, weft_counters *counters)
 	    left :
 	    MIN(left, atomic_load(&scope->link.shared->finished) - scope->received);
 	left -= (size_t)counters->finished;
+	lines_add_counters(scope->lines, counters, &left);
 	counters->running = MIN(left, atomic_load(&scope->link.shared->running));
 	counters->queued = left - counters->running;
 	return 0;

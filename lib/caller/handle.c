@@ -9,8 +9,10 @@
 #include "caller/handle.h"
 
 #include <limits.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -28,6 +30,7 @@ enum {
 	QUEUED_AHEAD = 64,
 	QUEUED_AHEAD_PER_SHARED_WORKER = 2048,
 	LARGEST_QUEUED_AHEAD = 16 << 10,
+	LINE_WINDOW = 2,
 	GATHER_MS = 1,
 	READS_PAST_TIME = 8, /* keeps a call that must not block short, whatever is arriving */
 };
@@ -50,7 +53,8 @@ set_bounds(weft_scope *scope, const weft_run *run, struct handle_options options
 {
 	scope->limit = limit_for(run, options);
 	scope->window = run->buffer != 0 ? (size_t)run->buffer : scope->limit;
-	scope->is_eager = options.is_eager && run->buffer == 0 && run->watcher == NULL;
+	scope->is_eager =
+	    options.is_eager && run->buffer == 0 && run->watcher == NULL && run->answerer == NULL;
 	if (scope->is_eager && run->settings.reuse > 1)
 		scope->window += MIN(scope->limit, 64) * QUEUED_AHEAD_PER_SHARED_WORKER;
 	else if (scope->is_eager)
@@ -66,12 +70,16 @@ handle_open(const weft_run *run, struct handle_options options)
 	if (scope == NULL)
 		return NULL;
 	*scope = (weft_scope){
+		.main = scope,
 		.owner = getpid(),
+		.next_index = run_count(run),
 		.submitted = run_count(run),
 		.unsent_count = run_count(run),
 		.admits_functions = run_admits_functions(run),
 		.watcher = run->watcher,
 		.context = run->context,
+		.answerer = run->answerer,
+		.answerer_context = run->answerer_context,
 		.has_buffer = run->buffer != 0,
 		.is_draining = options.has_all_tasks,
 		.prepared = -1,
@@ -85,37 +93,71 @@ handle_open(const weft_run *run, struct handle_options options)
 	settings.deadline_at = clock_add(clock_now(), run->deadline);
 	if (options.keeps_going)
 		settings.policy = WEFT_KEEP_GOING;
-	scope->cancels_siblings = settings.policy == WEFT_CANCEL_SIBLINGS;
+	settings.takes_questions = run->answerer != NULL;
 	if (!options.has_only_commands)
 		sequence_draw(settings.seeds);
 	if (link_open(&scope->link, run, &settings) == -1) {
 		free(scope);
 		return NULL;
 	}
-	pending_init(&scope->pending);
+	scope->settings = settings;
+	pending_init(&scope->pending, 0);
 	sender_init(&scope->sender, &scope->link);
 	scope->list = task_list_hold(run->list);
 	scope->spawner = spawner_hold(run->spawner);
 	return scope;
 }
 
+weft_scope *
+handle_open_line(weft_scope *main, uint32_t number)
+{
+	weft_scope *line = malloc(sizeof(*line));
+
+	if (line == NULL)
+		return NULL;
+	*line = (weft_scope){
+		.main = main,
+		.owner = main->owner,
+		.settings = main->settings,
+		.limit = LINE_WINDOW,
+		.window = LINE_WINDOW,
+		.admits_functions = main->admits_functions,
+		.watcher = main->watcher,
+		.context = main->context,
+		.answerer = main->answerer,
+		.answerer_context = main->answerer_context,
+		.prepared = -1,
+		.epoll = -1,
+		.ready_flag = -1,
+	};
+	if (link_open_line(&line->link, &main->link) == -1) {
+		free(line);
+		return NULL;
+	}
+	pending_init(&line->pending, 2 * LINE_WINDOW * number + 1);
+	sender_init(&line->sender, &line->link);
+	return line;
+}
+
 void
-weft_close(weft_scope *scope)
+handle_close(weft_scope *scope)
 {
 	int error = errno;
+	bool is_owner;
 
 	if (scope == NULL)
 		return;
 	fd_close(&scope->prepared);
 	fd_close(&scope->epoll);
 	fd_close(&scope->ready_flag);
-	if (scope->owner == getpid()) {
+	if ((is_owner = scope->owner == getpid())) {
+		pending_stop_watching(&scope->pending);
 		link_close(&scope->link);
 		buffer_free(&scope->sender.head);
 	} else {
 		link_disown(&scope->link);
 	}
-	pending_free(&scope->pending);
+	pending_free(&scope->pending, is_owner);
 	task_list_release(scope->list);
 	weft_spawner_free(scope->spawner);
 	code_map_free(&scope->code);
@@ -147,7 +189,7 @@ is_abandoned(const weft_scope *scope, size_t index)
 static void
 request(weft_scope *scope, enum request_type type, size_t index, weft_bytes body)
 {
-	outbox_add(&scope->link.outbox, (struct request){ .type = (uint16_t)type, .index = index },
+	outbox_add(&scope->link.outbox, (struct request){ .type = (uint8_t)type, .index = index },
 	    body, no_bytes);
 }
 
@@ -165,20 +207,43 @@ send_refusal(weft_scope *scope, const struct packed *packed, weft_cause cause, i
 	return 0;
 }
 
+/* Returns the worker's end of the channel, or -1. */
 static int
-send_spec(weft_scope *scope, const struct packed *packed, weft_bytes input, enum input_use use,
-    int direct)
+open_asker(weft_scope *scope, struct pending_task *task)
 {
+	int other_end;
+
+	if ((task->asker = asker_new(scope->link.questions, &other_end)) == NULL)
+		return -1;
+	task->asker->index = task->key.index;
+	task->asker->tag = task->tag;
+	return other_end;
+}
+
+static int
+send_spec(weft_scope *scope, const struct packed *packed, weft_bytes input,
+    const struct submission *submission)
+{
+	bool may_ask = scope->answerer != NULL && packed->fn != NULL && submission->direct == -1 &&
+	    !submission->has_channel;
 	struct pending_task *task;
+	int direct, result;
 
 	if (packed->error != 0)
 		return send_refusal(scope, packed, WEFT_CAUSE_SYSTEM, packed->error);
 	if ((task = pending_add(&scope->pending, packed)) == NULL)
 		return -1;
-	if (sender_send(&scope->sender, task, packed, input, use, direct) == 0)
-		return 0;
-	pending_remove(&scope->pending, task);
-	return -1;
+	direct = may_ask ? open_asker(scope, task) : submission->direct;
+	result = may_ask && direct == -1 ?
+	    -1 :
+	    sender_send(&scope->sender, task, packed, input, submission->use, direct);
+	if (may_ask)
+		fd_close(&direct);
+	if (result == -1)
+		pending_remove(&scope->pending, task);
+	else if ((task->worker_users = submission->worker_users) != NULL)
+		atomic_fetch_add(task->worker_users, 1);
+	return result;
 }
 
 static int
@@ -190,7 +255,8 @@ send_listed(weft_scope *scope)
 	if (is_abandoned(scope, (size_t)packed->index))
 		result = send_refusal(scope, packed, WEFT_CAUSE_CANCELLED, 0);
 	else
-		result = send_spec(scope, packed, packed_input(packed), INPUT_COPIED, -1);
+		result = send_spec(
+		    scope, packed, packed_input(packed), &(struct submission){ .direct = -1 });
 	/* A shortage may pass when another task ends, but with no other it would not. */
 	if (result == -1 && scope->pending.count == 0)
 		result = send_refusal(scope, packed, WEFT_CAUSE_SYSTEM, errno);
@@ -239,14 +305,26 @@ handle_refill(weft_scope *scope)
 		outbox_flush(&scope->link.outbox);
 }
 
-static ssize_t
-submit(weft_scope *scope, const weft_spec *spec, enum input_use use, int direct)
+size_t
+handle_new_index(weft_scope *scope)
+{
+	return atomic_fetch_add(&scope->main->next_index, 1);
+}
+
+void
+handle_return_index(weft_scope *scope, size_t index)
+{
+	atomic_compare_exchange_strong(&scope->main->next_index, &(size_t){ index + 1 }, index);
+}
+
+int
+handle_submit_as(weft_scope *scope, const weft_spec *spec, const struct submission *submission)
 {
 	struct buffer *head = &scope->sender.head;
 	struct packed *packed;
 	int result;
 
-	if (spec->arg != NULL && scope->spawner != NULL)
+	if (spec->arg != NULL && spec->arg_size == 0 && scope->spawner != NULL)
 		return fail(EINVAL);
 	if (spec->fn != NULL && !scope->admits_functions)
 		return fail(EPERM);
@@ -257,13 +335,29 @@ submit(weft_scope *scope, const weft_spec *spec, enum input_use use, int direct)
 	while (scope->unsent_count > 0)
 		if (send_listed(scope) == -1)
 			return -1;
-	if ((packed = spec_pack_head(head, spec, scope->submitted)) == NULL)
+	if ((packed = spec_pack_head(head, spec, submission->index)) == NULL)
 		return -1;
-	if (direct != -1)
-		packed->flags |= PACKED_DIRECT;
-	result = send_spec(scope, packed, spec->input, use, direct);
+	if (submission->is_host)
+		packed->flags |= PACKED_KEPT;
+	if (spec->worker != NULL)
+		*packed_turn(packed) = submission->turn;
+	result = send_spec(scope, packed, spec->input, submission);
 	buffer_consume(head, buffer_size(head));
-	return result == 0 ? (ssize_t)scope->submitted++ : -1;
+	scope->submitted += result == 0;
+	return result;
+}
+
+static ssize_t
+submit(weft_scope *scope, const weft_spec *spec, enum input_use use, int direct)
+{
+	const struct submission submission = {
+		.index = handle_new_index(scope), .use = use, .direct = direct
+	};
+
+	if (handle_submit_as(scope, spec, &submission) == 0)
+		return (ssize_t)submission.index;
+	handle_return_index(scope, submission.index);
+	return -1;
 }
 
 ssize_t
@@ -288,8 +382,7 @@ handle_submit_direct(weft_scope *scope, const weft_spec *spec)
 void
 handle_skip_index(weft_scope *scope)
 {
-	scope->submitted++;
-	scope->consumed++;
+	handle_new_index(scope);
 }
 
 static int
@@ -332,6 +425,13 @@ handle_abandon(weft_scope *scope, size_t index)
 }
 
 void
+handle_skip_turn(weft_scope *scope, const struct turn *turn)
+{
+	request(scope, REQUEST_SKIP_TURN, 0, (weft_bytes){ turn, sizeof(*turn) });
+	outbox_flush(&scope->link.outbox);
+}
+
+void
 handle_drop_queued(weft_scope *scope)
 {
 	scope->are_all_abandoned = true;
@@ -353,7 +453,7 @@ handle_started(const weft_scope *scope, size_t index, int64_t *started)
 static void
 note_own_failure(weft_scope *scope)
 {
-	if (scope->cancels_siblings)
+	if (scope->settings.policy == WEFT_CANCEL_SIBLINGS)
 		link_stop(&scope->link, WEFT_CAUSE_SIBLING);
 }
 
@@ -417,10 +517,12 @@ take_outcome(weft_scope *scope, struct pending_task *task, weft_bytes body, weft
 static void
 take_value_file(struct link *link, struct pending_task *task)
 {
-	int file = link_take_file(link);
+	int cancellable, file;
 
-	assembly_take_file(&task->assembly, file);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
+	assembly_take_file(&task->assembly, file = link_take_file(link));
 	link_release_file(link, file);
+	pthread_setcancelstate(cancellable, NULL);
 }
 
 /* A frame at the head of the inbox, and the place for the outcome that it may be. */
@@ -450,7 +552,7 @@ take_frame(void *context)
 		take_value_file(&scope->link, task);
 	else if (frame->type == FRAME_TRACE)
 		task->assembly.parts.trace = frames_unpack(arrival->body.data);
-	else
+	else if (frame->type >= FRAME_EVENT)
 		tell_watcher(scope, task, frame->type, arrival->body);
 }
 
@@ -555,6 +657,39 @@ handle_is_ready(const weft_scope *scope)
 	    (!scope->is_short && wants_refill(scope));
 }
 
+struct asking {
+	weft_scope *scope;
+	weft_question *question;
+};
+
+static void
+call_answerer(void *context)
+{
+	const struct asking *asking = context;
+
+	asking->scope->is_in_watcher = true;
+	asking->scope->answerer(asking->scope->answerer_context, asking->question);
+}
+
+static void
+end_answerer(void *context)
+{
+	((struct asking *)context)->scope->is_in_watcher = false;
+}
+
+/* One at a time, and epoll takes the tasks in turn, so that none can crowd out the others. */
+static void
+take_question(weft_scope *scope)
+{
+	struct asking asking = { .scope = scope };
+	struct epoll_event event;
+
+	scope->link.has_question = false;
+	if (epoll_wait(scope->link.questions, &event, 1, 0) == 1 &&
+	    (asking.question = asker_read(event.data.ptr)) != NULL)
+		try_finally(call_answerer, end_answerer, &asking);
+}
+
 /*
  * Waking the caller is the dearest thing that the scope does for a short task.  So a caller that
  * nobody is waiting on lets outcomes pile up for a moment, while the queue keeps every slot busy.
@@ -586,6 +721,8 @@ handle_take(weft_scope *scope, weft_outcome *outcome, int64_t until)
 		if (!link_receive(link, sender_is_busy(&scope->sender) ? 0 : until) &&
 		    clock_now() >= until)
 			return fail(EAGAIN);
+		if (link->has_question)
+			take_question(scope);
 	}
 	return 1;
 }

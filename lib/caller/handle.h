@@ -15,23 +15,46 @@ struct handle_options {
 	bool is_eager;          /* the consumer never stalls, so tasks may be queued ahead */
 };
 
-enum { HANDLE_POLL_COUNT = 2 };
+enum { HANDLE_POLL_COUNT = 3 };
 
-/* End it with weft_close.  run has passed run_check. */
+/* run has passed run_check. */
 weft_scope *handle_open(const weft_run *run, struct handle_options options);
+/*
+ * A handle on the same scope for another thread, with room for two tasks.  No other line of that
+ * handle may have the same number.
+ */
+weft_scope *handle_open_line(weft_scope *main, uint32_t number);
+void handle_close(weft_scope *scope);
 
 /*
  * As weft_submit, but it allows an arg unless there is a spawner, and the spec may wait for company
  * until the next handle_take or handle_flush.  So may each of the requests below.
  */
 ssize_t handle_submit(weft_scope *scope, const weft_spec *spec, enum input_use use);
-/* The same for a function with a direct channel (worker/direct.h), whose other end is returned. */
+/* What else a task can be sent with. */
+struct submission {
+	size_t index; /* from handle_new_index */
+	enum input_use use;
+	int direct;                  /* the worker's end of a direct channel, or -1 */
+	bool has_channel;            /* it needs none of its own for questions */
+	bool is_host;                /* of a kept worker */
+	struct turn turn;            /* if the spec names a worker */
+	atomic_size_t *worker_users; /* is raised until the outcome has been taken; or NULL */
+};
+
+/* Any thread may call these.  The second undoes the first, unless another has taken one since. */
+size_t handle_new_index(weft_scope *scope);
+void handle_return_index(weft_scope *scope, size_t index);
+int handle_submit_as(weft_scope *scope, const weft_spec *spec, const struct submission *submission);
+/* handle_submit for a function with a direct channel (worker/direct.h), whose other end is
+ * returned. */
 int handle_submit_direct(weft_scope *scope, const weft_spec *spec);
 /* Uses up an index without a task, so that weft_index can stay a position in some other input. */
 void handle_skip_index(weft_scope *scope);
 int handle_hold(weft_scope *scope, size_t index, bool held);
 int handle_abandon(weft_scope *scope, size_t index);
 void handle_drop_queued(weft_scope *scope);
+void handle_skip_turn(weft_scope *scope, const struct turn *turn);
 /* As weft_running. */
 int handle_started(const weft_scope *scope, size_t index, int64_t *started);
 /* Sends as many of the run's own tasks as may go now.  handle_take does so too. */

@@ -1,4 +1,4 @@
-/* The inside of a weft_scope, for handle.c, event_loop.c and prepare.c alone. */
+/* The inside of a weft_scope, for the files of caller/ that implement its calls. */
 #ifndef CALLER_HANDLE_FIELDS_H
 #define CALLER_HANDLE_FIELDS_H
 
@@ -9,9 +9,12 @@ struct weft_scope {
 	struct link link;
 	struct sender sender;
 	struct pending pending;
+	weft_scope *main; /* the handle whose line this is, or itself */
 	pid_t owner;
+	struct settings settings;
+	atomic_size_t next_index; /* only the main one's is used */
 	size_t limit, window;
-	bool is_eager, cancels_siblings, admits_functions;
+	bool is_eager, admits_functions;
 	bool has_buffer, is_draining, has_sent_all;
 	size_t submitted, consumed;
 	size_t received; /* outcomes that came from the scope */
@@ -20,6 +23,8 @@ struct weft_scope {
 	weft_spawner *spawner;
 	weft_watcher *watcher;
 	void *context;
+	weft_answerer *answerer;
+	void *answerer_context;
 
 	/* The run's own tasks, which are sent as the window allows. */
 	struct task_list *list;
@@ -30,6 +35,7 @@ struct weft_scope {
 
 	/* Only for weft_open; see event_loop.c. */
 	struct code_map code; /* that the scope has, unless it came from the spawner */
+	struct lines *lines;
 	int epoll, ready_flag;
 	bool is_flagged, is_in_watcher, watches_channel;
 	int prepared; /* the socket to the spawner that its task prepares, or -1 */

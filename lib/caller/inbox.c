@@ -10,7 +10,9 @@ int
 inbox_read(struct buffer *inbox, int channel)
 {
 	void *room = buffer_reserve(inbox, INBOX_READ_SIZE);
-	ssize_t size = room != NULL ? TEMP_FAILURE_RETRY(recv(channel, room, INBOX_READ_SIZE, MSG_DONTWAIT)) : -1;
+	ssize_t size = room != NULL ?
+	    TEMP_FAILURE_RETRY(recv(channel, room, INBOX_READ_SIZE, MSG_DONTWAIT)) :
+	    -1;
 
 	/* A sender that leaves requests unread resets the channel, after all that it sent. */
 	if (size == 0 || (size == -1 && errno == ECONNRESET))

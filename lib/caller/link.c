@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -26,6 +27,7 @@
 
 /* With room for a part of a frame besides, the inbox never has to grow. */
 enum { INBOX_SIZE = 3 * INBOX_READ_SIZE };
+enum { DEATH_PATIENCE_MS = 100, NUDGE_MS = 100 };
 
 struct origin {
 	struct run_setup setup;
@@ -88,6 +90,17 @@ map_shared_state(struct link *link, int fd)
 }
 
 static int
+open_boxes(struct link *link, int channel, int attachments, bool takes_questions)
+{
+	link->inbox.is_nofork = true;
+	link->questions = -1;
+	if (outbox_init(&link->outbox, channel, attachments, link->pidfd) == -1 ||
+	    buffer_reserve(&link->inbox, INBOX_SIZE) == NULL)
+		return -1;
+	return takes_questions ? (link->questions = fd_lift(epoll_create1(EPOLL_CLOEXEC))) : 0;
+}
+
+static int
 connect_scope(struct link *link, const weft_run *run, const struct settings *settings)
 {
 	struct passed_fds hello;
@@ -97,13 +110,64 @@ connect_scope(struct link *link, const weft_run *run, const struct settings *set
 		return -1;
 	link->pidfd = hello.fds[HELLO_PIDFD];
 	link->lifeline = hello.fds[HELLO_LIFELINE];
-	link->inbox.is_nofork = true;
 	link->spare = hello.fds[HELLO_SHARED];
-	result = outbox_init(&link->outbox, channel, hello.fds[HELLO_ATTACHMENTS], link->pidfd);
-	if (map_shared_state(link, link->spare) == 0 && result == 0 &&
-	    buffer_reserve(&link->inbox, INBOX_SIZE) != NULL)
+	result = open_boxes(link, channel, hello.fds[HELLO_ATTACHMENTS], settings->takes_questions);
+	if (map_shared_state(link, link->spare) == 0 && result != -1)
 		return 0;
 	link_close(link);
+	return -1;
+}
+
+/* A process that is dying closes its descriptors one by one. */
+static bool
+is_scope_gone(const struct link *link, int patience_ms)
+{
+	return TEMP_FAILURE_RETRY(poll(
+	           &(struct pollfd){ .fd = link->pidfd, .events = POLLIN }, 1, patience_ms)) == 1;
+}
+
+/* The scope hangs up on a line for which it has no descriptors. */
+int
+link_await_ready(const struct link *line)
+{
+	int channel = line->outbox.requests.first;
+	struct frame frame;
+	ssize_t size;
+
+	if (child_await_message(channel, line->pidfd) == -1)
+		return -1;
+	size = TEMP_FAILURE_RETRY(recv(channel, &frame, sizeof(frame), MSG_WAITALL));
+	if (size == sizeof(frame))
+		return frame.type == FRAME_READY ? 0 : fail(ENOMEM);
+	if (size == -1 && errno != ECONNRESET)
+		return -1;
+	return fail(is_scope_gone(line, DEATH_PATIENCE_MS) ? EPIPE : EMFILE);
+}
+
+int
+link_open_line(struct link *line, const struct link *link)
+{
+	int channel[2], attachments[2] = { -1, -1 }, result;
+	struct passed_fds passed = { .count = 2 };
+
+	*line = (struct link){ .is_line = true,
+		.lifeline = link->lifeline,
+		.pidfd = link->pidfd,
+		.shared = link->shared,
+		.spare = -1 };
+	if (fd_socket_pair(SOCK_STREAM, channel) == -1)
+		return -1;
+	result = fd_socket_pair(SOCK_STREAM, attachments);
+	passed.fds[0] = channel[1];
+	passed.fds[1] = attachments[1];
+	if (open_boxes(line, channel[0], attachments[0], link->questions != -1) == -1 ||
+	    result == -1 || (line->spare = fd_copy(line->pidfd)) == -1 ||
+	    message_send(line->lifeline, "", 1, &passed, 0) == -1)
+		result = fail(errno == ETOOMANYREFS ? EMFILE : errno == ECONNRESET ? EPIPE : errno);
+	passed_fds_close(&passed);
+	if (result == 0 && link_await_ready(line) == 0)
+		return 0;
+	link_close(line);
 	return -1;
 }
 
@@ -125,16 +189,16 @@ link_disown(struct link *link)
 	chain_close(&link->outbox.requests);
 	chain_close(&link->outbox.attachments);
 	fd_close(&link->spare);
+	fd_close(&link->questions);
+	if (link->is_line)
+		return;
 	fd_close(&link->lifeline);
 	fd_close(&link->pidfd);
 }
 
-void
-link_close(struct link *link)
+static void
+end_scope(struct link *link)
 {
-	int error = errno, cancellable;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
 	if (link->shared != NULL) {
 		atomic_store(&link->shared->closing, true);
 		link_stop(link, WEFT_CAUSE_CANCELLED);
@@ -143,6 +207,32 @@ link_close(struct link *link)
 	link_break(link);
 	child_outwait(link->lifeline, link->pidfd);
 	child_reap(link->pidfd);
+}
+
+/* The scope abandons the line's tasks, and hangs up in turn when they are gone. */
+static void
+end_line(struct link *line)
+{
+	struct pollfd channel = { .fd = line->outbox.requests.first, .events = POLLIN };
+	char waste[4096];
+	ssize_t size;
+
+	outbox_hang_up(&line->outbox);
+	while ((size = recv(channel.fd, waste, sizeof(waste), MSG_DONTWAIT)) > 0 ||
+	    (size == -1 && (errno == EAGAIN || errno == EINTR)))
+		if (size == -1 && poll(&channel, 1, NUDGE_MS) == 0)
+			process_signal(line->pidfd, SIGCONT);
+	if (is_scope_gone(line, 0))
+		child_outwait(line->lifeline, line->pidfd);
+}
+
+void
+link_close(struct link *link)
+{
+	int error = errno, cancellable;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
+	(link->is_line ? end_line : end_scope)(link);
 	link_disown(link);
 	buffer_free(&link->outbox.unsent);
 	buffer_free(&link->inbox);
@@ -170,9 +260,12 @@ link_stop(const struct link *link, weft_cause cause)
 	link_ring(link);
 }
 
+/* Only the end of the whole scope shows that the tasks of a broken line are gone. */
 void
 link_break(struct link *link)
 {
+	if (link->is_line)
+		shutdown(link->lifeline, SHUT_WR);
 	outbox_hang_up(&link->outbox);
 	shutdown(link->outbox.requests.first, SHUT_RDWR);
 	link->is_silent = true;
@@ -185,6 +278,7 @@ link_events(const struct link *link, struct pollfd *events)
 	    (struct pollfd){ .fd = link->is_silent ? -1 : link->outbox.requests.first,
 		    .events = POLLIN };
 	events[LINK_LIFELINE] = (struct pollfd){ .fd = link->lifeline, .events = POLLIN };
+	events[LINK_QUESTIONS] = (struct pollfd){ .fd = link->questions, .events = POLLIN };
 }
 
 /* Returns whether there may be more to read. */
@@ -220,6 +314,7 @@ link_receive(struct link *link, int64_t until)
 	bool has_more = !link->is_silent && (is_gone || events[LINK_CHANNEL].revents != 0) &&
 	    read_channel(link);
 
+	link->has_question = events[LINK_QUESTIONS].revents != 0;
 	if (is_gone && !has_more)
 		link->is_lost = link->is_silent = true;
 	return true;
@@ -234,8 +329,10 @@ link_take_file(struct link *link)
 	int error;
 
 	fd_close(&link->spare);
-	size = message_receive(link->outbox.attachments.first, &(char){ 0 }, 1, &passed, MSG_DONTWAIT);
-	atomic_fetch_add(&link->shared->values_taken, 1);
+	size =
+	    message_receive(link->outbox.attachments.first, &(char){ 0 }, 1, &passed, MSG_DONTWAIT);
+	if (!link->is_line)
+		atomic_fetch_add(&link->shared->values_taken, 1);
 	if (size == 1)
 		return passed.count == 1 ? passed.fds[0] : fail(EMFILE);
 	error = size == 0 || errno == EAGAIN ? EPIPE : errno;

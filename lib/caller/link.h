@@ -9,19 +9,26 @@
 #include "caller/run.h"
 
 struct link {
+	bool is_line; /* so the next two and the shared state are borrowed */
 	int lifeline, pidfd;
 	int spare; /* keeps a number free for the file of a value */
 	struct shared_state *shared;
 	struct outbox outbox; /* its first socket for requests is the channel */
 	struct buffer inbox;
+	int questions; /* an epoll of the tasks that may ask, to be waited for as well; or -1 */
+	bool has_question;
 	bool is_silent; /* nothing more will come up the channel */
 	bool is_lost;   /* and the scope and its keepers are gone */
 };
 
-enum { LINK_CHANNEL, LINK_LIFELINE, LINK_POLL_COUNT };
+enum { LINK_CHANNEL, LINK_LIFELINE, LINK_QUESTIONS, LINK_POLL_COUNT };
 
 int link_open(struct link *link, const weft_run *run, const struct settings *settings);
-/* Stops the run and waits for its processes. */
+/* Another connection to the same scope; see proto/request.h.  EPIPE if that is gone. */
+int link_open_line(struct link *line, const struct link *link);
+/* Waits for the FRAME_READY that is the next to come up a line. */
+int link_await_ready(const struct link *line);
+/* Stops the run, or only the tasks of a line, and waits for their processes. */
 void link_close(struct link *link);
 /* In a forked copy of the caller, which has the descriptors but none of the mappings. */
 void link_disown(struct link *link);

@@ -107,7 +107,8 @@ outbox_attach(struct outbox *outbox, const struct shared_state *shared, struct r
     const struct passed_fds *passed)
 {
 	struct attachment attachment = { request.index, request.type, (uint32_t)passed->count };
-	size_t waiting = outbox->descriptors_sent - atomic_load(&shared->descriptors_taken);
+	size_t waiting =
+	    shared != NULL ? outbox->descriptors_sent - atomic_load(&shared->descriptors_taken) : 0;
 
 	if (waiting > 0 && waiting + passed->count > outbox->most_waiting)
 		return fail(EMFILE);

@@ -27,7 +27,8 @@ void outbox_flush(struct outbox *outbox);
 /* Sends one at once from where its body is.  It fails, with EFAULT, only if that cannot be read. */
 int outbox_send(struct outbox *outbox, struct request request, weft_bytes body);
 
-/* After this has worked, the request that announces them must be added. */
+/* After this has worked, the request that announces them must be added.  shared is NULL for a line,
+ * which never has many waiting. */
 int outbox_attach(struct outbox *outbox, const struct shared_state *shared, struct request request,
     const struct passed_fds *passed);
 

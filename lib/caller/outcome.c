@@ -1,20 +1,19 @@
 #include "caller/outcome.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "base/error.h"
+#include "base/sealed.h"
 #include "proto/packed.h"
 #include "sandbox/filter.h"
 
 #define NAME_IN(names, number)                                                                     \
 	((size_t)(number) < sizeof(names) / sizeof(*(names)) ? (names)[number] : NULL)
 
-enum { AMOUNT_SIZE = 48, MOST_MAPPED_VALUES = 4096 };
+enum { AMOUNT_SIZE = 48 };
 
 void
 outcome_init(weft_outcome *outcome, size_t index, struct verdict verdict)
@@ -62,6 +61,20 @@ outcome_to_conclusion(const weft_outcome *outcome)
 	};
 }
 
+int
+bytes_copy(weft_bytes *field, weft_bytes bytes)
+{
+	char *copy;
+
+	if (bytes.size == 0)
+		return 0;
+	if ((copy = malloc(bytes.size + 1)) == NULL)
+		return -1;
+	*(char *)mempcpy(copy, bytes.data, bytes.size) = '\0';
+	*field = (weft_bytes){ copy, bytes.size };
+	return 0;
+}
+
 static void
 release(weft_bytes *bytes)
 {
@@ -70,36 +83,15 @@ release(weft_bytes *bytes)
 	*bytes = no_bytes;
 }
 
-/* A process may have only so many mappings, and an account any number of values. */
-static atomic_size_t mapped_values;
-
-int
-outcome_map_value(weft_outcome *outcome, int file, size_t size)
-{
-	void *memory = MAP_FAILED;
-
-	if (atomic_fetch_add(&mapped_values, 1) < MOST_MAPPED_VALUES)
-		memory = mmap(NULL, size + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE, file, 0);
-	if (memory == MAP_FAILED) {
-		atomic_fetch_sub(&mapped_values, 1);
-		return -1;
-	}
-	outcome->value = (weft_bytes){ memory, size };
-	outcome->is_value_mapped = true;
-	return 0;
-}
-
 void
 outcome_clear_value(weft_outcome *outcome)
 {
-	if (!outcome->is_value_mapped) {
-		release(&outcome->value);
-		return;
+	if (outcome->is_value_mapped) {
+		sealed_unmap(outcome->value.data, outcome->value.size + 1);
+		outcome->value = no_bytes;
+		outcome->is_value_mapped = false;
 	}
-	munmap((void *)outcome->value.data, outcome->value.size + 1);
-	atomic_fetch_sub(&mapped_values, 1);
-	outcome->value = no_bytes;
-	outcome->is_value_mapped = false;
+	release(&outcome->value);
 }
 
 void
@@ -152,6 +144,7 @@ weft_cause_name(weft_cause cause)
 		[WEFT_CAUSE_QUOTA] = "quota",
 		[WEFT_CAUSE_SANDBOX] = "sandbox",
 		[WEFT_CAUSE_THREADS] = "threads",
+		[WEFT_CAUSE_STATE_LOST] = "state-lost",
 	};
 
 	return NAME_IN(names, cause);
@@ -233,6 +226,7 @@ phrase_for(const weft_outcome *outcome, char *room, size_t size)
 		[WEFT_CAUSE_SCOPE_LOST] = "its supervisor was lost",
 		[WEFT_CAUSE_SANDBOX] = "stopped by the sandbox",
 		[WEFT_CAUSE_THREADS] = "it left threads running, which a fork would lose",
+		[WEFT_CAUSE_STATE_LOST] = "its worker has ended, and the state is lost",
 	};
 	static const char *const quotas[] = {
 		[WEFT_OUTPUT_BYTES] = "over the output quota",

@@ -9,8 +9,8 @@ void outcome_init(weft_outcome *outcome, size_t index, struct verdict verdict);
 void outcome_from_conclusion(
     weft_outcome *outcome, size_t index, const struct conclusion *conclusion);
 struct conclusion outcome_to_conclusion(const weft_outcome *outcome);
-/* Makes a private mapping of a sealed file its value.  The file has one byte more than size. */
-int outcome_map_value(weft_outcome *outcome, int file, size_t size);
+/* Stores a copy in one of an outcome's empty fields. */
+int bytes_copy(weft_bytes *field, weft_bytes bytes);
 void outcome_clear_value(weft_outcome *outcome);
 /* Frees its bytes and its trace. */
 void outcome_clear(weft_outcome *outcome);

@@ -6,21 +6,42 @@
 #include "caller/outcome.h"
 
 void
-pending_init(struct pending *pending)
+pending_init(struct pending *pending, uint32_t first_mark)
 {
-	*pending = (struct pending){ 0 };
+	*pending = (struct pending){ .first_mark = first_mark };
 	TAILQ_INIT(&pending->open);
 	TAILQ_INIT(&pending->spare);
 }
 
 void
-pending_free(struct pending *pending)
+users_release(atomic_size_t *users)
+{
+	if (users != NULL && atomic_fetch_sub(users, 1) == 1)
+		free(users);
+}
+
+void
+pending_stop_watching(struct pending *pending)
+{
+	struct pending_task *task;
+
+	TAILQ_FOREACH(task, &pending->open, link)
+		if (task->asker != NULL)
+			asker_stop_watching(task->asker);
+}
+
+void
+pending_free(struct pending *pending, bool is_owner)
 {
 	struct pending_task *task, *next;
 
 	while ((task = TAILQ_FIRST(&pending->open)) != NULL) {
 		outcome_clear(&task->assembly.parts);
 		fd_close(&task->input_file);
+		if (!is_owner) {
+			asker_disown(task->asker);
+			task->asker = NULL;
+		}
 		pending_remove(pending, task);
 	}
 	TAILQ_FOREACH_SAFE(task, &pending->spare, link, next)
@@ -28,7 +49,7 @@ pending_free(struct pending *pending)
 	table_free(&pending->by_index);
 }
 
-/* With none spare, the open tasks have all the marks below their count. */
+/* With none spare, the open tasks have every second mark from the first. */
 static int
 add_spare(struct pending *pending)
 {
@@ -36,7 +57,8 @@ add_spare(struct pending *pending)
 
 	if (task == NULL)
 		return -1;
-	*task = (struct pending_task){ .mark = (uint32_t)pending->count, .input_file = -1 };
+	*task = (struct pending_task){ .mark = pending->first_mark + 2 * (uint32_t)pending->count,
+		.input_file = -1 };
 	assembly_init(&task->assembly);
 	TAILQ_INSERT_HEAD(&pending->spare, task, link);
 	return 0;
@@ -63,6 +85,10 @@ pending_add(struct pending *pending, const struct packed *packed)
 void
 pending_remove(struct pending *pending, struct pending_task *task)
 {
+	asker_close(task->asker);
+	task->asker = NULL;
+	users_release(task->worker_users);
+	task->worker_users = NULL;
 	table_remove(&pending->by_index, &task->key);
 	TAILQ_REMOVE(&pending->open, task, link);
 	TAILQ_INSERT_HEAD(&pending->spare, task, link);

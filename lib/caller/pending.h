@@ -8,6 +8,7 @@
 #include <bsd/sys/queue.h>
 
 #include "base/table.h"
+#include "caller/asker.h"
 #include "caller/assembly.h"
 #include "proto/packed.h"
 
@@ -18,6 +19,8 @@ struct pending_task {
 	void *tag;
 	bool is_command;
 	struct assembly assembly;
+	struct asker *asker;         /* or NULL */
+	atomic_size_t *worker_users; /* a count that it is part of, and may have to free; or NULL */
 
 	/* For the sender, unless the input went with the spec. */
 	TAILQ_ENTRY(pending_task) lent_link;
@@ -33,10 +36,16 @@ struct pending {
 	struct table by_index;
 	struct pending_tasks open, spare;
 	size_t count;
+	uint32_t first_mark;
 };
 
-void pending_init(struct pending *pending);
-void pending_free(struct pending *pending);
+void pending_init(struct pending *pending, uint32_t first_mark);
+/* Before the epoll of their askers is closed. */
+void pending_stop_watching(struct pending *pending);
+/* is_owner is false in a forked copy of the caller. */
+void pending_free(struct pending *pending, bool is_owner);
+/* Takes one off a count of users from malloc, and frees it after the last.  It accepts NULL. */
+void users_release(atomic_size_t *users);
 
 /* Call it before the task is sent, so that nothing can fail between its start and its outcome. */
 struct pending_task *pending_add(struct pending *pending, const struct packed *packed);

@@ -22,6 +22,8 @@ struct weft_run {
 	size_t cgroup_size;
 	weft_watcher *watcher;
 	void *context;
+	weft_answerer *answerer;
+	void *answerer_context;
 	struct task_list *list; /* NULL if there are no tasks */
 };
 

@@ -25,7 +25,7 @@ static struct request
 request_for(const struct pending_task *task, enum request_type type)
 {
 	return (
-	    struct request){ .type = (uint16_t)type, .mark = task->mark, .index = task->key.index };
+	    struct request){ .type = (uint8_t)type, .mark = task->mark, .index = task->key.index };
 }
 
 static weft_bytes
@@ -50,12 +50,14 @@ static int
 attach_file(struct sender *sender, struct pending_task *task)
 {
 	const struct passed_fds passed = { .count = 1, .fds = { task->input_file } };
-	const struct request request = request_for(task, REQUEST_INPUT_FILE);
+	struct request request = request_for(task, REQUEST_INPUT_FILE);
 	struct link *link = sender->link;
 
 	if (sealed_finish(task->input_file) == -1 ||
-	    outbox_attach(&link->outbox, link->shared, request, &passed) == -1)
+	    outbox_attach(&link->outbox, link->is_line ? NULL : link->shared, request, &passed) ==
+	        -1)
 		return -1;
+	request.has_attachment = true;
 	outbox_add(&link->outbox, request, no_bytes, no_bytes);
 	fd_close(&task->input_file);
 	return 0;
@@ -153,20 +155,22 @@ attach_descriptors(
 		passed_fds_add(&passed, packed_descriptors(packed)[i].fd);
 	if (direct != -1)
 		passed_fds_add(&passed, direct);
-	return passed.count > 0 ?
-	    outbox_attach(&link->outbox, link->shared, request_for(task, REQUEST_TASK), &passed) :
-	    0;
+	return passed.count > 0 ? outbox_attach(&link->outbox, link->is_line ? NULL : link->shared,
+	                              request_for(task, REQUEST_TASK), &passed) :
+	                          0;
 }
 
 static void
-send_head(struct outbox *outbox, const struct pending_task *task, weft_bytes head,
-    weft_bytes inline_input)
+send_head(struct outbox *outbox, struct request request, weft_bytes head, weft_bytes inline_input)
 {
 	const size_t most = REQUEST_MAX - LARGEST_INLINE;
 
-	for (size_t at = 0; at < head.size; at += most)
-		outbox_add(outbox, request_for(task, at == 0 ? REQUEST_TASK : REQUEST_MORE),
-		    part_of(head, at, most), at + most < head.size ? no_bytes : inline_input);
+	for (size_t at = 0; at < head.size; at += most) {
+		outbox_add(outbox, request, part_of(head, at, most),
+		    at + most < head.size ? no_bytes : inline_input);
+		request.type = REQUEST_MORE;
+		request.has_attachment = false;
+	}
 }
 
 int
@@ -174,12 +178,16 @@ sender_send(struct sender *sender, struct pending_task *task, const struct packe
     weft_bytes input, enum input_use use, int direct)
 {
 	struct link *link = sender->link;
-	bool is_inline = input.size <= LARGEST_INLINE;
+	struct request request = request_for(task, REQUEST_TASK);
+	/* Only the kernel reads a lent input, so that one that has gone gives an error and no
+	 * signal. */
+	bool is_inline = input.size <= (use == INPUT_COPIED ? LARGEST_INLINE : 0);
 
 	shared_set_mark(link->shared, task->mark, MARK_CLEAR);
 	if (attach_descriptors(link, task, packed, direct) == -1)
 		return -1;
-	send_head(&link->outbox, task, (weft_bytes){ packed, packed->input_offset },
+	request.has_attachment = packed->descriptor_count > 0 || direct != -1;
+	send_head(&link->outbox, request, (weft_bytes){ packed, packed->input_offset },
 	    is_inline && input.size > 0 ? input : no_bytes);
 	if (is_inline)
 		return 0;

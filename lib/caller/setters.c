@@ -187,6 +187,16 @@ weft_watch(weft_run *run, weft_watcher *watcher, void *context)
 }
 
 int
+weft_on_ask(weft_run *run, weft_answerer *answerer, void *context)
+{
+	if (run == NULL || answerer == NULL)
+		return run_fail(run, EINVAL);
+	run->answerer = answerer;
+	run->answerer_context = context;
+	return 0;
+}
+
+int
 weft_watch_starts(weft_run *run)
 {
 	if (run == NULL)

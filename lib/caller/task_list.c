@@ -60,10 +60,12 @@ make_private(struct task_list **place)
 int
 task_list_add(struct task_list **list, const weft_spec *spec)
 {
+	if (spec != NULL && spec->worker != NULL)
+		return fail(EINVAL);
 	if (make_private(list) == -1 || spec_pack(&(*list)->specs, spec, (*list)->count) == NULL)
 		return -1;
 	(*list)->count++;
-	(*list)->has_args |= spec->arg != NULL;
+	(*list)->has_args |= spec->arg != NULL && spec->arg_size == 0;
 	(*list)->has_functions |= spec->fn != NULL;
 	return 0;
 }

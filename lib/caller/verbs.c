@@ -61,7 +61,7 @@ finish(void *context)
 {
 	struct verb *verb = context;
 
-	weft_close(verb->scope);
+	handle_close(verb->scope);
 	outcome_clear(&verb->outcome);
 	if (verb->result != 1) {
 		free(verb->winner);

@@ -102,7 +102,15 @@ obey(struct keeper *keeper)
 		quit(keeper);
 	if (order.type <= ORDER_COMMAND)
 		start_task(keeper, &order, &passed);
-	else if (keeper->procs.worker != 0) /* otherwise the order has crossed REPORT_DONE */
+	else if (keeper->procs.worker == 0) /* the order has crossed REPORT_DONE */
+		return;
+	else if (order.type == ORDER_INPUT)
+		keeper->meter.given.input_size = order.input_file_size;
+	else if (order.type == ORDER_ALLOCATE)
+		value_file_allocate(&keeper->parent);
+	else if (order.type == ORDER_COLLECT)
+		value_file_collect(&keeper->parent);
+	else
 		steer(keeper, order.type);
 }
 

@@ -5,10 +5,12 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/sealed.h"
 
 #define PREFIX "/memfd:"
 
@@ -18,13 +20,10 @@ struct memfd {
 };
 
 void
-memfd_note_given(
-    struct given_files *given, const struct launch *launch, uint64_t input_size, int value_file)
+memfd_note_given(struct given_files *given, const struct launch *launch)
 {
 	struct stat status;
 
-	given->input_size = input_size;
-	given->value_file = value_file;
 	given->count = 0;
 	for (size_t i = 0; i < launch->count; i++)
 		if (fcntl(launch->moves[i].fd, F_GET_SEALS) != -1 &&
@@ -32,15 +31,17 @@ memfd_note_given(
 			given->inodes[given->count++] = status.st_ino;
 }
 
+/* The worker says how much of the value file it has mapped, and is believed up to what is in it. */
 uint64_t
 memfd_transport_bytes(const struct given_files *given)
 {
 	uint64_t bytes = given->input_size > 0 ? given->input_size + (uint64_t)getpagesize() : 0;
+	uint64_t claimed = given->parent->mailbox->value_mapped;
 	struct stat status;
 
-	if (given->value_file != -1 && fstat(given->value_file, &status) == 0)
-		bytes += (uint64_t)status.st_blocks * S_BLKSIZE;
-	return bytes;
+	if (claimed > 0 && fstat(given->parent->fds[KEEPER_VALUE], &status) == 0)
+		bytes += MIN(claimed, (uint64_t)status.st_blocks * S_BLKSIZE);
+	return bytes + sealed_mapped_bytes();
 }
 
 static bool

@@ -5,18 +5,18 @@
 #include "base/buffer.h"
 #include "base/tree.h"
 #include "worker/launch.h"
+#include "worker/parent.h"
 
 /* The anonymous files that belong to the caller or the library, and do not count for the task. */
 struct given_files {
 	ino_t inodes[PASSED_FDS_MAX];
-	uint64_t input_size; /* if its input is a file; otherwise 0 */
-	int value_file;      /* the keeper's descriptor, or -1 */
 	size_t count;
+	uint64_t input_size; /* if its input is a file; otherwise 0 */
+	const struct parent *parent;
 };
 
-void memfd_note_given(
-    struct given_files *given, const struct launch *launch, uint64_t input_size, int value_file);
-/* The most that the task can have mapped of the files for its input and its value. */
+void memfd_note_given(struct given_files *given, const struct launch *launch);
+/* The most that the task has mapped of its input, its value, and the values that it inherited. */
 uint64_t memfd_transport_bytes(const struct given_files *given);
 
 /* Adds those of one process to a list. */

@@ -11,6 +11,7 @@
 #include "keeper/meter.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -47,13 +48,14 @@ meter_begin(struct meter *meter, struct parent *parent, const struct order *orde
 	*meter = (struct meter){ .limits = *limits,
 		.due_at = NEVER,
 		.period = SHORTEST_PERIOD,
+		.control = parent->fds[KEEPER_CONTROL],
+		.given = { .input_size = order->input_file_size, .parent = parent },
 		.headcount.fd = -1,
 		.mounts = mounts };
 	if (has_limits(limits))
 		meter->due_at = clock_now() + meter->period;
 	if (limits->of[LIMIT_MEMORY] != 0)
-		memfd_note_given(
-		    &meter->given, launch, order->input_file_size, parent->fds[KEEPER_VALUE]);
+		memfd_note_given(&meter->given, launch);
 	return directory == -1 ? 0 :
 	                         cgroup_create(directory, parent->cgroup, limits->of[LIMIT_MEMORY],
 	                             limits->of[LIMIT_PIDS]);
@@ -140,6 +142,11 @@ check_memory(struct meter *meter, struct task_procs *procs)
 		last->inherited = memory_of_keeper();
 	before = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	range = sample_measure_memory(sample, &meter->given, meter->mounts, last->inherited, limit);
+	/* An ORDER_INPUT that is still unread could excuse some of it. */
+	last->is_postponed = range.possible > limit &&
+	    poll(&(struct pollfd){ .fd = meter->control, .events = POLLIN }, 1, 0) == 1;
+	if (last->is_postponed)
+		return;
 	last->at_most = at_most;
 	last->faults = sample->faults;
 	last->rests_until = end_of_rest(before);
@@ -267,6 +274,12 @@ meter_end(struct meter *meter, struct parent *parent, struct task_procs *procs)
 	uint64_t touched = procs->most_faults * (uint64_t)getpagesize();
 
 	usage->peak_memory = estimate_peak(parent, procs, touched);
+	/* The kernel's figure counts mapped inputs and values, which take far fewer faults than
+	 * pages. */
+	if (!procs->is_command)
+		usage->peak_memory = MAX(usage->peak_memory -
+		        MIN(usage->peak_memory, memfd_transport_bytes(&meter->given)),
+		    MIN(usage->peak_memory, touched - MIN(touched, parent->mailbox->value_mapped)));
 	if (parent->fds[KEEPER_CGROUP] != -1) {
 		check_cgroup(meter, parent, report);
 		cgroup_remove(parent->fds[KEEPER_CGROUP], parent->cgroup);

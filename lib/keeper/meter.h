@@ -25,6 +25,7 @@ struct meter {
 	int samples_skipped;
 	int64_t cpu, cpu_seen; /* the second is as sample_has_changed adds it up */
 	uint64_t peak;
+	int control; /* the keeper's socket to the scope */
 	struct sample sample;
 	struct headcount headcount;
 	struct measurement measurement;

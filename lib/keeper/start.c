@@ -31,6 +31,7 @@ unpack(struct keeper *keeper, const struct order *order, const struct passed_fds
 	launch->type = order->type;
 	launch->task = broker_begin_task(keeper->parent.broker_state);
 	launch->is_crowded = order->is_crowded;
+	launch->pipes_value = order->pipes_value;
 	launch->is_tied = false;
 	launch->count = 0;
 	for (size_t i = 0; i < passed->count; i++) {

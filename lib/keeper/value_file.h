@@ -3,8 +3,10 @@
  * quota but without any pages, and its workers inherit it until one of them touches it.  Once that
  * task's processes are dead, the keeper seals the file, and it goes to the caller to be mapped.
  *
- * Since the keeper holds the file too, the memory limit does not count it.  A cgroup would, so in a
- * run with cgroups there is none, and values go through the pipe for records whatever their size.
+ * A kept worker lives on, so its file is collected after the task and it is sent a new one.
+ *
+ * Since the keeper holds the file too, the memory limit does not count it.  A cgroup would count
+ * the pages that the task touches first, so there the keeper allocates them beforehand.
  */
 #ifndef KEEPER_VALUE_FILE_H
 #define KEEPER_VALUE_FILE_H
@@ -18,5 +20,9 @@ void value_file_open(struct parent *parent);
  * true.  Otherwise the report is still to be sent, and may have gained a value_error.
  */
 bool value_file_report(struct parent *parent, struct report *report, size_t tail_size);
+
+/* These two answer ORDER_ALLOCATE and ORDER_COLLECT. */
+void value_file_allocate(const struct parent *parent);
+void value_file_collect(struct parent *parent);
 
 #endif

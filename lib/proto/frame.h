@@ -14,10 +14,13 @@ enum frame_type {
 	FRAME_VALUE_FILE, /* the rest of the value is in a sealed file, which has been sent ahead */
 	FRAME_TRACE,      /* a vetted_trace, just ahead of the outcome */
 	FRAME_OUTCOME,    /* a conclusion, or from a worker perhaps a traced_conclusion */
-	FRAME_LAST_OUTCOME, /* from a merge's worker, as are the next two: its source has died */
-	FRAME_IDLE, /* it gives back a uint32_t of credits, and wants none until it is ready */
-	FRAME_READY,
-	FRAME_EVENT, /* plus a weft_event_type */
+	FRAME_LAST_OUTCOME, /* from a merge's worker: its source has died */
+	FRAME_IDLE,     /* from the same: it gives back a uint32_t of credits, until it is ready */
+	FRAME_READY,    /* also of a line, of a kept worker's task, and of a direct call */
+	FRAME_QUESTION, /* from a worker */
+	FRAME_OUTPUT_WAITS, /* a kept worker has printed, and the scope knows of no task to charge
+	                     */
+	FRAME_EVENT,        /* plus a weft_event_type */
 };
 
 enum { STORED_COUNT = FRAME_VALUE_FILE, FRAME_MAX = 64 << 10 };

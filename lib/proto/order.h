@@ -20,7 +20,10 @@ enum order_type {
 	ORDER_COMMAND,
 	ORDER_PAUSE,
 	ORDER_RESUME,
-	ORDER_TRACE, /* ask a function where it is; one of the next two follows at once */
+	ORDER_INPUT,    /* a kept worker's next task has another input_file_size */
+	ORDER_ALLOCATE, /* what the mailbox asks for */
+	ORDER_COLLECT,  /* a kept worker's value file, in exchange for a new one */
+	ORDER_TRACE,    /* ask a function where it is; one of the next two follows at once */
 	ORDER_TERMINATE,
 	ORDER_KILL,
 };
@@ -33,9 +36,10 @@ struct order {
 	struct amounts limits;
 	uint64_t input_file_size; /* which the memory limit leaves out */
 	bool may_shorten_slice;
-	bool settles;    /* on a CPU; see worker/placement.h */
-	bool is_last;    /* so the keeper is to exit when this task has ended */
-	bool is_crowded; /* more tasks are running than there are CPUs */
+	bool settles;     /* on a CPU; see worker/placement.h */
+	bool pipes_value; /* because the caller has many value files waiting */
+	bool is_last;     /* so the keeper is to exit when this task has ended */
+	bool is_crowded;  /* more tasks are running than there are CPUs */
 	bool has_grants, run_has_had_grants;
 	size_t count, own_count; /* the last ones are the task's own, and the rest are pipes */
 	int as[PASSED_FDS_MAX];  /* where each descriptor that is passed belongs */
@@ -48,6 +52,9 @@ enum report_type {
 	REPORT_LINGERING,
 	REPORT_DISMISSED, /* what an ended command left behind has had SIGTERM */
 	REPORT_STALLING,  /* the task has held the lock of one of its pipes */
+	REPORT_VALUE,     /* a piece of the value file, which could not be passed */
+	REPORT_NEW_FILE,  /* for the worker's next value, if one could be made */
+	REPORT_COLLECTED, /* with the last, or with a value_error */
 	REPORT_DONE,      /* none of the task's processes is left; its value file may be passed */
 };
 
@@ -77,6 +84,9 @@ struct long_report {
 	struct trace trace;
 };
 
+/* The most that can follow a report. */
+enum { REPORT_TAIL_MAX = 32 << 10 };
+
 enum inquiry { INQUIRY_NONE, INQUIRY_ASKED, INQUIRY_ANSWERED };
 
 /*
@@ -86,11 +96,17 @@ enum inquiry { INQUIRY_NONE, INQUIRY_ASKED, INQUIRY_ANSWERED };
 struct mailbox {
 	int send_error;
 	pid_t spawner;
-	int left_threads;    /* no bool, since a worker could store any bits in it */
-	uint64_t value_size; /* if the value ends in the value file; otherwise 0 */
-	atomic_uint size;    /* of the records, set when they are all there */
-	atomic_int worker;   /* a function's, which it must tell from the copies that it forks */
-	atomic_int inquiry;  /* into where it is stuck */
+	int left_threads;      /* no bool, since a worker could store any bits in it */
+	uint64_t value_size;   /* if the value ends in the value file; otherwise 0 */
+	uint64_t value_start;  /* the offset from which it is in that file */
+	uint64_t value_mapped; /* how much of that file weft_reserve has mapped */
+	/* A cgroup charges pages to whoever touches them first, so the keeper does that on request.
+	 */
+	uint64_t wanted_start, wanted_size;
+	atomic_uint is_allocated; /* a futex */
+	atomic_uint size;         /* of the records, set when they are all there */
+	atomic_int worker;  /* a function's, which it must tell from the copies that it forks */
+	atomic_int inquiry; /* into where it is stuck */
 	struct long_report last;
 };
 

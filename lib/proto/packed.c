@@ -28,6 +28,15 @@ check_descriptors(const weft_descriptor *descriptors, size_t count)
 	return 0;
 }
 
+/* A kept worker is one process for all its tasks, so none can have surroundings of its own. */
+static bool
+suits_kept_worker(const weft_spec *spec)
+{
+	return spec->fn != NULL && spec->environment == NULL && spec->directory == NULL &&
+	    spec->descriptor_count == 0 && spec->grants == NULL &&
+	    (spec->resident_bytes | spec->cpu_seconds | spec->cpu_ms | spec->pids) == 0;
+}
+
 static int
 check_spec(const weft_spec *spec)
 {
@@ -38,6 +47,9 @@ check_spec(const weft_spec *spec)
 	if (spec->argv != NULL && (spec->argv[0] == NULL || spec->arg != NULL))
 		return fail(EINVAL);
 	if ((spec->input.size > 0 && spec->input.data == NULL) || spec->timeout_ms < 0)
+		return fail(EINVAL);
+	if ((spec->arg_size > 0 && spec->arg == NULL) ||
+	    (spec->worker != NULL && !suits_kept_worker(spec)))
 		return fail(EINVAL);
 	if (spec->grants != NULL && spec->grants->permissions != 0)
 		return fail(EINVAL);
@@ -79,21 +91,23 @@ lay_out(struct packed *packed, const weft_spec *spec)
 	struct amounts limits = limits_in(spec);
 
 	if (spec->grants != NULL) {
-		packed->error = (uint16_t)spec->grants->error;
+		packed->error = (uint8_t)spec->grants->error;
 		packed->flags |= PACKED_GRANTS;
 		text += spec->grants->grants_size + 1;
 	}
 	packed->argument_count = measure(spec->argv, &text);
 	packed->variable_count = measure(spec->environment, &text);
-	if (text > WEFT_MAX_INPUT_BYTES || input > WEFT_MAX_INPUT_BYTES - text)
+	if (text > WEFT_MAX_INPUT_BYTES || input > WEFT_MAX_INPUT_BYTES - text ||
+	    spec->arg_size > WEFT_MAX_INPUT_BYTES - text - input)
 		return fail(E2BIG);
-	if (has_limits(&limits)) {
-		packed->flags |= PACKED_LIMITS;
+	if (has_limits(&limits) || spec->worker != NULL) {
+		packed->flags |= spec->worker != NULL ? PACKED_TURN : PACKED_LIMITS;
 		head += sizeof(limits);
 	}
 	packed->descriptor_count = (uint8_t)spec->descriptor_count;
-	packed->input_offset = (uint32_t)aligned(
-	    head + spec->descriptor_count * sizeof(weft_descriptor) + (size_t)text);
+	packed->input_offset =
+	    (uint32_t)aligned(head + spec->descriptor_count * sizeof(weft_descriptor) +
+	        (size_t)text + aligned(spec->arg_size));
 	packed->input_size = (uint32_t)input;
 	packed->size = packed->input_offset + (uint32_t)aligned(input > 0 ? input + 1 : 0);
 	return 0;
@@ -116,53 +130,91 @@ put_grants(char *end, const weft_sandbox *sandbox)
 	return end + 1;
 }
 
-/* The padding is zeroed, or it would carry pieces of earlier tasks to this one's worker. */
+/*
+ * The padding is zeroed, or it would carry pieces of earlier tasks to this one's worker.  Nothing
+ * is read back from the block, which may be in memory that a kept worker can write to.
+ */
 static void
-fill_head(struct packed *packed, const weft_spec *spec)
+fill_head(struct packed *packed, const struct packed *header, const weft_spec *spec)
 {
-	char *start = (char *)packed, *end = (char *)packed_descriptors(packed);
+	char *end = (char *)(packed + 1), *input = (char *)packed + header->input_offset;
+	const struct amounts limits = limits_in(spec);
 
-	if (packed->flags & PACKED_LIMITS)
-		*(struct amounts *)(packed + 1) = limits_in(spec);
+	if (header->flags & (PACKED_LIMITS | PACKED_TURN))
+		end = mempcpy(end, &limits, sizeof(limits));
 	if (spec->descriptor_count > 0)
 		end = mempcpy(
-		    end, spec->descriptors, packed->descriptor_count * sizeof(weft_descriptor));
+		    end, spec->descriptors, spec->descriptor_count * sizeof(weft_descriptor));
 	end = put_strings(end, &spec->directory, spec->directory != NULL);
 	if (spec->grants != NULL)
 		end = put_grants(end, spec->grants);
-	end = put_strings(end, spec->argv, packed->argument_count);
-	end = put_strings(end, spec->environment, packed->variable_count);
-	memset(end, 0, (size_t)(start + packed->input_offset - end));
+	end = put_strings(end, spec->argv, header->argument_count);
+	end = put_strings(end, spec->environment, header->variable_count);
+	memset(end, 0, (size_t)(input - end));
+	if (spec->arg_size > 0)
+		memcpy(input - aligned(spec->arg_size), spec->arg, spec->arg_size);
+}
+
+static int
+plan(struct packed *header, const weft_spec *spec, size_t index)
+{
+	*header = (struct packed){ .index = index };
+	if (check_spec(spec) == -1 || lay_out(header, spec) == -1)
+		return -1;
+	header->fn = spec->fn;
+	header->arg = spec->arg;
+	header->tag = spec->tag;
+	header->timeout = clock_span(spec->timeout_ms);
+	if (spec->arg_size > 0) {
+		header->flags |= PACKED_ARG;
+		header->arg_size = spec->arg_size;
+	}
+	if (spec->directory != NULL)
+		header->flags |= PACKED_DIRECTORY;
+	if (spec->environment != NULL)
+		header->flags |= PACKED_ENVIRONMENT;
+	return 0;
+}
+
+/* size is that of the head or of the whole block. */
+static void
+fill(struct packed *packed, const struct packed *header, size_t size, const weft_spec *spec)
+{
+	*packed = *header;
+	fill_head(packed, header, spec);
+	if (size > header->input_offset)
+		memset(mempcpy((char *)packed + header->input_offset, spec->input.data,
+		           header->input_size),
+		    0, size - header->input_offset - header->input_size);
 }
 
 static struct packed *
 pack(struct buffer *buffer, const weft_spec *spec, size_t index, bool with_input)
 {
-	struct packed header = { .index = index }, *packed;
+	struct packed header, *packed;
 	size_t size;
 
-	if (check_spec(spec) == -1 || lay_out(&header, spec) == -1)
+	if (plan(&header, spec, index) == -1)
 		return NULL;
-	header.fn = spec->fn;
-	header.arg = spec->arg;
-	header.tag = spec->tag;
-	header.timeout = clock_span(spec->timeout_ms);
-	if (spec->directory != NULL)
-		header.flags |= PACKED_DIRECTORY;
-	if (spec->environment != NULL)
-		header.flags |= PACKED_ENVIRONMENT;
-
 	size = with_input ? header.size : header.input_offset;
 	if ((packed = buffer_reserve(buffer, size)) == NULL)
 		return NULL;
-	*packed = header;
-	fill_head(packed, spec);
-	if (size > packed->input_offset)
-		memset(mempcpy((char *)packed + packed->input_offset, spec->input.data,
-		           packed->input_size),
-		    0, size - packed->input_offset - packed->input_size);
+	fill(packed, &header, size, spec);
 	buffer_commit(buffer, size);
 	return packed;
+}
+
+int
+spec_pack_into(struct packed *room, size_t size, const weft_spec *spec, size_t index)
+{
+	struct packed header;
+
+	if (plan(&header, spec, index) == -1)
+		return -1;
+	if (header.size > size)
+		return fail(E2BIG);
+	fill(room, &header, header.size, spec);
+	return 0;
 }
 
 struct packed *
@@ -233,4 +285,12 @@ packed_input(const struct packed *packed)
 	if (packed->input_size == 0)
 		return no_bytes;
 	return (weft_bytes){ (const char *)packed + packed->input_offset, packed->input_size };
+}
+
+void *
+packed_arg(const struct packed *packed)
+{
+	if (!(packed->flags & PACKED_ARG))
+		return packed->arg;
+	return (char *)packed + packed->input_offset - aligned(packed->arg_size);
 }

@@ -3,10 +3,10 @@
  * pointers into the caller, bar fn and arg.  Blocks follow each other without losing alignment.
  *
  *	struct packed
- *	struct amounts, with PACKED_LIMITS
+ *	struct amounts, with PACKED_LIMITS; or struct turn, with PACKED_TURN
  *	weft_descriptor[descriptor_count]
  *	strings: the directory, the grants and an empty one, argc arguments, the environment
- *	padding, up to input_offset
+ *	padding, and with PACKED_ARG the copy of the arg, up to input_offset
  *	the input and a NUL, if there is any
  *	padding, up to size
  *
@@ -27,19 +27,35 @@ enum {
 	PACKED_LIMITS = 1 << 2,
 	PACKED_GRANTS = 1 << 3,
 	PACKED_DIRECT = 1 << 4,     /* a direct channel goes with it; see worker/direct.h */
-	PACKED_INPUT_FILE = 1 << 5, /* set by the scope */
+	PACKED_INPUT_FILE = 1 << 5, /* set by the scope, as is the last */
+	PACKED_ARG = 1 << 6,
+	PACKED_KEPT = 1 << 7, /* it is the task that a kept worker lives in */
+	PACKED_TURN = 1 << 8, /* it is a task for such a worker */
 };
+
+/* A task's place among those of its kept worker; see scope/kept.h. */
+struct turn {
+	uint64_t worker; /* the index of the task that the worker lives in */
+	uint64_t number;
+	int64_t begun_at; /* of a direct call that has been handed to the scope; otherwise 0 */
+};
+
+_Static_assert(sizeof(struct turn) == sizeof(struct amounts), "they take the same place");
 
 struct packed {
 	alignas(max_align_t) uint64_t index;
 	weft_fn *fn; /* NULL for a command */
-	void *arg;
+	union {
+		void *arg;
+		size_t arg_size; /* with PACKED_ARG */
+	};
 	void *tag;
 	int64_t timeout; /* 0 for the run's */
 	uint32_t size, input_offset, input_size;
 	uint32_t argument_count, variable_count;
-	uint16_t error; /* of its grants, which keeps it from starting */
-	uint8_t descriptor_count, flags;
+	uint16_t flags;
+	uint8_t error; /* of its grants, which keeps it from starting */
+	uint8_t descriptor_count;
 };
 
 /* Where packed_unpack finds the strings. */
@@ -57,12 +73,15 @@ extern const weft_bytes no_bytes;
  */
 struct packed *spec_pack(struct buffer *buffer, const weft_spec *spec, size_t index);
 struct packed *spec_pack_head(struct buffer *buffer, const weft_spec *spec, size_t index);
+/* The same for the whole block, into so much room.  E2BIG if it does not fit. */
+int spec_pack_into(struct packed *room, size_t size, const weft_spec *spec, size_t index);
 
 /* pointers must have room for packed_pointer_count of them. */
 struct packed_strings packed_unpack(const struct packed *packed, char **pointers);
-struct packed_strings packed_paths(
-    const struct packed *packed); /* only the directory and the grants */
+/* Only the directory and the grants. */
+struct packed_strings packed_paths(const struct packed *packed);
 weft_bytes packed_input(const struct packed *packed);
+void *packed_arg(const struct packed *packed);
 
 static inline bool
 packed_has_surroundings(const struct packed *packed)
@@ -95,7 +114,14 @@ static inline const weft_descriptor *
 packed_descriptors(const struct packed *packed)
 {
 	return (const weft_descriptor *)((const struct amounts *)(packed + 1) +
-	    (packed_limits(packed) != NULL));
+	    ((packed->flags & (PACKED_LIMITS | PACKED_TURN)) != 0));
+}
+
+/* NULL unless it is for a kept worker. */
+static inline struct turn *
+packed_turn(const struct packed *packed)
+{
+	return packed->flags & PACKED_TURN ? (struct turn *)(packed + 1) : NULL;
 }
 
 #endif

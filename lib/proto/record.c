@@ -20,8 +20,7 @@ is_valid(const struct record *record, size_t index)
 		return false;
 	if (record->type == RECORD_VALUE)
 		return record->number > 0;
-	return record->type == RECORD_OVERFLOW || record->type == RECORD_RETURN ||
-	    record->type == RECORD_LAST_RETURN;
+	return record->type > RECORD_VALUE && record->type <= RECORD_ALLOCATE;
 }
 
 enum parsed

@@ -11,6 +11,8 @@ enum record_type {
 	RECORD_OVERFLOW,           /* the value would break the quota */
 	RECORD_RETURN,             /* of number; the worker waits for another spec */
 	RECORD_LAST_RETURN,
+	RECORD_FILED_RETURN, /* of a kept worker's task, whose value ends in the value file */
+	RECORD_ALLOCATE,     /* the worker waits for pages of that file; see struct mailbox */
 };
 
 struct record {

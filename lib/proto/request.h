@@ -3,6 +3,9 @@
  * carried out in that order, so one about a task cannot overtake the task.  The scope always reads
  * them at once.
  *
+ * Each thread in weft_call has a line: two more such sockets, which it hands to the scope by the
+ * lifeline.  The scope answers a line with FRAME_READY, and later sends its tasks' frames there.
+ *
  * Descriptors go down a second socket as attachments, each just ahead of the request that announces
  * it.  They can wait there while the scope has no room for them, and hold up only their own tasks.
  */
@@ -10,6 +13,7 @@
 #define PROTO_REQUEST_H
 
 #include <stdalign.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -21,6 +25,7 @@ enum request_type {
 	                     */
 	REQUEST_UNREADABLE, /* the input will not come, because it is not in the caller's memory */
 	REQUEST_REFUSAL,    /* in place of a task that is not to start: the verdict follows */
+	REQUEST_SKIP_TURN, /* of a direct call that has ended without the scope: the turn follows */
 	REQUEST_ABANDON,
 	REQUEST_HOLD,
 	REQUEST_RELEASE,
@@ -31,7 +36,8 @@ enum request_type {
 
 /* What follows it is padded to its alignment. */
 struct request {
-	alignas(max_align_t) uint16_t type;
+	alignas(max_align_t) uint8_t type;
+	bool has_attachment;
 	uint16_t size;
 	uint32_t mark; /* of a new task; see shared_state.h */
 	uint64_t index;

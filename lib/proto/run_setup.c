@@ -52,8 +52,7 @@ static int
 send_all(int channel, const void *data, size_t size)
 {
 	for (ssize_t sent; size > 0; data = (const char *)data + sent, size -= (size_t)sent)
-		if ((sent = message_send(channel, data, size, NULL, 0)) ==
-		    -1)
+		if ((sent = message_send(channel, data, size, NULL, 0)) == -1)
 			return -1;
 	return 0;
 }

@@ -39,8 +39,8 @@ struct settings {
 	struct confinement sandbox;
 	bool is_contained;
 	bool has_private_tmp;
-	bool reports_starts;
-	bool has_tasks; /* from the start, so the first keeper need not wait for one */
+	bool reports_starts, takes_questions;
+	bool has_tasks;   /* from the start, so the first keeper need not wait for one */
 	bool never_waits; /* its tasks need each other, so none can wait for another's end */
 };
 

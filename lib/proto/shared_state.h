@@ -15,8 +15,9 @@
  * The caller gives each task that it sends a mark, which no other outstanding task has.  The scope
  * writes there before it lets any of the task's code run, so that a task whose mark is still clear
  * is certain never to have started, even if the scope has been killed.
+ * The even marks are the handle's, and the odd ones those of the lines.
  */
-enum { MOST_MARKS = 1 << 18 };
+enum { MOST_MARKS = 1 << 19 };
 enum { MARK_CLEAR, MARK_FOLLOWING /* with a reused worker */ }; /* or else the time of its start */
 
 struct shared_state {

@@ -410,31 +410,29 @@ static const struct sock_filter preamble[] = {
 static int
 read_program(int fd, struct sock_fprog *program)
 {
-	off_t size = lseek(fd, 0, SEEK_END);
-	size_t total = sizeof(preamble) + (size_t)size;
-	ssize_t got;
-	void *rest;
+	size_t most = BPF_MAXINSNS * sizeof(*program->filter);
+	ssize_t size;
 
-	if (size == -1 || (program->filter = malloc(total)) == NULL)
+	if ((program->filter = malloc(sizeof(preamble) + most)) == NULL ||
+	    (size = TEMP_FAILURE_RETRY(recv(fd,
+	         mempcpy(program->filter, preamble, sizeof(preamble)), most, MSG_DONTWAIT))) == -1)
 		return -1;
-	program->len = (unsigned short)(total / sizeof(*program->filter));
-	rest = mempcpy(program->filter, preamble, sizeof(preamble));
-	if ((got = pread(fd, rest, (size_t)size, 0)) == -1)
-		return -1;
-	return got == size ? 0 : fail(EIO);
+	program->len =
+	    (unsigned short)((sizeof(preamble) + (size_t)size) / sizeof(*program->filter));
+	return 0;
 }
 
-/* libseccomp hands out a program only through a descriptor. */
+/* libseccomp hands out a program only through a descriptor, and a file could be over the limit. */
 static int
 compile(struct rules *rules, struct sock_fprog *program)
 {
-	int fd = memfd_create("weft-filter", MFD_CLOEXEC), result;
+	int ends[2], result;
 
-	if (fd == -1)
+	if (fd_socket_pair(SOCK_STREAM, ends) == -1)
 		return -1;
-	note(rules, seccomp_export_bpf(rules->context, fd));
-	result = rules->error == 0 ? read_program(fd, program) : fail(rules->error);
-	fd_close(&fd);
+	note(rules, seccomp_export_bpf(rules->context, ends[1]));
+	result = rules->error == 0 ? read_program(ends[0], program) : fail(rules->error);
+	fd_close_all(ends, 2);
 	return result;
 }
 

@@ -31,7 +31,8 @@ attempt_fault(struct attempt *attempt, weft_cause cause, int code)
 static int
 send_frame(const struct attempt *attempt, unsigned type, weft_bytes body)
 {
-	return reply_add(&attempt->scope->reply, type, attempt->entry->scheduled.key.index, body);
+	return reply_add(
+	    &attempt->entry->client->reply, type, attempt->entry->scheduled.key.index, body);
 }
 
 static void
@@ -54,6 +55,13 @@ store(struct attempt *attempt, enum frame_type type, weft_bytes piece)
 	attempt->stored += piece.size;
 	if (piece.size > 0)
 		pass_on(attempt, type, piece);
+}
+
+void
+attempt_take_value(struct attempt *attempt, weft_bytes piece)
+{
+	attempt->value_size += piece.size;
+	store(attempt, FRAME_VALUE, piece);
 }
 
 void
@@ -89,12 +97,13 @@ attempt_take_records(struct attempt *attempt, weft_bytes *input)
 		        &attempt->parser, attempt->entry->scheduled.key.index, input, &piece);
 
 		if (parsed == PARSED_VALUE) {
-			attempt->value_size += piece.size;
-			store(attempt, FRAME_VALUE, piece);
+			attempt_take_value(attempt, piece);
 		} else if (parsed == PARSED_GARBAGE) {
 			attempt_fault(attempt, WEFT_CAUSE_SYSTEM, EPROTO);
 		} else if (parsed == PARSED_RECORD && record->type == RECORD_OVERFLOW) {
 			attempt_fault(attempt, WEFT_CAUSE_QUOTA, WEFT_OUTPUT_BYTES);
+		} else if (parsed == PARSED_RECORD && record->type == RECORD_ALLOCATE) {
+			return record;
 		} else if (parsed == PARSED_RECORD) {
 			evidence->returned = true;
 			evidence->result = record->number;
@@ -111,6 +120,7 @@ pass_on_file(struct attempt *attempt, int file)
 {
 	struct scope *scope = attempt->scope;
 	uint64_t room = scope->settings->quota[WEFT_OUTPUT_BYTES] - attempt->stored;
+	struct client *client = attempt->entry->client;
 	uint64_t start = attempt->value_size;
 	int64_t size = sealed_size(file);
 
@@ -119,8 +129,8 @@ pass_on_file(struct attempt *attempt, int file)
 	if ((uint64_t)size <= start)
 		return fail(EPROTO);
 	if ((uint64_t)size - 1 - start <= room)
-		return reply_add_file(&scope->reply, scope->shared,
-		    attempt->entry->scheduled.key.index, file, start, (uint64_t)size - 1);
+		return reply_add_file(&client->reply, attempt->entry->scheduled.key.index, file,
+		    start, (uint64_t)size - 1);
 	attempt_fault(attempt, WEFT_CAUSE_QUOTA, WEFT_OUTPUT_BYTES);
 	return 0;
 }

@@ -14,6 +14,7 @@ struct attempt {
 	int64_t started_at;
 	uint64_t stored;     /* bytes, against the quota */
 	uint64_t value_size; /* of those, the ones that came as records */
+	bool is_collecting;  /* its kept worker has returned, and the keeper has the value */
 	bool was_asked;      /* where it is stuck */
 };
 
@@ -21,9 +22,10 @@ void attempt_begin(struct attempt *attempt, struct scope *scope, struct entry *e
 /* Spoils the outcome, unless something else already has, and has the task killed. */
 void attempt_fault(struct attempt *attempt, weft_cause cause, int code);
 
+void attempt_take_value(struct attempt *attempt, weft_bytes piece);
 /* fd is the task's: 1 or 2. */
 void attempt_take_output(struct attempt *attempt, int fd, weft_bytes bytes);
-/* Takes from the front of input.  Returns the function's last record, if it got that far. */
+/* Takes from the front of input.  Returns the next record that is a return or RECORD_ALLOCATE. */
 const struct record *attempt_take_records(struct attempt *attempt, weft_bytes *input);
 /* For the reports that come between a start and its REPORT_DONE. */
 void attempt_take_report(struct attempt *attempt, const struct report *report, weft_bytes tail);

@@ -1,6 +1,6 @@
 /*
  * Runs in the scope, which must not wait for a keeper: a task can stop it.  So nothing here blocks.
- * Orders other than a start carry no data, and those that find the socket full are kept as bits.
+ * Orders other than a start that find the socket full are kept as bits.
  */
 #include "scope/control.h"
 
@@ -124,6 +124,7 @@ control_start(struct control *control, struct order *order, struct passed_fds pa
     const struct entry *entry)
 {
 	control->unsent = 0; /* those were for the last task */
+	control->input_file_size = order->input_file_size;
 	order->own_count = entry->packed->descriptor_count;
 	for (size_t i = 0; i < order->own_count; i++) {
 		order->as[order->count++] = packed_descriptors(entry->packed)[i].as;
@@ -139,7 +140,10 @@ control_flush(struct control *control)
 	for (enum order_type type = ORDER_PAUSE; type <= ORDER_KILL; type++) {
 		/* With EPIPE, its last reports are still to be read. */
 		if ((control->unsent >> type & 1) != 0 &&
-		    transmit(control, &(struct order){ .type = type }, NULL) == -1 &&
+		    transmit(control,
+		        &(struct order){
+		            .type = type, .input_file_size = control->input_file_size },
+		        NULL) == -1 &&
 		    errno != EPIPE && errno != ECONNRESET) {
 			if (errno != EAGAIN)
 				return -1;
@@ -167,8 +171,8 @@ control_receive(struct control *control, struct long_report *report, struct pass
 
 	/* A keeper that exits with an order unread causes ECONNRESET, ahead of its last reports. */
 	do
-		size = message_receive(
-		    control->socket.fd, report, sizeof(*report), passed, MSG_DONTWAIT);
+		size = message_receive(control->socket.fd, report,
+		    sizeof(struct report) + REPORT_TAIL_MAX, passed, MSG_DONTWAIT);
 	while (size == -1 && errno == ECONNRESET);
 	if (size == -1)
 		return -1;

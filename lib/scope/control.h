@@ -12,6 +12,7 @@ struct control {
 	gate *gate;                    /* NULL unless the run reuses workers */
 	char cgroup[CGROUP_NAME_SIZE]; /* which a keeper that is killed cannot remove */
 	char tmp[TMP_NAME_SIZE];       /* nor this */
+	uint64_t input_file_size;      /* for ORDER_INPUT */
 	unsigned unsent;               /* a bit for each order that waits for room in the socket */
 };
 

@@ -8,29 +8,16 @@
 #include <unistd.h>
 
 #include "proto/request.h"
+#include "scope/kept.h"
 
 enum { READ_SIZE = 128 << 10, READS_PER_ROUND = 8 };
-enum { DESCRIPTORS_TO_START = 14 }; /* for a new slot with all its pipes */
-
-static int
-listen_on(struct intake *intake, int socket)
-{
-	watch_close(&intake->requests);
-	intake->requests.fd = socket;
-	return watch_for(&intake->requests, EPOLLIN);
-}
 
 int
-intake_init(struct intake *intake, struct pool *pool, int channel, int attachments)
+intake_listen(struct client *client, int socket)
 {
-	struct scope *scope = pool->scope;
-
-	*intake = (struct intake){ .pool = pool, .attachments = { attachments, attachments } };
-	watch_init(&intake->requests, scope->epoll, WATCH_REQUESTS, NULL);
-	intake->bytes.is_nofork = true;
-	if (buffer_reserve(&intake->bytes, 2 * READ_SIZE) == NULL)
-		return -1;
-	return listen_on(intake, channel);
+	watch_close(&client->requests);
+	client->requests.fd = socket;
+	return watch_for(&client->requests, EPOLLIN);
 }
 
 /* ---- Specs ---- */
@@ -53,6 +40,7 @@ enqueue_if_whole(struct scope *scope, struct entry *entry)
 	/* The memory has held other tasks' bytes, and the input needs its NUL. */
 	if (entry->input_file == -1)
 		memset((char *)packed + entry->arrived, 0, packed->size - entry->arrived);
+	entry->is_whole = true;
 	scheduler_enqueue(&scope->scheduler, &entry->scheduled);
 }
 
@@ -66,26 +54,39 @@ take_more(struct scope *scope, struct entry *entry, const struct request *reques
 }
 
 static void
-take_task(struct intake *intake, const struct request *request)
+take_task(struct pool *pool, struct client *client, const struct request *request)
 {
 	const struct packed *packed = (const struct packed *)(request + 1);
-	bool has_attachment = packed->descriptor_count > 0 || (packed->flags & PACKED_DIRECT);
-	struct scope *scope = intake->pool->scope;
-	struct entry *entry = entry_new(scope, packed);
+	struct scope *scope = pool->scope;
+	struct entry *entry = entry_new(scope, client, packed);
+	const struct turn *turn = packed_turn(packed);
 
-	intake->attachments_due += has_attachment;
 	if (entry == NULL) {
-		scope_refuse(scope, (size_t)packed->index,
+		if (turn != NULL)
+			kept_skip_turn(scope, turn);
+		scope_refuse(scope, client, (size_t)packed->index,
 		    (struct verdict){ WEFT_NEVER_STARTED, WEFT_CAUSE_SYSTEM, ENOMEM });
 		return;
 	}
 	entry->mark = request->mark;
-	entry->attachments_due = has_attachment;
+	entry->attachments_due = request->has_attachment;
 	scheduler_add(&scope->scheduler, &entry->scheduled);
 	take_more(scope, entry, request);
+	if (packed->flags & PACKED_KEPT)
+		kept_open(scope, entry);
+	else if (turn != NULL)
+		kept_add(scope, entry);
 }
 
 /* ---- Requests ---- */
+
+static void
+abandon(struct scope *scope, struct entry *entry)
+{
+	scheduler_abandon(&scope->scheduler, &entry->scheduled);
+	if (entry->scheduled.phase == PHASE_FOLLOWING)
+		slot_recall(entry->slot);
+}
 
 static void
 obey_for_task(struct scope *scope, struct entry *entry, const struct request *request)
@@ -103,9 +104,7 @@ obey_for_task(struct scope *scope, struct entry *entry, const struct request *re
 		scope_drop(scope, entry, WEFT_CAUSE_SYSTEM, EFAULT);
 		break;
 	case REQUEST_ABANDON:
-		scheduler_abandon(&scope->scheduler, &entry->scheduled);
-		if (entry->scheduled.phase == PHASE_FOLLOWING)
-			slot_recall(entry->slot);
+		abandon(scope, entry);
 		break;
 	default:
 		entry->scheduled.is_held = request->type == REQUEST_HOLD;
@@ -113,30 +112,33 @@ obey_for_task(struct scope *scope, struct entry *entry, const struct request *re
 }
 
 static void
-obey(struct intake *intake, const struct request *request)
+obey(struct pool *pool, struct client *client, const struct request *request)
 {
-	struct scope *scope = intake->pool->scope;
+	struct scope *scope = pool->scope;
 	struct entry *entry;
 
-	intake->attachments_due += request->type == REQUEST_INPUT_FILE;
+	client->attachments_due += request->has_attachment;
 	if (request->type == REQUEST_TASK)
-		take_task(intake, request);
+		take_task(pool, client, request);
 	else if (request->type == REQUEST_REFUSAL)
-		scope_refuse(scope, (size_t)request->index, *(const struct verdict *)(request + 1));
+		scope_refuse(
+		    scope, client, (size_t)request->index, *(const struct verdict *)(request + 1));
+	else if (request->type == REQUEST_SKIP_TURN)
+		kept_skip_turn(scope, (const struct turn *)(request + 1));
 	else if (request->type == REQUEST_LIMIT)
-		pool_set_limit(intake->pool, *(const int *)(request + 1));
+		pool_set_limit(pool, *(const int *)(request + 1));
 	else if (request->type == REQUEST_DRAIN)
 		scope->is_draining = true;
 	else if (request->type == REQUEST_DROP_QUEUED)
-		pool_drop_queued(intake->pool);
+		pool_drop_queued(pool);
 	else if ((entry = find(scope, request->index)) != NULL)
 		obey_for_task(scope, entry, request);
 }
 
 static void
-obey_whole_requests(struct intake *intake)
+obey_whole_requests(struct pool *pool, struct client *client)
 {
-	struct buffer *bytes = &intake->bytes;
+	struct buffer *bytes = &client->bytes;
 
 	while (buffer_size(bytes) >= sizeof(struct request)) {
 		const struct request *request = (const struct request *)buffer_data(bytes);
@@ -144,65 +146,67 @@ obey_whole_requests(struct intake *intake)
 
 		if (buffer_size(bytes) < span)
 			return;
-		obey(intake, request);
+		obey(pool, client, request);
 		buffer_consume(bytes, span);
 	}
 }
 
+/* Unless the caller has said that it is closing, the end of its own channel means that it has died.
+ */
+static void
+on_hang_up(struct scope *scope, struct client *client)
+{
+	struct entry *entry;
+
+	watch_close(&client->requests);
+	if (!client->is_line)
+		scope->is_ending |= !atomic_load(&scope->shared->closing);
+	else
+		TAILQ_FOREACH(entry, &client->entries, client_link)
+			abandon(scope, entry);
+}
+
 /* A read ends at a link of the chain.  Returns whether there may be more to read. */
 static bool
-read_requests(struct intake *intake)
+read_requests(struct pool *pool, struct client *client)
 {
-	struct scope *scope = intake->pool->scope;
-	void *room = buffer_reserve(&intake->bytes, READ_SIZE);
+	struct scope *scope = pool->scope;
+	void *room = buffer_reserve(&client->bytes, READ_SIZE);
 	struct passed_fds passed;
 	ssize_t size = room != NULL ?
-	    message_receive(intake->requests.fd, room, READ_SIZE, &passed, MSG_DONTWAIT) :
+	    message_receive(client->requests.fd, room, READ_SIZE, &passed, MSG_DONTWAIT) :
 	    0;
 
 	if (size == -1 && errno == EAGAIN)
 		return false;
 	if (size <= 0 || passed.is_short ||
-	    (passed.count > 0 && listen_on(intake, passed.fds[0]) == -1)) {
-		watch_close(&intake->requests);
-		/* Unless the caller has said that it is closing, it has died or called exec. */
-		scope->is_ending |= !atomic_load(&scope->shared->closing);
+	    (passed.count > 0 && intake_listen(client, passed.fds[0]) == -1)) {
+		on_hang_up(scope, client);
 		return false;
 	}
-	buffer_commit(&intake->bytes, (size_t)size - passed.count);
-	obey_whole_requests(intake);
+	buffer_commit(&client->bytes, (size_t)size - passed.count);
+	obey_whole_requests(pool, client);
 	return size == READ_SIZE || passed.count > 0;
 }
 
 void
-intake_read(struct intake *intake)
+intake_read(struct pool *pool, struct client *client)
 {
-	for (int i = 0; i < READS_PER_ROUND && read_requests(intake); i++)
+	for (int i = 0; i < READS_PER_ROUND && read_requests(pool, client); i++)
 		continue;
 }
 
 /* ---- Attachments ---- */
 
-static size_t
-count_free_descriptors(const struct scope *scope, size_t most)
-{
-	struct passed_fds spare = { 0 };
-	size_t count;
-	int fd;
-
-	while (spare.count < most && (fd = fd_copy(scope->epoll)) != -1)
-		passed_fds_add(&spare, fd);
-	count = spare.count;
-	passed_fds_close(&spare);
-	return count;
-}
-
-/* Some task or keeper must be there to end. */
+/* Room can come only from the end of a keeper, or from the start of an earlier task. */
 static bool
-can_wait_for_room(const struct pool *pool)
+can_wait_for_room(const struct pool *pool, size_t index)
 {
+	const struct scheduled *first = TAILQ_FIRST(&pool->scope->scheduler.queued.list);
+
 	return !pool->scope->settings->never_waits &&
-	    (pool_keepers(pool) > 0 || pool->scope->scheduler.queued.count > 0);
+	    (pool_keepers(pool) > kept_count(pool->scope) ||
+	        (first != NULL && first->key.index < index));
 }
 
 static void
@@ -215,8 +219,10 @@ give(struct scope *scope, struct entry *entry, uint32_t announced_by, struct pas
 		packed->flags |= PACKED_INPUT_FILE;
 	} else {
 		memcpy(entry->fds, passed->fds, packed->descriptor_count * sizeof(int));
-		if (packed->flags & PACKED_DIRECT)
+		if (passed->count > packed->descriptor_count) {
 			entry->direct = passed->fds[packed->descriptor_count];
+			packed->flags |= PACKED_DIRECT;
+		}
 	}
 	passed->count = 0;
 	entry->attachments_due--;
@@ -229,55 +235,60 @@ give(struct scope *scope, struct entry *entry, uint32_t announced_by, struct pas
  * file. Returns whether it is to be taken out.
  */
 static bool
-take_peeked(struct intake *intake, const struct attachment *attachment, struct passed_fds *passed)
+take_peeked(struct pool *pool, struct client *client, const struct attachment *attachment,
+    struct passed_fds *passed)
 {
-	struct scope *scope = intake->pool->scope;
+	struct scope *scope = pool->scope;
 	struct entry *entry = find(scope, attachment->index);
-	size_t room = passed->is_short ? 0 : count_free_descriptors(scope, DESCRIPTORS_TO_START);
+	size_t room = passed->is_short ? 0 : scope_free_descriptors(scope, DESCRIPTORS_TO_START);
 
 	if (entry != NULL && room < DESCRIPTORS_TO_START) {
 		scope->needs_room = true;
-		if (can_wait_for_room(intake->pool))
+		if (can_wait_for_room(pool, (size_t)attachment->index)) {
+			scope->scheduler.barrier =
+			    MIN(scope->scheduler.barrier, (size_t)attachment->index);
 			return false;
+		}
 	}
 	if (entry != NULL && room == 0)
 		scope_drop(scope, entry, WEFT_CAUSE_SYSTEM, EMFILE);
 	else if (entry != NULL)
 		give(scope, entry, attachment->announced_by, passed);
-	intake->attachments_due--;
-	atomic_fetch_add(&scope->shared->descriptors_taken, (size_t)attachment->count);
+	client->attachments_due--;
+	if (!client->is_line)
+		atomic_fetch_add(&scope->shared->descriptors_taken, (size_t)attachment->count);
 	return true;
 }
 
 /* Returns whether it has taken one. */
 static bool
-read_attachment(struct intake *intake)
+read_attachment(struct pool *pool, struct client *client)
 {
-	int socket = intake->attachments.last;
+	int socket = client->attachments.last;
 	struct attachment attachment;
 	struct passed_fds passed;
 	ssize_t size = message_receive(
 	    socket, &attachment, sizeof(attachment), &passed, MSG_DONTWAIT | MSG_PEEK);
 	bool is_link = size == 1 && passed.count == 1;
 
-	if (size == sizeof(attachment) && !take_peeked(intake, &attachment, &passed)) {
+	if (size == sizeof(attachment) && !take_peeked(pool, client, &attachment, &passed)) {
 		passed_fds_close(&passed);
 		return false;
 	}
 	if ((size != sizeof(attachment) && !is_link) ||
 	    TEMP_FAILURE_RETRY(recv(socket, &attachment, (size_t)size, MSG_DONTWAIT)) == -1)
-		intake->pool->scope->is_ending = true;
+		pool->scope->is_ending = true;
 	if (is_link)
-		chain_move(&intake->attachments, passed.fds[0]);
+		chain_move(&client->attachments, passed.fds[0]);
 	else
 		passed_fds_close(&passed);
 	return true;
 }
 
 void
-intake_attach(struct intake *intake)
+intake_attach(struct pool *pool, struct client *client)
 {
-	while (intake->attachments_due > 0 && intake->requests.fd != -1 &&
-	    !intake->pool->scope->is_ending && read_attachment(intake))
+	while (client->attachments_due > 0 && client->requests.fd != -1 &&
+	    !pool->scope->is_ending && read_attachment(pool, client))
 		continue;
 }

@@ -2,23 +2,14 @@
 #ifndef SCOPE_INTAKE_H
 #define SCOPE_INTAKE_H
 
-#include "base/chain.h"
 #include "scope/pool.h"
 
-struct intake {
-	struct pool *pool;
-	struct watch requests; /* closed once the caller has hung up */
-	struct chain attachments;
-	size_t attachments_due; /* announced, and not yet taken */
-	struct buffer bytes; /* the start of a request */
-};
-
-/* Takes over both sockets. */
-int intake_init(struct intake *intake, struct pool *pool, int channel, int attachments);
+/* Takes over the socket. */
+int intake_listen(struct client *client, int socket);
 /* Carries out the requests that have come. */
-void intake_read(struct intake *intake);
+void intake_read(struct pool *pool, struct client *client);
 /* Takes the attachments that there is room for.  Call it whenever descriptors may have come free.
  */
-void intake_attach(struct intake *intake);
+void intake_attach(struct pool *pool, struct client *client);
 
 #endif

@@ -25,8 +25,10 @@
 #include "base/tree.h"
 #include "proto/hello.h"
 #include "sandbox/contain.h"
+#include "scope/clients.h"
 #include "scope/detach.h"
 #include "scope/intake.h"
+#include "scope/kept.h"
 #include "scope/pool.h"
 #include "scope/reuse.h"
 #include "scope/throttle.h"
@@ -37,7 +39,6 @@ enum { STARTS_PER_ROUND = 8, EVENTS_PER_ROUND = 64 };
 
 struct loop {
 	struct scope scope;
-	struct intake intake;
 	struct pool pool;
 	struct throttle throttle;
 	struct watch lifeline, caller, signals, cancel;
@@ -117,16 +118,17 @@ set_up(struct loop *loop, int channel, int caller, struct passed_fds *hello)
 	struct scope *scope = &loop->scope;
 	int cancel = scope->image->signal_fd, attachments[2];
 
+	TAILQ_INIT(&scope->clients);
 	scheduler_init(&scope->scheduler, scope->settings);
 	if (scope->settings->sandbox.is_on)
 		scope_expect_limits(scope);
 	if (pool_init(&loop->pool, scope) == -1 ||
 	    (scope->epoll = epoll_create1(EPOLL_CLOEXEC)) == -1 ||
 	    fd_socket_pair(SOCK_STREAM, attachments) == -1 ||
-	    intake_init(&loop->intake, &loop->pool, channel, attachments[0]) == -1 ||
-	    reply_init(&scope->reply, scope->epoll, channel, attachments[0]) == -1 ||
+	    clients_add(scope, channel, attachments[0]) == NULL ||
 	    (scope->scratch = nofork_alloc(&scope->heap, FRAME_MAX)) == NULL ||
-	    (scope->report = nofork_alloc(&scope->heap, sizeof(*scope->report))) == NULL)
+	    (scope->report = nofork_alloc(&scope->heap, sizeof(struct report) + REPORT_TAIL_MAX)) ==
+	        NULL)
 		return -1;
 	if (listen_to(scope, &loop->caller, WATCH_CALLER, caller) == -1 ||
 	    listen_to(scope, &loop->signals, WATCH_SIGNALS, process_signal_fd()) == -1 ||
@@ -145,10 +147,14 @@ set_up(struct loop *loop, int channel, int caller, struct passed_fds *hello)
 static void
 on_lifeline(struct scope *scope)
 {
+	struct passed_fds passed;
 	char rings[64];
-	ssize_t size = recv(scope->lifeline, rings, sizeof(rings), MSG_DONTWAIT);
+	ssize_t size =
+	    message_receive(scope->lifeline, rings, sizeof(rings), &passed, MSG_DONTWAIT);
 
-	scope->is_ending |= size == 0 || (size == -1 && errno != EAGAIN && errno != EINTR);
+	scope->is_ending |= size == 0 || (size == -1 && errno != EAGAIN);
+	if (passed.count > 0)
+		clients_add_line(scope, &passed);
 }
 
 static void
@@ -163,7 +169,7 @@ dispatch(struct loop *loop, struct watch *watch)
 {
 	switch (watch->role) {
 	case WATCH_REQUESTS:
-		intake_read(&loop->intake);
+		intake_read(&loop->pool, watch->owner);
 		break;
 	case WATCH_REPLIES: /* every round ends by sending them */
 		break;
@@ -181,7 +187,7 @@ dispatch(struct loop *loop, struct watch *watch)
 		on_cancel(loop);
 		break;
 	default:
-		if (watch->role < WATCH_RECORDS ||
+		if (watch->role < WATCH_RECORDS || slot_is_between_tasks(watch->owner) ||
 		    !throttle_holds(&loop->throttle, &loop->scope, watch))
 			slot_on_ready(watch->owner, watch);
 	}
@@ -264,12 +270,12 @@ follow_schedule(struct loop *loop)
 		} else if (action == ACTION_DROP) {
 			scope_drop(scope, (struct entry *)item, item->stop_cause, 0);
 		} else if (action != ACTION_NONE) {
-			slot_stop(((struct entry *)item)->slot,
+			slot_stop((struct entry *)item,
 			    action == ACTION_KILL ? ORDER_KILL : ORDER_TERMINATE);
 		}
 	} while (action != ACTION_NONE);
 	/* A task that has started or was dropped may have made room for an attachment. */
-	if (starts == STARTS_PER_ROUND || (has_acted && loop->intake.attachments_due > 0))
+	if (starts == STARTS_PER_ROUND || (has_acted && clients_have_attachments_due(scope)))
 		wake_by(loop, 0);
 }
 
@@ -277,10 +283,11 @@ static bool
 is_finished(const struct loop *loop)
 {
 	const struct scope *scope = &loop->scope;
+	const struct client *handle = TAILQ_FIRST(&scope->clients);
 
 	return scope->scheduler.running.count == 0 &&
-	    (loop->intake.requests.fd == -1 ||
-	        (scope_has_started_all(scope) && buffer_size(&scope->reply.frames) == 0));
+	    (handle->requests.fd == -1 ||
+	        (scope_has_started_all(scope) && buffer_size(&handle->reply.frames) == 0));
 }
 
 static void
@@ -290,18 +297,20 @@ act(struct loop *loop)
 	struct slots *slots = &loop->pool.slots;
 
 	wake_by(loop, throttle_excuse(&loop->throttle, scope, slots));
-	intake_attach(&loop->intake);
+	clients_attach(&loop->pool);
 	heed_caller(loop);
 	follow_schedule(loop);
+	kept_advance(scope);
 	reuse_feed(scope, slots);
 	wake_by(loop, reuse_rebalance(scope, slots));
 	atomic_store(&scope->shared->stopped, (int)scope->scheduler.stop_cause);
-	atomic_store(&scope->shared->running, scope->scheduler.running.count);
-	scope->is_ending |= reply_send(&scope->reply, scope->now) == -1;
+	atomic_store(&scope->shared->running, scope->scheduler.running.count - kept_count(scope));
+	clients_reply(scope);
 	wake_by(loop, pool_shrink(&loop->pool));
-	wake_by(loop, throttle_release(&loop->throttle, scope, slots));
+	wake_by(loop, throttle_release(&loop->throttle, slots));
 	wake_by(loop, backoff_wake_time(&scope->backoff, &scope->scheduler));
-	wake_by(loop, scheduler_wake_time(&scope->scheduler));
+	wake_by(
+	    loop, scope->scheduler.dropped.count > 0 ? 0 : scheduler_wake_time(&scope->scheduler));
 	scope->is_ending |= is_finished(loop);
 }
 
@@ -315,8 +324,7 @@ scope_main(struct image *image, const struct run_setup *setup, int channel, int 
 	    set_up(&loop, channel, caller, &hello) == -1)
 		hello_fail(channel);
 	hello_send(channel, &hello);
-	/* This overlaps with the caller's sending.  A failure will come again with the first task.
-	 */
+	/* This overlaps with the caller's sending.  A failure comes again with the first task. */
 	if (image->settings.has_tasks)
 		slot_new(&loop.scope, &loop.pool.slots, NULL);
 	while (!loop.scope.is_ending) {
@@ -326,7 +334,7 @@ scope_main(struct image *image, const struct run_setup *setup, int channel, int 
 		if (!loop.scope.is_ending)
 			act(&loop);
 	}
-	reply_send(&loop.scope.reply, loop.scope.now);
+	clients_reply(&loop.scope);
 	pool_end(&loop.pool, loop.signals.fd);
 	_exit(0);
 }

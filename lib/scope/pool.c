@@ -99,7 +99,7 @@ pool_set_limit(struct pool *pool, int limit)
 
 	scope->image->settings.limit = limit;
 	scheduler_heed_limit(&scope->scheduler);
-	if (scope->scheduler.running.count > (size_t)limit)
+	if (scope->scheduler.slots_used > (size_t)limit)
 		recall_followers(pool);
 }
 

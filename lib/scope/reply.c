@@ -5,16 +5,14 @@
 #include <sys/epoll.h>
 #include <sys/param.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/error.h"
 #include "base/fd.h"
 #include "base/message.h"
 
 enum { BACKLOG = 256 << 10 };
 /* Descriptors that wait in a socket count against a limit that all the user's programs share. */
-enum { MOST_FILES_WAITING = 64 };
+enum { MANY_FILES = 16 };
 
 int
 reply_init(struct reply *reply, int epoll, int channel, int attachments)
@@ -24,6 +22,15 @@ reply_init(struct reply *reply, int epoll, int channel, int attachments)
 	if (buffer_reserve(&reply->frames, BACKLOG) == NULL)
 		return -1;
 	return reply->socket.fd = fd_copy(channel);
+}
+
+/* Closing is not enough: a keeper that was forked a moment ago may still hold a copy. */
+void
+reply_free(struct reply *reply)
+{
+	shutdown(reply->socket.fd, SHUT_RDWR);
+	watch_close(&reply->socket);
+	buffer_free(&reply->frames);
 }
 
 /* Returns where the body belongs.  The frame is queued only by end_frame. */
@@ -58,34 +65,39 @@ reply_add(struct reply *reply, unsigned type, size_t index, weft_bytes body)
 static int
 copy_file(struct reply *reply, size_t index, int file, uint64_t start, uint64_t end)
 {
-	for (ssize_t got; start < end; start += (size_t)got) {
-		size_t size = (size_t)MIN(end - start, FRAME_MAX);
-		char *room = begin_frame(reply, FRAME_VALUE, index, size);
+	for (size_t size; start < end; start += size) {
+		char *room = begin_frame(
+		    reply, FRAME_VALUE, index, size = (size_t)MIN(end - start, FRAME_MAX));
 
-		if (room == NULL || (got = pread(file, room, size, (off_t)start)) == -1)
+		if (room == NULL || fd_read_at(file, room, size, start) == -1)
 			return -1;
-		if ((size_t)got != size)
-			return fail(EPROTO);
 		end_frame(reply, size);
 	}
 	return 0;
 }
 
-/* The room for the frame comes first: a file without one would be taken for another task's. */
+/*
+ * The room for the frame comes first: a file without one would be taken for another task's.  The
+ * copy holds up the scope, but is needed only if hundreds of files are waiting.
+ */
 int
-reply_add_file(struct reply *reply, const struct shared_state *shared, size_t index, int file,
-    uint64_t start, uint64_t end)
+reply_add_file(struct reply *reply, size_t index, int file, uint64_t start, uint64_t end)
 {
 	const struct passed_fds passed = { .count = 1, .fds = { file } };
 
 	if (begin_frame(reply, FRAME_VALUE_FILE, index, 0) == NULL)
 		return -1;
-	if (reply->files_sent - atomic_load(&shared->values_taken) >= MOST_FILES_WAITING ||
-	    message_send(reply->attachments, "", 1, &passed, MSG_DONTWAIT) == -1)
+	if (message_send(reply->attachments, "", 1, &passed, MSG_DONTWAIT) == -1)
 		return copy_file(reply, index, file, start, end);
 	end_frame(reply, 0);
 	reply->files_sent++;
 	return 0;
+}
+
+bool
+reply_has_many_files(const struct reply *reply, const struct shared_state *shared)
+{
+	return reply->files_sent - atomic_load(&shared->values_taken) >= MANY_FILES;
 }
 
 int
@@ -96,8 +108,10 @@ reply_send(struct reply *reply, int64_t now)
 
 	if (buffer_size(frames) < (reply->has_news ? 1 : FRAME_MAX))
 		return 0;
-	sent = message_send(reply->socket.fd, buffer_data(frames), buffer_size(frames), NULL, MSG_DONTWAIT);
-	if (sent == -1 && errno == EPIPE) /* the next read says whether the caller is closing or gone */
+	sent = message_send(
+	    reply->socket.fd, buffer_data(frames), buffer_size(frames), NULL, MSG_DONTWAIT);
+	if (sent == -1 &&
+	    errno == EPIPE) /* the next read says whether the caller is closing or gone */
 		sent = (ssize_t)buffer_size(frames);
 	if (sent == -1 && errno != EAGAIN)
 		return -1;

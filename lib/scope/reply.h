@@ -16,12 +16,14 @@ struct reply {
 	int64_t sent_at; /* when the caller last took something */
 };
 
-/* Makes its own copy of the channel, and borrows the other socket. */
+/* Makes its own copy of the channel, and borrows the other socket.  Free it even if this fails. */
 int reply_init(struct reply *reply, int epoll, int channel, int attachments);
+void reply_free(struct reply *reply);
 int reply_add(struct reply *reply, unsigned type, size_t index, weft_bytes body);
 /* Passes on the part of a value that lies between two offsets of a sealed file. */
-int reply_add_file(struct reply *reply, const struct shared_state *shared, size_t index, int file,
-    uint64_t start, uint64_t end);
+int reply_add_file(struct reply *reply, size_t index, int file, uint64_t start, uint64_t end);
+/* For the handle's own channel: whether new tasks should send their values without a file. */
+bool reply_has_many_files(const struct reply *reply, const struct shared_state *shared);
 /* Sends what is worth sending and the channel has room for. */
 int reply_send(struct reply *reply, int64_t now);
 

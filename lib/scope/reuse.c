@@ -51,7 +51,7 @@ reuse_feed(struct scope *scope, struct slots *slots)
 	size_t share = MIN(howmany(work, scheduler->ceiling), MOST_AHEAD);
 	struct slot *slot;
 
-	if (scope->settings->reuse <= 1 || scheduler->running.count < scheduler->ceiling)
+	if (scope->settings->reuse <= 1 || scheduler->slots_used < scheduler->ceiling)
 		return;
 	TAILQ_FOREACH(slot, &slots->all, link) {
 		if (scheduler->queued.count == 0)
@@ -70,7 +70,7 @@ reuse_rebalance(struct scope *scope, struct slots *slots)
 	struct slot *slot;
 
 	if (scheduler->following.count == 0 || scheduler->queued.count > 0 || scheduler->paused ||
-	    scheduler->running.count >= scheduler->ceiling)
+	    scheduler->slots_used >= scheduler->ceiling)
 		return NEVER;
 	TAILQ_FOREACH(slot, &slots->all, link) {
 		int64_t slow_at = slot->attempt.started_at + SLOW_TASK;

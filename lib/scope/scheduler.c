@@ -19,7 +19,9 @@ roster_init(struct roster *roster)
 void
 scheduler_init(struct scheduler *scheduler, const struct settings *settings)
 {
-	*scheduler = (struct scheduler){ .settings = settings, .ceiling = (size_t)settings->limit };
+	*scheduler = (struct scheduler){
+		.settings = settings, .ceiling = (size_t)settings->limit, .barrier = SIZE_MAX
+	};
 	roster_init(&scheduler->arriving);
 	roster_init(&scheduler->queued);
 	roster_init(&scheduler->dropped);
@@ -71,6 +73,7 @@ leave(struct scheduler *scheduler, struct scheduled *item)
 
 	TAILQ_REMOVE(&roster->list, item, link);
 	roster->count--;
+	scheduler->slots_used -= item->phase >= PHASE_RUNNING && !item->shares_slot;
 	set_alarm(scheduler, item, NEVER);
 	if (item->suspect)
 		scheduler->suspects--;
@@ -85,6 +88,7 @@ join(struct scheduler *scheduler, struct scheduled *item, enum phase phase, stru
 
 	item->phase = phase;
 	roster->count++;
+	scheduler->slots_used += phase >= PHASE_RUNNING && !item->shares_slot;
 	if (next != NULL)
 		TAILQ_INSERT_BEFORE(next, item, link);
 	else
@@ -115,7 +119,7 @@ scheduler_enqueue(struct scheduler *scheduler, struct scheduled *item)
 	struct scheduled *earlier = TAILQ_LAST(&scheduler->queued.list, scheduled_list),
 	                 *next = NULL;
 
-	if (item->phase != PHASE_ARRIVING)
+	if (item->phase != PHASE_ARRIVING || item->shares_slot)
 		return;
 	for (; earlier != NULL && earlier->key.index > item->key.index;
 	     earlier = TAILQ_PREV(earlier, scheduled_list, link))
@@ -146,7 +150,7 @@ void
 scheduler_starve(struct scheduler *scheduler, struct scheduled *item)
 {
 	scheduler_requeue(scheduler, item);
-	scheduler->ceiling = MAX(scheduler->running.count, 1);
+	scheduler->ceiling = MAX(scheduler->slots_used, 1);
 }
 
 void
@@ -219,6 +223,7 @@ scheduler_abandon(struct scheduler *scheduler, struct scheduled *item)
 	stop_one(scheduler, item, WEFT_CAUSE_CANCELLED);
 }
 
+/* A task that is in a slot can still come back to the queue, if its worker cannot be forked. */
 void
 scheduler_drop_queued(struct scheduler *scheduler)
 {
@@ -320,6 +325,7 @@ scheduler_resume(struct scheduler *scheduler, int64_t now)
 	struct scheduled *item;
 
 	scheduler->paused = false;
+	scheduler->resumed_at = now;
 	TAILQ_FOREACH(item, &scheduler->running.list, link)
 		if (is_on_task_time(item))
 			set_alarm(scheduler, item, clock_add(item->alarm_at, pause));
@@ -328,9 +334,12 @@ scheduler_resume(struct scheduler *scheduler, int64_t now)
 struct scheduled *
 scheduler_peek(const struct scheduler *scheduler)
 {
-	if (scheduler->paused || scheduler->suspects > 0)
+	struct scheduled *first = TAILQ_FIRST(&scheduler->queued.list);
+
+	if (scheduler->paused || scheduler->suspects > 0 ||
+	    (first != NULL && first->key.index > scheduler->barrier))
 		return NULL;
-	return TAILQ_FIRST(&scheduler->queued.list);
+	return first;
 }
 
 void
@@ -394,7 +403,7 @@ scheduler_next(struct scheduler *scheduler, int64_t now, bool may_start, struct 
 
 	if ((*item = TAILQ_FIRST(&scheduler->dropped.list)) != NULL)
 		return ACTION_DROP;
-	if (!may_start || scheduler->running.count >= scheduler->ceiling ||
+	if (!may_start || scheduler->slots_used >= scheduler->ceiling ||
 	    (*item = scheduler_peek(scheduler)) == NULL)
 		return ACTION_NONE;
 	scheduler_promote(scheduler, *item, now);

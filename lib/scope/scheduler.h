@@ -27,6 +27,7 @@ struct scheduled {
 	TAILQ_ENTRY(scheduled) link, alarm_link;
 	int64_t timeout; /* 0 for the run's */
 	int64_t alarm_at;
+	bool shares_slot; /* with the kept worker that it is for, so it never joins the queue */
 	enum phase phase;
 	weft_cause stop_cause; /* 0 until the run wants it stopped */
 	bool abandoned;        /* so it is dropped if it ever comes back to the queue */
@@ -48,17 +49,20 @@ struct scheduler {
 	struct table by_index;
 	struct scheduled_list alarms; /* soonest first */
 	size_t ceiling; /* the limit, or less while the system is short of something */
-	size_t suspects;
+	size_t slots_used, suspects;
+	size_t
+	    barrier; /* the index of a task that waits for room for its descriptors, or SIZE_MAX */
 	weft_cause stop_cause;
 	bool hurried, paused;
-	int64_t paused_at;
+	int64_t paused_at, resumed_at;
 };
 
 enum action { ACTION_NONE, ACTION_START, ACTION_DROP, ACTION_TERMINATE, ACTION_KILL };
 
 void scheduler_init(struct scheduler *scheduler, const struct settings *settings);
 
-/* The caller fills in index and timeout.  The item is in use until scheduler_finish. */
+/* The caller fills in index, timeout and shares_slot.  The item is in use until scheduler_finish.
+ */
 void scheduler_add(struct scheduler *scheduler, struct scheduled *item);
 /* All of it has arrived, so it joins the queue, unless it has been stopped meanwhile. */
 void scheduler_enqueue(struct scheduler *scheduler, struct scheduled *item);
@@ -89,7 +93,7 @@ void scheduler_extend(struct scheduler *scheduler, struct scheduled *item, int64
 /* The next in the queue, if it could be fed ahead to a busy worker now. */
 struct scheduled *scheduler_peek(const struct scheduler *scheduler);
 void scheduler_follow(struct scheduler *scheduler, struct scheduled *item);
-/* Its worker has finished the task before it. */
+/* Its worker has finished the task before it, and began this one at that time. */
 void scheduler_promote(struct scheduler *scheduler, struct scheduled *item, int64_t now);
 
 /* After the settings' limit has changed. */

@@ -16,20 +16,24 @@ entry_size(const struct packed *packed)
 }
 
 struct entry *
-entry_new(struct scope *scope, const struct packed *packed)
+entry_new(struct scope *scope, struct client *client, const struct packed *packed)
 {
 	struct entry *entry = nofork_alloc(&scope->heap, entry_size(packed));
 
 	if (entry == NULL)
 		return NULL;
 	*entry = (struct entry){
-		.scheduled = { .key.index = (size_t)packed->index, .timeout = packed->timeout },
+		.scheduled = { .key.index = (size_t)packed->index,
+		    .timeout = packed->timeout,
+		    .shares_slot = (packed->flags & PACKED_TURN) != 0 },
+		.client = client,
 		.packed = (struct packed *)((char *)entry + PACKED_OFFSET),
 		.fds = (int *)((char *)entry + PACKED_OFFSET + packed->size),
 		.direct = -1,
 		.input_file = -1,
 	};
 	*entry->packed = *packed;
+	TAILQ_INSERT_TAIL(&client->entries, entry, client_link);
 	memset(entry->fds, -1, packed->descriptor_count * sizeof(int));
 	return entry;
 }
@@ -38,9 +42,26 @@ void
 entry_free(struct scope *scope, struct entry *entry)
 {
 	fd_close_all(entry->fds, entry->packed->descriptor_count);
+	TAILQ_REMOVE(&entry->client->entries, entry, client_link);
+	if (entry->waits_for != NULL)
+		TAILQ_REMOVE(&entry->waits_for->waiting, entry, slot_link);
 	fd_close(&entry->direct);
 	fd_close(&entry->input_file);
 	nofork_free(&scope->heap, entry, entry_size(entry->packed));
+}
+
+size_t
+scope_free_descriptors(const struct scope *scope, size_t most)
+{
+	struct passed_fds spare = { 0 };
+	size_t count;
+	int fd;
+
+	while (spare.count < most && (fd = fd_copy(scope->epoll)) != -1)
+		passed_fds_add(&spare, fd);
+	count = spare.count;
+	passed_fds_close(&spare);
+	return count;
 }
 
 bool
@@ -48,7 +69,7 @@ scope_has_started_all(const struct scope *scope)
 {
 	const struct scheduler *scheduler = &scope->scheduler;
 
-	return scope->is_draining &&
+	return scope->is_draining && TAILQ_NEXT(TAILQ_FIRST(&scope->clients), link) == NULL &&
 	    scheduler->arriving.count + scheduler->queued.count + scheduler->following.count == 0;
 }
 
@@ -62,20 +83,28 @@ scope_expect_limits(struct scope *scope)
 
 /* A scope that cannot deliver an outcome ends, and the caller accounts for the rest. */
 static void
-send_conclusion(struct scope *scope, size_t index, const struct conclusion *conclusion)
+send_conclusion(
+    struct scope *scope, struct client *client, size_t index, const struct conclusion *conclusion)
 {
 	const weft_bytes body = { conclusion, sizeof(*conclusion) };
 
-	atomic_fetch_add(&scope->shared->finished, 1);
-	scope->is_ending |= reply_add(&scope->reply, FRAME_OUTCOME, index, body) == -1;
+	if (!client->is_line)
+		atomic_fetch_add(&scope->shared->finished, 1);
+	scope->is_ending |= reply_add(&client->reply, FRAME_OUTCOME, index, body) == -1;
 }
 
 void
 scope_finish(struct scope *scope, struct entry *entry, const struct conclusion *conclusion)
 {
+	struct kept *kept = &entry->client->kept;
+
 	if (conclusion->verdict.kind != WEFT_NEVER_STARTED)
 		backoff_end(&scope->backoff);
-	send_conclusion(scope, entry->scheduled.key.index, conclusion);
+	else if (entry == kept->host)
+		kept->loss = conclusion->verdict;
+	if (entry == kept->host)
+		kept->host = NULL;
+	send_conclusion(scope, entry->client, entry->scheduled.key.index, conclusion);
 	scheduler_finish(&scope->scheduler, &entry->scheduled, conclusion->verdict);
 	entry_free(scope, entry);
 }
@@ -120,8 +149,8 @@ scope_fail_to_start(struct scope *scope, struct entry *entry, int error, bool is
 }
 
 void
-scope_refuse(struct scope *scope, size_t index, struct verdict verdict)
+scope_refuse(struct scope *scope, struct client *client, size_t index, struct verdict verdict)
 {
 	scheduler_heed_verdict(&scope->scheduler, verdict);
-	send_conclusion(scope, index, &(struct conclusion){ .verdict = verdict });
+	send_conclusion(scope, client, index, &(struct conclusion){ .verdict = verdict });
 }

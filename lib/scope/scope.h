@@ -7,13 +7,17 @@
 #include "proto/packed.h"
 #include "proto/shared_state.h"
 #include "scope/backoff.h"
-#include "scope/reply.h"
+#include "scope/client.h"
 #include "worker/image.h"
+
+enum { DESCRIPTORS_TO_START = 14 }; /* for a new slot with all its pipes */
 
 /* A task, from its arrival to its outcome.  The spec follows it, and then its own descriptors. */
 struct entry {
 	struct scheduled scheduled; /* first, so that the one converts to the other */
-	TAILQ_ENTRY(entry) slot_link;
+	TAILQ_ENTRY(entry) slot_link, client_link;
+	struct client *client;
+	struct kept *waits_for; /* then slot_link is among its waiting */
 	struct slot *slot;
 	struct packed *packed;
 	int *fds;
@@ -22,6 +26,7 @@ struct entry {
 	size_t arrived;      /* bytes of the spec */
 	bool is_unconfirmed; /* the last of them came as a REQUEST_PIECE */
 	int attachments_due;
+	bool is_whole;
 };
 
 struct scope {
@@ -30,7 +35,7 @@ struct scope {
 	struct shared_state *shared;
 	struct scheduler scheduler;
 	struct backoff backoff;
-	struct reply reply;
+	TAILQ_HEAD(clients, client) clients; /* the handle's own is first */
 	struct nofork_heap heap;
 	int epoll, lifeline;
 	pid_t spawner;         /* the one process that is to outlive the run, or 0 */
@@ -48,8 +53,11 @@ struct scope {
 };
 
 /* With room for all of the spec, of which it copies only the fixed part. */
-struct entry *entry_new(struct scope *scope, const struct packed *packed);
+struct entry *entry_new(struct scope *scope, struct client *client, const struct packed *packed);
 void entry_free(struct scope *scope, struct entry *entry);
+
+/* How many more descriptors it could open, up to the most that is asked about. */
+size_t scope_free_descriptors(const struct scope *scope, size_t most);
 
 /* Whether every task that the run will ever have has been given to a slot, or has ended. */
 bool scope_has_started_all(const struct scope *scope);
@@ -64,6 +72,6 @@ void scope_drop(struct scope *scope, struct entry *entry, weft_cause cause, int 
 void scope_fail_to_start(struct scope *scope, struct entry *entry, int error, bool is_alone);
 
 /* For a spec that did not become an entry. */
-void scope_refuse(struct scope *scope, size_t index, struct verdict verdict);
+void scope_refuse(struct scope *scope, struct client *client, size_t index, struct verdict verdict);
 
 #endif

@@ -20,6 +20,9 @@
  * A task gets its outcome only when its processes are gone, or when a reused worker, which ends
  * rather than leave any behind, has returned from it.  Specs are written ahead of such a worker, so
  * its gate must be closed before it is stopped or blamed: only then is it known what never ran.
+ *
+ * A kept worker (kept.h) is RUNNING for all its life.  Its pipes are left unread between its tasks,
+ * so that what is in them goes to the task that comes next, or to the direct call that wrote it.
  */
 #include "scope/slot.h"
 
@@ -27,6 +30,7 @@
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "sandbox/replaced.h"
@@ -149,7 +153,10 @@ slot_assign(struct slot *slot, struct entry *entry)
 static struct entry *
 unassign(struct slot *slot, struct entry *entry)
 {
-	task_input_remove(&slot->input, entry);
+	if (entry == slot->host)
+		slot->host = NULL;
+	else
+		task_input_remove(&slot->input, entry);
 	entry->slot = NULL;
 	if (slot_task(slot) == NULL)
 		start_event_release(&slot->start, slot->scope);
@@ -173,7 +180,7 @@ requeue(struct slot *slot, struct entry *entry)
 static void
 announce(struct slot *slot)
 {
-	if (start_event_send(&slot->start, slot->scope, slot_task(slot)->scheduled.key.index) == -1)
+	if (start_event_send(&slot->start, slot->scope, slot_task(slot)) == -1)
 		slot_fault(slot, errno);
 }
 
@@ -182,12 +189,14 @@ static void
 finish_task(struct slot *slot)
 {
 	struct scope *scope = slot->scope;
-	const struct conclusion conclusion = attempt_sum_up(&slot->attempt, slot->is_reused);
+	const struct conclusion conclusion =
+	    attempt_sum_up(&slot->attempt, slot->is_reused || slot->host != NULL);
 
 	scope_finish(scope, unassign(slot, slot_task(slot)), &conclusion);
 	if (slot_task(slot) == NULL)
 		return;
-	scheduler_promote(&scope->scheduler, &slot_task(slot)->scheduled, scope->now);
+	if (slot->host == NULL)
+		scheduler_promote(&scope->scheduler, &slot_task(slot)->scheduled, scope->now);
 	attempt_begin(&slot->attempt, scope, slot_task(slot));
 	announce(slot);
 }
@@ -231,7 +240,9 @@ order_worker(struct slot *slot, const struct entry *entry)
 	if (order.has_grants && replaced_has_write_only_grant(packed_paths(entry->packed).grants))
 		slot->scope->image->has_had_write_only_grant = true;
 	order.settles = ++slot->workers == 2 && placement_is_wanted(placement);
-	order.is_crowded = slot->scope->scheduler.running.count > placement->cpus;
+	order.is_crowded = slot->scope->scheduler.slots_used > placement->cpus;
+	order.pipes_value = !entry->client->is_line &&
+	    reply_has_many_files(&entry->client->reply, slot->scope->shared);
 	order.is_last = scope_has_started_all(slot->scope);
 	set_limits(slot->scope, &order, entry->packed);
 	if ((slot->input.awaits_fork = entry->packed->fn != NULL && entry->input_file != -1))
@@ -305,15 +316,29 @@ on_reused_return(struct slot *slot, const struct record *record)
 	}
 }
 
+/* The task that a kept worker lives in returns once, to say that it can take others. */
+static void
+on_kept_ready(struct slot *slot)
+{
+	slot->host = slot_task(slot);
+	task_input_remove(&slot->input, slot->host);
+	slot->attempt.evidence.returned = false;
+}
+
 static void
 take_records(struct slot *slot, weft_bytes bytes)
 {
 	const struct record *last;
 
-	while (slot_task(slot) != NULL &&
-	    (last = attempt_take_records(&slot->attempt, &bytes)) != NULL)
-		if (slot->is_reused)
+	/* Those of a direct call that died before it was handed over are no use. */
+	while (
+	    slot->input.count > 0 && (last = attempt_take_records(&slot->attempt, &bytes)) != NULL)
+		if (last->type == RECORD_ALLOCATE)
+			give_order(slot, ORDER_ALLOCATE);
+		else if (slot->is_reused)
 			on_reused_return(slot, last);
+		else if (slot_task(slot)->packed->flags & PACKED_KEPT)
+			on_kept_ready(slot);
 	if (slot_task(slot) == NULL && bytes.size > 0)
 		slot_retire(slot);
 }
@@ -350,6 +375,99 @@ drain(struct slot *slot, struct watch *end)
 		size = read_output(slot, end, FRAME_MAX);
 }
 
+/* ---- The tasks of a kept worker ---- */
+
+static void
+watch_output(struct slot *slot)
+{
+	struct watch *ends[] = { &slot->pipes.records, &slot->pipes.out, &slot->pipes.err };
+
+	for (size_t i = 0; i < 3; i++)
+		if (ends[i]->fd != -1 && watch_for(ends[i], EPOLLIN) == -1)
+			slot_fault(slot, errno);
+}
+
+/* A direct call could wait for ever on a full pipe, so its caller is told to hand it over. */
+static void
+leave_unread(struct slot *slot, struct watch *end)
+{
+	watch_for(end, 0);
+	if (end->role != WATCH_RECORDS &&
+	    reply_add(&slot->host->client->reply, FRAME_OUTPUT_WAITS,
+	        slot->host->scheduled.key.index, no_bytes) == -1)
+		slot_fault(slot, errno);
+}
+
+void
+slot_begin_turn(struct slot *slot, struct entry *entry)
+{
+	int64_t begun_at = packed_turn(entry->packed)->begun_at;
+	uint64_t file_size = entry->input_file != -1 ? entry->packed->input_size : 0;
+
+	slot_assign(slot, entry);
+	attempt_begin(&slot->attempt, slot->scope, entry);
+	announce(slot);
+	watch_output(slot);
+	if (begun_at != 0) {
+		slot->attempt.started_at = begun_at;
+		slot->input.unsent = NULL;
+		return;
+	}
+	if (file_size != slot->control.input_file_size) {
+		slot->control.input_file_size = file_size;
+		give_order(slot, ORDER_INPUT);
+	}
+	if ((slot->input.awaits_fork = file_size > 0))
+		slot_feed(slot);
+	if (slot->input.packed_sent > 0)
+		task_input_release_file(&slot->input);
+	slot->input.awaits_fork = false;
+	slot_feed(slot);
+}
+
+/* If the worker is being stopped, the task gets its outcome when that is done. */
+static void
+end_turn(struct slot *slot)
+{
+	drain(slot, &slot->pipes.out);
+	drain(slot, &slot->pipes.err);
+	if (slot->attempt.evidence.stopped_by != 0 ||
+	    slot_task(slot)->scheduled.phase >= PHASE_TERMINATING)
+		return;
+	finish_task(slot);
+	watch_output(slot);
+}
+
+static void
+end_turn_if_returned(struct slot *slot)
+{
+	struct attempt *attempt = &slot->attempt;
+
+	if (slot->host == NULL || !attempt->evidence.returned || attempt->is_collecting)
+		return;
+	if ((attempt->is_collecting = attempt->parser.record.type == RECORD_FILED_RETURN))
+		give_order(slot, ORDER_COLLECT);
+	else
+		end_turn(slot);
+}
+
+/* The worker waits for the byte, even if no file comes with it. */
+static void
+on_new_file(struct slot *slot, const struct passed_fds *passed)
+{
+	if (message_send(slot->pipes.specs.fd, "", 1, passed, MSG_DONTWAIT) == -1 &&
+	    message_send(slot->pipes.specs.fd, "", 1, NULL, MSG_DONTWAIT) == -1)
+		slot_fault(slot, errno);
+}
+
+static void
+on_collected(struct slot *slot, const struct report *report, int file)
+{
+	slot->attempt.evidence.report.value_error = report->value_error;
+	attempt_take_value_file(&slot->attempt, file);
+	end_turn(slot);
+}
+
 /*
  * A reused worker ends rather than go on while output is unread.  So what is in the pipe is from
  * the first task whose return is not among the records so far.
@@ -359,6 +477,10 @@ on_output(struct slot *slot, struct watch *end)
 {
 	int held = FRAME_MAX;
 
+	if (slot_is_between_tasks(slot)) {
+		leave_unread(slot, end);
+		return;
+	}
 	if (slot->scope->settings->reports_starts && slot->start.pid == 0 &&
 	    is_in(slot, WITH_WORKER)) {
 		watch_for(end, 0); /* until on_forked */
@@ -369,22 +491,26 @@ on_output(struct slot *slot, struct watch *end)
 		drain(slot, &slot->pipes.records);
 	}
 	read_output(slot, end, (size_t)MAX(held, 1));
+	end_turn_if_returned(slot);
 }
 
 /* ---- Stopping ---- */
 
 void
-slot_stop(struct slot *slot, enum order_type order)
+slot_stop(struct entry *entry, enum order_type order)
 {
+	struct slot *slot = entry->slot;
+	weft_cause cause = entry->scheduled.stop_cause;
 	struct evidence *evidence = &slot->attempt.evidence;
 	size_t served = slot->served;
 
 	slot_recall(slot);
-	drain(slot, &slot->pipes.records);
+	if (!slot_is_between_tasks(slot))
+		drain(slot, &slot->pipes.records);
 	if (slot->served != served) /* it had finished, and its worker has moved on */
 		return;
 	if (!evidence->returned && evidence->fault == 0 && evidence->stopped_by == 0)
-		evidence->stopped_by = slot_task(slot)->scheduled.stop_cause;
+		evidence->stopped_by = cause;
 	if (attempt_wants_trace(&slot->attempt))
 		give_order(slot, ORDER_TRACE);
 	give_order(slot, order);
@@ -413,8 +539,9 @@ empty_pipes(struct slot *slot, weft_bytes last_records)
 	watch_close(&pipes->out);
 	watch_close(&pipes->err);
 	watch_close(&pipes->input);
-	if (slot->is_reused || slot->input.unsent != NULL || evidence->setup_error != 0 ||
-	    evidence->fault != 0 || (evidence->is_function && !evidence->returned)) {
+	if (slot->is_reused || slot->host != NULL || slot->input.unsent != NULL ||
+	    evidence->setup_error != 0 || evidence->fault != 0 ||
+	    (evidence->is_function && !evidence->returned)) {
 		watch_close(&pipes->specs);
 		watch_close(&pipes->records);
 	}
@@ -433,7 +560,7 @@ conclude(struct slot *slot, const struct report *report, weft_bytes last_records
 	empty_pipes(slot, last_records);
 	if (slot_task(slot) == NULL)
 		return;
-	if (slot->served > 0 && !evidence->returned &&
+	if (slot->is_reused && slot->served > 0 && !evidence->returned &&
 	    gate_close(slot->control.gate) == slot->served) {
 		requeue(slot, slot_task(slot)); /* it was never begun */
 	} else if (evidence->setup_error != 0) {
@@ -445,9 +572,18 @@ conclude(struct slot *slot, const struct report *report, weft_bytes last_records
 		attempt_take_value_file(&slot->attempt, value_file);
 		if (evidence->report.has_trace)
 			attempt_take_trace(&slot->attempt, &slot->scope->report->trace);
-		/* Any that follow it were begun, but their results lie behind garbage. */
-		for (finish_task(slot); slot_task(slot) != NULL; finish_task(slot))
-			attempt_fault(&slot->attempt, WEFT_CAUSE_SYSTEM, EPROTO);
+		finish_task(slot);
+	}
+	/* A host ends with the task that was running in it, which alone has the blame. */
+	if (slot->host != NULL)
+		scope_finish(slot->scope, unassign(slot, slot->host),
+		    &(struct conclusion){
+		        .verdict = { WEFT_ABANDONED, WEFT_CAUSE_STATE_LOST, 0 } });
+	/* Any that follow it in a reused worker were begun, but their results lie behind garbage.
+	 */
+	while (slot_task(slot) != NULL) {
+		attempt_fault(&slot->attempt, WEFT_CAUSE_SYSTEM, EPROTO);
+		finish_task(slot);
 	}
 }
 
@@ -456,7 +592,6 @@ conclude(struct slot *slot, const struct report *report, weft_bytes last_records
 static void
 on_forked(struct slot *slot, pid_t worker)
 {
-	struct watch *ends[] = { &slot->pipes.records, &slot->pipes.out, &slot->pipes.err };
 	struct entry *entry = slot_task(slot);
 
 	fd_close_all(entry->fds, entry->packed->descriptor_count);
@@ -465,9 +600,15 @@ on_forked(struct slot *slot, pid_t worker)
 	start_event_set_worker(&slot->start, slot->scope, slot->control.keeper, worker);
 	if (slot->attempt.evidence.setup_error == 0)
 		announce(slot);
-	for (size_t i = 0; i < 3; i++)
-		if (ends[i]->fd != -1 && watch_for(ends[i], EPOLLIN) == -1)
-			slot_fault(slot, errno);
+	watch_output(slot);
+}
+
+/* The start of the value is in the pipe. */
+static void
+on_value_piece(struct slot *slot, weft_bytes piece)
+{
+	drain(slot, &slot->pipes.records);
+	attempt_take_value(&slot->attempt, piece);
 }
 
 static void
@@ -503,6 +644,12 @@ hear_keeper(struct slot *slot)
 		    passed.count > 0 ? passed.fds[0] : -1);
 	else if (report->type == REPORT_FORKED && slot_task(slot) != NULL)
 		on_forked(slot, report->status);
+	else if (report->type == REPORT_VALUE && slot_task(slot) != NULL)
+		on_value_piece(slot, tail);
+	else if (report->type == REPORT_NEW_FILE)
+		on_new_file(slot, &passed);
+	else if (report->type == REPORT_COLLECTED)
+		on_collected(slot, report, passed.count > 0 ? passed.fds[0] : -1);
 	else if (report->type == REPORT_STALLING)
 		slot->pipes.is_stalling = true;
 	else if (slot_task(slot) != NULL)

@@ -26,7 +26,8 @@ struct slot {
 	struct control control;
 	struct pipes pipes;
 	struct task_input input;
-	struct attempt attempt; /* at the first of input's entries, if there is one */
+	struct entry *host; /* of a kept worker that is ready; no longer among input's entries */
+	struct attempt attempt; /* at slot_task */
 	struct start start;
 	int64_t free_since;
 	uint64_t workers; /* that it has been ordered to start */
@@ -48,7 +49,7 @@ struct slot *slot_new(struct scope *scope, struct slots *slots, const struct pac
 
 /* For a free slot.  After -1 it is retired, and the task is not in it. */
 int slot_start(struct slot *slot, struct entry *entry, bool is_reused, bool is_alone);
-void slot_stop(struct slot *slot, enum order_type order);
+void slot_stop(struct entry *entry, enum order_type order);
 void slot_pause(struct slot *slot, bool is_paused);
 /* Spoils the running task's outcome with an errno, and has it killed. */
 void slot_fault(struct slot *slot, int error);
@@ -60,6 +61,9 @@ void slot_feed(struct slot *slot);
 /* Lets it begin no more, and queues again those that it has not begun. */
 void slot_recall(struct slot *slot);
 
+/* For a kept worker that is between tasks. */
+void slot_begin_turn(struct slot *slot, struct entry *entry);
+
 void slot_on_ready(struct slot *slot, struct watch *watch);
 void slot_on_keeper_exit(struct slot *slot);
 /* For an orphaned slot whose processes are gone.  No fetched event may still point at it. */
@@ -68,7 +72,14 @@ void slot_free(struct slot *slot);
 static inline struct entry *
 slot_task(const struct slot *slot)
 {
-	return TAILQ_FIRST(&slot->input.entries);
+	return slot->input.count > 0 ? TAILQ_FIRST(&slot->input.entries) : slot->host;
+}
+
+/* As far as the scope knows: the worker may be in a direct call. */
+static inline bool
+slot_is_between_tasks(const struct slot *slot)
+{
+	return slot->host != NULL && slot->input.count == 0 && slot->state == SLOT_RUNNING;
 }
 
 #endif

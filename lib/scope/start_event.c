@@ -40,14 +40,15 @@ take_number(struct buffer *numbers)
 }
 
 int
-start_event_send(struct start *start, struct scope *scope, size_t index)
+start_event_send(struct start *start, struct scope *scope, const struct entry *entry)
 {
-	if (!scope->settings->reports_starts || start->pid == 0)
+	if (!scope->settings->reports_starts || start->pid == 0 ||
+	    (entry->packed->flags & PACKED_KEPT))
 		return 0;
 	if (start->slot == -1 && (start->slot = take_number(&scope->numbers)) == -1)
 		return -1;
-	return reply_add(&scope->reply, FRAME_EVENT + WEFT_EVENT_STARTED, index,
-	    (weft_bytes){ start, sizeof(*start) });
+	return reply_add(&entry->client->reply, FRAME_EVENT + WEFT_EVENT_STARTED,
+	    entry->scheduled.key.index, (weft_bytes){ start, sizeof(*start) });
 }
 
 void

@@ -10,7 +10,7 @@
 void start_event_set_worker(
     struct start *start, const struct scope *scope, pid_t keeper, pid_t worker);
 /* Does nothing unless starts are reported and the worker is known. */
-int start_event_send(struct start *start, struct scope *scope, size_t index);
+int start_event_send(struct start *start, struct scope *scope, const struct entry *entry);
 /* When the slot has no task left. */
 void start_event_release(struct start *start, struct scope *scope);
 

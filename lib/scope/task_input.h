@@ -7,7 +7,7 @@
 #include "scope/scope.h"
 
 struct task_input {
-	TAILQ_HEAD(entries, entry) entries; /* the running one, then any that follow it */
+	struct entries entries; /* the running one, then any that follow it */
 	size_t count;
 	struct entry *unsent;           /* the first whose spec is not all written */
 	size_t packed_sent, stdin_sent; /* bytes of that spec, and of the running command's input */

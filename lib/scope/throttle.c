@@ -18,20 +18,23 @@ is_on_hold(const struct slot *slot)
 	return task != NULL && task->scheduled.is_held && task->scheduled.stop_cause == 0;
 }
 
-static bool
-must_wait(const struct scope *scope, const struct watch *end)
+/* Until when the output should be left in its pipe: 0 for not at all, or NEVER. */
+static int64_t
+wait_time(const struct scope *scope, const struct watch *end)
 {
+	const struct entry *task = slot_task(end->owner);
 	bool is_live = end->role != WATCH_RECORDS &&
 	    scope->settings->routes[end->role - WATCH_STDOUT] == WEFT_ROUTE_LIVE;
 
-	return (is_live && is_on_hold(end->owner)) ||
-	    reply_wait_time(&scope->reply, is_live, scope->now) != 0;
+	if (is_live && is_on_hold(end->owner))
+		return NEVER;
+	return task != NULL ? reply_wait_time(&task->client->reply, is_live, scope->now) : 0;
 }
 
 bool
 throttle_holds(struct throttle *throttle, struct scope *scope, struct watch *end)
 {
-	if (!must_wait(scope, end) || watch_for(end, 0) == -1)
+	if (wait_time(scope, end) == 0 || watch_for(end, 0) == -1)
 		return false;
 	if (!throttle->is_on)
 		throttle->looked_at = throttle->excused_at = scope->now;
@@ -44,30 +47,42 @@ is_held(const struct watch *end)
 	return end->fd != -1 && end->events == 0;
 }
 
-static void
+/* Returns when to look again. */
+static int64_t
 release(struct throttle *throttle, struct slot *slot, struct watch *end)
 {
-	if (is_held(end) && must_wait(slot->scope, end))
+	int64_t until;
+
+	if (!is_held(end) || slot_is_between_tasks(slot))
+		return NEVER;
+	if ((until = wait_time(slot->scope, end)) != 0) {
 		throttle->is_on = true;
-	else if (is_held(end) && watch_for(end, EPOLLIN) == -1)
+		return until;
+	}
+	if (watch_for(end, EPOLLIN) == -1)
 		slot_fault(slot, errno);
+	return NEVER;
 }
 
 int64_t
-throttle_release(struct throttle *throttle, struct scope *scope, struct slots *slots)
+throttle_release(struct throttle *throttle, struct slots *slots)
 {
-	int64_t until = reply_wait_time(&scope->reply, false, scope->now);
+	int64_t look_at = NEVER;
 	struct slot *slot;
 
-	if (!throttle->is_on || until != 0)
-		return throttle->is_on ? until : NEVER;
+	if (!throttle->is_on)
+		return NEVER;
 	throttle->is_on = false;
 	TAILQ_FOREACH(slot, &slots->all, link) {
-		release(throttle, slot, &slot->pipes.records);
-		release(throttle, slot, &slot->pipes.out);
-		release(throttle, slot, &slot->pipes.err);
+		struct watch *ends[] = { &slot->pipes.records, &slot->pipes.out, &slot->pipes.err };
+
+		for (size_t i = 0; i < 3; i++) {
+			int64_t until = release(throttle, slot, ends[i]);
+
+			look_at = MIN(look_at, until);
+		}
 	}
-	return NEVER;
+	return look_at;
 }
 
 static bool
@@ -102,7 +117,7 @@ excuse_holds(struct throttle *throttle, struct scope *scope, struct slots *slots
 int64_t
 throttle_excuse(struct throttle *throttle, struct scope *scope, struct slots *slots)
 {
-	int64_t since = MAX(throttle->looked_at, scope->reply.sent_at);
+	int64_t since = throttle->looked_at;
 	struct slot *slot;
 
 	if (throttle->is_on)
@@ -116,6 +131,7 @@ throttle_excuse(struct throttle *throttle, struct scope *scope, struct slots *sl
 		TAILQ_FOREACH(slot, &slots->all, link)
 			if (is_waiting(slot) && !is_on_hold(slot))
 				scheduler_extend(&scope->scheduler, &slot_task(slot)->scheduled,
-				    scope->now - since);
+				    scope->now -
+				        MAX(since, slot_task(slot)->client->reply.sent_at));
 	return scope->now + LOOK_INTERVAL;
 }

@@ -15,7 +15,7 @@ bool throttle_holds(struct throttle *throttle, struct scope *scope, struct watch
 
 /* These return when to be called again, or NEVER.  The first resumes what need not wait any more.
  */
-int64_t throttle_release(struct throttle *throttle, struct scope *scope, struct slots *slots);
+int64_t throttle_release(struct throttle *throttle, struct slots *slots);
 /* A slow caller is part of a task's time, but one that a signal has stopped is not. */
 int64_t throttle_excuse(struct throttle *throttle, struct scope *scope, struct slots *slots);
 

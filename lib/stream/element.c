@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "proto/packed.h"
 
@@ -14,20 +13,6 @@ element_lend(struct element *element, size_t index, weft_bytes value)
 	element->outcome.value = value;
 	element->is_borrowed = true;
 	element->is_last = false;
-}
-
-int
-bytes_copy(weft_bytes *field, weft_bytes bytes)
-{
-	char *copy;
-
-	if (bytes.size == 0)
-		return 0;
-	if ((copy = malloc(bytes.size + 1)) == NULL)
-		return -1;
-	*(char *)mempcpy(copy, bytes.data, bytes.size) = '\0';
-	*field = (weft_bytes){ copy, bytes.size };
-	return 0;
 }
 
 void

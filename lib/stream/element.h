@@ -28,9 +28,6 @@ void element_own(struct element *element);
 void element_spoil(struct element *element, weft_cause cause, int code);
 void element_clear(struct element *element);
 
-/* Stores a copy in one of an outcome's empty fields. */
-int bytes_copy(weft_bytes *field, weft_bytes bytes);
-
 /* An empty one that is in no queue yet, or NULL. */
 struct place *place_new(void);
 /* A new, empty element at the back, or NULL. */

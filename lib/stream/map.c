@@ -35,6 +35,15 @@ forward_event(void *context, const weft_event *event)
 	run->watcher(run->context, &untagged);
 }
 
+static void
+forward_question(void *context, weft_question *question)
+{
+	const weft_run *run = context;
+
+	question->tag = NULL;
+	run->answerer(run->answerer_context, question);
+}
+
 static int
 start(struct map *map)
 {
@@ -45,6 +54,8 @@ start(struct map *map)
 	run.buffer = (int)map->window;
 	if (run.watcher != NULL)
 		weft_watch(&run, forward_event, map->stage.run);
+	if (run.answerer != NULL)
+		weft_on_ask(&run, forward_question, map->stage.run);
 	return stage_open(
 	    &map->stage, &run, (struct handle_options){ .default_limit = (int)map->workers });
 }

@@ -145,6 +145,8 @@ marshal_run(struct marshal *marshal, weft_run *run)
 		marshal_fd(marshal, run->kept.fds[i]);
 	marshal_function(marshal, (any_function *)run->watcher);
 	marshal_opaque(marshal, run->context);
+	marshal_function(marshal, (any_function *)run->answerer);
+	marshal_opaque(marshal, run->answerer_context);
 	return run;
 }
 

@@ -1,6 +1,7 @@
 /*
  * The task that pulls one source of a merge, and sends the elements up its direct channel as its
- * credits allow.  Those come down the channel, each grant as a uint32_t.  It returns 0 at the source's end, or the source's errno.
+ * credits allow.  Those come down the channel, each grant as a uint32_t.  It returns 0 at the
+ * source's end, or the source's errno.
  */
 #ifndef STREAM_MERGE_WORKER_H
 #define STREAM_MERGE_WORKER_H

@@ -63,7 +63,7 @@ stage_stop(struct stage *stage)
 void
 stage_halt(struct stage *stage)
 {
-	weft_close(stage->scope);
+	handle_close(stage->scope);
 	stage->scope = NULL;
 }
 

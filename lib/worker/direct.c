@@ -22,7 +22,8 @@ direct_send(int channel, uint64_t index, const struct direct_frame *frames, size
 		if (size > 0 || (int)frames->type >= STORED_COUNT) {
 			heads[used] = (struct frame){ frames->type, (uint32_t)size, index };
 			parts[2 * used] = (struct iovec){ &heads[used], sizeof(*heads) };
-			parts[2 * used++ + 1] = (struct iovec){ (char *)frames->body.data + at, size };
+			parts[2 * used++ + 1] =
+			    (struct iovec){ (char *)frames->body.data + at, size };
 		}
 		if ((at += size) == frames->body.size) {
 			frames++;

@@ -42,22 +42,32 @@ enter(struct worker *worker, const struct packed *packed)
 }
 
 /* A copy that the task has forked may return here too.  Only the original goes on. */
-static int
-call(weft_task *task, const struct spec_reader *reader)
+int
+function_call(weft_task *task, const struct packed *packed, weft_bytes input)
 {
-	const struct settings *settings = &task->parent->image->settings;
-	const struct packed *packed = reader->packed;
+	weft_fn *prepare = task->parent->image->settings.prepare;
 	int result;
 
-	task_begin(task, packed, reader->input);
-	sequence_begin(settings->seeds, packed->index);
-	result = (settings->prepare != NULL ? settings->prepare : packed->fn)(task, packed->arg);
+	task_begin(task, packed, input);
+	result = (prepare != NULL ? prepare : packed->fn)(task, packed_arg(packed));
 	task->output_error = stdio_flush();
 	if (getpid() != task->worker)
 		_exit(result == 0 && task->output_error != 0 ? EXIT_FAILURE : result);
 	if (result == 0 && task->output_error != 0)
 		task_give_up(task, task->output_error);
+	value_finish(task);
+	if (task->answer != NULL) {
+		free(task->answer);
+		task->answer = NULL;
+	}
 	return result;
+}
+
+static int
+call(weft_task *task, const struct spec_reader *reader)
+{
+	sequence_begin(task->parent->image->settings.seeds, reader->packed->index);
+	return function_call(task, reader->packed, reader->input);
 }
 
 static bool
@@ -68,9 +78,8 @@ has_children(void)
 	return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
-/* In the sandbox a reused worker's output may go to the scope, which must know whose it is. */
-static bool
-has_unread_output(const struct settings *settings)
+bool
+function_has_unread_output(const struct settings *settings)
 {
 	for (int i = 0, held; i < 2; i++)
 		if ((settings->routes[i] == WEFT_ROUTE_CAPTURE ||
@@ -95,7 +104,7 @@ serve(const struct parent *parent, weft_task *task, struct spec_reader *reader)
 		int result = call(task, reader);
 
 		last |= begun == settings->reuse || task->output_error != 0 || has_children() ||
-		    has_unread_output(settings) || sequence_has_left_table() ||
+		    function_has_unread_output(settings) || sequence_has_left_table() ||
 		    (result != 0 && settings->policy == WEFT_CANCEL_SIBLINGS);
 		value_return(
 		    task, last ? RECORD_LAST_RETURN : RECORD_RETURN, result, clock_now() - started);
@@ -132,12 +141,14 @@ function_main(const struct parent *parent, const struct launch *launch)
 	/* The file is sealed when the worker has ended, so it cannot serve one that goes on. */
 	if (launch->type == ORDER_FUNCTIONS)
 		fd_close(&worker.fds[KEEPER_VALUE]);
-	task_init(&task, &worker);
+	worker.reads_more = launch->type == ORDER_FUNCTIONS || (reader.packed->flags & PACKED_KEPT);
+	task_init(&task, &worker, &reader);
 	enter(&worker, reader.packed);
 	if (launch->type == ORDER_FUNCTIONS) {
 		serve(parent, &task, &reader);
 	} else {
-		close(reader.fd);
+		if (!worker.reads_more)
+			close(reader.fd);
 		serve_one(parent, &task, &reader);
 	}
 	_exit(0);

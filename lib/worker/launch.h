@@ -6,10 +6,10 @@
 
 struct launch {
 	enum order_type type;
-	uint64_t task;      /* its number, for the broker */
-	bool has_new_pipes; /* for specs or records */
-	bool is_crowded;    /* as in its order */
-	bool is_tied;       /* the worker has called worker_tie already */
+	uint64_t task;                /* its number, for the broker */
+	bool has_new_pipes;           /* for specs or records */
+	bool is_crowded, pipes_value; /* as in its order */
+	bool is_tied;                 /* the worker has called worker_tie already */
 	size_t count;
 	weft_descriptor moves[PASSED_FDS_MAX];
 };

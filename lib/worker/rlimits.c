@@ -66,7 +66,7 @@ reaches_task(const struct worker *worker, int fd)
 		return false;
 	if (worker->launch->type == ORDER_COMMAND)
 		return (flags & FD_CLOEXEC) == 0;
-	return fd != worker->fds[KEEPER_SPECS] || worker->launch->type == ORDER_FUNCTIONS;
+	return fd != worker->fds[KEEPER_SPECS] || worker->reads_more;
 }
 
 /* The kernel bounds the numbers and not their count, so each that is taken moves the bound up. */
@@ -75,7 +75,9 @@ limit_open_files(const struct worker *worker, uint64_t quota)
 {
 	int highest = highest_descriptor(worker);
 	struct rlimit limit;
-	uint64_t bound = quota;
+	/* A kept worker is sent a few for a moment with some of its tasks. */
+	uint64_t bound =
+	    MIN(quota, MOST_BYTES) + (worker->reads_more && worker->direct != -1 ? 2 : 0);
 
 	if (getrlimit(RLIMIT_NOFILE, &limit) == -1)
 		return -1;

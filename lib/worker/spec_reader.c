@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/message.h"
+#include "base/sealed.h"
 
 void
 spec_reader_init(struct spec_reader *reader, int fd, bool needs_heap)
@@ -91,23 +91,29 @@ static int
 map_input(struct spec_reader *reader)
 {
 	int *file = &reader->received[--reader->received_count];
-	void *memory =
-	    mmap(NULL, reader->input.size + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE, *file, 0);
 
+	reader->input.data = sealed_map(*file, reader->input.size + 1);
 	fd_close(file);
-	reader->input.data = memory;
-	return memory != MAP_FAILED ? 0 : -1;
+	return reader->input.data != NULL ? 0 : -1;
+}
+
+void
+spec_reader_release(struct spec_reader *reader)
+{
+	if (reader->packed != NULL && (reader->packed->flags & PACKED_INPUT_FILE))
+		sealed_unmap(reader->input.data, reader->input.size + 1);
+	reader->packed = NULL;
+	if (reader->large != NULL) {
+		free(reader->large);
+		reader->large = NULL;
+	}
 }
 
 int
 spec_reader_next(struct spec_reader *reader)
 {
-	if (reader->packed != NULL && (reader->packed->flags & PACKED_INPUT_FILE))
-		munmap((void *)reader->input.data, reader->input.size + 1);
-	if (reader->large != NULL) {
-		free(reader->large);
-		reader->large = NULL;
-	}
+	spec_reader_release(reader);
+	reader->direct = -1;
 	if ((reader->packed = read_spec(reader)) == NULL)
 		return -1;
 	reader->input = packed_input(reader->packed);

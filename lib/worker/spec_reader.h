@@ -19,7 +19,9 @@ struct spec_reader {
 };
 
 void spec_reader_init(struct spec_reader *reader, int fd, bool needs_heap);
-/* Releases the last spec, and waits for the next. */
+/* Gives up the last spec and its input. */
+void spec_reader_release(struct spec_reader *reader);
+/* Does that, and waits for the next. */
 int spec_reader_next(struct spec_reader *reader);
 
 #endif

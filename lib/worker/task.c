@@ -1,10 +1,13 @@
 #include "worker/task.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "worker/direct.h"
+
 void
-task_init(weft_task *task, const struct worker *worker)
+task_init(weft_task *task, const struct worker *worker, struct spec_reader *reader)
 {
 	const struct parent *parent = task->parent = worker->parent;
 
@@ -12,7 +15,14 @@ task_init(weft_task *task, const struct worker *worker)
 	atomic_store(&parent->mailbox->worker, task->worker);
 	task->records = worker->fds[KEEPER_RECORDS];
 	task->value_file = worker->fds[KEEPER_VALUE];
+	task->value_inode = parent->value_file.st_ino;
 	task->direct = worker->direct;
+	task->reader = reader;
+	task->prefers_pipe = worker->launch->pipes_value;
+	task->answer = NULL;
+	task->call = NULL;
+	task->pending = task->small;
+	task->room = sizeof(task->small);
 	task->signal =
 	    (struct weft_signal){ .references = SIGNAL_BORROWED, .fd = parent->image->signal_fd };
 	for (size_t i = 0; i < worker->launch->count; i++)
@@ -25,7 +35,29 @@ task_begin(weft_task *task, const struct packed *packed, weft_bytes input)
 {
 	task->packed = packed;
 	task->input = input;
-	task->piped = task->filed = task->held = 0;
+	task->size = task->piped = task->sent = task->allocated = task->held = 0;
+	task->uses_file = false;
+	task->parts = NULL;
+}
+
+unsigned
+task_tell_caller(const weft_task *task, unsigned bits)
+{
+	unsigned before = atomic_fetch_or(&task->call->state, bits);
+
+	if ((before & CALL_CALLER_SLEEPS) &&
+	    direct_send(
+	        task->call_channel, 0, &(struct direct_frame){ FRAME_READY, no_bytes }, 1) == -1)
+		task_give_up(task, errno);
+	return before;
+}
+
+void
+task_involve_scope(weft_task *task)
+{
+	if (task->call != NULL)
+		task_tell_caller(task, CALL_WITH_SCOPE);
+	task->call = NULL;
 }
 
 void

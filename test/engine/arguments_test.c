@@ -108,7 +108,7 @@ static const struct {
 	{ { .argv = STRINGS("true"), .input = { "", WEFT_MAX_INPUT_BYTES } }, E2BIG },
 	{ { .argv = STRINGS("true"), .input = { "", SIZE_MAX } }, E2BIG },
 	{ { .fn = task_index, .timeout_ms = -1 }, EINVAL },
-	{ { .fn = task_index, .reserved[2] = 1 }, EINVAL },
+	{ { .fn = task_index, .reserved[0] = 1 }, EINVAL },
 	{ { .fn = task_index, .reserved_half = 1 }, EINVAL },
 	{ { .fn = task_index, .descriptor_count = 1 }, EINVAL },
 	{ { .fn = task_index, .descriptors = too_many, .descriptor_count = COUNT(too_many) },
@@ -207,7 +207,7 @@ START_TEST(unknown_numbers_have_no_name)
 	ck_assert_ptr_null(weft_kind_name(0));
 	ck_assert_ptr_null(weft_kind_name(WEFT_NEVER_STARTED + 1));
 	ck_assert_ptr_null(weft_cause_name(-1));
-	ck_assert_ptr_null(weft_cause_name(WEFT_CAUSE_THREADS + 1));
+	ck_assert_ptr_null(weft_cause_name(WEFT_CAUSE_STATE_LOST + 1));
 }
 END_TEST
 

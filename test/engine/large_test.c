@@ -1,5 +1,6 @@
 /* Large inputs and values, which travel as sealed files wherever they can. */
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "engine/fixture.h"
@@ -47,23 +48,54 @@ echo_in_pieces(weft_task *task, void *arg)
 	return close(fd);
 }
 
+/* Reserves and writes by turns, and fills in what it has reserved last of all. */
+static int
+echo_with_reservations(weft_task *task, void *arg)
+{
+	weft_bytes input = weft_input(task);
+	struct {
+		char *room;
+		size_t at, size;
+	} parts[64];
+	size_t count = 0;
+
+	for (size_t at = 0, turn = 0, size = 3; at < input.size;
+	     at += size, size = size * 31 % 400009) {
+		size = size < input.size - at ? size : input.size - at;
+		if (turn++ % 3 == 0) {
+			weft_write(task, (const char *)input.data + at, size);
+			continue;
+		}
+		if ((parts[count].room = weft_reserve(task, size)) == NULL ||
+		    parts[count].room[0] != 0)
+			return 1;
+		parts[count].at = at;
+		parts[count++].size = size;
+	}
+	while (count-- > 0)
+		memcpy(parts[count].room, (const char *)input.data + parts[count].at,
+		    parts[count].size);
+	return 0;
+}
+
 START_TEST(every_size_arrives_whole_by_every_way)
 {
 	weft_bytes pattern = new_pattern(sizes[COUNT(sizes) - 1]);
 	weft_run *run = run_for(_i);
 	weft_account *account;
 
-	for (size_t i = 0; i < 3 * COUNT(sizes); i++)
+	for (size_t i = 0; i < 4 * COUNT(sizes); i++)
 		add_spec(run,
-		    SPEC(.fn = (weft_fn *[]){ task_echo, echo_in_pieces, NULL }[i % 3],
-		        .argv = i % 3 == 2 ? STRINGS("cat") : NULL,
-		        .input = { pattern.data, sizes[i / 3] }));
+		    SPEC(.fn = (weft_fn *[]){ task_echo, echo_in_pieces, NULL,
+		             echo_with_reservations }[i % 4],
+		        .argv = i % 4 == 2 ? STRINGS("cat") : NULL,
+		        .input = { pattern.data, sizes[i / 4] }));
 	account = start_run(run);
 	for (size_t i = 0; i < weft_count(account); i++) {
 		weft_bytes value = weft_at(account, i)->value;
 
 		ASSERT_ENDING(weft_at(account, i), COMPLETED);
-		ck_assert(is_pattern(value, sizes[i / 3]) &&
+		ck_assert(is_pattern(value, sizes[i / 4]) &&
 		    ((const char *)value.data)[value.size] == '\0');
 	}
 	weft_account_free(account);
@@ -130,6 +162,53 @@ START_TEST(neither_counts_toward_a_limit_on_memory)
 	ck_assert(is_pattern(outcome->value, input.size));
 	weft_outcome_free(outcome);
 	free((void *)input.data);
+}
+END_TEST
+
+static int
+read_arg_slowly(weft_task *task, void *arg)
+{
+	bool is_whole = is_pattern(*(weft_bytes *)arg, 96 * MIB);
+
+	for (int64_t until = now_ms() + 300; now_ms() < until;)
+		continue;
+	return !is_whole;
+}
+
+static int
+write_96_mib(weft_task *task, void *arg)
+{
+	return write_pattern(task, 96 * MIB);
+}
+
+START_TEST(the_value_of_an_earlier_run_is_inherited_like_any_memory)
+{
+	weft_outcome *first = run_one(new_run(1), SPEC(.fn = write_96_mib)), *second;
+	weft_run *run = new_run(1);
+
+	weft_quota(run, WEFT_RESIDENT_BYTES, 48 * MIB);
+	ASSERT_ENDING(
+	    second = run_one(run, SPEC(.fn = read_arg_slowly, .arg = &first->value)), COMPLETED);
+	ck_assert_uint_lt(second->peak_memory, 48 * MIB);
+	weft_outcome_free(first);
+	weft_outcome_free(second);
+}
+END_TEST
+
+static int
+write_and_hoard(weft_task *task, void *arg)
+{
+	write_96_mib(task, arg);
+	memset(mmap(NULL, 90 * MIB, PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0), 1, 90 * MIB);
+	hang();
+}
+
+START_TEST(a_value_excuses_no_other_memory)
+{
+	weft_run *run = new_run(1);
+
+	weft_quota(run, WEFT_RESIDENT_BYTES, 48 * MIB);
+	ASSERT_ONE(run, SPEC(.fn = write_and_hoard), CRASHED(QUOTA, WEFT_RESIDENT_BYTES), "");
 }
 END_TEST
 
@@ -295,6 +374,40 @@ START_TEST(values_reach_a_caller_that_is_busy_and_out_of_descriptors)
 }
 END_TEST
 
+static int
+write_when_released(weft_task *task, void *arg)
+{
+	sign_in(task);
+	await_release(task);
+	return write_pattern(task, 256 * KIB);
+}
+
+START_TEST(a_value_arrives_though_the_user_can_pass_no_more_descriptors)
+{
+	char control[CMSG_SPACE(sizeof(int))] = { 0 };
+	struct msghdr message = { .msg_iov = &(struct iovec){ "x", 1 },
+		.msg_iovlen = 1,
+		.msg_control = control,
+		.msg_controllen = sizeof(control) };
+	weft_scope *scope;
+	int ends[2];
+
+	become_ordinary_user();
+	ASSERT_OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 64, 64 }));
+	submit_spec(scope = open_run(new_run(1)), SPEC(.fn = write_when_released));
+	await_start(0);
+	ASSERT_OK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+	*CMSG_FIRSTHDR(&message) =
+	    (struct cmsghdr){ CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS };
+	while (sendmsg(ends[0], &message, MSG_DONTWAIT) == 1)
+		continue;
+	ck_assert_int_eq(errno, ETOOMANYREFS);
+	release_task(0);
+	assert_next_are_whole(scope, 1);
+	weft_close(scope);
+}
+END_TEST
+
 START_TEST(an_account_does_not_use_up_the_mappings)
 {
 	enum { MANY = 4200 };
@@ -310,8 +423,11 @@ START_TEST(an_account_does_not_use_up_the_mappings)
 }
 END_TEST
 
-SUITE(LOOP(every_size_arrives_whole_by_every_way, WAYS),
-    ONCE(they_are_mapped_and_hold_no_descriptor), LOOP(neither_counts_toward_a_limit_on_memory, 2),
+SUITE(ONCE(the_value_of_an_earlier_run_is_inherited_like_any_memory),
+    ONCE(a_value_excuses_no_other_memory),
+    ONCE(a_value_arrives_though_the_user_can_pass_no_more_descriptors),
+    LOOP(every_size_arrives_whole_by_every_way, WAYS), ONCE(they_are_mapped_and_hold_no_descriptor),
+    LOOP(neither_counts_toward_a_limit_on_memory, 2),
     ONCE(a_value_shares_the_output_quota_to_the_byte),
     LOOP(a_task_can_neither_spoil_nor_leave_bytes_in_the_next_ones_file, ABUSES),
     LOOP(a_value_cannot_change_once_it_is_delivered, 2),

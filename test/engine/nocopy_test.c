@@ -140,6 +140,18 @@ START_TEST(a_mapped_file_that_shrinks_costs_only_its_own_task)
 }
 END_TEST
 
+START_TEST(a_small_input_that_cannot_be_read_is_an_error_too)
+{
+	weft_bytes input = untouched(8 * KIB);
+	weft_scope *scope = open_run(new_run(1));
+
+	ASSERT_OK(mprotect((char *)input.data, input.size, PROT_NONE));
+	ASSERT_NEXT(scope, lend(scope, SPEC(.fn = task_echo, .input = input)), NOT_SET_UP(EFAULT));
+	ASSERT_NEXT(scope, submit_spec(scope, SPEC(.fn = task_index)), COMPLETED);
+	weft_close(scope);
+}
+END_TEST
+
 START_TEST(a_lost_scope_gives_the_input_back)
 {
 	weft_bytes input = untouched(64 * MIB);
@@ -178,7 +190,8 @@ START_TEST(a_refused_submit_borrows_nothing)
 }
 END_TEST
 
-SUITE(LOOP(lent_and_copied_inputs_arrive_whole, COUNT(sizes)),
+SUITE(ONCE(a_small_input_that_cannot_be_read_is_an_error_too),
+    LOOP(lent_and_copied_inputs_arrive_whole, COUNT(sizes)),
     ONCE(submitting_does_not_read_the_whole_input),
     LOOP(the_input_of_an_abandoned_task_is_free_with_its_outcome, 2),
     ONCE(a_task_does_not_wait_behind_the_input_of_another),

@@ -401,6 +401,25 @@ START_TEST(an_abandon_gets_past_tasks_that_wait_for_descriptors)
 }
 END_TEST
 
+START_TEST(a_task_that_waits_for_descriptors_is_not_overtaken)
+{
+	const weft_descriptor map[] = { { 2, 3 }, { 2, 4 }, { 2, 5 } };
+	weft_run *run = new_run(1);
+	weft_scope *scope;
+
+	ASSERT_OK(weft_buffer(run, WAITERS + 1));
+	scope = open_run(run);
+	ASSERT_OK(prlimit(only_child(), RLIMIT_NOFILE, &(struct rlimit){ 28, 28 }, NULL));
+	for (int i = 0; i <= WAITERS; i++)
+		submit_spec(scope,
+		    SPEC(.fn = task_index, .descriptors = map,
+		        .descriptor_count = i < WAITERS ? COUNT(map) : 0));
+	for (int i = 0; i <= WAITERS; i++)
+		ASSERT_NEXT(scope, i, COMPLETED);
+	weft_close(scope);
+}
+END_TEST
+
 START_TEST(thousands_of_abandons_at_once_all_arrive)
 {
 	enum { MANY = 10000 };
@@ -421,7 +440,8 @@ START_TEST(thousands_of_abandons_at_once_all_arrive)
 }
 END_TEST
 
-SUITE(LOOP(with_few_descriptors_tasks_wait_and_none_is_lost, 5),
+SUITE(ONCE(a_task_that_waits_for_descriptors_is_not_overtaken),
+    LOOP(with_few_descriptors_tasks_wait_and_none_is_lost, 5),
     ONCE(a_task_has_the_callers_descriptor_limit),
     ONCE(any_descriptor_limit_gives_emfile_or_a_result), ONCE(a_refused_start_leaks_no_descriptor),
     ONCE(a_submit_that_cannot_duplicate_its_descriptors_loses_nothing),

@@ -240,6 +240,7 @@ check_books(void)
 
 	EXPECT(scheduler->stop_cause == world.stopped);
 	EXPECT(scheduler->running.count == count_in(RUNNING));
+	EXPECT(scheduler->slots_used == count_in(RUNNING));
 	EXPECT(scheduler->running.count <= (size_t)world.settings.limit);
 	EXPECT(scheduler->following.count == count_in(FOLLOWING));
 	EXPECT(scheduler->queued.count + scheduler->dropped.count == count_in(QUEUED));

@@ -1,0 +1,115 @@
+#include "caller/call.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/finally.h"
+#include "caller/handle.h"
+#include "caller/kept_call.h"
+#include "caller/outcome.h"
+#include "caller/spawner.h"
+
+int
+check_handle(const weft_scope *scope)
+{
+	if (scope == NULL)
+		return fail(EINVAL);
+	return scope->owner == getpid() ? 0 : fail(EPERM);
+}
+
+int
+check_late_spec(const weft_scope *scope, const weft_spec *spec)
+{
+	if (check_handle(scope) == -1)
+		return -1;
+	if (spec == NULL || (spec->arg != NULL && spec->arg_size == 0) ||
+	    (spec->worker != NULL && spec->worker->scope != scope))
+		return fail(EINVAL);
+	if (spec->fn == NULL)
+		return 0;
+	return code_map_check(scope->spawner != NULL ? &scope->spawner->code : &scope->code,
+	    (any_function *)spec->fn);
+}
+
+/* All that a call holds, so that an exception or a cancelled thread can give it back. */
+struct call {
+	struct lines *lines;
+	const weft_spec *spec;
+	enum visit visit;
+	bool has_turn;
+	struct line *line;
+	weft_outcome *outcome;
+	int result;
+};
+
+/* Only the waits may be cancelled, so that nothing is left half made. */
+static int
+send_task(struct call *call)
+{
+	int cancellable, result = -1;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
+	if ((call->line = line_take(call->lines)) != NULL &&
+	    handle_submit(call->line->handle, call->spec, INPUT_COPIED) != -1) {
+		handle_flush(call->line->handle);
+		result = 0;
+	}
+	pthread_setcancelstate(cancellable, NULL);
+	return result;
+}
+
+static void
+make_call(void *context)
+{
+	struct call *call = context;
+
+	if (call->visit == VISIT_KEPT_CALL) {
+		call->result = kept_call(call->spec, call->outcome);
+		return;
+	}
+	turnstile_enter(&call->lines->turnstile);
+	call->has_turn = true;
+	if (send_task(call) == 0 && handle_take(call->line->handle, call->outcome, NEVER) == 1)
+		call->result = 0;
+}
+
+static void
+end_call(void *context)
+{
+	struct call *call = context;
+	int error = errno;
+
+	if (call->line != NULL && call->line->handle->pending.count > 0)
+		line_close(call->lines, call->line);
+	else if (call->line != NULL)
+		line_put_back(call->lines, call->line);
+	if (call->has_turn)
+		turnstile_leave(&call->lines->turnstile);
+	if (call->result == -1) {
+		weft_outcome_free(call->outcome);
+		call->outcome = NULL;
+	}
+	lines_leave(call->lines, call->visit, call->outcome);
+	errno = error;
+}
+
+weft_outcome *
+weft_call(weft_scope *scope, const weft_spec *spec)
+{
+	struct call call = { .spec = spec, .result = -1 };
+
+	if (check_late_spec(scope, spec) == -1 ||
+	    (call.outcome = malloc(sizeof(*call.outcome))) == NULL)
+		return NULL;
+	call.lines = scope->lines;
+	call.visit = spec->worker != NULL ? VISIT_KEPT_CALL : VISIT_CALL;
+	outcome_init(call.outcome, 0, (struct verdict){ 0 });
+	if (lines_enter(call.lines, call.visit) == -1) {
+		free(call.outcome);
+		return NULL;
+	}
+	try_finally(make_call, end_call, &call);
+	return call.outcome;
+}

@@ -1,0 +1,178 @@
+#include "caller/kept.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/sealed.h"
+#include "caller/handle.h"
+#include "worker/kept.h"
+
+/* What the worker prints as it dies in a direct call comes under the index of its host. */
+static void
+relabel_event(void *context, const weft_event *event)
+{
+	const weft_worker *worker = context;
+	weft_event relabelled = *event;
+
+	relabelled.index = worker->asker->index;
+	relabelled.tag = worker->asker->tag;
+	worker->scope->watcher(worker->scope->context, &relabelled);
+}
+
+/* The worker could otherwise shrink it, and the caller would die of SIGBUS. */
+static int
+share_page(weft_worker *worker)
+{
+	size_t size = (size_t)MAX(MIN(sealed_most_bytes(), CALL_PAGE_LARGEST), CALL_PAGE_SMALLEST);
+	struct passed_fds passed = { .count = 1, .fds = { sealed_create("weft-calls", size) } };
+	void *page = MAP_FAILED;
+	int result = -1;
+
+	if (passed.fds[0] != -1 && fcntl(passed.fds[0], F_ADD_SEALS, F_SEAL_SHRINK) == 0 &&
+	    (page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, passed.fds[0], 0)) !=
+	        MAP_FAILED) {
+		worker->page = page;
+		worker->page_size = size;
+		if (madvise(page, size, MADV_DONTFORK) == 0 &&
+		    message_send(worker->asker->channel, &size, sizeof(size), &passed, 0) != -1)
+			result = 0;
+	}
+	passed_fds_close(&passed);
+	return result;
+}
+
+static int
+start_host(weft_worker *worker)
+{
+	const weft_spec spec = { .fn = kept_main, .timeout_ms = INT64_MAX };
+	struct submission submission = { .is_host = true };
+	weft_scope *handle = worker->line->handle;
+	int result;
+
+	if ((worker->asker = asker_new(handle->link.questions, &submission.direct)) == NULL)
+		return -1;
+	if (handle->watcher != NULL) {
+		handle->watcher = relabel_event;
+		handle->context = worker;
+	}
+	worker->host = submission.index = handle_new_index(handle);
+	result = share_page(worker) == 0 ? handle_submit_as(handle, &spec, &submission) : -1;
+	fd_close(&submission.direct);
+	handle_flush(handle);
+	/* Once the scope knows of the worker, a task for it can come by any connection. */
+	return result == 0 ? link_await_ready(&handle->link) : -1;
+}
+
+void
+kept_end(weft_worker *worker)
+{
+	if (worker->asker != NULL)
+		asker_stop_watching(worker->asker);
+	if (worker->line != NULL)
+		line_close(worker->scope->lines, worker->line);
+	worker->line = NULL;
+}
+
+static void
+worker_free(weft_worker *worker, bool is_owner)
+{
+	int error = errno;
+
+	(is_owner ? asker_close : asker_disown)(worker->asker);
+	if (is_owner && worker->page != NULL)
+		munmap(worker->page, worker->page_size);
+	users_release(worker->users);
+	free(worker);
+	errno = error;
+}
+
+static weft_worker *
+open_worker(weft_scope *scope)
+{
+	weft_worker *worker = malloc(sizeof(*worker));
+
+	if (worker == NULL)
+		return NULL;
+	*worker = (weft_worker){
+		.scope = scope, .owner = scope->owner, .lock = PTHREAD_MUTEX_INITIALIZER
+	};
+	turnstile_init(&worker->turnstile, 1);
+	spinner_init(&worker->spinner);
+	if ((worker->users = malloc(sizeof(*worker->users))) != NULL)
+		atomic_init(worker->users, 1);
+	if (worker->users != NULL && (worker->line = line_take(scope->lines)) != NULL &&
+	    start_host(worker) == 0)
+		return worker;
+	kept_end(worker);
+	worker_free(worker, true);
+	return NULL;
+}
+
+weft_worker *
+weft_worker_open(weft_scope *scope)
+{
+	weft_worker *worker;
+	int cancellable;
+
+	if (scope == NULL)
+		return fail_null(EINVAL);
+	if (scope->owner != getpid())
+		return fail_null(EPERM);
+	if (lines_enter(scope->lines, VISIT_OPEN_WORKER) == -1)
+		return NULL;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
+	if ((worker = open_worker(scope)) != NULL) {
+		pthread_mutex_lock(&scope->lines->lock);
+		LIST_INSERT_HEAD(&scope->lines->workers, worker, link);
+		pthread_mutex_unlock(&scope->lines->lock);
+	}
+	lines_leave(scope->lines, worker != NULL ? VISIT_OPEN_WORKER : VISIT_CLOSE_WORKER, NULL);
+	pthread_setcancelstate(cancellable, NULL);
+	return worker;
+}
+
+static void
+close_open_worker(weft_worker *worker, struct lines *lines)
+{
+	lines_enter(lines, VISIT_CLOSE_WORKER);
+	turnstile_enter(&worker->turnstile);
+	kept_end(worker);
+	pthread_mutex_lock(&lines->lock);
+	LIST_REMOVE(worker, link);
+	pthread_mutex_unlock(&lines->lock);
+	lines_leave(lines, VISIT_CLOSE_WORKER, NULL);
+}
+
+void
+weft_worker_close(weft_worker *worker)
+{
+	int error = errno, cancellable;
+	bool is_owner;
+
+	if (worker == NULL)
+		return;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
+	if ((is_owner = worker->owner == getpid()) && worker->scope != NULL)
+		close_open_worker(worker, worker->scope->lines);
+	else if (worker->scope != NULL)
+		LIST_REMOVE(worker, link);
+	worker_free(worker, is_owner);
+	pthread_setcancelstate(cancellable, NULL);
+	errno = error;
+}
+
+void
+kept_end_all(struct lines *lines, bool is_owner)
+{
+	weft_worker *worker;
+
+	LIST_FOREACH(worker, &lines->workers, link) {
+		if (is_owner)
+			kept_end(worker);
+		worker->scope = NULL;
+	}
+}
