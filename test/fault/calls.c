@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <linux/futex.h>
 #include <poll.h>
 #include <sched.h>
 #include <search.h>
@@ -270,14 +271,14 @@ faulty_prctl(int option, ...)
 	    prctl(option, words[0], words[1], words[2], words[3]);
 }
 
-/* Only a process that is gone cannot be signalled, and a probe needs no memory. */
+/* Only a process that is gone cannot be signalled, and probes and futexes need no memory. */
 static const struct call *
 raw_call(long number, const long *words)
 {
 	static const struct call pidfd_open = { "pidfd_open", { EMFILE, ENOSYS } },
 	                         close_range = { "close_range", { ENOSYS } },
 	                         clone = { "clone", { EAGAIN, EPERM } },
-	                         probe = { "probe", { ENOSYS } },
+	                         probe = { "probe", { ENOSYS } }, futex = { "futex", { 0, EINTR } },
 	                         other = { "syscall", { ENOMEM, EPERM } };
 
 	switch (number) {
@@ -289,6 +290,8 @@ raw_call(long number, const long *words)
 		return &close_range;
 	case SYS_clone:
 		return &clone;
+	case SYS_futex:
+		return words[1] == FUTEX_WAIT ? &futex : NULL;
 	case SYS_seccomp:
 		return words[2] == 0 ? &probe : &other;
 	case SYS_landlock_create_ruleset:
@@ -507,6 +510,7 @@ SIZE(process_vm_readv,
 POINTER(tsearch, (const void *key, void **root, int (*compare)(const void *, const void *)),
     (key, root, compare), ENOMEM)
 INT(ftruncate, (int fd, off_t size), (fd, size), ENOMEM)
+INT(fallocate, (int fd, int mode, off_t at, off_t size), (fd, mode, at, size), ENOMEM, EINTR)
 INT(access, (const char *path, int mode), (path, mode), ENOMEM)
 SIZE(readlink, (const char *path, char *room, size_t size), (path, room, size), ENOMEM)
 INT(flock, (int fd, int operation), (fd, operation), ENOLCK)
