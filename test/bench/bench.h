@@ -39,7 +39,7 @@ extern const struct contest functions, one_core, container, reused, one_task, ma
 extern const struct contest commands, results, behind_input, spawner, confined, confined_commands;
 extern const struct contest limits, confined_reused;
 extern const struct contest private_tmp, own_grants, unpacking, compressing, decoding;
-extern const struct contest idle_handle, open_handle;
+extern const struct contest kept, kept_one_core, calls, idle_calls, one_value;
 extern const struct gauge watching, overshoot;
 extern const struct gauge footprint, idle, scope_time, stream_memory, longest_call;
 
@@ -60,6 +60,7 @@ weft_run *with_limits(weft_run *run); /* 256 MiB, 60 s of CPU time and 100 proce
 double time_start(weft_run *run);
 /* Returns once they all run. */
 weft_scope *open_waiting_tasks(size_t count);
+void keep_to_one_core(void);
 double bare_fork_loop(size_t count);
 double start_plain(size_t count);
 

@@ -136,7 +136,7 @@ const struct contest functions = { "functions", "an empty function, in a fresh p
 	    { "Pool, one task a child", pool_fresh, 100 },
 	} };
 
-static void
+void
 keep_to_one_core(void)
 {
 	cpu_set_t here;
@@ -275,79 +275,6 @@ const struct contest one_task = { "one-task", "a whole run of one empty function
 	    { "bare fork and pipe", bare_singly, 300 },
 	    { "three nested bare forks", nested_singly, 300 },
 	    { "weft_start", start_singly, 300 },
-	} };
-
-/* Long enough for the machine to go idle.  It is not timed. */
-enum { PAUSE_US = 10000 };
-
-static double
-bare_after_pauses(size_t count)
-{
-	double total = 0;
-
-	while (count-- > 0) {
-		usleep(PAUSE_US);
-		total += bare_fork_loop(1);
-	}
-	return total;
-}
-
-static double
-time_one_on(weft_scope *scope)
-{
-	double start = now();
-	weft_outcome *outcome;
-
-	require(weft_submit(scope, &(weft_spec){ .fn = write_index }) != -1 &&
-	        weft_next(scope, &outcome, -1) == 1,
-	    "one task on a handle");
-	require_index(outcome);
-	weft_outcome_free(outcome);
-	return now() - start;
-}
-
-/* The first two tasks make the slot and its first standby. */
-static double
-time_handle(size_t count, bool pauses)
-{
-	weft_run *run = run_of(NULL, 0, SLOTS);
-	weft_scope *scope = weft_open(run);
-	double total = 0;
-
-	time_one_on(scope);
-	time_one_on(scope);
-	while (count-- > 0) {
-		if (pauses)
-			usleep(PAUSE_US);
-		total += time_one_on(scope);
-	}
-	weft_close(scope);
-	weft_free(run);
-	return total;
-}
-
-static double
-submit_singly(size_t count)
-{
-	return time_handle(count, false);
-}
-
-static double
-submit_after_pauses(size_t count)
-{
-	return time_handle(count, true);
-}
-
-const struct contest idle_handle = { "idle-handle", "one empty function on a handle, every 10 ms",
-	.contenders = {
-	    { "bare fork and pipe", bare_after_pauses, 100 },
-	    { "weft_submit, weft_next", submit_after_pauses, 100 },
-	} };
-
-const struct contest open_handle = { "open-handle", "the same, with no pause between them",
-	.contenders = {
-	    { "bare fork and pipe", bare_singly, 1000 },
-	    { "weft_submit, weft_next", submit_singly, 1000 },
 	} };
 
 const struct contest many_tasks = { "many-tasks", "an empty function, by the length of the run",

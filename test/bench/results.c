@@ -1,5 +1,7 @@
 /* Large results.  Each contender sends memory that it already has, into memory that is new. */
+#include <fcntl.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -121,6 +123,80 @@ through_pool(size_t count)
 {
 	return python_pool("large", count);
 }
+
+static double
+sealed_by_hand(size_t count)
+{
+	double start;
+
+	make_payload();
+	start = now();
+	while (count-- > 0) {
+		int file = memfd_create("value", MFD_ALLOW_SEALING), status;
+		char *value;
+		pid_t pid;
+
+		require(file != -1 && (pid = fork()) != -1, "fork");
+		if (pid == 0)
+			_exit(write(file, payload, SIZE) != SIZE);
+		require(wait(&status) == pid && status == 0 &&
+		        fcntl(file, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW) == 0 &&
+		        (value = mmap(NULL, SIZE, PROT_READ, MAP_PRIVATE, file, 0)) != MAP_FAILED,
+		    "a sealed file");
+		close(file);
+		require_payload(value, SIZE);
+		munmap(value, SIZE);
+	}
+	return now() - start;
+}
+
+static int
+reserve_payload(weft_task *task, void *arg)
+{
+	void *room = weft_reserve(task, SIZE);
+
+	return room == NULL || memcpy(room, payload, SIZE) == NULL;
+}
+
+static double
+time_calls(size_t count, weft_fn *fn)
+{
+	weft_scope *scope;
+	double start;
+
+	make_payload();
+	scope = weft_open(run_of(NULL, 0, SLOTS));
+	start = now();
+	while (count-- > 0) {
+		weft_outcome *outcome = weft_call(scope, &(weft_spec){ .fn = fn });
+
+		require(outcome != NULL, "weft_call");
+		require_payload(outcome->value.data, outcome->value.size);
+		weft_outcome_free(outcome);
+	}
+	start = now() - start;
+	weft_close(scope);
+	return start;
+}
+
+static double
+call_writing(size_t count)
+{
+	return time_calls(count, write_payload);
+}
+
+static double
+call_reserving(size_t count)
+{
+	return time_calls(count, reserve_payload);
+}
+
+const struct contest one_value = { "one-value", "a call with a value of 64 MiB",
+	.contenders = {
+	    { "fork and a sealed memfd", sealed_by_hand, 6 },
+	    { "weft_write", call_writing, 6 },
+	    { "weft_reserve", call_reserving, 6 },
+	} };
 
 static int
 write_size(weft_task *task, void *arg)
