@@ -57,7 +57,7 @@ int weft_printf(weft_task *task, const char *format, ...)
 /* Appends size bytes, to be filled in where it returns before the function does; or NULL. */
 void *weft_reserve(weft_task *task, size_t size);
 /*
- * Waits for the caller's answer, which lasts until the next question or the function's return.
+ * Waits for the caller's answer, which lasts until the next question.
  * Returns 0, or a descriptor that came with the answer, or -1.  answer may be NULL.
  */
 int weft_ask(weft_task *task, weft_bytes question, weft_bytes *answer);

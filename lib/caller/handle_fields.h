@@ -5,6 +5,9 @@
 #include "caller/sender.h"
 #include "proto/code_map.h"
 
+/* By an eager handle, beyond its limit. */
+enum { QUEUED_AHEAD = 64 };
+
 struct weft_scope {
 	struct link link;
 	struct sender sender;

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "scope/slot.h"
+#include "scope/turn.h"
 
 void
 kept_open(struct scope *scope, struct entry *host)
@@ -72,7 +72,7 @@ begin_next(struct scope *scope, struct kept *kept)
 	begun_at = packed_turn(entry->packed)->begun_at;
 	scheduler_promote(&scope->scheduler, &entry->scheduled,
 	    begun_at != 0 ? MAX(begun_at, scope->scheduler.resumed_at) : scope->now);
-	slot_begin_turn(kept->host->slot, entry);
+	turn_begin(kept->host->slot, entry);
 }
 
 void

@@ -31,6 +31,7 @@
 #include "scope/kept.h"
 #include "scope/pool.h"
 #include "scope/reuse.h"
+#include "scope/slot_events.h"
 #include "scope/throttle.h"
 #include "worker/rlimits.h"
 

@@ -17,6 +17,7 @@
 #include "base/tree.h"
 #include "keeper/mounts.h"
 #include "scope/reuse.h"
+#include "scope/slot_events.h"
 
 #define LONGEST_IDLE (5 * SECOND)
 

@@ -49,8 +49,6 @@ struct slot *slot_new(struct scope *scope, struct slots *slots, const struct pac
 
 /* For a free slot.  After -1 it is retired, and the task is not in it. */
 int slot_start(struct slot *slot, struct entry *entry, bool is_reused, bool is_alone);
-void slot_stop(struct entry *entry, enum order_type order);
-void slot_pause(struct slot *slot, bool is_paused);
 /* Spoils the running task's outcome with an errno, and has it killed. */
 void slot_fault(struct slot *slot, int error);
 void slot_retire(struct slot *slot);
@@ -61,13 +59,16 @@ void slot_feed(struct slot *slot);
 /* Lets it begin no more, and queues again those that it has not begun. */
 void slot_recall(struct slot *slot);
 
-/* For a kept worker that is between tasks. */
-void slot_begin_turn(struct slot *slot, struct entry *entry);
-
-void slot_on_ready(struct slot *slot, struct watch *watch);
-void slot_on_keeper_exit(struct slot *slot);
-/* For an orphaned slot whose processes are gone.  No fetched event may still point at it. */
-void slot_free(struct slot *slot);
+/* The steps that slot_output.c, turn.c and slot_events.c share with slot.c. */
+void slot_set_state(struct slot *slot, enum slot_state state);
+void slot_order(struct slot *slot, enum order_type order);
+void slot_announce(struct slot *slot);
+void slot_feed_stdin(struct slot *slot);
+struct entry *slot_unassign(struct slot *slot, struct entry *entry);
+struct entry *slot_take_back(struct slot *slot, struct entry *entry);
+void slot_requeue(struct slot *slot, struct entry *entry);
+void slot_finish_task(struct slot *slot);
+void slot_release(struct slot *slot);
 
 static inline struct entry *
 slot_task(const struct slot *slot)

@@ -56,10 +56,6 @@ function_call(weft_task *task, const struct packed *packed, weft_bytes input)
 	if (result == 0 && task->output_error != 0)
 		task_give_up(task, task->output_error);
 	value_finish(task);
-	if (task->answer != NULL) {
-		free(task->answer);
-		task->answer = NULL;
-	}
 	return result;
 }
 
