@@ -13,8 +13,8 @@ O = $(B)
 # What the library and the command link with, as in packaging/debian/control; then the rest.
 LIBRARIES = libbsd-dev libcsv-dev libjansson-dev libseccomp-dev
 PACKAGES = $(LIBRARIES) autoconf bash binutils busybox check cmake fish g++ gcc jq ksh \
-	libc6-dev libdw1 libstb-dev libuv1-dev libxml2-dev mandoc mksh parallel pkgconf posh procps \
-	tzdata yash zlib1g-dev zsh
+	libarchive-dev libc6-dev libdw1 libjpeg-dev libjpeg-turbo-progs libstb-dev libuv1-dev \
+	libxml2-dev mandoc mksh parallel pkgconf posh procps tzdata yash zip zlib1g-dev zsh
 
 .PHONY: all objects setup demo check test-programs install uninstall lint format clean distclean
 .DELETE_ON_ERROR:
@@ -104,7 +104,8 @@ LIB_OBJECTS = $(call objects,$(foreach part,worker keeper base proto sandbox bro
 CMD_OBJECTS = $(call objects,cmd/*.c cmd/*/*.c)
 CMD_LIBS = $(CSV_LIBS) $(JANSSON_LIBS)
 EXAMPLES = $(filter-out $(if $(HAVE_ZLIB),,%/pgzip) $(if $(HAVE_STB),,%/images) \
-	$(if $(HAVE_XML),,%/service), $(call programs,examples/*.c))
+	$(if $(HAVE_XML),,%/service) $(if $(HAVE_JPEG),,%/jpeg-to-ppm) \
+	$(if $(HAVE_ARCHIVE),,%/unarchive), $(call programs,examples/*.c))
 
 all: $(O)/libweft.a $(O)/$(SHARED) $(O)/weft
 objects: $(LIB_OBJECTS) $(CMD_OBJECTS)
@@ -158,6 +159,10 @@ $(O)/examples/images.o: INCLUDES = $(STB_CFLAGS:-I%=-isystem %)
 $(O)/examples/images: EXTRA_LIBS = $(STB_LIBS) -lm
 $(O)/examples/service.o: INCLUDES = $(XML_CFLAGS:-I%=-isystem %)
 $(O)/examples/service: EXTRA_LIBS = $(XML_LIBS)
+$(O)/examples/jpeg-to-ppm.o: INCLUDES = $(JPEG_CFLAGS)
+$(O)/examples/jpeg-to-ppm: EXTRA_LIBS = $(JPEG_LIBS)
+$(O)/examples/unarchive.o: INCLUDES = $(ARCHIVE_CFLAGS)
+$(O)/examples/unarchive: EXTRA_LIBS = $(ARCHIVE_LIBS)
 $(EXAMPLES): %: %.o $(O)/libweft.a
 	$(LINK)
 

@@ -68,6 +68,8 @@ WEFT_PACKAGE([UV], [libuv], [libuv1-dev], [the libuv test])
 WEFT_PACKAGE([ZLIB], [zlib], [zlib1g-dev], [the gzip example])
 WEFT_PACKAGE([XML], [libxml-2.0], [libxml2-dev], [the service example])
 WEFT_PACKAGE([STB], [stb], [libstb-dev], [the image example])
+WEFT_PACKAGE([JPEG], [libjpeg], [libjpeg-dev], [the JPEG example])
+WEFT_PACKAGE([ARCHIVE], [libarchive], [libarchive-dev], [the archive example])
 
 AC_DEFINE([_GNU_SOURCE])
 AC_DEFINE([_FILE_OFFSET_BITS], [64])
