@@ -55,8 +55,8 @@ export WEFT_TEST_CGROUP=/sys/fs/cgroup
 mount -t devtmpfs devtmpfs /host/dev
 mkdir /host/dev/pts /host/dev/shm
 mount -t devpts -o ptmxmode=666 devpts /host/dev/pts
-for directory in dev/shm run tmp var/tmp; do
-	mount -t tmpfs tmpfs /host/$directory
+for writable in dev/shm run tmp var/tmp; do
+	mount -t tmpfs tmpfs /host/$writable
 done
 ln -s /proc/self/fd /host/dev/fd
 ln -s fd/0 /host/dev/stdin
