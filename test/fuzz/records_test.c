@@ -10,7 +10,7 @@ enum { INDEX = 3 };
 static const struct {
 	struct record value;
 	char bytes[8];
-	struct record returned, overflow, last;
+	struct record returned, overflow, last, allocate, filed;
 	char cut;
 } __attribute__((packed)) sound = {
 	{ RECORD_VALUE, 8, INDEX },
@@ -18,6 +18,8 @@ static const struct {
 	{ RECORD_RETURN, -1, INDEX, 100 },
 	{ RECORD_OVERFLOW, 0, INDEX },
 	{ RECORD_LAST_RETURN, 0, INDEX },
+	{ RECORD_ALLOCATE, 0, INDEX },
+	{ RECORD_FILED_RETURN, 1, INDEX, 200 },
 	5,
 };
 
@@ -33,7 +35,7 @@ find_garbage(struct input wire, size_t *value_bytes, size_t *other_records)
 
 	while (wire.size >= sizeof(record)) {
 		memcpy(&record, take_bytes(&wire, sizeof(record)).data, sizeof(record));
-		if (record.type < RECORD_VALUE || record.type > RECORD_LAST_RETURN ||
+		if (record.type < RECORD_VALUE || record.type > RECORD_ALLOCATE ||
 		    record.index != INDEX || record.wall < 0 ||
 		    (record.type == RECORD_VALUE && record.number <= 0))
 			return size - wire.size;
