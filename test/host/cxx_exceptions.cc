@@ -3,6 +3,7 @@
 #include <weft.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -207,6 +208,109 @@ watcher_in_streams()
 	weft_free(run);
 }
 
+int
+do_nothing(weft_task *, void *)
+{
+	return 0;
+}
+
+// Both give their process's number, and outlast the test.
+int
+print_pid(weft_task *, void *)
+{
+	dprintf(STDOUT_FILENO, "%d", getpid());
+	return static_cast<int>(sleep(100));
+}
+
+int
+ask_with_pid(weft_task *task, void *)
+{
+	std::string pid = std::to_string(getpid());
+
+	weft_ask(task, { pid.data(), pid.size() }, nullptr);
+	return static_cast<int>(sleep(100));
+}
+
+pid_t thrown_at;
+weft_question *open_question;
+
+[[noreturn]] void
+throw_at(weft_bytes pid)
+{
+	thrown_at = std::stoi(std::string(static_cast<const char *>(pid.data), pid.size));
+	throw Trouble();
+}
+
+weft_cause
+call(weft_scope *scope, weft_worker *worker, weft_fn *fn)
+{
+	weft_spec spec = {};
+
+	spec.fn = fn;
+	spec.worker = worker;
+
+	weft_outcome *outcome = weft_call(scope, &spec);
+
+	REQUIRE(outcome != nullptr);
+
+	weft_cause cause = outcome->cause;
+
+	weft_outcome_free(outcome);
+	return cause;
+}
+
+// The task's process has gone by the time the exception is caught, and a question is still open.
+void
+call_until_thrown(weft_scope *scope, weft_worker *worker, weft_fn *fn)
+{
+	REQUIRE(throws([&] { call(scope, worker, fn); }));
+	REQUIRE(kill(thrown_at, 0) == -1 && errno == ESRCH);
+	if (fn == ask_with_pid)
+		REQUIRE(weft_answer(open_question, { "", 0 }, -1) == -1 && errno == EPIPE);
+}
+
+// In a fresh worker, in a kept one's first call, and in a direct call.  The one slot is given back.
+void
+throw_in_calls(weft_run *run, weft_fn *fn)
+{
+	weft_limit(run, 1);
+
+	weft_scope *scope = weft_open(run);
+
+	call_until_thrown(scope, nullptr, fn);
+	for (bool is_direct : { false, true }) {
+		weft_worker *worker = weft_worker_open(scope);
+
+		REQUIRE(worker != nullptr);
+		REQUIRE(!is_direct || call(scope, worker, do_nothing) == WEFT_CAUSE_RETURNED);
+		call_until_thrown(scope, worker, fn);
+		REQUIRE(call(scope, worker, do_nothing) == WEFT_CAUSE_STATE_LOST);
+		weft_worker_close(worker);
+	}
+	REQUIRE(call(scope, nullptr, do_nothing) == WEFT_CAUSE_RETURNED);
+	weft_close(scope);
+	weft_free(run);
+}
+
+void
+watcher_in_calls()
+{
+	throw_in_calls(
+	    new_run(0, [](void *, const weft_event *event) { throw_at(event->piece); }), print_pid);
+}
+
+void
+answerer_in_calls()
+{
+	weft_run *run = new_run(0, nullptr);
+
+	weft_on_ask(
+	    run,
+	    [](void *, weft_question *question) { throw_at((open_question = question)->bytes); },
+	    nullptr);
+	throw_in_calls(run, ask_with_pid);
+}
+
 void
 pull()
 {
@@ -304,7 +408,9 @@ main(int, char **argv)
 	const std::map<std::string, void (*)()> cases = { { "reducer", reducer },
 		{ "nested_reducers", nested_reducers }, { "watcher_in_verbs", watcher_in_verbs },
 		{ "watcher_on_handle", watcher_on_handle },
-		{ "watcher_in_streams", watcher_in_streams }, { "pull", pull },
+		{ "watcher_in_streams", watcher_in_streams },
+		{ "watcher_in_calls", watcher_in_calls },
+		{ "answerer_in_calls", answerer_in_calls }, { "pull", pull },
 		{ "close", close_function }, { "thread_exit", thread_exit },
 		{ "two_at_once", two_at_once } };
 	int descriptors = count_descriptors();
