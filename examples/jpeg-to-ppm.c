@@ -7,6 +7,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -142,16 +143,16 @@ complain(const char *path, const char *reason)
 static void
 save(const char *path, const struct bitmap *bitmap)
 {
-	char *name;
+	char name[PATH_MAX + sizeof(".ppm")];
 	FILE *file;
 
-	if (asprintf(&name, "%s.ppm", path) == -1 || (file = fopen(name, "w")) == NULL)
-		err(1, "%s.ppm", path);
+	snprintf(name, sizeof(name), "%s.ppm", path);
+	if ((file = fopen(name, "w")) == NULL)
+		err(1, "%s", name);
 	fprintf(file, "P6\n%d %d\n255\n", bitmap->width, bitmap->height);
 	fwrite(bitmap->pixels, (size_t)bitmap->width * CHANNELS, bitmap->height, file);
 	if (ferror(file) || fclose(file) == EOF)
 		err(1, "%s", name);
-	free(name);
 }
 
 static void
