@@ -19,7 +19,9 @@ try_readme_program() (
 	awk -v prefix=readme -f "$SOURCE/test/manual/extract.awk" "$SOURCE/README"
 	runs_like_the_readme ${CC:-cc} readme_1.c $(pkg-config --cflags --libs weft)
 	ldd readme | grep -qF "$1/lib/libweft.so.0" || fail 'not linked to the installed library'
-	runs_like_the_readme ${CXX:-c++} -x c++ readme_1.c $(pkg-config --cflags --libs weft)
+	# g++ warns of the members that a spec leaves at zero on purpose.
+	runs_like_the_readme ${CXX:-c++} -x c++ -Wno-missing-field-initializers readme_1.c \
+	    $(pkg-config --cflags --libs weft)
 	# Sanitizers cannot be linked statically.
 	[ -n "${SANITIZE:-}" ] ||
 	    runs_like_the_readme ${CC:-cc} -static readme_1.c $(pkg-config --static --cflags --libs weft)
