@@ -165,10 +165,11 @@ typedef struct weft_descriptor {
 	int as;
 } weft_descriptor;
 
-/* One task: fn or argv.  Zero means the default.  What it points to is copied, bar the tag. */
+/* One task: fn or argv.  Zero means the default.  What it points to is copied, bar arg and tag. */
 typedef struct weft_spec {
 	weft_fn *fn;
-	void *arg; /* copied only with arg_size, which weft_call, weft_submit and spawners need */
+	void
+	    *arg; /* needs an arg_size for weft_call, weft_submit or a spawner, unless it is NULL */
 	const char *const *argv;
 	weft_bytes input; /* weft_input() of a function, stdin of a command */
 	void *tag;
@@ -183,7 +184,7 @@ typedef struct weft_spec {
 	uint32_t cpu_ms;            /* is added to cpu_seconds */
 	uint32_t reserved_half;     /* must be zero, as must reserved */
 	weft_worker *worker;        /* the kept worker that is to call fn */
-	size_t arg_size;
+	size_t arg_size;            /* the task gets a copy of so many bytes of arg */
 	uintptr_t reserved[32 / sizeof(void *) - 3];
 } weft_spec;
 

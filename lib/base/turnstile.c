@@ -1,7 +1,5 @@
 #include "base/turnstile.h"
 
-#include <stdbool.h>
-
 #include "base/finally.h"
 
 struct waiter {
@@ -40,6 +38,17 @@ turnstile_resize(struct turnstile *turnstile, size_t most)
 	turnstile->most = most;
 	let_in(turnstile);
 	pthread_mutex_unlock(&turnstile->lock);
+}
+
+bool
+turnstile_is_empty(struct turnstile *turnstile)
+{
+	bool is_empty;
+
+	pthread_mutex_lock(&turnstile->lock);
+	is_empty = turnstile->inside == 0;
+	pthread_mutex_unlock(&turnstile->lock);
+	return is_empty;
 }
 
 static void

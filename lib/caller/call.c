@@ -11,6 +11,17 @@
 #include "caller/outcome.h"
 #include "caller/spawner.h"
 
+static _Thread_local const weft_scope *waiting_on;
+
+const weft_scope *
+call_set_waiting(const weft_scope *scope)
+{
+	const weft_scope *outer = waiting_on;
+
+	waiting_on = scope;
+	return outer;
+}
+
 int
 check_handle(const weft_scope *scope)
 {
@@ -37,6 +48,7 @@ check_late_spec(const weft_scope *scope, const weft_spec *spec)
 struct call {
 	struct lines *lines;
 	const weft_spec *spec;
+	const weft_scope *outer;
 	enum visit visit;
 	bool has_turn;
 	struct line *line;
@@ -81,6 +93,7 @@ end_call(void *context)
 	struct call *call = context;
 	int error = errno;
 
+	call_set_waiting(call->outer);
 	if (call->line != NULL && call->line->handle->pending.count > 0)
 		line_close(call->lines, call->line);
 	else if (call->line != NULL)
@@ -100,8 +113,11 @@ weft_call(weft_scope *scope, const weft_spec *spec)
 {
 	struct call call = { .spec = spec, .result = -1 };
 
-	if (check_late_spec(scope, spec) == -1 ||
-	    (call.outcome = malloc(sizeof(*call.outcome))) == NULL)
+	if (check_late_spec(scope, spec) == -1)
+		return NULL;
+	if (spec->worker == NULL && waiting_on == scope)
+		return fail_null(EDEADLK);
+	if ((call.outcome = malloc(sizeof(*call.outcome))) == NULL)
 		return NULL;
 	call.lines = scope->lines;
 	call.visit = spec->worker != NULL ? VISIT_KEPT_CALL : VISIT_CALL;
@@ -110,6 +126,7 @@ weft_call(weft_scope *scope, const weft_spec *spec)
 		free(call.outcome);
 		return NULL;
 	}
+	call.outer = call_set_waiting(scope);
 	try_finally(make_call, end_call, &call);
 	return call.outcome;
 }

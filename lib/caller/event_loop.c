@@ -45,6 +45,7 @@ settle(weft_scope *scope)
 	if (scope->watches_channel && scope->link.is_silent)
 		scope->watches_channel =
 		    watch(scope, EPOLL_CTL_DEL, scope->link.outbox.requests.first) == -1;
+	atomic_store(&scope->lender, sender_is_busy(&scope->sender) ? pthread_self() : 0);
 	set_flag(scope, handle_is_ready(scope));
 	errno = error;
 }
@@ -195,6 +196,7 @@ struct taking {
 	int64_t until;
 	weft_outcome *outcome;
 	int result;
+	const weft_scope *outer;
 };
 
 static void
@@ -202,6 +204,7 @@ take(void *context)
 {
 	struct taking *taking = context;
 
+	taking->outer = call_set_waiting(taking->scope);
 	taking->result = handle_take(taking->scope, taking->outcome, taking->until);
 }
 
@@ -210,6 +213,7 @@ end_taking(void *context)
 {
 	struct taking *taking = context;
 
+	call_set_waiting(taking->outer);
 	settle(taking->scope);
 	if (taking->result != 1)
 		free(taking->outcome);

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/sequence.h"
 #include "caller/handle_fields.h"
@@ -83,6 +84,7 @@ handle_open(const weft_run *run, struct handle_options options)
 	sender_init(&scope->sender, &scope->link);
 	scope->list = task_list_hold(run->list);
 	scope->spawner = spawner_hold(run->spawner);
+	scope->signal = signal_hold(run->signal);
 	return scope;
 }
 
@@ -138,6 +140,7 @@ handle_close(weft_scope *scope)
 	pending_free(&scope->pending, is_owner);
 	task_list_release(scope->list);
 	weft_spawner_free(scope->spawner);
+	weft_signal_free(scope->signal);
 	code_map_free(&scope->code);
 	free(scope->abandoned);
 	free(scope);

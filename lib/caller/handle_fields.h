@@ -2,6 +2,8 @@
 #ifndef CALLER_HANDLE_FIELDS_H
 #define CALLER_HANDLE_FIELDS_H
 
+#include <pthread.h>
+
 #include "caller/sender.h"
 #include "proto/code_map.h"
 
@@ -39,6 +41,8 @@ struct weft_scope {
 	/* Only for weft_open; see event_loop.c. */
 	struct code_map code; /* that the scope has, unless it came from the spawner */
 	struct lines *lines;
+	weft_signal *signal;
+	_Atomic pthread_t lender; /* the thread that left a lent input unfinished, or 0 */
 	int epoll, ready_flag;
 	bool is_flagged, is_in_watcher, watches_channel;
 	int prepared; /* the socket to the spawner that its task prepares, or -1 */

@@ -6,9 +6,11 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/sealed.h"
 #include "caller/handle.h"
+#include "caller/outcome.h"
 #include "worker/kept.h"
 
 /* What the worker prints as it dies in a direct call comes under the index of its host. */
@@ -135,11 +137,50 @@ weft_worker_open(weft_scope *scope)
 	return worker;
 }
 
+/* Another thread may be using the worker's own line.  Without a second, its call has to end first.
+ */
+static void
+abandon_from_outside(const weft_worker *worker, struct lines *lines)
+{
+	struct line *line = line_take(lines);
+
+	if (line == NULL)
+		return;
+	handle_abandon_foreign(line->handle, worker->host);
+	line_put_back(lines, line);
+}
+
+static void
+decline(void *unused, weft_question *question)
+{
+	(void)unused;
+	weft_decline(question, EPIPE);
+}
+
+/* The watcher gets what the worker has printed since its last task. */
+static void
+hear_out(weft_worker *worker)
+{
+	weft_outcome outcome;
+
+	if (worker->line == NULL || worker->line->handle->watcher == NULL)
+		return;
+	worker->asker->index = worker->host;
+	worker->asker->tag = NULL;
+	worker->line->handle->answerer = decline;
+	handle_abandon(worker->line->handle, worker->host);
+	if (handle_take(worker->line->handle, &outcome, NEVER) == 1)
+		outcome_clear(&outcome);
+}
+
 static void
 close_open_worker(weft_worker *worker, struct lines *lines)
 {
 	lines_enter(lines, VISIT_CLOSE_WORKER);
+	if (!turnstile_is_empty(&worker->turnstile))
+		abandon_from_outside(worker, lines);
 	turnstile_enter(&worker->turnstile);
+	hear_out(worker);
 	kept_end(worker);
 	pthread_mutex_lock(&lines->lock);
 	LIST_REMOVE(worker, link);
@@ -155,8 +196,14 @@ weft_worker_close(weft_worker *worker)
 
 	if (worker == NULL)
 		return;
+	if ((is_owner = worker->owner == getpid()) &&
+	    pthread_equal(atomic_load(&worker->caller), pthread_self())) {
+		handle_abandon_foreign(worker->line->handle, worker->host);
+		worker->closes_after_call = true;
+		return;
+	}
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
-	if ((is_owner = worker->owner == getpid()) && worker->scope != NULL)
+	if (is_owner && worker->scope != NULL)
 		close_open_worker(worker, worker->scope->lines);
 	else if (worker->scope != NULL)
 		LIST_REMOVE(worker, link);

@@ -25,6 +25,7 @@ struct weft_worker {
 	struct turnstile turnstile;
 	_Atomic pthread_t caller; /* that is inside it, or 0 */
 	struct line *line;        /* NULL once the worker is known to have ended */
+	bool closes_after_call;   /* as a callback of that call has asked */
 	struct asker *asker;
 	struct spinner spinner;
 

@@ -1,5 +1,11 @@
+/*
+ * A "line" is a connection to the scope (lines.h).  The "host" is the task that the worker lives
+ * in, and a "turn" is a task's place in the worker's order (scope/kept.h).
+ */
 #include "caller/kept_call.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -69,7 +75,8 @@ struct call {
 	const weft_spec *spec;
 	weft_scope *handle; /* of the worker's line */
 	size_t index;
-	int64_t begun_at; /* of a direct call */
+	int64_t begun_at;        /* of a direct call */
+	weft_question *question; /* that is to be answered once the call has been handed over */
 	weft_outcome *outcome;
 	weft_outcome death; /* the host's, if that has come */
 	bool has_ended, has_returned;
@@ -98,6 +105,34 @@ await_outcome(struct call *call, size_t index)
 	}
 }
 
+static void
+swap(weft_bytes *a, weft_bytes *b)
+{
+	weft_bytes held = *a;
+
+	*a = *b;
+	*b = held;
+}
+
+/* A worker that died between tasks has no other outcome for its last words and their cause. */
+static void
+tell_of_death(weft_outcome *outcome, weft_outcome *death)
+{
+	weft_bytes said = death->diagnostics;
+	char line[160], *text;
+	size_t length;
+
+	if (death->cause == WEFT_CAUSE_STATE_LOST || weft_describe(death, line, sizeof(line)) == -1)
+		return;
+	swap(&outcome->output, &death->output);
+	outcome->trace = death->trace;
+	death->trace = NULL;
+	if ((text = malloc(said.size + (length = strlen(line)) + 2)) == NULL)
+		return;
+	memcpy(mempcpy(mempcpy(text, said.data, said.size), line, length), "\n", 2);
+	outcome->diagnostics = (weft_bytes){ text, said.size + length + 1 };
+}
+
 static int
 call_by_scope(struct call *call)
 {
@@ -106,6 +141,8 @@ call_by_scope(struct call *call)
 	if (send_in_turn(call->handle, call->spec, &submission) == -1)
 		return -1;
 	await_outcome(call, call->index);
+	if (call->outcome->cause == WEFT_CAUSE_STATE_LOST && call->has_ended)
+		tell_of_death(call->outcome, &call->death);
 	return 0;
 }
 
@@ -118,6 +155,8 @@ may_call_directly(const struct call *call)
 	const struct shared_state *shared = handle->link.shared;
 
 	return worker->turns_sent > 0 &&
+	    handle_started(handle, worker->host, &(int64_t){ 0 }) == 1 &&
+	    !weft_cancelled(worker->scope->signal) &&
 	    atomic_load(&worker->page->turns_read) == worker->turns_sent &&
 	    atomic_load(worker->users) == 1 && buffer_size(&handle->link.inbox) == 0 &&
 	    !worker->asker->has_ended && !handle->settings.reports_starts &&
@@ -145,6 +184,18 @@ post(struct call *call)
 	return is_posted;
 }
 
+static void
+answer_question(struct call *call)
+{
+	weft_question *question = call->question;
+
+	call->question = NULL;
+	if (question != NULL && call->handle->answerer != NULL)
+		call->handle->answerer(call->handle->answerer_context, question);
+	else if (question != NULL)
+		weft_decline(question, ENOTSUP);
+}
+
 /* Returns false when the call has to go to the scope: it has news, or the time is up. */
 static bool
 sleep_once(struct call *call, int64_t until)
@@ -155,17 +206,16 @@ sleep_once(struct call *call, int64_t until)
 		{ .fd = call->handle->link.outbox.requests.first, .events = POLLIN },
 	};
 	int ready = poll(events, 2, clock_timeout(until));
-	weft_question *question;
 
 	if (ready == -1)
 		return errno == EINTR;
 	atomic_fetch_and(&call->worker->page->state, ~(unsigned)(CALL_CALLER_SLEEPS | CALL_ASKING));
-	if (events[0].revents != 0 && (question = asker_read(asker)) != NULL) {
-		if (call->handle->answerer != NULL)
-			call->handle->answerer(call->handle->answerer_context, question);
-		else
-			weft_decline(question, ENOTSUP);
-	}
+	if (events[0].revents != 0)
+		call->question = asker_read(asker);
+	/* While this thread is in the answerer, only the scope can keep the time. */
+	if (call->question != NULL && until != NEVER)
+		return false;
+	answer_question(call);
 	return events[1].revents == 0 && !asker->has_ended &&
 	    (until == NEVER || clock_now() < until);
 }
@@ -235,10 +285,9 @@ take_result(struct call *call)
 	int result = atomic_load(&page->result);
 	struct turn turn;
 
-	if (end_direct_call(call->worker, false, &turn))
-		handle_skip_turn(call->handle, &turn);
 	if (size > MIN(half, call->handle->settings.quota[WEFT_OUTPUT_BYTES])) {
 		inherit_death(call);
+		end_direct_call(call->worker, false, &turn);
 		call->outcome->kind = WEFT_CRASHED;
 		call->outcome->cause = WEFT_CAUSE_SYSTEM;
 		call->outcome->code = EPROTO;
@@ -250,10 +299,12 @@ take_result(struct call *call)
 	if (bytes_copy(&call->outcome->value, (weft_bytes){ page->bytes + half, size }) == -1)
 		end_locally(call, (struct verdict){ WEFT_CRASHED, WEFT_CAUSE_SYSTEM, ENOMEM });
 	set_times(call);
+	/* Not sooner, since the next task writes its value to the same place. */
+	if (end_direct_call(call->worker, false, &turn))
+		handle_skip_turn(call->handle, &turn);
 }
 
-/* The scope calls it Never started if the worker ended first, but the page tells if it had begun.
- */
+/* The scope calls it Never started if the worker ended first, but then it may well have run. */
 static void
 hand_over(struct call *call)
 {
@@ -267,14 +318,13 @@ hand_over(struct call *call)
 	end_direct_call(call->worker, true, &submission.turn);
 	submission.turn.begun_at = call->begun_at;
 	end_locally(call, (struct verdict){ WEFT_NEVER_STARTED, WEFT_CAUSE_STATE_LOST, 0 });
-	if (handle_submit_as(call->handle, &bare, &submission) == 0)
+	if (handle_submit_as(call->handle, &bare, &submission) == 0) {
+		handle_flush(call->handle);
+		answer_question(call);
 		await_outcome(call, call->index);
-	if (call->outcome->kind != WEFT_NEVER_STARTED)
-		return;
-	if (!(atomic_fetch_and(&call->worker->page->state, ~(unsigned)CALL_POSTED) & CALL_POSTED))
+	}
+	if (call->outcome->kind == WEFT_NEVER_STARTED)
 		inherit_death(call);
-	else
-		call->has_ended = true;
 }
 
 static void
@@ -304,13 +354,20 @@ static void
 end_call(void *context)
 {
 	struct call *call = context;
+	weft_worker *worker = call->worker;
+	bool is_closed = worker->closes_after_call;
 	int error = errno;
 
+	if (call->question != NULL) /* from a worker that did not wait for the answer */
+		weft_decline(call->question, EPIPE);
 	if (call->has_ended || !call->has_returned)
-		kept_end(call->worker);
+		kept_end(worker);
+	worker->closes_after_call = false;
 	outcome_clear(&call->death);
-	atomic_store(&call->worker->caller, 0);
-	turnstile_leave(&call->worker->turnstile);
+	atomic_store(&worker->caller, 0);
+	turnstile_leave(&worker->turnstile);
+	if (is_closed)
+		weft_worker_close(worker);
 	errno = error;
 }
 
@@ -320,7 +377,10 @@ kept_call(const weft_spec *spec, weft_outcome *outcome)
 	weft_worker *worker = spec->worker;
 	struct call call = { .worker = worker, .spec = spec, .outcome = outcome };
 
-	if (pthread_equal(atomic_load(&worker->caller), pthread_self()))
+	/* It would wait for a call of its own, or for an input that only it can finish sending. */
+	if (pthread_equal(atomic_load(&worker->caller), pthread_self()) ||
+	    (atomic_load(worker->users) > 1 &&
+	        pthread_equal(atomic_load(&worker->scope->lender), pthread_self())))
 		return fail(EDEADLK);
 	turnstile_enter(&worker->turnstile);
 	atomic_store(&worker->caller, pthread_self());

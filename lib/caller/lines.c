@@ -51,7 +51,7 @@ take_idle(struct lines *lines)
 	return line;
 }
 
-/* The same.  It gets the lowest number that is free. */
+/* With the lock held.  It gets the lowest number that is free. */
 static struct line *
 add_line(struct lines *lines)
 {

@@ -160,7 +160,8 @@ has_explanation(const weft_outcome *outcome)
 	     i++)
 		if (why[i] < ' ' || why[i] > '~')
 			return false;
-	return outcome->kind == WEFT_NEVER_STARTED && outcome->diagnostics.size > 0;
+	return outcome->kind == WEFT_NEVER_STARTED && outcome->cause == WEFT_CAUSE_SYSTEM &&
+	    outcome->diagnostics.size > 0;
 }
 
 /* These use whole numbers only, so that the locale has no say. */

@@ -130,11 +130,13 @@ value_file_allocate(const struct parent *parent)
 	uint64_t start = mailbox->wanted_start, size = mailbox->wanted_size;
 	uint64_t most = (uint64_t)parent->value_file.st_size;
 
+	size = MIN(size, ALLOCATION_MAX);
 	if (start < most)
 		(void)fallocate(
 		    parent->fds[KEEPER_VALUE], 0, (off_t)start, (off_t)MIN(size, most - start));
 	atomic_store(&mailbox->is_allocated, true);
 	futex_wake(&mailbox->is_allocated);
+	report_send(parent->fds[KEEPER_CONTROL], &(struct report){ .type = REPORT_ALLOCATED }, 0);
 }
 
 /* The new file goes first, so that the worker has it before its next task. */

@@ -52,6 +52,7 @@ enum report_type {
 	REPORT_LINGERING,
 	REPORT_DISMISSED, /* what an ended command left behind has had SIGTERM */
 	REPORT_STALLING,  /* the task has held the lock of one of its pipes */
+	REPORT_ALLOCATED,
 	REPORT_VALUE,     /* a piece of the value file, which could not be passed */
 	REPORT_NEW_FILE,  /* for the worker's next value, if one could be made */
 	REPORT_COLLECTED, /* with the last, or with a value_error */
@@ -76,6 +77,8 @@ struct report {
 };
 
 enum { SMALL_VALUE_MAX = 1024 };
+/* For one ORDER_ALLOCATE, so that the keeper is not deaf for long. */
+enum { ALLOCATION_MAX = 16 << 20 };
 
 /* The tail is for a function's last records, or the line that says why it never started. */
 struct long_report {

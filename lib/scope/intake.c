@@ -205,7 +205,7 @@ can_wait_for_room(const struct pool *pool, size_t index)
 	const struct scheduled *first = TAILQ_FIRST(&pool->scope->scheduler.queued.list);
 
 	return !pool->scope->settings->never_waits &&
-	    (pool_keepers(pool) > kept_count(pool->scope) ||
+	    (pool_keepers(pool) > scope_kept_count(pool->scope) ||
 	        (first != NULL && first->key.index < index));
 }
 

@@ -97,19 +97,6 @@ kept_add(struct scope *scope, struct entry *entry)
 		begin_next(scope, kept);
 }
 
-size_t
-kept_count(const struct scope *scope)
-{
-	const struct client *client;
-	size_t count = 0;
-
-	TAILQ_FOREACH(client, &scope->clients, link)
-		count += client->kept.host != NULL &&
-		    client->kept.host->scheduled.phase == PHASE_RUNNING &&
-		    client->kept.host->scheduled.stop_cause == 0;
-	return count;
-}
-
 void
 kept_advance(struct scope *scope)
 {
@@ -128,6 +115,6 @@ kept_advance(struct scope *scope)
 	}
 	/* The caller refuses such tasks, but one can be on its way when the last slot is taken. */
 	while ((queued = TAILQ_FIRST(&scope->scheduler.queued.list)) != NULL &&
-	    kept_count(scope) >= (size_t)scope->settings->limit)
+	    scope_kept_count(scope) >= (size_t)scope->settings->limit)
 		scope_drop(scope, (struct entry *)queued, WEFT_CAUSE_SYSTEM, EBUSY);
 }

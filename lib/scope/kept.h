@@ -17,8 +17,6 @@ void kept_open(struct scope *scope, struct entry *host);
 void kept_add(struct scope *scope, struct entry *entry);
 void kept_skip_turn(struct scope *scope, const struct turn *turn);
 
-/* The slots that kept workers hold. */
-size_t kept_count(const struct scope *scope);
 /* Begins the tasks whose turn it is, and drops those that have no worker or slot to wait for. */
 void kept_advance(struct scope *scope);
 

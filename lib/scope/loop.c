@@ -244,7 +244,7 @@ heed_caller(struct loop *loop)
 	if (atomic_load(&shared->paused) != scheduler->paused)
 		set_paused(loop, !scheduler->paused);
 	/* A spec may have been read after the signal fired, and before epoll could say so. */
-	if (loop->cancel.events != 0 && scheduler->queued.count > 0 &&
+	if (loop->cancel.events != 0 && scheduler->queued.count + scheduler->arriving.count > 0 &&
 	    signal_fired(loop->cancel.fd))
 		on_cancel(loop);
 }
@@ -305,7 +305,8 @@ act(struct loop *loop)
 	reuse_feed(scope, slots);
 	wake_by(loop, reuse_rebalance(scope, slots));
 	atomic_store(&scope->shared->stopped, (int)scope->scheduler.stop_cause);
-	atomic_store(&scope->shared->running, scope->scheduler.running.count - kept_count(scope));
+	atomic_store(
+	    &scope->shared->running, scope->scheduler.running.count - scope_kept_count(scope));
 	clients_reply(scope);
 	wake_by(loop, pool_shrink(&loop->pool));
 	wake_by(loop, throttle_release(&loop->throttle, slots));

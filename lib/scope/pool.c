@@ -60,8 +60,9 @@ void
 pool_start(struct pool *pool, struct entry *entry)
 {
 	struct scope *scope = pool->scope;
+	size_t kept = scope_kept_count(scope);
 	bool is_alone = scope->settings->never_waits ||
-	    (pool_keepers(pool) == 0 && scope->scheduler.ceiling == 1);
+	    (pool_keepers(pool) == kept && scope->scheduler.ceiling <= kept + 1);
 	bool is_reused = reuse_suits(scope->settings, entry->packed);
 	const struct packed *special =
 	    mounts_need_own_keeper(scope->image, entry->packed) ? entry->packed : NULL;

@@ -147,10 +147,11 @@ scheduler_requeue(struct scheduler *scheduler, struct scheduled *item)
 }
 
 void
-scheduler_starve(struct scheduler *scheduler, struct scheduled *item)
+scheduler_starve(struct scheduler *scheduler, struct scheduled *item, size_t least_slots)
 {
 	scheduler_requeue(scheduler, item);
-	scheduler->ceiling = MAX(scheduler->slots_used, 1);
+	scheduler->ceiling =
+	    MIN(MAX(scheduler->slots_used, least_slots), (size_t)scheduler->settings->limit);
 }
 
 void
@@ -196,12 +197,12 @@ stop_one(struct scheduler *scheduler, struct scheduled *item, weft_cause cause)
 }
 
 static void
-stop_roster(struct scheduler *scheduler, struct roster *roster, weft_cause cause)
+stop_roster(struct scheduler *scheduler, struct roster *roster)
 {
 	struct scheduled *item, *next;
 
 	TAILQ_FOREACH_SAFE(item, &roster->list, link, next)
-		stop_one(scheduler, item, cause);
+		stop_one(scheduler, item, scheduler->stop_cause);
 }
 
 void
@@ -210,10 +211,10 @@ scheduler_stop(struct scheduler *scheduler, weft_cause cause)
 	if (scheduler->stop_cause != 0)
 		return;
 	scheduler->stop_cause = cause;
-	stop_roster(scheduler, &scheduler->running, cause);
-	stop_roster(scheduler, &scheduler->following, cause);
-	stop_roster(scheduler, &scheduler->queued, cause);
-	stop_roster(scheduler, &scheduler->arriving, cause);
+	stop_roster(scheduler, &scheduler->running);
+	stop_roster(scheduler, &scheduler->following);
+	stop_roster(scheduler, &scheduler->queued);
+	stop_roster(scheduler, &scheduler->arriving);
 }
 
 void
@@ -227,14 +228,16 @@ scheduler_abandon(struct scheduler *scheduler, struct scheduled *item)
 void
 scheduler_drop_queued(struct scheduler *scheduler)
 {
-	struct scheduled *item;
+	struct roster *rosters[] = { &scheduler->running, &scheduler->following, &scheduler->queued,
+		&scheduler->arriving };
+	struct scheduled *item, *next;
 
-	TAILQ_FOREACH(item, &scheduler->running.list, link)
-		item->abandoned = true;
-	TAILQ_FOREACH(item, &scheduler->following.list, link)
-		item->abandoned = true;
-	stop_roster(scheduler, &scheduler->queued, WEFT_CAUSE_CANCELLED);
-	stop_roster(scheduler, &scheduler->arriving, WEFT_CAUSE_CANCELLED);
+	for (size_t i = 0; i < 4; i++)
+		TAILQ_FOREACH_SAFE(item, &rosters[i]->list, link, next) {
+			item->abandoned |= !item->outlasts_queue;
+			if (item->abandoned && item->phase <= PHASE_QUEUED)
+				stop_one(scheduler, item, WEFT_CAUSE_CANCELLED);
+		}
 }
 
 void

@@ -27,7 +27,8 @@ struct scheduled {
 	TAILQ_ENTRY(scheduled) link, alarm_link;
 	int64_t timeout; /* 0 for the run's */
 	int64_t alarm_at;
-	bool shares_slot; /* with the kept worker that it is for, so it never joins the queue */
+	bool outlasts_queue; /* it is a kept worker, which scheduler_drop_queued spares */
+	bool shares_slot;    /* with the kept worker that it is for, so it never joins the queue */
 	enum phase phase;
 	weft_cause stop_cause; /* 0 until the run wants it stopped */
 	bool abandoned;        /* so it is dropped if it ever comes back to the queue */
@@ -61,7 +62,8 @@ enum action { ACTION_NONE, ACTION_START, ACTION_DROP, ACTION_TERMINATE, ACTION_K
 
 void scheduler_init(struct scheduler *scheduler, const struct settings *settings);
 
-/* The caller fills in index, timeout and shares_slot.  The item is in use until scheduler_finish.
+/* The caller fills in index, timeout and the two flags after it.  The item is in use until
+ * scheduler_finish.
  */
 void scheduler_add(struct scheduler *scheduler, struct scheduled *item);
 /* All of it has arrived, so it joins the queue, unless it has been stopped meanwhile. */
@@ -73,7 +75,7 @@ void scheduler_heed_verdict(struct scheduler *scheduler, struct verdict verdict)
 /* None of the task's code has run after all. */
 void scheduler_requeue(struct scheduler *scheduler, struct scheduled *item);
 /* The same, for want of a resource: start nothing more until another task ends. */
-void scheduler_starve(struct scheduler *scheduler, struct scheduled *item);
+void scheduler_starve(struct scheduler *scheduler, struct scheduled *item, size_t least_slots);
 /* The shortage may have passed without that. */
 void scheduler_widen(struct scheduler *scheduler);
 

@@ -25,6 +25,7 @@ entry_new(struct scope *scope, struct client *client, const struct packed *packe
 	*entry = (struct entry){
 		.scheduled = { .key.index = (size_t)packed->index,
 		    .timeout = packed->timeout,
+		    .outlasts_queue = (packed->flags & PACKED_KEPT) != 0,
 		    .shares_slot = (packed->flags & PACKED_TURN) != 0 },
 		.client = client,
 		.packed = (struct packed *)((char *)entry + PACKED_OFFSET),
@@ -61,6 +62,21 @@ scope_free_descriptors(const struct scope *scope, size_t most)
 		passed_fds_add(&spare, fd);
 	count = spare.count;
 	passed_fds_close(&spare);
+	return count;
+}
+
+size_t
+scope_kept_count(const struct scope *scope)
+{
+	const struct client *client;
+	size_t count = 0;
+
+	TAILQ_FOREACH(client, &scope->clients, link) {
+		const struct entry *host = client->kept.host;
+
+		count += host != NULL && host->slot != NULL &&
+		    host->scheduled.phase == PHASE_RUNNING && host->scheduled.stop_cause == 0;
+	}
 	return count;
 }
 
@@ -104,6 +120,9 @@ scope_finish(struct scope *scope, struct entry *entry, const struct conclusion *
 		kept->loss = conclusion->verdict;
 	if (entry == kept->host)
 		kept->host = NULL;
+	/* The caller makes no direct call to a worker that no longer has a start time. */
+	if ((entry->packed->flags & PACKED_KEPT) && conclusion->verdict.kind != WEFT_NEVER_STARTED)
+		shared_set_mark(scope->shared, entry->mark, MARK_FOLLOWING);
 	send_conclusion(scope, entry->client, entry->scheduled.key.index, conclusion);
 	scheduler_finish(&scope->scheduler, &entry->scheduled, conclusion->verdict);
 	entry_free(scope, entry);
@@ -144,7 +163,7 @@ scope_fail_to_start(struct scope *scope, struct entry *entry, int error, bool is
 		scope_drop(scope, entry, WEFT_CAUSE_SYSTEM, error);
 		return;
 	}
-	scheduler_starve(&scope->scheduler, &entry->scheduled);
+	scheduler_starve(&scope->scheduler, &entry->scheduled, scope_kept_count(scope) + 1);
 	scope->needs_room = true;
 }
 

@@ -59,6 +59,8 @@ void entry_free(struct scope *scope, struct entry *entry);
 /* How many more descriptors it could open, up to the most that is asked about. */
 size_t scope_free_descriptors(const struct scope *scope, size_t most);
 
+/* The slots that kept workers hold, and that will not come free by themselves. */
+size_t scope_kept_count(const struct scope *scope);
 /* Whether every task that the run will ever have has been given to a slot, or has ended. */
 bool scope_has_started_all(const struct scope *scope);
 

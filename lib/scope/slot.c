@@ -263,6 +263,7 @@ slot_start(struct slot *slot, struct entry *entry, bool is_reused, bool is_alone
 		result = task_input_write_specs(&slot->input, &slot->pipes);
 	} else {
 		slot->served = 0;
+		slot->allocations = 0;
 		slot->start.pid = 0;
 		if ((slot->is_reused = is_reused))
 			atomic_store(slot->control.gate, GATE_STEP);

@@ -33,6 +33,7 @@ struct slot {
 	uint64_t workers; /* that it has been ordered to start */
 	bool is_alone;    /* for scope_fail_to_start */
 	bool is_reused;   /* its last worker was told to serve several tasks */
+	int allocations;  /* asked for and not done: the first is with the keeper */
 	size_t served;    /* and has finished so many */
 };
 

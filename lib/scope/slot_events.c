@@ -182,6 +182,8 @@ hear_keeper(struct slot *slot)
 		on_forked(slot, report->status);
 	else if (report->type == REPORT_VALUE && slot_task(slot) != NULL)
 		on_value_piece(slot, tail);
+	else if (report->type == REPORT_ALLOCATED && --slot->allocations > 0)
+		slot_order(slot, ORDER_ALLOCATE);
 	else if (report->type == REPORT_NEW_FILE)
 		turn_on_new_file(slot, &passed);
 	else if (report->type == REPORT_COLLECTED)

@@ -32,6 +32,16 @@ on_kept_ready(struct slot *slot)
 	slot->attempt.evidence.returned = false;
 }
 
+/* A worker may ask again before the keeper's report is in, but it cannot keep the keeper busy. */
+static void
+on_allocate(struct slot *slot)
+{
+	if (slot->scope->image->cgroup == -1 || slot->allocations == 2)
+		slot_fault(slot, EPROTO);
+	else if (slot->allocations++ == 0)
+		slot_order(slot, ORDER_ALLOCATE);
+}
+
 void
 slot_take_records(struct slot *slot, weft_bytes bytes)
 {
@@ -41,7 +51,7 @@ slot_take_records(struct slot *slot, weft_bytes bytes)
 	while (
 	    slot->input.count > 0 && (last = attempt_take_records(&slot->attempt, &bytes)) != NULL)
 		if (last->type == RECORD_ALLOCATE)
-			slot_order(slot, ORDER_ALLOCATE);
+			on_allocate(slot);
 		else if (slot->is_reused)
 			on_reused_return(slot, last);
 		else if (slot_task(slot)->packed->flags & PACKED_KEPT)

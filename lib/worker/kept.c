@@ -1,11 +1,12 @@
 #include "worker/kept.h"
 
 #include <errno.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/futex.h"
 #include "worker/function.h"
 #include "worker/value.h"
@@ -50,20 +51,21 @@ renew_value_file(weft_task *task)
 }
 
 static void
-return_by_scope(weft_task *task, int result, int64_t wall)
+return_by_scope(weft_task *task, int result)
 {
-	value_return(task, task->uses_file ? RECORD_FILED_RETURN : RECORD_RETURN, result, wall);
+	value_return(task, task->uses_file ? RECORD_FILED_RETURN : RECORD_RETURN, result, 0);
 	if (task->uses_file)
 		renew_value_file(task);
 }
 
+/* The spec is copied, because a child that the task forks does not have the page. */
 static void
-run_direct_call(weft_task *task, struct call_page *page)
+run_direct_call(weft_task *task, struct call_page *page, struct packed *packed)
 {
 	const struct settings *settings = &task->parent->image->settings;
-	const struct packed *packed = (const struct packed *)page->bytes;
 	int result;
 
+	memcpy(packed, page->bytes, ((const struct packed *)page->bytes)->size);
 	task->call = page;
 	result = function_call(task, packed, packed_input(packed));
 	if (task->call != NULL && !task->uses_file && !function_has_unread_output(settings) &&
@@ -74,7 +76,7 @@ run_direct_call(weft_task *task, struct call_page *page)
 		if (!(task_tell_caller(task, CALL_RETURNED) & CALL_WITH_SCOPE))
 			return;
 	}
-	return_by_scope(task, result, 0);
+	return_by_scope(task, result);
 }
 
 /* The input's file goes first, since the keeper stops excusing it when the next task comes. */
@@ -83,7 +85,6 @@ run_from_scope(weft_task *task, struct call_page *page)
 {
 	struct spec_reader *reader = task->reader;
 	struct packed header;
-	int64_t started;
 	int result;
 
 	if (spec_reader_next(reader) == -1)
@@ -93,13 +94,12 @@ run_from_scope(weft_task *task, struct call_page *page)
 	if (reader->direct != -1)
 		task->direct = reader->direct;
 	task->call = NULL;
-	started = clock_now();
 	result = function_call(task, reader->packed, reader->input);
 	task->packed = &header;
 	task->direct = task->call_channel;
 	fd_close(&reader->direct);
 	spec_reader_release(reader);
-	return_by_scope(task, result, clock_now() - started);
+	return_by_scope(task, result);
 	task->packed = NULL;
 }
 
@@ -121,9 +121,12 @@ int
 kept_main(weft_task *task, void *unused)
 {
 	struct call_page *page = map_page(task);
+	struct packed *copy = malloc(task->room);
 	struct spinner spinner;
 
 	(void)unused;
+	if (copy == NULL)
+		task_give_up(task, errno);
 	spinner_init(&spinner);
 	value_return(task, RECORD_RETURN, 0, 0);
 	for (;;) {
@@ -132,7 +135,7 @@ kept_main(weft_task *task, void *unused)
 		    &page->state, ~(unsigned)(CALL_POSTED | CALL_NEWS | CALL_WORKER_SLEEPS));
 
 		if (state & CALL_POSTED)
-			run_direct_call(task, page);
+			run_direct_call(task, page, copy);
 		else if (sent > atomic_load(&page->turns_read))
 			run_from_scope(task, page);
 		else if (!(state & CALL_NEWS))

@@ -128,15 +128,16 @@ allocate_up_to(weft_task *task, uint64_t end)
 {
 	struct mailbox *mailbox = task->parent->mailbox;
 
-	if (!is_in_cgroup(task) || end <= task->allocated)
-		return;
-	mailbox->wanted_start = task->allocated;
-	task->allocated = roundup(end, (uint64_t)WINDOW);
-	mailbox->wanted_size = task->allocated - mailbox->wanted_start;
-	atomic_store(&mailbox->is_allocated, false);
-	send_bare_record(task, RECORD_ALLOCATE);
-	while (!atomic_load(&mailbox->is_allocated))
-		futex_wait(&mailbox->is_allocated, false);
+	while (is_in_cgroup(task) && task->allocated < end) {
+		mailbox->wanted_start = task->allocated;
+		task->allocated =
+		    MIN(roundup(end, (uint64_t)WINDOW), task->allocated + ALLOCATION_MAX);
+		mailbox->wanted_size = task->allocated - mailbox->wanted_start;
+		atomic_store(&mailbox->is_allocated, false);
+		send_bare_record(task, RECORD_ALLOCATE);
+		while (!atomic_load(&mailbox->is_allocated))
+			futex_wait(&mailbox->is_allocated, false);
+	}
 }
 
 static size_t

@@ -145,11 +145,108 @@ END_TEST
 
 START_TEST(a_death_between_tasks_is_blamed_on_none)
 {
+	weft_outcome *outcome;
+
 	open_worker(new_run(1));
 	ASSERT_OK(kill(_i == 0 ? await_start(1) : keeper_of(1), SIGKILL));
 	EVENTUALLY(!process_alive(await_start(1)));
 	settle();
-	ASSERT_CALL(KEPT(.fn = count), NEVER_STARTED(STATE_LOST), "");
+	ASSERT_ENDING(outcome = weft_call(scope, KEPT(.fn = count)), NEVER_STARTED(STATE_LOST));
+	ASSERT_TEXT(outcome->diagnostics,
+	    _i == 0 ? "crashed: signal 9 (Killed)\n" : "crashed: its supervisor was lost\n");
+	weft_outcome_free(outcome);
+	close_all();
+}
+END_TEST
+
+static int
+print_later(weft_task *task, void *arg)
+{
+	if (fork() == 0) {
+		await_release(task);
+		roll->task[0].offspring =
+		    (int)write(STDOUT_FILENO, weft_input(task).data, weft_input(task).size);
+		_exit(0);
+	}
+	return 0;
+}
+
+static void
+count_bytes(void *context, const weft_event *event)
+{
+	*(size_t *)context += event->piece.size;
+}
+
+START_TEST(live_output_from_after_the_last_task_arrives_when_it_is_closed)
+{
+	weft_run *run = new_run(1);
+	size_t bytes = 0;
+
+	weft_route_output(run, WEFT_ROUTE_LIVE, WEFT_ROUTE_LIVE);
+	weft_watch(run, count_bytes, &bytes);
+	open_worker(run);
+	ASSERT_CALL(KEPT(.fn = print_later, .input = TEXT("late")), COMPLETED, "");
+	release_task(2);
+	EVENTUALLY(roll->task[0].offspring != 0);
+	close_all();
+	ck_assert_uint_eq(bytes, 4);
+}
+END_TEST
+
+static int
+ask_and_return(weft_task *task, void *arg)
+{
+	sign_in(task);
+	return weft_ask(task, TEXT(""), NULL);
+}
+
+static void
+misbehave(void *how, weft_question *question)
+{
+	ASSERT_NULL_ERRNO(weft_call(scope, SPEC(.fn = count)), EDEADLK);
+	ASSERT_NULL_ERRNO(weft_call(scope, KEPT(.fn = count)), EDEADLK);
+	if (*(int *)how == 1)
+		weft_worker_close(worker);
+	EVENTUALLY(!process_alive(await_start(1)));
+	weft_decline(question, EIO);
+}
+
+START_TEST(a_task_times_out_or_is_closed_while_its_answerer_runs)
+{
+	weft_run *run = new_run(2);
+
+	weft_on_ask(run, misbehave, &_i);
+	open_worker(run);
+	ASSERT_CALL(KEPT(.fn = ask_and_return, .timeout_ms = _i == 0 ? 3 * SHORT_MS : 0),
+	    _i == 0 ? ABANDONED(TIMEOUT) : ABANDONED(CANCELLED), "");
+	worker = _i == 0 ? worker : NULL;
+	close_all();
+}
+END_TEST
+
+START_TEST(a_call_does_not_wait_behind_an_input_that_its_thread_has_to_send)
+{
+	weft_bytes input = new_pattern(8 * MIB);
+
+	open_worker(new_run(1));
+	ASSERT_OK(weft_submit_nocopy(scope, KEPT(.fn = count, .input = input)));
+	ASSERT_NULL_ERRNO(weft_call(scope, KEPT(.fn = count)), EDEADLK);
+	ASSERT_NEXT(scope, 2, COMPLETED);
+	ASSERT_CALL(KEPT(.fn = count), COMPLETED, "3");
+	close_all();
+	free((void *)input.data);
+}
+END_TEST
+
+START_TEST(dropping_the_queue_spares_a_worker_that_waits_for_its_slot)
+{
+	submit_spec(scope = open_run(new_run(1)), SPEC(.fn = task_gated));
+	await_start(0);
+	worker = weft_worker_open(scope);
+	ASSERT_OK(weft_drop_queued(scope));
+	release_task(0);
+	ASSERT_NEXT(scope, 0, COMPLETED);
+	ASSERT_CALL(KEPT(.fn = count), COMPLETED, "1");
 	close_all();
 }
 END_TEST
@@ -379,14 +476,21 @@ END_TEST
 static void *
 count_often(void *unused)
 {
-	for (int i = 0; i < 500; i++)
+	const char *problem = NULL;
+
+	for (int i = 0; i < 500 && problem == NULL; i++) {
 		weft_outcome_free(weft_call(scope, KEPT(.fn = count)));
-	return NULL;
+		for (int j = 0; j < 10 && problem == NULL; j++)
+			problem = call_problem(
+			    KEPT(.fn = task_echo, .input = TEXT("its own")), COMPLETED, "its own");
+	}
+	return problem != NULL ? scope : NULL;
 }
 
 START_TEST(threads_and_submits_each_get_their_turn)
 {
 	pthread_t threads[4];
+	void *problem;
 
 	open_worker(captured_run(1));
 	for (size_t i = 0; i < COUNT(threads); i++)
@@ -394,13 +498,13 @@ START_TEST(threads_and_submits_each_get_their_turn)
 	for (int i = 0; i < 200; i++)
 		ASSERT_NEXT(scope, submit_spec(scope, KEPT(.fn = count)), COMPLETED);
 	for (size_t i = 0; i < COUNT(threads); i++)
-		pthread_join(threads[i], NULL);
+		ck_assert(pthread_join(threads[i], &problem) == 0 && problem == NULL);
 	ASSERT_CALL(KEPT(.fn = count), COMPLETED, "2202");
 	close_all();
 }
 END_TEST
 
-enum { STOP, CANCEL_THREAD, CLOSE_SCOPE, INTERRUPTIONS };
+enum { STOP, CANCEL_THREAD, CLOSE_SCOPE, CLOSE_WORKER, INTERRUPTIONS };
 
 START_TEST(a_direct_call_can_be_ended_from_outside)
 {
@@ -413,6 +517,8 @@ START_TEST(a_direct_call_can_be_ended_from_outside)
 	await_start(2);
 	if (_i == CLOSE_SCOPE)
 		weft_close(scope);
+	else if (_i == CLOSE_WORKER)
+		weft_worker_close(worker);
 	else
 		ASSERT_OK(_i == STOP ? weft_stop(scope) : pthread_cancel(thread));
 	pthread_join(thread, (void **)&outcome);
@@ -424,6 +530,7 @@ START_TEST(a_direct_call_can_be_ended_from_outside)
 		weft_outcome_free(outcome);
 	}
 	scope = _i == CLOSE_SCOPE ? NULL : scope;
+	worker = _i == CLOSE_WORKER ? NULL : worker;
 	close_all();
 }
 END_TEST
@@ -505,7 +612,11 @@ START_TEST(no_fork_inherits_the_shared_page)
 }
 END_TEST
 
-SUITE(ONCE(it_keeps_its_state_for_its_own_tasks_alone),
+SUITE(ONCE(live_output_from_after_the_last_task_arrives_when_it_is_closed),
+    LOOP(a_task_times_out_or_is_closed_while_its_answerer_runs, 2),
+    ONCE(a_call_does_not_wait_behind_an_input_that_its_thread_has_to_send),
+    ONCE(dropping_the_queue_spares_a_worker_that_waits_for_its_slot),
+    ONCE(it_keeps_its_state_for_its_own_tasks_alone),
     ONCE(a_call_that_goes_well_needs_no_supervisor),
     LOOP(a_death_is_that_tasks_outcome_and_loses_the_state, 2 * DEATHS),
     LOOP(a_death_between_tasks_is_blamed_on_none, 2),

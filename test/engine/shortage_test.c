@@ -365,6 +365,23 @@ START_TEST(a_lasting_shortage_is_waited_for_once_and_not_for_each_task)
 }
 END_TEST
 
+START_TEST(a_kept_worker_is_no_reason_to_wait_for_a_process)
+{
+	weft_outcome *outcome;
+	weft_worker *worker;
+	weft_scope *scope;
+
+	allow_processes(4);
+	worker = weft_worker_open(scope = open_run(new_run(2)));
+	weft_outcome_free(weft_call(scope, SPEC(.fn = task_index, .worker = worker)));
+	ASSERT_ENDING(outcome = weft_call(scope, SPEC(.fn = task_index)), NOT_SET_UP(EAGAIN));
+	weft_outcome_free(outcome);
+	weft_worker_close(worker);
+	weft_close(scope);
+	allow_processes_again();
+}
+END_TEST
+
 enum { WAITERS = 30 };
 
 /* The queued tasks hold so many of the scope's descriptors that it takes no more. */
@@ -440,7 +457,8 @@ START_TEST(thousands_of_abandons_at_once_all_arrive)
 }
 END_TEST
 
-SUITE(ONCE(a_task_that_waits_for_descriptors_is_not_overtaken),
+SUITE(ONCE(a_kept_worker_is_no_reason_to_wait_for_a_process),
+    ONCE(a_task_that_waits_for_descriptors_is_not_overtaken),
     LOOP(with_few_descriptors_tasks_wait_and_none_is_lost, 5),
     ONCE(a_task_has_the_callers_descriptor_limit),
     ONCE(any_descriptor_limit_gives_emfile_or_a_result), ONCE(a_refused_start_leaks_no_descriptor),

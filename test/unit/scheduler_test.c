@@ -379,7 +379,7 @@ requeue(struct task *task)
 static void
 starve(struct task *task)
 {
-	scheduler_starve(&world.scheduler, &task->scheduled);
+	scheduler_starve(&world.scheduler, &task->scheduled, 1);
 	note_return_to_queue(task);
 	world.ceiling = MAX(count_in(RUNNING), 1);
 }
