@@ -30,6 +30,15 @@ check_handle(const weft_scope *scope)
 	return scope->owner == getpid() ? 0 : fail(EPERM);
 }
 
+/* A kept worker's limit was set before its inputs were known, so it cannot leave room for them. */
+static bool
+would_burst_worker(const weft_scope *scope, const weft_spec *spec)
+{
+	uint64_t quota = scope->settings.quota[WEFT_MEMORY_BYTES];
+
+	return spec->worker != NULL && quota != 0 && spec->input.size >= quota;
+}
+
 int
 check_late_spec(const weft_scope *scope, const weft_spec *spec)
 {
@@ -38,6 +47,8 @@ check_late_spec(const weft_scope *scope, const weft_spec *spec)
 	if (spec == NULL || (spec->arg != NULL && spec->arg_size == 0) ||
 	    (spec->worker != NULL && spec->worker->scope != scope))
 		return fail(EINVAL);
+	if (would_burst_worker(scope, spec))
+		return fail(EMSGSIZE);
 	if (spec->fn == NULL)
 		return 0;
 	return code_map_check(scope->spawner != NULL ? &scope->spawner->code : &scope->code,

@@ -5,9 +5,24 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/message.h"
 
 /* Frames go together, so that a small outcome takes one system call. */
 enum { BATCH = 8 };
+
+/* Not writev, whose SIGPIPE would kill a task that the caller has hung up on. */
+static int
+send_all(int channel, struct iovec *parts, size_t count)
+{
+	while (count > 0) {
+		ssize_t sent = message_send_parts(channel, parts, count, NULL, 0);
+
+		if (sent == -1)
+			return -1;
+		parts_consume(&parts, &count, (size_t)sent);
+	}
+	return 0;
+}
 
 int
 direct_send(int channel, uint64_t index, const struct direct_frame *frames, size_t count)
@@ -30,7 +45,7 @@ direct_send(int channel, uint64_t index, const struct direct_frame *frames, size
 			count--;
 			at = 0;
 		}
-		if ((used == BATCH || count == 0) && fd_write_all(channel, parts, 2 * used) == -1)
+		if ((used == BATCH || count == 0) && send_all(channel, parts, 2 * used) == -1)
 			return -1;
 		used %= BATCH;
 	}

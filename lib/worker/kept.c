@@ -79,6 +79,19 @@ run_direct_call(weft_task *task, struct call_page *page, struct packed *packed)
 	return_by_scope(task, result);
 }
 
+/* Earlier tasks may have used up the quota of open files, so room is kept above the soft limit. */
+static void
+receive_task(weft_task *task)
+{
+	struct rlimit limit;
+	bool is_raised =
+	    task->parent->image->settings.quota[WEFT_OPEN_FILES] != 0 && fd_raise_limit(&limit);
+
+	if (spec_reader_next(task->reader) == -1 ||
+	    (is_raised && setrlimit(RLIMIT_NOFILE, &limit) == -1))
+		task_give_up(task, errno);
+}
+
 /* The input's file goes first, since the keeper stops excusing it when the next task comes. */
 static void
 run_from_scope(weft_task *task, struct call_page *page)
@@ -87,8 +100,7 @@ run_from_scope(weft_task *task, struct call_page *page)
 	struct packed header;
 	int result;
 
-	if (spec_reader_next(reader) == -1)
-		task_give_up(task, errno);
+	receive_task(task);
 	atomic_store(&page->turns_read, packed_turn(reader->packed)->number + 1);
 	header = *reader->packed;
 	if (reader->direct != -1)

@@ -75,15 +75,16 @@ limit_open_files(const struct worker *worker, uint64_t quota)
 {
 	int highest = highest_descriptor(worker);
 	struct rlimit limit;
-	/* A kept worker is sent a few for a moment with some of its tasks. */
-	uint64_t bound =
-	    MIN(quota, MOST_BYTES) + (worker->reads_more && worker->direct != -1 ? 2 : 0);
+	/* A kept worker's task may bring its own channel, and for a moment its input's file. */
+	bool is_kept = worker->reads_more && worker->direct != -1;
+	uint64_t bound = MIN(quota, MOST_BYTES) + is_kept;
 
 	if (getrlimit(RLIMIT_NOFILE, &limit) == -1)
 		return -1;
 	for (int fd = 0; fd <= highest && (uint64_t)fd < bound && bound < limit.rlim_max; fd++)
 		bound += reaches_task(worker, fd);
-	limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, bound);
+	limit.rlim_cur = MIN(limit.rlim_max, bound);
+	limit.rlim_max = MIN(limit.rlim_max, bound + (is_kept ? 2 : 0));
 	return setrlimit(RLIMIT_NOFILE, &limit);
 }
 

@@ -358,6 +358,36 @@ START_TEST(large_inputs_and_values_come_and_go_within_a_small_memory_limit)
 END_TEST
 
 static int
+use_up_descriptors(weft_task *task, void *arg)
+{
+	for (int i = 0; i < 100; i++)
+		if (dup(STDIN_FILENO) == -1)
+			return errno != EMFILE;
+	return 1;
+}
+
+START_TEST(no_input_is_the_death_of_a_worker_that_has_a_quota)
+{
+	weft_bytes large = new_pattern(64 * MIB), small = { large.data, MIB };
+	weft_run *run = new_run(1);
+
+	weft_quota(run, WEFT_OPEN_FILES, 2);
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+	weft_quota(run, WEFT_MEMORY_BYTES, 30 * MIB);
+#endif
+	open_worker(run);
+	ASSERT_CALL(KEPT(.fn = use_up_descriptors), COMPLETED, "");
+	ASSERT_CALL(KEPT(.fn = count, .input = small), COMPLETED, "2");
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+	ASSERT_NULL_ERRNO(weft_call(scope, KEPT(.fn = count, .input = large)), EMSGSIZE);
+#endif
+	ASSERT_CALL(KEPT(.fn = count), COMPLETED, "3");
+	close_all();
+	free((void *)large.data);
+}
+END_TEST
+
+static int
 hoard(weft_task *task, void *arg)
 {
 	memset(mmap(NULL, 20 * MIB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, 20 * MIB);
@@ -624,6 +654,7 @@ SUITE(ONCE(live_output_from_after_the_last_task_arrives_when_it_is_closed),
     ONCE(the_timeout_does_not_count_while_it_is_idle),
     ONCE(what_a_task_prints_is_in_its_own_outcome),
     ONCE(large_inputs_and_values_come_and_go_within_a_small_memory_limit),
+    ONCE(no_input_is_the_death_of_a_worker_that_has_a_quota),
     ONCE(the_memory_limit_covers_all_its_tasks_together),
     ONCE(nothing_waits_for_a_slot_while_kept_workers_hold_them_all),
     ONCE(a_task_that_was_queued_when_the_last_slot_went_is_refused),
