@@ -16,6 +16,7 @@ static struct docket {
 		atomic_int runs;
 		int outcomes;
 		bool must_not_run;
+		bool has_died; /* in a kept worker */
 	} tasks[CAST_SIZE];
 	atomic_bool has_stragglers;
 	atomic_flag has_complaint;
@@ -99,6 +100,50 @@ perform(weft_task *task, enum part part)
 		_exit(1);
 }
 
+/* These three return false if the library refuses. */
+static bool
+give_by_writing(weft_task *task, weft_bytes value)
+{
+	return weft_printf(task, "%.1s", (const char *)value.data) != -1 &&
+	    weft_write(task, (const char *)value.data + 1, value.size - 1) != -1;
+}
+
+/* A small part, a written one and a mapped one. */
+static bool
+give_in_place(weft_task *task, weft_bytes value)
+{
+	const char *bytes = value.data;
+	char *first, *last;
+
+	if ((first = weft_reserve(task, 1)) == NULL)
+		return false;
+	*first = *bytes;
+	if (weft_write(task, bytes + 1, 1) == -1 ||
+	    (last = weft_reserve(task, value.size - 2)) == NULL)
+		return false;
+	memcpy(last, bytes + 2, value.size - 2);
+	return true;
+}
+
+static bool
+give_answer(weft_task *task, weft_bytes input, bool has_descriptor)
+{
+	weft_bytes answer;
+	int fd = weft_ask(task, (weft_bytes){ input.data, 1 }, &answer);
+
+	if (fd != -1 && (has_descriptor ? fd == 0 || close(fd) == -1 : fd != 0))
+		_exit(1);
+	return fd != -1 && give_by_writing(task, answer);
+}
+
+static bool
+give(weft_task *task, enum part part, weft_bytes input)
+{
+	if (part == ASK || part == BULK_ASK)
+		return give_answer(task, input, part == BULK_ASK);
+	return part == RESERVE ? give_in_place(task, input) : give_by_writing(task, input);
+}
+
 int
 cast_function(weft_task *task, void *arg)
 {
@@ -109,8 +154,7 @@ cast_function(weft_task *task, void *arg)
 	write(fifo, "x", 1);
 	perform(task, part);
 	close(fifo);
-	if (weft_printf(task, "%.1s", (const char *)input.data) == -1 ||
-	    weft_write(task, (const char *)input.data + 1, input.size - 1) == -1)
+	if (!give(task, part, input))
 		return WRITE_REFUSED;
 	return part == FAIL ? FAILURE_CODE : 0;
 }
@@ -130,8 +174,21 @@ static weft_bytes
 input_of(size_t task)
 {
 	enum part part = current->parts[task];
+	bool is_large = part == BULK || part == RESERVE || part == BULK_ASK || part == BULK_CAT;
 
-	return (weft_bytes){ inputs + task, part == BULK || part == BULK_CAT ? LARGE : SMALL };
+	return (weft_bytes){ inputs + task, is_large ? LARGE : SMALL };
+}
+
+void
+cast_answer(void *unused, weft_question *question)
+{
+	size_t task = task_of(question->bytes);
+
+	/* A task that is cut short cannot be answered. */
+	if (weft_answer(question, input_of(task),
+	        current->parts[task] == BULK_ASK ? STDERR_FILENO : -1) == -1 &&
+	    errno != EPIPE)
+		judge_error("weft_answer");
 }
 
 weft_spec
@@ -248,11 +305,22 @@ allow_stragglers(void)
 }
 
 static bool
+follows_death(size_t task)
+{
+	while (task-- > 0)
+		if (docket->tasks[task].has_died)
+			return true;
+	return false;
+}
+
+static bool
 is_honest(const weft_outcome *outcome, size_t task)
 {
 	struct ending ending = { outcome->kind, outcome->cause, outcome->code };
 
 	if (ending_problem(outcome, ending_of(current->parts[task])) == NULL)
+		return true;
+	if (ending_problem(outcome, NEVER_STARTED(STATE_LOST)) == NULL && follows_death(task))
 		return true;
 	if (outcome->cause == current->stop)
 		return outcome->kind == WEFT_ABANDONED || outcome->kind == WEFT_NEVER_STARTED;
@@ -276,7 +344,7 @@ has_right_value(const weft_outcome *outcome, size_t task)
 		return true;
 	if (outcome->cause == WEFT_CAUSE_RETURNED && outcome->code % FAILURE_CODE == 0)
 		return value.size == input.size;
-	return value.size == 0 || current->parts[task] >= CAT;
+	return value.size == 0 || outcome->code == WRITE_REFUSED || current->parts[task] >= CAT;
 }
 
 static const char *
@@ -311,6 +379,48 @@ judge_outcome(const weft_outcome *outcome, size_t task)
 		return;
 	weft_describe(outcome, text, sizeof(text));
 	complain("task %zu: \"%s\" %s", task, text, flaw);
+}
+
+static void
+judge_reply(const char *call, weft_outcome *outcome, const weft_worker *worker, size_t task)
+{
+	if (outcome == NULL) {
+		judge_error(call);
+		forbid_run(task);
+		return;
+	}
+	judge_outcome(outcome, task);
+	if (worker != NULL)
+		docket->tasks[task].has_died =
+		    outcome->kind == WEFT_CRASHED || outcome->kind == WEFT_ABANDONED;
+	weft_outcome_free(outcome);
+}
+
+bool
+judge_call(weft_scope *scope, weft_worker *worker, size_t task)
+{
+	weft_spec spec = cast_spec(task);
+
+	spec.worker = worker;
+	judge_reply("weft_call", weft_call(scope, &spec), worker, task);
+	return true;
+}
+
+bool
+judge_submit(weft_scope *scope, weft_worker *worker, size_t task)
+{
+	weft_spec spec = cast_spec(task);
+	weft_outcome *outcome = NULL;
+
+	spec.worker = worker;
+	if (weft_submit(scope, &spec) != -1 && weft_next(scope, &outcome, -1) != 1) {
+		if (errno != ENOMEM)
+			complain("task %zu has no outcome", task);
+		judge_error("weft_next");
+		return false;
+	}
+	judge_reply("weft_submit", outcome, worker, task);
+	return true;
 }
 
 void

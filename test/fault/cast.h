@@ -13,9 +13,12 @@ enum { CAST_SIZE = 8, PART_DESCRIPTOR = 7 };
 /* Those that return give back their input. */
 enum part {
 	ECHO = 1,
-	BULK,   /* more than a pipe or a first buffer holds */
-	LODGER, /* has a directory, an environment and a descriptor of its own */
-	NOISY,  /* also prints much on stderr */
+	BULK,     /* more than a pipe or a first buffer holds */
+	LODGER,   /* has a directory, an environment and a descriptor of its own */
+	NOISY,    /* also prints much on stderr */
+	RESERVE,  /* fills in a large value in place */
+	ASK,      /* gets its value from cast_answer */
+	BULK_ASK, /* a large one, with a descriptor */
 	FAIL,
 	CRASH,
 	ABORT,  /* a crash that leaves a trace */
@@ -67,8 +70,15 @@ void cast_add(weft_run *run);
 const void *cast_items(void);
 /* Plays whichever part its input belongs to. */
 weft_fn cast_function;
+weft_answerer cast_answer;
 
 void judge_outcome(const weft_outcome *outcome, size_t task);
+/*
+ * These call or submit the task, in that worker unless it is NULL, and judge the outcome.  They
+ * return false if it could not be taken, and so is in the way of the next.
+ */
+bool judge_call(weft_scope *scope, weft_worker *worker, size_t task);
+bool judge_submit(weft_scope *scope, weft_worker *worker, size_t task);
 void judge_account(const weft_account *account);
 void judge_all_accounted(size_t count);
 void forbid_run(size_t task);

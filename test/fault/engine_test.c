@@ -1,5 +1,6 @@
 #include <poll.h>
 
+#include "fault/inject.h"
 #include "fault/sweep.h"
 
 static void
@@ -402,6 +403,65 @@ START_TEST(handle_abandon)
 }
 END_TEST
 
+static void
+drop_queued(weft_scope *scope)
+{
+	if (weft_drop_queued(scope) == -1)
+		judge_error("weft_drop_queued");
+	abandon(scope);
+}
+
+/* A fault can free the slot before meddle has had the second task dropped. */
+static void
+drive_with_queue(void (*meddle)(weft_scope *scope))
+{
+	weft_run *run = sweep_run(1);
+
+	weft_buffer(run, CAST_SIZE);
+	drive(run, meddle);
+	if (!injector->has_fired)
+		forbid_run(1);
+}
+
+static void
+play_drop_queued(void)
+{
+	drive_with_queue(drop_queued);
+}
+
+START_TEST(handle_drop_queued)
+{
+	sweep(CAST(WEFT_CAUSE_CANCELLED, STAY, ECHO, ECHO), play_drop_queued);
+}
+END_TEST
+
+/* The request that ends the task lies behind more than one socket holds. */
+static void
+abandon_after_burst(weft_scope *scope)
+{
+	enum { BURST = 400 };
+	pid_t child;
+	bool is_stopped = process_children(getpid(), &child, 1) == 1 && kill(child, SIGSTOP) == 0;
+
+	for (int i = 0; i < BURST; i++)
+		weft_abandon(scope, 1);
+	abandon(scope);
+	if (is_stopped)
+		kill(child, SIGCONT);
+}
+
+static void
+play_full_socket(void)
+{
+	drive_with_queue(abandon_after_burst);
+}
+
+START_TEST(handle_with_full_socket)
+{
+	sweep(CAST(WEFT_CAUSE_CANCELLED, STAY, ECHO), play_full_socket);
+}
+END_TEST
+
 /* The handle keeps the list that it was opened with, so adding to the run has to copy that. */
 static void
 play_listed(void)
@@ -529,5 +589,6 @@ SUITE(ONCE(functions), ONCE(demanding_functions), ONCE(commands), ONCE(demanding
     ONCE(caller_without_stdin), ONCE(timeouts), ONCE(traces), ONCE(siblings),
     ONCE(siblings_of_a_task_that_cannot_be_carried), ONCE(cancel_signal), ONCE(reuse),
     ONCE(spawner), ONCE(fold), ONCE(race), ONCE(first_ok), ONCE(map_and_views), ONCE(handle),
-    ONCE(handle_stop), ONCE(handle_pause), ONCE(handle_abandon), ONCE(handle_with_listed_tasks),
-    ONCE(handle_with_live_output), ONCE(handle_hold), ONCE(limits), ONCE(prepared))
+    ONCE(handle_stop), ONCE(handle_pause), ONCE(handle_abandon), ONCE(handle_drop_queued),
+    ONCE(handle_with_full_socket), ONCE(handle_with_listed_tasks), ONCE(handle_with_live_output),
+    ONCE(handle_hold), ONCE(limits), ONCE(prepared))

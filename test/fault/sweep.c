@@ -38,6 +38,9 @@ is_explained(int error)
 		return fault->site->role != ROLE_KEEPER && fault->site->role != ROLE_BROKER;
 	case EPROTO: /* a reused worker's later results lie behind one that could not be read */
 		return is_call("read");
+	case EBADF: /* a worker that was forked ahead always has room for the launch's descriptors
+	             */
+		return is_call("recvmsg") && fault->site->role == ROLE_WORKER;
 	case EIO: /* stands for any read of the compiled filter that falls short */
 		return fault->error == EIO || is_call("pread");
 	case ENOSYS: /* a probe cannot tell a refusal from an absence; nor a call, a lost broker */
@@ -58,6 +61,8 @@ is_excused(struct ending ending)
 		return false;
 	if (ending.kind != WEFT_CRASHED && ending.kind != WEFT_NEVER_STARTED)
 		return false;
+	if (ending.cause == WEFT_CAUSE_STATE_LOST)
+		return ending.kind == WEFT_NEVER_STARTED;
 	return ending.cause == WEFT_CAUSE_SCOPE_LOST ||
 	    (ending.cause == WEFT_CAUSE_SYSTEM && is_explained(ending.code));
 }
