@@ -3,6 +3,7 @@
  * processes.  No process may survive, and a caller that does must get one honest outcome a task.
  * A round's seed decides all but the timing: WEFT_SEED is the first, and WEFT_ROUNDS how many.
  */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -24,6 +25,8 @@ static struct plan {
 	int strike_count, limit, grace_ms;
 	size_t reuse;
 	bool has_spawner, is_contained, folds;
+	bool calls; /* from a thread for each task, bar those of a kept worker */
+	enum route { OWN_THREAD, KEPT_CALL, KEPT_SUBMIT } routes[CAST_SIZE];
 } plan;
 
 static bool can_contain;
@@ -84,8 +87,9 @@ static void
 plan_cast(void)
 {
 	/* The last ones escape from their group. */
-	static const enum part parts[] = { ECHO, ECHO, ECHO, BULK, LODGER, FAIL, CRASH, BREED,
-		BREED, BREED, CAT, BACKGROUND, SLEEP, MISSING, DAEMON, DAEMON, HANG, HANG };
+	static const enum part parts[] = { ECHO, ECHO, ECHO, BULK, RESERVE, ASK, BULK_ASK, LODGER,
+		FAIL, CRASH, BREED, BREED, BREED, CAT, BACKGROUND, SLEEP, MISSING, DAEMON, DAEMON,
+		HANG, HANG };
 	int choice =
 	    (int)COUNT(parts) - (leaves_no_sweeper() && !plan.is_contained ? ESCAPING_PARTS : 0);
 
@@ -93,6 +97,24 @@ plan_cast(void)
 		plan.cast.parts[task] = parts[below(choice)];
 	plan.cast.stop = below(6) == 0 ? WEFT_CAUSE_SIBLING : 0;
 	plan.cast.timeout_ms = 1 + below(5);
+}
+
+/* The processes of BREED and DAEMON would outlast their task there. */
+static bool
+fits_kept_worker(enum part part)
+{
+	return part < CAT && part != LODGER && part != BREED && part != DAEMON;
+}
+
+static void
+plan_calls(void)
+{
+	if (!(plan.calls = below(5) < 2) || below(4) == 0)
+		return;
+	plan.limit++;
+	for (size_t task = 0; plan.cast.parts[task] != 0; task++)
+		if (fits_kept_worker(plan.cast.parts[task]))
+			plan.routes[task] = below(4) == 0 ? KEPT_SUBMIT : KEPT_CALL;
 }
 
 static void
@@ -107,6 +129,7 @@ make_plan(unsigned seed)
 	plan.folds = below(3) == 0;
 	plan_strikes();
 	plan_cast();
+	plan_calls();
 }
 
 /* ---- The caller ---- */
@@ -136,6 +159,10 @@ is_excused(struct ending ending)
 		return false;
 	if (ending.cause == WEFT_CAUSE_SIGNAL)
 		return plans(WORKER, ending.code);
+	if (ending.cause == WEFT_CAUSE_STATE_LOST)
+		return ending.kind == WEFT_NEVER_STARTED &&
+		    (plan.cast.stop != 0 || plans_death(SCOPE) || plans_death(KEEPER) ||
+		        plans_death(WORKER));
 	if (ending.cause == WEFT_CAUSE_SYSTEM)
 		return is_explained(ending.code);
 	return ending.cause == WEFT_CAUSE_SCOPE_LOST && (plans_death(SCOPE) || plans_death(KEEPER));
@@ -162,6 +189,65 @@ consume(const weft_run *run)
 	weft_account_free(account);
 }
 
+struct errand {
+	pthread_t thread;
+	weft_scope *scope;
+	size_t task;
+};
+
+static void *
+call_from_thread(void *context)
+{
+	const struct errand *errand = context;
+
+	judge_call(errand->scope, NULL, errand->task);
+	return NULL;
+}
+
+static void
+use_kept_worker(weft_scope *scope)
+{
+	weft_worker *worker = NULL;
+
+	for (size_t task = 0; task < cast_count(); task++) {
+		if (plan.routes[task] == OWN_THREAD)
+			continue;
+		if (worker == NULL && (worker = weft_worker_open(scope)) == NULL) {
+			judge_error("weft_worker_open");
+			return;
+		}
+		(plan.routes[task] == KEPT_CALL ? judge_call : judge_submit)(scope, worker, task);
+	}
+	weft_worker_close(worker);
+}
+
+static void
+make_calls(const weft_run *run)
+{
+	weft_scope *scope = weft_open(run);
+	struct errand errands[CAST_SIZE];
+	size_t count = 0;
+
+	if (scope == NULL) {
+		judge_refusal("weft_open");
+		return;
+	}
+	for (size_t task = 0; task < cast_count(); task++) {
+		if (plan.routes[task] != OWN_THREAD)
+			continue;
+		errands[count] = (struct errand){ .scope = scope, .task = task };
+		if (pthread_create(
+		        &errands[count].thread, NULL, call_from_thread, &errands[count]) == 0)
+			count++;
+		else
+			complain("no thread for task %zu", task);
+	}
+	use_kept_worker(scope);
+	while (count > 0)
+		pthread_join(errands[--count].thread, NULL);
+	weft_close(scope);
+}
+
 static void
 play(void)
 {
@@ -183,8 +269,13 @@ play(void)
 		weft_contain(run);
 	if (spawner != NULL)
 		weft_spawn_from(run, spawner);
-	cast_add(run);
-	consume(run);
+	weft_on_ask(run, cast_answer, NULL);
+	if (plan.calls) {
+		make_calls(run);
+	} else {
+		cast_add(run);
+		consume(run);
+	}
 	weft_free(run);
 	weft_spawner_free(spawner);
 }
