@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "sandbox/hogs.h"
+#include "sandbox/misdeeds.h"
 
 static char delegated[PATH_MAX / 2];
 
@@ -96,6 +97,58 @@ START_TEST(the_kernel_gives_the_same_outcomes)
 	ASSERT_ONE(
 	    limited(_i, WEFT_CPU_SECONDS, 1), SPEC(.fn = task_spin_in_turn), OVER(CPU_SECONDS), "");
 	ck_assert_int_eq(count_children(), 0);
+}
+
+enum { LARGE_VALUE = 48 * MIB };
+
+static int
+task_fill_in_place(weft_task *task, void *arg)
+{
+	char *value = weft_reserve(task, LARGE_VALUE);
+
+	EXPECT(value != NULL);
+	memset(value, 'v', LARGE_VALUE);
+	return 0;
+}
+
+static void
+assert_large_value(weft_scope *scope, weft_worker *worker)
+{
+	weft_outcome *outcome = weft_call(scope, SPEC(.fn = task_fill_in_place, .worker = worker));
+
+	ASSERT_ENDING(outcome, COMPLETED);
+	ck_assert_uint_eq(outcome->value.size, LARGE_VALUE);
+	ck_assert_uint_eq(strspn(outcome->value.data, "v"), LARGE_VALUE);
+	weft_outcome_free(outcome);
+}
+
+/* The kept worker's first call goes by the scope, and its second begins as a direct one. */
+START_TEST(a_reserved_value_is_left_out_of_the_memory_limit)
+{
+	weft_outcome *outcome;
+	weft_worker *worker;
+	weft_scope *scope;
+
+	delegate(_i);
+	scope = open_run(limited(_i, WEFT_RESIDENT_BYTES, LARGE_VALUE / 2));
+	assert_large_value(scope, NULL);
+	ck_assert_ptr_nonnull(worker = weft_worker_open(scope));
+	assert_large_value(scope, worker);
+	assert_large_value(scope, worker);
+	outcome =
+	    weft_call(scope, SPEC(HOG(.common = LARGE_VALUE, .holds_on = true), .worker = worker));
+	ASSERT_ENDING(outcome, OVER(RESIDENT_BYTES));
+	weft_outcome_free(outcome);
+	weft_worker_close(worker);
+	weft_close(scope);
+	ck_assert_int_eq(count_children(), 0);
+}
+
+START_TEST(a_flood_of_requests_for_pages_ends_the_task)
+{
+	delegate(0);
+	ASSERT_ONE(limited(USERS, WEFT_RESIDENT_BYTES, 40 * MIB), SPEC(.fn = task_flood_keeper),
+	    CRASHED(SYSTEM, EPROTO), "");
 }
 
 static int
@@ -187,6 +240,8 @@ START_TEST(a_plain_directory_is_refused)
 }
 
 SUITE(LOOP(the_kernel_gives_the_same_outcomes, 3 * USERS),
+    LOOP(a_reserved_value_is_left_out_of_the_memory_limit, 2 * USERS),
+    ONCE(a_flood_of_requests_for_pages_ends_the_task),
     ONCE(a_limit_further_up_is_not_blamed_on_the_task), ONCE(a_slot_starts_each_task_afresh),
     LOOP(no_directory_is_left_by_a_supervisor_that_is_killed, 2),
     ONCE(an_unfit_cgroup_is_refused_with_the_reason), ONCE(a_plain_directory_is_refused))
