@@ -238,8 +238,10 @@ typedef struct weft_event {
 	unsigned access; /* that a refused path lacked: WEFT_READ and its kin */
 } weft_event;
 
-/* Runs in the caller, inside weft_next or a verb.  It may throw, but not call weft_next or
- * weft_close. */
+/*
+ * Runs in the caller, inside weft_call, weft_next, weft_worker_close or a verb.  It may throw, but
+ * not call weft_next or weft_close.
+ */
 typedef void weft_watcher(void *context, const weft_event *event);
 
 /* What a task has asked, in bytes that are not to be trusted.  It can grow at the end. */

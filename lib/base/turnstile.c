@@ -40,17 +40,6 @@ turnstile_resize(struct turnstile *turnstile, size_t most)
 	pthread_mutex_unlock(&turnstile->lock);
 }
 
-bool
-turnstile_is_empty(struct turnstile *turnstile)
-{
-	bool is_empty;
-
-	pthread_mutex_lock(&turnstile->lock);
-	is_empty = turnstile->inside == 0;
-	pthread_mutex_unlock(&turnstile->lock);
-	return is_empty;
-}
-
 static void
 wait_in_line(void *context)
 {

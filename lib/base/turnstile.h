@@ -15,7 +15,6 @@ struct turnstile {
 
 void turnstile_init(struct turnstile *turnstile, size_t most);
 void turnstile_resize(struct turnstile *turnstile, size_t most);
-bool turnstile_is_empty(struct turnstile *turnstile);
 /* A thread that is cancelled while it waits has not entered. */
 void turnstile_enter(struct turnstile *turnstile);
 void turnstile_leave(struct turnstile *turnstile);

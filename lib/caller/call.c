@@ -10,17 +10,7 @@
 #include "caller/kept_call.h"
 #include "caller/outcome.h"
 #include "caller/spawner.h"
-
-static _Thread_local const weft_scope *waiting_on;
-
-const weft_scope *
-call_set_waiting(const weft_scope *scope)
-{
-	const weft_scope *outer = waiting_on;
-
-	waiting_on = scope;
-	return outer;
-}
+#include "caller/waiting.h"
 
 int
 check_handle(const weft_scope *scope)
@@ -59,7 +49,7 @@ check_late_spec(const weft_scope *scope, const weft_spec *spec)
 struct call {
 	struct lines *lines;
 	const weft_spec *spec;
-	const weft_scope *outer;
+	struct waiting waiting;
 	enum visit visit;
 	bool has_turn;
 	struct line *line;
@@ -104,7 +94,7 @@ end_call(void *context)
 	struct call *call = context;
 	int error = errno;
 
-	call_set_waiting(call->outer);
+	waiting_end(&call->waiting);
 	if (call->line != NULL && call->line->handle->pending.count > 0)
 		line_close(call->lines, call->line);
 	else if (call->line != NULL)
@@ -126,7 +116,7 @@ weft_call(weft_scope *scope, const weft_spec *spec)
 
 	if (check_late_spec(scope, spec) == -1)
 		return NULL;
-	if (spec->worker == NULL && waiting_on == scope)
+	if (spec->worker == NULL && waiting_is_on(scope))
 		return fail_null(EDEADLK);
 	if ((call.outcome = malloc(sizeof(*call.outcome))) == NULL)
 		return NULL;
@@ -137,7 +127,7 @@ weft_call(weft_scope *scope, const weft_spec *spec)
 		free(call.outcome);
 		return NULL;
 	}
-	call.outer = call_set_waiting(scope);
+	waiting_begin(&call.waiting, scope, false);
 	try_finally(make_call, end_call, &call);
 	return call.outcome;
 }

@@ -14,6 +14,7 @@
 #include "caller/call.h"
 #include "caller/handle.h"
 #include "caller/kept_call.h"
+#include "caller/waiting.h"
 
 static int
 watch(const weft_scope *scope, int change, int fd)
@@ -196,7 +197,7 @@ struct taking {
 	int64_t until;
 	weft_outcome *outcome;
 	int result;
-	const weft_scope *outer;
+	struct waiting waiting;
 };
 
 static void
@@ -204,7 +205,7 @@ take(void *context)
 {
 	struct taking *taking = context;
 
-	taking->outer = call_set_waiting(taking->scope);
+	waiting_begin(&taking->waiting, taking->scope, true);
 	taking->result = handle_take(taking->scope, taking->outcome, taking->until);
 }
 
@@ -213,7 +214,7 @@ end_taking(void *context)
 {
 	struct taking *taking = context;
 
-	call_set_waiting(taking->outer);
+	waiting_end(&taking->waiting);
 	settle(taking->scope);
 	if (taking->result != 1)
 		free(taking->outcome);

@@ -53,8 +53,6 @@ int handle_submit_direct(weft_scope *scope, const weft_spec *spec);
 void handle_skip_index(weft_scope *scope);
 int handle_hold(weft_scope *scope, size_t index, bool held);
 int handle_abandon(weft_scope *scope, size_t index);
-/* At once, and for a task of any handle on the same scope. */
-void handle_abandon_foreign(weft_scope *scope, size_t index);
 void handle_drop_queued(weft_scope *scope);
 void handle_skip_turn(weft_scope *scope, const struct turn *turn);
 /* As weft_running. */

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/finally.h"
 #include "base/sealed.h"
 #include "caller/handle.h"
 #include "caller/outcome.h"
@@ -82,13 +83,15 @@ kept_end(weft_worker *worker)
 static void
 worker_free(weft_worker *worker, bool is_owner)
 {
-	int error = errno;
+	int error = errno, cancellable;
 
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
 	(is_owner ? asker_close : asker_disown)(worker->asker);
 	if (is_owner && worker->page != NULL)
 		munmap(worker->page, worker->page_size);
 	users_release(worker->users);
 	free(worker);
+	pthread_setcancelstate(cancellable, NULL);
 	errno = error;
 }
 
@@ -137,18 +140,10 @@ weft_worker_open(weft_scope *scope)
 	return worker;
 }
 
-/* Another thread may be using the worker's own line.  Without a second, its call has to end first.
- */
-static void
-abandon_from_outside(const weft_worker *worker, struct lines *lines)
-{
-	struct line *line = line_take(lines);
-
-	if (line == NULL)
-		return;
-	handle_abandon_foreign(line->handle, worker->host);
-	line_put_back(lines, line);
-}
+struct closing {
+	weft_worker *worker;
+	int cancellable;
+};
 
 static void
 decline(void *unused, weft_question *question)
@@ -159,8 +154,9 @@ decline(void *unused, weft_question *question)
 
 /* The watcher gets what the worker has printed since its last task. */
 static void
-hear_out(weft_worker *worker)
+hear_out(void *context)
 {
+	weft_worker *worker = ((struct closing *)context)->worker;
 	weft_outcome outcome;
 
 	if (worker->line == NULL || worker->line->handle->watcher == NULL)
@@ -168,47 +164,66 @@ hear_out(weft_worker *worker)
 	worker->asker->index = worker->host;
 	worker->asker->tag = NULL;
 	worker->line->handle->answerer = decline;
-	handle_abandon(worker->line->handle, worker->host);
 	if (handle_take(worker->line->handle, &outcome, NEVER) == 1)
 		outcome_clear(&outcome);
 }
 
 static void
-close_open_worker(weft_worker *worker, struct lines *lines)
+finish_closing(void *context)
 {
-	lines_enter(lines, VISIT_CLOSE_WORKER);
-	if (!turnstile_is_empty(&worker->turnstile))
-		abandon_from_outside(worker, lines);
-	turnstile_enter(&worker->turnstile);
-	hear_out(worker);
+	const struct closing *closing = context;
+	weft_worker *worker = closing->worker;
+	struct lines *lines = worker->scope->lines;
+
 	kept_end(worker);
 	pthread_mutex_lock(&lines->lock);
 	LIST_REMOVE(worker, link);
 	pthread_mutex_unlock(&lines->lock);
 	lines_leave(lines, VISIT_CLOSE_WORKER, NULL);
+	worker_free(worker, true);
+	pthread_setcancelstate(closing->cancellable, NULL);
+}
+
+static void
+begin_closing(weft_worker *worker)
+{
+	if (!atomic_exchange(&worker->is_closing, true))
+		link_abandon_host(&worker->scope->link, worker->host);
+}
+
+static void
+close_open_worker(weft_worker *worker)
+{
+	struct closing closing = { .worker = worker };
+
+	/* From a callback, the rest has to wait until the call returns. */
+	if (pthread_equal(atomic_load(&worker->caller), pthread_self())) {
+		worker->closes_after_call = true;
+		begin_closing(worker);
+		return;
+	}
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &closing.cancellable);
+	lines_enter(worker->scope->lines, VISIT_CLOSE_WORKER);
+	begin_closing(worker);
+	turnstile_enter(&worker->turnstile);
+	try_finally(hear_out, finish_closing, &closing);
 }
 
 void
 weft_worker_close(weft_worker *worker)
 {
-	int error = errno, cancellable;
+	int error = errno;
 	bool is_owner;
 
 	if (worker == NULL)
 		return;
-	if ((is_owner = worker->owner == getpid()) &&
-	    pthread_equal(atomic_load(&worker->caller), pthread_self())) {
-		handle_abandon_foreign(worker->line->handle, worker->host);
-		worker->closes_after_call = true;
-		return;
+	if ((is_owner = worker->owner == getpid()) && worker->scope != NULL) {
+		close_open_worker(worker);
+	} else {
+		if (worker->scope != NULL)
+			LIST_REMOVE(worker, link);
+		worker_free(worker, is_owner);
 	}
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
-	if (is_owner && worker->scope != NULL)
-		close_open_worker(worker, worker->scope->lines);
-	else if (worker->scope != NULL)
-		LIST_REMOVE(worker, link);
-	worker_free(worker, is_owner);
-	pthread_setcancelstate(cancellable, NULL);
 	errno = error;
 }
 

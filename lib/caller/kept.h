@@ -22,6 +22,7 @@ struct weft_worker {
 	atomic_size_t
 	    *users; /* 1, and 1 for each submitted task whose outcome has not been taken */
 
+	atomic_bool is_closing;
 	struct turnstile turnstile;
 	_Atomic pthread_t caller; /* that is inside it, or 0 */
 	struct line *line;        /* NULL once the worker is known to have ended */

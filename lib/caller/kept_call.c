@@ -13,6 +13,7 @@
 #include "base/finally.h"
 #include "caller/handle.h"
 #include "caller/outcome.h"
+#include "caller/waiting.h"
 
 /* ---- Tasks that go by the scope ---- */
 
@@ -333,7 +334,7 @@ call_in_turn(void *context)
 	struct call *call = context;
 	weft_worker *worker = call->worker;
 
-	if (worker->line == NULL) {
+	if (worker->line == NULL || atomic_load(&worker->is_closing)) {
 		end_locally(call, (struct verdict){ WEFT_NEVER_STARTED, WEFT_CAUSE_STATE_LOST, 0 });
 	} else {
 		call->handle = worker->line->handle;
@@ -377,10 +378,12 @@ kept_call(const weft_spec *spec, weft_outcome *outcome)
 	weft_worker *worker = spec->worker;
 	struct call call = { .worker = worker, .spec = spec, .outcome = outcome };
 
-	/* It would wait for a call of its own, or for an input that only it can finish sending. */
+	/* It would wait for a call of its own, or behind a submitted task that is waiting for it.
+	 */
 	if (pthread_equal(atomic_load(&worker->caller), pthread_self()) ||
 	    (atomic_load(worker->users) > 1 &&
-	        pthread_equal(atomic_load(&worker->scope->lender), pthread_self())))
+	        (pthread_equal(atomic_load(&worker->scope->lender), pthread_self()) ||
+	            waiting_is_in_next(worker->scope))))
 		return fail(EDEADLK);
 	turnstile_enter(&worker->turnstile);
 	atomic_store(&worker->caller, pthread_self());

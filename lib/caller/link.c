@@ -252,6 +252,17 @@ link_ring(const struct link *link)
 }
 
 void
+link_abandon_host(const struct link *link, size_t host)
+{
+	int error = errno;
+
+	/* If the kernel has no memory for it, the only other way is to end the scope. */
+	if (message_send(link->lifeline, &host, sizeof(host), NULL, 0) == -1)
+		shutdown(link->lifeline, SHUT_WR);
+	errno = error;
+}
+
+void
 link_stop(const struct link *link, weft_cause cause)
 {
 	int none = 0;

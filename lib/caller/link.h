@@ -47,5 +47,7 @@ void link_release_file(struct link *link, int file);
 /* These two are async-signal-safe. */
 void link_ring(const struct link *link);
 void link_stop(const struct link *link, weft_cause cause);
+/* Ends a kept worker.  Any thread may, since it does not use the worker's line. */
+void link_abandon_host(const struct link *link, size_t host);
 
 #endif

@@ -44,6 +44,9 @@ send_parts(struct outbox *outbox, struct iovec *parts, size_t count)
 		if (errno == EFAULT)
 			return -1;
 		if (errno != EAGAIN) {
+			/* On a line, hanging up alone would have its task reported as cancelled. */
+			if (errno != EPIPE && errno != ECONNRESET)
+				shutdown(outbox->requests.first, SHUT_RDWR);
 			outbox_hang_up(outbox);
 			break;
 		}

@@ -274,13 +274,6 @@ handle_abandon(weft_scope *scope, size_t index)
 }
 
 void
-handle_abandon_foreign(weft_scope *scope, size_t index)
-{
-	request(scope, REQUEST_ABANDON, index, no_bytes);
-	outbox_flush(&scope->link.outbox);
-}
-
-void
 handle_skip_turn(weft_scope *scope, const struct turn *turn)
 {
 	request(scope, REQUEST_SKIP_TURN, 0, (weft_bytes){ turn, sizeof(*turn) });

@@ -60,7 +60,7 @@ make_private(struct task_list **place)
 int
 task_list_add(struct task_list **list, const weft_spec *spec)
 {
-	if (spec != NULL && spec->worker != NULL)
+	if (spec == NULL || spec->worker != NULL)
 		return fail(EINVAL);
 	if (make_private(list) == -1 || spec_pack(&(*list)->specs, spec, (*list)->count) == NULL)
 		return -1;

@@ -175,13 +175,19 @@ read_requests(struct pool *pool, struct client *client)
 	struct passed_fds passed;
 	ssize_t size = room != NULL ?
 	    message_receive(client->requests.fd, room, READ_SIZE, &passed, MSG_DONTWAIT) :
-	    0;
+	    -1;
 
 	if (size == -1 && errno == EAGAIN)
 		return false;
-	if (size <= 0 || passed.is_short ||
-	    (passed.count > 0 && intake_listen(client, passed.fds[0]) == -1)) {
+	if (size == 0 || (size == -1 && errno == ECONNRESET)) {
 		on_hang_up(scope, client);
+		return false;
+	}
+	/* Requests are lost, so no outcome could be trusted to come. */
+	if (size == -1 || passed.is_short ||
+	    (passed.count > 0 && intake_listen(client, passed.fds[0]) == -1)) {
+		watch_close(&client->requests);
+		scope->is_ending = true;
 		return false;
 	}
 	buffer_commit(&client->bytes, (size_t)size - passed.count);

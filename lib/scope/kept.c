@@ -43,6 +43,15 @@ kept_skip_turn(struct scope *scope, const struct turn *turn)
 	note_turn(scope, turn);
 }
 
+void
+kept_abandon(struct scope *scope, size_t index)
+{
+	struct scheduled *host = scheduler_find(&scope->scheduler, index);
+
+	if (host != NULL)
+		scheduler_abandon(&scope->scheduler, host);
+}
+
 /* A call that has begun already is only taken note of, so nothing can hold it back. */
 static bool
 may_begin(const struct scope *scope, const struct kept *kept, const struct entry *entry)

@@ -16,6 +16,8 @@
 void kept_open(struct scope *scope, struct entry *host);
 void kept_add(struct scope *scope, struct entry *entry);
 void kept_skip_turn(struct scope *scope, const struct turn *turn);
+/* Ends the worker whose host has that index, if it has not ended. */
+void kept_abandon(struct scope *scope, size_t index);
 
 /* Begins the tasks whose turn it is, and drops those that have no worker or slot to wait for. */
 void kept_advance(struct scope *scope);

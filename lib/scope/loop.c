@@ -80,7 +80,8 @@ open_lifeline(struct loop *loop)
 {
 	int ends[2];
 
-	if (fd_socket_pair(SOCK_STREAM, ends) == -1 || fcntl(ends[0], F_SETOWN, getpid()) == -1 ||
+	if (fd_socket_pair(SOCK_SEQPACKET, ends) == -1 ||
+	    fcntl(ends[0], F_SETOWN, getpid()) == -1 ||
 	    process_signal_on_io(ends[0], SIGCONT) == -1 ||
 	    listen_to(&loop->scope, &loop->lifeline, WATCH_LIFELINE, ends[0]) == -1)
 		return -1;
@@ -145,17 +146,19 @@ set_up(struct loop *loop, int channel, int caller, struct passed_fds *hello)
 
 /* ---- Events ---- */
 
+/* A packet is a bare ring, a new line's sockets, or the index of a kept worker that is to end. */
 static void
 on_lifeline(struct scope *scope)
 {
 	struct passed_fds passed;
-	char rings[64];
-	ssize_t size =
-	    message_receive(scope->lifeline, rings, sizeof(rings), &passed, MSG_DONTWAIT);
+	size_t host;
+	ssize_t size = message_receive(scope->lifeline, &host, sizeof(host), &passed, MSG_DONTWAIT);
 
 	scope->is_ending |= size == 0 || (size == -1 && errno != EAGAIN);
 	if (passed.count > 0)
 		clients_add_line(scope, &passed);
+	else if (size == sizeof(host))
+		kept_abandon(scope, host);
 }
 
 static void

@@ -57,9 +57,12 @@ weft_ask(weft_task *task, weft_bytes question, weft_bytes *answer)
 		atomic_fetch_or(&task->call->state, CALL_ASKING);
 	if (direct_send(task->direct, task->packed->index,
 	        &(struct direct_frame){ FRAME_QUESTION, question.size > 0 ? question : no_bytes },
-	        1) == -1 ||
-	    (size = message_receive(task->direct, &head, sizeof(head), &passed, MSG_WAITALL)) == -1)
+	        1) == -1)
 		return -1;
+	size = message_receive(task->direct, &head, sizeof(head), &passed, MSG_WAITALL);
+	/* An answer that was left unread would pass for that of the next question. */
+	if (size == -1 && errno != ECONNRESET)
+		task_give_up(task, errno);
 	if (size != sizeof(head))
 		return fail(EPIPE);
 	/* Not sooner, since the question may have been a part of it. */

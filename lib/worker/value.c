@@ -304,12 +304,12 @@ weft_write(weft_task *task, const void *data, size_t size)
 {
 	char *part;
 
-	if (data == NULL && size > 0)
+	if (size == 0)
+		return check_room(task, 0);
+	if (data == NULL)
 		return fail(EINVAL);
 	if (check_room(task, size) == -1)
 		return -1;
-	if (size == 0)
-		return 0;
 	if (task->parts == NULL)
 		append(task, data, size);
 	else if (takes_file(task, task->size + size, false))

@@ -16,7 +16,7 @@ call_problem(const weft_spec *spec, struct ending ending, const char *value)
 	weft_outcome *outcome = weft_call(scope, spec);
 	const char *problem = outcome != NULL ? ending_problem(outcome, ending) : strerror(errno);
 
-	if (problem == NULL)
+	if (outcome != NULL && problem == NULL)
 		problem = text_problem(outcome->value, value);
 	weft_outcome_free(outcome);
 	return problem;
@@ -224,6 +224,24 @@ START_TEST(a_task_times_out_or_is_closed_while_its_answerer_runs)
 }
 END_TEST
 
+static void
+call_back(void *unused, weft_question *question)
+{
+	ASSERT_NULL_ERRNO(weft_call(scope, KEPT(.fn = count)), EDEADLK);
+	weft_answer(question, TEXT(""), -1);
+}
+
+START_TEST(an_answerer_does_not_wait_behind_the_submitted_task_that_asks)
+{
+	weft_run *run = new_run(1);
+
+	weft_on_ask(run, call_back, NULL);
+	open_worker(run);
+	ASSERT_NEXT(scope, submit_spec(scope, KEPT(.fn = ask_and_return)), COMPLETED);
+	close_all();
+}
+END_TEST
+
 START_TEST(a_call_does_not_wait_behind_an_input_that_its_thread_has_to_send)
 {
 	weft_bytes input = new_pattern(8 * MIB);
@@ -366,7 +384,7 @@ use_up_descriptors(weft_task *task, void *arg)
 	return 1;
 }
 
-START_TEST(no_input_is_the_death_of_a_worker_that_has_a_quota)
+START_TEST(an_input_needs_no_spare_descriptor_and_is_refused_if_it_cannot_fit)
 {
 	weft_bytes large = new_pattern(64 * MIB), small = { large.data, MIB };
 	weft_run *run = new_run(1);
@@ -469,9 +487,12 @@ START_TEST(submitted_tasks_run_in_order_without_another_call)
 }
 END_TEST
 
+static _Atomic pid_t last_caller;
+
 static void *
 call_kept(void *fn)
 {
+	last_caller = gettid();
 	return weft_call(scope, KEPT(.fn = *(weft_fn **)fn));
 }
 
@@ -565,6 +586,65 @@ START_TEST(a_direct_call_can_be_ended_from_outside)
 }
 END_TEST
 
+static int
+outlast_the_close(weft_task *task, void *arg)
+{
+	sigset_t term;
+
+	sigemptyset(&term);
+	sigaddset(&term, SIGTERM);
+	sigprocmask(SIG_BLOCK, &term, NULL);
+	sign_in(task);
+	return sigwait(&term, &(int){ 0 });
+}
+
+START_TEST(a_grace_period_lets_no_waiting_call_into_a_worker_that_is_closing)
+{
+	weft_fn *fns[] = { outlast_the_close, count };
+	weft_run *run = new_run(1);
+	weft_counters counters;
+	weft_outcome *outcome;
+	pthread_t threads[2];
+
+	weft_grace(run, 5 * SHORT_MS);
+	open_worker(run);
+	pthread_create(&threads[0], NULL, call_kept, &fns[0]);
+	await_start(2);
+	pthread_create(&threads[1], NULL, call_kept, &fns[1]);
+	EVENTUALLY(weft_read_counters(scope, &counters) == 0 &&
+	    counters.queued + counters.running == 2 && process_state(last_caller) == 'S');
+	weft_worker_close(worker);
+	for (int i = 0; i < 2; i++) {
+		pthread_join(threads[i], (void **)&outcome);
+		if (i == 1)
+			ASSERT_ENDING(outcome, NEVER_STARTED(STATE_LOST));
+		weft_outcome_free(outcome);
+	}
+	weft_close(scope);
+}
+END_TEST
+
+START_TEST(closing_it_during_a_call_needs_no_descriptor)
+{
+	weft_fn *fn = task_hang;
+	weft_outcome *outcome;
+	struct rlimit limit;
+	pthread_t thread;
+
+	open_worker(new_run(1));
+	pthread_create(&thread, NULL, call_kept, &fn);
+	await_start(2);
+	ASSERT_OK(getrlimit(RLIMIT_NOFILE, &limit));
+	ASSERT_OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 3, limit.rlim_max }));
+	weft_worker_close(worker);
+	ASSERT_OK(setrlimit(RLIMIT_NOFILE, &limit));
+	pthread_join(thread, (void **)&outcome);
+	ASSERT_ENDING(outcome, ABANDONED(CANCELLED));
+	weft_outcome_free(outcome);
+	weft_close(scope);
+}
+END_TEST
+
 START_TEST(closing_it_ends_its_processes_and_its_tasks)
 {
 	weft_run *run = new_run(1);
@@ -654,7 +734,7 @@ SUITE(ONCE(live_output_from_after_the_last_task_arrives_when_it_is_closed),
     ONCE(the_timeout_does_not_count_while_it_is_idle),
     ONCE(what_a_task_prints_is_in_its_own_outcome),
     ONCE(large_inputs_and_values_come_and_go_within_a_small_memory_limit),
-    ONCE(no_input_is_the_death_of_a_worker_that_has_a_quota),
+    ONCE(an_input_needs_no_spare_descriptor_and_is_refused_if_it_cannot_fit),
     ONCE(the_memory_limit_covers_all_its_tasks_together),
     ONCE(nothing_waits_for_a_slot_while_kept_workers_hold_them_all),
     ONCE(a_task_that_was_queued_when_the_last_slot_went_is_refused),
@@ -662,5 +742,8 @@ SUITE(ONCE(live_output_from_after_the_last_task_arrives_when_it_is_closed),
     LOOP(a_task_that_is_submitted_during_a_call_waits_for_it, 2),
     ONCE(threads_and_submits_each_get_their_turn),
     LOOP(a_direct_call_can_be_ended_from_outside, INTERRUPTIONS),
+    ONCE(closing_it_during_a_call_needs_no_descriptor),
+    ONCE(an_answerer_does_not_wait_behind_the_submitted_task_that_asks),
+    ONCE(a_grace_period_lets_no_waiting_call_into_a_worker_that_is_closing),
     ONCE(closing_it_ends_its_processes_and_its_tasks),
     ONCE(a_spec_with_surroundings_of_its_own_is_refused), ONCE(no_fork_inherits_the_shared_page))

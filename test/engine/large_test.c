@@ -235,11 +235,12 @@ START_TEST(a_value_shares_the_output_quota_to_the_byte)
 }
 END_TEST
 
+/* Every file on a tmpfs has seals, and stdout may be one. */
 static int
 find_value_file(void)
 {
-	for (int fd = 0; fd < 256; fd++)
-		if (fcntl(fd, F_GET_SEALS) != -1)
+	for (int fd = 0, seals; fd < 256; fd++)
+		if ((seals = fcntl(fd, F_GET_SEALS)) != -1 && (seals & F_SEAL_GROW))
 			return fd;
 	abort();
 }

@@ -299,6 +299,39 @@ watcher_in_calls()
 	    new_run(0, [](void *, const weft_event *event) { throw_at(event->piece); }), print_pid);
 }
 
+int gate[2], printed[2];
+
+int
+print_after_returning(weft_task *, void *)
+{
+	char byte;
+
+	if (fork() == 0)
+		_exit(read(gate[0], &byte, 1) != 1 || write(STDOUT_FILENO, &byte, 1) != 1 ||
+		    write(printed[1], &byte, 1) != 1);
+	return 0;
+}
+
+void
+watcher_in_worker_close()
+{
+	weft_run *run = new_run(0, throwing_watcher);
+	char byte;
+
+	REQUIRE(pipe(gate) == 0 && pipe(printed) == 0);
+
+	weft_scope *scope = weft_open(run);
+	weft_worker *worker = weft_worker_open(scope);
+
+	REQUIRE(call(scope, worker, print_after_returning) == WEFT_CAUSE_RETURNED);
+	REQUIRE(write(gate[1], "x", 1) == 1 && read(printed[0], &byte, 1) == 1);
+	REQUIRE(throws([&] { weft_worker_close(worker); }));
+	weft_close(scope);
+	weft_free(run);
+	for (int fd : { gate[0], gate[1], printed[0], printed[1] })
+		close(fd);
+}
+
 void
 answerer_in_calls()
 {
@@ -410,7 +443,8 @@ main(int, char **argv)
 		{ "watcher_on_handle", watcher_on_handle },
 		{ "watcher_in_streams", watcher_in_streams },
 		{ "watcher_in_calls", watcher_in_calls },
-		{ "answerer_in_calls", answerer_in_calls }, { "pull", pull },
+		{ "answerer_in_calls", answerer_in_calls },
+{ "watcher_in_worker_close", watcher_in_worker_close }, { "pull", pull },
 		{ "close", close_function }, { "thread_exit", thread_exit },
 		{ "two_at_once", two_at_once } };
 	int descriptors = count_descriptors();

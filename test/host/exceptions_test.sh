@@ -20,6 +20,7 @@ a_watcher_that_throws_ends_a_verb() { unwinds watcher_in_verbs; }
 a_handle_goes_on_after_its_watcher_has_thrown() { unwinds watcher_on_handle; }
 a_watcher_that_throws_ends_a_stream() { unwinds watcher_in_streams; }
 a_watcher_that_throws_ends_a_call() { unwinds watcher_in_calls; }
+a_watcher_that_throws_still_lets_a_worker_close() { unwinds watcher_in_worker_close; }
 an_answerer_that_throws_ends_a_call() { unwinds answerer_in_calls; }
 a_pull_that_throws_ends_its_stream() { unwinds pull; }
 a_close_that_throws_leaves_no_source_open() { unwinds close; }
@@ -41,6 +42,6 @@ suite a_reducer_that_throws_ends_its_run an_exception_ends_each_run_that_it_pass
     a_watcher_that_throws_ends_a_verb a_handle_goes_on_after_its_watcher_has_thrown \
     a_watcher_that_throws_ends_a_stream a_pull_that_throws_ends_its_stream \
     a_watcher_that_throws_ends_a_call an_answerer_that_throws_ends_a_call \
-    a_close_that_throws_leaves_no_source_open \
+    a_watcher_that_throws_still_lets_a_worker_close a_close_that_throws_leaves_no_source_open \
     a_thread_can_exit_after_an_exception_or_from_a_reducer \
     a_second_exception_during_the_first_aborts the_library_does_not_load_an_unwinder
