@@ -43,8 +43,15 @@ $(O)/test/host/plugins_test: \
 	$(foreach name,plugin_1 plugin_2 bare_plugin_1 bare_plugin_2,$(O)/test/host/$(name).so)
 
 # ThreadSanitizer checks the caller's side.  It stops checking in the child of a threaded process.
+# Its own memory breaks the limit in one of kept_test's, so of those only the threaded ones run.
+THREADED_TESTS = $(patsubst %,$(B)/tsan/test/%_test,host/threads engine/call engine/ask)
+THREADED_KEPT_TESTS = $(shell awk -F '[()]' '/^START_TEST/ { name = $$2 } /^END_TEST/ { name = "" } \
+	/pthread_create/ { print name }' test/engine/kept_test.c | uniq)
 .PHONY: check-threads
+check-threads: export TSAN_OPTIONS = halt_on_error=1 die_after_fork=0 \
+	suppressions="$(CURDIR)/test/host/threads.supp"
 check-threads:
-	@$(MAKE) --no-print-directory O=$(B)/tsan SANITIZE=thread $(B)/tsan/test/host/threads_test
-	@TSAN_OPTIONS='halt_on_error=1 die_after_fork=0' sh test/run.sh \
-	    $(B)/tsan/test/host/threads_test
+	@$(MAKE) --no-print-directory O=$(B)/tsan SANITIZE=thread $(THREADED_TESTS) \
+	    $(B)/tsan/test/engine/kept_test
+	@sh test/run.sh $(THREADED_TESTS)
+	@set -e; for name in $(THREADED_KEPT_TESTS); do $(B)/tsan/test/engine/kept_test $$name; done
