@@ -39,6 +39,8 @@ lengthen(struct assembly *assembly, unsigned type, size_t size)
 	size_t *capacity = &assembly->capacities[type], needed = bytes->size + size + 1;
 	char *data = *capacity > 0 ? (char *)bytes->data : NULL;
 
+	if (needed <= size) /* it has wrapped around */
+		return NULL;
 	if (data == NULL || needed > *capacity) {
 		if ((data = realloc(data, MAX(needed, *capacity * 2))) == NULL)
 			return NULL;

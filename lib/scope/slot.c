@@ -148,11 +148,11 @@ slot_assign(struct slot *slot, struct entry *entry)
 struct entry *
 slot_unassign(struct slot *slot, struct entry *entry)
 {
+	entry->slot = NULL;
 	if (entry == slot->host)
 		slot->host = NULL;
 	else
 		task_input_remove(&slot->input, entry);
-	entry->slot = NULL;
 	if (slot_task(slot) == NULL)
 		start_event_release(&slot->start, slot->scope);
 	return entry;

@@ -319,6 +319,8 @@ watcher_in_worker_close()
 	char byte;
 
 	REQUIRE(pipe(gate) == 0 && pipe(printed) == 0);
+	weft_keep_fd(run, gate[0]);
+	weft_keep_fd(run, printed[1]);
 
 	weft_scope *scope = weft_open(run);
 	weft_worker *worker = weft_worker_open(scope);
@@ -444,7 +446,7 @@ main(int, char **argv)
 		{ "watcher_in_streams", watcher_in_streams },
 		{ "watcher_in_calls", watcher_in_calls },
 		{ "answerer_in_calls", answerer_in_calls },
-{ "watcher_in_worker_close", watcher_in_worker_close }, { "pull", pull },
+		{ "watcher_in_worker_close", watcher_in_worker_close }, { "pull", pull },
 		{ "close", close_function }, { "thread_exit", thread_exit },
 		{ "two_at_once", two_at_once } };
 	int descriptors = count_descriptors();
