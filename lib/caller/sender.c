@@ -114,12 +114,10 @@ void
 sender_flush(struct sender *sender)
 {
 	struct pending_task *task;
-	bool has_requests = buffer_size(&sender->link->outbox.unsent) > 0;
 
 	outbox_flush(&sender->link->outbox);
-	/* The kernel tends to wake the scope on this CPU, where it would wait behind the copying.
-	 */
-	if (has_requests && sender_is_busy(sender))
+	/* A supervisor or worker that wakes on this CPU would wait behind the copying. */
+	if (sender_is_busy(sender))
 		sched_yield();
 	for (size_t done = 0;
 	     done < MOST_PER_FLUSH && (task = TAILQ_FIRST(&sender->lent)) != NULL;) {
