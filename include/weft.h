@@ -168,8 +168,7 @@ typedef struct weft_descriptor {
 /* One task: fn or argv.  Zero means the default.  What it points to is copied, bar arg and tag. */
 typedef struct weft_spec {
 	weft_fn *fn;
-	void
-	    *arg; /* needs an arg_size for weft_call, weft_submit or a spawner, unless it is NULL */
+	void *arg; /* unless NULL, needs an arg_size for weft_call, weft_submit or a spawner */
 	const char *const *argv;
 	weft_bytes input; /* weft_input() of a function, stdin of a command */
 	void *tag;
@@ -329,7 +328,9 @@ int weft_next(weft_scope *scope, weft_outcome **outcome, int64_t wait_ms);
 int weft_abandon(weft_scope *scope, size_t index); /* ESRCH unless it is outstanding */
 /* Abandons every outstanding task that has not started. */
 int weft_drop_queued(weft_scope *scope);
-/* 1 and when it started, on CLOCK_MONOTONIC; 0 while it is queued; ESRCH unless it is outstanding.
+/*
+ * 1 and when it started, on CLOCK_MONOTONIC; 0 while it is queued; ESRCH unless it is
+ * outstanding.
  */
 int weft_running(const weft_scope *scope, size_t index, int64_t *started_ns);
 int weft_set_limit(weft_scope *scope, int max); /* lowering it kills nothing */
@@ -436,7 +437,9 @@ typedef enum {
 weft_sandbox *weft_sandbox_new(void);
 /* A file, or a directory with all that is beneath it.  It must exist. */
 int weft_allow_path(weft_sandbox *sandbox, const char *path, unsigned access);
-/* The same for a path from a stranger, which can lead neither out of directory nor through a link.
+/*
+ * The same for a path from a stranger, which can lead neither out of directory nor through a
+ * link.
  */
 int weft_allow_beneath(
     weft_sandbox *sandbox, const char *directory, const char *path, unsigned access);

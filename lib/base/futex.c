@@ -8,7 +8,9 @@
 
 #include "base/clock.h"
 
-/* It outlasts the waking of an idle CPU, or two sides that have both slept would never meet again.
+/*
+ * It outlasts the waking of an idle CPU, or two sides that have both slept would never meet
+ * again.
  */
 #define LONGEST_SPIN (50 * MICROSECOND)
 

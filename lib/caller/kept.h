@@ -19,8 +19,7 @@ struct weft_worker {
 	size_t host;       /* the index of the task that it lives in */
 	struct call_page *page;
 	size_t page_size;
-	atomic_size_t
-	    *users; /* 1, and 1 for each submitted task whose outcome has not been taken */
+	atomic_size_t *users; /* 1, and 1 for each submitted task until its outcome is taken */
 
 	atomic_bool is_closing;
 	struct turnstile turnstile;
@@ -38,7 +37,9 @@ struct weft_worker {
 
 /* Closes its line, and so waits until its processes are gone. */
 void kept_end(weft_worker *worker);
-/* When the handle closes: ends each worker, and leaves weft_worker_close only its memory to free.
+/*
+ * When the handle closes: ends each worker, and leaves weft_worker_close only its memory to
+ * free.
  */
 void kept_end_all(struct lines *lines, bool is_owner);
 

@@ -378,7 +378,9 @@ kept_call(const weft_spec *spec, weft_outcome *outcome)
 	weft_worker *worker = spec->worker;
 	struct call call = { .worker = worker, .spec = spec, .outcome = outcome };
 
-	/* It would wait for a call of its own, or behind a submitted task that is waiting for it.
+	/*
+	 * It would wait for a call of its own, or behind a submitted task that is waiting for
+	 * it.
 	 */
 	if (pthread_equal(atomic_load(&worker->caller), pthread_self()) ||
 	    (atomic_load(worker->users) > 1 &&

@@ -6,7 +6,9 @@
 #include "base/error.h"
 #include "caller/handle.h"
 
-/* A few calls wait in the scope, so that a slot that comes free need not wait for a thread to wake.
+/*
+ * A few calls wait in the scope, so that a slot that comes free need not wait for a thread to
+ * wake.
  */
 enum { MOST_WAITING_IN_SCOPE = 8 };
 
@@ -97,7 +99,9 @@ line_put_back(struct lines *lines, struct line *line)
 		line_close(lines, line);
 }
 
-/* The line forgets its handle first, so that a fork in between cannot find one that is half freed.
+/*
+ * The line forgets its handle first, so that a fork in between cannot find one that is half
+ * freed.
  */
 void
 line_close(struct lines *lines, struct line *line)
@@ -196,7 +200,9 @@ lines_await_users(struct lines *lines)
 	pthread_mutex_unlock(&lines->lock);
 }
 
-/* Lines are left only in a forked copy of the caller, where their threads may have been anywhere.
+/*
+ * Lines are left only in a forked copy of the caller, where their threads may have been
+ * anywhere.
  */
 void
 lines_free(struct lines *lines)

@@ -41,7 +41,9 @@ void lines_free(struct lines *lines);
 
 enum visit { VISIT_CALL, VISIT_KEPT_CALL, VISIT_OPEN_WORKER, VISIT_CLOSE_WORKER };
 
-/* EPIPE if the handle is closed to it, and EBUSY if it needs a slot and kept workers hold them all.
+/*
+ * EPIPE if the handle is closed to it, and EBUSY if it needs a slot and kept workers hold them
+ * all.
  */
 int lines_enter(struct lines *lines, enum visit visit);
 /* outcome is that of a call, or NULL. */

@@ -63,7 +63,9 @@ attach_file(struct sender *sender, struct pending_task *task)
 	return 0;
 }
 
-/* After any failure it starts again with pieces, which also find out whether the input is readable.
+/*
+ * After any failure it starts again with pieces, which also find out whether the input is
+ * readable.
  */
 static size_t
 write_to_file(struct sender *sender, struct pending_task *task, size_t most)

@@ -1,4 +1,6 @@
-/* The calls that describe a run.  One that fails is remembered, and the run then refuses to start.
+/*
+ * The calls that describe a run.  One that fails is remembered, and the run then refuses to
+ * start.
  */
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,4 +1,6 @@
-/* A run's tasks.  Live scopes share the list with the run, which takes a copy before it changes it.
+/*
+ * A run's tasks.  Live scopes share the list with the run, which takes a copy before it
+ * changes it.
  */
 #ifndef CALLER_TASK_LIST_H
 #define CALLER_TASK_LIST_H

@@ -10,7 +10,9 @@ struct stall {
 	int64_t since, until;
 };
 
-/* For when the timer is readable.  Returns whether a thread was found in a call that locks pipes.
+/*
+ * For when the timer is readable.  Returns whether a thread was found in a call that locks
+ * pipes.
  */
 bool pipe_lock_break(struct stall *stall, int timer, int tree);
 

@@ -1,4 +1,6 @@
-/* All that a keeper holds.  setup.c fills it in, start.c begins each task and keeper.c sees it out.
+/*
+ * All that a keeper holds.  setup.c fills it in, start.c begins each task and keeper.c sees it
+ * out.
  */
 #ifndef KEEPER_STATE_H
 #define KEEPER_STATE_H

@@ -103,7 +103,9 @@ struct mailbox {
 	uint64_t value_size;   /* if the value ends in the value file; otherwise 0 */
 	uint64_t value_start;  /* the offset from which it is in that file */
 	uint64_t value_mapped; /* how much of that file weft_reserve has mapped */
-	/* A cgroup charges pages to whoever touches them first, so the keeper does that on request.
+	/*
+	 * A cgroup charges pages to whoever touches them first, so the keeper does that on
+	 * request.
 	 */
 	uint64_t wanted_start, wanted_size;
 	atomic_uint is_allocated; /* a futex */

@@ -29,7 +29,9 @@ struct settings {
 	bool file_quota_binds;          /* there is one, and no tighter limit of the caller's */
 	uint64_t reuse;                 /* tasks per worker */
 	uint64_t seeds[2];              /* of the tasks' random sequences; see base/sequence.h */
-	/* In a run that prepares a spawner: called in place of its one task; see caller/prepare.c.
+	/*
+	 * In a run that prepares a spawner: called in place of its one task; see
+	 * caller/prepare.c.
 	 */
 	weft_fn *prepare;
 	int limit;

@@ -1,4 +1,6 @@
-/* One try at a task: what is learnt of it while it runs, and its output on the way to the caller.
+/*
+ * One try at a task: what is learnt of it while it runs, and its output on the way to the
+ * caller.
  */
 #ifndef SCOPE_ATTEMPT_H
 #define SCOPE_ATTEMPT_H

@@ -1,4 +1,6 @@
-/* One of the caller's connections to the scope: the handle's own, or a line; see proto/request.h.
+/*
+ * One of the caller's connections to the scope: the handle's own, or a line; see
+ * proto/request.h.
  */
 #ifndef SCOPE_CLIENT_H
 #define SCOPE_CLIENT_H

@@ -7,7 +7,9 @@
 /* Takes over both sockets.  The first to be added is the handle's own, and a failure leaves it
  * open. */
 struct client *clients_add(struct scope *scope, int channel, int attachments);
-/* For what has come down the lifeline.  The caller takes the closing of the sockets for a refusal.
+/*
+ * For what has come down the lifeline.  The caller takes the closing of the sockets for a
+ * refusal.
  */
 void clients_add_line(struct scope *scope, struct passed_fds *passed);
 

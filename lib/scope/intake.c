@@ -151,7 +151,9 @@ obey_whole_requests(struct pool *pool, struct client *client)
 	}
 }
 
-/* Unless the caller has said that it is closing, the end of its own channel means that it has died.
+/*
+ * Unless the caller has said that it is closing, the end of its own channel means that it has
+ * died.
  */
 static void
 on_hang_up(struct scope *scope, struct client *client)

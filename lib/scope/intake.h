@@ -8,7 +8,9 @@
 int intake_listen(struct client *client, int socket);
 /* Carries out the requests that have come. */
 void intake_read(struct pool *pool, struct client *client);
-/* Takes the attachments that there is room for.  Call it whenever descriptors may have come free.
+/*
+ * Takes the attachments that there is room for.  Call it whenever descriptors may have come
+ * free.
  */
 void intake_attach(struct pool *pool, struct client *client);
 

@@ -14,7 +14,9 @@ struct pool {
 int pool_init(struct pool *pool, struct scope *scope);
 size_t pool_keepers(const struct pool *pool); /* that are not reaped yet */
 
-/* Frees what slots without a task hold, if the scope needs room.  False until that has been done.
+/*
+ * Frees what slots without a task hold, if the scope needs room.  False until that has been
+ * done.
  */
 bool pool_make_room(struct pool *pool);
 void pool_start(struct pool *pool, struct entry *entry);

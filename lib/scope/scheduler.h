@@ -51,8 +51,7 @@ struct scheduler {
 	struct scheduled_list alarms; /* soonest first */
 	size_t ceiling; /* the limit, or less while the system is short of something */
 	size_t slots_used, suspects;
-	size_t
-	    barrier; /* the index of a task that waits for room for its descriptors, or SIZE_MAX */
+	size_t barrier; /* the task that waits for room for its descriptors, or SIZE_MAX */
 	weft_cause stop_cause;
 	bool hurried, paused;
 	int64_t paused_at, resumed_at;

@@ -117,7 +117,9 @@ conclude(struct slot *slot, const struct report *report, weft_bytes last_records
 		scope_finish(slot->scope, slot_unassign(slot, slot->host),
 		    &(struct conclusion){
 		        .verdict = { WEFT_ABANDONED, WEFT_CAUSE_STATE_LOST, 0 } });
-	/* Any that follow it in a reused worker were begun, but their results lie behind garbage.
+	/*
+	 * Any that follow it in a reused worker were begun, but their results lie behind
+	 * garbage.
 	 */
 	while (slot_task(slot) != NULL) {
 		attempt_fault(&slot->attempt, WEFT_CAUSE_SYSTEM, EPROTO);

@@ -1,4 +1,6 @@
-/* The tasks that a slot has been given, and the writing of their specs and input as it takes them.
+/*
+ * The tasks that a slot has been given, and the writing of their specs and input as it takes
+ * them.
  */
 #ifndef SCOPE_TASK_INPUT_H
 #define SCOPE_TASK_INPUT_H

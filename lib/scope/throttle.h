@@ -13,7 +13,9 @@ struct throttle {
 /* For a pipe that is ready to be read.  Returns whether it has to wait instead. */
 bool throttle_holds(struct throttle *throttle, struct scope *scope, struct watch *end);
 
-/* These return when to be called again, or NEVER.  The first resumes what need not wait any more.
+/*
+ * These return when to be called again, or NEVER.  The first resumes what need not wait any
+ * more.
  */
 int64_t throttle_release(struct throttle *throttle, struct slots *slots);
 /* A slow caller is part of a task's time, but one that a signal has stopped is not. */

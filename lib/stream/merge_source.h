@@ -32,7 +32,9 @@ int merge_source_grant(struct merge_source *end, size_t credits);
  * if that is not all in yet; or -1 for garbage.
  */
 int merge_source_peek(struct merge_source *end, uint64_t quota, struct frame *frame);
-/* These pass that frame.  The first fills in an empty element; the second returns unused credits.
+/*
+ * These pass that frame.  The first fills in an empty element; the second returns unused
+ * credits.
  */
 void merge_source_take_element(struct merge_source *end, struct element *element);
 size_t merge_source_take_news(struct merge_source *end);

@@ -82,7 +82,9 @@ has_been_read_to_its_end(weft_bytes input)
 	return (is_mapped & 1) != 0;
 }
 
-/* Each is so large that its outcome overtakes it.  Only an input left readable shows a late read.
+/*
+ * Each is so large that its outcome overtakes it.  Only an input left readable shows a late
+ * read.
  */
 START_TEST(the_input_of_an_abandoned_task_is_free_with_its_outcome)
 {

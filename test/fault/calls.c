@@ -184,7 +184,9 @@ faulty_mmap(void *at, size_t size, int access, int flags, int fd, off_t offset)
 {
 	if (FAILS(ENOMEM))
 		return MAP_FAILED;
-	/* The sandbox covers every shared mapping, and its workers still have to find their faults.
+	/*
+	 * The sandbox covers every shared mapping, and its workers still have to find their
+	 * faults.
 	 */
 	return at == injector ? at : mapped(mmap(at, size, access, flags, fd, offset), 0, size);
 }

@@ -37,7 +37,9 @@ static const struct {
 
 const struct input seeds[] = { { (const char *)&sound, sizeof(sound) }, { 0 } };
 
-/* Passes the frames up to the next that is not stored, and compares their bytes with the outcome's.
+/*
+ * Passes the frames up to the next that is not stored, and compares their bytes with the
+ * outcome's.
  */
 static void
 check_bytes(const weft_outcome *outcome, struct input *sent)

@@ -49,7 +49,9 @@ weft_fn task_give_and_keep_mapping;
 weft_fn task_deny_having_begun;
 /* Says that it has returned, after the longest of times. */
 weft_fn task_forge_time;
-/* Asks for pages of the value file without end, which would leave its keeper no time to watch it.
+/*
+ * Asks for pages of the value file without end, which would leave its keeper no time to watch
+ * it.
  */
 weft_fn task_flood_keeper;
 
