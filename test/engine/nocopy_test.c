@@ -53,6 +53,8 @@ untouched(size_t size)
 	void *memory = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	ck_assert_ptr_ne(memory, MAP_FAILED);
+	/* One huge page could hold both the start of an input and the end of its neighbour. */
+	madvise(memory, size, MADV_NOHUGEPAGE);
 	return (weft_bytes){ memory, size };
 }
 

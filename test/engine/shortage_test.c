@@ -384,6 +384,9 @@ END_TEST
 
 enum { WAITERS = 30 };
 
+/* Too few for the waiters' three each.  It also bounds what an ordinary user has in flight. */
+static const struct rlimit scope_descriptors = { 72, 72 };
+
 /* The queued tasks hold so many of the scope's descriptors that it takes no more. */
 START_TEST(an_abandon_gets_past_tasks_that_wait_for_descriptors)
 {
@@ -396,7 +399,7 @@ START_TEST(an_abandon_gets_past_tasks_that_wait_for_descriptors)
 	/* The caller may have most of this waiting in a socket. */
 	set_hard_limit(RLIMIT_NOFILE, 128);
 	scope = open_run(run);
-	ASSERT_OK(prlimit(only_child(), RLIMIT_NOFILE, &(struct rlimit){ 48, 48 }, NULL));
+	ASSERT_OK(prlimit(only_child(), RLIMIT_NOFILE, &scope_descriptors, NULL));
 	submit_spec(scope, SPEC(.fn = task_hang));
 	await_start(0);
 	for (int i = 0; i < WAITERS; i++)
@@ -426,11 +429,12 @@ START_TEST(a_task_that_waits_for_descriptors_is_not_overtaken)
 
 	ASSERT_OK(weft_buffer(run, WAITERS + 1));
 	scope = open_run(run);
-	ASSERT_OK(prlimit(only_child(), RLIMIT_NOFILE, &(struct rlimit){ 28, 28 }, NULL));
+	ASSERT_OK(prlimit(only_child(), RLIMIT_NOFILE, &scope_descriptors, NULL));
 	for (int i = 0; i <= WAITERS; i++)
 		submit_spec(scope,
-		    SPEC(.fn = task_index, .descriptors = map,
+		    SPEC(.fn = i == 0 ? task_gated : task_index, .descriptors = map,
 		        .descriptor_count = i < WAITERS ? COUNT(map) : 0));
+	release_task(0);
 	for (int i = 0; i <= WAITERS; i++)
 		ASSERT_NEXT(scope, i, COMPLETED);
 	weft_close(scope);
