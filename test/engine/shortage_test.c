@@ -384,9 +384,6 @@ END_TEST
 
 enum { WAITERS = 30 };
 
-/* Too few for the waiters' three each.  It also bounds what an ordinary user has in flight. */
-static const struct rlimit scope_descriptors = { 72, 72 };
-
 /* The queued tasks hold so many of the scope's descriptors that it takes no more. */
 START_TEST(an_abandon_gets_past_tasks_that_wait_for_descriptors)
 {
@@ -399,7 +396,8 @@ START_TEST(an_abandon_gets_past_tasks_that_wait_for_descriptors)
 	/* The caller may have most of this waiting in a socket. */
 	set_hard_limit(RLIMIT_NOFILE, 128);
 	scope = open_run(run);
-	ASSERT_OK(prlimit(only_child(), RLIMIT_NOFILE, &scope_descriptors, NULL));
+	/* Too few for the waiters, but more than the rest that an ordinary user has in flight. */
+	ASSERT_OK(prlimit(only_child(), RLIMIT_NOFILE, &(struct rlimit){ 72, 72 }, NULL));
 	submit_spec(scope, SPEC(.fn = task_hang));
 	await_start(0);
 	for (int i = 0; i < WAITERS; i++)
@@ -423,20 +421,28 @@ END_TEST
 
 START_TEST(a_task_that_waits_for_descriptors_is_not_overtaken)
 {
-	const weft_descriptor map[] = { { 2, 3 }, { 2, 4 }, { 2, 5 } };
-	weft_run *run = new_run(1);
+	weft_descriptor map[40];
+	weft_run *run = new_run(2);
 	weft_scope *scope;
+	struct rlimit limit;
 
-	ASSERT_OK(weft_buffer(run, WAITERS + 1));
-	scope = open_run(run);
-	ASSERT_OK(prlimit(only_child(), RLIMIT_NOFILE, &scope_descriptors, NULL));
-	for (int i = 0; i <= WAITERS; i++)
-		submit_spec(scope,
-		    SPEC(.fn = i == 0 ? task_gated : task_index, .descriptors = map,
-		        .descriptor_count = i < WAITERS ? COUNT(map) : 0));
+	for (size_t i = 0; i < COUNT(map); i++)
+		map[i] = (weft_descriptor){ STDERR_FILENO, 3 + (int)i };
+	ASSERT_OK(weft_buffer(run, 3));
+	submit_spec(scope = open_run(run), SPEC(.fn = task_gated));
+	await_start(0);
+	ASSERT_OK(prlimit(only_child(), RLIMIT_NOFILE, NULL, &limit));
+	ASSERT_OK(
+	    prlimit(only_child(), RLIMIT_NOFILE, &(struct rlimit){ 48, limit.rlim_max }, NULL));
+	submit_spec(
+	    scope, SPEC(.fn = task_hang, .descriptors = map, .descriptor_count = COUNT(map)));
+	submit_spec(scope, SPEC(.fn = task_hang));
+	settle();
+	ck_assert_int_eq(roll->starts, 1);
+	ASSERT_OK(prlimit(only_child(), RLIMIT_NOFILE, &limit, NULL));
 	release_task(0);
-	for (int i = 0; i <= WAITERS; i++)
-		ASSERT_NEXT(scope, i, COMPLETED);
+	await_start(1);
+	await_start(2);
 	weft_close(scope);
 }
 END_TEST
