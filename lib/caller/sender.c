@@ -34,6 +34,12 @@ part_of(weft_bytes bytes, size_t offset, size_t most)
 	return (weft_bytes){ (const char *)bytes.data + offset, MIN(bytes.size - offset, most) };
 }
 
+static int
+attach(struct link *link, struct request request, const struct passed_fds *passed)
+{
+	return outbox_attach(&link->outbox, link->is_line ? NULL : link->shared, request, passed);
+}
+
 /* ---- The input ---- */
 
 static void
@@ -53,9 +59,7 @@ attach_file(struct sender *sender, struct pending_task *task)
 	struct request request = request_for(task, REQUEST_INPUT_FILE);
 	struct link *link = sender->link;
 
-	if (sealed_finish(task->input_file) == -1 ||
-	    outbox_attach(&link->outbox, link->is_line ? NULL : link->shared, request, &passed) ==
-	        -1)
+	if (sealed_finish(task->input_file) == -1 || attach(link, request, &passed) == -1)
 		return -1;
 	request.has_attachment = true;
 	outbox_add(&link->outbox, request, no_bytes, no_bytes);
@@ -155,9 +159,7 @@ attach_descriptors(
 		passed_fds_add(&passed, packed_descriptors(packed)[i].fd);
 	if (direct != -1)
 		passed_fds_add(&passed, direct);
-	return passed.count > 0 ? outbox_attach(&link->outbox, link->is_line ? NULL : link->shared,
-	                              request_for(task, REQUEST_TASK), &passed) :
-	                          0;
+	return passed.count > 0 ? attach(link, request_for(task, REQUEST_TASK), &passed) : 0;
 }
 
 static void
