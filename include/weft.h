@@ -181,10 +181,10 @@ typedef struct weft_spec {
 	uint64_t resident_bytes, cpu_seconds, pids; /* each replaces the run's quota */
 	const weft_sandbox *grants; /* its paths are allowed to this task, on top of the run's */
 	uint32_t cpu_ms;            /* is added to cpu_seconds */
-	uint32_t reserved_half;     /* must be zero, as must reserved */
+	uint32_t weight;            /* how many slots it takes; 0 is 1 */
 	weft_worker *worker;        /* the kept worker that is to call fn */
 	size_t arg_size;            /* the task gets a copy of so many bytes of arg */
-	uintptr_t reserved[32 / sizeof(void *) - 3];
+	uintptr_t reserved[32 / sizeof(void *) - 3]; /* must be zero */
 } weft_spec;
 
 typedef enum { WEFT_KEEP_GOING, WEFT_CANCEL_SIBLINGS } weft_policy;
@@ -263,7 +263,7 @@ int weft_add(weft_run *run, weft_fn *fn, void *arg);
 int weft_add_spec(weft_run *run, const weft_spec *spec);
 
 int weft_default_limit(void);            /* the CPUs that this process may use */
-int weft_limit(weft_run *run, int max);  /* tasks at once; below 1 counts as 1 */
+int weft_limit(weft_run *run, int max);  /* slots for tasks; below 1 counts as 1 */
 int weft_buffer(weft_run *run, int max); /* started minus consumed; at least the limit */
 int weft_on_failure(weft_run *run, weft_policy policy);
 int weft_deadline(weft_run *run, int64_t ms);       /* for the run; at 0 or below nothing starts */

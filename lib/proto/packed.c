@@ -53,8 +53,7 @@ check_spec(const weft_spec *spec)
 		return fail(EINVAL);
 	if (spec->grants != NULL && spec->grants->permissions != 0)
 		return fail(EINVAL);
-	if (spec->reserved_half != 0 ||
-	    memcmp(spec->reserved, blank.reserved, sizeof(blank.reserved)) != 0)
+	if (memcmp(spec->reserved, blank.reserved, sizeof(blank.reserved)) != 0)
 		return fail(EINVAL);
 	return check_descriptors(spec->descriptors, spec->descriptor_count);
 }

@@ -109,7 +109,6 @@ static const struct {
 	{ { .argv = STRINGS("true"), .input = { "", SIZE_MAX } }, E2BIG },
 	{ { .fn = task_index, .timeout_ms = -1 }, EINVAL },
 	{ { .fn = task_index, .reserved[0] = 1 }, EINVAL },
-	{ { .fn = task_index, .reserved_half = 1 }, EINVAL },
 	{ { .fn = task_index, .descriptor_count = 1 }, EINVAL },
 	{ { .fn = task_index, .descriptors = too_many, .descriptor_count = COUNT(too_many) },
 	    EINVAL },
