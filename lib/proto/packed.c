@@ -28,12 +28,15 @@ check_descriptors(const weft_descriptor *descriptors, size_t count)
 	return 0;
 }
 
-/* A kept worker is one process for all its tasks, so none can have surroundings of its own. */
+/*
+ * A kept worker is one process in one slot for all its tasks, so none can have surroundings or more
+ * slots of its own.
+ */
 static bool
 suits_kept_worker(const weft_spec *spec)
 {
 	return spec->fn != NULL && spec->environment == NULL && spec->directory == NULL &&
-	    spec->descriptor_count == 0 && spec->grants == NULL &&
+	    spec->descriptor_count == 0 && spec->grants == NULL && spec->weight <= 1 &&
 	    (spec->resident_bytes | spec->cpu_seconds | spec->cpu_ms | spec->pids) == 0;
 }
 
@@ -103,6 +106,10 @@ lay_out(struct packed *packed, const weft_spec *spec)
 		packed->flags |= spec->worker != NULL ? PACKED_TURN : PACKED_LIMITS;
 		head += sizeof(limits);
 	}
+	if (spec->weight > 1) {
+		packed->flags |= PACKED_WEIGHT;
+		head += sizeof(spec->weight);
+	}
 	packed->descriptor_count = (uint8_t)spec->descriptor_count;
 	packed->input_offset =
 	    (uint32_t)aligned(head + spec->descriptor_count * sizeof(weft_descriptor) +
@@ -141,6 +148,8 @@ fill_head(struct packed *packed, const struct packed *header, const weft_spec *s
 
 	if (header->flags & (PACKED_LIMITS | PACKED_TURN))
 		end = mempcpy(end, &limits, sizeof(limits));
+	if (header->flags & PACKED_WEIGHT)
+		end = mempcpy(end, &spec->weight, sizeof(spec->weight));
 	if (spec->descriptor_count > 0)
 		end = mempcpy(
 		    end, spec->descriptors, spec->descriptor_count * sizeof(weft_descriptor));

@@ -4,6 +4,7 @@
  *
  *	struct packed
  *	struct amounts, with PACKED_LIMITS; or struct turn, with PACKED_TURN
+ *	a uint32_t above 1, with PACKED_WEIGHT
  *	weft_descriptor[descriptor_count]
  *	strings: the directory, the grants and an empty one, argc arguments, the environment
  *	padding, and with PACKED_ARG the copy of the arg, up to input_offset
@@ -31,6 +32,7 @@ enum {
 	PACKED_ARG = 1 << 6,
 	PACKED_KEPT = 1 << 7, /* it is the task that a kept worker lives in */
 	PACKED_TURN = 1 << 8, /* it is a task for such a worker */
+	PACKED_WEIGHT = 1 << 9,
 };
 
 /* A task's place among those of its kept worker; see scope/kept.h. */
@@ -110,11 +112,25 @@ packed_limits(const struct packed *packed)
 	return packed->flags & PACKED_LIMITS ? (const struct amounts *)(packed + 1) : NULL;
 }
 
+static inline const uint32_t *
+packed_place_of_weight(const struct packed *packed)
+{
+	return (const uint32_t *)((const struct amounts *)(packed + 1) +
+	    ((packed->flags & (PACKED_LIMITS | PACKED_TURN)) != 0));
+}
+
+/* At least 1. */
+static inline uint32_t
+packed_weight(const struct packed *packed)
+{
+	return packed->flags & PACKED_WEIGHT ? *packed_place_of_weight(packed) : 1;
+}
+
 static inline const weft_descriptor *
 packed_descriptors(const struct packed *packed)
 {
-	return (const weft_descriptor *)((const struct amounts *)(packed + 1) +
-	    ((packed->flags & (PACKED_LIMITS | PACKED_TURN)) != 0));
+	return (const weft_descriptor *)(packed_place_of_weight(packed) +
+	    ((packed->flags & PACKED_WEIGHT) != 0));
 }
 
 /* NULL unless it is for a kept worker. */

@@ -209,7 +209,7 @@ attempt_sum_up(const struct attempt *attempt, bool is_worker_reused)
 		conclusion.usage.cpu = 0;
 		conclusion.usage.peak_rss = conclusion.usage.peak_memory = 0;
 		if (evidence->returned && attempt->parser.record.wall > 0 &&
-		    !attempt->entry->scheduled.shares_slot)
+		    packed_turn(attempt->entry->packed) == NULL)
 			conclusion.wall = attempt->parser.record.wall;
 	}
 	conclusion.started = scope->epoch + scope->now - conclusion.wall;

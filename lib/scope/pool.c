@@ -101,7 +101,7 @@ pool_set_limit(struct pool *pool, int limit)
 
 	scope->image->settings.limit = limit;
 	scheduler_heed_limit(&scope->scheduler);
-	if (scope->scheduler.slots_used > (size_t)limit)
+	if (scheduler_is_over_limit(&scope->scheduler))
 		recall_followers(pool);
 }
 

@@ -21,11 +21,15 @@ reuse_suits(const struct settings *settings, const struct packed *packed)
 	            !pipes_carry(settings, packed, STDERR_FILENO)));
 }
 
-/* A worker reads ahead, and an input's file would be open while earlier tasks ran. */
+/*
+ * A worker reads ahead, and an input's file would be open while earlier tasks ran.  It also goes on
+ * to the next task unasked, which can then count on no more than one slot.
+ */
 static bool
 may_follow(const struct settings *settings, const struct packed *packed)
 {
-	return reuse_suits(settings, packed) && !(packed->flags & PACKED_INPUT_FILE);
+	return reuse_suits(settings, packed) && !(packed->flags & PACKED_INPUT_FILE) &&
+	    packed_weight(packed) == 1;
 }
 
 static void
@@ -51,7 +55,8 @@ reuse_feed(struct scope *scope, struct slots *slots)
 	size_t share = MIN(howmany(work, scheduler->ceiling), MOST_AHEAD);
 	struct slot *slot;
 
-	if (scope->settings->reuse <= 1 || scheduler->slots_used < scheduler->ceiling)
+	if (scope->settings->reuse <= 1 || scheduler_has_room(scheduler, 1) ||
+	    scheduler_is_over_limit(scheduler))
 		return;
 	TAILQ_FOREACH(slot, &slots->all, link) {
 		if (scheduler->queued.count == 0)
@@ -62,6 +67,16 @@ reuse_feed(struct scope *scope, struct slots *slots)
 	}
 }
 
+/* Whether a slot is free that the first task of the queue is not about to take. */
+static bool
+has_idle_slot(const struct scheduler *scheduler)
+{
+	const struct scheduled *first = TAILQ_FIRST(&scheduler->queued.list);
+
+	return scheduler_has_room(scheduler, 1) &&
+	    (first == NULL || !scheduler_has_room(scheduler, first->weight));
+}
+
 int64_t
 reuse_rebalance(struct scope *scope, struct slots *slots)
 {
@@ -69,8 +84,7 @@ reuse_rebalance(struct scope *scope, struct slots *slots)
 	int64_t look_at = NEVER;
 	struct slot *slot;
 
-	if (scheduler->following.count == 0 || scheduler->queued.count > 0 || scheduler->paused ||
-	    scheduler->slots_used >= scheduler->ceiling)
+	if (scheduler->following.count == 0 || scheduler->paused || !has_idle_slot(scheduler))
 		return NEVER;
 	TAILQ_FOREACH(slot, &slots->all, link) {
 		int64_t slow_at = slot->attempt.started_at + SLOW_TASK;

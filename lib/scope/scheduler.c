@@ -73,7 +73,10 @@ leave(struct scheduler *scheduler, struct scheduled *item)
 
 	TAILQ_REMOVE(&roster->list, item, link);
 	roster->count--;
-	scheduler->slots_used -= item->phase >= PHASE_RUNNING && !item->shares_slot;
+	if (item->phase >= PHASE_RUNNING) {
+		scheduler->slots_used -= item->weight;
+		scheduler->workers -= item->weight > 0;
+	}
 	set_alarm(scheduler, item, NEVER);
 	if (item->suspect)
 		scheduler->suspects--;
@@ -88,7 +91,10 @@ join(struct scheduler *scheduler, struct scheduled *item, enum phase phase, stru
 
 	item->phase = phase;
 	roster->count++;
-	scheduler->slots_used += phase >= PHASE_RUNNING && !item->shares_slot;
+	if (phase >= PHASE_RUNNING) {
+		scheduler->slots_used += item->weight;
+		scheduler->workers += item->weight > 0;
+	}
 	if (next != NULL)
 		TAILQ_INSERT_BEFORE(next, item, link);
 	else
@@ -119,7 +125,7 @@ scheduler_enqueue(struct scheduler *scheduler, struct scheduled *item)
 	struct scheduled *earlier = TAILQ_LAST(&scheduler->queued.list, scheduled_list),
 	                 *next = NULL;
 
-	if (item->phase != PHASE_ARRIVING || item->shares_slot)
+	if (item->phase != PHASE_ARRIVING || item->weight == 0)
 		return;
 	for (; earlier != NULL && earlier->key.index > item->key.index;
 	     earlier = TAILQ_PREV(earlier, scheduled_list, link))
@@ -147,11 +153,11 @@ scheduler_requeue(struct scheduler *scheduler, struct scheduled *item)
 }
 
 void
-scheduler_starve(struct scheduler *scheduler, struct scheduled *item, size_t least_slots)
+scheduler_starve(struct scheduler *scheduler, struct scheduled *item, size_t least_workers)
 {
 	scheduler_requeue(scheduler, item);
 	scheduler->ceiling =
-	    MIN(MAX(scheduler->slots_used, least_slots), (size_t)scheduler->settings->limit);
+	    MIN(MAX(scheduler->workers, least_workers), (size_t)scheduler->settings->limit);
 }
 
 void
@@ -234,7 +240,7 @@ scheduler_drop_queued(struct scheduler *scheduler)
 
 	for (size_t i = 0; i < 4; i++)
 		TAILQ_FOREACH_SAFE(item, &rosters[i]->list, link, next) {
-			item->abandoned |= !item->outlasts_queue;
+			item->abandoned |= !item->is_kept_worker;
 			if (item->abandoned && item->phase <= PHASE_QUEUED)
 				stop_one(scheduler, item, WEFT_CAUSE_CANCELLED);
 		}
@@ -334,6 +340,33 @@ scheduler_resume(struct scheduler *scheduler, int64_t now)
 			set_alarm(scheduler, item, clock_add(item->alarm_at, pause));
 }
 
+static bool
+will_free_a_slot(const struct scheduler *scheduler)
+{
+	const struct scheduled *item;
+
+	TAILQ_FOREACH(item, &scheduler->running.list, link)
+		if (item->weight > 0 && !scheduled_keeps_slot(item))
+			return true;
+	return false;
+}
+
+/* A task that is too heavy ever to fit starts once it has all the slots that it can get. */
+bool
+scheduler_has_room(const struct scheduler *scheduler, uint32_t weight)
+{
+	uint64_t limit = (uint64_t)scheduler->settings->limit;
+
+	return scheduler->workers < scheduler->ceiling && scheduler->slots_used < limit &&
+	    (scheduler->slots_used + weight <= limit || !will_free_a_slot(scheduler));
+}
+
+bool
+scheduler_is_over_limit(const struct scheduler *scheduler)
+{
+	return scheduler->slots_used > (uint64_t)scheduler->settings->limit;
+}
+
 struct scheduled *
 scheduler_peek(const struct scheduler *scheduler)
 {
@@ -406,8 +439,8 @@ scheduler_next(struct scheduler *scheduler, int64_t now, bool may_start, struct 
 
 	if ((*item = TAILQ_FIRST(&scheduler->dropped.list)) != NULL)
 		return ACTION_DROP;
-	if (!may_start || scheduler->slots_used >= scheduler->ceiling ||
-	    (*item = scheduler_peek(scheduler)) == NULL)
+	if (!may_start || (*item = scheduler_peek(scheduler)) == NULL ||
+	    !scheduler_has_room(scheduler, (*item)->weight))
 		return ACTION_NONE;
 	scheduler_promote(scheduler, *item, now);
 	return ACTION_START;

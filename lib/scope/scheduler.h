@@ -1,6 +1,10 @@
 /*
  * Decides which task starts, and which is stopped, when and why.  It makes no system call and reads
  * no clock: events go in, and scheduler_next hands out what is to be done about them.
+ *
+ * Two bounds decide whether the first task of the queue may start, and no other overtakes it.  The
+ * limit is on slots, of which a task takes as many as its weight.  The ceiling is on workers, one
+ * for each task whatever its weight, since those are what the system can run short of.
  */
 #ifndef SCOPE_SCHEDULER_H
 #define SCOPE_SCHEDULER_H
@@ -16,7 +20,7 @@ enum phase {
 	PHASE_QUEUED,
 	PHASE_DROPPED,   /* will never start */
 	PHASE_FOLLOWING, /* fed to a worker that is still busy with an earlier task */
-	PHASE_RUNNING,   /* from here on, it takes a slot */
+	PHASE_RUNNING,   /* from here on, it takes its slots */
 	PHASE_LINGERING,
 	PHASE_TERMINATING,
 	PHASE_KILLED,
@@ -27,8 +31,8 @@ struct scheduled {
 	TAILQ_ENTRY(scheduled) link, alarm_link;
 	int64_t timeout; /* 0 for the run's */
 	int64_t alarm_at;
-	bool outlasts_queue; /* it is a kept worker, which scheduler_drop_queued spares */
-	bool shares_slot;    /* with the kept worker that it is for, so it never joins the queue */
+	uint32_t weight; /* 0 if it runs in a kept worker's slot, and so never joins the queue */
+	bool is_kept_worker; /* which scheduler_drop_queued spares */
 	enum phase phase;
 	weft_cause stop_cause; /* 0 until the run wants it stopped */
 	bool abandoned;        /* so it is dropped if it ever comes back to the queue */
@@ -38,6 +42,13 @@ struct scheduled {
 };
 
 TAILQ_HEAD(scheduled_list, scheduled);
+
+/* Whether it holds a slot that will not come free by itself. */
+static inline bool
+scheduled_keeps_slot(const struct scheduled *item)
+{
+	return item->is_kept_worker && item->phase == PHASE_RUNNING && item->stop_cause == 0;
+}
 
 struct roster {
 	struct scheduled_list list;
@@ -50,8 +61,9 @@ struct scheduler {
 	struct table by_index;
 	struct scheduled_list alarms; /* soonest first */
 	size_t ceiling; /* the limit, or less while the system is short of something */
-	size_t slots_used, suspects;
-	size_t barrier; /* the task that waits for room for its descriptors, or SIZE_MAX */
+	size_t workers, suspects;
+	uint64_t slots_used; /* above the limit after that was lowered, or under too heavy a task */
+	size_t barrier;      /* the task that waits for room for its descriptors, or SIZE_MAX */
 	weft_cause stop_cause;
 	bool hurried, paused;
 	int64_t paused_at, resumed_at;
@@ -61,7 +73,8 @@ enum action { ACTION_NONE, ACTION_START, ACTION_DROP, ACTION_TERMINATE, ACTION_K
 
 void scheduler_init(struct scheduler *scheduler, const struct settings *settings);
 
-/* The caller fills in index, timeout and the two flags after it.  The item is in use until
+/*
+ * The caller fills in index, timeout, weight and is_kept_worker.  The item is in use until
  * scheduler_finish.
  */
 void scheduler_add(struct scheduler *scheduler, struct scheduled *item);
@@ -74,7 +87,7 @@ void scheduler_heed_verdict(struct scheduler *scheduler, struct verdict verdict)
 /* None of the task's code has run after all. */
 void scheduler_requeue(struct scheduler *scheduler, struct scheduled *item);
 /* The same, for want of a resource: start nothing more until another task ends. */
-void scheduler_starve(struct scheduler *scheduler, struct scheduled *item, size_t least_slots);
+void scheduler_starve(struct scheduler *scheduler, struct scheduled *item, size_t least_workers);
 /* The shortage may have passed without that. */
 void scheduler_widen(struct scheduler *scheduler);
 
@@ -90,6 +103,10 @@ void scheduler_linger(struct scheduler *scheduler, struct scheduled *item, int64
 void scheduler_begin_grace(struct scheduler *scheduler, struct scheduled *item, int64_t now);
 /* Gives back time that the task could not use. */
 void scheduler_extend(struct scheduler *scheduler, struct scheduled *item, int64_t span);
+
+/* Whether a task of that weight could start now, as far as the limit and the ceiling go. */
+bool scheduler_has_room(const struct scheduler *scheduler, uint32_t weight);
+bool scheduler_is_over_limit(const struct scheduler *scheduler);
 
 /* The next in the queue, if it could be fed ahead to a busy worker now. */
 struct scheduled *scheduler_peek(const struct scheduler *scheduler);

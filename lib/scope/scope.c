@@ -25,8 +25,8 @@ entry_new(struct scope *scope, struct client *client, const struct packed *packe
 	*entry = (struct entry){
 		.scheduled = { .key.index = (size_t)packed->index,
 		    .timeout = packed->timeout,
-		    .outlasts_queue = (packed->flags & PACKED_KEPT) != 0,
-		    .shares_slot = (packed->flags & PACKED_TURN) != 0 },
+		    .weight = packed->flags & PACKED_TURN ? 0 : packed_weight(packed),
+		    .is_kept_worker = (packed->flags & PACKED_KEPT) != 0 },
 		.client = client,
 		.packed = (struct packed *)((char *)entry + PACKED_OFFSET),
 		.fds = (int *)((char *)entry + PACKED_OFFSET + packed->size),
@@ -74,8 +74,8 @@ scope_kept_count(const struct scope *scope)
 	TAILQ_FOREACH(client, &scope->clients, link) {
 		const struct entry *host = client->kept.host;
 
-		count += host != NULL && host->slot != NULL &&
-		    host->scheduled.phase == PHASE_RUNNING && host->scheduled.stop_cause == 0;
+		count +=
+		    host != NULL && host->slot != NULL && scheduled_keeps_slot(&host->scheduled);
 	}
 	return count;
 }

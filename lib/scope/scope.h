@@ -52,7 +52,7 @@ struct scope {
 	bool is_ending;  /* nobody can be told anything any more: kill everything and exit */
 };
 
-/* With room for all of the spec, of which it copies only the fixed part. */
+/* With room for all of the spec, of which it copies only the fixed part and reads the weight. */
 struct entry *entry_new(struct scope *scope, struct client *client, const struct packed *packed);
 void entry_free(struct scope *scope, struct entry *entry);
 

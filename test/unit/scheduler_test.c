@@ -25,7 +25,7 @@ struct task {
 
 static struct world {
 	unsigned seed;
-	int step;
+	int step, heaviest;
 	struct settings settings;
 	struct scheduler scheduler;
 	struct task tasks[MOST_TASKS];
@@ -67,6 +67,25 @@ count_in(enum state state)
 	for (size_t i = 0; i < world.count; i++)
 		count += world.tasks[i].state == state;
 	return count;
+}
+
+static size_t
+slots_used(void)
+{
+	size_t sum = 0;
+
+	for (size_t i = 0; i < world.count; i++)
+		sum += world.tasks[i].state == RUNNING ? world.tasks[i].scheduled.weight : 0;
+	return sum;
+}
+
+static bool
+fits(const struct task *task)
+{
+	size_t running = count_in(RUNNING);
+
+	return running < world.ceiling &&
+	    (running == 0 || slots_used() + task->scheduled.weight <= (size_t)world.settings.limit);
 }
 
 static bool
@@ -165,7 +184,7 @@ check_start(struct task *task)
 {
 	EXPECT(task == next_in_line());
 	EXPECT(!task->abandoned && world.stopped == 0);
-	EXPECT(count_in(RUNNING) < world.ceiling);
+	EXPECT(fits(task));
 	note_start(task);
 }
 
@@ -206,7 +225,7 @@ check_rest(bool may_start)
 
 	EXPECT(first_due() > world.now);
 	EXPECT(scheduler_wake_time(&world.scheduler) == MIN(first_due(), deadline));
-	EXPECT(!may_start || next_in_line() == NULL || count_in(RUNNING) >= world.ceiling);
+	EXPECT(!may_start || next_in_line() == NULL || !fits(next_in_line()));
 	for (size_t i = 0; i < world.count; i++)
 		EXPECT(world.tasks[i].state != QUEUED || world.tasks[i].cause == 0);
 }
@@ -240,8 +259,9 @@ check_books(void)
 
 	EXPECT(scheduler->stop_cause == world.stopped);
 	EXPECT(scheduler->running.count == count_in(RUNNING));
-	EXPECT(scheduler->slots_used == count_in(RUNNING));
-	EXPECT(scheduler->running.count <= (size_t)world.settings.limit);
+	EXPECT(scheduler->workers == count_in(RUNNING));
+	EXPECT(scheduler->slots_used == slots_used());
+	EXPECT(slots_used() <= (size_t)world.settings.limit || count_in(RUNNING) == 1);
 	EXPECT(scheduler->following.count == count_in(FOLLOWING));
 	EXPECT(scheduler->queued.count + scheduler->dropped.count == count_in(QUEUED));
 	EXPECT(scheduler_peek(scheduler) == (struct scheduled *)next_in_line());
@@ -257,8 +277,9 @@ submit(struct task *unused)
 
 	if (world.count == MOST_TASKS)
 		return;
-	task->scheduled =
-	    (struct scheduled){ .key.index = world.count++, .timeout = span_or(0, 40) };
+	task->scheduled = (struct scheduled){ .key.index = world.count++,
+		.timeout = span_or(0, 40),
+		.weight = (uint32_t)span_or(1, world.heaviest) };
 	task->cause = world.stopped;
 	scheduler_add(&world.scheduler, &task->scheduled);
 	scheduler_enqueue(&world.scheduler, &task->scheduled);
@@ -389,7 +410,7 @@ feed_ahead(struct task *leader)
 {
 	struct task *task = next_in_line();
 
-	if (task == NULL)
+	if (task == NULL || task->scheduled.weight > 1)
 		return;
 	scheduler_follow(&world.scheduler, &task->scheduled);
 	task->state = FOLLOWING;
@@ -467,6 +488,7 @@ begin(unsigned seed)
 	world = (struct world){ .seed = seed, .now = EPOCH };
 	world.ceiling = 1 + (size_t)below(5);
 	world.settings.limit = (int)world.ceiling;
+	world.heaviest = (int)span_or(1, 6);
 	world.settings.policy = below(3) == 0 ? WEFT_CANCEL_SIBLINGS : WEFT_KEEP_GOING;
 	world.settings.deadline_at = clock_add(EPOCH - 1, span_or(NEVER, 200));
 	world.settings.timeout = span_or(NEVER, 40);
