@@ -10,6 +10,13 @@
 
 enum { LEAST_NICE = -20, MOST_NICE = 19 };
 
+/* Any other option is refused with --once, so a new one cannot be ignored by oversight. */
+static const char FOR_ONCE[] =
+    "--once --workdir --nice --shell --pipefail -q --dry-run -t --json --will-cite "
+    "--timeout --deadline --grace --linger --retries --retry-delay --ok-status --retry-status "
+    "--sandbox --allow-read --allow-write --allow-net --explain --env --memory --total-memory "
+    "--address-space --cpu-time --pids-limit --cgroup --contain";
+
 static const struct {
 	const char *option, *usual;
 } RENAMERS[USUAL_PARTS] = { { "-I", "{}" }, { "--er", "{.}" }, { "--bnr", "{/}" },
@@ -166,4 +173,20 @@ command_options_finish(struct command_options *o, char **words, size_t count)
 	if (!o->shell && !o->commands)
 		choose_shell(o);
 	check_renamed(o);
+}
+
+void
+command_options_finish_once(struct command_options *o, char **words)
+{
+	const char *other = table_first_given_but(FOR_ONCE);
+	size_t count = 0;
+
+	if (other != NULL)
+		usage_error("%s is for a batch of jobs, and cannot go with --once", other);
+	while (words[count] != NULL)
+		count++;
+	if (count == 0)
+		usage_error("--once needs a command");
+	o->syntax.none = true;
+	command_options_finish(o, words, count);
 }

@@ -12,7 +12,7 @@ struct command_options {
 	const char *workdir;       /* or NULL */
 	const char *shell_program; /* --shell=PROGRAM, or NULL */
 	bool shell;                /* --shell was given, or the first word needs a shell */
-	bool commands, dry_run, pipefail;
+	bool commands, dry_run, pipefail, once;
 	bool has_bare_i; /* -i or --replace, without a string */
 	bool has_nice;
 	int nice;
@@ -24,5 +24,7 @@ extern const struct option_row COMMAND_ROWS[];
 /* The option that renames a placeholder. */
 const char *command_options_renamer(enum part part);
 void command_options_finish(struct command_options *options, char **words, size_t count);
+/* In its place under --once.  It also refuses the options of any area that cannot go with that. */
+void command_options_finish_once(struct command_options *options, char **words);
 
 #endif

@@ -8,7 +8,7 @@
 #include "common/quote.h"
 #include "options/values.h"
 
-enum { HELP_COLUMN = 24 };
+enum { HELP_COLUMN = 24, NAME_SIZE = 64 };
 
 /* A place in a table. */
 struct cursor {
@@ -21,6 +21,13 @@ struct letters {
 	struct text spec;
 	struct cursor rows[UCHAR_MAX + 1];
 };
+
+/* The options on the command line, in order. */
+static struct given {
+	const struct option_row *row;
+	char name[NAME_SIZE];
+} * given;
+static size_t given_count;
 
 /* Steps through the rows of all groups, from a cursor that has only the first group. */
 static bool
@@ -72,6 +79,8 @@ add_letters(struct letters *letters, struct cursor at)
 static void
 use_row(const struct option_group *table, struct cursor at, const char *name, const char *value)
 {
+	APPEND(given, given_count, ((struct given){ .row = at.row }));
+	snprintf(given[given_count - 1].name, NAME_SIZE, "%s", name);
 	if (at.row->set != NULL)
 		at.row->set((struct option_use){
 		    table, at.row, name, value, (char *)at.group->options + at.row->field });
@@ -131,7 +140,7 @@ take_long(const struct option_group *table, int argc, char **argv)
 	const char *word = optind < argc ? argv[optind] : "", *value = strchr(word, '=');
 	struct span spelling;
 	struct cursor at;
-	char name[64];
+	char name[NAME_SIZE];
 
 	if (!has_prefix(word, "--") || strcmp(word, "--") == 0)
 		return false;
@@ -263,6 +272,15 @@ is_chosen(const struct option_row *row, const char *chosen)
 	struct span first = { 0 };
 
 	return chosen == NULL || (next_spelling(row, &first) && span_is_one_of(first, chosen));
+}
+
+const char *
+table_first_given_but(const char *list)
+{
+	for (size_t i = 0; i < given_count; i++)
+		if (!is_chosen(given[i].row, list))
+			return given[i].name;
+	return NULL;
 }
 
 void

@@ -65,6 +65,8 @@ _Noreturn void table_refuse(struct option_use use);
 
 /* Calls set for each option, and returns the words that are left.  Exits on bad usage. */
 char **table_parse(const struct option_group *table, int argc, char **argv);
+/* The first option that was parsed and whose first spelling is not in the list; or NULL. */
+const char *table_first_given_but(const char *list);
 /* Adds the spellings that take the next word as their value, with spaces between. */
 void table_list_with_values(const struct option_group *table, struct text *spellings);
 /* A line for each row, with its letters and its first long spelling.  chosen may list some. */
