@@ -275,6 +275,7 @@ int weft_cancel_with(weft_run *run, weft_signal *signal); /* the run holds a ref
 int weft_keep_fd(weft_run *run, int fd);                  /* every task gets it, by that number */
 int weft_quota(weft_run *run, weft_resource resource, uint64_t max);
 int weft_cgroup(weft_run *run, const char *path); /* the kernel then does the counting */
+int weft_terminal(weft_run *run, int fd);         /* a pseudo-terminal that controls the tasks */
 int weft_route_output(weft_run *run, weft_route out, weft_route err);
 int weft_watch(weft_run *run, weft_watcher *watcher, void *context);
 int weft_on_ask(weft_run *run, weft_answerer *answerer, void *context);

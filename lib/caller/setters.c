@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "base/cancel.h"
 #include "base/clock.h"
@@ -166,6 +168,18 @@ weft_cgroup(weft_run *run, const char *path)
 	run->cgroup = absolute;
 	run->cgroup_size = strlen(absolute) + 1;
 	return 0;
+}
+
+int
+weft_terminal(weft_run *run, int fd)
+{
+	int error;
+
+	/* The master side has a name too, but to open that makes another terminal. */
+	if (run == NULL || ioctl(fd, TIOCGPTN, &(unsigned){ 0 }) == 0)
+		return run_fail(run, EINVAL);
+	error = ttyname_r(fd, run->settings.terminal, sizeof(run->settings.terminal));
+	return error == 0 ? 0 : run_fail(run, error);
 }
 
 int

@@ -81,7 +81,7 @@ has_requests(const struct image *image)
 	GRANTS_FOREACH(grant, &image->grants)
 		if ((grant->access & WEFT_WRITE) && !S_ISCHR(grant->type))
 			return true;
-	return image->settings.sandbox.explains;
+	return image->settings.sandbox.explains || has_terminal(&image->settings);
 }
 
 static int

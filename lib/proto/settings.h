@@ -4,7 +4,7 @@
 
 #include "weft.h"
 
-enum { RESOURCE_COUNT = WEFT_PIDS + 1 };
+enum { RESOURCE_COUNT = WEFT_PIDS + 1, TERMINAL_NAME_SIZE = 32 };
 
 /* A sandbox but for its paths, which travel as a Landlock ruleset. */
 struct confinement {
@@ -12,6 +12,7 @@ struct confinement {
 	unsigned permissions;
 	int landlock_abi;
 	bool explains;
+	bool has_terminal;
 	bool hides_git_config; /* so git has to be told to do without it */
 };
 
@@ -39,12 +40,19 @@ struct settings {
 	weft_policy policy;
 	weft_route routes[2]; /* of stdout and stderr */
 	struct confinement sandbox;
+	char terminal[TERMINAL_NAME_SIZE]; /* its path, or empty */
 	bool is_contained;
 	bool has_private_tmp;
 	bool reports_starts, takes_questions;
 	bool has_tasks;   /* from the start, so the first keeper need not wait for one */
 	bool never_waits; /* its tasks need each other, so none can wait for another's end */
 };
+
+static inline bool
+has_terminal(const struct settings *settings)
+{
+	return settings->terminal[0] != '\0';
+}
 
 static inline bool
 route_may_inherit(weft_route route)

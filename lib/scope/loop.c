@@ -34,6 +34,7 @@
 #include "scope/slot_events.h"
 #include "scope/throttle.h"
 #include "worker/rlimits.h"
+#include "worker/terminal.h"
 
 /* Starting hundreds of tasks takes a while, and news of the first must not wait for the last. */
 enum { STARTS_PER_ROUND = 8, EVENTS_PER_ROUND = 64 };
@@ -103,7 +104,7 @@ complete_image(struct image *image, const struct run_setup *setup, int channel, 
 	/* A confined keeper wipes the environment, where the caller may have found this. */
 	if (setup->tmp_base != NULL && (image->tmp_base = strdup(setup->tmp_base)) == NULL)
 		return -1;
-	if (tree_check() == -1 ||
+	if (tree_check() == -1 || terminal_adopt(settings) == -1 ||
 	    detach_descriptors(
 	        image, (int[]){ channel, caller, image->ruleset, image->cgroup }, 4) == -1)
 		return -1;

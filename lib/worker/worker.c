@@ -22,6 +22,7 @@
 #include "worker/directory.h"
 #include "worker/own_grants.h"
 #include "worker/rlimits.h"
+#include "worker/terminal.h"
 
 enum { UNSTARTED_STATUS = 127 };
 
@@ -164,7 +165,8 @@ worker_enter(struct worker *worker, const struct packed_strings *strings)
 		close(worker->fds[KEEPER_BROKER]);
 	if (strings->directory != NULL || worker_adds_variables(worker->parent))
 		enter_directories(worker, strings->directory);
-	if (restore_open_files(image) == -1 || rlimits_impose(worker) == -1 ||
+	if (terminal_take_foreground(&image->settings) == -1 || restore_open_files(image) == -1 ||
+	    rlimits_impose(worker) == -1 ||
 	    (image->settings.sandbox.is_on &&
 	        confine_worker(&image->confine, worker->fds[KEEPER_RULESET]) == -1) ||
 	    worker_unblock_signals() == -1)
