@@ -35,6 +35,7 @@ job_new(uint64_t number)
 
 	job->number = number;
 	job->slot = 1;
+	job->needs[NEED_SLOTS] = 1;
 	STAILQ_INIT(&job->items);
 	return job;
 }

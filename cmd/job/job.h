@@ -46,6 +46,9 @@ stream_fd(enum std_stream stream)
 	return stream == STREAM_OUT ? 1 : 2;
 }
 
+/* What a job may take.  A limit of 0 leaves the job with that of the run, if there is one. */
+enum need { NEED_SLOTS, NEED_MEMORY, NEED_TIME_MS, NEED_CPU_MS, NEEDS };
+
 struct job_stream {
 	struct spool held, for_table;
 	uint64_t received;
@@ -73,6 +76,7 @@ struct job {
 	 */
 	const struct kept_row *kept;
 
+	uint64_t needs[NEEDS]; /* in its latest try, or in the one that it waits for */
 	int slot, tries;
 	int64_t linger_notice_ms; /* 0 unless it lingers; NEVER once the user was told */
 	size_t index;             /* in the library */

@@ -41,6 +41,13 @@ fixed_reason(const weft_outcome *result)
 	}
 }
 
+static int64_t
+timeout_ms(const struct job *job, const struct options *o)
+{
+	return o->control.timeout_word != NULL ? (int64_t)job->needs[NEED_TIME_MS] :
+	                                         o->control.timeout_ms;
+}
+
 void
 reason_put(
     struct text *line, const struct job *job, const struct options *o, struct template *template)
@@ -58,7 +65,7 @@ reason_put(
 	else if (result->cause == WEFT_CAUSE_SIGNAL)
 		text_printf(line, "signal %d (%s)", result->code, strsignal(result->code));
 	else if (result->cause == WEFT_CAUSE_TIMEOUT)
-		text_printf(line, "timeout after %gs", (double)o->control.timeout_ms / 1000);
+		text_printf(line, "timeout after %gs", (double)timeout_ms(job, o) / 1000);
 	else if (result->cause == WEFT_CAUSE_SYSTEM)
 		put_system_error(line, job, template);
 	else if (result->cause == WEFT_CAUSE_QUOTA || result->cause == WEFT_CAUSE_SANDBOX)

@@ -15,6 +15,23 @@ add_variable(struct option_use use)
 			APPEND(o->variables.at, o->variables.count, ++at);
 }
 
+static void
+set_memory(struct option_use use)
+{
+	struct confine_options *o = use.target;
+
+	o->memory = read_or_keep(read_size, use.value, &o->memory_word);
+}
+
+static void
+set_cpu_time(struct option_use use)
+{
+	struct confine_options *o = use.target;
+	uint64_t ms = read_or_keep(read_time_limit, use.value, &o->cpu_word);
+
+	o->cpu_ms = ms > 0 ? (int64_t)ms : UNSET;
+}
+
 /* clang-format off */
 #define GROUP struct confine_options
 
@@ -28,9 +45,9 @@ const struct option_row CONFINE_ROWS[] = {
 	{ "--explain", NULL, SWITCH(explain), "say what the sandbox refuses, and how to allow it" },
 	{ "--env", "NAME[=VALUE]", CALL(add_variable),
 	    "give jobs this variable, even in the sandbox" },
-	{ "--memory", "SIZE", SIZE(memory), "memory that a job may really use" },
+	{ "--memory", "SIZE", CALL(set_memory), "memory that a job may really use, as in 2G or {2}" },
 	{ "--address-space", "SIZE", SIZE(address_space), "address space for each process" },
-	{ "--cpu-time", "TIME", LIMIT(cpu_ms), "CPU time for all of a job's processes" },
+	{ "--cpu-time", "TIME", CALL(set_cpu_time), "CPU time for all of a job's processes" },
 	{ "--pids-limit", "N", COUNT(pids), "a job's processes and threads at once" },
 	{ "--cgroup", "PATH", STRING(cgroup), "let the kernel count, in this delegated cgroup" },
 	{ "--contain", NULL, SWITCH(contain), "run jobs in PID namespaces" },

@@ -8,10 +8,11 @@
 struct confine_options {
 	bool sandbox, allow_net, explain, contain;
 	struct strings readable, writable, variables;
-	uint64_t memory, address_space; /* or 0 */
-	int pids;                       /* or 0 */
-	const char *cgroup;             /* or NULL */
-	int64_t cpu_ms;                 /* or UNSET */
+	uint64_t memory, address_space;     /* or 0 */
+	int pids;                           /* or 0 */
+	const char *cgroup;                 /* or NULL */
+	int64_t cpu_ms;                     /* or UNSET */
+	const char *memory_word, *cpu_word; /* in place of those two, with placeholders; or NULL */
 };
 
 extern const struct option_row CONFINE_ROWS[];

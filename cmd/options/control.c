@@ -193,20 +193,49 @@ set_tries(struct option_use use)
 	o->tries = parse_count(use.name, use.value);
 }
 
+static void
+set_weight(struct option_use use)
+{
+	struct control_options *o = use.target;
+
+	o->weight = read_or_keep(read_weight, use.value, &o->weight_word);
+}
+
+static void
+set_timeout(struct option_use use)
+{
+	struct control_options *o = use.target;
+	uint64_t ms = read_or_keep(read_time_limit, use.value, &o->timeout_word);
+
+	o->timeout_ms = ms > 0 ? (int64_t)ms : UNSET;
+}
+
+static void
+add_statuses(struct option_use use)
+{
+	if (!statuses_add(use.target, use.value))
+		bad_value(use.name, use.value, "statuses from 0 to 255, as in 0,1 or 64-78");
+}
+
 /* clang-format off */
 #define GROUP struct control_options
+#define STATUSES(field) SET(add_statuses, struct statuses, field)
 
 const struct option_row CONTROL_ROWS[] = {
 	{ .help = "Control (TIME is seconds, or as in 500ms, 2m, 1h):" },
 	{ "-j -P --jobs --max-procs", "N", CALL(set_slots), "jobs at once (the CPUs available)" },
+	{ "--weight", "N", CALL(set_weight), "slots that a job takes, as in 4 or {threads}" },
+	{ "--total-memory", "SIZE", SIZE(total_memory), "the most that running jobs' --memory adds up to" },
 	{ "--delay", "TIME", TIME(delay_ms), "wait this long between starts" },
 	{ "--load", "N", CALL(set_load), "start no job while N threads are busy" },
 	{ "--memfree", "SIZE", SIZE(memfree), "start no job while less memory is available" },
-	{ "--timeout", "TIME", LIMIT(timeout_ms), "stop a job that takes longer" },
+	{ "--timeout", "TIME", CALL(set_timeout), "stop a job that takes longer" },
 	{ "--deadline", "TIME", TIME(deadline_ms), "stop the whole run after this long" },
 	{ "--grace", "TIME", TIME(grace_ms), "from SIGTERM to SIGKILL (1s)" },
 	{ "--linger", "TIME", TIME(linger_ms), "wait no longer for a job's background processes" },
+	{ "--ok-status", "LIST", STATUSES(ok_statuses), "exit statuses that are success, as in 0,1 (0)" },
 	{ "--retries", "N", CALL(set_tries), "try a failing job up to N times in all" },
+	{ "--retry-status", "LIST", STATUSES(retry_statuses), "exit statuses that are worth another try (all)" },
 	{ "--retry-delay", "TIME", TIME(retry_delay_ms), "the first wait between tries (100ms)" },
 	{ "--halt --halt-on-error", "WHEN,WHY", CALL(set_halt), "WHEN: now, soon; WHY: fail=N, success=N, done=N" },
 	{ 0 }
@@ -216,7 +245,7 @@ const struct option_row CONTROL_ROWS[] = {
 void
 control_options_init(struct control_options *o)
 {
-	*o = (struct control_options){ .tries = 1, .grace_ms = DEFAULT_GRACE_MS };
+	*o = (struct control_options){ .weight = 1, .tries = 1, .grace_ms = DEFAULT_GRACE_MS };
 	o->retry_delay_ms = DEFAULT_RETRY_DELAY_MS;
 	o->timeout_ms = o->deadline_ms = o->linger_ms = UNSET;
 }
@@ -236,6 +265,8 @@ slots_under_make(void)
 void
 control_options_finish(struct control_options *o)
 {
+	if (o->retry_statuses.is_given && o->tries == 1)
+		usage_error("--retry-status needs --retries of 2 or more");
 	if (o->slots == 0 && (o->slots = slots_under_make()) == 0)
 		o->slots = default_slots();
 	o->ends_ms = o->deadline_ms != UNSET ? now_ms() + o->deadline_ms : NEVER;
@@ -246,5 +277,5 @@ bool
 control_options_are_paced(const struct control_options *o)
 {
 	return o->slots_file != NULL || o->delay_ms > 0 || o->load > 0 || o->memfree > 0 ||
-	    jobserver_fd() != -1;
+	    o->total_memory > 0 || jobserver_fd() != -1;
 }

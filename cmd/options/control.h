@@ -2,6 +2,7 @@
 #ifndef CMD_CONTROL_H
 #define CMD_CONTROL_H
 
+#include "common/statuses.h"
 #include "options/table.h"
 #include "options/values.h"
 
@@ -18,10 +19,13 @@ struct control_options {
 	int slots;              /* at the start */
 	int most_slots;         /* the most that a file of slots can later ask for */
 	const char *slots_file; /* or NULL */
+	uint64_t weight;
+	const char *weight_word, *timeout_word; /* in place of those, with placeholders; or NULL */
 	int tries;
+	struct statuses ok_statuses, retry_statuses;
 	int64_t delay_ms, retry_delay_ms;
 	double load;                                          /* or 0 */
-	uint64_t memfree;                                     /* or 0 */
+	uint64_t memfree, total_memory;                       /* or 0 */
 	int64_t timeout_ms, deadline_ms, grace_ms, linger_ms; /* or UNSET */
 	int64_t ends_ms; /* the deadline on the clock of now_ms, or NEVER */
 	struct halt halt;

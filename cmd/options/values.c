@@ -12,6 +12,9 @@
 
 static const long double MAX_DURATION_MS = 1e12L; /* some 30 years */
 
+static const char A_COUNT[] = "a whole number, 1 or more";
+static const char A_SIZE[] = "a size such as 4096, 64K, 10MB, 1.5G or 2GiB";
+
 void
 usage_error(const char *format, ...)
 {
@@ -45,7 +48,7 @@ parse_count(const char *option, const char *value)
 	int count = leading_number(value, "", INT_MAX);
 
 	if (count == 0)
-		bad_value(option, value, "a whole number, 1 or more");
+		bad_value(option, value, A_COUNT);
 	return count;
 }
 
@@ -60,6 +63,18 @@ take_number(const char **at)
 		return -1;
 	*at = end + strspn(end, " ");
 	return number;
+}
+
+/* A table can have 4.0 for 4, as when a program has read the column as real numbers. */
+const char *
+read_weight(const char *value, uint64_t *weight)
+{
+	long double number = take_number(&value);
+
+	if (number < 1 || number > INT_MAX || *value != '\0')
+		return A_COUNT;
+	*weight = (uint64_t)number;
+	return (long double)*weight < number ? A_COUNT : NULL;
 }
 
 /* Steps over a unit and returns its milliseconds, or -1. */
@@ -118,16 +133,32 @@ time_with_colons(const char *at)
 	return (days * 86400 + seconds) * 1000;
 }
 
-int64_t
-parse_duration(const char *option, const char *value, int64_t least_ms)
+static const char *
+read_duration(const char *value, int64_t least_ms, uint64_t *result)
 {
 	long double ms = (strchr(value, ':') != NULL ? time_with_colons : time_with_units)(value);
 
 	if (ms < 0 || ms > MAX_DURATION_MS)
-		bad_value(option, value, "a time such as 30, 0.5, 500ms, 2m, 1h30m or 1:30:00");
-	if (ms + 1e-6L < (long double)least_ms)
-		bad_value(option, value, "a time of at least 1ms");
-	return (int64_t)(ms + 0.5L);
+		return "a time such as 30, 0.5, 500ms, 2m, 1h30m or 1:30:00";
+	*result = (uint64_t)(ms + 0.5L);
+	return ms + 1e-6L < (long double)least_ms ? "a time of at least 1ms" : NULL;
+}
+
+const char *
+read_time_limit(const char *value, uint64_t *ms)
+{
+	return read_duration(value, 1, ms);
+}
+
+int64_t
+parse_duration(const char *option, const char *value, int64_t least_ms)
+{
+	uint64_t ms = 0;
+	const char *expected = read_duration(value, least_ms, &ms);
+
+	if (expected != NULL)
+		bad_value(option, value, expected);
+	return (int64_t)ms;
 }
 
 uint64_t
@@ -139,8 +170,9 @@ check_size(const char *option, const char *value, uint64_t size, uint64_t most)
 	return size;
 }
 
-uint64_t
-parse_size(const char *option, const char *value, bool small_is_decimal, uint64_t most)
+/* 0 if it is no size, and UINT64_MAX if it is beyond INT64_MAX. */
+static uint64_t
+size_in(const char *value, bool small_is_decimal)
 {
 	static const char PREFIXES[] = "kmgtpe";
 	const char *at = value, *prefix;
@@ -158,13 +190,39 @@ parse_size(const char *option, const char *value, bool small_is_decimal, uint64_
 	}
 	at += is_in(*at, "bB");
 	if (size < 1 || *at != '\0')
-		bad_value(option, value, "a size such as 4096, 64K, 10MB, 1.5G or 2GiB");
-	return check_size(
-	    option, value, size < 0x1p63L ? (uint64_t)(size + 0.5L) : UINT64_MAX, most);
+		return 0;
+	return size < 0x1p63L ? (uint64_t)(size + 0.5L) : UINT64_MAX;
+}
+
+const char *
+read_size(const char *value, uint64_t *size)
+{
+	if ((*size = size_in(value, false)) > INT64_MAX)
+		return "a size below 8E";
+	return *size == 0 ? A_SIZE : NULL;
+}
+
+uint64_t
+parse_size(const char *option, const char *value, bool small_is_decimal, uint64_t most)
+{
+	uint64_t size = size_in(value, small_is_decimal);
+
+	if (size == 0)
+		bad_value(option, value, A_SIZE);
+	return check_size(option, value, size, most);
 }
 
 size_t
 parse_block_size(const char *option, const char *value, size_t most)
 {
 	return (size_t)parse_size(option, value, true, most);
+}
+
+uint64_t
+read_or_keep(value_reader *read, const char *value, const char **word)
+{
+	uint64_t result = 0;
+
+	*word = read(value, &result) != NULL ? value : NULL;
+	return *word == NULL ? result : 0;
 }

@@ -1,4 +1,4 @@
-/* Parsers for the values of options.  Each takes the option's name, and exits on a bad value. */
+/* Parsers for the values of options.  Those that take the option's name exit on a bad value. */
 #ifndef CMD_VALUES_H
 #define CMD_VALUES_H
 
@@ -17,5 +17,16 @@ size_t parse_block_size(const char *option, const char *value, size_t most);
 uint64_t check_size(const char *option, const char *value, uint64_t size, uint64_t most);
 /* A number from 1 to most at the start of a string, up to one of the given bytes; or 0. */
 int leading_number(const char *string, const char *ends, int most);
+
+/* For a value that can come from an item.  Returns NULL and a result above 0, or what it expected.
+ */
+typedef const char *value_reader(const char *value, uint64_t *result);
+value_reader read_weight, read_size, read_time_limit;
+
+/*
+ * Which words are placeholders is known only after the last option.  So this returns 0 for a value
+ * that cannot be read, and keeps it in *word, which it otherwise clears.
+ */
+uint64_t read_or_keep(value_reader *read, const char *value, const char **word);
 
 #endif

@@ -119,17 +119,39 @@ reread_slots(struct pace *pace)
 		pace->slots = slots;
 }
 
-/* A job keeps its slot between tries. */
-static bool
-has_slot(struct pace *pace, bool is_new)
+/* A job keeps its slots and its memory between tries, so that new jobs cannot starve it. */
+static struct taken
+taken_ahead(const struct runner *runner, bool is_new)
 {
-	const struct runner *runner = pace->runner;
-	size_t taken = runner->submitted + (is_new ? runner->retry_count : 0);
+	struct taken taken = runner->by_running;
 
-	if (pace->options->slots_file == NULL)
-		return taken < runner->capacity;
-	reread_slots(pace);
-	return taken < (size_t)pace->slots || sample_again(pace);
+	if (is_new) {
+		taken.slots += runner->by_retrying.slots;
+		taken.memory += runner->by_retrying.memory;
+	}
+	return taken;
+}
+
+/* As in the library, a job that is heavier than the limit runs alone. */
+static bool
+has_slots(struct pace *pace, const struct job *job, uint64_t taken)
+{
+	bool may_change = pace->options->slots_file != NULL;
+
+	if (pace->runner->queues_ahead)
+		return pace->runner->submitted < pace->runner->capacity;
+	if (may_change)
+		reread_slots(pace);
+	return taken == 0 || taken + job->needs[NEED_SLOTS] <= (uint64_t)pace->slots ||
+	    (may_change && sample_again(pace));
+}
+
+static bool
+is_within_total_memory(const struct pace *pace, const struct job *job, uint64_t taken)
+{
+	uint64_t total = pace->options->total_memory;
+
+	return total == 0 || taken + job->needs[NEED_MEMORY] <= total;
 }
 
 /* While the disk is full, a new job waits until the earlier ones have been printed. */
@@ -147,15 +169,16 @@ has_waited(struct pace *pace)
 	    wait_until(pace, pace->next_start_ms);
 }
 
-/* The sum of the times that the running jobs still need to reach the given age. */
+/* The sum of the times that the running jobs, or their slots, still need to reach the given age. */
 static int64_t
-time_left_to_grow_ms(const struct pace *pace, int64_t grown_ms)
+time_left_to_grow_ms(const struct pace *pace, int64_t grown_ms, bool for_each_slot)
 {
 	int64_t now = now_ms(), sum = 0;
 	const struct job *job;
 
 	TAILQ_FOREACH(job, &pace->runner->running, run_link)
-		sum += MAX(job->submitted_ms + grown_ms - now, 0);
+		sum += MAX(job->submitted_ms + grown_ms - now, 0) *
+		    (for_each_slot ? (int64_t)job->needs[NEED_SLOTS] : 1);
 	return sum;
 }
 
@@ -166,7 +189,7 @@ has_cpu(struct pace *pace)
 
 	if (pace->options->load == 0)
 		return true;
-	load = machine_load() + howmany(time_left_to_grow_ms(pace, WAKING_MS), WAKING_MS);
+	load = machine_load() + howmany(time_left_to_grow_ms(pace, WAKING_MS, true), WAKING_MS);
 	return (double)load < pace->options->load || sample_again(pace);
 }
 
@@ -186,32 +209,48 @@ has_memory(struct pace *pace)
 	if (pace->options->memfree == 0 || pace->runner->submitted == 0)
 		return true;
 	needed = (double)pace->options->memfree *
-	    (1 + (double)time_left_to_grow_ms(pace, GROWING_MS) / GROWING_MS);
+	    (1 + (double)time_left_to_grow_ms(pace, GROWING_MS, false) / GROWING_MS);
 	return (!waits_after_eviction(pace) && (double)machine_free_memory() >= needed) ||
 	    sample_again(pace);
 }
 
-static bool
-has_token(struct pace *pace)
+/* make has no tokens for more slots than its own. */
+static size_t
+slots_to_cover(const struct pace *pace, uint64_t more)
 {
-	pace->awaits_token = !jobserver_cover(pace->runner->submitted + 1);
-	return !pace->awaits_token;
+	return (size_t)MIN(pace->runner->by_running.slots + more, (uint64_t)pace->slots);
 }
 
-/* The token comes last, so that none is taken in vain. */
+/*
+ * With none running, a heavy job starts with the tokens that there are, and gets the rest as they
+ * come.  They may never come, if another client is holding on to its own while it waits for more.
+ */
+static bool
+has_tokens(struct pace *pace, const struct job *job)
+{
+	size_t slots = slots_to_cover(pace, job->needs[NEED_SLOTS]);
+
+	if (pace->awaited_slots == 0 && !jobserver_cover(slots) && pace->runner->submitted > 0)
+		pace->awaited_slots = slots;
+	return pace->awaited_slots == 0;
+}
+
+/* The tokens come last, so that none is taken in vain. */
 bool
 pace_admit(struct pace *pace, const struct job *job)
 {
 	bool is_new = job->retry_ms == 0;
+	struct taken taken = taken_ahead(pace->runner, is_new);
 
-	if (pace->is_congested || pace->runner->state->needs_total || !has_slot(pace, is_new) ||
-	    (is_new && !has_disk(pace)))
+	if (pace->is_congested || pace->runner->state->needs_total ||
+	    !has_slots(pace, job, taken.slots) || (is_new && !has_disk(pace)))
 		return false;
 	if (job->kept != NULL || job->refusal != NULL)
 		return true; /* nothing will run */
 	if (!is_new && now_ms() < job->retry_ms)
 		return wait_until(pace, job->retry_ms);
-	if (!has_waited(pace) || !has_cpu(pace) || !has_memory(pace) || !has_token(pace))
+	if (!is_within_total_memory(pace, job, taken.memory) || !has_waited(pace) ||
+	    !has_cpu(pace) || !has_memory(pace) || !has_tokens(pace, job))
 		return false;
 	if (pace->options->delay_ms > 0)
 		pace->next_start_ms = now_ms() + pace->options->delay_ms;
@@ -222,7 +261,7 @@ void
 pace_begin_round(struct pace *pace)
 {
 	pace->wake_ms = NEVER;
-	pace->awaits_token = false;
+	pace->awaited_slots = 0;
 }
 
 /*
@@ -277,7 +316,10 @@ watch_memory(struct pace *pace)
 void
 pace_end_round(struct pace *pace)
 {
-	jobserver_keep(pace->runner->submitted);
+	size_t slots = MAX(pace->awaited_slots, slots_to_cover(pace, 0));
+
+	jobserver_keep(slots);
+	pace->awaits_token = pace->awaited_slots > 0 || !jobserver_cover(slots);
 	if (pace->options->memfree > 0 && pace->runner->submitted > 1)
 		watch_memory(pace);
 }

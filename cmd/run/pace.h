@@ -12,6 +12,7 @@ struct pace {
 	/* What the jobs that were last turned down wait for, besides the end of another job. */
 	int64_t wake_ms;
 	bool awaits_token;
+	size_t awaited_slots; /* tokens for so many would let the job start; or 0 */
 
 	int slots;
 	bool has_bad_slots;

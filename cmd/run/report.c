@@ -42,12 +42,29 @@ report_running(const struct runner *runner)
 	    runner->failed);
 }
 
+/* Of the jobs that the library has, the oldest are running, as many as have room. */
+static uint64_t
+running_count(const struct runner *runner)
+{
+	uint64_t slots = (uint64_t)runner->options->control.most_slots, taken = 0, count = 0;
+	const struct job *job;
+
+	if (runner->by_running.slots == runner->submitted)
+		return MIN(runner->submitted, slots);
+	TAILQ_FOREACH(job, &runner->running, run_link) {
+		if ((taken += job->needs[NEED_SLOTS]) > slots && count > 0)
+			break;
+		count++;
+	}
+	return count;
+}
+
 static struct progress
 progress_of(const struct batch *b)
 {
 	return (struct progress){ .done = b->runner.done,
 		.failed = b->runner.failed,
-		.running = MIN(b->runner.submitted, (unsigned)b->options->control.most_slots),
+		.running = running_count(&b->runner),
 		.total = b->jobs_made,
 		.part =
 		    is_final(b->supply) && !b->maker.unread ? 1 : lists_progress(b->maker.lists) };

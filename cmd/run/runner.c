@@ -7,15 +7,16 @@
 #include <err.h>
 #include <errno.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "common/clock.h"
+#include "job/needs.h"
+#include "job/tries.h"
 #include "run/feeder.h"
 #include "run/settings.h"
 #include "run/shutdown.h"
 
-enum { LINGER_NOTICE_MS = 3000, JOBS_AHEAD = 8, MOST_DOUBLINGS = 6 };
+enum { LINGER_NOTICE_MS = 3000, JOBS_AHEAD = 8 };
 
 /*
  * When the disk is full, a job's output is held back until earlier jobs have been printed.  That
@@ -31,7 +32,8 @@ cannot_wait_for_room(const struct runner *runner, const struct job *job)
 		return true;
 	return job == TAILQ_FIRST(&runner->running) &&
 	    (!ordering->in_order ||
-	        (runner->retry_count > 0 && control_options_are_paced(&runner->options->control)));
+	        (!TAILQ_EMPTY(&runner->retrying) &&
+	            control_options_are_paced(&runner->options->control)));
 }
 
 static void
@@ -97,8 +99,9 @@ void
 runner_open(struct runner *runner, const struct options *o, struct template *template,
     struct run_state *state, struct ordering *ordering)
 {
-	int capacity = o->control.most_slots +
-	    (may_queue_ahead(o, template) ? MAX(o->control.slots, JOBS_AHEAD) : 0);
+	bool queues_ahead = may_queue_ahead(o, template);
+	int capacity =
+	    o->control.most_slots + (queues_ahead ? MAX(o->control.slots, JOBS_AHEAD) : 0);
 
 	*runner = (struct runner){
 		.options = o, .template = template, .state = state, .ordering = ordering
@@ -107,6 +110,7 @@ runner_open(struct runner *runner, const struct options *o, struct template *tem
 	TAILQ_INIT(&runner->lingering);
 	TAILQ_INIT(&runner->retrying);
 	runner->capacity = (size_t)capacity;
+	runner->queues_ahead = queues_ahead;
 	*state = (struct run_state){ .options = o,
 		.deadline_ms =
 		    o->control.deadline_ms != UNSET ? now_ms() + o->control.deadline_ms : NEVER };
@@ -159,6 +163,20 @@ mark_slot(struct runner *runner, const struct job *job, bool taken)
 }
 
 static void
+take(struct taken *taken, const struct job *job)
+{
+	taken->slots += job->needs[NEED_SLOTS];
+	taken->memory += job->needs[NEED_MEMORY];
+}
+
+static void
+give_back(struct taken *taken, const struct job *job)
+{
+	taken->slots -= job->needs[NEED_SLOTS];
+	taken->memory -= job->needs[NEED_MEMORY];
+}
+
+static void
 submit(struct runner *runner, struct job *job)
 {
 	const struct control_options *o = &runner->options->control;
@@ -177,6 +195,7 @@ submit(struct runner *runner, struct job *job)
 		job->submitted_ms = now_ms();
 		TAILQ_INSERT_TAIL(&runner->running, job, run_link);
 		mark_slot(runner, job, true);
+		take(&runner->by_running, job);
 		runner->submitted++;
 		runner->changes++;
 		if (++job->tries == o->tries && o->memfree == 0)
@@ -211,7 +230,7 @@ runner_retry(struct runner *runner)
 	struct job *job = TAILQ_FIRST(&runner->retrying);
 
 	TAILQ_REMOVE(&runner->retrying, job, side_link);
-	runner->retry_count--;
+	give_back(&runner->by_retrying, job);
 	if (runner->state->ending == 0) {
 		ordering_forget(job);
 		submit(runner, job);
@@ -267,30 +286,6 @@ reinterpret(const struct runner *runner, struct job *job, weft_cause cut_short)
 		lose_race(runner, job);
 }
 
-static void
-copy_outcome(struct job *job, const weft_outcome *outcome)
-{
-	bool has_run = outcome->kind != WEFT_NEVER_STARTED;
-
-	job->result = *outcome;
-	job->result.value = job->result.output = job->result.diagnostics = (weft_bytes){ 0 };
-	job->result.trace = NULL;
-	job->has_run |= has_run;
-	if (!has_run && outcome->diagnostics.size > 0)
-		job->explanation = checked(strdup(outcome->diagnostics.data));
-}
-
-/* Unlike a resume, a retry also covers a job whose supervisor was killed under it. */
-static bool
-deserves_another_try(const struct runner *runner, const struct job *job)
-{
-	const weft_outcome *result = &job->result;
-
-	return job->tries < runner->options->control.tries &&
-	    (status_of(result->kind, result->cause) == JOB_FAILED ||
-	        (result->kind == WEFT_CRASHED && result->cause == WEFT_CAUSE_SCOPE_LOST));
-}
-
 /* An evicted job may have ended by itself before the stop reached it.  Its try then counts. */
 static bool
 was_evicted(struct job *job)
@@ -308,7 +303,8 @@ queue_retry(struct runner *runner, struct job *job, int64_t wait_ms)
 	struct job *later;
 
 	job->retry_ms = now_ms() + wait_ms;
-	runner->retry_count++;
+	needs_grow(job, runner->options);
+	take(&runner->by_retrying, job);
 	TAILQ_FOREACH(later, &runner->retrying, side_link)
 		if (later->retry_ms > job->retry_ms) {
 			TAILQ_INSERT_BEFORE(later, job, side_link);
@@ -325,9 +321,10 @@ take_outcome(struct runner *runner, const weft_outcome *outcome)
 	TAILQ_REMOVE(&runner->running, job, run_link);
 	mark_slot(runner, job, false);
 	hold(runner, job, false);
+	give_back(&runner->by_running, job);
 	runner->submitted--;
 	runner->changes++;
-	copy_outcome(job, outcome);
+	tries_take_outcome(&runner->options->control, job, outcome);
 	feeder_finish(job);
 	runner->lost_supervisor |= outcome->cause == WEFT_CAUSE_SCOPE_LOST;
 	state_check_deadline(runner->state);
@@ -341,9 +338,8 @@ take_outcome(struct runner *runner, const weft_outcome *outcome)
 	job->linger_notice_ms = 0;
 	if (was_evicted(job))
 		queue_retry(runner, job, 0);
-	else if (deserves_another_try(runner, job))
-		queue_retry(runner, job,
-		    runner->options->control.retry_delay_ms << MIN(job->tries - 1, MOST_DOUBLINGS));
+	else if (tries_deserves_another(&runner->options->control, job))
+		queue_retry(runner, job, tries_wait_ms(&runner->options->control, job));
 	else
 		finish(runner, job);
 }

@@ -7,6 +7,11 @@
 #include "run/spec.h"
 #include "run/state.h"
 
+/* The sums of some jobs' needs. */
+struct taken {
+	uint64_t slots, memory;
+};
+
 struct runner {
 	const struct options *options;
 	struct template *template;
@@ -19,8 +24,9 @@ struct runner {
 	size_t held_count;          /* how many of them await room on the disk */
 	struct job_queue lingering; /* exited, and not yet reported as lingering */
 	struct job_queue retrying;  /* in the order in which their next tries are due */
-	size_t retry_count;
-	bool *slot_taken; /* if the command asks for {%} */
+	struct taken by_running, by_retrying;
+	bool queues_ahead; /* jobs wait for their slots in the library, and not in weft */
+	bool *slot_taken;  /* if the command asks for {%} */
 	uint64_t done, failed;
 	uint64_t changes;         /* the number of submits and outcomes so far */
 	int64_t earliest_exit_ms; /* see SHUTDOWN_LAST_WAIT_MS */

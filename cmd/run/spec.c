@@ -9,6 +9,7 @@
 
 #include "base/fd.h"
 #include "common/file.h"
+#include "job/needs.h"
 #include "job/path.h"
 #include "job/variables.h"
 
@@ -29,6 +30,7 @@ spec_add_words(struct template *template, const struct options *o, struct text *
 {
 	const struct strings named = o->confine.variables;
 
+	needs_add_words(template, o);
 	for (size_t i = 0; i < named.count; i++) {
 		if (strchr(named.at[i], '=') == NULL &&
 		    placeholder_within(named.at[i], o->command.syntax))
@@ -144,7 +146,15 @@ directory_for(struct spec_maker *maker, struct job *job)
 weft_spec
 spec_for_job(struct spec_maker *maker, struct job *job)
 {
-	weft_spec spec = { .tag = job, .input = { job->input.data, job->input.size } };
+	weft_spec spec = {
+		.tag = job,
+		.input = { job->input.data, job->input.size },
+		.weight = (uint32_t)job->needs[NEED_SLOTS],
+		.resident_bytes = job->needs[NEED_MEMORY],
+		.timeout_ms = (int64_t)job->needs[NEED_TIME_MS],
+		.cpu_seconds = job->needs[NEED_CPU_MS] / 1000,
+		.cpu_ms = (uint32_t)(job->needs[NEED_CPU_MS] % 1000),
+	};
 
 	if (maker->environment != NULL)
 		spec.environment = environment_for(maker, job);

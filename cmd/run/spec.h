@@ -1,4 +1,4 @@
-/* Puts a job into the library's terms: its command, environment and input. */
+/* Puts a job into the library's terms: its command, environment, input and limits. */
 #ifndef CMD_SPEC_H
 #define CMD_SPEC_H
 

@@ -225,8 +225,7 @@ check_last_word(struct template *template)
 	const char *last = (const char *)memrchr(arguments->data, '\0', arguments->size - 1) + 1;
 
 	if (strlen(last) < MAX_ARGUMENT_BYTES)
-		pipeline_check(checked, last, (struct syntax){ .none = true },
-		    template->options.pipefail || template->options.syntax.has_output);
+		pipeline_check(checked, last, (struct syntax){ .none = true }, &template->options);
 	if (checked->prelude.size > 0) {
 		text_resize(arguments, (size_t)(last - arguments->data));
 		text_puts(arguments, RUN_PRELUDE);

@@ -36,7 +36,8 @@ enum { LEAST_OF_SHELL = 126, OF_SIGNAL = 128 };
 
 /*
  * bash parses this only once a stage has failed.  The script's own trap on EXIT, whenever it is
- * set, runs within weft's, and sees the status that the script has earned.
+ * set, runs within weft's, and sees the status that the script has earned.  The shell then exits
+ * with the first of these that is no success: the script's status, the stage's, and weft_bad.
  */
 static const char TROUBLE[] =
     "weft_report() {\n"
@@ -59,7 +60,8 @@ static const char TROUBLE[] =
     "  builtin trap -- 'weft_end $? && :; eval \"$weft_trap\"; exit' EXIT\n"
     "}\n"
     "weft_end() {\n"
-    "  (($1 == 0)) || weft_status=$1\n"
+    "  [[ $weft_ok == *\" $1 \"* ]] || weft_status=$1\n"
+    "  [[ $weft_ok != *\" $weft_status \"* ]] || weft_status=$weft_bad\n"
     "  set +e\n"
     "  exit() { builtin exit \"$weft_status\"; }\n"
     "  return \"$1\"\n"
@@ -96,10 +98,29 @@ put_names(struct text *prelude, const struct pipeline_stages *stages)
 	text_free(&shown);
 }
 
+/* weft_bad is the lowest status above 0 that is no success, or else 0. */
 static void
-put_prelude(struct text *prelude, const struct pipeline_stages *stages, bool is_strict)
+put_statuses(struct text *prelude, const struct statuses *ok)
 {
+	int bad = 0;
+
+	text_puts(prelude, "weft_ok=' ");
+	for (int status = 0; status <= HIGHEST_STATUS; status++)
+		if (statuses_accept(ok, status))
+			text_printf(prelude, "%d ", status);
+		else if (bad == 0)
+			bad = status;
+	text_printf(prelude, "' weft_bad=%d\n", bad);
+}
+
+static void
+put_prelude(struct text *prelude, const struct pipeline_stages *stages,
+    const struct template_options *options)
+{
+	bool is_strict = options->pipefail || options->syntax.has_output;
+
 	put_names(prelude, stages);
+	put_statuses(prelude, &options->ok_statuses);
 	text_puts(prelude, "weft_trouble=");
 	quote(prelude, span_of(TROUBLE), QUOTE_PORTABLE);
 	text_printf(prelude, "\n" CHECK, is_strict ? 1 : LEAST_OF_SHELL, OF_SIGNAL + SIGPIPE,
@@ -181,8 +202,8 @@ may_trace(const char *script)
 }
 
 void
-pipeline_check(
-    struct checked_script *checked, const char *script, struct syntax syntax, bool is_strict)
+pipeline_check(struct checked_script *checked, const char *script, struct syntax syntax,
+    const struct template_options *options)
 {
 	struct pipeline_stages stages = { .is_traced = may_trace(script) };
 	struct outline outline = { 0 };
@@ -193,7 +214,7 @@ pipeline_check(
 	else
 		stages.count = 0;
 	if (stages.count > 0)
-		put_prelude(&checked->prelude, &stages, is_strict);
+		put_prelude(&checked->prelude, &stages, options);
 	else
 		pipeline_free(checked);
 	outline_free(&outline);

@@ -3,6 +3,7 @@
 #define CMD_PIPELINE_H
 
 #include "template/script.h"
+#include "template/template_types.h"
 
 /* All zeros means that there is nothing to check. */
 struct checked_script {
@@ -10,9 +11,10 @@ struct checked_script {
 	struct text prelude; /* definitions that bash must evaluate first */
 };
 
-/* With is_strict, any status but SIGPIPE's fails a stage; otherwise only one from 126 on. */
-void pipeline_check(
-    struct checked_script *checked, const char *script, struct syntax syntax, bool is_strict);
+/* A status from 126 on fails a stage, and with pipefail or {out} any does.  SIGPIPE's never does.
+ */
+void pipeline_check(struct checked_script *checked, const char *script, struct syntax syntax,
+    const struct template_options *options);
 void pipeline_free(struct checked_script *checked);
 
 #endif

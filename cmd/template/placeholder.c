@@ -310,27 +310,41 @@ placeholder_check(const char *string, struct syntax syntax, struct text *error)
 		check_name(string + 1, &syntax, error);
 }
 
-bool
-placeholder_within(const char *string, struct syntax syntax)
-{
-	struct placeholder placeholder;
-
-	for (; *string != '\0'; string++)
-		if (placeholder_at(string, syntax, &placeholder) > 0)
-			return true;
-	return false;
-}
-
-bool
-placeholder_item_within(const char *string, struct syntax syntax)
+/* is_wanted may be NULL, for any placeholder. */
+static bool
+has_placeholder(const char *string, struct syntax syntax, bool (*is_wanted)(struct placeholder))
 {
 	struct placeholder placeholder;
 
 	for (; *string != '\0'; string++)
 		if (placeholder_at(string, syntax, &placeholder) > 0 &&
-		    placeholder_is_text(placeholder))
+		    (is_wanted == NULL || is_wanted(placeholder)))
 			return true;
 	return false;
+}
+
+bool
+placeholder_within(const char *string, struct syntax syntax)
+{
+	return has_placeholder(string, syntax, NULL);
+}
+
+bool
+placeholder_item_within(const char *string, struct syntax syntax)
+{
+	return has_placeholder(string, syntax, placeholder_is_text);
+}
+
+bool
+placeholder_slot_within(const char *string, struct syntax syntax)
+{
+	return has_placeholder(string, syntax, placeholder_is_slot);
+}
+
+bool
+placeholder_is_slot(struct placeholder placeholder)
+{
+	return placeholder.part == PART_SLOT || placeholder.part == PART_PADDED_SLOT;
 }
 
 bool

@@ -57,6 +57,8 @@ size_t placeholder_at(const char *string, struct syntax syntax, struct placehold
 void placeholder_check(const char *string, struct syntax syntax, struct text *error);
 bool placeholder_within(const char *string, struct syntax syntax);
 bool placeholder_item_within(const char *string, struct syntax syntax);
+bool placeholder_slot_within(const char *string, struct syntax syntax);
+bool placeholder_is_slot(struct placeholder placeholder);
 bool placeholder_is_item(struct placeholder placeholder); /* and not a number or {out} */
 bool placeholder_is_text(struct placeholder placeholder); /* an item, or {out}, which has one */
 bool placeholder_is_every_value(struct placeholder placeholder);

@@ -173,8 +173,7 @@ compile_shell(struct template *template, char *const *words, size_t count,
 	name = add_shell(template, options.shell_program);
 	add_script(template, text_string(&script), options, error);
 	if (template->checks_pipelines && error->size == 0)
-		pipeline_check(&template->checked, text_string(&script), options.syntax,
-		    options.pipefail || options.syntax.has_output);
+		pipeline_check(&template->checked, text_string(&script), options.syntax, &options);
 	add_fixed_word(template, name);
 	if (wants_arguments)
 		word_parse(add_word(template), whole_item(options.syntax), options.syntax);
@@ -226,7 +225,7 @@ note_placeholder(struct template *template, struct placeholder placeholder,
 
 	facts->highest_column = MAX(facts->highest_column, placeholder.column);
 	facts->uses_number |= part == PART_NUMBER || part == PART_PADDED_NUMBER;
-	facts->uses_slot |= part == PART_SLOT || part == PART_PADDED_SLOT;
+	facts->uses_slot |= placeholder_is_slot(placeholder);
 	facts->uses_total |= part == PART_TOTAL || part == PART_PADDED_NUMBER;
 	facts->uses_output |= part == PART_OUTPUT;
 	facts->wants_unique |= part == PART_UNIQUE;

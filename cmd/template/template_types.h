@@ -2,6 +2,7 @@
 #ifndef CMD_TEMPLATE_TYPES_H
 #define CMD_TEMPLATE_TYPES_H
 
+#include "common/statuses.h"
 #include "template/word.h"
 
 /* What becomes of a word that is no part of the command. */
@@ -19,6 +20,7 @@ struct template_options {
 	const char *shell_program; /* that shell, or NULL for the usual one */
 	bool commands;             /* there are no words, and the values make up the script */
 	bool pipefail;             /* any failure that a pipeline hides fails the job */
+	struct statuses ok_statuses;
 	int slots;
 	bool quote;    /* no word is shell syntax */
 	bool no_items; /* jobs have no values, so none is appended or may be asked for */
