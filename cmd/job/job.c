@@ -187,6 +187,8 @@ job_name(const struct job *job)
 		text_printf(&name, "block %" PRIu64, job->number);
 		return name.data;
 	}
+	if (job->value_count == 0)
+		return "the job";
 	for (size_t i = 0; i < MIN(job->value_count, VALUES_IN_NAME); i++)
 		text_printf(&name, "%s%s", i > 0 ? " " : "", quoted(values[i]));
 	if (job->value_count > VALUES_IN_NAME)

@@ -202,11 +202,11 @@ compile_command(struct template *template, struct text *error)
 		    quoted(options.shell_program));
 	else if (options.commands)
 		compile_commands(template);
-	else
+	else if (!options.syntax.none)
 		gnu_syntax_check_braces(words, count, options.syntax, error);
 	if (error->size > 0 || options.commands)
 		return;
-	if (!options.shell && !options.quote)
+	if (!options.shell && !options.quote && !options.syntax.none)
 		gnu_syntax_check_operators(words, count, options.syntax, error);
 	if (error->size == 0)
 		(options.shell ? compile_shell : compile_words)(
@@ -262,7 +262,8 @@ compile_option_word(struct template *template, struct option_word *added, struct
 	    strstr(added->typed, OUTPUT_PLACEHOLDER) != NULL)
 		text_puts(
 		    &reason, OUTPUT_PLACEHOLDER " can only stand in the command and in --env");
-	gnu_syntax_check_braces((char *const *)&added->typed, 1, syntax, &reason);
+	if (!syntax.none)
+		gnu_syntax_check_braces((char *const *)&added->typed, 1, syntax, &reason);
 	word_parse(&added->word, added->typed, syntax);
 	note_word(template, &added->word, &reason);
 	if (added->use == USED_AS_VARIABLE && added->word.count > 0 && reason.size == 0 &&
