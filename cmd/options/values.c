@@ -197,8 +197,8 @@ size_in(const char *value, bool small_is_decimal)
 const char *
 read_size(const char *value, uint64_t *size)
 {
-	if ((*size = size_in(value, false)) > INT64_MAX)
-		return "a size below 8E";
+	if ((*size = size_in(value, false)) > UINT64_C(7) << 60)
+		return "a smaller size; the most is 7E";
 	return *size == 0 ? A_SIZE : NULL;
 }
 
