@@ -23,6 +23,7 @@
 #include "broker/predict.h"
 #include "broker/refusals.h"
 #include "broker/subgroup.h"
+#include "broker/terminal_settings.h"
 #include "sandbox/filter.h"
 
 static const struct seccomp_notif_resp let_through = { .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE };
@@ -140,17 +141,30 @@ observe(const struct call *call)
 	return let_through;
 }
 
+static const struct held_request *
+request_for_terminal(const struct call *call)
+{
+	const struct seccomp_data *data = &call->notice.data;
+
+	return data->nr == SYS_ioctl && *call->context->terminal != '\0' ?
+	    held_find_request((unsigned)data->args[1]) :
+	    NULL;
+}
+
 struct seccomp_notif_resp
 answer_task(struct call *call)
 {
 	uint32_t verdict = filter_run(call->context->allow_list, &call->notice.data);
 	bool is_error = (verdict & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ERRNO;
+	const struct held_request *request = request_for_terminal(call);
 
 	if (verdict != SECCOMP_RET_ALLOW && !is_error) {
 		refusals_note_call(call);
 		kill_offender(call);
 		return failure(EPERM);
 	}
+	if (request != NULL)
+		return result(terminal_settings_change(call, request));
 	call->held = held_find(call->notice.data.nr);
 	if (call->held != NULL && call->held->kind < HELD_LINK)
 		return result(attributes_change(call));

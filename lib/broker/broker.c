@@ -259,6 +259,7 @@ broker_main(struct keeper_start *start)
 			.allow_list = &image->confine.filter,
 			.root = -1,
 			.tmp = -1,
+			.terminal = image->settings.terminal,
 			.pidfd = -1,
 			.rights.run = &image->grants,
 			.refusals.control = image->settings.sandbox.explains ? start->control : -1,

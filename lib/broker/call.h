@@ -25,8 +25,9 @@ struct call_context {
 	const struct sock_fprog *allow_list;
 	struct broker_state *shared;
 	int listener;
-	int root; /* the task's, if the slot has mounts of its own; otherwise -1 */
-	int tmp;  /* the directory that holds the task's private one, or -1 */
+	int root;             /* the task's, if the slot has mounts of its own; otherwise -1 */
+	int tmp;              /* the directory that holds the task's private one, or -1 */
+	const char *terminal; /* the path of the run's, or empty */
 	struct rights rights;
 	struct refusals refusals;
 	bool may_use_pidfd;

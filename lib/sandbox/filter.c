@@ -395,6 +395,8 @@ add_all(struct rules *rules, const struct confinement *sandbox)
 	allow_own_settings(rules);
 	allow_same_ids(rules);
 	allow_keepers_calls(rules);
+	if (sandbox->has_terminal) /* for a new worker, whose own filter takes it away again */
+		ALLOW_IF(rules, CALL(ioctl), IS(1, TIOCSPGRP));
 	refuse_as_missing(rules);
 	refuse_as_unsupported(rules);
 	kill_for_attacks(rules);

@@ -1,7 +1,9 @@
 #include "sandbox/held.h"
 
+#include <asm/termbits.h>
 #include <fcntl.h>
 #include <seccomp.h>
+#include <sys/ioctl.h>
 
 #define CALL(name, what, how) .number = SCMP_SYS(name), .kind = HELD_##what, .naming = BY_##how
 
@@ -47,5 +49,27 @@ held_find(int number)
 	for (size_t i = 0; i < held_call_count && number >= 0; i++)
 		if (held_calls[i].number == number)
 			return &held_calls[i];
+	return NULL;
+}
+
+const struct held_request held_requests[] = {
+	{ TCSETS, sizeof(struct termios) }, { TCSETSW, sizeof(struct termios) },
+	{ TCSETSF, sizeof(struct termios) },
+#ifdef TCSETS2
+	{ TCSETS2, sizeof(struct termios2) }, { TCSETSW2, sizeof(struct termios2) },
+	{ TCSETSF2, sizeof(struct termios2) },
+#endif
+	{ TIOCSWINSZ, sizeof(struct winsize) }, { TCFLSH, 0 }, { TCXONC, 0 },
+	{ TCSBRK, 0 }, /* tcdrain(3) */
+};
+
+const size_t held_request_count = sizeof(held_requests) / sizeof(*held_requests);
+
+const struct held_request *
+held_find_request(unsigned number)
+{
+	for (size_t i = 0; i < held_request_count; i++)
+		if (held_requests[i].number == number)
+			return &held_requests[i];
 	return NULL;
 }

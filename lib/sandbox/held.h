@@ -44,4 +44,17 @@ held_after(const struct held_call *call, unsigned file)
 	return file + (call->naming == BY_BOTH ? 2 : 1);
 }
 
+/* A request of ioctl that changes a terminal.  It is held up only in a run that has one. */
+struct held_request {
+	unsigned number;
+	size_t size; /* of what its argument points to, or 0 if that is a plain number */
+};
+
+enum { HELD_REQUEST_MOST_BYTES = 64 };
+
+extern const struct held_request held_requests[];
+extern const size_t held_request_count;
+
+const struct held_request *held_find_request(unsigned number);
+
 #endif

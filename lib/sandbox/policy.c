@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/path.h"
 #include "sandbox/ruleset.h"
 
@@ -212,12 +213,31 @@ is_git_config_closed(const struct grants *grants)
 	    !(grants_access(grants, path) & (WEFT_READ | WEFT_EXECUTE));
 }
 
+static int
+allow_terminal(int ruleset, const struct settings *settings, struct grants *grants)
+{
+	const char *const paths[] = { settings->terminal, "/dev/tty" };
+	struct grant found;
+
+	for (size_t i = 0; i < sizeof(paths) / sizeof(*paths); i++) {
+		const struct grant_request request = { .path = paths[i],
+			.access = WEFT_READ | WEFT_WRITE };
+
+		if (ruleset_add(ruleset, path_open_exactly(paths[i]), &request,
+		        settings->sandbox.landlock_abi, &found) == -1 ||
+		    grants_add(grants, &found) == -1)
+			return -1;
+	}
+	return 0;
+}
+
 int
 policy_prepare(const weft_sandbox *sandbox, struct settings *settings, struct grants *grants)
 {
 	int ruleset;
 
 	settings->sandbox.is_on = true;
+	settings->sandbox.has_terminal = has_terminal(settings);
 	settings->sandbox.permissions = sandbox->permissions;
 	settings->sandbox.landlock_abi = ruleset_abi();
 	if (settings->quota[WEFT_PIDS] == 0)
@@ -226,6 +246,9 @@ policy_prepare(const weft_sandbox *sandbox, struct settings *settings, struct gr
 		if (settings->routes[i] == WEFT_ROUTE_DEFAULT)
 			settings->routes[i] = WEFT_ROUTE_CAPTURE;
 	ruleset = ruleset_build(sandbox, settings->sandbox.landlock_abi, grants);
+	if (ruleset != -1 && has_terminal(settings) &&
+	    allow_terminal(ruleset, settings, grants) == -1)
+		fd_close(&ruleset);
 	settings->sandbox.hides_git_config =
 	    ruleset != -1 && sandbox->has_system && is_git_config_closed(grants);
 	return ruleset;

@@ -13,6 +13,7 @@
 #include <seccomp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -177,13 +178,41 @@ hold_affinity(struct sock_fprog *program)
 	    HOLD,
 	    ALLOW);
 }
+
+/*
+ * A shell that finds itself in the foreground goes on to make process groups, and complains of each
+ * that is refused.  With this error it does without job control.
+ */
+static void
+stop_job_control(struct sock_fprog *program)
+{
+	APPEND(program,
+	    IF_CALL(ioctl, 0, 5),
+	    LOAD_ARGUMENT(1),
+	    IF_EQUAL(TIOCGPGRP, 1, 0),
+	    IF_EQUAL(TIOCSPGRP, 0, 1),
+	    RETURN(SECCOMP_RET_ERRNO | ENOTTY),
+	    ALLOW);
+}
+
+/* For broker/terminal_settings.h. */
+static void
+hold_terminal_settings(struct sock_fprog *program)
+{
+	uint8_t count = (uint8_t)held_request_count;
+
+	APPEND(program, IF_CALL(ioctl, 0, count + 3), LOAD_ARGUMENT(1));
+	for (uint8_t i = 0; i < count; i++)
+		APPEND(program, IF_EQUAL(held_requests[i].number, count - i, 0));
+	APPEND(program, ALLOW, HOLD);
+}
 /* clang-format on */
 
 /* Landlock then limits signals, and no remaining rule needs to know the worker's process ID. */
 static bool
 broker_can_do_all(const struct confinement *sandbox)
 {
-	return sandbox->landlock_abi >= ABI_SCOPES &&
+	return sandbox->landlock_abi >= ABI_SCOPES && !sandbox->has_terminal &&
 	    !permits(sandbox->permissions, WEFT_PROCESSES);
 }
 
@@ -256,6 +285,8 @@ task_filter_load_brokered(const struct settings *settings, const struct sock_fpr
 	}
 	if (permits(sandbox->permissions, WEFT_PROCESSES))
 		hold_subgroups(&program);
+	if (sandbox->has_terminal)
+		hold_terminal_settings(&program);
 	hold_affinity(&program);
 	hold_files(&program, settings);
 	append_list(&program, allow_list, sandbox->explains);
@@ -286,6 +317,8 @@ task_filter_load(const struct confinement *sandbox, bool is_brokered)
 		    &program, is_brokered ? SECCOMP_RET_ALLOW : FEIGNED_SUCCESS, REFUSAL);
 	else if (!is_brokered || !holds_processes(sandbox))
 		stop_processes(&program, REFUSAL);
+	if (sandbox->has_terminal)
+		stop_job_control(&program);
 	stop_dumpable(&program, REFUSAL);
 	stop_signals_on_io(&program, REFUSAL);
 	APPEND(&program, ALLOW);
