@@ -13,7 +13,6 @@
 #include "base/fd.h"
 #include "base/procfs.h"
 #include "sandbox/filter.h"
-#include "sandbox/inherited.h"
 #include "sandbox/ruleset.h"
 #include "sandbox/task_filter.h"
 

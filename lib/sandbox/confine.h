@@ -5,15 +5,16 @@
 #include <linux/filter.h>
 
 #include "proto/settings.h"
+#include "sandbox/inherited.h"
 
 /* What each step leaves for the next. */
 struct confine_state {
 	struct confinement sandbox;
 	struct sock_fprog filter;
-	char **environment;          /* what functions keep of the caller's */
-	const void *own_mappings[2]; /* the library's, which stay shared; or NULL */
-	bool may_be_dumpable;        /* the caller was, and no core can give its memory away */
-	bool is_brokered;            /* the keeper's filter has a listener */
+	char **environment;                     /* what functions keep of the caller's */
+	const void *own_mappings[OWN_MAPPINGS]; /* the library's, which stay shared; or NULL */
+	bool may_be_dumpable; /* the caller was, and no core can give its memory away */
+	bool is_brokered;     /* the keeper's filter has a listener */
 };
 
 /* In the scope: compiles what every keeper will load. */

@@ -77,16 +77,25 @@ unshare_mapping(const struct mapping *mapping)
 	return mmap(mapping->start, size, PROT_NONE, flags, -1, 0) == MAP_FAILED ? -1 : 0;
 }
 
+static bool
+is_kept(const struct mapping *mapping, const void *const kept[OWN_MAPPINGS])
+{
+	for (int i = 0; i < OWN_MAPPINGS; i++)
+		if (mapping->start == kept[i])
+			return true;
+	return false;
+}
+
 int
-inherited_unshare_memory(const void *const kept[2])
+inherited_unshare_memory(const void *const kept[OWN_MAPPINGS])
 {
 	FILE *maps = procfs_open_maps();
 	struct mapping mapping;
 	int result;
 
 	while ((result = procfs_next_mapping(maps, &mapping)) == 1)
-		if (mapping.mode[3] == 's' && mapping.start != kept[0] &&
-		    mapping.start != kept[1] && (result = unshare_mapping(&mapping)) == -1)
+		if (mapping.mode[3] == 's' && !is_kept(&mapping, kept) &&
+		    (result = unshare_mapping(&mapping)) == -1)
 			break;
 	procfs_close_maps(maps);
 	return result;

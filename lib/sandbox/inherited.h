@@ -10,8 +10,10 @@ char **inherited_copy_locale(void);
 /* Loads a zone or locale that is not among the system's, while its files can still be read. */
 void inherited_load_locale(void);
 
-/* Makes every shared mapping that could be written to inaccessible, except for two. */
-int inherited_unshare_memory(const void *const kept[2]);
+enum { OWN_MAPPINGS = 3 };
+
+/* Makes every shared mapping that could be written to inaccessible, except for those kept. */
+int inherited_unshare_memory(const void *const kept[OWN_MAPPINGS]);
 /* Overwrites the strings of the environment, and the block that exec left them in. */
 int inherited_wipe_environment(void);
 
