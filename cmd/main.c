@@ -64,6 +64,7 @@ compile_command(const struct options *o)
 		.shell = o->command.shell,
 		.shell_program = o->command.shell_program,
 		.pipefail = o->command.pipefail,
+		.ok_statuses = o->control.ok_statuses,
 		.quote = o->command.quote,
 		.no_items = o->input.pipe || o->input.hides_items };
 	struct text error = { 0 };

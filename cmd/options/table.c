@@ -195,12 +195,6 @@ table_set_time(struct option_use use)
 }
 
 void
-table_set_limit(struct option_use use)
-{
-	*(int64_t *)use.target = parse_duration(use.name, use.value, 1);
-}
-
-void
 table_set_size(struct option_use use)
 {
 	*(uint64_t *)use.target = parse_size(use.name, use.value, false, INT64_MAX);

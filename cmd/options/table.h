@@ -44,7 +44,6 @@ struct option_group {
 #define SWITCH(field) SET(table_set_true, bool, field)
 #define STRING(field) SET(table_set_string, const char *, field)
 #define TIME(field) SET(table_set_time, int64_t, field)
-#define LIMIT(field) SET(table_set_limit, int64_t, field) /* a time that is not 0 */
 #define SIZE(field) SET(table_set_size, uint64_t, field)
 #define COUNT(field) SET(table_set_count, int, field)
 #define LIST(field) SET(table_add_string, struct strings, field) /* for an option that repeats */
@@ -57,7 +56,6 @@ extern const struct option_row HELP_ROWS[], FOREIGN_ROWS[];
 void table_set_true(struct option_use use);
 void table_set_string(struct option_use use);
 void table_set_time(struct option_use use);
-void table_set_limit(struct option_use use);
 void table_set_size(struct option_use use);
 void table_set_count(struct option_use use);
 void table_add_string(struct option_use use);
