@@ -99,6 +99,8 @@ programs = $(patsubst %.c,$(O)/%,$(wildcard $(1)))
 
 SONAME = libweft.so.0
 SHARED = libweft.so.$(VERSION)
+# From the directory of the shared library, in the build as when installed.
+LOADER = libweft0/weft-loader
 # What a worker runs goes together, since each stretch of code that it touches costs a fault.
 LIB_OBJECTS = $(call objects,$(foreach part,worker keeper base proto sandbox broker scope caller stream,lib/$(part)/*.c))
 CMD_OBJECTS = $(call objects,cmd/*.c cmd/*/*.c)
@@ -107,8 +109,8 @@ EXAMPLES = $(filter-out $(if $(HAVE_ZLIB),,%/pgzip) $(if $(HAVE_STB),,%/images) 
 	$(if $(HAVE_XML),,%/service) $(if $(HAVE_JPEG),,%/jpeg-to-ppm) \
 	$(if $(HAVE_ARCHIVE),,%/unarchive), $(call programs,examples/*.c))
 
-all: $(O)/libweft.a $(O)/$(SHARED) $(O)/weft
-objects: $(LIB_OBJECTS) $(CMD_OBJECTS)
+all: $(O)/libweft.a $(O)/$(SHARED) $(O)/$(LOADER) $(O)/weft
+objects: $(LIB_OBJECTS) $(O)/lib/loader/main.o $(CMD_OBJECTS)
 
 $(O)/%.o: %.c $(B)/config.mk
 	@mkdir -p $(@D)
@@ -124,6 +126,8 @@ $(O)/lib/base/finally.o: ALL_CFLAGS += -fno-lto
 $(O)/lib/worker/function.o: ALL_CFLAGS += -fno-unwind-tables -fno-asynchronous-unwind-tables -fno-lto
 # No lazy binding, even in a program that asks for it: it would spill a task's data on the stack.
 $(O)/lib/%.o: ALL_CFLAGS += -fno-plt -fno-exceptions
+$(O)/lib/caller/loader.o tidy/lib/caller/loader.c: \
+	ALL_CPPFLAGS += -DLIBDIR='"$(libdir)"' -DLOADER='"$(LOADER)"'
 $(O)/cmd/%.o: INCLUDES = -Icmd -Ilib $(JANSSON_CFLAGS)
 
 # One object with its inner names made local, so that they cannot clash with a program's.  For that
@@ -144,6 +148,11 @@ $(O)/$(SHARED): $(LIB_OBJECTS) lib/weft.map
 	$(LINK) $(UNWINDER) -shared -Wl,-soname,$(SONAME) -Wl,--version-script,lib/weft.map
 	ln -sf $(SHARED) $(O)/$(SONAME)
 	ln -sf $(SONAME) $(O)/libweft.so
+
+# An RPATH, unlike a RUNPATH, goes before LD_LIBRARY_PATH, which could lead to another release.
+$(O)/$(LOADER): $(O)/lib/loader/main.o $(O)/$(SHARED)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(ALL_LDFLAGS) -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/..' -o $@ $^ -ldl
 
 # The command shares these helpers, whose names libweft.a hides.  It links only those that it uses.
 $(O)/base.a: $(call objects,lib/base/*.c)
@@ -184,7 +193,7 @@ under_prefix = $(subst @@,,$(subst @@$(prefix)/,$${prefix}/,@@$(1)))
 PC_LIBDIR = $(call under_prefix,$(libdir))
 PC_INCLUDEDIR = $(call under_prefix,$(includedir))
 FILL_IN = sed $(foreach name,prefix libdir includedir PC_LIBDIR PC_INCLUDEDIR SONAME SHARED \
-	PRIVATE_LIBS STATIC_LIBS VERSION, \
+	LOADER PRIVATE_LIBS STATIC_LIBS VERSION, \
 	-e 's|@$(name)@|$(subst |,\|,$(subst &,\&,$(strip $($(name)))))|g')
 
 install: all
@@ -195,6 +204,7 @@ install: all
 	install -D -m 644 include/weft.h "$(DESTDIR)$(includedir)/weft.h"
 	install -d "$(DESTDIR)$(libdir)/pkgconfig" "$(DESTDIR)$(libdir)/cmake/weft"
 	install -m 644 $(O)/libweft.a $(O)/$(SHARED) "$(DESTDIR)$(libdir)"
+	install -D -m 755 $(O)/$(LOADER) "$(DESTDIR)$(libdir)/$(LOADER)"
 	ln -sf $(SHARED) "$(DESTDIR)$(libdir)/$(SONAME)"
 	ln -sf $(SONAME) "$(DESTDIR)$(libdir)/libweft.so"
 	set -e; for file in $(LIB_TEMPLATES); do \
@@ -214,8 +224,11 @@ uninstall:
 	rm -f "$(DESTDIR)$(bindir)/weft" "$(DESTDIR)$(BASH_COMPLETION)" \
 	    "$(DESTDIR)$(ZSH_COMPLETION)" "$(DESTDIR)$(FISH_COMPLETION)" \
 	    "$(DESTDIR)$(includedir)/weft.h" $(foreach file, \
-	    libweft.a libweft.so $(SONAME) $(SHARED) $(LIB_TEMPLATES),"$(DESTDIR)$(libdir)/$(file)")
-	[ ! -d "$(DESTDIR)$(libdir)/cmake/weft" ] || rmdir "$(DESTDIR)$(libdir)/cmake/weft"
+	    libweft.a libweft.so $(SONAME) $(SHARED) $(LOADER) $(LIB_TEMPLATES), \
+	    "$(DESTDIR)$(libdir)/$(file)")
+	for own in cmake/weft $(dir $(LOADER)); do \
+		[ ! -d "$(DESTDIR)$(libdir)/$$own" ] || rmdir "$(DESTDIR)$(libdir)/$$own"; \
+	done
 	@for page in $(MAN_PAGES); do \
 		section=$${page##*.}; \
 		for name in $$($(MAN_NAMES) $$page); do \

@@ -33,7 +33,7 @@ typedef struct weft_account weft_account; /* outcomes, in input order */
 typedef struct weft_signal weft_signal;   /* a cancel signal, which fires once */
 typedef struct weft_scope weft_scope;     /* a live run, driven without blocking */
 typedef struct weft_worker weft_worker;   /* a process that keeps its state from task to task */
-typedef struct weft_spawner weft_spawner; /* a small process, forked early, that forks scopes */
+typedef struct weft_spawner weft_spawner; /* a clean or prepared process that forks scopes */
 typedef struct weft_stream weft_stream;   /* a lazy sequence of outcomes */
 typedef struct weft_sandbox weft_sandbox; /* what a confined task may still do */
 
@@ -283,9 +283,10 @@ int weft_watch_starts(weft_run *run); /* the watcher then also gets WEFT_EVENT_S
 int weft_spawn_from(weft_run *run, weft_spawner *spawner);    /* the run holds a reference */
 int weft_reuse(weft_run *run, size_t tasks_per_worker);       /* tasks then share memory */
 int weft_confine(weft_run *run, const weft_sandbox *sandbox); /* the run takes a copy */
-int weft_explain(weft_run *run);     /* the watcher learns what the sandbox refuses */
-int weft_private_tmp(weft_run *run); /* each task gets a TMPDIR of its own */
-int weft_contain(weft_run *run);     /* tasks live in PID namespaces */
+int weft_explain(weft_run *run);                   /* the watcher learns what the sandbox refuses */
+int weft_private_tmp(weft_run *run);               /* each task gets a TMPDIR of its own */
+int weft_contain(weft_run *run);                   /* tasks live in PID namespaces */
+int weft_ignore_signal(weft_run *run, int signal); /* tasks start with it ignored */
 
 weft_signal *weft_cancel_signal(void);
 void weft_cancel(weft_signal *signal); /* async-signal-safe */
@@ -375,7 +376,37 @@ weft_spawner *weft_spawner_prepare(
 /* The same for an event loop: take the one outcome from this scope, and then the spawner. */
 weft_scope *weft_prepare_open(weft_spawner *from, const weft_spec *spec);
 weft_spawner *weft_prepared(weft_scope *scope);
+/*
+ * A spawner that holds nothing of the caller, so any thread may make one at any time.  It runs only
+ * functions from weft_lookup.  The first loads a shared object; the second runs the spec's command,
+ * which is to call weft_serve.  outcome may be NULL.
+ */
+weft_spawner *weft_spawner_load(const char *module, weft_outcome **outcome);
+weft_spawner *weft_spawner_exec(const weft_spec *spec, weft_outcome **outcome);
+/* For specs under that spawner and those prepared from it.  The caller cannot call it. */
+weft_fn *weft_lookup(weft_spawner *spawner, const char *name);
 void weft_spawner_free(weft_spawner *spawner);
+
+/* Answers weft_lookup, with NULL for a name that it does not know. */
+typedef weft_fn *weft_finder(const char *name);
+
+/* Returns only if it fails: with ENOTCONN in a program that weft_spawner_exec did not start. */
+int weft_serve(weft_finder *find);
+
+/* ---- For a language runtime that hosts the library ---- */
+
+/* Each may be NULL. */
+typedef struct weft_hooks {
+	void (*before_fork)(void);    /* in the thread that is about to be copied */
+	void (*after_fork)(void);     /* there again, whether or not the fork succeeded */
+	void (*worker_begins)(void);  /* in the copy, before its first function */
+	int (*task_ends)(void);       /* after each; returns 0, or an errno if output was lost */
+	bool (*is_interrupted)(void); /* in a thread that waits; true ends the wait */
+	void (*reserved[3])(void);    /* must be NULL */
+} weft_hooks;
+
+/* For the whole process.  They are not copied.  Returns the previous ones; either may be NULL. */
+const weft_hooks *weft_set_hooks(const weft_hooks *hooks);
 
 /* ---- Streams.  Each element is an outcome, and nothing happens before the first pull. ---- */
 

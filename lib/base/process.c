@@ -12,9 +12,15 @@
 enum { RESET_ON_FORK = 1 };
 
 int
+process_pidfd(pid_t pid)
+{
+	return (int)syscall(SYS_pidfd_open, pid, 0);
+}
+
+int
 process_own_pidfd(void)
 {
-	return (int)syscall(SYS_pidfd_open, getpid(), 0);
+	return process_pidfd(getpid());
 }
 
 int

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+int process_pidfd(pid_t pid);
 int process_own_pidfd(void);
 int process_signal(int pidfd, int signal);
 

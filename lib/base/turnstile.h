@@ -15,8 +15,8 @@ struct turnstile {
 
 void turnstile_init(struct turnstile *turnstile, size_t most);
 void turnstile_resize(struct turnstile *turnstile, size_t most);
-/* A thread that is cancelled while it waits has not entered. */
-void turnstile_enter(struct turnstile *turnstile);
+/* A thread that is cancelled while it waits has not entered, nor has one that gets EINTR. */
+int turnstile_enter(struct turnstile *turnstile, bool is_interruptible);
 void turnstile_leave(struct turnstile *turnstile);
 
 #endif

@@ -1,24 +1,16 @@
 #include "caller/call.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/finally.h"
+#include "caller/await.h"
 #include "caller/handle.h"
 #include "caller/kept_call.h"
 #include "caller/outcome.h"
 #include "caller/spawner.h"
 #include "caller/waiting.h"
-
-int
-check_handle(const weft_scope *scope)
-{
-	if (scope == NULL)
-		return fail(EINVAL);
-	return scope->owner == getpid() ? 0 : fail(EPERM);
-}
 
 /* A kept worker's limit was set before its inputs were known, so it cannot leave room for them. */
 static bool
@@ -30,19 +22,21 @@ would_burst_worker(const weft_scope *scope, const weft_spec *spec)
 }
 
 int
-check_late_spec(const weft_scope *scope, const weft_spec *spec)
+admit_late_spec(const weft_scope *scope, const weft_spec *spec, weft_spec *admitted)
 {
-	if (check_handle(scope) == -1)
+	if (handle_check(scope) == -1)
 		return -1;
 	if (spec == NULL || (spec->arg != NULL && spec->arg_size == 0) ||
 	    (spec->worker != NULL && spec->worker->scope != scope))
 		return fail(EINVAL);
 	if (would_burst_worker(scope, spec))
 		return fail(EMSGSIZE);
+	*admitted = *spec;
 	if (spec->fn == NULL)
 		return 0;
-	return code_map_check(scope->spawner != NULL ? &scope->spawner->code : &scope->code,
-	    (any_function *)spec->fn);
+	if ((admitted->fn = spawner_resolve(scope->spawner, spec->fn)) == NULL)
+		return -1;
+	return scope->spawner == NULL ? code_map_check(&scope->code, (any_function *)spec->fn) : 0;
 }
 
 /* All that a call holds, so that an exception or a cancelled thread can give it back. */
@@ -57,19 +51,29 @@ struct call {
 	int result;
 };
 
-/* Only the waits may be cancelled, so that nothing is left half made. */
-static int
+/* Returns the task's index.  Only the waits may be cancelled, so that nothing is left half made. */
+static ssize_t
 send_task(struct call *call)
 {
-	int cancellable, result = -1;
+	ssize_t index = -1;
+	int cancellable;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
 	if ((call->line = line_take(call->lines)) != NULL &&
-	    handle_submit(call->line->handle, call->spec, INPUT_COPIED) != -1) {
+	    (index = handle_submit(call->line->handle, call->spec, INPUT_COPIED)) != -1)
 		handle_flush(call->line->handle);
-		result = 0;
-	}
 	pthread_setcancelstate(cancellable, NULL);
+	return index;
+}
+
+static int
+await_outcome(struct call *call, size_t index)
+{
+	weft_scope *handle = call->line->handle;
+	int result;
+
+	while ((result = handle_await(handle, call->outcome, NEVER)) == -1 && errno == EINTR)
+		handle_abandon(handle, index);
 	return result;
 }
 
@@ -77,14 +81,15 @@ static void
 make_call(void *context)
 {
 	struct call *call = context;
+	ssize_t index;
 
 	if (call->visit == VISIT_KEPT_CALL) {
 		call->result = kept_call(call->spec, call->outcome);
 		return;
 	}
-	turnstile_enter(&call->lines->turnstile);
-	call->has_turn = true;
-	if (send_task(call) == 0 && handle_take(call->line->handle, call->outcome, NEVER) == 1)
+	call->has_turn = turnstile_enter(&call->lines->turnstile, true) == 0;
+	if (call->has_turn && (index = send_task(call)) != -1 &&
+	    await_outcome(call, (size_t)index) == 1)
 		call->result = 0;
 }
 
@@ -112,9 +117,10 @@ end_call(void *context)
 weft_outcome *
 weft_call(weft_scope *scope, const weft_spec *spec)
 {
-	struct call call = { .spec = spec, .result = -1 };
+	weft_spec admitted;
+	struct call call = { .spec = &admitted, .result = -1 };
 
-	if (check_late_spec(scope, spec) == -1)
+	if (admit_late_spec(scope, spec, &admitted) == -1)
 		return NULL;
 	if (spec->worker == NULL && waiting_is_on(scope))
 		return fail_null(EDEADLK);

@@ -1,12 +1,10 @@
-/* weft_call, and the checks that it shares with weft_submit. */
+/* weft_call, and the check that it shares with weft_submit. */
 #ifndef CALLER_CALL_H
 #define CALLER_CALL_H
 
 #include "weft.h"
 
-/* EINVAL for NULL, and EPERM in a forked copy of the caller. */
-int check_handle(const weft_scope *scope);
-/* Whether a scope that is already running can be given this task. */
-int check_late_spec(const weft_scope *scope, const weft_spec *spec);
+/* Checks a spec that comes after the scope's fork, and copies it with fn as the scope has it. */
+int admit_late_spec(const weft_scope *scope, const weft_spec *spec, weft_spec *admitted);
 
 #endif

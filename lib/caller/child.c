@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/holes.h"
+#include "base/hooks.h"
 #include "base/kernel.h"
 #include "base/process.h"
 #include "base/sequence.h"
@@ -58,9 +59,8 @@ child_await_hello(int channel, int nudge, struct passed_fds *hello, size_t count
 	return child_await_message(channel, nudge) == 0 ? hello_receive(channel, hello, count) : -1;
 }
 
-/* None of the host's handlers may run in the child before it has reset them. */
-static pid_t
-fork_with_signals_blocked(void)
+pid_t
+child_fork_blocked(void)
 {
 	sigset_t all, previous;
 	pid_t pid;
@@ -76,20 +76,22 @@ fork_with_signals_blocked(void)
 static pid_t
 fork_and_plug(int channel)
 {
+	const weft_hooks *hooks = hooks_before_fork();
 	struct layout layout;
-	pid_t pid;
+	pid_t pid = -1;
 
-	if (layout_open(&layout) == -1)
-		return -1;
-	if ((pid = fork_with_signals_blocked()) == 0 && layout_plug_holes(&layout) == -1)
-		hello_fail(channel);
-	layout_close(&layout);
+	if (layout_open(&layout) == 0) {
+		if ((pid = child_fork_blocked()) == 0 && layout_plug_holes(&layout) == -1)
+			hello_fail(channel);
+		layout_close(&layout);
+	}
+	hooks_after_fork(hooks, pid == 0);
 	return pid;
 }
 
 /* The host may have reaped it already, so see that the number is still a child's. */
-static void
-discard(pid_t pid)
+void
+child_discard(pid_t pid)
 {
 	siginfo_t info;
 	int error = errno;
@@ -135,7 +137,7 @@ child_fork(int type, child_main *body, const void *context, struct passed_fds *h
 	if (pid != -1 && child_await_hello(ends[0], -1, hello, count) == 0)
 		return ends[0];
 	if (pid != -1)
-		discard(pid);
+		child_discard(pid);
 	fd_close(&ends[0]);
 	return -1;
 }
@@ -146,7 +148,7 @@ child_outwait(int fd, int pidfd)
 	char byte;
 
 	if (await_readable(fd, pidfd, NEVER) == -1)
-		TEMP_FAILURE_RETRY(recv(fd, &byte, 1, 0));
+		TEMP_FAILURE_RETRY(recv(fd, &byte, 1, MSG_PEEK));
 }
 
 void

@@ -18,6 +18,11 @@ int child_fork(
 int child_await_message(int channel, int nudge);
 int child_await_hello(int channel, int nudge, struct passed_fds *hello, size_t count);
 
+/* A fork that leaves every signal blocked in the child, so that no handler of the host's runs. */
+pid_t child_fork_blocked(void);
+/* Kills and reaps it. */
+void child_discard(pid_t pid);
+
 /* Waits until fd is readable, continuing the process behind the pidfd in case it is stopped. */
 void child_outwait(int fd, int pidfd);
 /* Waits until the process is gone, and reaps it unless someone else has. */

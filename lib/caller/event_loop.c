@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/finally.h"
+#include "caller/await.h"
 #include "caller/call.h"
 #include "caller/handle.h"
 #include "caller/kept_call.h"
@@ -124,19 +125,20 @@ weft_close(weft_scope *scope)
 int
 weft_fd(const weft_scope *scope)
 {
-	return check_handle(scope) == -1 ? -1 : scope->epoll;
+	return handle_check(scope) == -1 ? -1 : scope->epoll;
 }
 
 static ssize_t
 submit(weft_scope *scope, const weft_spec *spec, enum input_use use)
 {
+	weft_spec admitted;
 	ssize_t index;
 
-	if (check_late_spec(scope, spec) == -1)
+	if (admit_late_spec(scope, spec, &admitted) == -1)
 		return -1;
 	if (spec->worker == NULL && !lines_have_slot(scope->lines))
 		return fail(EBUSY);
-	index = (spec->worker != NULL ? kept_submit : handle_submit)(scope, spec, use);
+	index = (spec->worker != NULL ? kept_submit : handle_submit)(scope, &admitted, use);
 	settle(scope);
 	return index;
 }
@@ -156,7 +158,7 @@ weft_submit_nocopy(weft_scope *scope, const weft_spec *spec)
 int
 weft_abandon(weft_scope *scope, size_t index)
 {
-	if (check_handle(scope) == -1 || handle_abandon(scope, index) == -1)
+	if (handle_check(scope) == -1 || handle_abandon(scope, index) == -1)
 		return -1;
 	settle(scope);
 	return 0;
@@ -165,7 +167,7 @@ weft_abandon(weft_scope *scope, size_t index)
 int
 weft_hold(weft_scope *scope, size_t index, bool held)
 {
-	if (check_handle(scope) == -1 || handle_hold(scope, index, held) == -1)
+	if (handle_check(scope) == -1 || handle_hold(scope, index, held) == -1)
 		return -1;
 	settle(scope);
 	return 0;
@@ -174,7 +176,7 @@ weft_hold(weft_scope *scope, size_t index, bool held)
 int
 weft_drop_queued(weft_scope *scope)
 {
-	if (check_handle(scope) == -1)
+	if (handle_check(scope) == -1)
 		return -1;
 	handle_drop_queued(scope);
 	settle(scope);
@@ -185,7 +187,7 @@ int
 weft_running(const weft_scope *scope, size_t index, int64_t *started_ns)
 {
 	int64_t started;
-	int result = check_handle(scope) == 0 ? handle_started(scope, index, &started) : -1;
+	int result = handle_check(scope) == 0 ? handle_started(scope, index, &started) : -1;
 
 	if (result == 1 && started_ns != NULL)
 		*started_ns = started;
@@ -194,6 +196,7 @@ weft_running(const weft_scope *scope, size_t index, int64_t *started_ns)
 
 struct taking {
 	weft_scope *scope;
+	bool waits;
 	int64_t until;
 	weft_outcome *outcome;
 	int result;
@@ -206,7 +209,8 @@ take(void *context)
 	struct taking *taking = context;
 
 	waiting_begin(&taking->waiting, taking->scope, true);
-	taking->result = handle_take(taking->scope, taking->outcome, taking->until);
+	taking->result = (taking->waits ? handle_await : handle_take)(
+	    taking->scope, taking->outcome, taking->until);
 }
 
 static void
@@ -225,13 +229,14 @@ weft_next(weft_scope *scope, weft_outcome **outcome, int64_t wait_ms)
 {
 	struct taking taking = {
 		.scope = scope,
+		.waits = wait_ms != 0,
 		.until = wait_ms < 0 ? NEVER : clock_add(clock_now(), clock_span(wait_ms)),
 	};
 
 	if (outcome == NULL)
 		return fail(EINVAL);
 	*outcome = NULL;
-	if (check_handle(scope) == -1)
+	if (handle_check(scope) == -1)
 		return -1;
 	if (scope->is_in_watcher)
 		return fail(EDEADLK);
@@ -248,7 +253,7 @@ weft_set_limit(weft_scope *scope, int max)
 {
 	size_t limit = (size_t)MAX(max, 1);
 
-	if (check_handle(scope) == -1)
+	if (handle_check(scope) == -1)
 		return -1;
 	if (scope->has_buffer && limit > scope->window)
 		return fail(EINVAL);
@@ -265,7 +270,7 @@ weft_set_limit(weft_scope *scope, int max)
 int
 weft_drain(weft_scope *scope)
 {
-	if (check_handle(scope) == -1)
+	if (handle_check(scope) == -1)
 		return -1;
 	scope->is_draining = true;
 	lines_drain(scope->lines);
@@ -279,7 +284,7 @@ weft_read_counters(const weft_scope *scope, weft_counters *counters)
 {
 	size_t left;
 
-	if (check_handle(scope) == -1)
+	if (handle_check(scope) == -1)
 		return -1;
 	if (counters == NULL)
 		return fail(EINVAL);
@@ -298,7 +303,7 @@ weft_read_counters(const weft_scope *scope, weft_counters *counters)
 int
 weft_stop(weft_scope *scope)
 {
-	if (check_handle(scope) == -1)
+	if (handle_check(scope) == -1)
 		return -1;
 	if (atomic_exchange(&scope->link.shared->cancelled, true))
 		atomic_store(&scope->link.shared->hurry, true);
@@ -309,7 +314,7 @@ weft_stop(weft_scope *scope)
 static int
 set_paused(weft_scope *scope, bool paused)
 {
-	if (check_handle(scope) == -1)
+	if (handle_check(scope) == -1)
 		return -1;
 	atomic_store(&scope->link.shared->paused, paused);
 	link_ring(&scope->link);

@@ -1,13 +1,13 @@
 /* Opening and closing a handle.  submit.c and take.c have what happens in between. */
 #include "caller/handle.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "base/cancel.h"
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/sequence.h"
 #include "caller/handle_fields.h"
 #include "caller/spawner.h"
@@ -145,6 +145,14 @@ handle_close(weft_scope *scope)
 	free(scope->abandoned);
 	free(scope);
 	errno = error;
+}
+
+int
+handle_check(const weft_scope *scope)
+{
+	if (scope == NULL)
+		return fail(EINVAL);
+	return scope->owner == getpid() ? 0 : fail(EPERM);
 }
 
 void

@@ -25,6 +25,8 @@ weft_scope *handle_open(const weft_run *run, struct handle_options options);
  */
 weft_scope *handle_open_line(weft_scope *main, uint32_t number);
 void handle_close(weft_scope *scope);
+/* -1 for NULL, and in a forked copy of the caller. */
+int handle_check(const weft_scope *scope);
 
 /*
  * As weft_submit, but it allows an arg unless there is a spawner, and the spec may wait for company

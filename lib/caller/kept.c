@@ -12,6 +12,7 @@
 #include "base/sealed.h"
 #include "caller/handle.h"
 #include "caller/outcome.h"
+#include "caller/spawner.h"
 #include "worker/kept.h"
 
 /* What the worker prints as it dies in a direct call comes under the index of its host. */
@@ -51,7 +52,9 @@ share_page(weft_worker *worker)
 static int
 start_host(weft_worker *worker)
 {
-	const weft_spec spec = { .fn = kept_main, .timeout_ms = INT64_MAX };
+	const struct lineage *lineage = spawner_lineage(worker->scope->spawner);
+	const weft_spec spec = { .fn = lineage != NULL ? lineage->own.kept : kept_main,
+		.timeout_ms = INT64_MAX };
 	struct submission submission = { .is_host = true };
 	weft_scope *handle = worker->line->handle;
 	int result;
@@ -123,11 +126,7 @@ weft_worker_open(weft_scope *scope)
 	weft_worker *worker;
 	int cancellable;
 
-	if (scope == NULL)
-		return fail_null(EINVAL);
-	if (scope->owner != getpid())
-		return fail_null(EPERM);
-	if (lines_enter(scope->lines, VISIT_OPEN_WORKER) == -1)
+	if (handle_check(scope) == -1 || lines_enter(scope->lines, VISIT_OPEN_WORKER) == -1)
 		return NULL;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
 	if ((worker = open_worker(scope)) != NULL) {
@@ -205,7 +204,7 @@ close_open_worker(weft_worker *worker)
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &closing.cancellable);
 	lines_enter(worker->scope->lines, VISIT_CLOSE_WORKER);
 	begin_closing(worker);
-	turnstile_enter(&worker->turnstile);
+	turnstile_enter(&worker->turnstile, false);
 	try_finally(hear_out, finish_closing, &closing);
 }
 

@@ -11,6 +11,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/finally.h"
+#include "base/hooks.h"
+#include "caller/await.h"
 #include "caller/handle.h"
 #include "caller/outcome.h"
 #include "caller/waiting.h"
@@ -80,7 +82,7 @@ struct call {
 	weft_question *question; /* that is to be answered once the call has been handed over */
 	weft_outcome *outcome;
 	weft_outcome death; /* the host's, if that has come */
-	bool has_ended, has_returned;
+	bool has_ended, has_returned, is_interrupted;
 	int result;
 };
 
@@ -91,14 +93,23 @@ end_locally(struct call *call, struct verdict verdict)
 	call->outcome->tag = call->spec->tag;
 }
 
+static int
+take(struct call *call, weft_outcome *outcome)
+{
+	int result;
+
+	while ((result = handle_await(call->handle, outcome, NEVER)) == -1 && errno == EINTR)
+		handle_abandon(call->handle, call->index);
+	return result;
+}
+
 /* Takes outcomes from the line until the one for this index. */
 static void
 await_outcome(struct call *call, size_t index)
 {
 	weft_outcome taken;
 
-	while (!(index == call->worker->host && call->has_ended) &&
-	    handle_take(call->handle, &taken, NEVER) == 1) {
+	while (!(index == call->worker->host && call->has_ended) && take(call, &taken) == 1) {
 		call->has_ended |= taken.index == call->worker->host;
 		*(taken.index == call->worker->host ? &call->death : call->outcome) = taken;
 		if (taken.index == index)
@@ -197,7 +208,7 @@ answer_question(struct call *call)
 		weft_decline(question, ENOTSUP);
 }
 
-/* Returns false when the call has to go to the scope: it has news, or the time is up. */
+/* Returns false when the call has to go to the scope: it has news, or the wait is to end. */
 static bool
 sleep_once(struct call *call, int64_t until)
 {
@@ -206,9 +217,10 @@ sleep_once(struct call *call, int64_t until)
 		{ .fd = asker->channel, .events = POLLIN },
 		{ .fd = call->handle->link.outbox.requests.first, .events = POLLIN },
 	};
-	int ready = poll(events, 2, clock_timeout(until));
 
-	if (ready == -1)
+	if ((call->is_interrupted = hooks_want_interruption()))
+		return false;
+	if (poll(events, 2, clock_timeout(hooks_wake_time(until))) == -1)
 		return errno == EINTR;
 	atomic_fetch_and(&call->worker->page->state, ~(unsigned)(CALL_CALLER_SLEEPS | CALL_ASKING));
 	if (events[0].revents != 0)
@@ -320,6 +332,8 @@ hand_over(struct call *call)
 	submission.turn.begun_at = call->begun_at;
 	end_locally(call, (struct verdict){ WEFT_NEVER_STARTED, WEFT_CAUSE_STATE_LOST, 0 });
 	if (handle_submit_as(call->handle, &bare, &submission) == 0) {
+		if (call->is_interrupted)
+			handle_abandon(call->handle, call->index);
 		handle_flush(call->handle);
 		answer_question(call);
 		await_outcome(call, call->index);
@@ -387,7 +401,8 @@ kept_call(const weft_spec *spec, weft_outcome *outcome)
 	        (pthread_equal(atomic_load(&worker->scope->lender), pthread_self()) ||
 	            waiting_is_in_next(worker->scope))))
 		return fail(EDEADLK);
-	turnstile_enter(&worker->turnstile);
+	if (turnstile_enter(&worker->turnstile, true) == -1)
+		return -1;
 	atomic_store(&worker->caller, pthread_self());
 	call.index = handle_new_index(worker->scope);
 	outcome_init(&call.death, 0, (struct verdict){ 0 });

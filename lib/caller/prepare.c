@@ -4,82 +4,46 @@
  * spawner, and that the keeper and the scope alone of all processes let live.  Like any spawner it
  * ends with the caller, or when its socket is closed, which covers every way that this can fail.
  */
-#include <poll.h>
-#include <signal.h>
-#include <sys/mman.h>
+#include "caller/prepare.h"
+
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/process.h"
-#include "base/procfs.h"
-#include "base/sequence.h"
-#include "caller/child.h"
 #include "caller/handle_fields.h"
 #include "caller/spawner.h"
-#include "proto/hello.h"
+#include "caller/successor.h"
 #include "scope/spawner.h"
-#include "worker/stdio.h"
-#include "worker/task.h"
+#include "worker/function.h"
 
 /* These come after the spec's own descriptors. */
 enum { OWN_REQUESTS, OWN_CALLER, OWN_COUNT };
-enum { THREAD_PATIENCE_MS = 200 };
 
 /* ---- In the worker ---- */
 
-typedef void spawner_entry(struct spawner_fds fds);
+typedef void spawner_entry(struct spawner_start start);
 
-/* A thread that has been joined takes a moment more to go. */
-static void
-require_one_thread(weft_task *task)
-{
-	uint64_t threads;
-
-	for (int waited = 0; procfs_number("/proc/self/stat", STAT_THREADS, &threads) == 0;
-	     waited++) {
-		if (threads == 1)
-			return;
-		if (waited == THREAD_PATIENCE_MS) {
-			task->parent->mailbox->left_threads = true;
-			task_give_up(task, 0);
-		}
-		poll(NULL, 0, 1);
-	}
-	task_give_up(task, errno);
-}
-
-/*
- * The worker must not end while the spawner is tied to it.  The spawner closes ready after that.
- * Any of the library's descriptors that it kept would stay taken in all later generations.
- */
+/* Any of the library's descriptors that it kept would stay taken in all later generations. */
 static void
 leave_spawner(weft_task *task, const weft_descriptor *own, spawner_entry *become_spawner)
 {
 	struct mailbox *mailbox = task->parent->mailbox;
-	struct random_table random_table = sequence_locate();
-	int ready[2];
-	sigset_t all;
-	pid_t spawner;
+	struct spawner_start start = { own[OWN_REQUESTS].as, own[OWN_CALLER].as, -1, mailbox };
+	pid_t spawner = successor_fork(&start.parent);
 
-	sigfillset(&all);
-	sigprocmask(SIG_SETMASK, &all, NULL);
-	if (fd_socket_pair(SOCK_STREAM, ready) == -1 || (spawner = fork()) == -1)
+	if (spawner == -1) {
+		mailbox->left_threads = errno == EBUSY;
 		task_give_up(task, errno);
+	}
 	if (spawner == 0) {
-		munmap(mailbox, sizeof(*mailbox));
 		close(task->records);
 		fd_close(&task->value_file);
-		close(ready[0]);
-		sequence_inherit(random_table);
-		become_spawner(
-		    (struct spawner_fds){ own[OWN_REQUESTS].as, own[OWN_CALLER].as, ready[1] });
+		become_spawner(start);
 	}
-	close(ready[1]);
-	if (TEMP_FAILURE_RETRY(read(ready[0], ready, 1)) == -1)
-		task_give_up(task, errno);
 	mailbox->spawner = spawner;
+	mailbox->is_spawner_busy = true;
 }
 
 static int
@@ -90,8 +54,7 @@ prepare(weft_task *task, void *arg, spawner_entry *become_spawner)
 
 	if (result != 0 || getpid() != task->worker)
 		return result;
-	require_one_thread(task);
-	if ((result = stdio_flush()) != 0)
+	if ((result = function_flush()) != 0)
 		task_give_up(task, result);
 	leave_spawner(task, packed_descriptors(packed) + packed->descriptor_count - OWN_COUNT,
 	    become_spawner);
@@ -104,7 +67,7 @@ prepare_from_caller(weft_task *task, void *arg)
 	return prepare(task, arg, spawner_main);
 }
 
-static int
+int
 prepare_from_spawner(weft_task *task, void *arg)
 {
 	return prepare(task, arg, spawner_take_over);
@@ -136,7 +99,11 @@ open_scope(weft_spawner *from, const weft_spec *spec, const int *own)
 
 	if (run == NULL)
 		return NULL;
-	run->settings.prepare = from != NULL ? prepare_from_spawner : prepare_from_caller;
+	if (from == NULL)
+		run->settings.prepare = prepare_from_caller;
+	else
+		run->settings.prepare =
+		    from->lineage != NULL ? from->lineage->own.prepare : prepare_from_spawner;
 	weft_limit(run, 1);
 	if ((from == NULL || weft_spawn_from(run, from) == 0) && add_task(run, *spec, own) == 0)
 		scope = weft_open(run);
@@ -158,8 +125,7 @@ weft_prepare_open(weft_spawner *from, const weft_spec *spec)
 	    spec->descriptor_count > WEFT_MAX_DESCRIPTORS - OWN_COUNT ||
 	    (spec->descriptor_count > 0 && spec->descriptors == NULL))
 		return fail_null(EINVAL);
-	if ((from != NULL && code_map_check(&from->code, (any_function *)spec->fn) == -1) ||
-	    fd_socket_pair(SOCK_SEQPACKET, ends) == -1)
+	if (fd_socket_pair(SOCK_SEQPACKET, ends) == -1)
 		return NULL;
 	if ((caller = process_own_pidfd()) != -1)
 		scope = open_scope(
@@ -178,16 +144,17 @@ weft_prepare_open(weft_spawner *from, const weft_spec *spec)
 weft_spawner *
 weft_prepared(weft_scope *scope)
 {
-	struct passed_fds hello;
+	struct lineage *lineage;
 	weft_spawner *spawner;
 
 	if (scope == NULL || scope->prepared == -1 || scope->owner != getpid())
 		return fail_null(EINVAL);
 	if (scope->counters.ended[WEFT_COMPLETED] == 0)
 		return fail_null(scope->consumed == 0 ? EAGAIN : ECANCELED);
-	if (child_await_hello(scope->prepared, -1, &hello, 1) == -1)
+	lineage = spawner_lineage(scope->spawner);
+	if (lineage != NULL && (lineage = lineage_new(lineage, &lineage->own)) == NULL)
 		return NULL;
-	spawner = spawner_adopt(scope->prepared, hello.fds[HELLO_PIDFD]);
+	spawner = spawner_adopt_successor(scope->prepared, lineage);
 	scope->prepared = -1;
 	return spawner;
 }

@@ -116,11 +116,15 @@ check_sandbox(const weft_run *run)
 }
 
 static int
-check_for_spawner(const weft_run *run)
+check_tasks(const struct task_list *list, const weft_spawner *spawner)
 {
-	if (run->list->has_args)
+	if (spawner != NULL && list->has_args)
 		return fail(EINVAL);
-	return task_list_check_code(run->list, &run->spawner->code);
+	if (list->has_functions && !lineage_includes(spawner_lineage(spawner), list->lineage))
+		return fail(ELIBACC);
+	return spawner != NULL && list->lineage == NULL ?
+	    task_list_check_code(list, &spawner->code) :
+	    0;
 }
 
 int
@@ -138,7 +142,7 @@ run_check(const weft_run *run)
 	    (run->settings.routes[0] == WEFT_ROUTE_LIVE ||
 	        run->settings.routes[1] == WEFT_ROUTE_LIVE))
 		return fail(EINVAL);
-	if (run->spawner != NULL && run->list != NULL && check_for_spawner(run) == -1)
+	if (run->list != NULL && check_tasks(run->list, run->spawner) == -1)
 		return -1;
 	/* Otherwise one of the library's own could take the number, and be handed to the tasks. */
 	for (size_t i = 0; i < run->kept.count; i++)

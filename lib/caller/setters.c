@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/cancel.h"
@@ -266,5 +267,18 @@ weft_contain(weft_run *run)
 	if (run == NULL)
 		return fail(EINVAL);
 	run->settings.is_contained = true;
+	return 0;
+}
+
+/* sigaddset refuses the numbers that are out of range, and those that glibc keeps for itself. */
+int
+weft_ignore_signal(weft_run *run, int signal)
+{
+	if (run == NULL || signal == SIGKILL || signal == SIGSTOP ||
+	    sigaddset(&(sigset_t){ 0 }, signal) == -1)
+		return run_fail(run, EINVAL);
+	run->settings.ignored_signals[signal / CHAR_BIT] |=
+	    (unsigned char)(1U << signal % CHAR_BIT);
+	run->settings.ignores_signals = true;
 	return 0;
 }

@@ -20,7 +20,7 @@ static void
 become_spawner(int requests, int caller, const void *unused)
 {
 	(void)unused;
-	spawner_main((struct spawner_fds){ requests, caller, -1 });
+	spawner_main((struct spawner_start){ requests, caller, -1, NULL });
 }
 
 static void
@@ -36,6 +36,7 @@ release(weft_spawner *spawner)
 	fd_close(&spawner->requests);
 	fd_close(&spawner->pidfd);
 	code_map_free(&spawner->code);
+	lineage_release(spawner->lineage);
 	errno = error;
 }
 
@@ -50,8 +51,8 @@ receive_code(weft_spawner *spawner)
 	return result;
 }
 
-weft_spawner *
-spawner_adopt(int requests, int pidfd)
+static weft_spawner *
+adopt(int requests, int pidfd)
 {
 	weft_spawner *spawner;
 	weft_spawner adopted = {
@@ -75,7 +76,41 @@ weft_spawner_new(void)
 	struct passed_fds hello;
 	int requests = child_fork(SOCK_SEQPACKET, become_spawner, NULL, &hello, 1);
 
-	return requests != -1 ? spawner_adopt(requests, hello.fds[HELLO_PIDFD]) : NULL;
+	return requests != -1 ? adopt(requests, hello.fds[HELLO_PIDFD]) : NULL;
+}
+
+/* There is no bound on the wait, since its time grows with the spawner's memory. */
+weft_spawner *
+spawner_adopt_successor(int requests, struct lineage *lineage)
+{
+	weft_spawner *spawner = NULL;
+	struct passed_fds hello;
+
+	child_outwait(requests, -1);
+	if (hello_receive(requests, &hello, 1) == 0)
+		spawner = adopt(requests, hello.fds[HELLO_PIDFD]);
+	else
+		fd_close(&requests);
+	if (spawner != NULL)
+		spawner->lineage = lineage;
+	else
+		lineage_release(lineage);
+	return spawner;
+}
+
+weft_fn *
+spawner_resolve(const weft_spawner *spawner, weft_fn *function)
+{
+	struct lineage *lineage;
+
+	if ((function = lineage_locate(function, &lineage)) == NULL)
+		return NULL;
+	if (!lineage_includes(spawner_lineage(spawner), lineage))
+		errno = ELIBACC;
+	else if (spawner == NULL || lineage != NULL ||
+	    code_map_check(&spawner->code, (any_function *)function) == 0)
+		return function;
+	return NULL;
 }
 
 weft_spawner *

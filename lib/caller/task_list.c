@@ -18,6 +18,7 @@ task_list_release(struct task_list *list)
 	if (list == NULL || atomic_fetch_sub(&list->references, 1) > 1)
 		return;
 	buffer_free(&list->specs);
+	lineage_release(list->lineage);
 	free(list);
 }
 
@@ -51,22 +52,45 @@ make_private(struct task_list **place)
 		list->count = shared->count;
 		list->has_args = shared->has_args;
 		list->has_functions = shared->has_functions;
+		list->lineage = lineage_hold(shared->lineage);
 		task_list_release(shared);
 	}
 	*place = list;
 	return 0;
 }
 
-int
-task_list_add(struct task_list **list, const weft_spec *spec)
+/* A run has one spawner, so the functions of two separate lineages cannot both be in it. */
+static int
+take_function(struct task_list *list, weft_fn **function)
 {
-	if (spec == NULL || spec->worker != NULL)
+	struct lineage *lineage;
+
+	if ((*function = lineage_locate(*function, &lineage)) == NULL)
+		return -1;
+	if (list->has_functions && lineage_includes(list->lineage, lineage))
+		return 0;
+	if (list->has_functions && !lineage_includes(lineage, list->lineage))
+		return fail(ELIBACC);
+	lineage_hold(lineage);
+	lineage_release(list->lineage);
+	list->lineage = lineage;
+	list->has_functions = true;
+	return 0;
+}
+
+int
+task_list_add(struct task_list **list, const weft_spec *given)
+{
+	weft_spec spec;
+
+	if (given == NULL || given->worker != NULL)
 		return fail(EINVAL);
-	if (make_private(list) == -1 || spec_pack(&(*list)->specs, spec, (*list)->count) == NULL)
+	spec = *given;
+	if (make_private(list) == -1 || (spec.fn != NULL && take_function(*list, &spec.fn) == -1) ||
+	    spec_pack(&(*list)->specs, &spec, (*list)->count) == NULL)
 		return -1;
 	(*list)->count++;
-	(*list)->has_args |= spec->arg != NULL && spec->arg_size == 0;
-	(*list)->has_functions |= spec->fn != NULL;
+	(*list)->has_args |= spec.arg != NULL && spec.arg_size == 0;
 	return 0;
 }
 

@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 
+#include "caller/lineage.h"
 #include "proto/code_map.h"
 #include "proto/packed.h"
 
@@ -15,11 +16,12 @@ struct task_list {
 	struct buffer specs;
 	size_t count;
 	bool has_args, has_functions;
+	struct lineage *lineage; /* the eldest that has all their functions */
 	bool withheld; /* this process is one of these tasks, and is not shown the others */
 };
 
 /* Makes *list, or a private copy of it, if need be. */
-int task_list_add(struct task_list **list, const weft_spec *spec);
+int task_list_add(struct task_list **list, const weft_spec *given);
 
 int task_list_check_code(const struct task_list *list, const struct code_map *code);
 

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/finally.h"
 #include "caller/account.h"
+#include "caller/await.h"
 #include "caller/handle.h"
 #include "caller/outcome.h"
 
@@ -37,6 +38,17 @@ keep(struct verb *verb, weft_outcome *place)
 	outcome_init(&verb->outcome, 0, (struct verdict){ 0 });
 }
 
+/* An interruption cancels the run, whose every task is then still accounted for. */
+static int
+take(struct verb *verb)
+{
+	int result;
+
+	while ((result = handle_await(verb->scope, &verb->outcome, NEVER)) == -1 && errno == EINTR)
+		handle_stop(verb->scope, WEFT_CAUSE_CANCELLED);
+	return result;
+}
+
 static void
 consume_all(void *context)
 {
@@ -48,8 +60,7 @@ consume_all(void *context)
 	verb->options.has_only_commands = left > 0 && !verb->run->list->has_functions;
 	if (left > 0 && (verb->scope = handle_open(verb->run, verb->options)) == NULL)
 		return;
-	while (left-- > 0 && step != WEFT_HALT &&
-	    handle_take(verb->scope, &verb->outcome, NEVER) == 1) {
+	while (left-- > 0 && step != WEFT_HALT && take(verb) == 1) {
 		step = verb->consume(verb);
 		outcome_clear(&verb->outcome);
 	}

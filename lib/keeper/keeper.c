@@ -222,7 +222,7 @@ serve(struct keeper *keeper)
 	keeper->procs.tree = fds[KEEPER_TREE];
 	keeper->procs.signals = fds[KEEPER_SIGNALS];
 	if (keeper->parent.image->settings.prepare != NULL && keeper->error == 0)
-		keeper->procs.spawner = &keeper->parent.mailbox->spawner;
+		keeper->procs.mailbox = keeper->parent.mailbox;
 	keeper->procs.has_grace = keeper->parent.image->settings.grace > 0;
 	for (;;)
 		serve_once(keeper, events);

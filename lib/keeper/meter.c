@@ -228,7 +228,8 @@ meter_watch(struct meter *meter, const struct parent *parent, struct task_procs 
 
 	if (meter->due_at == NEVER || clock_now() < meter->due_at)
 		return;
-	if (procs->is_being_killed) {
+	/* What a new spawner does is not the doing of the task that prepared it. */
+	if (procs->is_being_killed || (procs->reaped && procs->mailbox != NULL)) {
 		meter->due_at = NEVER;
 		return;
 	}

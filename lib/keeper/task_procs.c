@@ -29,7 +29,7 @@ task_procs_begin(struct task_procs *procs, pid_t worker, bool is_command)
 	*procs = (struct task_procs){
 		.tree = procs->tree,
 		.signals = procs->signals,
-		.spawner = procs->spawner,
+		.mailbox = procs->mailbox,
 		.has_grace = procs->has_grace,
 		.worker = worker,
 		.is_command = is_command,
@@ -170,7 +170,7 @@ is_new_spawner(pid_t pid, void *context)
 {
 	struct task_procs *procs = context;
 
-	if (procs->spawner != NULL && pid == *procs->spawner && procs->reaped &&
+	if (procs->mailbox != NULL && pid == procs->mailbox->spawner && procs->reaped &&
 	    !procs->report.killed)
 		procs->report.spawner = pid;
 	return pid == procs->report.spawner;
@@ -229,12 +229,27 @@ stop_daemons(struct task_procs *procs)
 	return must_report ? &procs->report : NULL;
 }
 
+/* The caller would otherwise have to wait for it, and may be an event loop. */
+static bool
+is_spawner_busy(const struct task_procs *procs)
+{
+	siginfo_t info;
+
+	return procs->mailbox != NULL && procs->reaped && !procs->is_being_killed &&
+	    procs->mailbox->is_spawner_busy &&
+	    waitid(P_PID, (id_t)procs->mailbox->spawner, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
 const struct report *
 task_procs_tend(struct task_procs *procs)
 {
 	if (reap(procs)) {
 		if (!procs->reaped && !procs->is_being_killed)
 			return NULL;
+		if (is_spawner_busy(procs)) {
+			procs->poll_ms = 1;
+			return NULL;
+		}
 		if (should_linger(procs))
 			return linger(procs);
 		if (procs->is_command && procs->has_grace && !procs->is_being_killed)

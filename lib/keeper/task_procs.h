@@ -6,8 +6,8 @@
 
 struct task_procs {
 	int tree, signals;
-	const pid_t *spawner; /* where the task names the spawner that may outlive it, or NULL */
-	pid_t worker;         /* 0 between tasks */
+	const struct mailbox *mailbox; /* names the spawner that may outlive the task; or NULL */
+	pid_t worker;                  /* 0 between tasks */
 	bool has_grace, is_command;
 	bool reaped; /* the worker has been reaped */
 	bool had_sigterm, daemons_had_sigterm, is_being_killed;

@@ -99,10 +99,11 @@ enum inquiry { INQUIRY_NONE, INQUIRY_ASKED, INQUIRY_ANSWERED };
 struct mailbox {
 	int send_error;
 	pid_t spawner;
-	int left_threads;      /* no bool, since a worker could store any bits in it */
-	uint64_t value_size;   /* if the value ends in the value file; otherwise 0 */
-	uint64_t value_start;  /* the offset from which it is in that file */
-	uint64_t value_mapped; /* how much of that file weft_reserve has mapped */
+	atomic_int is_spawner_busy; /* with its memory, which the outcome is to wait for */
+	int left_threads;           /* no bool, since a worker could store any bits in it */
+	uint64_t value_size;        /* if the value ends in the value file; otherwise 0 */
+	uint64_t value_start;       /* the offset from which it is in that file */
+	uint64_t value_mapped;      /* how much of that file weft_reserve has mapped */
 	/*
 	 * A cgroup charges pages to whoever touches them first, so the keeper does that on
 	 * request.

@@ -2,6 +2,9 @@
 #ifndef PROTO_SETTINGS_H
 #define PROTO_SETTINGS_H
 
+#include <limits.h>
+#include <signal.h>
+
 #include "weft.h"
 
 enum { RESOURCE_COUNT = WEFT_PIDS + 1, TERMINAL_NAME_SIZE = 32 };
@@ -35,6 +38,8 @@ struct settings {
 	 * caller/prepare.c.
 	 */
 	weft_fn *prepare;
+	unsigned char ignored_signals[NSIG / CHAR_BIT + 1]; /* a bit for each */
+	bool ignores_signals;
 	int limit;
 	pid_t caller;
 	weft_policy policy;

@@ -6,8 +6,11 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/huge.h"
 #include "base/process.h"
 #include "proto/code_map.h"
 #include "proto/hello.h"
@@ -15,7 +18,7 @@
 #include "scope/loop.h"
 
 /* Static, so that they outlast the jump in spawner_take_over. */
-static struct spawner_fds own_fds;
+static struct spawner_start self;
 static jmp_buf beginning;
 
 /* The request is read here, after the fork, so that the spawner never holds any of it. */
@@ -63,7 +66,7 @@ static int
 set_up(struct image *image, struct pollfd *events, struct passed_fds *hello)
 {
 	const struct sigaction no_zombies = { .sa_handler = SIG_IGN };
-	const int own[] = { own_fds.requests, own_fds.caller, own_fds.ready };
+	const int own[] = { self.requests, self.caller, self.parent };
 
 	if (detach_process(image, "weft-spawner") == -1 ||
 	    detach_descriptors(image, own, 3) == -1 || chdir("/") == -1 ||
@@ -72,9 +75,23 @@ set_up(struct image *image, struct pollfd *events, struct passed_fds *hello)
 	    process_signal_on_io(own[0], SIGCONT) == -1 ||
 	    (events[EVENT_SIGNALS].fd = process_signal_fd()) == -1)
 		return -1;
-	fd_close(&own_fds.ready);
 	hello->count = 1;
 	return (hello->fds[HELLO_PIDFD] = process_own_pidfd()) == -1 ? -1 : 0;
+}
+
+/* The parent may exit now that this process no longer dies with it.  Then no page is shared. */
+static void
+outlive_parent(void)
+{
+	shutdown(self.parent, SHUT_WR);
+	while (read(self.parent, &(char){ 0 }, 1) == -1 && errno == EINTR)
+		continue;
+	fd_close(&self.parent);
+	huge_collapse();
+	if (self.mailbox == NULL)
+		return;
+	self.mailbox->is_spawner_busy = false;
+	munmap(self.mailbox, sizeof(*self.mailbox));
 }
 
 static void
@@ -83,9 +100,9 @@ introduce(struct passed_fds *hello)
 	struct code_map code = { 0 };
 
 	if (code_map_read(&code) == -1)
-		hello_fail(own_fds.requests);
-	hello_send(own_fds.requests, hello);
-	if (code_map_send(own_fds.requests, &code) == -1)
+		hello_fail(self.requests);
+	hello_send(self.requests, hello);
+	if (code_map_send(self.requests, &code) == -1)
 		_exit(EXIT_FAILURE);
 	code_map_free(&code);
 }
@@ -98,14 +115,16 @@ serve_all(void)
 		.signal_fd = -1,
 	};
 	struct pollfd events[EVENT_COUNT] = {
-		[EVENT_REQUESTS] = { .fd = own_fds.requests, .events = POLLIN },
-		[EVENT_CALLER] = { .fd = own_fds.caller, .events = POLLIN },
+		[EVENT_REQUESTS] = { .fd = self.requests, .events = POLLIN },
+		[EVENT_CALLER] = { .fd = self.caller, .events = POLLIN },
 		[EVENT_SIGNALS] = { .events = POLLIN },
 	};
 	struct passed_fds hello;
 
 	if (set_up(&image, events, &hello) == -1)
-		hello_fail(own_fds.requests);
+		hello_fail(self.requests);
+	if (self.parent != -1)
+		outlive_parent();
 	introduce(&hello);
 	while (TEMP_FAILURE_RETRY(poll(events, EVENT_COUNT, -1)) != -1 &&
 	    events[EVENT_CALLER].revents == 0 && !process_told_to_end(events[EVENT_SIGNALS].fd))
@@ -115,16 +134,16 @@ serve_all(void)
 }
 
 void
-spawner_main(struct spawner_fds fds)
+spawner_main(struct spawner_start start)
 {
-	own_fds = fds;
+	self = start;
 	(void)setjmp(beginning);
 	serve_all();
 }
 
 void
-spawner_take_over(struct spawner_fds fds)
+spawner_take_over(struct spawner_start start)
 {
-	own_fds = fds;
+	self = start;
 	longjmp(beginning, 1);
 }

@@ -292,8 +292,7 @@ configure(struct map *map, const weft_run *settings)
 	if (map->fn == NULL || map->window < map->workers ||
 	    (map->arg != NULL && run->spawner != NULL))
 		return fail(EINVAL);
-	if (run->spawner != NULL &&
-	    code_map_check(&run->spawner->code, (any_function *)map->fn) == -1)
+	if ((map->fn = spawner_resolve(run->spawner, map->fn)) == NULL)
 		return -1;
 	/* Order is what needs a buffer, unless one was asked for to feed reused workers ahead. */
 	if (!map->is_ordered && (run->settings.reuse == 1 || run->buffer == 0))

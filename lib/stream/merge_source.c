@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/message.h"
 #include "caller/frames.h"
+#include "caller/spawner.h"
 
 static struct marshal
 marshal_for(const weft_run *run, enum marshal_pass pass)
@@ -22,6 +23,9 @@ merge_source_check(weft_stream *source, const weft_run *run)
 {
 	struct marshal marshal = marshal_for(run, MARSHAL_CHECK);
 
+	/* A stream is full of the caller's addresses. */
+	if (spawner_lineage(run->spawner) != NULL)
+		return fail(ELIBACC);
 	marshal_stream(&marshal, source);
 	return marshal.error != 0 ? fail(marshal.error) : 0;
 }

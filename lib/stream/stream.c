@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/finally.h"
+#include "base/hooks.h"
 
 void *
 stream_new(const struct stream_type *type)
@@ -157,7 +158,7 @@ stream_wait(weft_stream *stream)
 		return;
 	}
 	wait->count = 0;
-	wait->until = NEVER;
+	wait->until = hooks_wake_time(NEVER);
 	stream->type->watch(stream, wait);
 	if (poll(wait->events, wait->count, clock_timeout(wait->until)) == -1 && errno != EINTR)
 		stream_halt(stream, errno);
@@ -166,11 +167,14 @@ stream_wait(weft_stream *stream)
 int
 stream_next(weft_stream *stream, struct element *element)
 {
-	enum step step;
+	while (!hooks_want_interruption()) {
+		enum step step = stream_pull(stream, element);
 
-	while ((step = stream_pull(stream, element)) == STEP_WAIT)
+		if (step != STEP_WAIT)
+			return step;
 		stream_wait(stream);
-	return step;
+	}
+	return fail(EINTR);
 }
 
 struct pulling {

@@ -67,7 +67,7 @@ enum step stream_pull(weft_stream *stream, struct element *element);
 void stream_halt(weft_stream *stream, int error);
 /* After STEP_WAIT, sleeps until another pull is worth trying.  Trouble halts the stream. */
 void stream_wait(weft_stream *stream);
-/* Pulls and waits: 1, 0 at the end, or -1. */
+/* Pulls and waits: 1, 0 at the end, or -1.  After an interruption, EINTR, it can go on. */
 int stream_next(weft_stream *stream, struct element *element);
 
 static inline void

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/hooks.h"
 #include "base/sequence.h"
 #include "worker/spec_reader.h"
 #include "worker/stdio.h"
@@ -39,6 +40,15 @@ enter(struct worker *worker, const struct packed *packed)
 	worker->packed_size = packed->size;
 	worker_enter(worker, &strings);
 	close(worker->fds[KEEPER_CONTROL]);
+	hooks_begin_worker();
+}
+
+int
+function_flush(void)
+{
+	int runtime_error = hooks_end_task(), error = stdio_flush();
+
+	return runtime_error != 0 ? runtime_error : error;
 }
 
 /* A copy that the task has forked may return here too.  Only the original goes on. */
@@ -50,7 +60,7 @@ function_call(weft_task *task, const struct packed *packed, weft_bytes input)
 
 	task_begin(task, packed, input);
 	result = (prepare != NULL ? prepare : packed->fn)(task, packed_arg(packed));
-	task->output_error = stdio_flush();
+	task->output_error = function_flush();
 	if (getpid() != task->worker)
 		_exit(result == 0 && task->output_error != 0 ? EXIT_FAILURE : result);
 	if (result == 0 && task->output_error != 0)

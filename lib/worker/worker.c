@@ -15,6 +15,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -154,6 +155,14 @@ take_grants(const struct worker *worker, const char *grants)
 		worker_explain(worker, errno, why);
 }
 
+static void
+ignore_signals(const struct settings *settings)
+{
+	for (int number = 1; number < NSIG; number++)
+		if (isset(settings->ignored_signals, number))
+			sigaction(number, &(struct sigaction){ .sa_handler = SIG_IGN }, NULL);
+}
+
 void
 worker_enter(struct worker *worker, const struct packed_strings *strings)
 {
@@ -165,6 +174,8 @@ worker_enter(struct worker *worker, const struct packed_strings *strings)
 		close(worker->fds[KEEPER_BROKER]);
 	if (strings->directory != NULL || worker_adds_variables(worker->parent))
 		enter_directories(worker, strings->directory);
+	if (image->settings.ignores_signals)
+		ignore_signals(&image->settings);
 	if (terminal_take_foreground(&image->settings) == -1 || restore_open_files(image) == -1 ||
 	    rlimits_impose(worker) == -1 ||
 	    (image->settings.sandbox.is_on &&

@@ -142,6 +142,58 @@ START_TEST(threads_that_were_joined_are_no_hindrance_and_processes_are_swept)
 }
 END_TEST
 
+static pthread_t helper;
+static int helpers_pipe[2];
+
+static void *
+await_end(void *unused)
+{
+	read(helpers_pipe[0], &(char){ 0 }, 1);
+	return NULL;
+}
+
+static void
+start_helper(void)
+{
+	pipe(helpers_pipe);
+	pthread_create(&helper, NULL, await_end, NULL);
+}
+
+static void
+stop_helper(void)
+{
+	if (helper == 0)
+		return;
+	close(helpers_pipe[1]);
+	pthread_join(helper, NULL);
+	close(helpers_pipe[0]);
+	helper = 0;
+}
+
+/* With an input, it also has the thread started again in each child. */
+static int
+start_pool(weft_task *task, void *arg)
+{
+	start_helper();
+	return pthread_atfork(stop_helper, NULL, weft_input(task).size > 0 ? start_helper : NULL);
+}
+
+START_TEST(a_library_may_stop_its_threads_at_the_fork)
+{
+	weft_spawner *spawner = weft_spawner_prepare(NULL, SPEC(.fn = start_pool), NULL);
+	weft_outcome *outcome;
+
+	ck_assert_ptr_nonnull(spawner);
+	ASSERT_ONE(run_from(spawner), SPEC(.fn = print_model), COMPLETED, "none");
+	weft_spawner_free(spawner);
+	ASSERT_NULL_ERRNO(
+	    weft_spawner_prepare(NULL, SPEC(.fn = start_pool, .input = TEXT("x")), &outcome),
+	    ECANCELED);
+	ASSERT_ENDING(outcome, CRASHED(THREADS, 0));
+	weft_outcome_free(outcome);
+}
+END_TEST
+
 struct footprint {
 	long descriptors, kib;
 	uintptr_t stack;
@@ -294,7 +346,8 @@ START_TEST(an_event_loop_reloads_without_waiting_or_losing_a_task)
 }
 END_TEST
 
-SUITE(LOOP(tasks_see_what_the_function_left_and_the_caller_does_not, 2),
+SUITE(ONCE(a_library_may_stop_its_threads_at_the_fork),
+    LOOP(tasks_see_what_the_function_left_and_the_caller_does_not, 2),
     ONCE(confined_tasks_see_it_too),
     LOOP(a_function_that_does_not_complete_gives_only_its_outcome, 6),
     ONCE(threads_that_were_joined_are_no_hindrance_and_processes_are_swept),

@@ -1,4 +1,6 @@
+#include <limits.h>
 #include <poll.h>
+#include <stdio.h>
 
 #include "fault/inject.h"
 #include "fault/sweep.h"
@@ -585,10 +587,57 @@ START_TEST(prepared)
 }
 END_TEST
 
+/* Only the caller's side can be made to fail.  The other is a program of its own. */
+static weft_spawner *
+load_module(void)
+{
+	char loader[PATH_MAX];
+	weft_outcome *outcome;
+	weft_spawner *spawner;
+
+	snprintf(loader, sizeof(loader), "%s", beside_self("../../libweft0/weft-loader"));
+	spawner = weft_spawner_exec(
+	    SPEC(.argv = STRINGS(loader, beside_self("../host/module_1.so")), .directory = "."),
+	    &outcome);
+	if (spawner == NULL && errno == ECANCELED)
+		judge_mishap(outcome);
+	else if (spawner == NULL)
+		judge_refusal("weft_spawner_exec");
+	weft_outcome_free(outcome);
+	return spawner;
+}
+
+static void
+play_loaded(void)
+{
+	weft_spawner *spawner = load_module(), *prepared = NULL;
+	weft_outcome *outcome = NULL;
+	weft_fn *count = NULL;
+
+	if (spawner != NULL && (count = weft_lookup(spawner, "count")) == NULL)
+		judge_refusal("weft_lookup");
+	if (count != NULL &&
+	    (prepared = weft_spawner_prepare(spawner, SPEC(.fn = count), &outcome)) == NULL) {
+		if (errno == ECANCELED)
+			judge_mishap(outcome);
+		else
+			judge_refusal("weft_spawner_prepare");
+	}
+	weft_outcome_free(outcome);
+	weft_spawner_free(prepared);
+	weft_spawner_free(spawner);
+}
+
+START_TEST(loaded)
+{
+	sweep(CAST(LEFT_ALONE), play_loaded);
+}
+END_TEST
+
 SUITE(ONCE(functions), ONCE(demanding_functions), ONCE(commands), ONCE(demanding_commands),
     ONCE(caller_without_stdin), ONCE(timeouts), ONCE(traces), ONCE(siblings),
     ONCE(siblings_of_a_task_that_cannot_be_carried), ONCE(cancel_signal), ONCE(reuse),
     ONCE(spawner), ONCE(fold), ONCE(race), ONCE(first_ok), ONCE(map_and_views), ONCE(handle),
     ONCE(handle_stop), ONCE(handle_pause), ONCE(handle_abandon), ONCE(handle_drop_queued),
     ONCE(handle_with_full_socket), ONCE(handle_with_listed_tasks), ONCE(handle_with_live_output),
-    ONCE(handle_hold), ONCE(limits), ONCE(prepared))
+    ONCE(handle_hold), ONCE(limits), ONCE(prepared), ONCE(loaded))

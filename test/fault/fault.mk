@@ -14,6 +14,8 @@ $(O)/test/fault/libweft.o: $(O)/libweft.o $(STAND_INS) test/fault/imports.sh
 $(FAULT_PROGRAMS): %: %.o $(FAULT_OBJECTS) $(TEST_SUPPORT) $(O)/test/fault/libweft.o
 	$(LINK) $(CHECK_LIBS)
 
+$(O)/test/fault/engine_test: $(O)/$(LOADER) $(O)/test/host/module_1.so
+
 .PHONY: sweep
 sweep: $(FAULT_PROGRAMS)
 	@WEFT_SWEEP=full CK_TIMEOUT_MULTIPLIER=60 sh test/run.sh $^

@@ -42,6 +42,15 @@ $(O)/test/host/bare_plugin_%.so: test/host/plugin.c
 $(O)/test/host/plugins_test: \
 	$(foreach name,plugin_1 plugin_2 bare_plugin_1 bare_plugin_2,$(O)/test/host/$(name).so)
 
+$(O)/test/host/module_%.so: test/host/module.c include/weft.h
+	@mkdir -p $(@D)
+	$(PLUGIN) -g -pthread
+
+# Only the shared library finds the loader in the build directory.
+$(O)/test/host/load_test: WEFT_FOR_TEST = $(O)/$(LOADER)
+$(O)/test/host/load_test: private EXTRA_LIBS = $(O)/$(SHARED) -Wl,-rpath,'$$ORIGIN/../..'
+$(O)/test/host/load_test: $(O)/test/host/module_1.so $(O)/test/host/module_2.so
+
 # ThreadSanitizer checks the caller's side.  It stops checking in the child of a threaded process.
 # Its own memory breaks the limit in one of kept_test's, so of those only the threaded ones run.
 THREADED_TESTS = $(patsubst %,$(B)/tsan/test/%_test,host/threads engine/call engine/ask)

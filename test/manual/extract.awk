@@ -5,11 +5,14 @@
 #
 # A display is a literal block in a page, or a block indented by a tab in the README.  It is a
 # program if it starts with "#", and that program's output if the text before it ends in "prints:".
+# If that text has "-o NAME.so", it is the source of that module, and goes to PREFIX.NAME.module.
 
 function begin_display(first_line)
 {
 	file = ""
-	if (first_line ~ /^#(include|define)/)
+	if (match(text, /-o [a-z]+\.so/))
+		file = prefix "." substr(text, RSTART + 3, RLENGTH - 6) ".module"
+	else if (first_line ~ /^#(include|define)/)
 		file = prefix "_" (++programs) ".c"
 	else if (text ~ /prints:$/ && programs > 0)
 		file = prefix "_" programs ".out"

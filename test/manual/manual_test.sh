@@ -7,6 +7,11 @@ programs=$(mktemp -d) || exit 1
 
 # shellcheck disable=SC2086 # CC may hold options
 example() {
+	for module in "$programs/${1%_*}".*.module; do
+		name=${module%.module}
+		[ ! -f "$module" ] || ${CC:-cc} -std=gnu11 -Wall -Wextra -Werror -I"$SOURCE/include" \
+		    -shared -fPIC -o "${name##*.}.so" -x c "$module"
+	done
 	${CC:-cc} -std=gnu11 -Wall -Wextra -Werror \
 	    ${SANITIZE:+-fsanitize=$SANITIZE -fno-sanitize-recover=all} -I"$SOURCE/include" \
 	    -o "$programs/$1" "$programs/$1.c" -L"$BUILD" -Wl,-rpath,"$BUILD" -lweft -pthread

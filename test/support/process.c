@@ -2,6 +2,7 @@
 
 #include <glob.h>
 #include <grp.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -117,4 +118,15 @@ become_ordinary_user(void)
 	ck_assert_int_eq(setuid(id), 0);
 	/* A change of user hides /proc/self from its owner. */
 	ck_assert_int_eq(prctl(PR_SET_DUMPABLE, 1), 0);
+}
+
+const char *
+beside_self(const char *name)
+{
+	static _Thread_local char path[PATH_MAX];
+	ssize_t length = readlink("/proc/self/exe", path, sizeof(path) - NAME_MAX);
+
+	ck_assert_int_gt(length, 0);
+	stpcpy((char *)memrchr(path, '/', (size_t)length) + 1, name);
+	return path;
 }

@@ -25,6 +25,9 @@ pid_t process_parent(pid_t pid);
 size_t process_children(pid_t pid, pid_t *children, size_t max);
 size_t process_descriptors(pid_t pid);
 
+/* A path from the directory of this program.  It is valid until the thread's next call. */
+const char *beside_self(const char *name);
+
 /* Under root, turns this process into an ordinary user that no other test is. */
 void become_ordinary_user(void);
 uid_t ordinary_user(void); /* the one that it would be */
