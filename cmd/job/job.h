@@ -30,6 +30,8 @@ STAILQ_HEAD(item_queue, item);
 
 enum { LAST_ERRORS_BYTES = 4096 }; /* the least that a job keeps of its last_errors */
 
+enum { LINGER_NOTICE_MS = 3000 }; /* until the user is told why a job that has exited goes on */
+
 /* Standard output and standard error, of a job or of weft. */
 enum std_stream { STREAM_OUT, STREAM_ERR, STREAMS };
 

@@ -8,6 +8,13 @@
 #include "common/clock.h"
 #include "output/writer.h"
 
+void
+report_lingering_job(const struct job *job, const struct options *o)
+{
+	writer_say("%s: has exited; waiting for its background processes%s", job_name(job),
+	    o->control.linger_ms == UNSET ? " (--linger limits this)" : "");
+}
+
 int64_t
 report_lingering(struct runner *runner)
 {
@@ -17,8 +24,7 @@ report_lingering(struct runner *runner)
 	    (job = TAILQ_FIRST(&runner->lingering)) != NULL && job->linger_notice_ms <= now_ms()) {
 		TAILQ_REMOVE(&runner->lingering, job, side_link);
 		job->linger_notice_ms = NEVER;
-		writer_say("%s: has exited; waiting for its background processes%s", job_name(job),
-		    runner->options->control.linger_ms == UNSET ? " (--linger limits this)" : "");
+		report_lingering_job(job, runner->options);
 	}
 	return job != NULL ? job->linger_notice_ms : NEVER;
 }

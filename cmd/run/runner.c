@@ -16,7 +16,7 @@
 #include "run/settings.h"
 #include "run/shutdown.h"
 
-enum { LINGER_NOTICE_MS = 3000, JOBS_AHEAD = 8 };
+enum { JOBS_AHEAD = 8 };
 
 /*
  * When the disk is full, a job's output is held back until earlier jobs have been printed.  That
