@@ -41,13 +41,19 @@ options_parse(struct options *o, int argc, char **argv)
 	control_options_init(&o->control);
 	table_list_with_values(table, &o->with_values);
 	words = table_parse(table, argc, argv);
+	o->confine.sandbox |= o->confine.readable.count > 0 || o->confine.writable.count > 0 ||
+	    o->confine.allow_net || o->confine.explain;
+	if (o->command.once) {
+		command_options_finish_once(&o->command, words);
+		o->control.slots = 1;
+		control_options_finish(&o->control);
+		return;
+	}
 	if (o->output.status != NULL) {
 		if (*words != NULL)
 			usage_error("--status takes a log, and no command");
 		return;
 	}
-	o->confine.sandbox |= o->confine.readable.count > 0 || o->confine.writable.count > 0 ||
-	    o->confine.allow_net || o->confine.explain;
 	o->command.syntax.has_output = o->output.output != NULL;
 	o->command.syntax.names.expected =
 	    o->input.header_lines > 0 && !o->input.pipe && !o->input.has_parts;
