@@ -9,17 +9,14 @@ static void
 check_output(const struct options *o)
 {
 	const char *word = o->output.output;
-	struct placeholder placeholder;
 
 	if (o->input.fill && placeholder_item_within(word, o->command.syntax))
 		usage_error("-X cannot go with an item in --output; use -n, or write out/{#}");
 	if (o->input.fill && o->output.resume != RESUME_NOT)
 		usage_error(
 		    "-X makes other groups in a resume, so it cannot go with --output; use -n");
-	for (size_t i = 0; word[i] != '\0'; i++)
-		if (placeholder_at(word + i, o->command.syntax, &placeholder) > 0 &&
-		    (placeholder.part == PART_SLOT || placeholder.part == PART_PADDED_SLOT))
-			usage_error("--output cannot have a job's slot in it; use {#}");
+	if (placeholder_slot_within(word, o->command.syntax))
+		usage_error("--output cannot have a job's slot in it; use {#}");
 }
 
 void

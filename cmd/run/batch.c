@@ -182,7 +182,8 @@ apply_backpressure(struct batch *b)
 	    writer_backlog() > (b->pace.is_congested ? LOW_BACKLOG : HIGH_BACKLOG);
 	state_pause(&b->state,
 	    b->pace.is_congested &&
-	        (o->control.timeout_ms != UNSET || o->control.linger_ms != UNSET));
+	        (o->control.timeout_ms != UNSET || o->control.timeout_word != NULL ||
+	            o->control.linger_ms != UNSET));
 }
 
 /* Once the run is ending a start takes no slot: it only has the job counted and logged. */

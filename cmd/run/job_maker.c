@@ -13,6 +13,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "job/needs.h"
+
 static void
 name_columns(const struct lists *lists, struct template *template)
 {
@@ -427,6 +429,7 @@ will_run(struct job_maker *maker, struct job *job)
 		job_refuse(job, refusal_of(maker, job));
 	if (maker->has_targets && is_passed_over(maker, job))
 		return false;
+	needs_assess(job, o, maker->template);
 	if (o->output.keep_order &&
 	    output_options_print_stdout(&o->output, template_facts(maker->template)->uses_output))
 		STAILQ_FOREACH(item, &job->items, link)
