@@ -40,6 +40,7 @@ extern const struct contest commands, results, behind_input, spawner, confined, 
 extern const struct contest limits, confined_reused;
 extern const struct contest private_tmp, own_grants, unpacking, compressing, decoding;
 extern const struct contest kept, kept_one_core, calls, idle_calls, one_value;
+extern const struct contest prepared, preparing, loading;
 extern const struct gauge watching, overshoot;
 extern const struct gauge footprint, idle, scope_time, stream_memory, longest_call;
 

@@ -10,8 +10,11 @@ $(O)/test/bench/peers/decode.o: INCLUDES = $(STB_CFLAGS:-I%=-isystem %)
 $(O)/test/bench/peers/decode: $(O)/test/bench/peers/decode.o
 	$(LINK) $(STB_LIBS) -lm
 
-bench: $(O)/test/bench/bench $(O)/weft $(DECODERS)
-	@PATH="$(abspath $(O)):$(abspath $(O)/examples):$(abspath $(O)/test/bench/peers):$$PATH" \
+BENCH_PATH = $(foreach part,. examples test/bench/peers $(dir $(LOADER)),$(abspath $(O)/$(part)):)
+
+bench: $(O)/test/bench/bench $(O)/weft $(O)/$(LOADER) $(O)/test/host/module_1.so $(DECODERS)
+	@PATH="$(subst : ,:,$(BENCH_PATH))$$PATH" \
+	    BENCH_MODULE='$(abspath $(O))/test/host/module_1.so' \
 	    BENCH_ROUNDS=$(BENCH_ROUNDS) $< $(BENCH)
 
 test-programs: $(O)/test/bench/bench $(DECODERS)
