@@ -13,6 +13,7 @@ lintian_finds_no_error() {
 write_trial() {
 	awk -v prefix=trial/readme -f "$SOURCE/test/manual/extract.awk" "$SOURCE/README"
 	grep '^	find .* | weft ' "$SOURCE/README" >trial/readme.sh
+	cp "$SOURCE/test/host/module.c" "$SOURCE/test/release/loads_module.c" trial
 	cat >trial/run <<-'END'
 		cd /trial
 		apt-get install -y ./weft_*.deb
@@ -24,6 +25,11 @@ write_trial() {
 		./a.out | diff readme_1.out -
 		cc -static readme_1.c $(pkg-config --static --cflags --libs weft)
 		./a.out | diff readme_1.out -
+		cc -shared -fPIC -DVERSION=1 -o module.so module.c
+		for linking in '' -static; do
+			cc $linking loads_module.c $(pkg-config --static --cflags --libs weft)
+			[ "$(./a.out)" = 'version 1 of x' ]
+		done
 		apt-get purge -y weft libweft0 libweft-dev
 		[ -z "$(find /usr -name '*weft*')" ]
 	END

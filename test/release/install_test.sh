@@ -26,6 +26,12 @@ destdir_holds_everything_and_is_recorded_nowhere() {
 	holds_no_file "$stage"
 }
 
+a_copy_that_has_been_moved_finds_its_loader() {
+	make_here install prefix=/opt/weft DESTDIR="$PWD/stage"
+	mv stage/opt/weft 'moved here'
+	try_module "$PWD/moved here"
+}
+
 cmake_finds_a_copy_that_has_been_moved() {
 	command -v cmake >/dev/null || skip 'cmake is missing'
 	make_here install prefix='/opt/r&d' DESTDIR="$PWD/stage"
@@ -45,4 +51,4 @@ libraries_export_only_weft_names() {
 
 suite prefix_install_works_and_uninstalls_to_nothing \
     destdir_holds_everything_and_is_recorded_nowhere cmake_finds_a_copy_that_has_been_moved \
-    libraries_export_only_weft_names
+    a_copy_that_has_been_moved_finds_its_loader libraries_export_only_weft_names

@@ -54,8 +54,19 @@ try_cmake() (
 	! ldd cmake/static | grep libweft || fail 'weft::static is not static'
 )
 
+# try_module PREFIX: the module names the library too, and has no way of its own to find it.
+try_module() {
+	${CC:-cc} -shared -fPIC -DVERSION=1 -I"$1/include" -o module.so "$SOURCE/test/host/module.c" \
+	    -pthread -L"$1/lib" -lweft
+	${CC:-cc} ${SANITIZE:+-fsanitize=$SANITIZE} -I"$1/include" -o loads_module \
+	    "$SOURCE/test/release/loads_module.c" -L"$1/lib" -Wl,-rpath,"$1/lib" -lweft
+	same 'version 1 of x' "$(./loads_module)"
+}
+
 # try_installed PREFIX
 try_installed() {
+	try_module "$1"
+	test -x "$(PKG_CONFIG_PATH="$1/lib/pkgconfig" pkg-config --variable=loader weft)"
 	try_readme_program "$1"
 	same /moved/lib "$(PKG_CONFIG_PATH="$1/lib/pkgconfig" \
 	    pkg-config --define-variable=prefix=/moved --variable=libdir weft)"
