@@ -1,7 +1,7 @@
 /*
  * weft(1).  Each directory includes only lib/base and the directories before it: common, template,
- * input, options, job, log, output, run.  All of it runs in one process, and but for run/feeder.c
- * in one thread.  run/batch.c has the main loop.
+ * input, options, job, log, output, run, once.  All of it runs in one process, and but for
+ * run/feeder.c in one thread.  run/batch.c has the main loop.
  *
  * Memory that is needed until the end is never freed.  It hangs from static variables, so that a
  * leak checker still finds whatever is lost along the way.
@@ -14,6 +14,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "once/once.h"
 #include "run/batch.h"
 #include "run/signals.h"
 #include "run/spec.h"
@@ -66,7 +67,7 @@ compile_command(const struct options *o)
 		.pipefail = o->command.pipefail,
 		.ok_statuses = o->control.ok_statuses,
 		.quote = o->command.quote,
-		.no_items = o->input.pipe || o->input.hides_items };
+		.no_items = o->input.pipe || o->input.hides_items || o->command.once };
 	struct text error = { 0 };
 	struct template *template;
 
@@ -103,6 +104,8 @@ run(const struct options *o)
 
 	if (o->command.has_nice)
 		set_niceness(o->command.nice);
+	if (o->command.once)
+		return once_run(o, template);
 	mention_terminal(&o->input);
 	if (template_facts(template)->uses_total)
 		template_set_total(template, total_of_jobs(o, template));
@@ -111,6 +114,17 @@ run(const struct options *o)
 	else
 		status = batch_run(o, template);
 	return status;
+}
+
+/* An option ahead of --once may be bad, and its status must not pass for the command's. */
+static void
+parse(struct options *o, int argc, char **argv)
+{
+	for (int i = 1; i < argc; i++)
+		if (strcmp(argv[i], "--once") == 0)
+			trouble_status = TROUBLE_IN_ONCE;
+	options_parse(o, argc, argv);
+	trouble_status = o->command.once ? TROUBLE_IN_ONCE : TROUBLE_IN_BATCH;
 }
 
 int
@@ -122,7 +136,7 @@ main(int argc, char **argv)
 	signals_defer();
 	occupy_standard_descriptors();
 	setlocale(LC_CTYPE, "");
-	options_parse(&options, argc, argv);
+	parse(&options, argc, argv);
 	if (options.output.status != NULL)
 		status.code = status_print(&options);
 	else

@@ -66,6 +66,14 @@ is_same_file(int fd, int other)
 	return fstat(fd, &a) == 0 && fstat(other, &b) == 0 && is_same_inode(&a, &b);
 }
 
+bool
+is_pipe(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
+
 /* Only root may give a file away, but anyone may keep its group. */
 int
 copy_access(int from, int to)

@@ -11,6 +11,7 @@ int read_whole(int fd, struct text *text);                     /* the text must 
 int write_at(int fd, const void *data, size_t size, uint64_t offset);
 bool is_same_inode(const struct stat *a, const struct stat *b);
 bool is_same_file(int fd, int other);
+bool is_pipe(int fd);       /* or a socket, of which some shells make their pipelines */
 char *name_of_file(int fd); /* to be freed; NULL unless it is a regular file with a name */
 off_t next_write_offset(int fd);
 int copy_access(int from, int to); /* the owner, group and mode, as far as that is allowed */

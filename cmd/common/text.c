@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+int trouble_status = TROUBLE_IN_BATCH;
+
 void *
 checked(void *memory)
 {

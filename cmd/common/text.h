@@ -10,7 +10,10 @@
 #define DIGITS "0123456789"
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
-enum { EXIT_TROUBLE = 2 }; /* bad usage, or an error of weft's own */
+/* The status for bad usage, or an error of weft's own.  Under --once, 2 may be the command's. */
+enum { TROUBLE_IN_BATCH = 2, TROUBLE_IN_ONCE = 125 };
+extern int trouble_status;
+#define EXIT_TROUBLE trouble_status
 
 /* Borrowed bytes. */
 struct span {

@@ -91,6 +91,13 @@ set_shell(struct option_use use)
 	o->shell_program = use.value;
 }
 
+static void
+set_once(struct option_use use)
+{
+	((struct command_options *)use.target)->once = true;
+	trouble_status = TROUBLE_IN_ONCE;
+}
+
 /* clang-format off */
 #define GROUP struct command_options
 
@@ -105,6 +112,7 @@ const struct option_row COMMAND_ROWS[] = {
 	{ "--seqreplace", "STR", CALL(set_renamed), NULL },
 	{ "--slotreplace", "STR", CALL(set_renamed), NULL },
 	{ "--plus", NULL, SWITCH(syntax.plus), "more placeholders: {%SUFFIX} {/OLD/NEW} {/..} ..." },
+	{ "--once", NULL, CALL(set_once), "no items: run COMMAND once, and exit as it does" },
 	{ "--commands", NULL, SWITCH(commands), "no COMMAND: run each item as a shell command" },
 	{ "--workdir --work-dir --wd", "DIR", CALL(set_workdir), "start jobs in DIR" },
 	{ "--nice", "N", CALL(set_nice), "run at niceness N" },

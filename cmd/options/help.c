@@ -10,6 +10,7 @@
 
 static const char HELP[] =
     "usage: weft [OPTION...] COMMAND [ARG...] [::: ITEM...]...\n"
+    "       weft --once [OPTION...] COMMAND [ARG...]\n"
     "Run COMMAND for each item, several at a time.  Items are the lines of stdin,\n"
     "unless ::: or -a gives them; several lists give every combination.\n"
     "Placeholders (without one, the item is appended):\n"
@@ -18,6 +19,7 @@ static const char HELP[] =
     "  {//} its directory    {-1}  its last value      {%}      the job's slot\n";
 static const char HELP_END[] =
     "Exit status: 0 if every job completed, 1 if not, 2 for weft's own trouble.\n"
+    "With --once it is the command's, 124 after a timeout, and 125 for trouble.\n"
     "The manual is weft(1).\n";
 
 /* As many as fit on one screen with the rest. */

@@ -3,6 +3,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -20,12 +21,30 @@ wants_private_tmp(const struct options *o)
 	    access(spool_directory(), W_OK | X_OK) == 0;
 }
 
+/* The job has these files open anyway.  This lets it name them, as /dev/stdin and its like do. */
+static void
+allow_streams(weft_sandbox *sandbox)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		int mode = fcntl(fd, F_GETFL) & O_ACCMODE;
+		char *path = name_of_file(fd);
+
+		if (path != NULL)
+			weft_allow_path(sandbox, path,
+			    (mode != O_WRONLY ? WEFT_READ : 0U) |
+			        (mode != O_RDONLY ? WEFT_WRITE : 0U));
+		free(path);
+	}
+}
+
 static void
 confine(weft_run *run, const struct options *o)
 {
 	weft_sandbox *sandbox = checked(weft_sandbox_new());
 
 	allowed_add_fixed(sandbox, o);
+	if (o->command.once)
+		allow_streams(sandbox);
 	if (weft_allow_system(sandbox) == -1 || weft_allow(sandbox, WEFT_PROCESSES) == -1 ||
 	    (o->confine.allow_net && weft_allow(sandbox, WEFT_NETWORK) == -1) ||
 	    weft_confine(run, sandbox) == -1)
@@ -125,25 +144,27 @@ route_of_stderr(const struct options *o)
 }
 
 /* The setters need no checks, since a run remembers one that failed and then does not open. */
-weft_scope *
-settings_open_scope(const struct options *o, int buffer, weft_watcher *watcher, void *context)
+weft_run *
+settings_new_run(const struct options *o)
 {
 	weft_run *run = checked(weft_new());
-	weft_scope *scope;
 
 	set_limits(run, o);
 	set_quotas(run, o);
-	weft_buffer(run, buffer);
-	weft_route_output(run, WEFT_ROUTE_LIVE, route_of_stderr(o));
-	weft_watch(run, watcher, context);
-	if (o->output.prints_commands || o->output.traces)
-		weft_watch_starts(run);
 	if (o->confine.sandbox)
 		confine(run, o);
 	else
 		keep_inherited_fds(run, o);
 	if (o->confine.contain)
 		weft_contain(run);
+	return run;
+}
+
+weft_scope *
+settings_open(weft_run *run)
+{
+	weft_scope *scope;
+
 	if ((scope = weft_open(run)) == NULL && errno == ENOTSUP && weft_missing(run) != NULL)
 		errx(EXIT_TROUBLE, "cannot confine jobs on this system: %s", weft_missing(run));
 	if (scope == NULL && errno == ENOSYS && weft_missing(run) != NULL)
@@ -152,4 +173,17 @@ settings_open_scope(const struct options *o, int buffer, weft_watcher *watcher, 
 		err(EXIT_TROUBLE, "cannot start the run");
 	weft_free(run);
 	return scope;
+}
+
+weft_scope *
+settings_open_scope(const struct options *o, int buffer, weft_watcher *watcher, void *context)
+{
+	weft_run *run = settings_new_run(o);
+
+	weft_buffer(run, buffer);
+	weft_route_output(run, WEFT_ROUTE_LIVE, route_of_stderr(o));
+	weft_watch(run, watcher, context);
+	if (o->output.prints_commands || o->output.traces)
+		weft_watch_starts(run);
+	return settings_open(run);
 }

@@ -9,6 +9,8 @@
 
 static const int TAKEN[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2 };
 
+static sigset_t taken;
+
 void
 signals_defer(void)
 {
@@ -24,20 +26,27 @@ int
 signals_open(void)
 {
 	struct sigaction action;
-	sigset_t set;
 	int fd;
 
-	sigemptyset(&set);
+	sigemptyset(&taken);
 	for (size_t i = 0; i < LENGTH(TAKEN); i++)
 		if (sigaction(TAKEN[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-			sigaddset(&set, TAKEN[i]);
-	if ((fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC)) == -1)
+			sigaddset(&taken, TAKEN[i]);
+	if ((fd = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC)) == -1)
 		err(EXIT_TROUBLE, "signalfd");
-	sigprocmask(SIG_BLOCK, &set, NULL);
+	sigprocmask(SIG_BLOCK, &taken, NULL);
 	/* These come as errors from write instead, so that the jobs can still be logged. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	return fd;
+}
+
+void
+signals_add(int fd, int number)
+{
+	sigaddset(&taken, number);
+	signalfd(fd, &taken, 0);
+	sigprocmask(SIG_BLOCK, &taken, NULL);
 }
 
 int

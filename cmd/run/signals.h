@@ -12,7 +12,8 @@ struct exit_status {
 void signals_defer(void);
 /* A signal that was ignored at the start, as under nohup, stays so. */
 int signals_open(void);
-int signals_take(int fd); /* the next one, or 0 */
+void signals_add(int fd, int number); /* takes this one too */
+int signals_take(int fd);             /* the next one, or 0 */
 /* Does to weft what the signal would have done.  It returns once a stopped weft is continued. */
 void signals_yield_to(int number);
 

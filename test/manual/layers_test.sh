@@ -3,7 +3,7 @@
 . "$(dirname "$0")/../support/suite.sh"
 
 LIB_LAYERS='base proto sandbox worker keeper broker scope caller stream loader'
-CMD_LAYERS='base common template input options job log output run main'
+CMD_LAYERS='base common template input options job log output run once main'
 
 # Prints "includer included" for each include in a tree, with a .c and its .h as one module.
 edges() {
