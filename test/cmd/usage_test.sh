@@ -190,8 +190,10 @@ the_examples_work() {
 	examples_on_files
 	examples_on_streams
 	examples_with_logs
-	same 1 "$(ls example.* | wc -l)"
+	same 2 "$(ls example.* | wc -l)"
 	needs_sandbox
+	example sorted.csv
+	sort big.csv | cmp - sorted.csv
 	mkdir uploads unpacked
 	cp big.csv.gz uploads
 	example uploads
