@@ -2,6 +2,7 @@
 
 #include <glob.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -36,16 +37,18 @@ static const char *const system_settings[] = {
 	"/etc/pki/ca-trust/extracted", "/etc/crypto-policies",
 	/* Fonts and converters */
 	"/etc/fonts", "/var/cache/fontconfig", "/etc/ghostscript", "/var/lib/ghostscript",
-	"/etc/ImageMagick-[67]", "/etc/groff", "/etc/texmf", "/var/lib/texmf", "/etc/xml",
-	"/etc/papersize", "/etc/mime.types", "/etc/magic",
+	"/etc/ImageMagick-6", "/etc/ImageMagick-7", "/etc/groff", "/etc/texmf", "/var/lib/texmf",
+	"/etc/xml", "/etc/papersize", "/etc/mime.types", "/etc/magic",
 	/* Runtimes and editors */
-	"/etc/python3*/sitecustomize.py", "/etc/vim", "/etc/gitattributes",
-	"/etc/java-*-openjdk/jvm-*.cfg", "/etc/java-*-openjdk/*.properties",
-	"/etc/java-*-openjdk/security/*.policy", "/etc/java-*-openjdk/security/policy",
-	"/etc/java-*-openjdk/security/java.security", "/etc/java-*-openjdk/security/nss.cfg",
-	"/etc/java-*-openjdk/security/blocked.certs",
-	"/etc/java-*-openjdk/security/public_suffix_list.dat",
+	"/etc/python3*/sitecustomize.py", "/etc/vim", "/etc/inputrc", "/etc/gitattributes",
 	NULL
+};
+
+/* These are beneath each directory of Java's, so that /etc is searched only once for all. */
+static const char JAVA_DIRECTORIES[] = "/etc/java-*-openjdk";
+static const char *const java_settings[] = {
+	"jvm-*.cfg", "*.properties", "security/*.policy", "security/policy", "security/java.security",
+	"security/nss.cfg", "security/blocked.certs", "security/public_suffix_list.dat", NULL
 };
 /* clang-format on */
 static const char *const system_devices[] = { "/dev/zero", "/dev/random", "/dev/urandom", NULL };
@@ -95,18 +98,37 @@ add_present(weft_sandbox *sandbox, const char *const *patterns, unsigned access)
 	for (; *patterns != NULL && result == 0; patterns++) {
 		glob_t found = { 0 };
 
-		if (glob(*patterns, GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE)
+		if (glob(*patterns, GLOB_NOSORT | GLOB_NOMAGIC, NULL, &found) == GLOB_NOSPACE)
 			result = fail(ENOMEM);
 		for (size_t i = 0; i < found.gl_pathc && result == 0; i++) {
 			struct grant_request match = { .path = found.gl_pathv[i],
 				.access = access };
 
 			if (add_resolved(sandbox, match) == -1 && errno != ENOENT &&
-			    errno != EACCES)
+			    errno != ENOTDIR && errno != EACCES)
 				result = -1;
 		}
 		globfree(&found);
 	}
+	return result;
+}
+
+static int
+add_java(weft_sandbox *sandbox)
+{
+	glob_t found = { 0 };
+	int result =
+	    glob(JAVA_DIRECTORIES, GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE ? fail(ENOMEM) : 0;
+	char pattern[PATH_MAX];
+
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		for (const char *const *name = java_settings; *name != NULL && result == 0;
+		     name++) {
+			snprintf(pattern, sizeof(pattern), "%s/%s", found.gl_pathv[i], *name);
+			result =
+			    add_present(sandbox, (const char *const[]){ pattern, NULL }, WEFT_READ);
+		}
+	globfree(&found);
 	return result;
 }
 
@@ -170,7 +192,7 @@ weft_allow_system(weft_sandbox *sandbox)
 	if (sandbox == NULL)
 		return fail(EINVAL);
 	if (add_present(sandbox, system_programs, WEFT_READ | WEFT_EXECUTE) == -1 ||
-	    add_present(sandbox, system_settings, WEFT_READ) == -1 ||
+	    add_present(sandbox, system_settings, WEFT_READ) == -1 || add_java(sandbox) == -1 ||
 	    add_present(sandbox, system_devices, WEFT_READ) == -1 ||
 	    add_present(sandbox, system_sinks, WEFT_READ | WEFT_WRITE) == -1)
 		return sandbox_fail(sandbox, errno);
