@@ -1,8 +1,10 @@
-/* One command per item: weft(1) and its peers. */
+/* Commands, one for each item or a single one: weft(1) and its peers. */
+#include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <wordexp.h>
 
 #include "bench/bench.h"
 
@@ -108,4 +110,75 @@ const struct contest confined_commands = { "confined-commands", "/bin/true in a 
 	    { "weft --sandbox", with_sandbox, 1000 },
 	    { "weft --sandbox --contain", with_containment, 1000 },
 	    { "xargs and bubblewrap", with_bubblewrap, 200 },
+	} };
+
+/* No stream is a terminal, for which weft would make another, or a file, which it would allow. */
+static void
+silence_streams(void)
+{
+	int null = open("/dev/null", O_RDWR);
+
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		require(dup2(null, fd) == fd, "/dev/null");
+}
+
+/* No shell comes between, since its fork would be a large part of the time. */
+static double
+time_starts(const char *tool, size_t count)
+{
+	char line[512];
+	wordexp_t words;
+	double start;
+	pid_t pid;
+
+	snprintf(line, sizeof(line), "%s /bin/echo 7", tool);
+	if (script_figure(line, line, 0) != 7)
+		return SKIPPED;
+	snprintf(line, sizeof(line), "%s /bin/true", tool);
+	require(wordexp(line, &words, WRDE_NOCMD) == 0, "wordexp");
+	silence_streams();
+	start = now();
+	for (size_t i = 0; i < count; i++) {
+		require(
+		    posix_spawnp(&pid, words.we_wordv[0], NULL, NULL, words.we_wordv, environ) == 0,
+		    "posix_spawnp");
+		collect();
+	}
+	return now() - start;
+}
+
+static double
+start_timeout(size_t count)
+{
+	return time_starts("timeout 10", count);
+}
+
+static double
+start_once(size_t count)
+{
+	return time_starts("weft --once --timeout 10", count);
+}
+
+const struct contest cold_start = { "cold-start", "/bin/true under a time limit",
+	.contenders = {
+	    { "timeout", start_timeout, 200 },
+	    { "weft --once", start_once, 200 },
+	} };
+
+static double
+start_bubblewrap(size_t count)
+{
+	return time_starts(BUBBLEWRAP, count);
+}
+
+static double
+start_once_confined(size_t count)
+{
+	return time_starts("weft --once --sandbox", count);
+}
+
+const struct contest confined_start = { "confined-start", "/bin/true once in a sandbox",
+	.contenders = {
+	    { "bubblewrap", start_bubblewrap, 100 },
+	    { "weft --once --sandbox", start_once_confined, 100 },
 	} };
