@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "job/figure.h"
+
 /* One of the options, as it was given. */
 struct request {
 	const char *option;
@@ -64,34 +66,31 @@ needs_add_words(struct template *template, const struct options *o)
 		usage_error("--memory is more than --total-memory, so no job could start");
 }
 
-/* A table that is split by --colsep keeps the blanks around its values. */
-static const char *
-trimmed(struct text *value)
-{
-	while (value->size > 0 && is_in(value->data[value->size - 1], " \t"))
-		text_resize(value, value->size - 1);
-	return text_string(value) + strspn(text_string(value), " \t");
-}
-
 static void
 assess_one(
     struct job *job, const struct options *o, const struct template *template, enum need need)
 {
 	const struct request request = request_for(o, need);
 	uint64_t total = o->control.total_memory;
-	struct text value = { 0 };
+	struct text value = { 0 }, plain = { 0 };
 	const char *expected;
 
 	job->needs[need] = request.fixed;
 	if (request.word == NULL)
 		return;
 	job_word(job, template, request.word, &value, NULL);
-	expected = request.read(trimmed(&value), &job->needs[need]);
+	if (figure_make_plain(&plain, text_string(&value), o->command.syntax.names.is_sheet))
+		expected = request.read(text_string(&plain), &job->needs[need]);
+	else
+		expected =
+		    "a number that cannot be read in two ways; write thousands with no mark, "
+		    "and a fraction with fewer or more than three decimals";
 	if (expected == NULL && need == NEED_MEMORY && total > 0 && job->needs[need] > total)
 		expected = "no more than --total-memory";
 	if (expected != NULL)
-		job_refuse_about(job, request.option, trimmed(&value), "expected %s", expected);
+		job_refuse_about(job, request.option, text_string(&value), "expected %s", expected);
 	text_free(&value);
+	text_free(&plain);
 }
 
 /* A job that is refused does not have to wait for the slots that it would have taken. */

@@ -52,14 +52,19 @@ parse_count(const char *option, const char *value)
 	return count;
 }
 
-/* Steps over a number without sign or exponent, and the blanks after it.  Returns it, or -1. */
+/*
+ * Steps over a decimal number without a sign, and the blanks after it.  Returns it, or -1.  An
+ * exponent must have a sign, as when a program has written it; 1e3 could be a slip of the finger.
+ */
 static long double
 take_number(const char **at)
 {
 	char *end;
 	long double number = strtold(*at, &end);
+	const char *rest = *at + strspn(*at, DIGITS ".");
 
-	if (end == *at || end != *at + strspn(*at, DIGITS "."))
+	if (rest == *at ||
+	    (end != rest && !(end > rest && is_in(*rest, "eE") && is_in(rest[1], "+-"))))
 		return -1;
 	*at = end + strspn(end, " ");
 	return number;
@@ -138,7 +143,7 @@ read_duration(const char *value, int64_t least_ms, uint64_t *result)
 {
 	long double ms = (strchr(value, ':') != NULL ? time_with_colons : time_with_units)(value);
 
-	if (ms < 0 || ms > MAX_DURATION_MS)
+	if (!(ms >= 0 && ms <= MAX_DURATION_MS))
 		return "a time such as 30, 0.5, 500ms, 2m, 1h30m or 1:30:00";
 	*result = (uint64_t)(ms + 0.5L);
 	return ms + 1e-6L < (long double)least_ms ? "a time of at least 1ms" : NULL;
@@ -185,7 +190,7 @@ size_in(const char *value, bool small_is_decimal)
 		for (const char *power = PREFIXES; power <= prefix; power++)
 			size *= small_is_decimal && *at == letter && !is_binary ? 1000 : 1024;
 		at += 1 + is_binary;
-	} else if (strchr(value, '.') != NULL) {
+	} else if (strchr(value, '.') != NULL && size < 0x1p20L) {
 		size = -1; /* a unit was forgotten */
 	}
 	at += is_in(*at, "bB");

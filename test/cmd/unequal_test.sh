@@ -62,7 +62,7 @@ a_slow_reader_uses_up_no_jobs_own_timeout() {
 
 a_bad_value_fails_its_job_alone() {
 	for option in --weight --memory --timeout --cpu-time; do
-		exits 1 weft -k $option {} echo ::: 100000000 lots '' 0 -1 1,5 ' 100000000 '
+		exits 1 weft -k $option {} echo ::: 100000000 lots '' 0 -1 1,5,0 ' 100000000 '
 		holds out '100000000  100000000 '
 		has err "'lots': never started: $option 'lots': expected a"
 		has err '7 jobs: 2 completed, 5 never started'
@@ -73,6 +73,19 @@ a_bad_value_fails_its_job_alone() {
 	exits 1 weft -k --weight {} echo ::: 2.0 2.5 4294967297
 	holds out 2.0
 	gives '' weft --plus --memory '{:-1G}' true ::: ''
+}
+
+numbers_are_read_as_spreadsheets_save_them() {
+	printf 'name;time\r\na;0,25\r\nb;2.5E-01\r\nc;250\302\240ms\r\nd;0.250\r\ne;00:00:00,25\r\n' >sheet
+	exits 1 weft -j5 --csv --header : -a sheet --timeout {time} --shell ': {name}; sleep 60'
+	same 5 "$(grep -c 'timeout after 0.25s' err)"
+	exits 1 weft --memory {} --shell "$FILL"' : {}; fill 60M' ::: 20971520.0 2.097152e+07 '20,0 MB'
+	same 3 "$(grep -c 'memory limit of 20 MiB' err)"
+	printf '%s\n' 'name;time' 'a;1.800' 'b;1,800' 'c;1.8000' 'd;1800.125' 'e;1.125e+03' >sheet
+	exits 1 weft -k --csv --header : -a sheet --timeout {time} echo {name}
+	holds out 'c d e'
+	same 2 "$(grep -c 'read in two ways' err)"
+	gives 61.125 weft --timeout {} echo ::: 61.125
 }
 
 a_bad_value_is_recorded_and_counts_for_a_halt() {
@@ -292,6 +305,7 @@ the_manuals_example_works() {
 suite each_job_has_its_own_timeout each_job_has_its_own_memory_and_cpu_time \
     limits_hold_in_the_sandbox a_slow_reader_uses_up_no_jobs_own_timeout \
     a_bad_value_fails_its_job_alone a_bad_value_is_recorded_and_counts_for_a_halt \
+    numbers_are_read_as_spreadsheets_save_them \
     what_cannot_work_is_refused the_last_use_of_an_option_stands weights_fill_the_slots_in_order \
     a_halt_starts_no_job_that_waited_for_slots progress_counts_jobs_and_not_slots \
     a_job_keeps_its_slots_between_tries a_heavy_job_takes_a_token_for_each_slot \

@@ -3,6 +3,7 @@
 
 #include "common/statuses.h"
 #include "fuzz/target.h"
+#include "job/figure.h"
 #include "options/values.h"
 
 const struct input seeds[] = {
@@ -10,6 +11,7 @@ const struct input seeds[] = {
 	SEED("1h 30min"),
 	SEED("2-12:00:00.5"),
 	SEED("4.0"),
+	SEED(" 1,5E+03\xc2\xa0M"),
 	SEED("0,1,64-78"),
 	{ 0 },
 };
@@ -36,7 +38,11 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct input input = { (const char *)data, size };
 	char *value = take_string(&input);
 	struct statuses statuses = { 0 };
+	struct text plain = { 0 };
 
+	figure_make_plain(&plain, value, true);
+	REQUIRE(plain.size <= strlen(value) && strpbrk(text_string(&plain), ",\t") == NULL);
+	text_free(&plain);
 	check_reader(read_weight, value, "", UINT32_MAX);
 	check_reader(read_size, value, "", INT64_MAX);
 	check_reader(read_time_limit, value, "ms", INT64_MAX);
