@@ -102,7 +102,8 @@ SHARED = libweft.so.$(VERSION)
 # From the directory of the shared library, in the build as when installed.
 LOADER = libweft0/weft-loader
 # What a worker runs goes together, since each stretch of code that it touches costs a fault.
-LIB_OBJECTS = $(call objects,$(foreach part,worker keeper base proto sandbox broker scope caller stream,lib/$(part)/*.c))
+LIB_OBJECTS = $(call objects,$(foreach part,worker keeper base proto sandbox broker scope caller stream,lib/$(part)/*.c)) \
+	$(O)/lib/sandbox/prebuilt.o
 CMD_OBJECTS = $(call objects,cmd/*.c cmd/*/*.c)
 CMD_LIBS = $(CSV_LIBS) $(JANSSON_LIBS)
 EXAMPLES = $(filter-out $(if $(HAVE_ZLIB),,%/pgzip) $(if $(HAVE_STB),,%/images) \
@@ -129,6 +130,20 @@ $(O)/lib/%.o: ALL_CFLAGS += -fno-plt -fno-exceptions
 $(O)/lib/caller/loader.o tidy/lib/caller/loader.c: \
 	ALL_CPPFLAGS += -DLIBDIR='"$(libdir)"' -DLOADER='"$(LOADER)"'
 $(O)/cmd/%.o: INCLUDES = -Icmd -Ilib $(JANSSON_CFLAGS)
+
+# The sandbox's filters are compiled now and not in each run, unless the build is for another machine.
+$(O)/prebuild: lib/prebuild/main.c lib/sandbox/rules.c lib/sandbox/rules.h lib/sandbox/calls.h \
+    lib/base/kernel.h $(B)/config.mk
+	@mkdir -p $(@D)
+	$(CC) -include $(B)/config.h -Ilib $(SECCOMP_CFLAGS) $(CPPFLAGS) $(PREBUILD_FLAGS) \
+	    -o $@ $(filter %.c,$^) $(SECCOMP_LIBS)
+
+$(O)/lib/sandbox/prebuilt.c: $(if $(IS_CROSS),lib/prebuild/none.c,$(O)/prebuild)
+	@mkdir -p $(@D)
+	$(if $(IS_CROSS),cat) $< >$@
+
+$(O)/lib/sandbox/prebuilt.o: $(O)/lib/sandbox/prebuilt.c
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -c -o $@ $<
 
 # One object with its inner names made local, so that they cannot clash with a program's.  For that
 # it has to hold machine code, which gcc must be asked for, and no section that a linker might drop
@@ -158,7 +173,7 @@ $(O)/$(LOADER): $(O)/lib/loader/main.o $(O)/$(SHARED)
 $(O)/base.a: $(call objects,lib/base/*.c)
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(O)/weft: EXTRA_LIBS = $(CMD_LIBS)
+$(O)/weft: EXTRA_LIBS = $(CMD_ARCHIVES) $(CMD_LIBS)
 $(O)/weft: $(CMD_OBJECTS) $(O)/base.a $(O)/libweft.a
 	$(LINK)
 
@@ -245,6 +260,9 @@ WEFT_FOR_TEST = $(if $(filter $(O)/test/unit/%,$@),$(LIB_OBJECTS),$(O)/libweft.a
 
 # Before glibc 2.34, openpty has a library of its own.
 CHECK_LIBS += -lutil
+
+# Taken before the fragments add their instrumentation.
+PREBUILD_FLAGS := $(CFLAGS) $(LDFLAGS)
 
 -include $(wildcard test/*/*.mk)
 

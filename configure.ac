@@ -63,6 +63,20 @@ AC_CHECK_HEADER([csv.h], [AC_CHECK_LIB([csv], [csv_init], [packages="$packages
 CSV_LIBS = -lcsv"; have_csv=yes])])
 AS_IF([test -z "$have_csv"],
 	[AC_MSG_ERROR([libcsv is missing: install libcsv-dev, or run "make setup"])])
+
+# Loading these libraries takes a tenth of a start of weft(1).
+AC_ARG_ENABLE([archives], [AS_HELP_STRING([--disable-archives],
+	[link weft(1) with shared libraries even where there are static ones])])
+AS_IF([test "$enable_archives" != no], [
+	AC_MSG_CHECKING([for static libraries for weft(1)])
+	archives="-Wl,-Bstatic -lcsv `$PKG_CONFIG --libs jansson` `$PKG_CONFIG --static --libs libseccomp libbsd` -Wl,-Bdynamic"
+	given_libs=$LIBS LIBS="$archives $LIBS"
+	AC_LINK_IFELSE([AC_LANG_PROGRAM([[char csv_init(void), json_object(void), seccomp_init(void), strtonum(void);]],
+		[[return csv_init() + json_object() + seccomp_init() + strtonum();]])],
+		[AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no]); archives=])
+	LIBS=$given_libs
+])
+
 WEFT_PACKAGE([CHECK], [check], [check], [the tests])
 WEFT_PACKAGE([UV], [libuv], [libuv1-dev], [the libuv test])
 WEFT_PACKAGE([ZLIB], [zlib], [zlib1g-dev], [the gzip example])
@@ -85,6 +99,8 @@ CFLAGS = $CFLAGS
 CPPFLAGS = $CPPFLAGS
 LDFLAGS = $LDFLAGS
 GIVEN_LIBS = $LIBS
+CMD_ARCHIVES = $archives
+IS_CROSS = `test "$cross_compiling" = no || echo yes`
 prefix = `test "$prefix" = NONE && echo "$ac_default_prefix" || echo "$prefix"`
 exec_prefix = `test "$exec_prefix" = NONE && echo '${prefix}' || echo "$exec_prefix"`
 bindir = $bindir

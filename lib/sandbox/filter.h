@@ -9,7 +9,7 @@
 
 bool filter_is_available(void);
 
-/* The program's instructions come from malloc. */
+/* The program's instructions last as long as the process, and must not be changed. */
 int filter_build(const struct confinement *sandbox, struct sock_fprog *program);
 int filter_load(const struct sock_fprog *program, unsigned flags);
 /* What the program answers to a call.  For an instruction that is unknown here, it is to kill. */

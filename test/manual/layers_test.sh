@@ -2,7 +2,7 @@
 # The source keeps to the layers that weft(7) describes.
 . "$(dirname "$0")/../support/suite.sh"
 
-LIB_LAYERS='base proto sandbox worker keeper broker scope caller stream loader'
+LIB_LAYERS='base proto sandbox worker keeper broker scope caller stream loader prebuild'
 CMD_LAYERS='base common template input options job log output run once main'
 
 # Prints "includer included" for each include in a tree, with a .c and its .h as one module.
