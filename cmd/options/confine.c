@@ -27,9 +27,8 @@ static void
 set_cpu_time(struct option_use use)
 {
 	struct confine_options *o = use.target;
-	uint64_t ms = read_or_keep(read_time_limit, use.value, &o->cpu_word);
 
-	o->cpu_ms = ms > 0 ? (int64_t)ms : UNSET;
+	o->cpu_ms = read_time_or_keep(use.value, &o->cpu_word);
 }
 
 /* clang-format off */

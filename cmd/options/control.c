@@ -205,9 +205,8 @@ static void
 set_timeout(struct option_use use)
 {
 	struct control_options *o = use.target;
-	uint64_t ms = read_or_keep(read_time_limit, use.value, &o->timeout_word);
 
-	o->timeout_ms = ms > 0 ? (int64_t)ms : UNSET;
+	o->timeout_ms = read_time_or_keep(use.value, &o->timeout_word);
 }
 
 static void

@@ -231,3 +231,11 @@ read_or_keep(value_reader *read, const char *value, const char **word)
 	*word = read(value, &result) != NULL ? value : NULL;
 	return *word == NULL ? result : 0;
 }
+
+int64_t
+read_time_or_keep(const char *value, const char **word)
+{
+	uint64_t ms = read_or_keep(read_time_limit, value, word);
+
+	return ms > 0 ? (int64_t)ms : UNSET;
+}

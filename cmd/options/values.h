@@ -28,5 +28,6 @@ value_reader read_weight, read_size, read_time_limit;
  * that cannot be read, and keeps it in *word, which it otherwise clears.
  */
 uint64_t read_or_keep(value_reader *read, const char *value, const char **word);
+int64_t read_time_or_keep(const char *value, const char **word); /* UNSET in place of 0 */
 
 #endif
