@@ -148,7 +148,7 @@ child_outwait(int fd, int pidfd)
 	char byte;
 
 	if (await_readable(fd, pidfd, NEVER) == -1)
-		TEMP_FAILURE_RETRY(recv(fd, &byte, 1, MSG_PEEK));
+		TEMP_FAILURE_RETRY(recv(fd, &byte, 1, 0));
 }
 
 void

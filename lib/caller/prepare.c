@@ -11,12 +11,14 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/finally.h"
 #include "base/process.h"
 #include "caller/handle_fields.h"
 #include "caller/spawner.h"
 #include "caller/successor.h"
 #include "scope/spawner.h"
-#include "worker/function.h"
+#include "worker/stdio.h"
+#include "worker/task.h"
 
 /* These come after the spec's own descriptors. */
 enum { OWN_REQUESTS, OWN_CALLER, OWN_COUNT };
@@ -31,9 +33,10 @@ leave_spawner(weft_task *task, const weft_descriptor *own, spawner_entry *become
 {
 	struct mailbox *mailbox = task->parent->mailbox;
 	struct spawner_start start = { own[OWN_REQUESTS].as, own[OWN_CALLER].as, -1, mailbox };
-	pid_t spawner = successor_fork(&start.parent);
+	pid_t spawner;
 
-	if (spawner == -1) {
+	mailbox->is_spawner_busy = true;
+	if ((spawner = successor_fork(&start.parent)) == -1) {
 		mailbox->left_threads = errno == EBUSY;
 		task_give_up(task, errno);
 	}
@@ -43,7 +46,6 @@ leave_spawner(weft_task *task, const weft_descriptor *own, spawner_entry *become
 		become_spawner(start);
 	}
 	mailbox->spawner = spawner;
-	mailbox->is_spawner_busy = true;
 }
 
 static int
@@ -54,7 +56,7 @@ prepare(weft_task *task, void *arg, spawner_entry *become_spawner)
 
 	if (result != 0 || getpid() != task->worker)
 		return result;
-	if ((result = function_flush()) != 0)
+	if ((result = stdio_flush()) != 0)
 		task_give_up(task, result);
 	leave_spawner(task, packed_descriptors(packed) + packed->descriptor_count - OWN_COUNT,
 	    become_spawner);
@@ -159,19 +161,41 @@ weft_prepared(weft_scope *scope)
 	return spawner;
 }
 
+struct preparing {
+	weft_scope *scope;
+	weft_outcome *outcome;
+	weft_spawner *spawner;
+};
+
+static void
+await_spawner(void *context)
+{
+	struct preparing *preparing = context;
+	int cancellable;
+
+	if (weft_next(preparing->scope, &preparing->outcome, -1) != 1)
+		return;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
+	preparing->spawner = weft_prepared(preparing->scope);
+	pthread_setcancelstate(cancellable, NULL);
+}
+
+static void
+end_preparing(void *context)
+{
+	weft_close(((struct preparing *)context)->scope);
+}
+
 weft_spawner *
 weft_spawner_prepare(weft_spawner *from, const weft_spec *spec, weft_outcome **outcome)
 {
-	weft_scope *scope = weft_prepare_open(from, spec);
-	weft_spawner *spawner = NULL;
-	weft_outcome *taken = NULL;
+	struct preparing preparing = { .scope = weft_prepare_open(from, spec) };
 
-	if (scope != NULL && weft_next(scope, &taken, -1) == 1)
-		spawner = weft_prepared(scope);
-	weft_close(scope);
+	if (preparing.scope != NULL)
+		try_finally(await_spawner, end_preparing, &preparing);
 	if (outcome != NULL)
-		*outcome = taken;
+		*outcome = preparing.outcome;
 	else
-		weft_outcome_free(taken);
-	return spawner;
+		weft_outcome_free(preparing.outcome);
+	return preparing.spawner;
 }

@@ -36,7 +36,21 @@ struct program {
 	struct verdict verdict; /* if it is not the exit status that decides */
 };
 
-/* The posix_spawn calls return their errors, so this does too. */
+/* The posix_spawn calls return their errors, so these two do too. */
+static int
+close_the_rest(posix_spawn_file_actions_t *actions)
+{
+	struct fd_list open = { 0 };
+	int error = fd_list_open(&open) == 0 ? 0 : errno;
+
+	for (size_t i = 0; i < open.count && error == 0; i++)
+		if (open.fds[i] > INVITATION_FD && open.fds[i] < sysconf(_SC_OPEN_MAX) &&
+		    fcntl(open.fds[i], F_GETFD) == 0)
+			error = posix_spawn_file_actions_addclose(actions, open.fds[i]);
+	fd_list_free(&open);
+	return error;
+}
+
 static int
 add_actions(posix_spawn_file_actions_t *actions, const weft_spec *spec, const int *fds)
 {
@@ -50,7 +64,7 @@ add_actions(posix_spawn_file_actions_t *actions, const weft_spec *spec, const in
 		    actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 	if (error == 0 && spec->directory != NULL)
 		error = posix_spawn_file_actions_addchdir_np(actions, spec->directory);
-	return error;
+	return error == 0 ? close_the_rest(actions) : error;
 }
 
 static pid_t

@@ -7,13 +7,15 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/finally.h"
+#include "base/huge.h"
 #include "caller/prepare.h"
 #include "caller/spawner.h"
 #include "caller/successor.h"
 #include "proto/invitation.h"
 #include "scope/spawner.h"
-#include "worker/function.h"
 #include "worker/kept.h"
+#include "worker/stdio.h"
 
 static weft_finder *finder;
 
@@ -58,7 +60,8 @@ weft_serve(weft_finder *find)
 	if ((start.caller = accept_invitation()) == -1)
 		return -1;
 	finder = find;
-	function_flush();
+	stdio_flush();
+	huge_collapse(start.requests);
 	if (message_send(start.requests, &own, sizeof(own), NULL, 0) != -1 &&
 	    (spawner = successor_fork(&start.parent)) == 0)
 		spawner_main(start);
@@ -81,6 +84,25 @@ error_of(const weft_outcome *outcome)
 	return outcome->cause == WEFT_CAUSE_CANCELLED ? EINTR : ECANCELED;
 }
 
+struct lookup {
+	weft_run *run;
+	weft_outcome *outcome;
+};
+
+static void
+await_lookup(void *context)
+{
+	struct lookup *lookup = context;
+
+	lookup->outcome = weft_race(lookup->run);
+}
+
+static void
+end_lookup(void *context)
+{
+	weft_free(((struct lookup *)context)->run);
+}
+
 /* It is an ordinary task, so that whatever the program's finder does, the spawner is unharmed. */
 static weft_outcome *
 run_lookup(weft_spawner *spawner, const char *name)
@@ -89,17 +111,15 @@ run_lookup(weft_spawner *spawner, const char *name)
 		.fn = lineage_stand_in(spawner->lineage, spawner->lineage->own.lookup),
 		.input = { name, strlen(name) },
 	};
-	weft_outcome *outcome;
-	weft_run *run;
+	struct lookup lookup = { 0 };
 
-	if (spec.fn == NULL || (run = weft_new()) == NULL)
+	if (spec.fn == NULL || (lookup.run = weft_new()) == NULL)
 		return NULL;
-	weft_spawn_from(run, spawner);
-	weft_route_output(run, WEFT_ROUTE_DISCARD, WEFT_ROUTE_DISCARD);
-	weft_add_spec(run, &spec);
-	outcome = weft_race(run);
-	weft_free(run);
-	return outcome;
+	weft_spawn_from(lookup.run, spawner);
+	weft_route_output(lookup.run, WEFT_ROUTE_DISCARD, WEFT_ROUTE_DISCARD);
+	weft_add_spec(lookup.run, &spec);
+	try_finally(await_lookup, end_lookup, &lookup);
+	return lookup.outcome;
 }
 
 weft_fn *

@@ -79,15 +79,13 @@ weft_spawner_new(void)
 	return requests != -1 ? adopt(requests, hello.fds[HELLO_PIDFD]) : NULL;
 }
 
-/* There is no bound on the wait, since its time grows with the spawner's memory. */
 weft_spawner *
 spawner_adopt_successor(int requests, struct lineage *lineage)
 {
 	weft_spawner *spawner = NULL;
 	struct passed_fds hello;
 
-	child_outwait(requests, -1);
-	if (hello_receive(requests, &hello, 1) == 0)
+	if (child_await_hello(requests, -1, &hello, 1) == 0)
 		spawner = adopt(requests, hello.fds[HELLO_PIDFD]);
 	else
 		fd_close(&requests);

@@ -5,8 +5,11 @@
  */
 #include "caller/successor.h"
 
+#include <dirent.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -14,27 +17,49 @@
 #include "base/fd.h"
 #include "base/hooks.h"
 #include "base/message.h"
-#include "base/procfs.h"
 #include "base/sequence.h"
 #include "caller/child.h"
 
 enum { THREAD_PATIENCE_MS = 200 };
 
+/*
+ * The background threads of jemalloc, which Apache Arrow brings along, stay in the parent.  Its
+ * handlers hold their locks over the fork and do without them in the child.
+ */
+static int
+count_threads(void)
+{
+	DIR *threads = opendir("/proc/self/task");
+	const struct dirent *entry;
+	char path[NAME_MAX + sizeof("/comm")], name[32];
+	int count = 0;
+
+	if (threads == NULL)
+		return -1;
+	while (errno = 0, (entry = readdir(threads)) != NULL) {
+		snprintf(path, sizeof(path), "%s/comm", entry->d_name);
+		count += entry->d_name[0] != '.' &&
+		    (fd_read_text(dirfd(threads), path, name, sizeof(name)) == -1 ||
+		        strcmp(name, "jemalloc_bg_thd\n") != 0);
+	}
+	if (errno != 0)
+		count = -1;
+	closedir(threads);
+	return count;
+}
+
 /* A thread that has been joined takes a moment more to go. */
 static int
 require_one_thread(void)
 {
-	uint64_t threads;
+	int count;
 
-	for (int waited = 0; procfs_number("/proc/self/stat", STAT_THREADS, &threads) == 0;
-	     waited++) {
-		if (threads == 1)
-			return 0;
+	for (int waited = 0; (count = count_threads()) > 1; waited++) {
 		if (waited == THREAD_PATIENCE_MS)
 			return fail(EBUSY);
 		poll(NULL, 0, 1);
 	}
-	return -1;
+	return count == -1 ? -1 : 0;
 }
 
 /* The child goes on at the parent's word, and answers with an errno or else with a shutdown. */

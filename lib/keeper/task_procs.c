@@ -229,15 +229,19 @@ stop_daemons(struct task_procs *procs)
 	return must_report ? &procs->report : NULL;
 }
 
-/* The caller would otherwise have to wait for it, and may be an event loop. */
+/*
+ * The outcome waits for it, even past a timeout, or else the caller would have to.  It is
+ * continued in case someone has stopped it, and gives up if the caller closes the run.
+ */
 static bool
 is_spawner_busy(const struct task_procs *procs)
 {
 	siginfo_t info;
 
-	return procs->mailbox != NULL && procs->reaped && !procs->is_being_killed &&
+	return procs->mailbox != NULL && procs->reaped && !procs->report.killed &&
 	    procs->mailbox->is_spawner_busy &&
-	    waitid(P_PID, (id_t)procs->mailbox->spawner, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+	    waitid(P_PID, (id_t)procs->mailbox->spawner, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+	    kill(procs->mailbox->spawner, SIGCONT) == 0;
 }
 
 const struct report *

@@ -79,17 +79,17 @@ set_up(struct image *image, struct pollfd *events, struct passed_fds *hello)
 	return (hello->fds[HELLO_PIDFD] = process_own_pidfd()) == -1 ? -1 : 0;
 }
 
-/* The parent may exit now that this process no longer dies with it.  Then no page is shared. */
+/*
+ * A worker's limits are not to cover the move to huge pages, so that is done here, once the worker
+ * has exited and no longer shares the memory.
+ */
 static void
-outlive_parent(void)
+outlive_worker(void)
 {
 	shutdown(self.parent, SHUT_WR);
 	while (read(self.parent, &(char){ 0 }, 1) == -1 && errno == EINTR)
 		continue;
-	fd_close(&self.parent);
-	huge_collapse();
-	if (self.mailbox == NULL)
-		return;
+	huge_collapse(self.requests);
 	self.mailbox->is_spawner_busy = false;
 	munmap(self.mailbox, sizeof(*self.mailbox));
 }
@@ -123,8 +123,9 @@ serve_all(void)
 
 	if (set_up(&image, events, &hello) == -1)
 		hello_fail(self.requests);
-	if (self.parent != -1)
-		outlive_parent();
+	if (self.mailbox != NULL)
+		outlive_worker();
+	fd_close(&self.parent);
 	introduce(&hello);
 	while (TEMP_FAILURE_RETRY(poll(events, EVENT_COUNT, -1)) != -1 &&
 	    events[EVENT_CALLER].revents == 0 && !process_told_to_end(events[EVENT_SIGNALS].fd))

@@ -7,7 +7,7 @@
 struct spawner_start {
 	int requests;
 	int caller; /* a pidfd */
-	/* A socket to a parent that has set up the memory, and is about to exit; or -1. */
+	/* A socket to a parent that waits until the spawner no longer dies with it; or -1. */
 	int parent;
 	struct mailbox *mailbox; /* of that parent, if it is a worker */
 };

@@ -1,5 +1,6 @@
 /* A prepared spawner's memory goes to huge pages, and nobody is to notice but for the speed. */
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include "engine/fixture.h"
 
@@ -85,9 +86,22 @@ huge_mib_of(weft_spawner *spawner, size_t percent)
 	return mib;
 }
 
+/* As a daemon is once it has changed user.  It can then find out less about its own pages. */
+static void
+become_undumpable(void)
+{
+#ifdef __SANITIZE_ADDRESS__
+	skip("the sanitizer's own memory, which is shared, leaves no room");
+#endif
+	become_ordinary_user();
+	ASSERT_OK(prctl(PR_SET_DUMPABLE, 0));
+}
+
 START_TEST(only_dense_memory_goes_to_huge_pages)
 {
 	require_huge_pages();
+	if (_i == 1)
+		become_undumpable();
 	ck_assert_int_ge(
 	    huge_mib_of(weft_spawner_prepare(NULL, SPEC(.fn = fill, WITH(95)), NULL), 95),
 	    HEAP_MIB / 2);
@@ -100,6 +114,8 @@ END_TEST
 START_TEST(memory_that_the_caller_shares_is_not_copied)
 {
 	require_huge_pages();
+	if (_i == 1)
+		become_undumpable();
 	fill(NULL, &(size_t){ 100 });
 	ck_assert_int_lt(huge_mib_of(weft_spawner_prepare(NULL, SPEC(.fn = task_echo), NULL), 100),
 	    HEAP_MIB / 8);
@@ -168,6 +184,7 @@ START_TEST(the_work_is_done_before_the_outcome)
 }
 END_TEST
 
-SUITE(ONCE(only_dense_memory_goes_to_huge_pages), ONCE(memory_that_the_caller_shares_is_not_copied),
+SUITE(LOOP(only_dense_memory_goes_to_huge_pages, 2),
+    LOOP(memory_that_the_caller_shares_is_not_copied, 2),
     ONCE(a_task_is_charged_for_the_small_pages_that_it_writes_to),
     ONCE(the_work_is_done_before_the_outcome))

@@ -194,6 +194,46 @@ START_TEST(a_library_may_stop_its_threads_at_the_fork)
 }
 END_TEST
 
+static int
+leave_allocators_thread(weft_task *task, void *arg)
+{
+	pthread_t thread;
+
+	return pthread_create(&thread, NULL, idle, NULL) ||
+	    pthread_setname_np(thread, "jemalloc_bg_thd");
+}
+
+START_TEST(the_background_threads_of_jemalloc_may_stay)
+{
+	weft_spawner *spawner =
+	    weft_spawner_prepare(NULL, SPEC(.fn = leave_allocators_thread), NULL);
+
+	ck_assert_ptr_nonnull(spawner);
+	weft_spawner_free(spawner);
+}
+END_TEST
+
+static void *
+prepare_for_ever(void *unused)
+{
+	return weft_spawner_prepare(NULL, SPEC(.fn = task_hang), NULL);
+}
+
+START_TEST(a_cancelled_thread_leaves_nothing)
+{
+	size_t descriptors = process_descriptors(getpid());
+	pthread_t thread;
+
+	roll_open();
+	pthread_create(&thread, NULL, prepare_for_ever, NULL);
+	await_start(0);
+	pthread_cancel(thread);
+	pthread_join(thread, NULL);
+	ck_assert_uint_eq(process_descriptors(getpid()), descriptors);
+	ASSERT_NO_CHILDREN();
+}
+END_TEST
+
 struct footprint {
 	long descriptors, kib;
 	uintptr_t stack;
@@ -346,7 +386,8 @@ START_TEST(an_event_loop_reloads_without_waiting_or_losing_a_task)
 }
 END_TEST
 
-SUITE(ONCE(a_library_may_stop_its_threads_at_the_fork),
+SUITE(ONCE(the_background_threads_of_jemalloc_may_stay), ONCE(a_cancelled_thread_leaves_nothing),
+    ONCE(a_library_may_stop_its_threads_at_the_fork),
     LOOP(tasks_see_what_the_function_left_and_the_caller_does_not, 2),
     ONCE(confined_tasks_see_it_too),
     LOOP(a_function_that_does_not_complete_gives_only_its_outcome, 6),

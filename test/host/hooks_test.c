@@ -96,7 +96,7 @@ START_TEST(a_runtime_can_start_in_a_prepared_spawner)
 
 	weft_spawn_from(run, spawner);
 	weft_spawner_free(spawner);
-	ASSERT_ONE(run, SPEC(.fn = print_history), COMPLETED, "e<w");
+	ASSERT_ONE(run, SPEC(.fn = print_history), COMPLETED, "<w");
 	ck_assert_str_eq(history, "");
 }
 END_TEST

@@ -430,6 +430,17 @@ START_TEST(a_program_that_does_not_serve_gives_only_its_outcome)
 }
 END_TEST
 
+START_TEST(a_program_gets_none_of_the_callers_descriptors)
+{
+	weft_outcome *outcome;
+
+	ASSERT_OK(dup2(create_file("private", ""), 9));
+	weft_spawner_exec(SPEC(.argv = STRINGS("test", "-e", "/proc/self/fd/9")), &outcome);
+	ASSERT_ENDING(outcome, FAILED(1));
+	weft_outcome_free(outcome);
+}
+END_TEST
+
 START_TEST(what_cannot_be_heeded_is_refused)
 {
 	const weft_spec specs[] = { { 0 }, { .fn = task_index },
@@ -509,5 +520,5 @@ SUITE(ONCE(a_function_runs_through_every_interface), ONCE(confined_tasks_can_com
     ONCE(a_new_version_replaces_a_spawner_that_died),
     ONCE(a_program_can_serve_even_through_a_shell),
     LOOP(a_program_that_does_not_serve_gives_only_its_outcome, 6),
-    ONCE(what_cannot_be_heeded_is_refused), ONCE(serving_takes_an_invitation_of_the_same_release),
-    LOOP(nothing_outlives_the_caller, 2))
+    ONCE(a_program_gets_none_of_the_callers_descriptors), ONCE(what_cannot_be_heeded_is_refused),
+    ONCE(serving_takes_an_invitation_of_the_same_release), LOOP(nothing_outlives_the_caller, 2))
