@@ -67,6 +67,7 @@ handle_open(const weft_run *run, struct handle_options options)
 	};
 	set_bounds(scope, run, options);
 	settings.limit = (int)scope->limit;
+	settings.ignores_weights = !run->has_limit && options.default_limit > 0;
 	settings.caller = scope->owner;
 	settings.has_tasks = run_count(run) > 0;
 	settings.deadline_at = clock_add(clock_now(), run->deadline);

@@ -49,8 +49,9 @@ struct settings {
 	bool is_contained;
 	bool has_private_tmp;
 	bool reports_starts, takes_questions;
-	bool has_tasks;   /* from the start, so the first keeper need not wait for one */
-	bool never_waits; /* its tasks need each other, so none can wait for another's end */
+	bool has_tasks;       /* from the start, so the first keeper need not wait for one */
+	bool ignores_weights; /* the limit was chosen so that every task has a slot */
+	bool never_waits;     /* its tasks need each other, so none can wait for another's end */
 };
 
 static inline bool

@@ -15,6 +15,14 @@ entry_size(const struct packed *packed)
 	return (size_t)PACKED_OFFSET + packed->size + packed->descriptor_count * sizeof(int);
 }
 
+static uint32_t
+slots_for(const struct scope *scope, const struct packed *packed)
+{
+	if (packed->flags & PACKED_TURN)
+		return 0;
+	return scope->settings->ignores_weights ? 1 : packed_weight(packed);
+}
+
 struct entry *
 entry_new(struct scope *scope, struct client *client, const struct packed *packed)
 {
@@ -25,7 +33,7 @@ entry_new(struct scope *scope, struct client *client, const struct packed *packe
 	*entry = (struct entry){
 		.scheduled = { .key.index = (size_t)packed->index,
 		    .timeout = packed->timeout,
-		    .weight = packed->flags & PACKED_TURN ? 0 : packed_weight(packed),
+		    .weight = slots_for(scope, packed),
 		    .is_kept_worker = (packed->flags & PACKED_KEPT) != 0 },
 		.client = client,
 		.packed = (struct packed *)((char *)entry + PACKED_OFFSET),

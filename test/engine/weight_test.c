@@ -208,6 +208,39 @@ START_TEST(a_call_takes_its_weight)
 }
 END_TEST
 
+START_TEST(a_race_starts_all_at_once_whatever_they_weigh)
+{
+	weft_run *run = weft_new();
+	weft_outcome *winner;
+
+	roll_open();
+	add_spec(run, SPEC(.fn = task_hang, .weight = 3));
+	add_spec(run, SPEC(.fn = task_hang, .weight = UINT32_MAX));
+	add_spec(run, SPEC(.fn = task_index, .weight = 2));
+	if (_i == 0)
+		winner = weft_race(run);
+	else
+		ck_assert_int_eq(weft_first_ok(run, &winner, NULL), 1);
+	ASSERT_TEXT(winner->value, "2");
+	weft_outcome_free(winner);
+	weft_free(run);
+}
+END_TEST
+
+START_TEST(a_race_with_a_limit_counts_weights)
+{
+	weft_run *run = new_run(2);
+	weft_outcome *winner;
+
+	add_spec(run, SPEC(.fn = task_hang, .weight = 2, .timeout_ms = SHORT_MS));
+	add_spec(run, SPEC(.fn = task_index));
+	winner = weft_race(run);
+	ASSERT_ENDING(winner, ABANDONED(TIMEOUT));
+	weft_outcome_free(winner);
+	weft_free(run);
+}
+END_TEST
+
 /* The weight travels between the limits and the descriptors. */
 START_TEST(the_rest_of_a_heavy_spec_arrives)
 {
@@ -228,4 +261,5 @@ SUITE(ONCE(weights_fill_the_slots_and_none_overtakes), LOOP(a_task_above_the_lim
     ONCE(slots_do_not_idle_while_a_heavy_task_waits_for_reused_workers),
     ONCE(reused_workers_are_not_fed_above_a_lowered_limit),
     ONCE(a_heavy_task_does_not_wait_for_kept_workers), ONCE(a_call_takes_its_weight),
-    LOOP(the_rest_of_a_heavy_spec_arrives, 2))
+    LOOP(a_race_starts_all_at_once_whatever_they_weigh, 2),
+    ONCE(a_race_with_a_limit_counts_weights), LOOP(the_rest_of_a_heavy_spec_arrives, 2))
