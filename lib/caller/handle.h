@@ -8,7 +8,7 @@
 
 /* How a verb or stream wants the run's settings read.  All zeros takes them as they are. */
 struct handle_options {
-	int default_limit;      /* in place of the number of CPUs */
+	int default_limit;      /* in place of the number of CPUs; it counts tasks, not weights */
 	bool keeps_going;       /* whatever the policy */
 	bool has_only_commands; /* so the caller's random numbers are left alone */
 	bool has_all_tasks;     /* none will be submitted, as after weft_drain */
@@ -33,9 +33,12 @@ int handle_check(const weft_scope *scope);
  * until the next handle_take or handle_flush.  So may each of the requests below.
  */
 ssize_t handle_submit(weft_scope *scope, const weft_spec *spec, enum input_use use);
+
+#define NEXT_INDEX SIZE_MAX
+
 /* What else a task can be sent with. */
 struct submission {
-	size_t index; /* from handle_new_index */
+	size_t index; /* NEXT_INDEX, or one that no other task of the scope has */
 	enum input_use use;
 	int direct;                  /* the worker's end of a direct channel, or -1 */
 	bool has_channel;            /* it needs none of its own for questions */
@@ -44,15 +47,13 @@ struct submission {
 	atomic_size_t *worker_users; /* is raised until the outcome has been taken; or NULL */
 };
 
-/* Any thread may call these.  The second undoes the first, unless another has taken one since. */
+/* For a task whose index is needed before it is submitted.  Any thread may call it. */
 size_t handle_new_index(weft_scope *scope);
-void handle_return_index(weft_scope *scope, size_t index);
-int handle_submit_as(weft_scope *scope, const weft_spec *spec, const struct submission *submission);
+ssize_t handle_submit_as(
+    weft_scope *scope, const weft_spec *spec, const struct submission *submission);
 /* handle_submit for a function with a direct channel (worker/direct.h), whose other end is
  * returned. */
 int handle_submit_direct(weft_scope *scope, const weft_spec *spec);
-/* Uses up an index without a task, so that weft_index can stay a position in some other input. */
-void handle_skip_index(weft_scope *scope);
 int handle_hold(weft_scope *scope, size_t index, bool held);
 int handle_abandon(weft_scope *scope, size_t index);
 void handle_drop_queued(weft_scope *scope);

@@ -57,7 +57,7 @@ start_host(weft_worker *worker)
 		.timeout_ms = INT64_MAX };
 	struct submission submission = { .is_host = true };
 	weft_scope *handle = worker->line->handle;
-	int result;
+	bool is_sent;
 
 	if ((worker->asker = asker_new(handle->link.questions, &submission.direct)) == NULL)
 		return -1;
@@ -66,11 +66,11 @@ start_host(weft_worker *worker)
 		handle->context = worker;
 	}
 	worker->host = submission.index = handle_new_index(handle);
-	result = share_page(worker) == 0 ? handle_submit_as(handle, &spec, &submission) : -1;
+	is_sent = share_page(worker) == 0 && handle_submit_as(handle, &spec, &submission) != -1;
 	fd_close(&submission.direct);
 	handle_flush(handle);
 	/* Once the scope knows of the worker, a task for it can come by any connection. */
-	return result == 0 ? link_await_ready(&handle->link) : -1;
+	return is_sent ? link_await_ready(&handle->link) : -1;
 }
 
 void

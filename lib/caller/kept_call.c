@@ -37,38 +37,35 @@ turn_of_direct_call(weft_worker *worker)
 }
 
 /* The turn is taken only if the task is sent, since the scope waits for every one. */
-static int
+static ssize_t
 send_in_turn(weft_scope *handle, const weft_spec *spec, struct submission *submission)
 {
 	weft_worker *worker = spec->worker;
-	int cancellable, result;
+	int cancellable;
+	ssize_t index;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
 	pthread_mutex_lock(&worker->lock);
 	if (worker->is_in_direct_call)
 		turn_of_direct_call(worker);
 	submission->turn = (struct turn){ worker->host, worker->turns, 0 };
-	if ((result = handle_submit_as(handle, spec, submission)) == 0) {
+	if ((index = handle_submit_as(handle, spec, submission)) != -1) {
 		atomic_store(&worker->page->turns_sent, worker->turns_sent = ++worker->turns);
 		tell_worker(worker->page, atomic_fetch_or(&worker->page->state, CALL_NEWS));
 	}
 	pthread_mutex_unlock(&worker->lock);
 	pthread_setcancelstate(cancellable, NULL);
-	return result;
+	return index;
 }
 
 ssize_t
 kept_submit(weft_scope *scope, const weft_spec *spec, enum input_use use)
 {
-	struct submission submission = { .index = handle_new_index(scope),
-		.use = use,
-		.direct = -1,
-		.worker_users = spec->worker->users };
+	struct submission submission = {
+		.index = NEXT_INDEX, .use = use, .direct = -1, .worker_users = spec->worker->users
+	};
 
-	if (send_in_turn(scope, spec, &submission) == 0)
-		return (ssize_t)submission.index;
-	handle_return_index(scope, submission.index);
-	return -1;
+	return send_in_turn(scope, spec, &submission);
 }
 
 /* ---- Calls ---- */
@@ -331,7 +328,7 @@ hand_over(struct call *call)
 	end_direct_call(call->worker, true, &submission.turn);
 	submission.turn.begun_at = call->begun_at;
 	end_locally(call, (struct verdict){ WEFT_NEVER_STARTED, WEFT_CAUSE_STATE_LOST, 0 });
-	if (handle_submit_as(call->handle, &bare, &submission) == 0) {
+	if (handle_submit_as(call->handle, &bare, &submission) != -1) {
 		if (call->is_interrupted)
 			handle_abandon(call->handle, call->index);
 		handle_flush(call->handle);

@@ -160,18 +160,29 @@ handle_new_index(weft_scope *scope)
 	return atomic_fetch_add(&scope->main->next_index, 1);
 }
 
-void
-handle_return_index(weft_scope *scope, size_t index)
-{
-	atomic_compare_exchange_strong(&scope->main->next_index, &(size_t){ index + 1 }, index);
-}
-
-int
-handle_submit_as(weft_scope *scope, const weft_spec *spec, const struct submission *submission)
+static int
+send_at(weft_scope *scope, const weft_spec *spec, const struct submission *submission, size_t index)
 {
 	struct buffer *head = &scope->sender.head;
-	struct packed *packed;
+	struct packed *packed = spec_pack_head(head, spec, index);
 	int result;
+
+	if (packed == NULL)
+		return -1;
+	if (submission->is_host)
+		packed->flags |= PACKED_KEPT;
+	if (spec->worker != NULL)
+		*packed_turn(packed) = submission->turn;
+	result = send_spec(scope, packed, spec->input, submission);
+	buffer_consume(head, buffer_size(head));
+	scope->submitted += result == 0;
+	return result;
+}
+
+ssize_t
+handle_submit_as(weft_scope *scope, const weft_spec *spec, const struct submission *submission)
+{
+	size_t index = submission->index;
 
 	if (spec->arg != NULL && spec->arg_size == 0 && scope->spawner != NULL)
 		return fail(EINVAL);
@@ -184,35 +195,22 @@ handle_submit_as(weft_scope *scope, const weft_spec *spec, const struct submissi
 	while (scope->unsent_count > 0)
 		if (send_listed(scope) == -1)
 			return -1;
-	if ((packed = spec_pack_head(head, spec, submission->index)) == NULL)
-		return -1;
-	if (submission->is_host)
-		packed->flags |= PACKED_KEPT;
-	if (spec->worker != NULL)
-		*packed_turn(packed) = submission->turn;
-	result = send_spec(scope, packed, spec->input, submission);
-	buffer_consume(head, buffer_size(head));
-	scope->submitted += result == 0;
-	return result;
-}
-
-static ssize_t
-submit(weft_scope *scope, const weft_spec *spec, enum input_use use, int direct)
-{
-	const struct submission submission = {
-		.index = handle_new_index(scope), .use = use, .direct = direct
-	};
-
-	if (handle_submit_as(scope, spec, &submission) == 0)
-		return (ssize_t)submission.index;
-	handle_return_index(scope, submission.index);
+	if (index == NEXT_INDEX)
+		index = handle_new_index(scope);
+	if (send_at(scope, spec, submission, index) == 0)
+		return (ssize_t)index;
+	/* It is used again, unless another thread has taken one since. */
+	if (submission->index == NEXT_INDEX)
+		atomic_compare_exchange_strong(
+		    &scope->main->next_index, &(size_t){ index + 1 }, index);
 	return -1;
 }
 
 ssize_t
 handle_submit(weft_scope *scope, const weft_spec *spec, enum input_use use)
 {
-	return submit(scope, spec, use, -1);
+	return handle_submit_as(
+	    scope, spec, &(struct submission){ .index = NEXT_INDEX, .use = use, .direct = -1 });
 }
 
 int
@@ -222,16 +220,12 @@ handle_submit_direct(weft_scope *scope, const weft_spec *spec)
 
 	if (fd_socket_pair(SOCK_STREAM, ends) == -1)
 		return -1;
-	if (submit(scope, spec, INPUT_COPIED, ends[1]) == -1)
+	if (handle_submit_as(scope, spec,
+	        &(struct submission){
+	            .index = NEXT_INDEX, .use = INPUT_COPIED, .direct = ends[1] }) == -1)
 		fd_close(&ends[0]);
 	fd_close(&ends[1]);
 	return ends[0];
-}
-
-void
-handle_skip_index(weft_scope *scope)
-{
-	handle_new_index(scope);
 }
 
 static int

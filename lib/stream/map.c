@@ -98,7 +98,6 @@ refuse(struct map *map, struct place *place, int error)
 
 	if (error == EPIPE)
 		verdict = (struct verdict){ WEFT_NEVER_STARTED, WEFT_CAUSE_SCOPE_LOST, 0 };
-	handle_skip_index(map->stage.scope);
 	outcome_init(&outcome, place->element.outcome.index, verdict);
 	settle(map, place, outcome);
 }
@@ -109,7 +108,11 @@ submit(struct map *map, struct place *place)
 	const weft_spec spec = {
 		.fn = map->fn, .arg = map->arg, .input = place->element.outcome.value, .tag = place
 	};
-	int error = handle_submit(map->stage.scope, &spec, INPUT_COPIED) == -1 ? errno : 0;
+	/* Its index is its position in the input, where some elements get no task. */
+	const struct submission submission = {
+		.index = place->element.outcome.index, .use = INPUT_COPIED, .direct = -1
+	};
+	int error = handle_submit_as(map->stage.scope, &spec, &submission) == -1 ? errno : 0;
 
 	element_clear(&place->element);
 	if (error != 0)
@@ -121,12 +124,10 @@ admit(struct map *map, struct place *place)
 {
 	TAILQ_INSERT_TAIL(&map->waiting, place, link);
 	place->element.outcome.index = map->read++;
-	if (place->element.outcome.kind == WEFT_COMPLETED) {
+	if (place->element.outcome.kind == WEFT_COMPLETED)
 		submit(map, place);
-	} else {
-		handle_skip_index(map->stage.scope);
+	else
 		fill(map, place);
-	}
 }
 
 static void
