@@ -86,8 +86,9 @@ typedef enum {
 	WEFT_CAUSE_SYSTEM, /* code: errno */
 	WEFT_CAUSE_QUOTA,  /* code: the weft_resource */
 	WEFT_CAUSE_SANDBOX,
-	WEFT_CAUSE_THREADS,   /* a function that prepares a spawner left some running */
-	WEFT_CAUSE_STATE_LOST /* the kept worker that it was for has ended */
+	WEFT_CAUSE_THREADS,    /* a function that prepares a spawner left some running */
+	WEFT_CAUSE_STATE_LOST, /* the kept worker that it was for has ended */
+	WEFT_CAUSE_SANITIZER   /* one reported an error or a leak; see weft-debugging(7) */
 } weft_cause;
 
 /* A place in a task's code.  Each string is NULL if it is not known. */
@@ -101,13 +102,14 @@ typedef struct weft_frame {
 
 /* Where a function crashed or was stuck.  It belongs to its outcome, and can grow at the end. */
 typedef struct weft_trace {
-	int signal, reason; /* si_signo and si_code; 0 for a task that timed out */
+	int signal, reason; /* si_signo and si_code; 0 for a timeout or a finding */
 	uint64_t address;   /* of the fault, if has_address */
 	bool has_address;
 	bool is_overflow; /* of the stack */
 	bool is_cut;      /* there were more frames */
 	size_t count;
 	const weft_frame *frames; /* innermost first */
+	const char *finding;      /* a sanitizer's, such as "heap-buffer-overflow"; or NULL */
 } weft_trace;
 
 /* Only the library allocates one, so that it can grow at the end. */
@@ -144,6 +146,10 @@ void weft_outcome_free(weft_outcome *outcome);
 int weft_describe(const weft_outcome *outcome, char *buffer, size_t size);
 /* That line and then the stack, if there is a trace.  Slow, since it reads symbols from files. */
 int weft_backtrace(const weft_outcome *outcome, char *buffer, size_t size);
+/* Each frame's function, or NULL where it is not known, in one block to free.  As slow. */
+char **weft_frame_names(const weft_trace *trace);
+/* The same number for every crash at one place in the code.  0, with errno, if it did not crash. */
+uint64_t weft_crash_id(const weft_outcome *outcome);
 /* One word each, such as "never-started" and "scope-lost"; NULL for an unknown number. */
 const char *weft_kind_name(weft_kind kind);
 const char *weft_cause_name(weft_cause cause);

@@ -1,6 +1,7 @@
 /* This asks the kernel and not the dynamic linker, whose locks a fork may have left held. */
 #include "base/module.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
 #include <string.h>
@@ -92,6 +93,21 @@ module_at(struct module *module, uintptr_t base, const char *path)
 	    read(ends[0], head, sizeof(head)) == sizeof(head);
 	fd_close_all(ends, 2);
 	return is_read && module_identify(module, head, base, path);
+}
+
+bool
+module_holding(struct module *module, uintptr_t address)
+{
+	Dl_info found;
+
+	return dladdr((void *)address, &found) != 0 && /* NOLINT(performance-no-int-to-ptr) */
+	    module_identify(module, found.dli_fbase, (uintptr_t)found.dli_fbase, found.dli_fname);
+}
+
+bool
+module_is_same(const struct module *a, const struct module *b)
+{
+	return a->bias == b->bias && strncmp(a->build_id, b->build_id, sizeof(a->build_id)) == 0;
 }
 
 int

@@ -28,6 +28,9 @@ int module_next_range(FILE *maps, struct code_range *range);
 bool module_identify(struct module *module, const void *head, uintptr_t base, const char *path);
 /* The same, and safe even if the file has been truncated since it was mapped. */
 bool module_at(struct module *module, uintptr_t base, const char *path);
+/* The one in which the address lies.  Unlike the others, this asks the dynamic linker. */
+bool module_holding(struct module *module, uintptr_t address);
+bool module_is_same(const struct module *a, const struct module *b);
 
 /* text must have room for 2 * size + 1 bytes. */
 void build_id_format(char *text, const unsigned char *bytes, size_t size);

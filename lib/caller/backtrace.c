@@ -1,4 +1,4 @@
-/* weft_backtrace: an outcome's trace as text. */
+/* weft_backtrace and weft_frame_names: an outcome's trace as text. */
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <pthread.h>
@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "caller/symbols.h"
 
 /* It counts what does not fit, as snprintf does. */
@@ -98,8 +99,6 @@ add_reason(struct text *text, const weft_trace *trace)
 		add(text, ": %s", phrase);
 	else
 		add(text, ": code %d", trace->reason);
-	if (trace->has_address)
-		add(text, " at 0x%" PRIx64, trace->address);
 }
 
 static void
@@ -188,8 +187,46 @@ weft_backtrace(const weft_outcome *outcome, char *buffer, size_t size)
 		return -1;
 	if (outcome->trace != NULL && outcome->trace->signal != 0)
 		add_reason(&text, outcome->trace);
+	if (outcome->trace != NULL && outcome->trace->has_address)
+		add(&text, " at 0x%" PRIx64, outcome->trace->address);
 	add(&text, "\n");
 	if (outcome->trace != NULL)
 		add_frames(&text, outcome->trace);
 	return (int)text.length;
+}
+
+/* Each with its NUL.  Unless starts is NULL, it is told where those that are known begin. */
+static void
+add_names(struct text *text, struct symbols *symbols, const weft_trace *trace, char **starts)
+{
+	for (size_t i = 0; i < trace->count; i++) {
+		struct source sources[MOST_NESTED];
+
+		symbols_find(symbols, &trace->frames[i], sources);
+		if (starts != NULL && sources->function != NULL && text->length < text->size)
+			starts[i] = text->buffer + text->length;
+		if (sources->function != NULL)
+			add_function(text, sources->function);
+		add(text, "%c", '\0');
+	}
+}
+
+char **
+weft_frame_names(const weft_trace *trace)
+{
+	struct symbols symbols = { 0 };
+	struct text measured = { 0 };
+	int cancellable;
+	char **names;
+
+	if (trace == NULL)
+		return fail_null(EINVAL);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
+	add_names(&measured, &symbols, trace, NULL);
+	if ((names = calloc(1, trace->count * sizeof(*names) + measured.length + 1)) != NULL)
+		add_names(&(struct text){ (char *)(names + trace->count), measured.length + 1, 0 },
+		    &symbols, trace, names);
+	symbols_free(&symbols);
+	pthread_setcancelstate(cancellable, NULL);
+	return names != NULL ? names : fail_null(ENOMEM);
 }

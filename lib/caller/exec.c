@@ -8,6 +8,7 @@
 #include "base/process.h"
 #include "caller/loader.h"
 #include "caller/outcome.h"
+#include "caller/preload.h"
 #include "caller/program.h"
 #include "caller/spawner.h"
 #include "proto/invitation.h"
@@ -116,7 +117,10 @@ weft_spawner_exec(const weft_spec *spec, weft_outcome **outcome)
 weft_spawner *
 weft_spawner_load(const char *module, weft_outcome **outcome)
 {
+	weft_spawner *spawner = NULL;
+	struct preload preload;
 	char loader[PATH_MAX];
+	int cancellable;
 
 	if (outcome != NULL)
 		*outcome = NULL;
@@ -124,6 +128,14 @@ weft_spawner_load(const char *module, weft_outcome **outcome)
 		return fail_null(EINVAL);
 	if (loader_find(loader) == -1)
 		return NULL;
-	return weft_spawner_exec(
-	    &(weft_spec){ .argv = (const char *const[]){ loader, module, NULL } }, outcome);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
+	if (preload_for(&preload, module) == 0) {
+		const char *const argv[] = { loader, module, preload.original, NULL };
+
+		spawner = weft_spawner_exec(
+		    &(weft_spec){ .argv = argv, .environment = preload.environment }, outcome);
+	}
+	preload_free(&preload);
+	pthread_setcancelstate(cancellable, NULL);
+	return spawner;
 }

@@ -8,6 +8,7 @@
 /* The modules and their paths follow the frames. */
 struct block {
 	weft_trace trace;
+	char finding[FINDING_SIZE];
 	weft_frame frames[];
 };
 
@@ -26,6 +27,7 @@ fill(struct block *block, const struct trace *trace, weft_bytes paths)
 	struct module *modules = (struct module *)(block->frames + trace->frame_count);
 	char *path = mempcpy(modules, trace->modules, trace->module_count * sizeof(*modules));
 	const char *end = mempcpy(path, paths.data, paths.size), *path_of[TRACE_MODULES] = { 0 };
+	bool is_finding = trace->finding[0] != '\0';
 
 	for (size_t i = 0; path < end; path += strlen(path) + 1)
 		path_of[i++] = path;
@@ -36,15 +38,18 @@ fill(struct block *block, const struct trace *trace, weft_bytes paths)
 		if (number > 0)
 			place_frame(&block->frames[i], &modules[number - 1], path_of[number - 1]);
 	}
+	memcpy(block->finding, trace->finding, sizeof(block->finding));
 	block->trace = (weft_trace){
 		.signal = trace->signal,
 		.reason = trace->reason,
 		.address = trace->address,
-		.has_address = trace->reason > 0 && trace->reason != SI_KERNEL,
+		.has_address = is_finding ? trace->address != 0 :
+		                            trace->reason > 0 && trace->reason != SI_KERNEL,
 		.is_overflow = (trace->flags & TRACE_OVERFLOW) != 0,
 		.is_cut = (trace->flags & TRACE_CUT) != 0,
 		.count = trace->frame_count,
 		.frames = block->frames,
+		.finding = is_finding ? block->finding : NULL,
 	};
 }
 
@@ -102,6 +107,8 @@ frames_pack(struct trace *packed, const weft_trace *trace)
 	packed->signal = trace->signal;
 	packed->reason = trace->reason;
 	packed->address = trace->address;
+	if (trace->finding != NULL)
+		snprintf(packed->finding, sizeof(packed->finding), "%s", trace->finding);
 	packed->flags =
 	    (uint8_t)((trace->is_cut ? TRACE_CUT : 0) | (trace->is_overflow ? TRACE_OVERFLOW : 0));
 	packed->frame_count = (uint8_t)trace->count;

@@ -145,6 +145,7 @@ weft_cause_name(weft_cause cause)
 		[WEFT_CAUSE_SANDBOX] = "sandbox",
 		[WEFT_CAUSE_THREADS] = "threads",
 		[WEFT_CAUSE_STATE_LOST] = "state-lost",
+		[WEFT_CAUSE_SANITIZER] = "sanitizer",
 	};
 
 	return NAME_IN(names, cause);
@@ -228,6 +229,7 @@ phrase_for(const weft_outcome *outcome, char *room, size_t size)
 		[WEFT_CAUSE_SANDBOX] = "stopped by the sandbox",
 		[WEFT_CAUSE_THREADS] = "it left threads running, which a fork would lose",
 		[WEFT_CAUSE_STATE_LOST] = "its worker has ended, and the state is lost",
+		[WEFT_CAUSE_SANITIZER] = "a sanitizer found an error",
 	};
 	static const char *const quotas[] = {
 		[WEFT_OUTPUT_BYTES] = "over the output quota",
@@ -273,6 +275,9 @@ weft_describe(const weft_outcome *outcome, char *buffer, size_t size)
 	if (outcome->cause == WEFT_CAUSE_SANDBOX && outcome->system_call >= 0)
 		return snprintf(buffer, size, "%s: stopped by the sandbox for calling %s", kind,
 		    filter_call_name(0, outcome->system_call, room, sizeof(room)));
+	if (outcome->trace != NULL && outcome->trace->finding != NULL)
+		return snprintf(
+		    buffer, size, "%s: a sanitizer found %s", kind, outcome->trace->finding);
 	if ((phrase = phrase_for(outcome, room, sizeof(room))) == NULL)
 		return fail(EINVAL);
 	return snprintf(buffer, size, "%s: %s", kind, phrase);

@@ -14,6 +14,7 @@
 #include "caller/successor.h"
 #include "proto/invitation.h"
 #include "scope/spawner.h"
+#include "worker/counters.h"
 #include "worker/kept.h"
 #include "worker/stdio.h"
 
@@ -60,6 +61,7 @@ weft_serve(weft_finder *find)
 	if ((start.caller = accept_invitation()) == -1)
 		return -1;
 	finder = find;
+	counters_expect_in_modules();
 	stdio_flush();
 	huge_collapse(start.requests);
 	if (message_send(start.requests, &own, sizeof(own), NULL, 0) != -1 &&

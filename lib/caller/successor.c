@@ -19,6 +19,7 @@
 #include "base/message.h"
 #include "base/sequence.h"
 #include "caller/child.h"
+#include "worker/sanitizer.h"
 
 enum { THREAD_PATIENCE_MS = 200 };
 
@@ -54,7 +55,7 @@ require_one_thread(void)
 {
 	int count;
 
-	for (int waited = 0; (count = count_threads()) > 1; waited++) {
+	for (int waited = 0; (count = count_threads()) > 1 + sanitizer_thread_count(); waited++) {
 		if (waited == THREAD_PATIENCE_MS)
 			return fail(EBUSY);
 		poll(NULL, 0, 1);

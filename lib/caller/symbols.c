@@ -118,9 +118,7 @@ read_file(struct symbol_file *file)
 
 	if ((file->session = dw->dwfl_begin(&callbacks)) == NULL)
 		return;
-	/* The program itself can be read even after it has been replaced. */
-	if ((fd = open_matching(file, path)) == -1 &&
-	    (file->frame->build_id == NULL || (fd = open_matching(file, "/proc/self/exe")) == -1))
+	if ((fd = fd_copy(file->plain.fd)) == -1)
 		return;
 	if ((file->module = dw->dwfl_report_elf(file->session, path, path, fd, 0, true)) == NULL) {
 		fd_close(&fd);
@@ -131,22 +129,26 @@ read_file(struct symbol_file *file)
 	*context = file;
 }
 
-static Dwfl_Module *
-module_for(struct symbols *symbols, const weft_frame *frame)
+static const struct symbol_file *
+file_for(struct symbols *symbols, const weft_frame *frame)
 {
 	struct symbol_file *file;
 
 	for (file = symbols->files; file < symbols->files + symbols->count; file++)
 		if (file->frame->path == frame->path)
-			return file->module;
+			return file;
 	if (symbols->count == TRACE_MODULES)
 		return NULL;
 	if (symbols->count++ == 0)
 		libdw_load(&symbols->dw);
 	*file = (struct symbol_file){ .dw = &symbols->dw, .frame = frame };
+	if (module_file_open(&file->plain, frame->path, frame->build_id) == -1)
+		return file;
 	if (symbols->dw.handle != NULL)
 		read_file(file);
-	return file->module;
+	if (file->module == NULL)
+		module_file_read_symbols(&file->plain);
+	return file;
 }
 
 /* libdw's index is made from .debug_aranges, which clang leaves out. */
@@ -251,13 +253,18 @@ read_sources(const struct libdw *dw, Dwarf_Die *unit, uint64_t address, struct s
 size_t
 symbols_find(struct symbols *symbols, const weft_frame *frame, struct source *sources)
 {
-	Dwfl_Module *module = frame->path != NULL ? module_for(symbols, frame) : NULL;
+	const struct symbol_file *file = frame->path != NULL ? file_for(symbols, frame) : NULL;
+	Dwfl_Module *module = file != NULL ? file->module : NULL;
+	const elf_symbol *symbol;
 	const struct libdw *dw = &symbols->dw;
 	size_t count = 1;
 	Dwarf_Die *unit;
 	uint64_t bias;
 
 	*sources = (struct source){ 0 };
+	if (file != NULL &&
+	    (symbol = module_file_function(&file->plain, frame->offset, NULL)) != NULL)
+		sources->function = module_file_name(&file->plain, symbol);
 	if (module == NULL)
 		return count;
 	if ((unit = unit_at(dw, module, frame->offset, &bias)) != NULL)
@@ -270,8 +277,10 @@ symbols_find(struct symbols *symbols, const weft_frame *frame, struct source *so
 void
 symbols_free(struct symbols *symbols)
 {
-	for (size_t i = 0; i < symbols->count; i++)
+	for (size_t i = 0; i < symbols->count; i++) {
 		if (symbols->files[i].session != NULL)
 			symbols->dw.dwfl_end(symbols->files[i].session);
+		module_file_close(&symbols->files[i].plain);
+	}
 	libdw_unload(&symbols->dw);
 }

@@ -2,6 +2,7 @@
 #ifndef CALLER_SYMBOLS_H
 #define CALLER_SYMBOLS_H
 
+#include "base/module_file.h"
 #include "caller/libdw.h"
 #include "proto/trace.h"
 
@@ -17,7 +18,8 @@ struct symbol_file {
 	const struct libdw *dw;
 	const weft_frame *frame; /* the first that lay in it */
 	Dwfl *session;
-	Dwfl_Module *module; /* NULL if it could not be read */
+	Dwfl_Module *module;      /* NULL if libdw could not read it */
+	struct module_file plain; /* which then has its symbols */
 };
 
 /* All zeros is one that has read nothing yet. */

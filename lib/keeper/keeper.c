@@ -20,6 +20,8 @@
 #include "keeper/broker_hold.h"
 #include "keeper/start.h"
 #include "keeper/timeout_trace.h"
+#include "worker/coverage.h"
+#include "worker/crash.h"
 
 static void
 tell(const struct keeper *keeper, const struct report *report)
@@ -45,6 +47,7 @@ quit(struct keeper *keeper)
 
 	standby_dismiss(&keeper->standby);
 	is_clean = keeper->procs.worker == 0 || task_procs_sweep(&keeper->procs);
+	coverage_collect();
 	cgroup_remove(keeper->parent.fds[KEEPER_CGROUP], keeper->parent.cgroup);
 	/* Anything but 0 tells the scope that it has inherited processes. */
 	leave(keeper, is_clean ? 0 : 1);
@@ -123,6 +126,7 @@ report_done(struct keeper *keeper)
 
 	if (keeper->procs.report.status != 0)
 		standby_discard_launch(&keeper->parent);
+	coverage_collect();
 	meter_end(&keeper->meter, &keeper->parent, &keeper->procs);
 	if (broker_is_stuck(keeper->parent.broker_state) ||
 	    private_tmp_end(&keeper->tmp, &keeper->parent) == -1 ||
@@ -133,7 +137,8 @@ report_done(struct keeper *keeper)
 	mailbox->last.report.retiring |= keeper->has_last_task;
 	mailbox->last.report.send_error = mailbox->send_error;
 	mailbox->last.report.left_threads = mailbox->left_threads != 0;
-	if (size == 0 && (trace->signal != 0 || trace->frame_count > 0)) {
+	if (size == 0 && (trace->signal != 0 || trace->frame_count > 0 || crash_has_finding())) {
+		mailbox->last.report.has_finding = crash_has_finding();
 		mailbox->last.report.has_trace = true;
 		size = sizeof(mailbox->last) - sizeof(mailbox->last.report);
 	}

@@ -13,6 +13,7 @@
 #include "base/wipe.h"
 #include "keeper/spawn.h"
 #include "sandbox/ruleset.h"
+#include "worker/coverage.h"
 #include "worker/crash.h"
 
 /* Every fork copies the descriptor table up to the highest number in use. */
@@ -105,6 +106,7 @@ confine(struct parent *parent)
 		process_shorten_slice();
 	image->confine.own_mappings[0] = parent->gate;
 	image->confine.own_mappings[1] = parent->broker_state;
+	image->confine.own_mappings[2] = coverage_totals();
 	if ((image->is_ruleset_stale && renew_ruleset(parent) == -1) ||
 	    madvise(parent->broker_state, sizeof(*parent->broker_state), MADV_DONTFORK) == -1 ||
 	    withhold_cancel_signal(image) == -1 ||
@@ -153,7 +155,7 @@ set_up(struct keeper *keeper, const struct keeper_start *start)
 		return -1;
 	/* After the sandbox, which covers every shared mapping. */
 	if ((parent->mailbox = shared_map(sizeof(struct mailbox))) == NULL ||
-	    crash_prepare(parent) == -1)
+	    crash_prepare(parent) == -1 || coverage_begin_keeper() == -1)
 		return -1;
 	return meter_init(parent);
 }

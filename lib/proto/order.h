@@ -69,6 +69,7 @@ struct report {
 	int send_error; /* the errno with which a function failed to send its result */
 	bool had_returned;    /* the result was in the mailbox before either */
 	bool has_trace;       /* which follows in place of any records */
+	bool has_finding;     /* that trace is of a sanitizer's */
 	weft_resource broken; /* if usage has a quota_limit: which one that is */
 	pid_t spawner;        /* that the task has prepared, and that has been spared */
 	bool left_threads;    /* so it could not prepare one */

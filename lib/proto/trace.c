@@ -3,18 +3,12 @@
 #include <string.h>
 #include <sys/param.h>
 
-static bool
-is_same(const struct module *a, const struct module *b)
-{
-	return a->bias == b->bias && strncmp(a->build_id, b->build_id, sizeof(a->build_id)) == 0;
-}
-
 bool
 trace_place(struct trace *trace, size_t frame, const struct module *module)
 {
 	size_t count = trace->module_count, i = 0;
 
-	while (i < count && !is_same(&trace->modules[i], module))
+	while (i < count && !module_is_same(&trace->modules[i], module))
 		i++;
 	if (i >= TRACE_MODULES)
 		return false;
@@ -27,6 +21,8 @@ trace_place(struct trace *trace, size_t frame, const struct module *module)
 bool
 trace_explains(const struct trace *trace, struct verdict verdict)
 {
+	if (trace->finding[0] != '\0')
+		return verdict.cause == WEFT_CAUSE_SANITIZER;
 	if (trace->signal == 0)
 		return verdict.cause == WEFT_CAUSE_TIMEOUT && trace->frame_count > 0;
 	return verdict.cause == WEFT_CAUSE_SIGNAL && verdict.code == trace->signal;
@@ -65,21 +61,27 @@ place_in_range(
 			continue;
 		if (!is_known && !(is_known = module_at(&own, range->base, range->path)))
 			return;
-		if ((claim == NULL || is_same(claim, &own)) && trace_place(trace, i, &own))
+		if ((claim == NULL || module_is_same(claim, &own)) && trace_place(trace, i, &own))
 			add_path(vetted, range->path);
 	}
+}
+
+/* Both have that size.  text must be all zeros, and claim need not have a NUL. */
+static void
+copy_printable(char *text, const char *claim, size_t size)
+{
+	for (size_t i = 0; i + 1 < size && claim[i] != '\0'; i++)
+		text[i] = claim[i] <= ' ' || claim[i] > '~' || claim[i] == '/' ? '?' : claim[i];
 }
 
 static void
 place_as_claimed(struct trace *trace, size_t frame, const struct module *claim)
 {
-	struct module clean = *claim;
+	struct module clean = { .bias = claim->bias };
 
-	clean.build_id[sizeof(clean.build_id) - 1] = clean.name[sizeof(clean.name) - 1] = '\0';
+	copy_printable(clean.name, claim->name, sizeof(clean.name));
+	copy_printable(clean.build_id, claim->build_id, sizeof(clean.build_id));
 	clean.build_id[strspn(clean.build_id, "0123456789abcdef")] = '\0';
-	for (char *letter = clean.name; *letter != '\0'; letter++)
-		if (*letter <= ' ' || *letter > '~' || *letter == '/')
-			*letter = '?';
 	trace_place(trace, frame, &clean);
 }
 
@@ -95,6 +97,7 @@ trace_vet(struct vetted_trace *vetted, const struct trace *claimed)
 	trace->reason = claimed->reason;
 	trace->address = claimed->address;
 	trace->flags = claimed->flags;
+	copy_printable(trace->finding, claimed->finding, sizeof(trace->finding));
 	trace->frame_count = MIN(claimed->frame_count, TRACE_FRAMES);
 	memcpy(trace->frames, claimed->frames, trace->frame_count * sizeof(*trace->frames));
 	while (module_next_range(maps, &range) == 1)

@@ -1,6 +1,7 @@
 /*
- * Where a function crashed or was stuck.  Its worker writes the trace, so any byte may be false.
- * trace_vet makes a copy that is safe to use.  No path to open ever comes from a worker.
+ * Where a function crashed, was stuck, or was caught by a sanitizer.  Its worker writes the trace,
+ * so any byte may be false. trace_vet makes a copy that is safe to use.  No path to open ever comes
+ * from a worker.
  */
 #ifndef PROTO_TRACE_H
 #define PROTO_TRACE_H
@@ -10,12 +11,13 @@
 #include "base/module.h"
 #include "proto/frame.h"
 
-enum { TRACE_FRAMES = 64, TRACE_MODULES = 12 };
+enum { TRACE_FRAMES = 64, TRACE_MODULES = 12, FINDING_SIZE = 48 };
 enum { TRACE_CUT = 1 << 0, TRACE_OVERFLOW = 1 << 1 };
 
 struct trace {
-	int32_t signal, reason; /* both 0 for a task that was stuck */
+	int32_t signal, reason; /* both 0 for a task that was stuck, or a finding */
 	uint64_t address;
+	char finding[FINDING_SIZE]; /* a sanitizer's word for what it found, or empty */
 	uint8_t flags, frame_count, module_count;
 	uint8_t module_of[TRACE_FRAMES]; /* counted from 1; 0 for none */
 	uint64_t frames[TRACE_FRAMES];

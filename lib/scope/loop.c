@@ -33,8 +33,10 @@
 #include "scope/reuse.h"
 #include "scope/slot_events.h"
 #include "scope/throttle.h"
+#include "worker/coverage.h"
 #include "worker/rlimits.h"
 #include "worker/terminal.h"
+#include "worker/tools.h"
 
 /* Starting hundreds of tasks takes a while, and news of the first must not wait for the last. */
 enum { STARTS_PER_ROUND = 8, EVENTS_PER_ROUND = 64 };
@@ -326,7 +328,7 @@ scope_main(struct image *image, const struct run_setup *setup, int channel, int 
 	struct loop loop = { .scope = { .image = image, .settings = &image->settings } };
 	struct passed_fds hello;
 
-	if (complete_image(image, setup, channel, caller) == -1 ||
+	if (complete_image(image, setup, channel, caller) == -1 || tools_begin_run(image) == -1 ||
 	    set_up(&loop, channel, caller, &hello) == -1)
 		hello_fail(channel);
 	hello_send(channel, &hello);
@@ -342,5 +344,6 @@ scope_main(struct image *image, const struct run_setup *setup, int channel, int 
 	}
 	clients_reply(&loop.scope);
 	pool_end(&loop.pool, loop.signals.fd);
+	coverage_end_run();
 	_exit(0);
 }

@@ -64,6 +64,9 @@ verdict_from(const struct evidence *evidence, const struct settings *settings)
 		return not_set_up(evidence->setup_error);
 	if (evidence->keeper_lost)
 		return crashed(WEFT_CAUSE_SCOPE_LOST, 0);
+	/* It came first, even if the sanitizer let the task run on to some other end. */
+	if (evidence->report.has_finding && !evidence->returned)
+		return crashed(WEFT_CAUSE_SANITIZER, 0);
 	if (was_interrupted(evidence))
 		return (struct verdict){ WEFT_ABANDONED, evidence->stopped_by, 0 };
 	if (evidence->report.usage.quota_limit != 0)

@@ -18,18 +18,25 @@
 #include "worker/unwind.h"
 
 /* A task's own SA_ONSTACK handlers get this stack too.  It takes no memory until it is used. */
-enum { STACK_SIZE = 256 << 10, LONGEST_STEP_SECONDS = 2 };
+enum { STACK_SIZE = 256 << 10, LONGEST_STEP_SECONDS = 2, LONGEST_REPORT_SECONDS = 10 };
 
-static const int fatal_signals[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, 0 };
+const int fatal_signals[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, 0 };
 
 static struct mailbox *mailbox;
 static atomic_int tracer; /* the thread that is writing the trace, or 0 */
 static sigjmp_buf escape; /* where that thread goes if it faults or hangs */
 
+/* The sanitizer's own handlers, and the crash that is passed on to one. */
+static signal_handler *reporters[NSIG];
+static struct {
+	siginfo_t *info; /* NULL until the tracer has a crash */
+	void *context;
+} crash;
+
 static void on_crash(int number, siginfo_t *info, void *context);
 
 static void
-catch_signal(int number, void (*handler)(int, siginfo_t *, void *))
+catch_signal(int number, signal_handler *handler)
 {
 	struct sigaction action = {
 		.sa_sigaction = handler,
@@ -47,26 +54,29 @@ catch_fatal_signals(void)
 		catch_signal(*number, on_crash);
 }
 
+/* Makes this thread the tracer.  Returns NULL if there is a finding, which nothing replaces. */
 static struct trace *
 begin_trace(void)
 {
 	for (int none = 0; !atomic_compare_exchange_strong(&tracer, &none, gettid()); none = 0)
 		poll(NULL, 0, 1);
+	if (mailbox->last.trace.finding[0] != '\0')
+		return NULL;
 	return memset(&mailbox->last.trace, 0, sizeof(mailbox->last.trace));
 }
 
-/* Gives the step up if it faults or, after a crash, hangs.  A stuck task keeps its own alarm. */
+/* Gives the step up if it faults, or takes longer.  With 0 seconds the task keeps its own alarm. */
 static void
-attempt(void (*step)(struct trace *), struct trace *trace)
+attempt(void (*step)(struct trace *), struct trace *trace, unsigned seconds)
 {
 	sigset_t others, before;
 
 	sigfillset(&others);
 	for (const int *number = fatal_signals; *number != 0; number++)
 		sigdelset(&others, *number);
-	if (trace->signal != 0) {
+	if (seconds > 0) {
 		sigdelset(&others, SIGALRM);
-		alarm(LONGEST_STEP_SECONDS);
+		alarm(seconds);
 	}
 	if (sigsetjmp(escape, true) != 0)
 		return;
@@ -76,33 +86,58 @@ attempt(void (*step)(struct trace *), struct trace *trace)
 }
 
 static void
-walk_stack(struct trace *trace)
+walk_stack(struct trace *trace, unsigned seconds)
 {
-	attempt(unwind_stack, trace);
-	attempt(unwind_name_modules, trace);
+	attempt(unwind_stack, trace, seconds);
+	attempt(unwind_name_modules, trace, seconds);
 }
 
 /* The registers are put back for the core dump. */
 static void
-trace_crash(const siginfo_t *info, ucontext_t *context)
+trace_crash(struct trace *trace, const siginfo_t *info, ucontext_t *context)
 {
-	struct trace *trace = begin_trace();
 	mcontext_t registers;
 
 	trace->signal = info->si_signo;
 	trace->reason = info->si_code;
 	trace->address = info->si_code > 0 ? (uintptr_t)info->si_addr : 0;
-	catch_fatal_signals();
-	catch_signal(SIGALRM, on_crash);
 	if (context != NULL) {
 		registers = context->uc_mcontext;
 		unwind_wild_call(trace, &context->uc_mcontext);
 	}
-	walk_stack(trace);
+	walk_stack(trace, LONGEST_STEP_SECONDS);
 	if (context != NULL) {
 		context->uc_mcontext = registers;
 		unwind_at_least_one(trace, &registers);
 	}
+}
+
+static void
+call_reporter(struct trace *unused)
+{
+	(void)unused;
+	reporters[crash.info->si_signo](crash.info->si_signo, crash.info, crash.context);
+}
+
+static void
+examine_crash(siginfo_t *info, void *context)
+{
+	struct trace *trace = begin_trace();
+
+	crash.info = info;
+	crash.context = context;
+	catch_fatal_signals();
+	catch_signal(SIGALRM, on_crash);
+	if (trace != NULL)
+		trace_crash(trace, info, context);
+	if (reporters[info->si_signo] != NULL && context != NULL)
+		attempt(call_reporter, NULL, LONGEST_REPORT_SECONDS);
+}
+
+void
+crash_report_with(int number, signal_handler *handler)
+{
+	reporters[number] = handler;
 }
 
 /* The signal arrives as the handler returns, so a core dump shows the fault and not the handler. */
@@ -112,6 +147,14 @@ raise_again(const siginfo_t *info)
 	sigaction(info->si_signo, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
 	if (syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), info->si_signo, info) == -1)
 		tgkill(getpid(), gettid(), info->si_signo);
+}
+
+/* Within a step the signal is not blocked, and so arrives at once. */
+void
+crash_leave_report(void)
+{
+	if (crash.info != NULL && atomic_load(&tracer) == gettid())
+		raise_again(crash.info);
 }
 
 /* A task that saves and restores the handler with signal(3) loses SA_SIGINFO. */
@@ -139,7 +182,7 @@ on_crash(int number, siginfo_t *info, void *context)
 		context = NULL;
 	}
 	if (getpid() == atomic_load(&mailbox->worker))
-		trace_crash(info, context);
+		examine_crash(info, context);
 	raise_again(info);
 }
 
@@ -148,18 +191,74 @@ static void
 on_stuck(int number, siginfo_t *info, void *context)
 {
 	int error = errno, asked = INQUIRY_ASKED;
+	struct trace *trace;
 
 	(void)number;
 	(void)info;
 	(void)context;
 	if (gettid() != atomic_load(&mailbox->worker) || atomic_load(&mailbox->inquiry) != asked)
 		return;
-	walk_stack(begin_trace());
+	if ((trace = begin_trace()) != NULL)
+		walk_stack(trace, 0);
 	atomic_store(&tracer, 0);
 	atomic_compare_exchange_strong(&mailbox->inquiry, &asked, INQUIRY_ANSWERED);
 	while (atomic_load(&mailbox->inquiry) == INQUIRY_ANSWERED)
 		poll(NULL, 0, 1);
 	errno = error;
+}
+
+/* Returns NULL, and is then not the tracer, if there is a finding or this thread has crashed. */
+static struct trace *
+begin_finding(const char *name)
+{
+	struct trace *trace;
+
+	if (atomic_load(&tracer) == gettid())
+		return NULL;
+	if ((trace = begin_trace()) != NULL)
+		memcpy(trace->finding, name, strnlen(name, sizeof(trace->finding) - 1));
+	else
+		atomic_store(&tracer, 0);
+	return trace;
+}
+
+static void
+end_finding(struct trace *trace)
+{
+	attempt(unwind_name_modules, trace, 0);
+	atomic_store(&tracer, 0);
+}
+
+void
+crash_note_finding(const struct finding *finding)
+{
+	struct trace *trace = begin_finding(finding->name);
+
+	if (trace == NULL)
+		return;
+	trace->address = finding->address;
+	attempt(unwind_own_stack, trace, 0);
+	unwind_begin_at(trace, finding->reporter);
+	unwind_begin_at(trace, finding->fault);
+	end_finding(trace);
+}
+
+void
+crash_note_stack(const char *name, const uint64_t *frames, size_t count)
+{
+	struct trace *trace = begin_finding(name);
+
+	if (trace == NULL)
+		return;
+	memcpy(trace->frames, frames, count * sizeof(*frames));
+	trace->frame_count = (uint8_t)count;
+	end_finding(trace);
+}
+
+bool
+crash_has_finding(void)
+{
+	return mailbox->last.trace.finding[0] != '\0';
 }
 
 int

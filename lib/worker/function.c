@@ -17,6 +17,7 @@
 #include "worker/spec_reader.h"
 #include "worker/stdio.h"
 #include "worker/task.h"
+#include "worker/tools.h"
 #include "worker/value.h"
 #include "worker/worker.h"
 
@@ -43,8 +44,9 @@ enter(struct worker *worker, const struct packed *packed)
 	hooks_begin_worker();
 }
 
-int
-function_flush(void)
+/* Writes out what a task has left in buffers.  Returns 0, or the errno of a loss. */
+static int
+flush(void)
 {
 	int runtime_error = hooks_end_task(), error = stdio_flush();
 
@@ -60,12 +62,14 @@ function_call(weft_task *task, const struct packed *packed, weft_bytes input)
 
 	task_begin(task, packed, input);
 	result = (prepare != NULL ? prepare : packed->fn)(task, packed_arg(packed));
-	task->output_error = function_flush();
+	task->output_error = flush();
 	if (getpid() != task->worker)
 		_exit(result == 0 && task->output_error != 0 ? EXIT_FAILURE : result);
 	if (result == 0 && task->output_error != 0)
 		task_give_up(task, task->output_error);
 	value_finish(task);
+	if (task->parent->image->has_tools)
+		tools_end_task();
 	return result;
 }
 
@@ -150,6 +154,8 @@ function_main(const struct parent *parent, const struct launch *launch)
 	worker.reads_more = launch->type == ORDER_FUNCTIONS || (reader.packed->flags & PACKED_KEPT);
 	task_init(&task, &worker, &reader);
 	enter(&worker, reader.packed);
+	if (parent->image->has_tools)
+		tools_begin_worker(&task, reader.packed);
 	if (launch->type == ORDER_FUNCTIONS) {
 		serve(parent, &task, &reader);
 	} else {

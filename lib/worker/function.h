@@ -11,7 +11,5 @@ int function_call(weft_task *task, const struct packed *packed, weft_bytes input
 /* Of a worker that serves several tasks: output that goes to the scope, which must know whose it
  * is. */
 bool function_has_unread_output(const struct settings *settings);
-/* Writes out what a task has left in buffers.  Returns 0, or the errno of a loss. */
-int function_flush(void);
 
 #endif

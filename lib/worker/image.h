@@ -25,6 +25,7 @@ struct image {
 	struct rlimit open_files; /* the caller's limit, if the scope raised it; else zero */
 	struct placement placement;
 	bool may_shorten_slice; /* known only once some task has had limits */
+	bool has_tools;         /* for coverage or sanitizing; see tools.h */
 	char name[16];          /* the caller's, for ps */
 };
 

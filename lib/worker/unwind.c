@@ -5,8 +5,8 @@
  */
 #include "worker/unwind.h"
 
-#include <dlfcn.h>
 #include <signal.h>
+#include <string.h>
 #include <unwind.h>
 
 /* How far below the stack pointer a function may write, or probe. */
@@ -56,21 +56,38 @@ unwind_stack(struct trace *trace)
 	_Unwind_Backtrace(take_frame, &(struct walk){ .trace = trace });
 }
 
-/* NOLINTBEGIN(performance-no-int-to-ptr): registers and frames hold addresses as numbers */
+void
+unwind_own_stack(struct trace *trace)
+{
+	_Unwind_Backtrace(
+	    take_frame, &(struct walk){ trace, (uintptr_t)__builtin_frame_address(0) });
+}
+
+void
+unwind_begin_at(struct trace *trace, uintptr_t return_address)
+{
+	for (uint8_t i = 0; i < trace->frame_count; i++) {
+		if (trace->frames[i] == return_address - 1) {
+			trace->frame_count -= i;
+			memmove(trace->frames, trace->frames + i,
+			    trace->frame_count * sizeof(*trace->frames));
+			return;
+		}
+	}
+}
+
 void
 unwind_name_modules(struct trace *trace)
 {
 	for (size_t i = 0; i < trace->frame_count; i++) {
 		struct module module;
-		Dl_info found;
 
-		if (dladdr((void *)(uintptr_t)trace->frames[i], &found) != 0 &&
-		    module_identify(
-		        &module, found.dli_fbase, (uintptr_t)found.dli_fbase, found.dli_fname))
+		if (module_holding(&module, (uintptr_t)trace->frames[i]))
 			trace_place(trace, i, &module);
 	}
 }
 
+/* NOLINTBEGIN(performance-no-int-to-ptr): registers hold addresses as numbers */
 /* False on an architecture whose registers are not known here. */
 static bool
 get_program_counter(const mcontext_t *registers, uint64_t *address)

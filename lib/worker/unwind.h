@@ -1,4 +1,4 @@
-/* Walks the stack that a signal interrupted.  On a damaged one, any of these may fault or hang. */
+/* Walks the stack of a fault.  On a damaged one, any of these may fault or hang. */
 #ifndef WORKER_UNWIND_H
 #define WORKER_UNWIND_H
 
@@ -9,6 +9,10 @@
 /* Call these from the handler.  The trace stays valid if they are cut short. */
 void unwind_stack(struct trace *trace);
 void unwind_name_modules(struct trace *trace);
+/* Where there is no signal: from this very call outwards. */
+void unwind_own_stack(struct trace *trace);
+/* Drops the frames inside the call that would return there, if there is such a call. */
+void unwind_begin_at(struct trace *trace, uintptr_t return_address);
 
 /*
  * If the fault was a call to an address that holds no code, makes that the first frame and changes

@@ -10,10 +10,12 @@ coverage:
 ifdef COVERAGE
 COUNTERS = $(O)/test/coverage/counters.o
 # These build programs of their own, without the counters' object.
-UNCOUNTED = test/release/% test/manual/% test/host/interface_test.sh
+UNCOUNTED = test/release/% test/manual/% test/tools/% test/host/interface_test.sh
 
 # Each function's counters get a section, for counters.ld to gather.
 $(O)/lib/%.o: CFLAGS += -O0 --coverage -fprofile-update=atomic -fdata-sections
+# These counters are shared already, so the library must not notice them.
+$(O)/lib/worker/counters.o: CFLAGS += -D__gcov_master=no_gcov_master -D__gcov_dump=no_gcov_dump
 override LDFLAGS += --coverage -Wl,--wrap=__gcov_exit,--wrap=mmap64 \
 	-Wl,-T,test/coverage/counters.ld $(COUNTERS)
 $(LIB_OBJECTS): | $(COUNTERS)

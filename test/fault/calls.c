@@ -215,6 +215,7 @@ faulty_on_exit(void (*handler)(int, void *), void *argument)
 INT(at_quick_exit, (void (*handler)(void)), (handler), ENOMEM)
 
 INT(mprotect, (void *at, size_t size, int access), (at, size, access), ENOMEM)
+INT(mincore, (void *at, size_t size, unsigned char *pages), (at, size, pages), EAGAIN)
 INT(madvise, (void *at, size_t size, int advice), (at, size, advice), ENOMEM, EAGAIN)
 
 /* ---- Processes ---- */
@@ -344,7 +345,6 @@ ERROR(posix_spawn_file_actions_addopen,
 ERROR(
     posix_spawn_file_actions_addchdir_np, (actions * list, const char *path), (list, path), ENOMEM)
 ERROR(posix_spawn_file_actions_addclose, (actions * list, int fd), (list, fd), ENOMEM)
-INT(mincore, (void *at, size_t size, unsigned char *pages), (at, size, pages), EAGAIN)
 ERROR(ttyname_r, (int fd, char *room, size_t size), (fd, room, size), ENOMEM)
 INT(execvp, (const char *file, char *const *argv), (file, argv), ENOMEM, EAGAIN)
 INT(sigaltstack, (const stack_t *stack, stack_t *old), (stack, old), ENOMEM)

@@ -98,7 +98,7 @@ without_libdw_there_are_offsets() {
 	build -g
 	: >libdw.so.1
 	LD_LIBRARY_PATH=$PWD${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} ./crasher >report
-	says_offset '/.*/crasher' crasher
+	says_offset 'outer in /.*/crasher' crasher
 }
 
 debuginfod_is_not_asked() {
@@ -185,7 +185,8 @@ a_sanitizer_still_reports() {
 	build -g -fsanitize=address || skip 'AddressSanitizer is missing'
 	ASAN_OPTIONS=handle_segv=2 ./crasher >report 2>&1
 	says 'AddressSanitizer: SEGV on unknown address'
-	says '^crashed: called exit(1)'
+	says '^crashed: a sanitizer found null-deref'
+	says '^  #[0-9]* outer '
 }
 
 suite debug_information_gives_lines a_symbol_table_gives_functions \
