@@ -16,6 +16,7 @@
 
 #include "once/once.h"
 #include "run/batch.h"
+#include "run/node.h"
 #include "run/signals.h"
 #include "run/spec.h"
 
@@ -107,6 +108,10 @@ run(const struct options *o)
 	if (o->command.once)
 		return once_run(o, template);
 	mention_terminal(&o->input);
+	if (o->slurm.role == SLURM_LAUNCHER)
+		return launcher_run(o, template);
+	if (o->slurm.role == SLURM_NODE)
+		node_join(o);
 	if (template_facts(template)->uses_total)
 		template_set_total(template, total_of_jobs(o, template));
 	if (o->command.dry_run)

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "common/quote.h"
 #include "input/layout.h"
 
@@ -54,6 +55,21 @@ list_name(const struct list_origin *origin)
 	return strcmp(origin->path, "-") == 0 ? "standard input" : quoted(origin->path);
 }
 
+int
+list_open(const struct list_origin *origin)
+{
+	char link[FD_LINK_SIZE];
+	int fd;
+
+	if (origin->copy == 0 && strcmp(origin->path, "-") == 0)
+		return STDIN_FILENO;
+	fd = open(origin->copy != 0 ? fd_link(link, origin->copy) : origin->path,
+	    O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	if (fd == -1)
+		err(EXIT_TROUBLE, "%s", list_name(origin));
+	return fd;
+}
+
 void
 reading_open(
     struct reading *reading, const struct list_origin *origin, const struct list_rules *rules)
@@ -66,11 +82,7 @@ reading_open(
 		reading->sheet = sheet_new(rules->sheet);
 	if (origin->path == NULL)
 		return;
-	reading->fd = strcmp(origin->path, "-") == 0 ?
-	    STDIN_FILENO :
-	    open(origin->path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	if (reading->fd == -1)
-		err(EXIT_TROUBLE, "%s", list_name(origin));
+	reading->fd = list_open(origin);
 	if (fstat(reading->fd, &status) == 0 && S_ISREG(status.st_mode))
 		reading->file_size = status.st_size;
 }

@@ -11,6 +11,7 @@ struct list_origin {
 	char *const *arguments;
 	size_t count;
 	bool is_linked; /* it is paired with the list before it */
+	int copy;       /* a file that is read in place of the path, or 0 */
 };
 
 /* How every list is read. */
@@ -45,7 +46,8 @@ struct reading {
 
 const char *list_name(const struct list_origin *origin); /* for a message, valid until the next */
 
-/* Exits with a message if it cannot be opened. */
+/* These two exit with a message if it cannot be opened.  The first is for a list with a path. */
+int list_open(const struct list_origin *origin);
 void reading_open(
     struct reading *reading, const struct list_origin *origin, const struct list_rules *rules);
 /* Takes the first row for the names.  After PULL_WAIT from either, poll fd and fill the reader. */

@@ -227,7 +227,7 @@ can_be_read_twice(const struct list_origin *origin)
 {
 	struct stat status;
 
-	return origin->path == NULL ||
+	return origin->path == NULL || origin->copy != 0 ||
 	    (strcmp(origin->path, "-") != 0 && stat(origin->path, &status) == 0 &&
 	        S_ISREG(status.st_mode));
 }

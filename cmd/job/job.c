@@ -214,5 +214,6 @@ job_free(struct job *job)
 	text_free(&job->last_errors);
 	free(job->results_place);
 	free(job->explanation);
+	free(job->given_row);
 	free(job);
 }

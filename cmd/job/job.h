@@ -77,6 +77,8 @@ struct job {
 	 * printed.
 	 */
 	const struct kept_row *kept;
+	char
+	    *given_row; /* if it ran on another node: its row for the log.  It then has no items. */
 
 	uint64_t needs[NEEDS]; /* in its latest try, or in the one that it waits for */
 	int slot, tries;
@@ -104,6 +106,13 @@ struct job {
 	uint64_t output_end;             /* the writer's position after its last byte */
 };
 TAILQ_HEAD(job_queue, job);
+
+static inline bool
+has_unwritten(const struct job *job)
+{
+	return job->unwritten.spools[STREAM_OUT].size > 0 ||
+	    job->unwritten.spools[STREAM_ERR].size > 0;
+}
 
 struct item *item_new(struct span values, const char *refusal); /* it copies both */
 struct span item_values(const struct item *item);

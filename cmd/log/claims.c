@@ -33,7 +33,8 @@ claims_open(struct claims *claims, const struct joblog *log,
 	struct entry entry;
 
 	*claims = (struct claims){ .file.fd = -1 };
-	if (log->path == NULL)
+	/* An item may go to another share in a resume, which would then lose its files. */
+	if (log->path == NULL || log->is_share)
 		return;
 	sidecar_find(&claims->file, log->path, SIDECAR_CLAIMS);
 	claims->end = claims->file.start;

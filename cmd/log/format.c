@@ -26,6 +26,15 @@ put_seconds(struct text *row, int64_t ns)
 	    row, "%" PRId64 ".%03" PRId64, ns / MILLISECOND / 1000, ns / MILLISECOND % 1000);
 }
 
+/* The reverse of put_seconds.  What is no such time counts as 0. */
+static int64_t
+parse_seconds(const char *text)
+{
+	double ms = strtod(text, NULL) * 1000 + 0.5;
+
+	return ms > 0 && ms < (double)(INT64_MAX / MILLISECOND) ? (int64_t)ms * MILLISECOND : 0;
+}
+
 static void
 put_items(struct text *row, const struct job *job)
 {
@@ -41,13 +50,15 @@ put_items(struct text *row, const struct job *job)
 }
 
 void
-log_put_figures(struct text *row, const struct job *job, char separator)
+log_put_figures(struct text *row, const struct job *job, const char *host, char separator)
 {
 	const weft_outcome *result = &job->result;
 	bool has_status = result->cause == WEFT_CAUSE_RETURNED &&
 	    (result->kind == WEFT_COMPLETED || result->code != 0);
 
-	text_printf(row, "%" PRIu64 "%c:%c", job->number, separator, separator);
+	text_printf(row, "%" PRIu64 "%c", job->number, separator);
+	escape(row, span_of(host != NULL ? host : ":"));
+	text_putc(row, separator);
 	put_seconds(row, result->started_ns);
 	text_putc(row, separator);
 	put_seconds(row, result->wall_ns);
@@ -66,6 +77,41 @@ put_occurrences(struct text *row, const struct job *job)
 		    item->occurrence);
 }
 
+/* The job's output may have been kept or lost since its node made the row. */
+static void
+put_given_row(struct text *row, const struct job *job, bool is_kept)
+{
+	char *line = checked(strdup(job->given_row));
+	struct log_row given;
+
+	log_parse_row(line, LOG_VERSION, &given);
+	given.columns[COLUMN_KIND] = weft_kind_name(job->result.kind);
+	given.columns[COLUMN_CAUSE] = weft_cause_name(job->result.cause);
+	given.columns[COLUMN_KEPT] = is_kept ? "1" : "0";
+	if (job->unwritten.error != 0)
+		given.columns[COLUMN_REASON] = strerror(job->unwritten.error);
+	for (int i = 0; i < COLUMN_COUNT; i++) {
+		text_puts(row, i > 0 ? "\t" : "");
+		text_puts(row, given.columns[i]);
+	}
+	free(line);
+}
+
+bool
+log_give_row(struct job *job, const char *row)
+{
+	char *line = checked(strdup(row));
+	struct log_row given;
+
+	if (log_parse_row(line, LOG_VERSION, &given)) {
+		job->number = given.number;
+		job->result = given.result;
+		job->given_row = checked(strdup(row));
+	}
+	free(line);
+	return job->given_row != NULL;
+}
+
 void
 log_put_row(struct text *row, const struct job *job, const struct options *o,
     struct template *template, bool is_kept)
@@ -73,9 +119,13 @@ log_put_row(struct text *row, const struct job *job, const struct options *o,
 	const weft_outcome *result = &job->result;
 	struct text command = { 0 }, reason = { 0 };
 
+	if (job->given_row != NULL) {
+		put_given_row(row, job, is_kept);
+		return;
+	}
 	job_show(job, template, QUOTE_PORTABLE, &command);
 	reason_put(&reason, job, o, template);
-	log_put_figures(row, job, '\t');
+	log_put_figures(row, job, o->slurm.host, '\t');
 	escape(row, text_span(&command));
 	text_printf(
 	    row, "\t%s\t%s\t", weft_kind_name(result->kind), weft_cause_name(result->cause));
@@ -188,6 +238,7 @@ log_parse_row(char *line, int version, struct log_row *row)
 	if ((version == 1 && line != NULL) || row->number == 0 ||
 	    !parse_result(columns[COLUMN_KIND], columns[COLUMN_CAUSE], &row->result))
 		return false;
+	row->result.started_ns = parse_seconds(columns[COLUMN_START]);
 	return !row->is_kept ||
 	    (strcmp(columns[COLUMN_KEPT], "1") == 0 && !is_unfinished(&row->result));
 }

@@ -37,7 +37,7 @@ enum {
 struct log_row {
 	const char *columns[COLUMN_COUNT]; /* empty if its version lacks them, but Kept is "0" */
 	uint64_t number;
-	weft_outcome result; /* only the kind and the cause */
+	weft_outcome result; /* only the kind, the cause and the start */
 	bool is_kept;
 	const char *next_item; /* NULL after the last */
 };
@@ -69,8 +69,10 @@ log_key(uint64_t number, const char *start_time)
 /* Adds the row of a job, without its newline. */
 void log_put_row(struct text *row, const struct job *job, const struct options *options,
     struct template *template, bool is_kept);
-/* The columns ahead of Command, each followed by the separator. */
-void log_put_figures(struct text *row, const struct job *job, char separator);
+/* The columns ahead of Command, each followed by the separator.  host may be NULL. */
+void log_put_figures(struct text *row, const struct job *job, const char *host, char separator);
+/* Makes it the job of a row from another weft, which log_put_row repeats.  False if damaged. */
+bool log_give_row(struct job *job, const char *row);
 uint64_t log_key_of_job(const struct job *job); /* the key under which its output is kept */
 
 /* Parsing changes the line.  These return NULL or why it is no log; start may be incomplete. */

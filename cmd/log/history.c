@@ -75,6 +75,7 @@ record_item(struct history *history, const struct log_row *row, uint64_t occurre
 	uint64_t key = log_key(row->number, row->columns[COLUMN_START]);
 
 	logged->number = row->number;
+	logged->started_ns = MAX(logged->started_ns, row->result.started_ns);
 	logged->kind = (uint8_t)row->result.kind;
 	logged->cause = (uint8_t)row->result.cause;
 	logged->kept = row->is_kept ? (uint32_t)history->position.kept_rows : 0;
@@ -202,6 +203,41 @@ history_read(struct history *history, int fd)
 	if (size == -1)
 		fail(history, strerror(errno));
 	return history->error.size == 0;
+}
+
+/* Rows in different files have no order, so the share that started an item last decides. */
+static void
+merge_item(struct history *history, const struct logged_item *other)
+{
+	struct span values = logged_values(other);
+	struct logged_item *logged;
+	uint64_t key;
+
+	memcpy(&key, other->key + values.size, sizeof(key));
+	logged = find_or_add(history, values, key, key);
+	if (logged->finished_key == 0)
+		logged->finished_key = other->finished_key;
+	if (logged->kind == 0)
+		logged->first_number = other->first_number;
+	else if (logged->started_ns >= other->started_ns)
+		return;
+	logged->number = other->number;
+	logged->started_ns = other->started_ns;
+	logged->kind = other->kind;
+	logged->cause = other->cause;
+	free(logged->reason);
+	logged->reason = other->reason != NULL ? checked(strdup(other->reason)) : NULL;
+}
+
+void
+history_merge(struct history *history, const struct history *other)
+{
+	for (const struct logged_item *at = other->items; at != NULL; at = at->next)
+		merge_item(history, at);
+	history->last_number = MAX(history->last_number, other->last_number);
+	history->has_groups |= other->has_groups;
+	if (history->signature.size == 0)
+		text_puts(&history->signature, text_string(&other->signature));
 }
 
 bool

@@ -11,6 +11,7 @@ struct logged_item {
 	struct logged_item *next; /* in no order */
 	uint64_t number, first_number;
 	uint64_t finished_key; /* the log_key of its last finished row, or 0 */
+	int64_t started_ns;    /* of its latest start */
 	char *reason;          /* as the log has it, if the job went wrong */
 	uint32_t kept;         /* from 1, among the rows whose output is kept; or 0 */
 	uint32_t seen;         /* in a first occurrence, how many history_count has seen */
@@ -40,6 +41,7 @@ struct history {
 	struct log_position position; /* without a torn last line */
 	uint64_t last_number;         /* the highest of any finished job */
 	uint64_t printed;             /* the bytes of stdout that finished jobs have printed */
+	bool by_number;               /* as given to history_new */
 	bool has_groups;              /* a row has several items */
 	struct logged_item *items;
 	struct kept_job *kept; /* as many as position.kept_rows */
@@ -50,7 +52,6 @@ struct history {
 	struct hash_map replaced;
 	size_t kept_offered;
 	struct text line, values;
-	bool by_number;
 	uint64_t rows, last_printed;
 };
 
@@ -59,6 +60,8 @@ struct history *history_new(bool by_number);
 /* Takes the log in pieces of any size.  After false, its error says why. */
 bool history_add(struct history *history, const void *data, size_t size);
 bool history_read(struct history *history, int fd); /* reads all of it, likewise */
+/* Adds what the log of another share says of items, but not its kept output or its position. */
+void history_merge(struct history *history, const struct history *other);
 
 /* Has a later finished row taken the place of the one with this log_key? */
 bool history_is_replaced(const struct history *history, uint64_t key);

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,6 +19,8 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "log/signature.h"
+
+enum { SYNC_MS = 1000, SYNC_TIME_RATIO = 50 };
 
 /* The descriptor stays open, for the lock. */
 static int
@@ -51,8 +54,10 @@ depends_on_numbers(const struct joblog *log)
 
 /* The history is that of the log as it will be, once joblog_renew has been called. */
 static void
-convert(struct joblog *log, const char *name, const char *signature)
+convert(struct joblog *log, const char *signature)
 {
+	const char *name = log->name;
+
 	if (upgrade_convert(&log->upgrade, log->outlet.fd, log->history, signature,
 	        log->options->input.fill) == -1)
 		err(EXIT_TROUBLE, "%s", quoted(name));
@@ -62,10 +67,19 @@ convert(struct joblog *log, const char *name, const char *signature)
 		errx(EXIT_TROUBLE, "%s: %s", quoted(name), text_string(&log->history->error));
 }
 
-/* If signature is NULL, a log of any command is accepted. */
-static void
-read_history(struct joblog *log, const char *name, const char *signature)
+/* A node leaves it to its launcher, since the values of --env may differ between the two. */
+static bool
+checks_signature(const struct joblog *log)
 {
+	return log->template != NULL && !log->options->output.accepts_changes &&
+	    log->options->slurm.role != SLURM_NODE;
+}
+
+/* The log is to get this signature, or with NULL keeps its own. */
+static void
+read_history(struct joblog *log, const char *signature)
+{
+	const char *name = log->name;
 	const struct history *old;
 
 	log->history = history_new(depends_on_numbers(log));
@@ -75,10 +89,10 @@ read_history(struct joblog *log, const char *name, const char *signature)
 		return;
 	if (signature == NULL)
 		signature = text_string(&old->signature);
-	else if (!log->options->output.accepts_changes)
-		signature_check(log->options, log->template, old);
+	if (checks_signature(log))
+		signature_check(name, log->options, log->template, old);
 	if (old->version < LOG_VERSION || strcmp(signature, text_string(&old->signature)) != 0)
-		convert(log, name, signature);
+		convert(log, signature);
 }
 
 /* Until an old log is replaced, the position is the old one's, which the undo records name. */
@@ -90,7 +104,7 @@ go_on_writing(struct joblog *log)
 	if (log->upgrade.log.size > 0)
 		position.bytes = log->upgrade.old_bytes;
 	if (joblog_rewind(log, position) == -1)
-		err(EXIT_TROUBLE, "%s", quoted(log->options->output.joblog));
+		err(EXIT_TROUBLE, "%s", quoted(log->name));
 }
 
 void
@@ -102,8 +116,8 @@ joblog_renew(struct joblog *log)
 		signature_save_private(log->options, log->template, log->path);
 	if (log->upgrade.log.size == 0)
 		return;
-	log->outlet.fd = upgrade_install(
-	    &log->upgrade, log->path != NULL ? log->path : log->options->output.joblog, old);
+	log->outlet.fd =
+	    upgrade_install(&log->upgrade, log->path != NULL ? log->path : log->name, old);
 	log->position.bytes = log->upgrade.log.size;
 	text_free(&log->upgrade.log);
 	close(old);
@@ -111,13 +125,13 @@ joblog_renew(struct joblog *log)
 
 /* A log that shares a file with the output cannot be read back. */
 static void
-start_writing(struct joblog *log, const struct options *o, const char *signature)
+start_writing(struct joblog *log, const char *signature)
 {
 	int fd = log->outlet.fd;
 
 	if (log->outlet.is_file && !is_same_file(fd, STDOUT_FILENO) &&
 	    !is_same_file(fd, STDERR_FILENO))
-		log->path = realpath(o->output.joblog, NULL);
+		log->path = realpath(log->name, NULL);
 	if (log->history != NULL)
 		go_on_writing(log);
 	if (!(log->is_new = log->position.bytes == 0))
@@ -126,7 +140,7 @@ start_writing(struct joblog *log, const struct options *o, const char *signature
 	text_puts(&log->row, LOG_HEADER);
 	escape(&log->row, span_of(signature));
 	if (write_row(log) == -1)
-		err(EXIT_TROUBLE, "%s", quoted(o->output.joblog));
+		err(EXIT_TROUBLE, "%s", quoted(log->name));
 }
 
 /* Between the open and the lock, another weft may have put an upgraded log in its place. */
@@ -138,11 +152,18 @@ was_replaced(const struct stat *opened, const char *path)
 	return stat(path, &named) == 0 && named.st_ino != opened->st_ino;
 }
 
+void
+joblog_refuse_existing(const char *name)
+{
+	errx(EXIT_TROUBLE, "%s exists; continue it with --resume or --resume-failed, or remove it",
+	    quoted(name));
+}
+
 /* A file system without locks is no reason to refuse. */
 static void
-claim_file(int fd, const struct options *o)
+claim_file(int fd, const char *path, const struct options *o)
 {
-	const char *name = quoted(o->output.joblog);
+	const char *name = quoted(path);
 	struct stat status;
 
 	if (fstat(fd, &status) == -1)
@@ -152,42 +173,44 @@ claim_file(int fd, const struct options *o)
 	if (!S_ISREG(status.st_mode) || o->command.dry_run)
 		return;
 	if ((flock(fd, LOCK_EX | LOCK_NB) == -1 && errno == EWOULDBLOCK) ||
-	    was_replaced(&status, o->output.joblog))
+	    was_replaced(&status, path))
 		errx(EXIT_TROUBLE, "%s: another weft is writing this log%s", name,
 		    o->input.shards > 0 ? "; each shard needs its own" : "");
 	if (o->output.resume == RESUME_NOT && lseek(fd, 0, SEEK_END) > 0)
-		errx(EXIT_TROUBLE,
-		    "%s exists; continue it with --resume or --resume-failed, or remove it", name);
+		joblog_refuse_existing(o->output.joblog);
 }
 
 static int
-open_file(const struct options *o)
+open_file(const char *path, const struct options *o)
 {
 	int access = o->output.resume == RESUME_NOT ? O_WRONLY : O_RDWR;
 	int flags = o->command.dry_run ? O_RDONLY : access | O_CREAT | O_APPEND;
-	int fd = outlet_open(o->output.joblog, flags, o->control.ends_ms);
+	int fd = outlet_open(path, flags, o->control.ends_ms);
 
 	if (fd == -1 && !(o->command.dry_run && errno == ENOENT))
-		err(EXIT_TROUBLE, "%s", quoted(o->output.joblog));
+		err(EXIT_TROUBLE, "%s", quoted(path));
 	if (fd != -1)
-		claim_file(fd, o);
+		claim_file(fd, path, o);
 	return fd;
 }
 
 void
-joblog_open(struct joblog *log, const struct options *o, struct template *template)
+joblog_open(
+    struct joblog *log, const char *name, const struct options *o, struct template *template)
 {
 	struct text signature = { 0 };
 
-	*log = (struct joblog){ .outlet.fd = -1, .options = o, .template = template };
-	if (o->output.joblog == NULL || (o->command.dry_run && o->output.resume == RESUME_NOT))
+	*log = (struct joblog){ .outlet.fd = -1, .name = name, .options = o, .template = template };
+	if (name == NULL || (o->command.dry_run && o->output.resume == RESUME_NOT))
 		return;
+	log->is_share = strcmp(name, o->output.joblog) != 0;
+	log->sync_ms = now_ms() + SYNC_MS;
 	signature_make(&signature, o, template);
-	outlet_init(&log->outlet, open_file(o));
+	outlet_init(&log->outlet, open_file(name, o));
 	if (o->output.resume != RESUME_NOT)
-		read_history(log, o->output.joblog, signature.data);
+		read_history(log, signature.data);
 	if (!o->command.dry_run)
-		start_writing(log, o, signature.data);
+		start_writing(log, signature.data);
 	text_free(&signature);
 }
 
@@ -205,18 +228,18 @@ mention_torn_row(int fd, const char *name)
 }
 
 void
-joblog_inspect(struct joblog *log, const struct options *o)
+joblog_inspect(
+    struct joblog *log, const char *name, const struct options *o, struct template *template)
 {
-	const char *path = o->output.status;
-
-	*log = (struct joblog){ .options = o };
-	outlet_init(&log->outlet, outlet_open(path, O_RDONLY, NEVER));
+	*log = (struct joblog){ .name = name, .options = o, .template = template };
+	outlet_init(&log->outlet, outlet_open(name, O_RDONLY, NEVER));
 	if (log->outlet.fd == -1)
-		err(EXIT_TROUBLE, "%s", quoted(path));
+		err(EXIT_TROUBLE, "%s", quoted(name));
 	if (!log->outlet.is_file)
-		errx(EXIT_TROUBLE, "%s: a job log must be a regular file", quoted(path));
-	read_history(log, path, NULL);
-	mention_torn_row(log->outlet.fd, path);
+		errx(EXIT_TROUBLE, "%s: a job log must be a regular file", quoted(name));
+	read_history(log, NULL);
+	if (template == NULL)
+		mention_torn_row(log->outlet.fd, name);
 }
 
 static bool
@@ -269,11 +292,34 @@ joblog_check(struct joblog *log)
 	return copy != -1 && close(copy) == -1 ? give_up(log) : 0;
 }
 
+/*
+ * A node that is lost takes with it what it had not yet passed to the file server.  The output goes
+ * first, since the rows vouch for it.  The slower a sync is, the rarer it gets, so that the syncs
+ * of all the shares of a step take little of its time.
+ */
+int64_t
+joblog_sync(struct joblog *log)
+{
+	int64_t start = now_ms(), shares = (int64_t)log->options->slurm.share.in_step.count;
+
+	if (!log->is_share || !is_writable(log) || log->synced_bytes == log->position.bytes)
+		return NEVER;
+	if (start < log->sync_ms)
+		return log->sync_ms;
+	fdatasync(STDOUT_FILENO);
+	fdatasync(STDERR_FILENO);
+	if (fdatasync(log->outlet.fd) == -1 && errno != EINVAL)
+		give_up(log);
+	log->synced_bytes = log->position.bytes;
+	log->sync_ms = now_ms() + MAX(SYNC_MS, (now_ms() - start) * SYNC_TIME_RATIO * shares);
+	return NEVER;
+}
+
 void
 joblog_read_again(struct joblog *log)
 {
 	history_free(log->history);
-	read_history(log, log->options->output.joblog, NULL);
+	read_history(log, NULL);
 }
 
 void

@@ -52,6 +52,18 @@ sidecar_find(struct sidecar *file, const char *log, enum sidecar_kind kind)
 		    quoted(file->path.data));
 }
 
+bool
+sidecar_exists(const char *log, enum sidecar_kind kind)
+{
+	struct sidecar file;
+	bool exists;
+
+	sidecar_find(&file, log, kind);
+	exists = file.fd != -1;
+	sidecar_close(&file, true);
+	return exists;
+}
+
 /* Only the owner may read it, since it can hold output that readers of the log should not see. */
 int
 sidecar_create(struct sidecar *file)

@@ -32,6 +32,7 @@ struct sidecar {
 
 /* Opens it if it exists.  Exits with a message if the name is taken by something else. */
 void sidecar_find(struct sidecar *file, const char *log, enum sidecar_kind kind);
+bool sidecar_exists(const char *log, enum sidecar_kind kind);
 int sidecar_create(struct sidecar *file); /* unless it exists; -1 with errno */
 void sidecar_remove(struct sidecar *file);
 void sidecar_close(struct sidecar *file, bool is_needed); /* removes it too, unless it is needed */

@@ -212,12 +212,11 @@ offer_to_accept(void)
 }
 
 static void
-require_same(const struct options *o, const char *old, const struct text *signature)
+require_same(const char *log, const char *old, const struct text *signature)
 {
 	if (strcmp(old, text_string(signature)) == 0)
 		return;
-	warnx("%s: the log is of a different command, or of different settings",
-	    quoted(o->output.joblog));
+	warnx("%s: the log is of a different command, or of different settings", quoted(log));
 	warnx("it was: %s", visible(old));
 	warnx("it is:  %s", visible(text_string(signature)));
 	offer_to_accept();
@@ -239,33 +238,34 @@ make_private_signature(
 }
 
 static void
-check_private_signature(const struct options *o, const struct text *signature)
+check_private_signature(const char *log, const struct text *signature)
 {
-	char *path = realpath(o->output.joblog, NULL);
+	char *path = realpath(log, NULL);
 	struct text old = { 0 };
 	struct sidecar file;
 
-	sidecar_find(&file, path != NULL ? path : o->output.joblog, SIDECAR_SIGNATURE);
+	sidecar_find(&file, path != NULL ? path : log, SIDECAR_SIGNATURE);
 	if (file.fd == -1 || read_whole(file.fd, &old) == -1 || old.size < file.start) {
 		warnx("%s is missing or damaged, so the values of --env cannot be checked",
 		    quoted(file.path.data));
 		offer_to_accept();
 	}
-	require_same(o, old.data + file.start, signature);
+	require_same(log, old.data + file.start, signature);
 	text_free(&old);
 	sidecar_close(&file, true);
 	free(path);
 }
 
 void
-signature_check(const struct options *o, const struct template *template, const struct history *old)
+signature_check(const char *log, const struct options *o, const struct template *template,
+    const struct history *old)
 {
 	struct text signature = { 0 }, private = { 0 };
 
 	make_signature(&signature, o, template, old->version, FOR_ANYONE);
-	require_same(o, text_string(&old->signature), &signature);
+	require_same(log, text_string(&old->signature), &signature);
 	if (old->version == LOG_VERSION && make_private_signature(&private, o, template))
-		check_private_signature(o, &private);
+		check_private_signature(log, &private);
 	text_free(&signature);
 	text_free(&private);
 }

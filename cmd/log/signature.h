@@ -9,8 +9,8 @@
 void signature_make(
     struct text *signature, const struct options *options, const struct template *template);
 /* Exits with a message unless the old log is of the same command and settings. */
-void signature_check(
-    const struct options *options, const struct template *template, const struct history *old);
+void signature_check(const char *log, const struct options *options,
+    const struct template *template, const struct history *old);
 /* Writes or removes LOG.signature, which also covers the values of --env.  log may be NULL. */
 void signature_save_private(
     const struct options *options, const struct template *template, const char *log);

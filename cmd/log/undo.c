@@ -433,4 +433,9 @@ undo_close(struct undo *undo, bool will_resume)
 {
 	sidecar_close(
 	    &undo->file, has_tails(undo) && (undo->most_lasting != WRITING_MESSAGE || will_resume));
+	for (int i = 0; i < STREAMS; i++) {
+		fd_close(&undo->streams[i].reader);
+		text_free(&undo->streams[i].path);
+	}
+	text_free(&undo->record);
 }

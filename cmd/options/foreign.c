@@ -10,7 +10,7 @@ const struct option_row FOREIGN_ROWS[] = {
 	  "--nonall --filter-hosts --filter-host --hostgroups --hostgroup --hostgrp --hgrp "
 	  "--transfer --transfer-file --transfer-files --tf --return --trc --cleanup --basefile "
 	  "--bf --rsync-opts --ctrl-c --no-ctrl-c",
-	    REFUSE, "weft uses one machine; give each of several its --shard" },
+	    REFUSE, "use --slurm, or give each machine its --shard" },
 	{ "--sql --sql-master --sql-worker --sql-and-worker",
 	    REFUSE, "--json and --joblog record jobs, and --shard divides them" },
 	{ "--parens --rpl --filter", REFUSE, "there is no Perl; see --plus, or filter the list first" },

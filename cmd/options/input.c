@@ -247,7 +247,7 @@ add_lists(struct input_options *o, const char *mark, char **words, size_t count)
 	if (is_linked && o->list_count == 0 && (!files || count < 2))
 		usage_error("%s has no list before it to be linked to", quoted(mark));
 	if (!files || count == 0)
-		add_list(o, (struct list_origin){ NULL, words, count, is_linked });
+		add_list(o, (struct list_origin){ NULL, words, count, is_linked, 0 });
 	for (size_t i = 0; files && i < count; i++)
 		add_list(o,
 		    (struct list_origin){
@@ -383,7 +383,7 @@ finish_blocks(struct input_options *o)
 }
 
 void
-input_options_finish(struct input_options *o, bool has_log)
+input_options_finish(struct input_options *o, bool needs_fixed_cuts)
 {
 	if (o->list_count == 0)
 		add_list(o, (struct list_origin){ .path = "-" });
@@ -392,7 +392,7 @@ input_options_finish(struct input_options *o, bool has_log)
 	 * GNU parallel's default depends on the slots, so it will not do for a resume or for
 	 * shards.
 	 */
-	if (o->has_parts && o->block_as_typed == NULL && !has_log && o->shards == 0)
+	if (o->has_parts && o->block_as_typed == NULL && !needs_fixed_cuts && o->shards == 0)
 		o->parts_per_slot = DEFAULT_PARTS_PER_SLOT;
 	(o->pipe ? finish_blocks : finish_items)(o);
 }

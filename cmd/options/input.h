@@ -39,7 +39,7 @@ extern const struct option_row INPUT_ROWS[];
 /* Takes the lists from the words after the options.  Returns how many words come before them. */
 size_t input_options_take_lists(struct input_options *options, char **words);
 /* Refuses what cannot go together, and fills in defaults. */
-void input_options_finish(struct input_options *options, bool has_log);
+void input_options_finish(struct input_options *options, bool needs_fixed_cuts);
 size_t input_options_most_values(const struct input_options *options); /* that a job can have */
 
 #endif

@@ -7,9 +7,11 @@
 #include "options/control.h"
 #include "options/input.h"
 #include "options/output.h"
+#include "options/slurm.h"
 
 struct options {
 	struct input_options input;
+	struct slurm_options slurm;
 	struct command_options command;
 	struct control_options control;
 	struct output_options output;

@@ -1,5 +1,6 @@
 #include "output/bar.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,11 +9,24 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "output/uplink.h"
 #include "output/writer.h"
 
 /* The margin leaves room for an echoed ^C, since a line that wraps cannot be erased. */
 enum { REDRAW_MS = 200, MARGIN = 3, DEFAULT_COLUMNS = 80, MIN_GAUGE = 8, MAX_GAUGE = 60 };
 enum { ROOM_FOR_COUNTS = 62, FIRST_LINE_MS = 2000, LONGEST_GAP_MS = 60000 };
+
+void
+progress_add(struct progress *all, struct progress one, size_t shares)
+{
+	all->done += one.done;
+	all->failed += one.failed;
+	all->running += one.running;
+	all->total += one.total;
+	/* Rounding must not keep shares that are all known from adding up to the whole. */
+	all->part =
+	    MIN(all->part + one.part / (double)shares * (1 + DBL_EPSILON * (double)shares), 1);
+}
 
 void
 bar_init(struct bar *bar, bool on_terminal, bool anywhere)
@@ -22,6 +36,7 @@ bar_init(struct bar *bar, bool on_terminal, bool anywhere)
 	bar->is_plain =
 	    !isatty(STDERR_FILENO) || (terminal != NULL && strcmp(terminal, "dumb") == 0);
 	bar->enabled = anywhere || (on_terminal && !bar->is_plain);
+	bar->enabled &= !uplink_is_open(); /* the launcher shows it */
 	bar->started_ms = now_ms();
 	bar->due_ms = bar->enabled ? bar->started_ms + (bar->is_plain ? FIRST_LINE_MS : 0) : NEVER;
 }

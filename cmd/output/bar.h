@@ -17,6 +17,8 @@ struct bar {
 	int64_t started_ms, due_ms; /* NEVER unless it is enabled */
 };
 
+/* Adds the progress of one of so many shares to that of all. */
+void progress_add(struct progress *all, struct progress one, size_t shares);
 void bar_init(struct bar *bar, bool on_terminal, bool anywhere);
 /* Adds the counts and the time left, for progress that was made in a time that ended age_ms ago. */
 void bar_put_counts(

@@ -15,6 +15,7 @@
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "output/uplink.h"
 
 enum { GAP_MS = 100, JOBS_PER_MS = 10, MOST_READS = 20, READ_AGAIN_MS = 2 };
 
@@ -32,6 +33,9 @@ void
 live_open(struct live *live, const struct joblog *log)
 {
 	*live = (struct live){ .file.fd = -1, .started_ms = now_ms(), .changes = UINT64_MAX };
+	live->is_sent = uplink_is_open() &&
+	    (log->options->output.joblog != NULL || log->options->output.bar ||
+	        log->options->output.progress);
 	if (log->path == NULL)
 		return;
 	sidecar_find(&live->file, log->path, SIDECAR_LIVE);
@@ -40,6 +44,15 @@ live_open(struct live *live, const struct joblog *log)
 		return;
 	fcntl(live->file.fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK });
 	copy_access(log->outlet.fd, live->file.fd);
+}
+
+void
+live_write(struct live *live, struct span bytes)
+{
+	if (live->is_sent)
+		uplink_send(UPLINK_SNAPSHOT, bytes);
+	else if (live->file.fd != -1)
+		write_at(live->file.fd, bytes.data, bytes.size, 0);
 }
 
 static void
@@ -52,17 +65,19 @@ write_snapshot(struct live *live, struct progress p, const struct job_queue *run
 	struct digest digest = { 0 };
 	struct text bytes = { 0 };
 	const struct job *job;
+	size_t start;
 
+	text_puts(&bytes, SIDECARS[SIDECAR_LIVE].magic);
 	text_add(&bytes, &digest, sizeof(digest));
+	start = bytes.size;
 	text_add(&bytes, &head, sizeof(head));
 	TAILQ_FOREACH(job, running, run_link) {
 		text_printf(&bytes, "%" PRId64 " %s", now - job->submitted_ms, job_name(job));
 		text_putc(&bytes, '\0');
 	}
-	digest_add(
-	    &digest, (struct span){ bytes.data + sizeof(digest), bytes.size - sizeof(digest) });
-	memcpy(bytes.data, &digest, sizeof(digest));
-	write_at(live->file.fd, bytes.data, bytes.size, live->file.start);
+	digest_add(&digest, (struct span){ bytes.data + start, bytes.size - start });
+	memcpy(bytes.data + start - sizeof(digest), &digest, sizeof(digest));
+	live_write(live, text_span(&bytes));
 	text_free(&bytes);
 }
 
@@ -70,7 +85,7 @@ int64_t
 live_update(
     struct live *live, uint64_t changes, struct progress progress, const struct job_queue *running)
 {
-	if (live->file.fd == -1 || changes == live->changes)
+	if ((live->file.fd == -1 && !live->is_sent) || changes == live->changes)
 		return NEVER;
 	if (now_ms() < live->due_ms)
 		return live->due_ms;
@@ -119,21 +134,45 @@ read_snapshot(struct snapshot *snapshot, int fd)
 	return is_whole;
 }
 
-/* On a file system without locks, a run that was killed still looks live. */
-void
-live_read(struct snapshot *snapshot, const char *log)
+static int
+open_live(const char *log)
 {
-	struct flock lock = { .l_type = F_RDLCK };
 	char *real = realpath(log, NULL);
 	struct text path = { 0 };
-	struct stat status;
 	int fd;
 
-	*snapshot = (struct snapshot){ .state = RUN_NONE };
 	text_printf(&path, "%s%s", real != NULL ? real : log, SIDECARS[SIDECAR_LIVE].suffix);
 	fd = open(path.data, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	text_free(&path);
 	free(real);
+	return fd;
+}
+
+/* F_WRLCK or F_UNLCK, or -1 on a file system without locks. */
+static int
+lock_on(int fd)
+{
+	struct flock lock = { .l_type = F_RDLCK };
+
+	return fcntl(fd, F_OFD_GETLK, &lock) == 0 ? lock.l_type : -1;
+}
+
+bool
+live_is_locked(const char *log)
+{
+	int fd = open_live(log);
+
+	return fd != -1 && close_keeping_errno(fd, lock_on(fd)) == F_WRLCK;
+}
+
+/* On a file system without locks, a run that was killed still looks live. */
+void
+live_read(struct snapshot *snapshot, const char *log)
+{
+	int fd = open_live(log);
+	struct stat status;
+
+	*snapshot = (struct snapshot){ .state = RUN_NONE };
 	if (fd == -1)
 		return;
 	for (int i = 0; i < MOST_READS && snapshot->state == RUN_NONE; i++)
@@ -141,8 +180,7 @@ live_read(struct snapshot *snapshot, const char *log)
 			snapshot->state = RUN_LIVE;
 		else
 			poll(NULL, 0, READ_AGAIN_MS);
-	if (snapshot->state == RUN_LIVE && fcntl(fd, F_OFD_GETLK, &lock) == 0 &&
-	    lock.l_type == F_UNLCK)
+	if (snapshot->state == RUN_LIVE && lock_on(fd) == F_UNLCK)
 		snapshot->state =
 		    fstat(fd, &status) == 0 && status.st_nlink > 0 ? RUN_KILLED : RUN_NONE;
 	close(fd);

@@ -8,14 +8,17 @@
 
 struct live {
 	struct sidecar file;
+	bool is_sent; /* it is sent to the launcher, which has the file */
 	int64_t started_ms;
 	int64_t due_ms;   /* when it may next be written */
 	uint64_t changes; /* the caller's count of changes at the last write */
 };
 
+enum run_status { RUN_NONE, RUN_LIVE, RUN_KILLED };
+
 /* What --status finds in the file. */
 struct snapshot {
-	enum { RUN_NONE, RUN_LIVE, RUN_KILLED } state;
+	enum run_status state;
 	struct progress progress;
 	int64_t elapsed_ms; /* how long the run had lasted when this was written */
 	int64_t age_ms;     /* how long ago that was */
@@ -26,7 +29,9 @@ void live_open(struct live *live, const struct joblog *log);
 /* Writes it, unless nothing has changed or it is too soon.  Returns when to call again. */
 int64_t live_update(
     struct live *live, uint64_t changes, struct progress progress, const struct job_queue *running);
+void live_write(struct live *live, struct span bytes); /* what a node has sent */
 
+bool live_is_locked(const char *log);                          /* is its run known to be live? */
 void live_read(struct snapshot *snapshot, const char *log);    /* jobs is the caller's to free */
 bool live_parse(struct snapshot *snapshot, struct span bytes); /* false if it is half written */
 

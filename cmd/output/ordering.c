@@ -22,7 +22,8 @@ ordering_init(struct ordering *ordering, const struct options *o, struct templat
 		.results = results,
 		.drafts = drafts,
 		.unsettled = unsettled,
-		.in_order = o->output.keep_order || o->control.most_slots == 1 };
+		.in_order = o->output.keep_order ||
+		    (o->control.most_slots == 1 && o->slurm.role != SLURM_NODE) };
 	TAILQ_INIT(&ordering->jobs);
 }
 

@@ -33,6 +33,12 @@ static const char *const IN_DIRECTORY[NAMES] = { "stdout", "stderr", "seq", "sta
 static const char *const SUFFIXES[NAMES] = { "", ".err", ".seq", ".status", ".owner" };
 static const char DRAFT[] = "\\~";
 
+static bool
+is_divided(const struct options *o)
+{
+	return o->input.shards > 0 || o->slurm.role != SLURM_OFF;
+}
+
 void
 results_open(struct results *results, const struct options *o, const struct template *template,
     const struct lists *lists)
@@ -45,7 +51,7 @@ results_open(struct results *results, const struct options *o, const struct temp
 	results->names = lists_names(lists, &results->name_count);
 	results->is_by_values =
 	    !placeholder_within(o->output.results, o->command.syntax) && !o->input.pipe;
-	results->has_owners = o->output.joblog != NULL || o->input.shards > 0;
+	results->has_owners = o->output.joblog != NULL || is_divided(o);
 	results_root(&root, o);
 	if ((results->root = path_open_parent(AT_FDCWD, text_string(&root), 0, true)) == -1 ||
 	    faccessat(results->root, ".", W_OK, AT_EACCESS) == -1)
@@ -92,7 +98,7 @@ has_claim(const struct results *results, struct span place)
 static bool
 shares_directory(const struct results *results)
 {
-	return results->is_resumed || results->options->input.shards > 0;
+	return results->is_resumed || is_divided(results->options);
 }
 
 static bool

@@ -139,7 +139,7 @@ make_row(struct results_table *table, struct job *job, struct spool *row)
 	if (lacks_header(table))
 		put_header(table, &start);
 	table->has_header = true;
-	log_put_figures(&start, job, table->separator);
+	log_put_figures(&start, job, NULL, table->separator);
 	job_show(job, table->file.template, QUOTE_PORTABLE, &command);
 	put_cell(table, &start, text_span(&command));
 	put_values(table, &start, job);

@@ -84,7 +84,7 @@ summary_announce(struct summary *summary, struct job *job)
 {
 	size_t leftovers = job->result.leftovers;
 
-	if (job->kept != NULL || writer_reader_has_left())
+	if (job->kept != NULL || job->given_row != NULL || writer_reader_has_left())
 		return;
 	if (is_worth_naming(summary, &job->result))
 		announce_trouble(summary, job);
@@ -106,6 +106,17 @@ summary_count(struct summary *summary, const struct job *job, int change)
 }
 
 void
+summary_print_standing(uint64_t failures, uint64_t kept)
+{
+	if (failures > 0)
+		writer_say("%" PRIu64 " %s in the log; --resume-failed tries again", failures,
+		    failures == 1 ? "failure stands" : "failures stand");
+	if (kept > 0 && writer_mode() != WRITE_PREVIEW)
+		writer_say("the output of %" PRIu64 " finished job%s is kept for --resume to print",
+		    kept, kept == 1 ? "" : "s");
+}
+
+void
 summary_print(const struct summary *summary)
 {
 	struct text line = { 0 };
@@ -114,6 +125,8 @@ summary_print(const struct summary *summary)
 		writer_say("and %" PRIu64 " more that did not get to finish", summary->unnamed);
 	if (summary->hint != NULL)
 		writer_say("%s", summary->hint);
+	if (summary->options->slurm.role == SLURM_NODE)
+		return; /* its launcher counts for all */
 	reason_put_counts(&line, "job", summary->by_kind);
 	writer_say("%s", line.data);
 	text_free(&line);

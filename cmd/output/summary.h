@@ -18,6 +18,8 @@ struct summary {
 /* These pass over a job of an earlier run.  A change of -1 takes a count back. */
 void summary_announce(struct summary *summary, struct job *job);
 void summary_count(struct summary *summary, const struct job *job, int change);
+/* Says what the log holds for a later run: old failures, and jobs whose output is kept. */
+void summary_print_standing(uint64_t failures, uint64_t kept);
 void summary_print(const struct summary *summary);
 /* Says which job halted the run, and repeats its stderr unless that was printed last. */
 void summary_repeat_failure(const struct summary *summary, uint64_t end_of_jobs);

@@ -51,6 +51,7 @@ static uint64_t queued, retired; /* bytes so far; the retired were written or gi
 static size_t segment_count;
 static bool stalled;                /* the last write had to wait */
 static bool mid_line, status_shown; /* where stderr leads, once the queue is written */
+static bool withholds_jobs;
 static struct undo *undo_log;
 static enum write_mode current_mode;
 
@@ -92,6 +93,18 @@ writer_prepare_resume(struct undo *undo, bool whole_jobs)
 	}
 }
 
+void
+writer_use_undo(struct undo *undo)
+{
+	undo_log = undo;
+}
+
+void
+writer_withhold_jobs(void)
+{
+	withholds_jobs = true;
+}
+
 bool
 writer_is_once_only(enum std_stream stream)
 {
@@ -124,8 +137,8 @@ writer_mode(void)
 	return current_mode;
 }
 
-static void
-break_stream(enum std_stream stream, int error)
+void
+writer_break(enum std_stream stream, int error)
 {
 	if (destinations[stream].error == 0)
 		destinations[stream].error = error;
@@ -159,7 +172,7 @@ lose(const struct segment *segment, int error)
 {
 	if (is_job_output(segment))
 		segment->owner->error = error;
-	break_stream(segment->stream, error);
+	writer_break(segment->stream, error);
 }
 
 static void
@@ -355,7 +368,7 @@ write_some(struct segment *segment)
 	if (written == -1 && (errno == EINTR || errno == EAGAIN))
 		return false;
 	if (written == -1) {
-		break_stream(segment->stream, errno);
+		writer_break(segment->stream, errno);
 		return true;
 	}
 	if (destinations[segment->stream].is_once_only && destinations[segment->stream].is_pipe)
@@ -369,7 +382,7 @@ write_some(struct segment *segment)
 static bool
 is_withheld(const struct segment *segment)
 {
-	return segment->owner != NULL && segment->owner->is_withheld;
+	return segment->owner != NULL && (segment->owner->is_withheld || withholds_jobs);
 }
 
 /* Not even a remark may follow a part of its job's output, since that will be cut off again. */
@@ -472,7 +485,7 @@ writer_give_up(void)
 	const struct segment *segment = first_to_write();
 
 	if (segment != NULL)
-		break_stream(segment->stream, ECANCELED);
+		writer_break(segment->stream, ECANCELED);
 }
 
 int

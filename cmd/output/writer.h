@@ -18,6 +18,8 @@ void writer_open(void);
  * which must get each job's output exactly once over all the runs of a batch.
  */
 void writer_prepare_resume(struct undo *undo, bool whole_jobs);
+void writer_use_undo(struct undo *undo); /* another log's from here on, or none */
+void writer_withhold_jobs(void);         /* all their output is handed back, as a node needs */
 bool writer_is_once_only(enum std_stream stream);
 bool writer_is_pipe(enum std_stream stream);
 bool writer_can_withdraw(enum std_stream stream); /* can written output be cut off again? */
@@ -48,7 +50,8 @@ bool writer_awaits_reader(void);      /* the next bytes are for a pipe or a term
 uint64_t writer_backlog(void);        /* bytes */
 /* Stops waiting for the reader of the next bytes, whose stream then has the error ECANCELED. */
 void writer_give_up(void);
-int writer_error(enum std_stream stream); /* the errno that broke it, or 0 */
+void writer_break(enum std_stream stream, int error); /* nothing more is written to it */
+int writer_error(enum std_stream stream);             /* the errno that broke it, or 0 */
 bool writer_reader_has_left(void);
 
 /* Positions in the queue: of its end, and of the next byte to be dealt with. */

@@ -11,6 +11,7 @@
 #include "run/batch.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -20,9 +21,12 @@
 
 #include "common/clock.h"
 #include "common/jobserver.h"
+#include "output/uplink.h"
 #include "output/writer.h"
+#include "run/node.h"
 #include "run/report.h"
 #include "run/shutdown.h"
+#include "run/takeover.h"
 
 enum {
 	MAX_JOBS = 20000,
@@ -36,7 +40,7 @@ enum {
 	DRAIN_MS = 500
 };
 
-enum { POLL_SIGNALS, POLL_RUNNER, POLL_INPUT, POLL_OUTPUT, POLL_TOKEN, POLL_COUNT };
+enum { POLL_SIGNALS, POLL_LAUNCHER, POLL_RUNNER, POLL_INPUT, POLL_OUTPUT, POLL_TOKEN, POLL_COUNT };
 
 static void
 fail_run(struct batch *b, const char *what, int error)
@@ -161,12 +165,27 @@ note_shutdown_sign(struct batch *b, enum shutdown_sign sign)
 	committer_take_back(&b->committer, from_ms, TAILQ_FIRST(&b->ordering.jobs));
 }
 
+/* What the writer hands back of a job that is still running is meant to be shown now. */
+static void
+send_live_output(struct batch *b)
+{
+	struct job *job;
+
+	TAILQ_FOREACH(job, &b->runner.running, run_link)
+		if (has_unwritten(job)) {
+			uplink_send_output(job);
+			uplink_send(UPLINK_ROW, span_of(""));
+		}
+}
+
 static void
 write_out(struct batch *b)
 {
 	if (suspects_shutdown(b))
 		return;
 	committer_work(&b->committer);
+	if (uplink_is_open() && b->options->output.grouping != GROUP_BY_JOB)
+		send_live_output(b);
 	if ((b->interrupt != 0 || b->state.is_overdue) && b->runner.submitted == 0)
 		limit_drain(b);
 	notice_errors(b);
@@ -224,7 +243,8 @@ wants_job(const struct batch *b)
 	if (holds_too_many(b))
 		return false;
 	return TAILQ_EMPTY(&b->waiting) || b->options->control.halt.percent > 0 ||
-	    ((b->bar.enabled || b->committer.is_resumable) && !b->options->input.pipe);
+	    ((b->bar.enabled || b->committer.is_resumable || b->live.is_sent) &&
+	        !b->options->input.pipe);
 }
 
 static void
@@ -302,7 +322,12 @@ suspend(struct batch *b)
 	state_pause(&b->state, true);
 	writer_hide_status();
 	write_out(b);
-	signals_yield_to(SIGTSTP);
+	if (b->launcher_fd != -1) /* its next signal is SIGCONT */
+		poll(
+		    (struct pollfd[]){ { b->launcher_fd, POLLIN, 0 }, { b->signal_fd, POLLIN, 0 } },
+		    2, -1);
+	else
+		signals_yield_to(SIGTSTP);
 	state_pause(&b->state, false);
 	b->bar.started_ms += now_ms() - since;
 }
@@ -349,6 +374,29 @@ list_running(struct batch *b)
 	report_running(&b->runner);
 }
 
+static void
+obey(struct batch *b, int signal)
+{
+	if (signal == SIGTSTP)
+		suspend(b);
+	else if (signal == SIGUSR1)
+		list_running(b);
+	else if (signal == SIGUSR2)
+		start_no_more(b);
+	else if (signal != SIGCONT)
+		interrupt(b, signal);
+}
+
+static void
+obey_launcher(struct batch *b)
+{
+	int signal = node_take_signal();
+
+	if (signal == 0)
+		b->launcher_fd = -1;
+	obey(b, signal != 0 ? signal : SIGHUP);
+}
+
 /* Acts on the pending signals, and returns whether there were any. */
 static bool
 take_signals(struct batch *b)
@@ -356,14 +404,7 @@ take_signals(struct batch *b)
 	int count = 0;
 
 	for (int signal; (signal = signals_take(b->signal_fd)) != 0; count++)
-		if (signal == SIGTSTP)
-			suspend(b);
-		else if (signal == SIGUSR1)
-			list_running(b);
-		else if (signal == SIGUSR2)
-			start_no_more(b);
-		else
-			interrupt(b, signal);
+		obey(b, signal);
 	return count > 0;
 }
 
@@ -411,6 +452,7 @@ poll_events(struct batch *b, int64_t until_ms)
 	    (b->runner.submitted > 0 || b->state.ending == 0 || suspects_shutdown(b));
 	struct pollfd fds[POLL_COUNT] = {
 		[POLL_SIGNALS] = { .fd = b->signal_fd, .events = POLLIN },
+		[POLL_LAUNCHER] = { .fd = b->launcher_fd, .events = POLLIN },
 		[POLL_RUNNER] = { .fd = listening ? weft_fd(b->state.scope) : -1,
 		    .events = POLLIN },
 		[POLL_INPUT] = { .fd = hungry ? lists_fd(b->maker.lists) : -1, .events = POLLIN },
@@ -421,11 +463,12 @@ poll_events(struct batch *b, int64_t until_ms)
 
 	if (fds[POLL_OUTPUT].fd != -1)
 		until_ms = MIN(until_ms, b->drain_ends_ms);
-	if (poll(fds, POLL_COUNT,
-	        until_ms == NEVER ? -1 : (int)MIN(MAX(until_ms - now_ms(), 0), INT_MAX)) <= 0)
+	if (poll(fds, POLL_COUNT, timeout_until(until_ms)) <= 0)
 		return;
 	if (fds[POLL_SIGNALS].revents != 0)
 		take_signals(b);
+	if (fds[POLL_LAUNCHER].revents != 0)
+		obey_launcher(b);
 	if (fds[POLL_INPUT].revents != 0)
 		lists_wait(b->maker.lists, 0);
 	if (fds[POLL_RUNNER].revents != 0)
@@ -456,14 +499,18 @@ watch_for_shutdown(struct batch *b)
 	return suspects_shutdown(b) ? until_ms : NEVER;
 }
 
-/* Returns when to call again. */
+/* Lets go of the jobs that no shutdown can take back any more.  Returns when to call again. */
 static int64_t
-drop_old_backups(struct batch *b)
+forget_old_jobs(struct batch *b)
 {
-	int64_t next_ms =
-	    suspects_shutdown(b) ? NEVER : drafts_forget(&b->drafts, now_ms() - SHUTDOWN_WINDOW_MS);
+	int64_t before_ms = now_ms() - SHUTDOWN_WINDOW_MS, backup_ms, commit_ms;
 
-	return next_ms == NEVER ? NEVER : next_ms + 2 * SHUTDOWN_WINDOW_MS;
+	if (suspects_shutdown(b))
+		return NEVER;
+	backup_ms = drafts_forget(&b->drafts, before_ms);
+	commit_ms = uplink_is_open() ? committer_forget(&b->committer, before_ms) : NEVER;
+	return earlier(backup_ms == NEVER ? NEVER : backup_ms + 2 * SHUTDOWN_WINDOW_MS,
+	    commit_ms == NEVER ? NEVER : commit_ms + SHUTDOWN_WINDOW_MS + 1);
 }
 
 static void
@@ -484,7 +531,8 @@ run_jobs(struct batch *b)
 		until_ms = earlier(until_ms, is_over(b) ? b->runner.earliest_exit_ms : NEVER);
 		until_ms = earlier(until_ms, report_lingering(&b->runner));
 		until_ms = earlier(until_ms, earlier(b->pace.wake_ms, b->state.deadline_ms));
-		until_ms = earlier(until_ms, drop_old_backups(b));
+		until_ms = earlier(until_ms, forget_old_jobs(b));
+		until_ms = earlier(until_ms, joblog_sync(&b->log));
 		until_ms = earlier(until_ms, report_progress(b));
 		poll_events(b, busy ? 0 : until_ms);
 	}
@@ -508,6 +556,22 @@ flush_summary(struct batch *b)
 	}
 }
 
+/* The launcher sums up, so a node that could tell it all exits 0, and srun has nothing to report.
+ */
+static struct exit_status
+report_to_launcher(struct batch *b, struct exit_status status)
+{
+	struct text end = { 0 };
+
+	b->live.due_ms = 0;
+	report_progress(b);
+	text_printf(&end, "%d %" PRIu64, status.code, b->maker.old_failures);
+	uplink_send(UPLINK_END, text_span(&end));
+	text_free(&end);
+	flush_summary(b);
+	return (struct exit_status){ .code = writer_error(STREAM_OUT) != 0 };
+}
+
 /* The log is opened after all else that can fail, so that a refused run leaves no log behind. */
 static void
 open_batch(struct batch *b, const struct options *o, struct template *template)
@@ -523,9 +587,10 @@ open_batch(struct batch *b, const struct options *o, struct template *template)
 	drafts_init(&b->drafts, template, o->confine.sandbox);
 	records_open(&b->records, o, template, b->maker.lists);
 	b->ordering.has_json_between = b->records.json.is_shared;
-	joblog_open(&b->log, o, template);
+	takeover_open_log(&b->log, o, template);
 	job_maker_resume(&b->maker, b->log.history);
 	b->signal_fd = signals_open();
+	b->launcher_fd = uplink_is_open() ? STDIN_FILENO : -1;
 	writer_open();
 	jobserver_guard();
 	committer_open(&b->committer, o, &b->log, &b->summary, &b->records);
@@ -543,6 +608,7 @@ batch_run(const struct options *options, struct template *template)
 
 	open_batch(&b, options, template);
 	run_jobs(&b);
+	committer_forget(&b.committer, NEVER);
 	if (joblog_check(&b.log) == -1)
 		fail_run(&b, "job log", errno);
 	if (records_tidy(&b.records) == -1)
@@ -551,6 +617,8 @@ batch_run(const struct options *options, struct template *template)
 	report_end(&b);
 	flush_summary(&b);
 	status = report_exit_status(&b);
+	if (uplink_is_open())
+		status = report_to_launcher(&b, status);
 	weft_close(b.state.scope);
 	committer_close(&b.committer, leaves_work(&b), ended_early);
 	drafts_close(&b.drafts);

@@ -7,6 +7,7 @@
 #include "template/template.h"
 
 struct exit_status batch_run(const struct options *options, struct template *template);
+struct exit_status launcher_run(const struct options *options, struct template *template);
 /* These two serve --dry-run and --status.  They return the code to exit with. */
 int batch_print(const struct options *options, struct template *template);
 int status_print(const struct options *options);

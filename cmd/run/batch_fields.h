@@ -33,7 +33,8 @@ struct batch {
 	unsigned shutdown_signs; /* those of enum shutdown_sign that have been seen lately */
 	int64_t first_sign_ms;
 	int signal_fd;
-	int interrupt; /* the first signal that stopped the run, or 0 */
+	int launcher_fd; /* on which a node gets its launcher's signals; or -1 */
+	int interrupt;   /* the first signal that stopped the run, or 0 */
 	int64_t interrupted_ms, drain_ends_ms;
 	uint64_t last_retired; /* the bytes written when limit_drain last ran */
 };

@@ -6,6 +6,9 @@
  * A finished job's output is written, or else kept beside the log.  If neither is possible, the job
  * counts as unfinished.  Under -k a job that will run again leaves a gap in the output, so the
  * output of all later jobs is kept for the resume.
+ *
+ * A node of --slurm writes nothing.  It holds on to the output until the job can no longer be taken
+ * back, and then sends it to its launcher with the row.
  */
 #include "run/committer.h"
 
@@ -14,6 +17,7 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
+#include "output/uplink.h"
 #include "output/writer.h"
 #include "run/shutdown.h"
 
@@ -50,7 +54,8 @@ committer_open(struct committer *c, const struct options *o, struct joblog *log,
 	TAILQ_INIT(&c->unlogged);
 	TAILQ_INIT(&c->recent);
 	c->is_resumable = log->path != NULL;
-	c->takes_back = c->is_resumable || o->output.output != NULL;
+	c->takes_back = c->is_resumable || o->output.output != NULL ||
+	    (uplink_is_open() && o->output.joblog != NULL);
 	if (!c->is_resumable && log->position.kept_rows > 0)
 		errx(EXIT_TROUBLE, "%s: output cannot go to the job log", quoted(o->output.joblog));
 	if (c->is_resumable) {
@@ -89,13 +94,6 @@ committer_add(struct committer *c, struct job *job)
 	job->output_end = writer_queued();
 	TAILQ_INSERT_TAIL(&c->unlogged, job, link);
 	count_in(c, job);
-}
-
-static bool
-has_unwritten(const struct job *job)
-{
-	return job->unwritten.spools[STREAM_OUT].size > 0 ||
-	    job->unwritten.spools[STREAM_ERR].size > 0;
 }
 
 /* The exit status of such a job may only be its answer to the signal, so it proves nothing. */
@@ -158,7 +156,7 @@ decide_result(struct committer *c, struct job *job)
 	if (!is_unfinished(&job->result)) {
 		if (c->is_resumable && job->unwritten.error == 0)
 			job->unwritten.error = c->log->outlet.error;
-		if (job->unwritten.error == 0 && has_unwritten(job))
+		if (job->unwritten.error == 0 && has_unwritten(job) && !uplink_is_open())
 			keep_output(c, job);
 	}
 	settle_results(c, job);
@@ -212,17 +210,32 @@ write_row(struct committer *c, struct job *job)
 }
 
 static void
-forget_commits(struct committer *c, int64_t before_ms)
+let_go(const struct committer *c, struct job *job)
+{
+	struct text row = { 0 };
+
+	if (uplink_is_open()) {
+		log_put_row(&row, job, c->options, c->summary->template, false);
+		uplink_send_output(job);
+		uplink_send(UPLINK_ROW, text_span(&row));
+		text_free(&row);
+	}
+	job_free(job);
+}
+
+int64_t
+committer_forget(struct committer *c, int64_t before_ms)
 {
 	struct commit *commit, *next;
 
 	TAILQ_FOREACH_SAFE(commit, &c->recent, link, next) {
 		if (commit->job->ended_ms >= before_ms)
-			break;
+			return commit->job->ended_ms;
 		TAILQ_REMOVE(&c->recent, commit, link);
-		job_free(commit->job);
+		let_go(c, commit->job);
 		free(commit);
 	}
+	return NEVER;
 }
 
 static void
@@ -258,7 +271,7 @@ commit_job(struct committer *c, struct job *job)
 	else
 		write_row(c, job);
 	TAILQ_INSERT_TAIL(&c->recent, commit, link);
-	forget_commits(c, now_ms() - SHUTDOWN_WINDOW_MS);
+	committer_forget(c, now_ms() - SHUTDOWN_WINDOW_MS);
 }
 
 static void
@@ -283,7 +296,7 @@ settle(struct committer *c, struct job *job)
 		return;
 	}
 	write_row(c, job);
-	job_free(job);
+	let_go(c, job);
 }
 
 bool
@@ -356,7 +369,7 @@ committer_take_back(struct committer *c, int64_t from_ms, struct job *running)
 	if (c->is_recorded)
 		records_withdraw(c->records, &c->added);
 	c->is_recorded = false;
-	forget_commits(c, from_ms);
+	committer_forget(c, from_ms);
 	if (TAILQ_EMPTY(&c->recent) || c->log->outlet.error != 0)
 		return;
 	if (c->is_resumable)
@@ -368,6 +381,7 @@ committer_take_back(struct committer *c, int64_t from_ms, struct job *running)
 void
 committer_close(struct committer *c, bool will_resume, bool ended_early)
 {
+	committer_forget(c, NEVER);
 	if (!c->is_resumable)
 		return;
 	sidecar_close(&c->printed, will_resume && ended_early);

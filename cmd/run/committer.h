@@ -42,6 +42,8 @@ bool committer_is_due(const struct committer *committer); /* can a job be logged
  * running is the first job of the ordering, which may have printed some output already.
  */
 void committer_take_back(struct committer *committer, int64_t from_ms, struct job *running);
+/* Lets go of jobs that ended before that time, and returns when the next one did, or NEVER. */
+int64_t committer_forget(struct committer *committer, int64_t before_ms);
 void committer_close(struct committer *committer, bool will_resume, bool ended_early);
 
 #endif

@@ -5,9 +5,9 @@
 
 #include "common/file.h"
 #include "common/quote.h"
-#include "log/joblog.h"
 #include "run/batch.h"
 #include "run/job_maker.h"
+#include "run/takeover.h"
 
 static struct job *
 await_job(struct job_maker *maker)
@@ -55,7 +55,7 @@ batch_print(const struct options *options, struct template *template)
 	int status;
 
 	job_maker_open(&maker, options, template);
-	joblog_open(&log, options, template);
+	takeover_open_log(&log, options, template);
 	job_maker_resume(&maker, log.history);
 	status = print_jobs(&maker, template);
 	if (maker.state == PULL_ERROR) {

@@ -206,18 +206,24 @@ make_item(struct job_maker *maker)
 {
 	const struct options *o = maker->options;
 	struct span values = text_span(&maker->values);
-	bool is_ours = is_in_shard(maker, values);
+	uint64_t occurrence = 0;
 	struct item *item;
+	bool is_ours;
 
-	if (template_skips(maker->template, values) ||
-	    (!is_ours && (!maker->has_targets || o->input.fill || o->input.pipe)))
+	if (template_skips(maker->template, values))
+		return NULL;
+	is_ours = is_in_shard(maker, values);
+	/* Equal items are in one shard, but may be in different shares of --slurm. */
+	if (is_ours && counts_occurrences(o))
+		occurrence = count_occurrence(maker, values);
+	is_ours &= share_distance(o->slurm.share, maker->items_dealt++) == 0;
+	if (!is_ours && (!maker->has_targets || o->input.fill || o->input.pipe))
 		return NULL;
 	item = item_new(values, maker->refusal.size > 0 ? maker->refusal.data : NULL);
 	item->number = maker->items_seen;
 	if ((item->is_of_other_shard = !is_ours))
 		return item;
-	if (counts_occurrences(o))
-		item->occurrence = count_occurrence(maker, values);
+	item->occurrence = occurrence;
 	if (groups_before_matching(o) ||
 	    match_item(maker, item, o->input.fill ? 0 : item->number).status == JOB_UNFINISHED ||
 	    maker->has_targets)
@@ -331,14 +337,16 @@ fill_packer(struct job_maker *maker)
 	return true;
 }
 
-/* A finished job's number is not used again, since {#} may name a file. */
+/* {#} may name a file, so a finished job's number is not used again, nor one of another share. */
 static struct job *
 add_job_for_group(struct job_maker *maker, bool had_this_number)
 {
 	uint64_t number =
 	    had_this_number ? maker->groups : MAX(maker->groups, maker->last_number + 1);
-	struct job *job = job_new(number);
+	struct job *job;
 
+	number += share_distance(maker->options->slurm.share, number - 1);
+	job = job_new(number);
 	maker->last_number = MAX(maker->last_number, number);
 	TAILQ_INSERT_TAIL(&maker->ready, job, link);
 	return job;

@@ -24,6 +24,7 @@ struct job_maker {
 	struct text refusal; /* why its job cannot be started */
 	struct block block;
 	uint64_t items_seen;
+	uint64_t items_dealt;        /* those that make a job, in any share */
 	struct hash_map occurrences; /* how often each item has been seen */
 	uint64_t padded; /* the number of a short last job of -N, whose missing values are empty */
 	uint64_t old_failures; /* items that failed in an earlier run and are not run again */

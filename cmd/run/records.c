@@ -10,6 +10,14 @@ records_open(struct records *records, const struct options *o, struct template *
 }
 
 void
+records_open_none(struct records *records, const struct options *o, struct template *template)
+{
+	*records = (struct records){ .results.root = -1 };
+	record_file_open(&records->table.file, NULL, NULL, o, template, NULL);
+	record_file_open(&records->json, NULL, NULL, o, template, NULL);
+}
+
+void
 records_start(struct records *records, struct joblog *log)
 {
 	records->log = log;

@@ -23,6 +23,9 @@ struct job_records {
 /* These two exit if a file cannot be used.  See record_file_start for when to call the second. */
 void records_open(struct records *records, const struct options *options, struct template *template,
     const struct lists *lists);
+/* For a committer whose jobs ran elsewhere, and have had their records there. */
+void records_open_none(
+    struct records *records, const struct options *options, struct template *template);
 void records_start(struct records *records, struct joblog *log);
 
 /* The records are safely written once no reader is awaited, and records_error gives 0. */

@@ -96,7 +96,6 @@ had_trouble(const struct batch *b)
 void
 report_end(struct batch *b)
 {
-	uint64_t old = b->maker.old_failures, kept = b->log.position.kept_rows;
 	uint64_t end_of_jobs = writer_queued();
 
 	b->is_summed_up = true;
@@ -107,12 +106,8 @@ report_end(struct batch *b)
 	bar_finish(&b->bar, progress_of(b));
 	if (b->maker.unread)
 		writer_say("the input was not read to its end");
-	if (old > 0)
-		writer_say("%" PRIu64 " %s in the log; --resume-failed tries again", old,
-		    old == 1 ? "failure stands" : "failures stand");
-	if (kept > 0 && writer_mode() != WRITE_PREVIEW)
-		writer_say("the output of %" PRIu64 " finished job%s is kept for --resume to print",
-		    kept, kept == 1 ? "" : "s");
+	if (b->options->slurm.role != SLURM_NODE)
+		summary_print_standing(b->maker.old_failures, b->log.position.kept_rows);
 	if (b->interrupt != 0 || (had_trouble(b) && b->summary.jobs > 0))
 		summary_print(&b->summary);
 	if (b->options->confine.explain)

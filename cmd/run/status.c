@@ -1,14 +1,18 @@
 #include "run/batch.h"
 
+#include <bsd/sys/time.h>
 #include <err.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/file.h"
 #include "common/quote.h"
 #include "job/reason.h"
+#include "log/shares.h"
 #include "log/signature.h"
 #include "output/cell.h"
 #include "output/live.h"
@@ -20,6 +24,9 @@ struct report {
 	const struct logged_item **failures; /* in the order of their numbers */
 	size_t failure_count;
 	struct text line;
+	struct share_logs shares; /* none for a plain log */
+	struct snapshot *runs;    /* one for each log */
+	size_t run_count;
 };
 
 static int
@@ -102,22 +109,81 @@ print_running(struct report *report, const struct snapshot *now)
 	}
 }
 
+static size_t
+count_runs(const struct report *report, enum run_status state)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < report->run_count; i++)
+		count += report->runs[i].state == state;
+	return count;
+}
+
+/* The time left is reckoned from the share that has run the longest. */
 static void
-print_report(struct report *report, const struct snapshot *now)
+print_progress(struct report *report)
+{
+	size_t live = count_runs(report, RUN_LIVE);
+	const struct snapshot *longest = NULL;
+	struct progress all = { 0 };
+
+	for (const struct snapshot *at = report->runs; at < report->runs + report->run_count;
+	     at++) {
+		if (at->state != RUN_LIVE)
+			continue;
+		progress_add(&all, at->progress, live);
+		if (longest == NULL || at->elapsed_ms > longest->elapsed_ms)
+			longest = at;
+	}
+	if (longest == NULL)
+		return;
+	if (report->shares.count > 0)
+		text_printf(
+		    &report->line, "%zu %s live: ", live, live == 1 ? "share is" : "shares are");
+	else
+		text_puts(&report->line, "the run is live: ");
+	bar_put_counts(&report->line, all, longest->elapsed_ms, longest->age_ms);
+	end_line(report, span_of("\n"));
+}
+
+/* The counts say nothing of a task that is still pending, so the latest array is checked. */
+static void
+print_absent_tasks(struct share_logs logs)
+{
+	struct hash_map seen = { 0 };
+	struct stat status, latest = { 0 };
+	uint64_t tasks = 0;
+
+	for (const struct share_log *at = logs.at; at < logs.at + logs.count; at++)
+		if (stat(at->path, &status) == 0 &&
+		    timespeccmp(&status.st_mtim, &latest.st_mtim, >=)) {
+			latest = status;
+			tasks = at->share.in_array.count;
+		}
+	for (const struct share_log *at = logs.at; at < logs.at + logs.count; at++)
+		if (at->share.in_array.count == tasks)
+			*hash_map_at(&seen, at->share.in_array.index + 1) = true;
+	if (seen.count < tasks)
+		printf("%" PRIu64 " of the array's %" PRIu64 " tasks %s not begun\n",
+		    tasks - seen.count, tasks, tasks - seen.count == 1 ? "has" : "have");
+	hash_map_free(&seen);
+}
+
+static void
+print_report(struct report *report)
 {
 	for (size_t i = 0; i < report->failure_count; i++)
 		print_failure(report, report->failures[i]);
-	if (now->state == RUN_LIVE)
-		print_running(report, now);
+	for (size_t i = 0; i < report->run_count; i++)
+		if (report->runs[i].state == RUN_LIVE)
+			print_running(report, &report->runs[i]);
 	reason_put_counts(&report->line, report->log->has_groups ? "item" : "job", report->by_kind);
 	end_line(report, span_of("\n"));
-	if (now->state == RUN_LIVE) {
-		text_puts(&report->line, "the run is live: ");
-		bar_put_counts(&report->line, now->progress, now->elapsed_ms, now->age_ms);
-		end_line(report, span_of("\n"));
-	} else if (now->state == RUN_KILLED) {
-		puts("the last run was killed; jobs that it had not finished may have no rows");
-	}
+	print_progress(report);
+	if (count_runs(report, RUN_KILLED) > 0)
+		printf("%s was killed; jobs that it had not finished may have no rows\n",
+		    report->shares.count > 0 ? "a share" : "the last run");
+	print_absent_tasks(report->shares);
 }
 
 static void
@@ -210,21 +276,32 @@ print_items(struct report *report)
 	}
 }
 
+static void
+read_logs(struct report *report, const char *path)
+{
+	static struct joblog log;
+	struct share_logs shares = report->shares = shares_find(path);
+
+	if (shares.count == 0)
+		joblog_inspect(&log, path, report->options, NULL);
+	report->log = shares.count == 0 ? log.history : shares_read(shares, report->options, NULL);
+	report->run_count = MAX(shares.count, 1);
+	report->runs = allocate(report->run_count * sizeof(*report->runs));
+	for (size_t i = 0; i < report->run_count; i++)
+		live_read(&report->runs[i], shares.count == 0 ? path : shares.at[i].path);
+}
+
 int
 status_print(const struct options *o)
 {
 	static struct report report;
-	static struct snapshot now;
-	static struct joblog log;
 	int code = EXIT_SUCCESS;
 
 	report.options = o;
-	joblog_inspect(&log, o);
-	live_read(&now, o->output.status);
-	report.log = log.history;
+	read_logs(&report, o->output.status);
 	gather(&report);
 	if (!o->output.lists_failed)
-		print_report(&report, &now);
+		print_report(&report);
 	else if (can_print_items(&report))
 		print_items(&report);
 	else

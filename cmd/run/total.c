@@ -5,42 +5,25 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/file.h"
-#include "common/spool.h"
+#include "common/quote.h"
+#include "input/copy.h"
 #include "run/job_maker.h"
 
-/* Copies standard input to a temporary file, which takes its place and can be read twice. */
 static void
-keep_stdin(void)
-{
-	int file = spool_open_temporary();
-	char block[1 << 16];
-	ssize_t size;
-
-	if (file == -1)
-		err(EXIT_TROUBLE, "temporary file in %s", quoted(spool_directory()));
-	for (uint64_t at = 0; (size = read(STDIN_FILENO, block, sizeof(block))) > 0;
-	     at += (size_t)size)
-		if (write_at(file, block, (size_t)size, at) == -1)
-			err(EXIT_TROUBLE, "temporary file in %s", quoted(spool_directory()));
-	if (size == -1 || dup2(file, STDIN_FILENO) == -1)
-		err(EXIT_TROUBLE, "standard input");
-	close(file);
-}
-
-static void
-prepare_list(const char *path)
+prepare_list(struct list_origin *origin)
 {
 	struct stat status;
 
-	if (strcmp(path, "-") == 0) {
+	if (origin->path == NULL || origin->copy != 0)
+		return;
+	if (strcmp(origin->path, "-") == 0) {
 		if (fstat(STDIN_FILENO, &status) == 0 && !S_ISREG(status.st_mode))
-			keep_stdin();
-	} else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+			list_copy(origin, STDIN_FILENO, UINT64_MAX);
+	} else if (stat(origin->path, &status) == 0 && !S_ISREG(status.st_mode)) {
 		errx(EXIT_TROUBLE,
 		    "for {##} and {0#} the input is read twice, which %s cannot be; "
 		    "give it on stdin",
-		    quoted(path));
+		    quoted(origin->path));
 	}
 }
 
@@ -68,8 +51,7 @@ total_of_jobs(const struct options *options, struct template *template)
 	off_t start;
 
 	for (size_t i = 0; i < options->input.list_count; i++)
-		if (options->input.origins[i].path != NULL)
-			prepare_list(options->input.origins[i].path);
+		prepare_list(&options->input.origins[i]);
 	start = lseek(STDIN_FILENO, 0, SEEK_CUR);
 	total = count_jobs(options, template);
 	if (start != -1 && lseek(STDIN_FILENO, start, SEEK_SET) == -1)

@@ -2,7 +2,8 @@
 # shellcheck shell=sh source-path=SCRIPTDIR
 . "$(dirname "$0")/../support/suite.sh"
 
-unset SLURM_CPUS_PER_TASK SLURM_CPUS_ON_NODE SLURM_STEP_ID MAKEFLAGS MFLAGS MAKELEVEL
+# shellcheck disable=SC2046
+unset $(env | sed -n '/^SLURM_CONF=/!s/^\(SLURM[A-Z_]*\)=.*/\1/p') MAKEFLAGS MFLAGS MAKELEVEL
 export LC_ALL=C
 
 # exits STATUS COMMAND...: runs it, with its output in the files out and err.

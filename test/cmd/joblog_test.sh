@@ -379,16 +379,6 @@ a_killed_batch_misses_nothing() {
 	sort -n seen | cmp - list
 }
 
-the_array_job_covers_its_list() {
-	seq 40 >list
-	for round in first again; do
-		for task in 1 2 3 4; do
-			SLURM_ARRAY_TASK_ID=$task sh "$SOURCE/examples/array-job.sh" list echo
-		done
-	done | sort -n | cmp - list
-	same 44 "$(cat list.log.[1-4] | wc -l)"
-}
-
 suite rows_have_their_columns odd_names_stay_intact a_log_is_never_overwritten \
     unknown_columns_are_passed_over logs_of_version_1_resume_whole \
     logs_of_version_2_resume_whole results_of_version_2_resume_whole equal_items_are_told_apart \
@@ -401,4 +391,4 @@ suite rows_have_their_columns odd_names_stay_intact a_log_is_never_overwritten \
     failures_stand_until_they_are_run_again a_dry_run_shows_what_is_left groups_resume \
     a_mended_failure_stands_no_longer a_group_counts_only_as_a_whole pairs_stay_pairs \
     resumed_groups_do_not_wait_for_the_input_to_end \
-    numbered_jobs_keep_their_numbers a_killed_batch_misses_nothing the_array_job_covers_its_list
+    numbered_jobs_keep_their_numbers a_killed_batch_misses_nothing
