@@ -108,8 +108,9 @@ typedef struct weft_trace {
 	bool is_overflow; /* of the stack */
 	bool is_cut;      /* there were more frames */
 	size_t count;
-	const weft_frame *frames; /* innermost first */
-	const char *finding;      /* a sanitizer's, such as "heap-buffer-overflow"; or NULL */
+	const weft_frame *frames;  /* innermost first */
+	const char *finding;       /* a sanitizer's, such as "heap-buffer-overflow"; or NULL */
+	const char *runtime_stack; /* from the hook describe_stack; or NULL */
 } weft_trace;
 
 /* Only the library allocates one, so that it can grow at the end. */
@@ -408,7 +409,10 @@ typedef struct weft_hooks {
 	void (*worker_begins)(void);  /* in the copy, before its first function */
 	int (*task_ends)(void);       /* after each; returns 0, or an errno if output was lost */
 	bool (*is_interrupted)(void); /* in a thread that waits; true ends the wait */
-	void (*reserved[3])(void);    /* must be NULL */
+	/* In a signal handler, as a trace is taken: where the runtime's code is, as lines of text.
+	 */
+	void (*describe_stack)(char *text, size_t size);
+	void (*reserved[2])(void); /* must be NULL */
 } weft_hooks;
 
 /* For the whole process.  They are not copied.  Returns the previous ones; either may be NULL. */

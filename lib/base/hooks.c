@@ -70,6 +70,15 @@ hooks_end_task(void)
 	return hooks->task_ends != NULL ? hooks->task_ends() : 0;
 }
 
+void
+hooks_describe_stack(char *text, size_t size)
+{
+	const weft_hooks *hooks = current;
+
+	if (hooks->describe_stack != NULL)
+		hooks->describe_stack(text, size);
+}
+
 int64_t
 hooks_wake_time(int64_t until)
 {

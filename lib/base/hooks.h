@@ -11,6 +11,8 @@ void hooks_after_fork(const weft_hooks *hooks, bool is_child);
 void hooks_begin_worker(void);
 /* Returns 0, or the errno with which some of the task's output was lost. */
 int hooks_end_task(void);
+/* text must be all zeros. */
+void hooks_describe_stack(char *text, size_t size);
 
 /* When a thread that would wait until the given time has to wake up, and ask the next question. */
 int64_t hooks_wake_time(int64_t until);

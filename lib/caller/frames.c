@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The modules and their paths follow the frames. */
+/* The modules, their paths and the runtime's stack follow the frames. */
 struct block {
 	weft_trace trace;
 	char finding[FINDING_SIZE];
@@ -26,7 +26,8 @@ fill(struct block *block, const struct trace *trace, weft_bytes paths)
 {
 	struct module *modules = (struct module *)(block->frames + trace->frame_count);
 	char *path = mempcpy(modules, trace->modules, trace->module_count * sizeof(*modules));
-	const char *end = mempcpy(path, paths.data, paths.size), *path_of[TRACE_MODULES] = { 0 };
+	char *end = mempcpy(path, paths.data, paths.size);
+	const char *path_of[TRACE_MODULES] = { 0 };
 	bool is_finding = trace->finding[0] != '\0';
 
 	for (size_t i = 0; path < end; path += strlen(path) + 1)
@@ -39,6 +40,7 @@ fill(struct block *block, const struct trace *trace, weft_bytes paths)
 			place_frame(&block->frames[i], &modules[number - 1], path_of[number - 1]);
 	}
 	memcpy(block->finding, trace->finding, sizeof(block->finding));
+	memcpy(end, trace->runtime_stack, strlen(trace->runtime_stack) + 1);
 	block->trace = (weft_trace){
 		.signal = trace->signal,
 		.reason = trace->reason,
@@ -50,6 +52,7 @@ fill(struct block *block, const struct trace *trace, weft_bytes paths)
 		.count = trace->frame_count,
 		.frames = block->frames,
 		.finding = is_finding ? block->finding : NULL,
+		.runtime_stack = end[0] != '\0' ? end : NULL,
 	};
 }
 
@@ -64,7 +67,8 @@ frames_unpack(const void *vetted)
 	memcpy(&paths.size, (const char *)vetted + offsetof(struct vetted_trace, paths_size),
 	    sizeof(paths.size));
 	block = malloc(sizeof(*block) + trace.frame_count * sizeof(weft_frame) +
-	    trace.module_count * sizeof(struct module) + paths.size);
+	    trace.module_count * sizeof(struct module) + paths.size + strlen(trace.runtime_stack) +
+	    1);
 	if (block == NULL)
 		return NULL;
 	fill(block, &trace, paths);
@@ -109,6 +113,9 @@ frames_pack(struct trace *packed, const weft_trace *trace)
 	packed->address = trace->address;
 	if (trace->finding != NULL)
 		snprintf(packed->finding, sizeof(packed->finding), "%s", trace->finding);
+	if (trace->runtime_stack != NULL)
+		snprintf(packed->runtime_stack, sizeof(packed->runtime_stack), "%s",
+		    trace->runtime_stack);
 	packed->flags =
 	    (uint8_t)((trace->is_cut ? TRACE_CUT : 0) | (trace->is_overflow ? TRACE_OVERFLOW : 0));
 	packed->frame_count = (uint8_t)trace->count;

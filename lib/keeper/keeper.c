@@ -19,7 +19,7 @@
 #include "base/process.h"
 #include "keeper/broker_hold.h"
 #include "keeper/start.h"
-#include "keeper/timeout_trace.h"
+#include "keeper/stuck.h"
 #include "worker/coverage.h"
 #include "worker/crash.h"
 
@@ -89,9 +89,9 @@ steer(struct keeper *keeper, enum order_type order)
 	if (order != ORDER_TRACE)
 		task_procs_obey(procs, order, atomic_load(&keeper->parent.mailbox->size) > 0);
 	else if (!procs->reaped)
-		timeout_trace_ask(&keeper->parent, procs->worker);
+		stuck_ask(&keeper->parent, procs->worker, NEVER);
 	if (order == ORDER_TERMINATE)
-		timeout_trace_release(&keeper->parent);
+		stuck_release(&keeper->parent);
 }
 
 static void
@@ -146,8 +146,8 @@ report_done(struct keeper *keeper)
 	    !value_file_report(&keeper->parent, &mailbox->last.report, size))
 		report_send(keeper->parent.fds[KEEPER_CONTROL], &mailbox->last.report, size);
 	fd_close_all(keeper->standard, 3);
-	/* The whole page, or one confined task could leave a message there for the next. */
-	memset(mailbox, 0, (size_t)getpagesize());
+	/* Whole pages, or one confined task could leave a message there for the next. */
+	memset(mailbox, 0, roundup(sizeof(*mailbox), (size_t)getpagesize()));
 }
 
 static void

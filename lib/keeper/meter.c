@@ -16,9 +16,11 @@
 #include <unistd.h>
 
 #include "base/wipe.h"
+#include "keeper/stuck.h"
 
 #define SHORTEST_PERIOD (10 * MILLISECOND)
 #define LONGEST_PERIOD (160 * MILLISECOND)
+#define LONGEST_TRACE (100 * MILLISECOND)
 #define EXIT_PER_MIB (50 * MICROSECOND) /* about three times what it takes */
 
 enum { REST_FACTOR = 20 };
@@ -220,6 +222,16 @@ check_processes(struct meter *meter, bool is_confined, struct task_procs *procs)
 	return false;
 }
 
+/* A task that does not answer goes on growing meanwhile, and a fork loop would grow too fast. */
+static void
+trace_and_kill(const struct parent *parent, struct task_procs *procs)
+{
+	if (parent->image->settings.trace_wait > 0 && !procs->is_command && !procs->reaped &&
+	    procs->report.broken != WEFT_PIDS)
+		stuck_ask(parent, procs->worker, LONGEST_TRACE);
+	task_procs_kill(procs);
+}
+
 void
 meter_watch(struct meter *meter, const struct parent *parent, struct task_procs *procs)
 {
@@ -239,7 +251,7 @@ meter_watch(struct meter *meter, const struct parent *parent, struct task_procs 
 		is_busy = check_processes(meter, parent->image->settings.sandbox.is_on, procs);
 	check_cpu(meter, parent, procs, meter->cpu);
 	if (procs->report.usage.quota_limit != 0)
-		task_procs_kill(procs);
+		trace_and_kill(parent, procs);
 	is_busy |= meter->cpu - cpu_before >= meter->period / 10;
 	meter->period = is_busy ? SHORTEST_PERIOD : MIN(2 * meter->period, LONGEST_PERIOD);
 	/*

@@ -94,7 +94,7 @@ enum { REPORT_TAIL_MAX = 32 << 10 };
 enum inquiry { INQUIRY_NONE, INQUIRY_ASKED, INQUIRY_ANSWERED };
 
 /*
- * A page that a keeper shares with its workers.  A function's last records are left here, and go to
+ * Memory that a keeper shares with its workers.  A function's last records are left here, and go to
  * the scope behind REPORT_DONE: in the pipe they would wake it a second time for every task.
  */
 struct mailbox {
@@ -116,8 +116,6 @@ struct mailbox {
 	atomic_int inquiry; /* into where it is stuck */
 	struct long_report last;
 };
-
-_Static_assert(sizeof(struct mailbox) <= 4096, "the keeper clears one page");
 
 /* Sends it with the bytes that follow it.  A failure shuts the socket, which ends the keeper. */
 void report_send(int control, const struct report *report, size_t tail_size);

@@ -24,7 +24,8 @@ trace_explains(const struct trace *trace, struct verdict verdict)
 	if (trace->finding[0] != '\0')
 		return verdict.cause == WEFT_CAUSE_SANITIZER;
 	if (trace->signal == 0)
-		return verdict.cause == WEFT_CAUSE_TIMEOUT && trace->frame_count > 0;
+		return trace->frame_count > 0 &&
+		    (verdict.cause == WEFT_CAUSE_TIMEOUT || verdict.cause == WEFT_CAUSE_QUOTA);
 	return verdict.cause == WEFT_CAUSE_SIGNAL && verdict.code == trace->signal;
 }
 
@@ -74,6 +75,14 @@ copy_printable(char *text, const char *claim, size_t size)
 		text[i] = claim[i] <= ' ' || claim[i] > '~' || claim[i] == '/' ? '?' : claim[i];
 }
 
+/* The same for lines of text. */
+static void
+copy_lines(char *text, const char *claim, size_t size)
+{
+	for (size_t i = 0; i + 1 < size && claim[i] != '\0'; i++)
+		text[i] = (claim[i] < ' ' && claim[i] != '\n') || claim[i] > '~' ? '?' : claim[i];
+}
+
 static void
 place_as_claimed(struct trace *trace, size_t frame, const struct module *claim)
 {
@@ -98,6 +107,7 @@ trace_vet(struct vetted_trace *vetted, const struct trace *claimed)
 	trace->address = claimed->address;
 	trace->flags = claimed->flags;
 	copy_printable(trace->finding, claimed->finding, sizeof(trace->finding));
+	copy_lines(trace->runtime_stack, claimed->runtime_stack, sizeof(trace->runtime_stack));
 	trace->frame_count = MIN(claimed->frame_count, TRACE_FRAMES);
 	memcpy(trace->frames, claimed->frames, trace->frame_count * sizeof(*trace->frames));
 	while (module_next_range(maps, &range) == 1)

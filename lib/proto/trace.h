@@ -11,7 +11,7 @@
 #include "base/module.h"
 #include "proto/frame.h"
 
-enum { TRACE_FRAMES = 64, TRACE_MODULES = 12, FINDING_SIZE = 48 };
+enum { TRACE_FRAMES = 64, TRACE_MODULES = 12, FINDING_SIZE = 48, RUNTIME_STACK_SIZE = 4096 };
 enum { TRACE_CUT = 1 << 0, TRACE_OVERFLOW = 1 << 1 };
 
 struct trace {
@@ -22,6 +22,7 @@ struct trace {
 	uint8_t module_of[TRACE_FRAMES]; /* counted from 1; 0 for none */
 	uint64_t frames[TRACE_FRAMES];
 	struct module modules[TRACE_MODULES];
+	char runtime_stack[RUNTIME_STACK_SIZE];
 };
 
 /* The body of FRAME_TRACE, up to the end of the paths. */

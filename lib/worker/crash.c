@@ -15,6 +15,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/hooks.h"
 #include "worker/unwind.h"
 
 /* A task's own SA_ONSTACK handlers get this stack too.  It takes no memory until it is used. */
@@ -86,10 +87,17 @@ attempt(void (*step)(struct trace *), struct trace *trace, unsigned seconds)
 }
 
 static void
+ask_runtime(struct trace *trace)
+{
+	hooks_describe_stack(trace->runtime_stack, sizeof(trace->runtime_stack) - 1);
+}
+
+static void
 walk_stack(struct trace *trace, unsigned seconds)
 {
 	attempt(unwind_stack, trace, seconds);
 	attempt(unwind_name_modules, trace, seconds);
+	attempt(ask_runtime, trace, seconds);
 }
 
 /* The registers are put back for the core dump. */

@@ -391,6 +391,34 @@ START_TEST(a_task_that_does_not_answer_is_still_killed)
 }
 END_TEST
 
+static RAW int
+spin(weft_task *task, void *arg)
+{
+	while (zero == 0)
+		continue;
+	return 0;
+}
+
+/* On a busy machine the task may not get to answer in the little time that it has. */
+START_TEST(a_broken_limit_says_where_too)
+{
+	for (int tries = 0;; tries++) {
+		weft_run *run = quiet_run();
+		weft_outcome *outcome;
+		bool says_where;
+
+		ASSERT_OK(weft_trace_timeouts(run, LONG_MS));
+		outcome = run_one(run, SPEC(.fn = spin, .cpu_ms = 50));
+		ASSERT_ENDING(outcome, CRASHED(QUOTA, WEFT_CPU_SECONDS));
+		says_where = strstr(text_of(outcome), " spin ") != NULL;
+		weft_outcome_free(outcome);
+		if (says_where)
+			return;
+		ck_assert_int_lt(tries, 20);
+	}
+}
+END_TEST
+
 START_TEST(no_other_stop_is_traced)
 {
 	weft_run *run = quiet_run();
@@ -412,5 +440,5 @@ SUITE(LOOP(a_crash_says_where, COUNT(crashes)),
     ONCE(a_smashed_stack_does_not_change_the_signal), ONCE(the_text_is_cut_like_that_of_snprintf),
     LOOP(a_trace_passes_through_streams, 4),
     LOOP(a_timeout_says_where_on_request, 2 * SETTING_COUNT),
-    ONCE(a_crash_in_the_grace_replaces_the_trace),
+    ONCE(a_crash_in_the_grace_replaces_the_trace), ONCE(a_broken_limit_says_where_too),
     ONCE(a_task_that_does_not_answer_is_still_killed), LOOP(no_other_stop_is_traced, 3))

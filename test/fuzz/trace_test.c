@@ -91,6 +91,8 @@ try_trace(const struct trace *claimed)
 	REQUIRE(outcome.trace->count <= TRACE_FRAMES);
 	for (size_t i = 0; i < outcome.trace->count; i++)
 		check_frame(&outcome.trace->frames[i]);
+	for (const char *c = outcome.trace->runtime_stack; c != NULL && *c != '\0'; c++)
+		REQUIRE(*c == '\n' || (*c >= ' ' && *c <= '~'));
 	check_text(&outcome);
 	check_round_trip(outcome.trace, verdict);
 	outcome_clear(&outcome);
@@ -99,7 +101,7 @@ try_trace(const struct trace *claimed)
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	char page[MODULE_HEAD_SIZE] = "";
+	char page[MAX(MODULE_HEAD_SIZE, sizeof(struct trace))] = "";
 	struct module module;
 	struct trace claimed;
 

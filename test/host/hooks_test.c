@@ -101,6 +101,40 @@ START_TEST(a_runtime_can_start_in_a_prepared_spawner)
 }
 END_TEST
 
+static void
+describe_stack(char *text, size_t size)
+{
+	memset(text, 'x', size);
+	mempcpy(text, "in \033/a b\n", 9);
+	if (output_error != 0)
+		abort();
+}
+
+static int
+die_of_sigbus(weft_task *task, void *arg)
+{
+	return raise(SIGBUS);
+}
+
+/* The second time, the hook crashes too. */
+START_TEST(a_trace_has_the_runtimes_stack_as_plain_text)
+{
+	weft_outcome *outcome;
+
+	weft_set_hooks(&(weft_hooks){ .describe_stack = describe_stack });
+	output_error = _i;
+	outcome = run_one(new_run(1), SPEC(.fn = die_of_sigbus));
+	ASSERT_ENDING(outcome, CRASHED(SIGNAL, SIGBUS));
+	ck_assert_mem_eq(outcome->trace->runtime_stack, "in ?/a b\nxx", 11);
+	ck_assert_uint_eq(strlen(outcome->trace->runtime_stack), 4095);
+	weft_outcome_free(outcome);
+	weft_set_hooks(NULL);
+	outcome = run_one(new_run(1), SPEC(.fn = die_of_sigbus));
+	ck_assert_ptr_null(outcome->trace->runtime_stack);
+	weft_outcome_free(outcome);
+}
+END_TEST
+
 START_TEST(a_task_whose_output_was_lost_is_not_completed)
 {
 	weft_set_hooks(&noting);
@@ -284,6 +318,7 @@ START_TEST(making_a_spawner_can_be_interrupted)
 END_TEST
 
 SUITE(ONCE(hooks_run_once_around_the_fork_and_in_each_worker),
+    LOOP(a_trace_has_the_runtimes_stack_as_plain_text, 2),
     ONCE(a_runtime_can_start_in_a_prepared_spawner),
     ONCE(a_task_whose_output_was_lost_is_not_completed), LOOP(a_signal_can_stay_ignored, 2),
     ONCE(only_a_signal_that_can_be_ignored_is_taken), ONCE(an_interrupted_next_loses_nothing),

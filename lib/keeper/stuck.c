@@ -1,4 +1,4 @@
-#include "keeper/timeout_trace.h"
+#include "keeper/stuck.h"
 
 #include <poll.h>
 #include <sys/param.h>
@@ -17,11 +17,12 @@ patience(const struct settings *settings)
 }
 
 void
-timeout_trace_ask(const struct parent *parent, pid_t worker)
+stuck_ask(const struct parent *parent, pid_t worker, int64_t longest_wait)
 {
 	struct pollfd hang_ups[] = { { .fd = parent->fds[KEEPER_CONTROL] },
 		{ .fd = parent->fds[KEEPER_LIFELINE] } };
-	int64_t until = clock_add(clock_now(), patience(&parent->image->settings));
+	int64_t until =
+	    clock_add(clock_now(), MIN(patience(&parent->image->settings), longest_wait));
 	struct mailbox *mailbox = parent->mailbox;
 
 	atomic_store(&mailbox->inquiry, INQUIRY_ASKED);
@@ -33,7 +34,7 @@ timeout_trace_ask(const struct parent *parent, pid_t worker)
 }
 
 void
-timeout_trace_release(const struct parent *parent)
+stuck_release(const struct parent *parent)
 {
 	atomic_store(&parent->mailbox->inquiry, INQUIRY_NONE);
 }
