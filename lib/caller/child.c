@@ -18,7 +18,6 @@
 #include "base/process.h"
 #include "base/sequence.h"
 #include "proto/hello.h"
-#include "worker/counters.h"
 
 #define STARTUP_TIME (10 * SECOND)
 #define NUDGE_INTERVAL (100 * MILLISECOND)
@@ -128,7 +127,6 @@ child_fork(int type, child_main *body, const void *context, struct passed_fds *h
 		return -1;
 	}
 	rehearse_setjmp();
-	counters_are_expected(); /* once here, and not in every scope */
 	if ((pid = fork_and_plug(ends[1])) == 0) {
 		close(ends[0]);
 		sequence_inherit(random_table);

@@ -35,7 +35,7 @@ static const pattern runtime_functions[] = { "abort", "raise", "malloc_printerr"
 struct place {
 	uint64_t function; /* a hash of its name or, if it has none, of the frame's address */
 	uint64_t offset;   /* within that function */
-	bool is_runtime, is_interceptor, is_weft;
+	bool is_runtime, is_interceptor, is_weft, may_call_tasks;
 };
 
 /* FNV-1a. */
@@ -53,8 +53,7 @@ add_number(uint64_t hash, uint64_t number)
 	return hash;
 }
 
-/* Up to a dot, after which comes a library's version or, as in "parse.part.0", a compiler's note.
- */
+/* Up to a dot, which begins a library's version or a compiler's note, as in "parse.part.0". */
 static uint64_t
 hash_name(const char *name)
 {
@@ -98,7 +97,7 @@ name_place(struct place *place, const struct module_file *file, uint64_t offset)
 		place->offset = offset - symbol->st_value;
 		place->is_runtime |= is_runtime_function(name);
 		place->is_interceptor |= strstr(name, "__interceptor_") != NULL;
-		place->is_weft |= place->function == hash_name("function_call");
+		place->may_call_tasks |= place->function == hash_name("function_call");
 	}
 }
 
@@ -145,6 +144,10 @@ find_places(const weft_trace *trace, struct place *places)
 		if (needs_symbols(trace, places, i) &&
 		    name_places(trace, places, &trace->frames[i]) == -1)
 			return -1;
+	/* Linked statically, weft is known by a name, which a function further in may have too. */
+	for (size_t i = trace->count; i-- > 0 && !places[i].is_weft;)
+		if ((places[i].is_weft = places[i].may_call_tasks))
+			break;
 	return 0;
 }
 

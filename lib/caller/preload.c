@@ -56,6 +56,9 @@ preload_for(struct preload *preload, const char *module)
 	size_t count = 0, kept = 0;
 
 	*preload = (struct preload){ 0 };
+	/* dlopen would search for it, and a file of that name in this directory is a stranger. */
+	if (strchr(module, '/') == NULL)
+		return 0;
 	if (find_runtime(runtime, module) == -1)
 		return errno == ENOMEM || errno == EMFILE || errno == ENFILE ? -1 : 0;
 	preload->original = original != NULL ? original : "";

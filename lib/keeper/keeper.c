@@ -22,6 +22,7 @@
 #include "keeper/stuck.h"
 #include "worker/coverage.h"
 #include "worker/crash.h"
+#include "worker/sanitizer.h"
 
 static void
 tell(const struct keeper *keeper, const struct report *report)
@@ -123,6 +124,8 @@ report_done(struct keeper *keeper)
 	struct mailbox *mailbox = keeper->parent.mailbox;
 	size_t size = MIN(atomic_load(&mailbox->size), sizeof(mailbox->last.tail));
 	const struct trace *trace = &mailbox->last.trace;
+	/* Where there is no sanitizer, a finding is a forgery that would hide the true cause. */
+	bool has_finding = sanitizer_is_present() && crash_has_finding();
 
 	if (keeper->procs.report.status != 0)
 		standby_discard_launch(&keeper->parent);
@@ -137,8 +140,8 @@ report_done(struct keeper *keeper)
 	mailbox->last.report.retiring |= keeper->has_last_task;
 	mailbox->last.report.send_error = mailbox->send_error;
 	mailbox->last.report.left_threads = mailbox->left_threads != 0;
-	if (size == 0 && (trace->signal != 0 || trace->frame_count > 0 || crash_has_finding())) {
-		mailbox->last.report.has_finding = crash_has_finding();
+	if (size == 0 && (trace->signal != 0 || trace->frame_count > 0 || has_finding)) {
+		mailbox->last.report.has_finding = has_finding;
 		mailbox->last.report.has_trace = true;
 		size = sizeof(mailbox->last) - sizeof(mailbox->last.report);
 	}

@@ -35,8 +35,7 @@ main(int argc, char **argv)
 {
 	if (argc != 2 && argc != 3)
 		errx(EX_USAGE, "this program is run by weft_spawner_load(3)");
-	/* A sanitizer was preloaded for the module, and the programs that tasks run must not get
-	 * it. */
+	/* The programs that tasks run must not get the sanitizer that was preloaded. */
 	if (argc == 3 &&
 	    (argv[2][0] != '\0' ? setenv("LD_PRELOAD", argv[2], 1) : unsetenv("LD_PRELOAD")) == -1)
 		err(EXIT_FAILURE, "LD_PRELOAD");

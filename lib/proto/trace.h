@@ -1,7 +1,7 @@
 /*
  * Where a function crashed, was stuck, or was caught by a sanitizer.  Its worker writes the trace,
- * so any byte may be false. trace_vet makes a copy that is safe to use.  No path to open ever comes
- * from a worker.
+ * so any byte may be false.  trace_vet makes a copy that is safe to use.  No path to open ever
+ * comes from a worker.
  */
 #ifndef PROTO_TRACE_H
 #define PROTO_TRACE_H

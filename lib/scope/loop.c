@@ -34,6 +34,7 @@
 #include "scope/slot_events.h"
 #include "scope/throttle.h"
 #include "worker/coverage.h"
+#include "worker/leaks.h"
 #include "worker/rlimits.h"
 #include "worker/terminal.h"
 #include "worker/tools.h"
@@ -332,6 +333,8 @@ scope_main(struct image *image, const struct run_setup *setup, int channel, int 
 	    set_up(&loop, channel, caller, &hello) == -1)
 		hello_fail(channel);
 	hello_send(channel, &hello);
+	/* With a large heap this could take longer than the caller waits for the hello. */
+	leaks_begin_run(&image->settings);
 	/* This overlaps with the caller's sending.  A failure comes again with the first task. */
 	if (image->settings.has_tasks)
 		slot_new(&loop.scope, &loop.pool.slots, NULL);

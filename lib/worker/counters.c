@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -15,8 +14,6 @@ extern char __gcov_master[] __attribute__((weak));
 extern void __gcov_dump(void) __attribute__((weak));
 /* NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
 
-#define CLANG_COUNTS "__llvm_prf_cnts"
-
 /* Counters are found by the start of their symbols' names, or by the name of their section. */
 struct naming {
 	char prefix[16], section[16];
@@ -27,55 +24,36 @@ static const struct tool {
 	struct naming counts, bitmaps;
 	/* gcc's -fprofile-generate also keeps lists of values, which must agree with its counts. */
 	char unless[32];
+	bool needs_lock;
 } tools[] = {
 	{ "__gcov_exit", { .prefix = "__gcov0." }, { .prefix = "__gcov8." },
-	    "__gcov_time_profiler_counter" },
+	    .unless = "__gcov_time_profiler_counter" },
 	{ "llvm_writeout_files", .counts.prefix = "__llvm_gcov_ctr" },
-	{ "__llvm_profile_write_file", .counts.section = CLANG_COUNTS,
-	    .bitmaps.section = "__llvm_prf_bits" },
+	{ "__llvm_profile_write_file", .counts.section = "__llvm_prf_cnts",
+	    .bitmaps.section = "__llvm_prf_bits", .needs_lock = true },
 };
 
-static _Atomic enum presence { UNKNOWN, ABSENT, PRESENT } presence;
+static bool is_expected;
 
-/* clang's -fprofile-instr-generate leaves no sign but its sections. */
-static enum presence
-presence_in(const char *path)
-{
-	enum presence found = UNKNOWN;
-	struct module_file file;
-
-	if (module_file_open(&file, path, NULL) == 0)
-		found = module_file_section(&file, CLANG_COUNTS) != NULL ? PRESENT : ABSENT;
-	module_file_close(&file);
-	return found;
-}
-
+/*
+ * clang's -fprofile-instr-generate exports nothing, but sets this variable as it starts.  The
+ * answer is kept for the runs that tasks start, which may have another environment.
+ */
 bool
 counters_are_expected(void)
 {
-	if (presence == UNKNOWN)
-		presence = __gcov_master != NULL || __gcov_dump != NULL ?
-		    PRESENT :
-		    presence_in("/proc/self/exe");
-	return presence == PRESENT;
-}
-
-static int
-has_section(struct dl_phdr_info *module, size_t size, void *unused)
-{
-	(void)size;
-	(void)unused;
-	return presence_in(module->dlpi_name) == PRESENT;
+	if (__gcov_master != NULL || __gcov_dump != NULL ||
+	    getenv("__LLVM_PROFILE_RT_INIT_ONCE") != NULL)
+		is_expected = true;
+	return is_expected;
 }
 
 void
 counters_expect_in_modules(void)
 {
-	if (!counters_are_expected() &&
-	    (dlsym(RTLD_DEFAULT, "__gcov_master") != NULL ||
-	        dlsym(RTLD_DEFAULT, "__gcov_dump") != NULL ||
-	        dl_iterate_phdr(has_section, NULL) != 0))
-		presence = PRESENT;
+	if (dlsym(RTLD_DEFAULT, "__gcov_master") != NULL ||
+	    dlsym(RTLD_DEFAULT, "__gcov_dump") != NULL)
+		is_expected = true;
 }
 
 static const elf_symbol *
@@ -128,6 +106,7 @@ add_set(struct counter_set **sets, const struct counter_set *found, const struct
 		return -1;
 	*set = *found;
 	set->write = (void (*)(void))(uintptr_t)(set->module.bias + writer->st_value);
+	set->needs_lock = tool->needs_lock;
 	set->next = *sets;
 	*sets = set;
 	add_ranges(set, file, &tool->counts, false);

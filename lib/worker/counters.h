@@ -20,11 +20,12 @@ struct counter_set {
 	struct module module;
 	bool is_program;
 	void (*write)(void); /* may be called only once */
+	bool needs_lock;     /* or two that write at once could mix their bytes */
 	size_t range_count;
 	struct counter_range ranges[];
 };
 
-/* Whether the program has counters.  Only the first call that can tell costs anything. */
+/* Whether the program has counters.  It makes no system call. */
 bool counters_are_expected(void);
 /* Looks at every module too, for a program that does nothing but load them. */
 void counters_expect_in_modules(void);

@@ -3,8 +3,7 @@
  * worker write them: it may be confined, have no descriptor left, or be killed halfway through a
  * file, and it would take longer than most tasks.  So the counts travel through memory:
  *
- *	the worker's counters -> its slot's tray -> the run's totals -> the scope's counters ->
- *files
+ *	worker's counters -> slot's tray -> run's totals -> scope's counters -> files
  *
  * Each step adds and leaves zeros behind.  The scope begins by clearing its copy of the counters,
  * which is what workers inherit, because the caller will write those counts itself.  Workers share
@@ -13,6 +12,7 @@
  */
 #include "worker/coverage.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -23,6 +23,8 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "worker/counters.h"
+
+enum { LOCK_PATIENCE_MS = 2000 };
 
 static struct counter_set *sets;
 /* Each holds all ranges, one after another. */
@@ -160,18 +162,32 @@ coverage_collect(void)
 		move(totals, tray);
 }
 
-/* Unless its file's name has %m, clang appends to it without a lock, so runs take turns here. */
+/*
+ * Unless its file's name has %m, clang appends to it without a lock, so runs take turns by locking
+ * the program.  Anyone may hold that lock for ever, as flock(1) does, so the wait has an end.
+ */
+static int
+take_turn(void)
+{
+	int program = open("/proc/self/exe", O_RDONLY | O_OWN);
+
+	for (int waited = 0; waited < LOCK_PATIENCE_MS && flock(program, LOCK_EX | LOCK_NB) == -1 &&
+	     errno == EWOULDBLOCK;
+	     waited++)
+		poll(NULL, 0, 1);
+	return program;
+}
+
 void
 coverage_end_run(void)
 {
-	int program;
-
 	if (totals == NULL || is_nested || !move(NULL, totals))
 		return;
-	if ((program = open("/proc/self/exe", O_RDONLY | O_OWN)) != -1)
-		flock(program, LOCK_EX);
-	for (const struct counter_set *set = sets; set != NULL; set = set->next)
+	for (const struct counter_set *set = sets; set != NULL; set = set->next) {
+		int lock = set->needs_lock ? take_turn() : -1;
+
 		if (set->range_count > 0)
 			set->write();
-	fd_close(&program);
+		fd_close(&lock);
+	}
 }

@@ -1,5 +1,4 @@
-/* Carries what tasks have counted to the files of gcov or llvm-cov.  Without counters, all is idle.
- */
+/* Carries what tasks have counted, if anything, to the files of gcov or llvm-cov. */
 #ifndef WORKER_COVERAGE_H
 #define WORKER_COVERAGE_H
 

@@ -5,7 +5,7 @@
 #include "proto/packed.h"
 #include "proto/settings.h"
 
-/* In a scope, and then in a worker ahead of its first task, whose spec is given. */
+/* In a scope, before its first keeper; in a worker, before its first task, whose spec this is. */
 void leaks_begin_run(const struct settings *settings);
 void leaks_begin_worker(const struct settings *settings, const struct packed *packed);
 /* When a function has returned.  A leak becomes a finding; see crash.h. */

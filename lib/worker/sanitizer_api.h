@@ -28,9 +28,12 @@ int tsan_read_report(void *report, const char **name, int *count, int *stacks, i
 
 int lsan_check(void) FROM_SANITIZER("lsan_do_recoverable_leak_check");
 void lsan_ignore(const void *address) FROM_SANITIZER("lsan_ignore_object");
+void lsan_ignore_new(void) FROM_SANITIZER("lsan_disable");
+void lsan_heed_new(void) FROM_SANITIZER("lsan_enable");
 int heap_add_hooks(void (*on_malloc)(const void *, size_t), void (*on_free)(const void *))
     FROM_SANITIZER("sanitizer_install_malloc_and_free_hooks");
 int heap_has_block_at(const void *address) FROM_SANITIZER("sanitizer_get_ownership");
+size_t heap_block_size(const void *block) FROM_SANITIZER("sanitizer_get_allocated_size");
 size_t heap_size(void) FROM_SANITIZER("sanitizer_get_heap_size");
 
 #endif

@@ -13,10 +13,8 @@ tools_begin_run(struct image *image)
 {
 	if (coverage_begin_run(&image->settings) == -1)
 		return -1;
-	if (sanitizer_is_present()) {
+	if (sanitizer_is_present())
 		sanitizer_begin_run();
-		leaks_begin_run(&image->settings);
-	}
 	image->has_tools = sanitizer_is_present() || coverage_totals() != NULL;
 	return 0;
 }

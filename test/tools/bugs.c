@@ -117,10 +117,16 @@ hold(int n)
 }
 
 static FUNCTION void
-hold_many_and_leak(int n)
+hold_many(int n)
 {
 	for (int i = 0; i < 300000; i++)
 		hold(n);
+}
+
+static FUNCTION void
+hold_many_and_leak(int n)
+{
+	hold_many(n);
 	leak(n);
 }
 
@@ -199,6 +205,27 @@ give_up_there(int n)
 {
 	sink = n;
 	give_up();
+}
+
+/* weft calls tasks from a function of this name. */
+static FUNCTION void
+function_call(int which)
+{
+	assert(which != 0);
+	sink = which;
+	assert(which != 1);
+}
+
+static FUNCTION void
+namesake(int n)
+{
+	function_call(sink & 0);
+}
+
+static FUNCTION void
+other_namesake(int n)
+{
+	function_call(1 + (sink & 0));
 }
 
 static FUNCTION void
@@ -293,8 +320,9 @@ static const struct {
 	void (*call)(int);
 } tasks[] = { TASK(fine), TASK(overflow), TASK(use_after_free), TASK(double_free),
 	TASK(copy_too_much), TASK(print_too_much), TASK(signed_overflow), TASK(bad_shift),
-	TASK(overflow_and_hang), TASK(leak), TASK(other_leak), TASK(hold), TASK(hold_many_and_leak),
-	TASK(race), TASK(null_write), TASK(null_string), TASK(first_assert), TASK(second_assert),
+	TASK(overflow_and_hang), TASK(leak), TASK(other_leak), TASK(hold), TASK(hold_many),
+	TASK(namesake), TASK(other_namesake), TASK(hold_many_and_leak), TASK(race),
+	TASK(null_write), TASK(null_string), TASK(first_assert), TASK(second_assert),
 	TASK(give_up_here), TASK(give_up_there), TASK(nested), TASK(endless), TASK(wild_call),
 	TASK(leave), TASK(change_directory), TASK(run_program), TASK(leak_under_tracer),
 	TASK(nest) };
@@ -355,8 +383,9 @@ make_spawner(const char *mode)
 {
 	const struct request request = { "hold" };
 	const weft_spec preparing = { .fn = perform, .input = { &request, sizeof(request) } };
+	const char *module = is(mode, "by-name") ? "module.so" : "./module.so";
 	weft_outcome *outcome = NULL;
-	weft_spawner *spawner = is(mode, "loaded") ? weft_spawner_load("./module.so", &outcome) :
+	weft_spawner *spawner = is(mode, "loaded") ? weft_spawner_load(module, &outcome) :
 	    is(mode, "prepared") ? weft_spawner_prepare(NULL, &preparing, &outcome) :
 	                           weft_spawner_new();
 

@@ -72,6 +72,10 @@ clang_counts_regions() {
 	check_tool read_clang_profile clang -fprofile-instr-generate -fcoverage-mapping
 	build shared clang -fprofile-instr-generate -fcoverage-mapping
 	LLVM_PROFILE_FILE=%m.profraw check_counts
+	rm ./*.profraw
+	flock bugs ./bugs fresh fine >report
+	$reader
+	counted 'in tasks' 1
 }
 
 confined_and_contained_tasks_are_counted() {
@@ -84,14 +88,22 @@ confined_and_contained_tasks_are_counted() {
 	done
 }
 
-a_library_is_counted_in_a_plain_program() {
-	reader=read_gcc
-	need gcc --coverage
-	compile gcc --coverage -O0 -Dmain=library_main -shared -fPIC -o libbugs.so
+# check_library READER COMPILER OPTION...
+check_library() {
+	reader=$1
+	shift
+	need "$@"
+	compile "$@" -O0 -Dmain=library_main -shared -fPIC -o libbugs.so
 	echo 'int library_main(); int main(int c, char **v) { return library_main(c, v); }' |
 	    gcc -o bugs -x c - -L. -L"$BUILD" -Wl,-rpath,"$PWD:$BUILD" -lbugs -Wl,--no-as-needed -lweft
-	BUILT=libbugs count fresh fine fine
+	BUILT=libbugs.so count fresh fine fine
 	counted 'in tasks' 2
+}
+
+a_library_is_counted_in_a_plain_program() {
+	check_library read_gcc gcc --coverage
+	need_llvm
+	check_library read_clang_profile clang -fprofile-instr-generate -fcoverage-mapping
 }
 
 a_profile_for_optimising_stays_usable() {

@@ -6,7 +6,7 @@
 . "$SOURCE/test/tools/bugs.sh"
 
 CRASHES='null_write null_string first_assert second_assert give_up_here give_up_there double_free
-    nested endless wild_call leave'
+    nested endless wild_call leave namesake other_namesake'
 
 # Each task's position is its input, so no two crashes are quite alike.
 crash_everywhere() {

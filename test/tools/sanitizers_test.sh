@@ -157,6 +157,17 @@ a_leak_among_many_blocks_is_found() {
 	build shared gcc -fsanitize=address
 	run fresh hold_many_and_leak
 	says 'found memory-leak'
+	run leaking hold_many
+	completed 1
+}
+
+# dlopen does not look in the working directory, so what lies there must not choose a runtime.
+a_bare_name_preloads_nothing() {
+	build_module gcc -fsanitize=address
+	mkdir libraries
+	compile gcc -DMODULE -shared -fPIC -o libraries/module.so
+	LD_LIBRARY_PATH=$PWD/libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} run loaded-by-name leak
+	completed 1
 }
 
 a_check_that_cannot_be_made_blames_no_task() {
@@ -191,4 +202,5 @@ suite gcc_address gcc_leak gcc_undefined gcc_thread clang_address clang_undefine
     a_finding_outranks_a_later_timeout a_hook_of_the_program_is_left_alone \
     confined_tasks_have_findings_but_no_leak_check contained_tasks_are_checked \
     suppressions_and_options_govern_leaks a_leak_among_many_blocks_is_found \
-    a_check_that_cannot_be_made_blames_no_task loaded_modules_bring_their_sanitizers
+    a_check_that_cannot_be_made_blames_no_task loaded_modules_bring_their_sanitizers \
+    a_bare_name_preloads_nothing
