@@ -4,7 +4,7 @@ FUZZ_SECONDS = 20
 FUZZ_TARGETS = $(patsubst test/fuzz/%_test.c,%,$(wildcard test/fuzz/*_test.c))
 
 FUZZ_OF_CMD = blocks joblog list makeflags separator sheet template values
-FUZZ_OF_LIB = direct packed questions records trace
+FUZZ_OF_LIB = direct module packed questions records trace
 fuzz_programs = $(foreach name,$(1),$(O)/test/fuzz/$(name)_test $(O)/test/fuzz/$(name)_fuzzer)
 
 $(call fuzz_programs,$(FUZZ_OF_CMD)): $(filter-out %/main.o,$(CMD_OBJECTS)) $(O)/base.a \

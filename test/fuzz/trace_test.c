@@ -33,7 +33,10 @@ static const struct {
 	"abc",
 };
 
+static const struct trace finding = { .finding = "data-race\n\033", .frame_count = 1 };
+
 const struct input seeds[] = {
+	{ (const char *)&finding, offsetof(struct trace, modules) },
 	{ (const char *)&sound, offsetof(struct trace, modules[2]) },
 	{ (const char *)&head, sizeof(head) },
 	{ 0 },
@@ -80,7 +83,9 @@ check_round_trip(const weft_trace *trace, struct verdict verdict)
 static void
 try_trace(const struct trace *claimed)
 {
-	const struct verdict verdict = claimed->signal != 0 ?
+	const struct verdict verdict = claimed->finding[0] != '\0' ?
+	    (struct verdict){ WEFT_CRASHED, WEFT_CAUSE_SANITIZER, 0 } :
+	    claimed->signal != 0 ?
 	    (struct verdict){ WEFT_CRASHED, WEFT_CAUSE_SIGNAL, claimed->signal } :
 	    (struct verdict){ WEFT_ABANDONED, WEFT_CAUSE_TIMEOUT, 0 };
 	weft_outcome outcome;
@@ -94,6 +99,7 @@ try_trace(const struct trace *claimed)
 	for (const char *c = outcome.trace->runtime_stack; c != NULL && *c != '\0'; c++)
 		REQUIRE(*c == '\n' || (*c >= ' ' && *c <= '~'));
 	check_text(&outcome);
+	REQUIRE((weft_crash_id(&outcome) != 0) == (verdict.kind == WEFT_CRASHED));
 	check_round_trip(outcome.trace, verdict);
 	outcome_clear(&outcome);
 }

@@ -240,6 +240,16 @@ START_TEST(a_task_cannot_lie_about_whether_or_how_long_it_ran)
 }
 END_TEST
 
+START_TEST(a_forged_finding_does_not_hide_how_a_task_ended)
+{
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+	skip("where there is a sanitizer, the task's word is taken");
+#endif
+	ASSERT_ONE(confined_run(function_sandbox()), SPEC(.fn = task_forge_finding),
+	    CRASHED(EXITED, 3), "");
+}
+END_TEST
+
 START_TEST(a_flood_of_requests_for_pages_ends_the_task)
 {
 	ASSERT_ONE(confined_run(function_sandbox()), SPEC(.fn = task_flood_keeper),
@@ -298,6 +308,7 @@ END_TEST
 
 SUITE(LOOP(garbage_harms_nobody_else, SETTINGS),
     ONCE(a_task_cannot_lie_about_whether_or_how_long_it_ran),
+    ONCE(a_forged_finding_does_not_hide_how_a_task_ended),
     ONCE(a_flood_of_requests_for_pages_ends_the_task),
     ONCE(a_task_that_has_been_hung_up_on_gets_an_error_when_it_asks),
     LOOP(a_value_cannot_be_changed_once_it_is_given, SETTINGS),

@@ -249,6 +249,13 @@ task_forge_time(weft_task *task, void *arg)
 }
 
 int
+task_forge_finding(weft_task *task, void *arg)
+{
+	strcpy(task->parent->mailbox->last.trace.finding, "forged");
+	_exit(3);
+}
+
+int
 task_flood_keeper(weft_task *task, void *arg)
 {
 	struct record records[100];

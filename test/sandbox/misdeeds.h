@@ -49,6 +49,8 @@ weft_fn task_give_and_keep_mapping;
 weft_fn task_deny_having_begun;
 /* Says that it has returned, after the longest of times. */
 weft_fn task_forge_time;
+/* Says that a sanitizer has found something, and exits with 3. */
+weft_fn task_forge_finding;
 /*
  * Asks for pages of the value file without end, which would leave its keeper no time to watch
  * it.
