@@ -22,7 +22,7 @@ enum { BLOCK_ALIGNMENT = 2 * sizeof(void *), MOST_BESIDE_HEAP = 1 << 30 };
 static size_t
 excuse(const char *address)
 {
-	bool is_asan = asan_has_report != NULL;
+	bool is_asan = asan_start != NULL;
 
 	if (is_asan && !heap_has_block_at(address))
 		return BLOCK_ALIGNMENT;

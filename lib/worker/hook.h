@@ -1,7 +1,11 @@
 /*
- * A sanitizer announces each report by calling an empty function, for a debugger to stop at or a
- * program to replace.  A library cannot replace one, because the sanitizer comes ahead of it in the
- * linker's order, and most sanitizers offer no other notice.  So this does as a debugger would.
+ * UndefinedBehaviorSanitizer and ThreadSanitizer let a task run on after a report, and only
+ * LeakSanitizer's text says where a leak was allocated.  None of the three takes a callback.  Each
+ * calls an empty function instead, for a debugger to stop at or a program to define.
+ *
+ * A definition in this library would not be used.  clang links the sanitizer, with its empty
+ * function, into the program, and gcc puts most of them ahead of all other libraries.  So this does
+ * as a debugger would.
  */
 #ifndef WORKER_HOOK_H
 #define WORKER_HOOK_H

@@ -38,16 +38,11 @@ note(struct finding finding)
 }
 
 static void
-note_asan_report(uintptr_t caller)
+on_asan_report(const char *text)
 {
+	(void)text;
 	note((struct finding){ asan_report_name(), (uintptr_t)asan_report_address(),
-	    (uintptr_t)asan_report_pc(), caller });
-}
-
-static void
-on_asan_error(void)
-{
-	note_asan_report(CALLER());
+	    (uintptr_t)asan_report_pc(), CALLER() });
 }
 
 static void
@@ -78,10 +73,7 @@ on_death(void)
 {
 	crash_leave_report();
 	leaks_leave_check();
-	if (asan_has_report != NULL && asan_has_report())
-		note_asan_report(CALLER());
-	else
-		note((struct finding){ "fatal-error", .reporter = CALLER() });
+	note((struct finding){ "fatal-error", .reporter = CALLER() });
 }
 
 static bool
@@ -113,7 +105,8 @@ sanitizer_begin_run(void)
 {
 	worker = 0;
 	set_death_callback(on_death);
-	hook_divert(asan_on_error, on_asan_error);
+	if (asan_set_callback != NULL)
+		asan_set_callback(on_asan_report);
 	hook_divert(ubsan_on_report, on_ubsan_report);
 	hook_divert((any_hook *)tsan_on_report, (any_hook *)on_tsan_report);
 }

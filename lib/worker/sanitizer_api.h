@@ -11,8 +11,7 @@ void set_death_callback(void (*callback)(void)) FROM_SANITIZER("sanitizer_set_de
 void sanitizer_on_print(const char *text) FROM_SANITIZER("sanitizer_on_print");
 
 void asan_start(void) FROM_SANITIZER("asan_init");
-void asan_on_error(void) FROM_SANITIZER("asan_on_error");
-int asan_has_report(void) FROM_SANITIZER("asan_report_present");
+void asan_set_callback(void (*)(const char *)) FROM_SANITIZER("asan_set_error_report_callback");
 const char *asan_report_name(void) FROM_SANITIZER("asan_get_report_description");
 void *asan_report_address(void) FROM_SANITIZER("asan_get_report_address");
 void *asan_report_pc(void) FROM_SANITIZER("asan_get_report_pc");

@@ -206,7 +206,7 @@ START_TEST(unknown_numbers_have_no_name)
 	ck_assert_ptr_null(weft_kind_name(0));
 	ck_assert_ptr_null(weft_kind_name(WEFT_NEVER_STARTED + 1));
 	ck_assert_ptr_null(weft_cause_name(-1));
-	ck_assert_ptr_null(weft_cause_name(WEFT_CAUSE_STATE_LOST + 1));
+	ck_assert_ptr_null(weft_cause_name(WEFT_CAUSE_SANITIZER + 1));
 }
 END_TEST
 

@@ -257,6 +257,7 @@ run_inner(weft_task *task, void *inner)
 		return errno;
 	for (size_t i = 0; i < weft_count(account); i++)
 		weft_write(task, weft_at(account, i)->value.data, weft_at(account, i)->value.size);
+	weft_account_free(account);
 	return 0;
 }
 
@@ -264,10 +265,13 @@ static int
 build_and_run_inner(weft_task *task, void *arg)
 {
 	weft_run *inner = weft_new();
+	int result;
 
 	weft_add_spec(inner, SPEC(.fn = task_echo, .input = TEXT("function, ")));
 	weft_add_spec(inner, SPEC(.argv = STRINGS("printf", "command")));
-	return run_inner(task, inner);
+	result = run_inner(task, inner);
+	weft_free(inner);
+	return result;
 }
 
 START_TEST(a_task_may_start_a_run)

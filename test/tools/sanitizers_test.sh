@@ -115,10 +115,10 @@ a_finding_outranks_a_later_timeout() {
 
 # Without a hook, the report is still noticed as the sanitizer ends the task.
 a_hook_of_the_program_is_left_alone() {
-	echo 'int dprintf(); void __asan_on_error(void) { dprintf(2, "own hook"); }' >hook.c
-	build shared gcc -fsanitize=address "$PWD/hook.c"
-	run fresh overflow
-	found overflow heap-buffer-overflow
+	echo 'int dprintf(); void __ubsan_on_report(void) { dprintf(2, "own hook"); }' >hook.c
+	build shared gcc -fsanitize=undefined "$PWD/hook.c"
+	UBSAN_OPTIONS=halt_on_error=1 run fresh bad_shift
+	found bad_shift fatal-error
 	says 'own hook' errors
 }
 
