@@ -10,7 +10,7 @@
 { inserting = 0 }
 
 # Only the library allocates these.  A member that had moved would have a line of its own.
-/^  type size changed / && type ~ /struct weft_(outcome|event)'/ { next }
+/^  type size changed / && type ~ /struct weft_(outcome|event|trace)'/ { next }
 
 # Reserved words become fields.
 /^  there are data member changes:$/ { next }
