@@ -1,16 +1,17 @@
 /*
- * posix_spawn copies none of the caller's page tables and runs none of its fork handlers.
+ * vfork copies none of the caller's page tables and runs none of its fork handlers.
  *
  * The caller holds both ends of a pipe, set to send SIGKILL to the program's group on any event.
  * The caller's death is one.  So is writing a byte, which unlike kill(2) cannot hit a stranger
- * after the host has reaped the program.
+ * after the host has reaped the program.  The child sets that up before its exec, which posix_spawn
+ * could not do, so there is no moment at which the caller's death would leave it running.
  */
 #include "caller/program.h"
 
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -33,65 +34,76 @@ struct program {
 	int switches[SWITCH_ENDS];
 	struct assembly output;
 	size_t output_size;
+	volatile int error;     /* with which the child gave up */
 	struct verdict verdict; /* if it is not the exit status that decides */
 };
 
-/* The posix_spawn calls return their errors, so these two do too. */
-static int
-close_the_rest(posix_spawn_file_actions_t *actions)
-{
-	struct fd_list open = { 0 };
-	int error = fd_list_open(&open) == 0 ? 0 : errno;
-
-	for (size_t i = 0; i < open.count && error == 0; i++)
-		if (open.fds[i] > INVITATION_FD && open.fds[i] < sysconf(_SC_OPEN_MAX) &&
-		    fcntl(open.fds[i], F_GETFD) == 0)
-			error = posix_spawn_file_actions_addclose(actions, open.fds[i]);
-	fd_list_free(&open);
-	return error;
-}
+/* ---- In the child, which shares the caller's memory and so may call only the kernel ---- */
 
 static int
-add_actions(posix_spawn_file_actions_t *actions, const weft_spec *spec, const int *fds)
+tie(const struct program *program)
 {
-	int error = 0;
-
-	/* All of fds are above 2, and the one that goes to INVITATION_FD comes last. */
-	for (int as = STDOUT_FILENO; as <= INVITATION_FD && error == 0; as++)
-		error = posix_spawn_file_actions_adddup2(actions, fds[as - STDOUT_FILENO], as);
-	if (error == 0)
-		error = posix_spawn_file_actions_addopen(
-		    actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-	if (error == 0 && spec->directory != NULL)
-		error = posix_spawn_file_actions_addchdir_np(actions, spec->directory);
-	return error == 0 ? close_the_rest(actions) : error;
+	if (setsid() == -1)
+		return -1;
+	for (int i = 0; i < SWITCH_ENDS; i++)
+		if (fcntl(program->switches[i], F_SETOWN, -getpid()) == -1 ||
+		    process_signal_on_io(program->switches[i], SIGKILL) == -1)
+			return -1;
+	return 0;
 }
 
+/* All of given are above 2, and the one that goes to INVITATION_FD comes last. */
+static int
+arrange_descriptors(const int *given, const struct fd_list *inherited)
+{
+	for (int as = STDOUT_FILENO; as <= INVITATION_FD; as++)
+		if (dup2(given[as - STDOUT_FILENO], as) == -1 || fcntl(as, F_SETFD, 0) == -1)
+			return -1;
+	for (size_t i = 0; i < inherited->count; i++)
+		if (inherited->fds[i] == STDIN_FILENO || inherited->fds[i] > INVITATION_FD)
+			close(inherited->fds[i]);
+	return open("/dev/null", O_RDONLY) == -1 ? -1 : 0;
+}
+
+static _Noreturn void
+execute(struct program *program, const weft_spec *spec, const int *given,
+    const struct fd_list *inherited)
+{
+	sigset_t none;
+
+	for (int number = 1; number < NSIG; number++)
+		sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
+	sigemptyset(&none);
+	if (tie(program) == 0 && arrange_descriptors(given, inherited) == 0 &&
+	    (spec->directory == NULL || chdir(spec->directory) == 0) &&
+	    sigprocmask(SIG_SETMASK, &none, NULL) == 0)
+		execvpe(spec->argv[0], (char *const *)spec->argv,
+		    spec->environment != NULL ? (char *const *)spec->environment : environ);
+	program->error = errno;
+	_exit(EXIT_FAILURE);
+}
+
+/* ---- In the caller ---- */
+
+/* Signals are blocked so that none of the caller's handlers runs in the child. */
 static pid_t
-spawn(const weft_spec *spec, const int *fds)
+spawn(struct program *program, const weft_spec *spec, const int *given)
 {
-	char *const *environment =
-	    spec->environment != NULL ? (char *const *)spec->environment : environ;
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	sigset_t signals;
-	pid_t pid;
-	int error;
+	struct fd_list inherited = { 0 };
+	sigset_t all, before;
+	pid_t pid = -1;
 
-	posix_spawn_file_actions_init(&actions);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(
-	    &attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-	sigfillset(&signals);
-	posix_spawnattr_setsigdefault(&attributes, &signals);
-	sigemptyset(&signals);
-	posix_spawnattr_setsigmask(&attributes, &signals);
-	if ((error = add_actions(&actions, spec, fds)) == 0)
-		error = posix_spawnp(&pid, spec->argv[0], &actions, &attributes,
-		    (char *const *)spec->argv, environment);
-	posix_spawnattr_destroy(&attributes);
-	posix_spawn_file_actions_destroy(&actions);
-	return error == 0 ? pid : fail(error);
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	if (fd_list_open(&inherited) == 0 && (pid = vfork()) == 0)
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Vfork): it is written for this */
+		execute(program, spec, given, &inherited);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	fd_list_free(&inherited);
+	if (program->error == 0)
+		return pid;
+	child_discard(pid);
+	return fail(program->error);
 }
 
 /* Leaves -1 for an end that it could not make. */
@@ -116,19 +128,9 @@ start(struct program *program, const weft_spec *spec, int channel)
 	if (open_pipe(&program->events[OUT].fd, &fds[OUT]) == 0 &&
 	    open_pipe(&program->events[ERR].fd, &fds[ERR]) == 0 &&
 	    open_pipe(&program->switches[0], &program->switches[1]) == 0)
-		pid = spawn(spec, fds);
+		pid = spawn(program, spec, fds);
 	fd_close_all(fds, 2);
 	return pid;
-}
-
-static int
-tie(struct program *program, pid_t pid)
-{
-	for (int i = 0; i < SWITCH_ENDS; i++)
-		if (fcntl(program->switches[i], F_SETOWN, -pid) == -1 ||
-		    process_signal_on_io(program->switches[i], SIGKILL) == -1)
-			return -1;
-	return program->events[EXIT].fd = fd_lift(process_pidfd(pid));
 }
 
 static void
@@ -196,7 +198,7 @@ see_out(struct program *program, pid_t pid, int64_t until)
 {
 	struct verdict ending;
 
-	if (tie(program, pid) == -1 && errno != ESRCH) {
+	if ((program->events[EXIT].fd = fd_lift(process_pidfd(pid))) == -1 && errno != ESRCH) {
 		ending = (struct verdict){ WEFT_CRASHED, WEFT_CAUSE_SYSTEM, errno };
 		child_discard(pid);
 		return ending;

@@ -14,7 +14,6 @@
 #include <search.h>
 #include <seccomp.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -332,21 +331,11 @@ faulty_waitid(idtype_t type, id_t id, siginfo_t *info, int options)
 
 /* These return their errors. */
 #define ERROR(...) STAND_IN(int, errno, __VA_ARGS__)
-typedef posix_spawn_file_actions_t actions;
 
-ERROR(posix_spawnp,
-    (pid_t * pid, const char *file, const actions *list, const posix_spawnattr_t *attributes,
-        char *const *argv, char *const *environment),
-    (pid, file, list, attributes, argv, environment), ENOMEM, EAGAIN)
-ERROR(posix_spawn_file_actions_adddup2, (actions * list, int fd, int as), (list, fd, as), ENOMEM)
-ERROR(posix_spawn_file_actions_addopen,
-    (actions * list, int as, const char *path, int flags, mode_t mode),
-    (list, as, path, flags, mode), ENOMEM)
-ERROR(
-    posix_spawn_file_actions_addchdir_np, (actions * list, const char *path), (list, path), ENOMEM)
-ERROR(posix_spawn_file_actions_addclose, (actions * list, int fd), (list, fd), ENOMEM)
 ERROR(ttyname_r, (int fd, char *room, size_t size), (fd, room, size), ENOMEM)
 INT(execvp, (const char *file, char *const *argv), (file, argv), ENOMEM, EAGAIN)
+INT(execvpe, (const char *file, char *const *argv, char *const *environment),
+    (file, argv, environment), ENOMEM, EAGAIN)
 INT(sigaltstack, (const stack_t *stack, stack_t *old), (stack, old), ENOMEM)
 POINTER(dlsym, (void *handle, const char *name), (handle, name), ENOMEM)
 INT(setsid, (void), (), EPERM)
