@@ -1,4 +1,5 @@
 #!/bin/sh
+# shellcheck source=test/support/suite.sh
 . "$(dirname "$0")/../support/suite.sh"
 
 triage=$BUILD/examples/triage
@@ -12,9 +13,9 @@ each_bug_is_printed_once_with_its_smallest_input() {
 	esac
 	mkdir inputs inputs/beneath
 	for digit in 1 2 3 4 5; do
-		printf "/8$digit" >"inputs/good$digit"
-		printf "//8$digit/${digit}0" >"inputs/zero$digit"
-		printf "/${digit}x" >"inputs/letter$digit"
+		printf %s "/8$digit" >"inputs/good$digit"
+		printf %s "//8$digit/${digit}0" >"inputs/zero$digit"
+		printf %s "/${digit}x" >"inputs/letter$digit"
 		head -c $((5000000 + digit)) /dev/zero | tr '\0' / >"inputs/deep$digit"
 	done
 	printf /10 >"inputs/$(printf 'z\033')"

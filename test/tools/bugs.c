@@ -22,8 +22,11 @@
 
 /* NOLINTBEGIN(clang-analyzer-*): the bugs are meant */
 
-#define FUNCTION                                                                                   \
-	__attribute__((noinline, disable_tail_calls, optimize("no-optimize-sibling-calls")))
+#ifdef __clang__
+#define FUNCTION __attribute__((noinline, disable_tail_calls))
+#else
+#define FUNCTION __attribute__((noinline, optimize("no-optimize-sibling-calls")))
+#endif
 
 static void *volatile kept, *volatile chain;
 static int *volatile nowhere;
@@ -46,7 +49,7 @@ static FUNCTION void
 use_after_free(int n)
 {
 	free(kept = malloc(8));
-	sink = ((char *)kept)[n % 8];
+	sink = ((unsigned char *)kept)[n % 8];
 }
 
 static FUNCTION void
@@ -61,7 +64,7 @@ copy_too_much(int n)
 {
 	static char source[64];
 
-	memcpy(kept = malloc(8), source, (size_t)(9 + n));
+	memcpy(kept = malloc(8), source, (size_t)n + 9);
 }
 
 static FUNCTION void

@@ -22,7 +22,7 @@ crash_everywhere() {
 each_bug_has_one_identity() {
 	for linking in shared static; do
 		for optimising in -O0 -O2; do
-			build $linking "${CC:-cc}" $optimising
+			build "$linking" "${CC:-cc}" $optimising
 			crash_everywhere
 		done
 	done
