@@ -26,7 +26,7 @@ odd_files_agree_and_the_account_is_whole() {
 }
 
 the_demo_fits_on_a_screen() {
-	"$BUILD/examples/checksums" >screen 2>&1
+	ASAN_OPTIONS=${ASAN_OPTIONS:-}:handle_segv=0 "$BUILD/examples/checksums" >screen 2>&1
 	[ "$(wc -l <screen)" -le 24 ] || fail "$(wc -l <screen) lines"
 	grep -qx "\.\.\. and $(($(find /usr/include -type f -name '*.h' | wc -l) - 10)) more" screen
 }

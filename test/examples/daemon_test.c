@@ -114,6 +114,8 @@ start_daemon(const char *timeout_ms)
 	ASSERT_OK(server = fork());
 	if (server == 0) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		/* With a sanitizer's report, many crashes at once would outlast the timeout. */
+		setenv("ASAN_OPTIONS", "intercept_tls_get_addr=0:handle_segv=0", 1);
 		execl(program, "daemon", address.sun_path, timeout_ms, NULL);
 		_exit(127);
 	}

@@ -104,8 +104,10 @@ static int
 task_nest(weft_task *task, void *arg)
 {
 	weft_account *account = weft_map(NULL, 1, 0, 1, task_nothing, NULL);
+	bool has_failed = account == NULL || weft_at(account, 0)->kind != WEFT_COMPLETED;
 
-	return account == NULL || weft_at(account, 0)->kind != WEFT_COMPLETED;
+	weft_account_free(account);
+	return has_failed;
 }
 
 START_TEST(runs_nest)
