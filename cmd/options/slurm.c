@@ -7,14 +7,18 @@
 
 #include <bsd/stdlib.h>
 #include <err.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <unistd.h>
 #include <weft.h>
 
 #include "common/quote.h"
 
 /* Slurm keeps the higher numbers for steps of its own, such as the shell of salloc. */
 static const uint64_t LAST_STEP = 0xfffffff0;
+
+static const char OUTER_VARIABLE[] = "WEFT_SLURM_JOB";
 
 enum { SQUEUE_MS = 60000 };
 
@@ -29,16 +33,18 @@ const struct option_row SLURM_ROWS[] = {
 	{ 0 },
 };
 
-void
-slurm_options_init(struct slurm_options *o, char **argv)
-{
-	*o = (struct slurm_options){ .share = { { 0, 1 }, { 0, 1 } }, .arguments = argv + 1 };
-}
-
 static bool
 is_set(const char *name)
 {
 	return getenv(name) != NULL;
+}
+
+void
+slurm_options_init(struct slurm_options *o, char **argv)
+{
+	*o = (struct slurm_options){ .share = { { 0, 1 }, { 0, 1 } }, .arguments = argv + 1 };
+	for (char **word = o->arguments; is_set(NODE_VARIABLE) && *word != NULL; word++)
+		*word += has_prefix(*word, NODE_ESCAPE);
 }
 
 static uint64_t
@@ -116,11 +122,34 @@ rank_in_step(void)
 	return (struct task_rank){ number_in("SLURM_PROCID", 0, count - 1), count };
 }
 
+/* Only the first task of such a step gets what is typed, so the other shares would never run. */
+static bool
+is_typed_into_step(void)
+{
+	int terminal = is_set("SLURM_PTY_PORT") ? open("/dev/tty", O_RDONLY | O_CLOEXEC) : -1;
+
+	return terminal != -1 && close(terminal) == 0;
+}
+
+/* Jobs inherit this weft's place, so another --slurm among them would run only a share. */
+static void
+refuse_nesting(void)
+{
+	const char *outer = getenv(OUTER_VARIABLE), *job = getenv("SLURM_JOB_ID");
+
+	if (job == NULL)
+		return;
+	if (outer != NULL && strcmp(outer, job) == 0 && !is_set(NODE_VARIABLE))
+		errx(EXIT_TROUBLE, "--slurm cannot be used within a job of another weft --slurm");
+	setenv(OUTER_VARIABLE, job, 1);
+}
+
 void
 slurm_options_finish(struct slurm_options *o, bool is_dry_run)
 {
 	if (o->role == SLURM_OFF)
 		return;
+	refuse_nesting();
 	if (is_set(NODE_VARIABLE))
 		o->role = SLURM_NODE;
 	else
@@ -137,6 +166,9 @@ slurm_options_finish(struct slurm_options *o, bool is_dry_run)
 	else if (!is_set("SLURM_ARRAY_TASK_ID"))
 		errx(EXIT_TROUBLE,
 		    "--slurm needs a job of Slurm; start it with sbatch, salloc or srun");
+	if (is_in_step() && o->share.in_step.count > 1 && is_typed_into_step())
+		errx(
+		    EXIT_TROUBLE, "--slurm cannot reach the other tasks of srun --pty; use salloc");
 	if (o->role == SLURM_TASK && !is_in_step() && o->share.in_step.count > 1)
 		o->role = SLURM_LAUNCHER;
 }

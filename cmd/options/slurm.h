@@ -6,6 +6,9 @@
 
 /* Tells a weft that another has started it through srun, and in which directory. */
 #define NODE_VARIABLE "WEFT_SLURM_NODE"
+/* srun would split a command line at a lone colon.  So a node drops this from the front of a word.
+ */
+#define NODE_ESCAPE "\\"
 
 /* One of several tasks, counted from 0. */
 struct task_rank {

@@ -17,13 +17,18 @@ void
 ordering_init(struct ordering *ordering, const struct options *o, struct template *template,
     struct results *results, struct drafts *drafts, const size_t *unsettled)
 {
+	bool delays = o->slurm.role == SLURM_TASK && o->output.joblog != NULL &&
+	    o->output.grouping == GROUP_BY_JOB;
+
 	*ordering = (struct ordering){ .options = o,
 		.template = template,
 		.results = results,
 		.drafts = drafts,
 		.unsettled = unsettled,
+		.delays = delays,
 		.in_order = o->output.keep_order ||
-		    (o->control.most_slots == 1 && o->slurm.role != SLURM_NODE) };
+		    (o->control.most_slots == 1 && o->slurm.role != SLURM_NODE && !delays) };
+	TAILQ_INIT(&ordering->delayed);
 	TAILQ_INIT(&ordering->jobs);
 }
 
@@ -291,7 +296,10 @@ ordering_finish(struct ordering *ordering, struct job *job)
 	job->finished = true;
 	if (!job->counts_for_halt)
 		text_free(&job->last_errors);
-	if (!ordering->in_order) {
+	if (ordering->delays) {
+		TAILQ_REMOVE(&ordering->jobs, job, link);
+		TAILQ_INSERT_TAIL(&ordering->delayed, job, link);
+	} else if (!ordering->in_order) {
 		TAILQ_REMOVE(&ordering->jobs, job, link);
 		TAILQ_INSERT_HEAD(&ordering->jobs, job, link);
 	}
@@ -319,7 +327,8 @@ release_stream(const struct ordering *ordering, struct job *job, enum std_stream
 struct job *
 ordering_release(struct ordering *ordering, bool has_room)
 {
-	struct job *job = TAILQ_FIRST(&ordering->jobs);
+	struct job_queue *queue = ordering->delays ? &ordering->delayed : &ordering->jobs;
+	struct job *job = TAILQ_FIRST(queue);
 
 	if (job == NULL || (job->parked.size > 0 && !has_room))
 		return NULL;
@@ -327,7 +336,7 @@ ordering_release(struct ordering *ordering, bool has_room)
 		release_stream(ordering, job, (enum std_stream)i);
 	if (!job->finished)
 		return NULL;
-	TAILQ_REMOVE(&ordering->jobs, job, link);
+	TAILQ_REMOVE(queue, job, link);
 	ordering->count--;
 	if (job->parked.size > 0)
 		job_unpark(job);

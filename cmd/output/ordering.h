@@ -11,8 +11,10 @@ struct ordering {
 	struct results *results; /* gets the output instead, under --results */
 	struct drafts *drafts;   /* may get stdout instead, under --output */
 	bool in_order;
-	bool has_json_between;    /* lines of --json go to the same stream as the output */
-	struct job_queue jobs;    /* in input order, or else with the finished first */
+	bool has_json_between; /* lines of --json go to the same stream as the output */
+	struct job_queue jobs; /* in input order, or else with the finished first */
+	bool delays;           /* the caller may have finished jobs wait, and then they are in: */
+	struct job_queue delayed; /* in the order in which they finished */
 	size_t count, item_bytes; /* item_bytes leaves out items that are parked */
 	const size_t *unsettled;  /* the jobs that were released and are not yet logged */
 	int spool_error;          /* the errno of the first failure to hold output */

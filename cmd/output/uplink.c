@@ -1,74 +1,93 @@
 /*
- * A frame is MARK, a letter for the part, + or . for whether more follows, the node's number, a
- * space, and the bytes.  Among those a NUL, a newline, MARK and ESCAPE are written as ESCAPE and
- * the byte plus 64.  A node that is killed may leave a frame without its newline, to which srun
- * joins another node's, so only what follows the last MARK of a line counts.
+ * A frame is BEGIN, the bytes, a letter for the part, END, and a newline that has srun pass it on.
+ * Among the bytes a NUL, a newline and the three marks are written as ESCAPE and the byte plus 64.
  */
 #include "output/uplink.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "output/writer.h"
 
-enum { MARK = '\036', ESCAPE = '\037', SHIFT = 64 };
+enum { BEGIN = '\035', END = '\036', ESCAPE = '\037', SHIFT = 64, MOST_DIGITS = 10 };
 
-static uint64_t own_node;
 static bool is_open;
 
 void
-frame_put(struct text *lines, struct frame *frame)
+frame_put(struct text *to, enum uplink_part part, struct span bytes)
 {
-	const char *from = frame->bytes.data, *end = from + frame->bytes.size;
-	size_t start = lines->size;
-	char *to, *line;
+	char *at;
 
-	text_printf(lines, "%c%c+%" PRIu64 " ", MARK, 'a' + frame->part, frame->node);
-	to = text_reserve(lines, MAX_FRAME_BYTES);
-	line = lines->data + start;
-	for (; from < end && to + strlen("^J\n") <= line + MAX_FRAME_BYTES; from++)
-		if (*from == '\0' || *from == '\n' || *from == MARK || *from == ESCAPE) {
-			*to++ = ESCAPE;
-			*to++ = (char)(*from + SHIFT);
-		} else {
-			*to++ = *from;
+	text_putc(to, BEGIN);
+	at = text_reserve(to, 2 * bytes.size);
+	for (size_t i = 0; i < bytes.size; i++) {
+		char byte = bytes.data[i];
+
+		if (byte == '\0' || byte == '\n' || (byte >= BEGIN && byte <= ESCAPE)) {
+			*at++ = ESCAPE;
+			byte += SHIFT;
 		}
-	*to++ = '\n';
-	if (from == end && frame->is_last)
-		line[2] = '.';
-	text_resize(lines, (size_t)(to - lines->data));
-	frame->bytes = (struct span){ from, (size_t)(end - from) };
+		*at++ = byte;
+	}
+	text_resize(to, (size_t)(at - to->data));
+	text_add(to, (char[]){ (char)('a' + part), END, '\n' }, 3);
 }
 
-bool
-frame_parse(struct text *line, struct frame *frame)
+static void
+decode(struct frame *frame)
 {
-	const char *mark = memrchr(text_string(line), MARK, line->size);
-	char *from, *to = line->data;
+	char *to = frame->bytes.data;
+	const char *letter = to + frame->bytes.size - 2;
 
-	if (mark == NULL || mark[1] < 'a' || mark[1] >= 'a' + UPLINK_PARTS ||
-	    !is_in(mark[2], "+.") || !is_in(mark[3], DIGITS))
-		return false;
-	frame->part = (enum uplink_part)(mark[1] - 'a');
-	frame->is_last = mark[2] == '.';
-	frame->node = strtoull(mark + 3, &from, 10);
-	if (*from != ' ')
-		return false;
-	for (const char *end = line->data + line->size; ++from < end;)
-		*to++ = (char)(*from == ESCAPE && from + 1 < end ? *++from - SHIFT : *from);
-	text_resize(line, (size_t)(to - line->data));
-	frame->bytes = text_span(line);
-	return true;
+	frame->state = *letter >= 'a' && *letter < 'a' + UPLINK_PARTS ? FRAME_WHOLE : FRAME_NONE;
+	if (frame->state == FRAME_WHOLE)
+		frame->part = (enum uplink_part)(*letter - 'a');
+	for (const char *from = to + 1; from < letter; from++)
+		*to++ = (char)(*from == ESCAPE ? *++from - SHIFT : *from);
+	text_resize(&frame->bytes, (size_t)(to - frame->bytes.data));
 }
 
 void
-uplink_open(uint64_t node)
+frame_add_line(struct frame *frame, struct span line)
 {
-	own_node = node;
+	if (frame->state != FRAME_BEGUN) {
+		text_resize(&frame->bytes, 0);
+		frame->state = line.size > 0 && line.data[0] == BEGIN ? FRAME_BEGUN : FRAME_NONE;
+	}
+	if (frame->state == FRAME_NONE)
+		return;
+	text_add(&frame->bytes, line.data, line.size);
+	if (frame->bytes.data[frame->bytes.size - 1] == END)
+		decode(frame);
+}
+
+/* The number is padded with spaces to the width of the highest. */
+uint64_t
+take_label(struct span *line)
+{
+	const char *at = line->data, *end = at + line->size, *digits;
+	uint64_t task = 0;
+
+	while (at < end && *at == ' ')
+		at++;
+	for (digits = at; at < end && at < digits + MOST_DIGITS && is_in(*at, DIGITS); at++)
+		task = task * 10 + (uint64_t)(*at - '0');
+	if (at == digits || end - at < 2 || at[0] != ':' || at[1] != ' ')
+		return UINT64_MAX;
+	*line = (struct span){ at + 2, (size_t)(end - at - 2) };
+	return task;
+}
+
+static void
+send_message(struct span line)
+{
+	uplink_send(UPLINK_MESSAGE, line);
+}
+
+void
+uplink_open(void)
+{
 	is_open = true;
-	writer_withhold_jobs();
+	writer_serve_node(send_message);
 }
 
 bool
@@ -77,22 +96,14 @@ uplink_is_open(void)
 	return is_open;
 }
 
-static void
-send_frames(struct frame frame)
-{
-	static struct text lines;
-
-	text_resize(&lines, 0);
-	do
-		frame_put(&lines, &frame);
-	while (frame.bytes.size > 0);
-	writer_write(STREAM_OUT, text_span(&lines), NULL);
-}
-
 void
 uplink_send(enum uplink_part part, struct span bytes)
 {
-	send_frames((struct frame){ own_node, part, true, bytes });
+	static struct text frame;
+
+	text_resize(&frame, 0);
+	frame_put(&frame, part, bytes);
+	writer_write(STREAM_OUT, text_span(&frame), NULL);
 }
 
 /* After an error nothing more is sent, or a row would vouch for output that is not whole. */
@@ -109,7 +120,7 @@ uplink_send_output(struct job *job)
 				writer_break(STREAM_OUT, errno);
 				return;
 			}
-			send_frames((struct frame){ own_node, (enum uplink_part)i, false, bytes });
+			uplink_send((enum uplink_part)i, bytes);
 		}
 	}
 }

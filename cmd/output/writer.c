@@ -51,7 +51,7 @@ static uint64_t queued, retired; /* bytes so far; the retired were written or gi
 static size_t segment_count;
 static bool stalled;                /* the last write had to wait */
 static bool mid_line, status_shown; /* where stderr leads, once the queue is written */
-static bool withholds_jobs;
+static void (*forward_message)(struct span line);
 static struct undo *undo_log;
 static enum write_mode current_mode;
 
@@ -100,9 +100,9 @@ writer_use_undo(struct undo *undo)
 }
 
 void
-writer_withhold_jobs(void)
+writer_serve_node(void (*forward)(struct span line))
 {
-	withholds_jobs = true;
+	forward_message = forward;
 }
 
 bool
@@ -209,10 +209,23 @@ prepare_for(enum std_stream stream, char last_byte)
 	}
 }
 
+/* The launcher knows best whether a line is open, so a newline that would end one is dropped. */
+static bool
+was_forwarded(struct span bytes, const struct unwritten *owner)
+{
+	size_t skipped = bytes.data[0] == '\n';
+
+	if (forward_message == NULL || owner != NULL || writer_error(STREAM_OUT) != 0)
+		return false;
+	if (bytes.size > skipped)
+		forward_message((struct span){ bytes.data + skipped, bytes.size - skipped });
+	return true;
+}
+
 void
 writer_write(enum std_stream stream, struct span bytes, struct unwritten *owner)
 {
-	if (bytes.size == 0)
+	if (bytes.size == 0 || (stream == STREAM_ERR && was_forwarded(bytes, owner)))
 		return;
 	prepare_for(stream, bytes.data[bytes.size - 1]);
 	fill(last_segment(stream, owner, false), bytes);
@@ -261,7 +274,8 @@ writer_remark(struct unwritten *owner, const char *format, ...)
 	va_end(arguments);
 	text_putc(&line, '\n');
 	prepare_for(STREAM_ERR, '\n');
-	fill(last_segment(STREAM_ERR, owner, owner != NULL), text_span(&line));
+	if (!was_forwarded(text_span(&line), owner))
+		fill(last_segment(STREAM_ERR, owner, owner != NULL), text_span(&line));
 	text_free(&line);
 }
 
@@ -382,7 +396,7 @@ write_some(struct segment *segment)
 static bool
 is_withheld(const struct segment *segment)
 {
-	return segment->owner != NULL && (segment->owner->is_withheld || withholds_jobs);
+	return segment->owner != NULL && (segment->owner->is_withheld || forward_message != NULL);
 }
 
 /* Not even a remark may follow a part of its job's output, since that will be cut off again. */

@@ -19,7 +19,8 @@ void writer_open(void);
  */
 void writer_prepare_resume(struct undo *undo, bool whole_jobs);
 void writer_use_undo(struct undo *undo); /* another log's from here on, or none */
-void writer_withhold_jobs(void);         /* all their output is handed back, as a node needs */
+/* For a node: all the output of jobs is handed back, and weft's own lines are forwarded. */
+void writer_serve_node(void (*forward)(struct span line));
 bool writer_is_once_only(enum std_stream stream);
 bool writer_is_pipe(enum std_stream stream);
 bool writer_can_withdraw(enum std_stream stream); /* can written output be cut off again? */

@@ -92,13 +92,30 @@ notice_errors(struct batch *b)
 		fail_run(b, quoted(b->committer.kept.file.path.data), b->committer.keep_error);
 }
 
+/*
+ * Slurm adds its own line to the output file when it ends a job, after which nothing can be cut off
+ * there.  So while other jobs run, a share prints none that a shutdown could still take back.
+ * Returns when the next may be printed, or NEVER if none has to wait.
+ */
+static int64_t
+delay_ends_ms(const struct batch *b)
+{
+	const struct job *job = TAILQ_FIRST(&b->ordering.delayed);
+
+	if (job == NULL || b->state.ending != 0 || now_ms() > job->ended_ms + SHUTDOWN_WINDOW_MS ||
+	    (is_final(b->supply) && b->count == 0 && TAILQ_EMPTY(&b->ordering.jobs)))
+		return NEVER;
+	return job->ended_ms + SHUTDOWN_WINDOW_MS + 1;
+}
+
 static void
 release_finished(struct batch *b)
 {
 	struct job *job;
 
-	while ((job = ordering_release(
-	            &b->ordering, b->committer.item_bytes < MAX_UNLOGGED_BYTES)) != NULL)
+	while (delay_ends_ms(b) == NEVER &&
+	    (job = ordering_release(&b->ordering, b->committer.item_bytes < MAX_UNLOGGED_BYTES)) !=
+	        NULL)
 		committer_add(&b->committer, job);
 }
 
@@ -390,11 +407,10 @@ obey(struct batch *b, int signal)
 static void
 obey_launcher(struct batch *b)
 {
-	int signal = node_take_signal();
+	int signal = node_take_signal(b->options, &b->launcher_fd);
 
-	if (signal == 0)
-		b->launcher_fd = -1;
-	obey(b, signal != 0 ? signal : SIGHUP);
+	if (signal != 0)
+		obey(b, signal);
 }
 
 /* Acts on the pending signals, and returns whether there were any. */
@@ -524,6 +540,8 @@ run_jobs(struct batch *b)
 		write_out(b);
 		apply_backpressure(b);
 		busy = start_jobs(b) || b->runner.lost_supervisor;
+		until_ms = earlier(until_ms, delay_ends_ms(b));
+		release_finished(b);
 		if (is_over(b) &&
 		    (!b->committer.takes_back || now_ms() >= b->runner.earliest_exit_ms))
 			return;
@@ -556,7 +574,10 @@ flush_summary(struct batch *b)
 	}
 }
 
-/* The launcher sums up, so a node that could tell it all exits 0, and srun has nothing to report.
+/*
+ * The launcher sums up, so a node that could tell it all exits 0, and srun has nothing to report.
+ * Once its tasks have exited, srun drops what a slow reader has not taken within a minute.  So the
+ * node stays until the launcher has it all.
  */
 static struct exit_status
 report_to_launcher(struct batch *b, struct exit_status status)
@@ -569,6 +590,8 @@ report_to_launcher(struct batch *b, struct exit_status status)
 	uplink_send(UPLINK_END, text_span(&end));
 	text_free(&end);
 	flush_summary(b);
+	while (b->launcher_fd != -1 && b->interrupt == 0 && writer_error(STREAM_OUT) == 0)
+		poll_events(b, NEVER);
 	return (struct exit_status){ .code = writer_error(STREAM_OUT) != 0 };
 }
 

@@ -38,8 +38,8 @@ struct node {
 	struct committer committer;
 	struct live live;
 	struct snapshot snapshot;
-	struct job *job;  /* takes the output of the message that is arriving */
-	struct text last; /* the last part of that message */
+	struct job *job; /* takes the output that comes ahead of a row */
+	struct frame frame;
 	bool has_ended;
 };
 
@@ -84,13 +84,17 @@ fail_on(struct launcher *l, int error, const char *what)
 	stop_nodes(l);
 }
 
-/* A message of srun or of a node's weft, or what a site's prolog has printed. */
+/* A message of srun or of a node that exits in trouble, or what a site's prolog has printed. */
 static void
 pass_line_on(struct launcher *l, enum std_stream stream)
 {
+	struct span line;
+
 	text_putc(&l->line, '\n');
-	if (l->line.size > 1)
-		writer_write_line(stream, text_span(&l->line));
+	line = text_span(&l->line);
+	take_label(&line);
+	if (line.size > 1)
+		writer_write_line(stream, line);
 }
 
 static void
@@ -115,10 +119,10 @@ take_row(struct launcher *l, struct node *node)
 	struct job *job = node->job;
 
 	node->job = job_new(0);
-	if (node->last.size == 0) {
+	if (node->frame.bytes.size == 0) {
 		print_output(job, NULL);
 		job_free(job);
-	} else if (log_give_row(job, node->last.data)) {
+	} else if (log_give_row(job, node->frame.bytes.data)) {
 		writer_use_undo(node->committer.is_resumable ? &node->committer.undo : NULL);
 		print_output(job, &job->unwritten);
 		committer_add(&node->committer, job);
@@ -133,43 +137,54 @@ static void
 take_snapshot(struct node *node)
 {
 	text_resize(&node->snapshot.jobs, 0);
-	if (live_parse(&node->snapshot, text_span(&node->last)))
-		live_write(&node->live, text_span(&node->last));
+	if (live_parse(&node->snapshot, text_span(&node->frame.bytes)))
+		live_write(&node->live, text_span(&node->frame.bytes));
 }
 
 static void
 take_end(struct launcher *l, struct node *node)
 {
 	char *rest;
-	long code = strtol(text_string(&node->last), &rest, 10);
+	long code = strtol(text_string(&node->frame.bytes), &rest, 10);
 
 	l->code = (int)MAX(l->code, code);
 	l->old_failures += strtoull(rest, NULL, 10);
 	node->has_ended = true;
+	node_release(&l->srun.input, (size_t)(node - l->nodes));
 }
 
 static void
-take_frame(struct launcher *l, struct frame frame)
+take_frame(struct launcher *l, struct node *node)
 {
-	struct node *node = &l->nodes[frame.node];
+	enum uplink_part part = node->frame.part;
 
 	l->has_begun = true;
-	if (frame.part == UPLINK_OUT || frame.part == UPLINK_ERR) {
-		if (spool_add(&node->job->streams[frame.part].held, frame.bytes, SPOOL_FOR_LATER) ==
-		    -1)
-			fail_on(l, node->job->unwritten.error = errno, "temporary file");
-		return;
-	}
-	text_add(&node->last, frame.bytes.data, frame.bytes.size);
-	if (!frame.is_last)
-		return;
-	if (frame.part == UPLINK_ROW)
+	if (part == UPLINK_ROW)
 		take_row(l, node);
-	else if (frame.part == UPLINK_SNAPSHOT)
+	else if (part == UPLINK_MESSAGE)
+		writer_write_line(STREAM_ERR, text_span(&node->frame.bytes));
+	else if (part == UPLINK_SNAPSHOT)
 		take_snapshot(node);
-	else
+	else if (part == UPLINK_END)
 		take_end(l, node);
-	text_resize(&node->last, 0);
+	else if (spool_add(&node->job->streams[part].held, text_span(&node->frame.bytes),
+	             SPOOL_FOR_LATER) == -1)
+		fail_on(l, node->job->unwritten.error = errno, "temporary file");
+}
+
+static void
+take_output_line(struct launcher *l)
+{
+	struct span line = text_span(&l->line);
+	uint64_t task = take_label(&line);
+	struct node *node = task < l->count ? &l->nodes[task] : NULL;
+
+	if (node != NULL)
+		frame_add_line(&node->frame, line);
+	if (node == NULL || node->frame.state == FRAME_NONE)
+		pass_line_on(l, STREAM_OUT);
+	else if (node->frame.state == FRAME_WHOLE)
+		take_frame(l, node);
 }
 
 /* Returns true once all is written that can be, and no job is left to settle. */
@@ -198,19 +213,13 @@ write_out(struct launcher *l)
 static bool
 take_lines(struct launcher *l)
 {
-	struct frame frame;
-
 	while (write_out(l))
-		if (srun_take_line(&l->srun.outputs[STREAM_OUT], &l->line)) {
-			if (frame_parse(&l->line, &frame) && frame.node < l->count)
-				take_frame(l, frame);
-			else
-				pass_line_on(l, STREAM_OUT);
-		} else if (srun_take_line(&l->srun.outputs[STREAM_ERR], &l->line)) {
+		if (srun_take_line(&l->srun.outputs[STREAM_OUT], &l->line))
+			take_output_line(l);
+		else if (srun_take_line(&l->srun.outputs[STREAM_ERR], &l->line))
 			pass_line_on(l, STREAM_ERR);
-		} else {
+		else
 			return true;
-		}
 	return false;
 }
 

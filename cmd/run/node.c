@@ -3,6 +3,7 @@
 #include <err.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,9 +16,9 @@
 
 /* These override whatever the site or the job has set, since the frames and the shares need them.
  */
-static const char *const SRUN[] = { "srun", "--ntasks-per-node=1", "--whole", "--mpi=none",
-	"--export=ALL", "--input=all", "--output=all", "--error=all", "--kill-on-bad-exit=0",
-	"--wait=0" };
+static const char *const SRUN[] = { "srun", "--ntasks-per-node=1", "--whole", "--label",
+	"--mpi=none", "--export=ALL", "--input=all", "--output=all", "--error=all",
+	"--kill-on-bad-exit=0", "--no-kill", "--wait=0" };
 
 /*
  * srun would take these for options, with which it gives a node's weft only what one task of the
@@ -26,7 +27,7 @@ static const char *const SRUN[] = { "srun", "--ntasks-per-node=1", "--whole", "-
 static const char NOT_FOR_SRUN[] =
     "SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_GPUS_PER_TASK "
     "SLURM_NTASKS_PER_CORE SLURM_NTASKS_PER_GPU SLURM_NTASKS_PER_SOCKET SLURM_DISTRIBUTION "
-    "SLURM_EXACT SLURM_EXCLUSIVE SLURM_LABELIO SLURM_UNBUFFEREDIO";
+    "SLURM_EXACT SLURM_EXCLUSIVE SLURM_UNBUFFEREDIO";
 
 /* The file of --pipe-part is not sent, since each node reads its own parts of it. */
 static bool
@@ -59,7 +60,22 @@ node_pack_lists(const struct options *o, struct spool *packed)
 void
 node_signal(struct outlet *to_nodes, int signal)
 {
-	outlet_write(to_nodes, (struct span){ &(char){ (char)signal }, 1 });
+	outlet_write(to_nodes, (struct span){ (char *)&signal, sizeof(signal) });
+}
+
+void
+node_release(struct outlet *to_nodes, size_t node)
+{
+	node_signal(to_nodes, -(int)node);
+}
+
+static char *
+joined(const char *first, const char *second)
+{
+	struct text both = { 0 };
+
+	text_printf(&both, "%s%s", first, second);
+	return both.data;
 }
 
 char *const *
@@ -80,7 +96,8 @@ node_command(const struct options *o)
 	APPEND(words, count, tasks.data);
 	APPEND(words, count, self);
 	for (char **word = o->slurm.arguments; *word != NULL; word++)
-		APPEND(words, count, *word);
+		APPEND(words, count,
+		    is_in(**word, ":" NODE_ESCAPE) ? joined(NODE_ESCAPE, *word) : *word);
 	APPEND(words, count, NULL);
 	return words;
 }
@@ -89,15 +106,6 @@ static bool
 is_not_for_srun(const char *variable)
 {
 	return span_is_one_of((struct span){ variable, strcspn(variable, "=") }, NOT_FOR_SRUN);
-}
-
-static char *
-joined(const char *first, const char *second)
-{
-	struct text both = { 0 };
-
-	text_printf(&both, "%s%s", first, second);
-	return both.data;
 }
 
 char *const *
@@ -158,14 +166,20 @@ node_join(const struct options *o)
 	for (size_t i = 0; i < o->input.list_count; i++)
 		if (is_sent(&o->input, &o->input.origins[i]))
 			unpack_list(&o->input.origins[i]);
-	uplink_open(o->slurm.share.in_step.index);
+	uplink_open();
 	uplink_send(UPLINK_ROW, span_of("")); /* which tells the launcher that the step has begun */
 }
 
 int
-node_take_signal(void)
+node_take_signal(const struct options *o, int *fd)
 {
-	char signal;
+	int word;
 
-	return receive(&signal, 1) ? signal : 0;
+	if (!receive((char *)&word, sizeof(word))) {
+		*fd = -1;
+		return SIGHUP;
+	}
+	if (word == -(int)o->slurm.share.in_step.index)
+		*fd = -1;
+	return word > 0 ? word : 0;
 }

@@ -22,7 +22,7 @@ array() {
 }
 
 # From here on, weft is in a batch script with so many nodes.  Like srun, the stand-in gives each
-# task all of its input, and mixes their output by lines.
+# task all of its input, and cuts their output into labelled lines, which it mixes.
 allocate() {
 	export SLURM_JOB_NUM_NODES="$1" PATH="$PWD/bin:$PATH"
 	mkdir -p bin
@@ -30,6 +30,7 @@ allocate() {
 		#!/bin/sh
 		echo "$*" >>srun.calls
 		while [ "${1#--}" != "$1" ]; do shift; done
+		for word; do [ "$word" != : ] || exit 1; done
 		export SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=$SLURM_JOB_NUM_NODES
 		tasks= pipes=$(mktemp -d ./pipes.XXXXXX)
 		for id in $(seq 0 $((SLURM_JOB_NUM_NODES - 1))); do
@@ -38,7 +39,7 @@ allocate() {
 				SLURM_PROCID=$id SLURMD_NODENAME=n$id "$@" <"$pipes/$id" &
 				echo $! >"n$id.pid"
 				wait $! 2>/dev/null
-			} | grep -a --line-buffered '' &
+			} | stdbuf -oL fold -b -w 1000 | stdbuf -oL sed "s/^/$id: /" &
 			tasks="$tasks $!"
 		done
 		exec 3<&0
@@ -111,6 +112,8 @@ what_cannot_work_is_refused() {
 	refuses 'no column' weft --slurm --joblog log --header : -a list echo '{name}'
 	exits 125 weft --slurm --once true
 	[ ! -e log ] && [ ! -e srun.calls ] || fail 'a refused run has begun'
+	exits 1 env SLURM_JOB_ID=7 weft --slurm weft --slurm echo {} ::: a
+	has err 'within a job of another weft'
 	refuses 'cannot start srun' env PATH=/none "$BUILD/weft" --slurm /bin/echo ::: a
 }
 
@@ -239,7 +242,7 @@ one_srun_reaches_every_node() {
 output_arrives_whole_and_unaltered() {
 	allocate 3
 	head -c 200000 /dev/urandom >random
-	printf '\036a.0 \n\037\0' >>random
+	printf '\n\035a\036\n\037\0' >>random
 	weft --slurm -j2 -N0 cat random ::: 1 2 3 4 5 6 >out
 	cat random random random random random random | cmp - out
 	weft --slurm --line-buffer "$AWAIT printf {}; sleep 0.1; echo {}; await go" ::: 1 2 3 >lines &
@@ -247,6 +250,14 @@ output_arrives_whole_and_unaltered() {
 	touch go
 	wait $!
 	same '11 22 33' "$(sorted lines)"
+}
+
+words_and_messages_pass_unaltered() {
+	allocate 2
+	long=$(seq -s - 1000)
+	exits 0 weft --slurm -t -n4 printf '<%s>' ::: : '\:' '\' "$long"
+	holds out "<:><\\:><\\><$long>"
+	same 1 "$(grep -c "^printf .* $long\$" err)"
 }
 
 the_results_are_combined() {
@@ -318,6 +329,23 @@ a_killed_launcher_stops_its_nodes() {
 	finish_batch
 }
 
+# Slurm writes a line to the output file, and then signals every process.
+a_cancelled_task_prints_no_job_twice() {
+	export SLURM_JOB_NUM_NODES=1
+	seq 400 >list
+	set -- --slurm -j2 --joblog log --resume -a list \
+	    "$AWAIT"' echo {}; [ {} != 100 ] || { echo $PPID >keeper; await go; }; [ -e go ] || sleep 0.01'
+	weft "$@" >>seen 2>err &
+	eventually test -s keeper
+	eventually has_rows 50
+	echo CANCELLED >>seen
+	kill -TERM $! "$(cat keeper)"
+	ends 143 $!
+	touch go
+	weft "$@" >>seen
+	grep -v CANCELLED seen | sort -n | cmp - list
+}
+
 a_lost_node_fails_the_run() {
 	start_batch
 	kill -KILL "$(cat n0.pid)"
@@ -355,7 +383,7 @@ suite shares_are_even an_array_may_start_anywhere_and_have_a_step \
     the_latest_try_decides_across_shares a_log_is_of_one_batch_and_one_run \
     a_plain_log_can_be_moved_in kept_output_outlives_its_share groups_have_numbers_of_their_own \
     files_are_divided_too the_example_covers_its_list one_srun_reaches_every_node \
-    output_arrives_whole_and_unaltered the_results_are_combined \
+    output_arrives_whole_and_unaltered words_and_messages_pass_unaltered the_results_are_combined \
     the_sandbox_and_output_files_work_on_nodes signals_reach_the_nodes \
-    a_killed_launcher_stops_its_nodes a_lost_node_fails_the_run \
+    a_killed_launcher_stops_its_nodes a_cancelled_task_prints_no_job_twice a_lost_node_fails_the_run \
     a_launcher_keeps_what_it_cannot_write a_reader_may_leave_or_stall
