@@ -1,38 +1,41 @@
 #!/bin/sh
-# usage: slurm_cluster.sh DIRECTORY COMMAND [ARG...]
+# usage: BUILD=DIRECTORY slurm_cluster.sh PACKAGES COMMAND [ARG...]
 #
 # Runs a command beside a Slurm cluster with the nodes n1, n2 and n3, of 2 CPUs each.  It needs root.
 #
-# Debian's packages are only unpacked, into DIRECTORY, so none of their scripts runs.  They are laid
-# over /usr in namespaces of the cluster's own, whose network has loopback addresses alone.  No plugin
-# that needs cgroups is used.  This script is process 1 there, so nothing can outlast it.
+# Debian's packages are only unpacked, into the directory PACKAGES, so none of their scripts runs.
+# They are laid over /usr in namespaces of the cluster's own, whose network has loopback addresses
+# alone.  This script is process 1 there, so nothing can outlast it.  The daemons and the command run
+# as the user nobody, who can change no cgroup and no setting of the machine.
 set -eu
 
 SLURM_PACKAGES='munge slurm-client slurm-wlm-basic-plugins slurmctld slurmd'
+AS_NOBODY="setpriv --reuid=nobody --regid=$(id -g nobody) --init-groups"
 
+# shellcheck disable=SC2086
 unpack() {
-	# shellcheck disable=SC2086
+	[ -n "$(apt-cache pkgnames slurmctld)" ] || apt-get update
 	missing=$(apt-get -s --no-install-recommends install $SLURM_PACKAGES |
 	    awk '$1 == "Inst" { print $2 }')
-	rm -rf "$packages" "$packages.new"
-	mkdir -p "$packages.new"
-	# shellcheck disable=SC2086
-	(cd "$packages.new" && apt-get -qq -o APT::Sandbox::User=root download $SLURM_PACKAGES $missing)
-	for package in "$packages.new"/*.deb; do
-		dpkg-deb -x "$package" "$packages.new"
-		rm "$package"
+	new=$packages.new
+	rm -rf "$new"
+	mkdir -p "$new"
+	(cd "$new" && apt-get -qq -o APT::Sandbox::User=root download $SLURM_PACKAGES $missing)
+	for package in "$new"/*.deb; do
+		dpkg-deb -x "$package" "$new"
 	done
-	for program in "$packages.new"/usr/sbin/*-wlm; do
+	for program in "$new"/usr/sbin/*-wlm; do
 		ln -s "${program##*/}" "${program%-wlm}"
 	done
-	mv "$packages.new" "$packages"
+	mv "$new/usr" "$packages"
+	rm -r "$new"
 }
 
 # Slurm ignores 127.0.0.1 when it asks whether the machine has an address at all.
 isolate() {
-	mount -t overlay overlay -o "lowerdir=$packages/usr:/usr" /usr
+	mount -t overlay overlay -o "lowerdir=$packages:/usr" /usr
 	mount -t tmpfs -o mode=755 tmpfs /run
-	mkdir -p "$CLUSTER" /run/munge
+	install -d -o nobody "$CLUSTER" /run/munge /run/source /run/build
 	hostname cluster
 	echo '127.0.0.1 localhost
 127.0.0.2 cluster' >"$CLUSTER/hosts"
@@ -41,11 +44,20 @@ isolate() {
 	ip address add 127.0.0.2/8 dev lo
 }
 
+# That user may be unable to reach them where they are, as under /root.
+show_trees() {
+	mount --bind "$BUILD" /run/build
+	mount --bind . /run/source
+	cd /run/source
+	export BUILD=/run/build HOME=/nonexistent TMPDIR=/tmp
+}
+
 configure() {
 	cat >"$SLURM_CONF" <<-END
 		ClusterName=test
 		SlurmctldHost=cluster
-		SlurmUser=root
+		SlurmUser=nobody
+		SlurmdUser=nobody
 		StateSaveLocation=$CLUSTER/state
 		SlurmctldPidFile=$CLUSTER/controller.pid
 		SlurmctldLogFile=$CLUSTER/controller.log
@@ -61,15 +73,16 @@ configure() {
 		SelectType=select/cons_tres
 		SelectTypeParameters=CR_CPU
 		SchedulerParameters=batch_sched_delay=0,sched_interval=1
-		ReturnToService=2
 		KillWait=10
-		NodeName=n[1-3] NodeHostname=cluster NodeAddr=127.0.0.2 Port=[17001-17003] CPUs=2
+		EioTimeout=2
+		AuthInfo=cred_expire=5
+		NodeName=n[1-3] NodeHostname=cluster NodeAddr=127.0.0.2 Port=[17001-17003] CPUs=2 RealMemory=1000
 		PartitionName=all Nodes=ALL Default=YES
 	END
 }
 
 start() {
-	"$@" >>"$CLUSTER/daemons.log" 2>&1 &
+	$AS_NOBODY "$@" >>"$CLUSTER/daemons.log" 2>&1 &
 	daemons="$! $daemons"
 }
 
@@ -104,10 +117,11 @@ packages=$1 daemons=
 shift
 export CLUSTER=/run/cluster SLURM_CONF=/run/cluster/slurm.conf
 isolate
+show_trees
 configure
 trap stop EXIT
 trap 'exit 1' HUP INT TERM
-mungekey --create --keyfile "$CLUSTER/key"
+$AS_NOBODY mungekey --create --keyfile "$CLUSTER/key"
 start munged --foreground --key-file "$CLUSTER/key" --seed-file "$CLUSTER/seed" \
     --pid-file "$CLUSTER/munged.pid"
 await munge --no-input
@@ -116,4 +130,4 @@ for node in n1 n2 n3; do
 	start slurmd -D -N $node
 done
 await is_up
-"$@"
+$AS_NOBODY "$@"

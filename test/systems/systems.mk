@@ -5,6 +5,7 @@
 #	check-old-container	also without Landlock, openat2 and close_range
 #	check-programs	many real programs, inside the sandbox and outside; it installs them
 #	check-qemu	on Debian's stock kernel, or on the kernel package that KERNEL_DEB names
+#	check-slurm	--slurm on a cluster of Debian's Slurm, which root starts in private namespaces
 #	check-user	as the user nobody, for those who build as root
 #
 # These make a Debian root below $(ROOTS), for which they have to be run by root:
@@ -51,6 +52,18 @@ check-user: test-programs
 	    SANITIZE='$(SANITIZE)' $(GIVEN_TESTS)
 
 ROOTS = $(B)/roots
+
+.PHONY: check-slurm bench-slurm
+IN_CLUSTER = BUILD=$(abspath $(O)) sh test/systems/slurm_cluster.sh $(ROOTS)/slurm
+
+check-slurm: $(O)/weft
+	@$(call need,iproute2 procps)
+	@$(IN_CLUSTER) sh test/run.sh test/systems/slurm.sh
+
+bench-slurm: $(O)/weft
+	@$(call need,iproute2)
+	@$(IN_CLUSTER) salloc --quiet --nodes=2 --exclusive sh test/systems/slurm_bench.sh
+
 MAKE_ROOT = MIRROR='$(MIRROR)' sh test/systems/root.sh $(ROOTS)/$(@:check-%=%)
 BOOT_ROOT = ROOT=$(ROOTS)/$(@:check-%=%) sh test/systems/qemu.sh $(ROOTS)/$(@:check-%=%).qemu
 GIVEN_TESTS = $(if $(filter command,$(origin TESTS)),TESTS='$(TESTS:$(O)/%=build/%)')
