@@ -3,7 +3,7 @@
 FUZZ_SECONDS = 20
 FUZZ_TARGETS = $(patsubst test/fuzz/%_test.c,%,$(wildcard test/fuzz/*_test.c))
 
-FUZZ_OF_CMD = blocks joblog list makeflags separator sheet template values
+FUZZ_OF_CMD = blocks joblog list makeflags separator shares sheet slurm template uplink values
 FUZZ_OF_LIB = direct module packed questions records trace
 fuzz_programs = $(foreach name,$(1),$(O)/test/fuzz/$(name)_test $(O)/test/fuzz/$(name)_fuzzer)
 
@@ -26,5 +26,5 @@ fuzz:
 fuzz/%: $(O)/test/fuzz/%_test $(O)/test/fuzz/%_fuzzer
 	@mkdir -p $(O)/corpus/$*
 	$< --write-seeds $(O)/corpus/$*
-	$(word 2,$^) -max_total_time=$(FUZZ_SECONDS) -max_len=1024 -timeout=10 -verbosity=0 \
+	$(word 2,$^) -max_total_time=$(FUZZ_SECONDS) -max_len=16384 -timeout=10 -verbosity=0 \
 	    -print_final_stats=1 -artifact_prefix=$(O)/$*- $(O)/corpus/$*

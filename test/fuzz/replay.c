@@ -5,7 +5,7 @@
 #include "fuzz/target.h"
 #include "support/suite.h"
 
-enum { MUTANTS = 5000, MOST_BYTES = 4096 };
+enum { MUTANTS = 5000, MOST_BYTES = 16384 };
 
 static size_t
 below(size_t bound)
