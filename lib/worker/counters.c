@@ -14,6 +14,12 @@ extern char __gcov_master[] __attribute__((weak));
 extern void __gcov_dump(void) __attribute__((weak));
 /* NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
 
+/* How libgcov's __gcov_root has begun since gcc 5. */
+struct gcov_root {
+	void *list;
+	unsigned has_dumped : 1;
+};
+
 /* Counters are found by the start of their symbols' names, or by the name of their section. */
 struct naming {
 	char prefix[16], section[16];
@@ -98,6 +104,7 @@ add_set(struct counter_set **sets, const struct counter_set *found, const struct
     const struct tool *tool)
 {
 	const elf_symbol *writer = find_symbol(file, tool->writer);
+	const elf_symbol *root = find_symbol(file, "__gcov_root");
 	struct counter_set *set;
 
 	if (writer == NULL || find_symbol(file, tool->unless) != NULL)
@@ -106,6 +113,8 @@ add_set(struct counter_set **sets, const struct counter_set *found, const struct
 		return -1;
 	*set = *found;
 	set->write = (void (*)(void))(uintptr_t)(set->module.bias + writer->st_value);
+	if (root != NULL)
+		set->root = (void *)(uintptr_t)(set->module.bias + root->st_value);
 	set->needs_lock = tool->needs_lock;
 	set->next = *sets;
 	*sets = set;
@@ -123,6 +132,12 @@ counters_are_loaded(const struct counter_set *set)
 	    (module_holding(&found, (uintptr_t)set->write) && module_is_same(&found, &set->module));
 }
 /* NOLINTEND(performance-no-int-to-ptr) */
+
+bool
+counters_were_written(const struct counter_set *set)
+{
+	return set->root != NULL && set->root->has_dumped;
+}
 
 /* A module whose file is gone, or may not be read, goes uncounted. */
 static int

@@ -19,8 +19,9 @@ struct counter_set {
 	struct counter_set *next;
 	struct module module;
 	bool is_program;
-	void (*write)(void); /* may be called only once */
-	bool needs_lock;     /* or two that write at once could mix their bytes */
+	void (*write)(void);          /* may be called only once */
+	bool needs_lock;              /* or two that write at once could mix their bytes */
+	const struct gcov_root *root; /* only with gcc */
 	size_t range_count;
 	struct counter_range ranges[];
 };
@@ -35,5 +36,7 @@ int counters_find(struct counter_set **sets);
 void counters_free(struct counter_set **sets);
 /* A task may have unloaded the module. */
 bool counters_are_loaded(const struct counter_set *set);
+/* By the task, with __gcov_dump, which leaves the files' totals in them.  They must be loaded. */
+bool counters_were_written(const struct counter_set *set);
 
 #endif

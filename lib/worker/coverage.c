@@ -68,12 +68,13 @@ move(char *to, char *from)
 	size_t at = 0;
 
 	for (const struct counter_set *set = sets; set != NULL; set = set->next) {
-		bool is_loaded = from != NULL || counters_are_loaded(set);
+		bool is_due =
+		    from != NULL || (counters_are_loaded(set) && !counters_were_written(set));
 
 		for (size_t i = 0; i < set->range_count; i++) {
 			const struct counter_range *range = &set->ranges[i];
 
-			if (is_loaded)
+			if (is_due)
 				has_moved |= move_range(range, to != NULL ? to + at : range->start,
 				    from != NULL ? from + at : range->start);
 			at += room_for(range);

@@ -222,13 +222,7 @@ function_call(int which)
 static FUNCTION void
 namesake(int n)
 {
-	function_call(sink & 0);
-}
-
-static FUNCTION void
-other_namesake(int n)
-{
-	function_call(1 + (sink & 0));
+	function_call(n % 2);
 }
 
 static FUNCTION void
@@ -324,11 +318,10 @@ static const struct {
 } tasks[] = { TASK(fine), TASK(overflow), TASK(use_after_free), TASK(double_free),
 	TASK(copy_too_much), TASK(print_too_much), TASK(signed_overflow), TASK(bad_shift),
 	TASK(overflow_and_hang), TASK(leak), TASK(other_leak), TASK(hold), TASK(hold_many),
-	TASK(namesake), TASK(other_namesake), TASK(hold_many_and_leak), TASK(race),
-	TASK(null_write), TASK(null_string), TASK(first_assert), TASK(second_assert),
-	TASK(give_up_here), TASK(give_up_there), TASK(nested), TASK(endless), TASK(wild_call),
-	TASK(leave), TASK(change_directory), TASK(run_program), TASK(leak_under_tracer),
-	TASK(nest) };
+	TASK(namesake), TASK(hold_many_and_leak), TASK(race), TASK(null_write), TASK(null_string),
+	TASK(first_assert), TASK(second_assert), TASK(give_up_here), TASK(give_up_there),
+	TASK(nested), TASK(endless), TASK(wild_call), TASK(leave), TASK(change_directory),
+	TASK(run_program), TASK(leak_under_tracer), TASK(nest) };
 
 struct request {
 	char name[32];
@@ -342,7 +335,15 @@ perform(weft_task *task, void *arg)
 
 	for (size_t i = 0; i < sizeof(tasks) / sizeof(*tasks); i++) {
 		if (strcmp(request->name, tasks[i].name) == 0) {
+#ifdef WRITES_COUNTS
+			void __gcov_reset(void), __gcov_dump(void);
+
+			__gcov_reset();
 			tasks[i].call(request->position);
+			__gcov_dump();
+#else
+			tasks[i].call(request->position);
+#endif
 			return 0;
 		}
 	}

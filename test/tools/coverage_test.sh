@@ -106,6 +106,15 @@ a_library_is_counted_in_a_plain_program() {
 	check_library read_clang_profile clang -fprofile-instr-generate -fcoverage-mapping
 }
 
+a_task_that_writes_its_own_counts_is_counted_once() {
+	reader=read_gcc
+	build shared gcc --coverage -O0 -DWRITES_COUNTS
+	for mode in fresh reused; do
+		count $mode fine fine fine
+		counted 'in tasks' 3
+	done
+}
+
 a_profile_for_optimising_stays_usable() {
 	build shared gcc -fprofile-generate
 	run fresh fine hold
@@ -114,4 +123,4 @@ a_profile_for_optimising_stays_usable() {
 
 suite gcc_counts clang_counts_for_gcov clang_counts_regions \
     confined_and_contained_tasks_are_counted a_library_is_counted_in_a_plain_program \
-    a_profile_for_optimising_stays_usable
+    a_task_that_writes_its_own_counts_is_counted_once a_profile_for_optimising_stays_usable

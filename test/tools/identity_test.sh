@@ -6,7 +6,7 @@
 . "$SOURCE/test/tools/bugs.sh"
 
 CRASHES='null_write null_string first_assert second_assert give_up_here give_up_there double_free
-    nested endless wild_call leave namesake other_namesake'
+    nested endless wild_call leave'
 
 # Each task's position is its input, so no two crashes are quite alike.
 crash_everywhere() {
@@ -44,6 +44,14 @@ so_it_has_without_symbols() {
 	says '^null_write .*| ? '
 }
 
+a_function_with_a_name_of_wefts_still_counts() {
+	for linking in shared static; do
+		build "$linking" "${CC:-cc}"
+		run fresh namesake namesake
+		same 2 "$(cut -d ' ' -f 2 report | sort -u | wc -l)"
+	done
+}
+
 it_outlasts_a_change_elsewhere() {
 	build shared "${CC:-cc}"
 	run fresh null_write first_assert
@@ -68,4 +76,5 @@ frames_are_named_with_or_without_libdw() {
 }
 
 suite each_bug_has_one_identity so_it_has_in_a_static_program so_it_has_without_symbols \
+    a_function_with_a_name_of_wefts_still_counts \
     it_outlasts_a_change_elsewhere frames_are_named_with_or_without_libdw
