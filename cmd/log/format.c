@@ -84,7 +84,8 @@ put_given_row(struct text *row, const struct job *job, bool is_kept)
 	char *line = checked(strdup(job->given_row));
 	struct log_row given;
 
-	log_parse_row(line, LOG_VERSION, &given);
+	if (!log_parse_row(line, LOG_VERSION, &given))
+		abort(); /* log_give_row has accepted it */
 	given.columns[COLUMN_KIND] = weft_kind_name(job->result.kind);
 	given.columns[COLUMN_CAUSE] = weft_cause_name(job->result.cause);
 	given.columns[COLUMN_KEPT] = is_kept ? "1" : "0";

@@ -646,9 +646,7 @@ batch_run(const struct options *options, struct template *template)
 	committer_close(&b.committer, leaves_work(&b), ended_early);
 	drafts_close(&b.drafts);
 	sidecar_close(&b.live.file, false);
-	sidecar_close(&b.records.results.claims.file, false);
-	sidecar_close(&b.records.table.file.pending, false);
-	sidecar_close(&b.records.json.pending, false);
+	records_end(&b.records);
 	joblog_close(&b.log);
 	return status;
 }

@@ -35,6 +35,7 @@ enum { DRAIN_MS = 500, UPKEEP_MS = 100 };
 struct node {
 	char *log_name;
 	struct joblog log;
+	struct records records;
 	struct committer committer;
 	struct live live;
 	struct snapshot snapshot;
@@ -48,7 +49,6 @@ struct launcher {
 	struct node *nodes;
 	size_t count;
 	struct summary summary;
-	struct records records;
 	struct bar bar;
 
 	struct srun srun;
@@ -385,14 +385,14 @@ open_nodes(struct launcher *l, struct template *template)
 
 	if (o->output.joblog != NULL)
 		history_free(takeover(o, template));
-	records_open_none(&l->records, o, template);
 	l->nodes = checked(calloc(l->count, sizeof(*l->nodes)));
 	for (struct node *node = l->nodes; node < l->nodes + l->count; node++) {
 		share.in_step.index = (uint64_t)(node - l->nodes);
 		if (o->output.joblog != NULL)
 			node->log_name = share_path(o->output.joblog, share);
 		joblog_open(&node->log, node->log_name, o, template);
-		committer_open(&node->committer, o, &node->log, &l->summary, &l->records);
+		records_open_none(&node->records, o, template);
+		committer_open(&node->committer, o, &node->log, &l->summary, &node->records);
 		live_open(&node->live, &node->log);
 		node->job = job_new(0);
 	}
@@ -408,6 +408,7 @@ close_nodes(struct launcher *l)
 		committer_close(&node->committer, ended_early, ended_early);
 		sidecar_close(
 		    &node->live.file, !node->has_ended && node->snapshot.progress.total > 0);
+		records_end(&node->records);
 		joblog_close(&node->log);
 	}
 }

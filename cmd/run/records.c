@@ -12,7 +12,7 @@ records_open(struct records *records, const struct options *o, struct template *
 void
 records_open_none(struct records *records, const struct options *o, struct template *template)
 {
-	*records = (struct records){ .results.root = -1 };
+	*records = (struct records){ .results.root = -1, .results.claims.file.fd = -1 };
 	record_file_open(&records->table.file, NULL, NULL, o, template, NULL);
 	record_file_open(&records->json, NULL, NULL, o, template, NULL);
 }
@@ -103,4 +103,12 @@ records_tidy(struct records *records)
 	if (log->history->replaced.count == 0)
 		return 0;
 	return results_table_drop_replaced(&records->table, log->history);
+}
+
+void
+records_end(struct records *records)
+{
+	sidecar_close(&records->results.claims.file, false);
+	sidecar_close(&records->table.file.pending, false);
+	sidecar_close(&records->json.pending, false);
 }

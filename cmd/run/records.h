@@ -27,6 +27,7 @@ void records_open(struct records *records, const struct options *options, struct
 void records_open_none(
     struct records *records, const struct options *options, struct template *template);
 void records_start(struct records *records, struct joblog *log);
+void records_end(struct records *records); /* removes their files beside the log */
 
 /* The records are safely written once no reader is awaited, and records_error gives 0. */
 struct job_records records_add(struct records *records, struct job *job);

@@ -99,6 +99,7 @@ resume_share(
 	if (prints)
 		print_kept(&committer);
 	committer_close(&committer, goes_on, goes_on);
+	records_end(&records);
 	writer_use_undo(NULL);
 	sidecar_find(&live, log.path != NULL ? log.path : old->path, SIDECAR_LIVE);
 	sidecar_close(&live, false);
