@@ -385,5 +385,5 @@ suite shares_are_even an_array_may_start_anywhere_and_have_a_step \
     files_are_divided_too the_example_covers_its_list one_srun_reaches_every_node \
     output_arrives_whole_and_unaltered words_and_messages_pass_unaltered the_results_are_combined \
     the_sandbox_and_output_files_work_on_nodes signals_reach_the_nodes \
-    a_killed_launcher_stops_its_nodes a_cancelled_task_prints_no_job_twice a_lost_node_fails_the_run \
-    a_launcher_keeps_what_it_cannot_write a_reader_may_leave_or_stall
+    a_killed_launcher_stops_its_nodes a_cancelled_task_prints_no_job_twice \
+    a_lost_node_fails_the_run a_launcher_keeps_what_it_cannot_write a_reader_may_leave_or_stall

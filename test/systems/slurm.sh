@@ -320,10 +320,9 @@ suite an_array_has_even_shares an_array_may_have_a_step_and_a_throttle \
     an_array_with_gaps_is_refused a_step_has_even_shares \
     a_script_reaches_its_nodes_through_one_srun any_shape_of_job_uses_all_its_cpus \
     each_task_of_an_array_may_have_nodes a_job_submitted_from_a_task_runs_all_its_items \
-    a_shell_in_a_step_of_several_tasks_is_refused \
-    a_sheet_sets_the_limits_on_every_node the_results_are_combined output_arrives_in_one_piece a_slow_reader_gets_everything \
-    a_long_list_reaches_every_node \
-    files_are_made_in_the_sandbox scancel_loses_nothing scancel_of_an_array_loses_nothing \
-    sigkill_loses_nothing the_time_limit_loses_nothing a_requeue_loses_nothing \
-    a_lost_node_requeues_the_job the_first_node_may_be_lost the_others_outlast_a_lost_node \
-    a_busy_batch_prints_each_job_once the_example_runs
+    a_shell_in_a_step_of_several_tasks_is_refused a_sheet_sets_the_limits_on_every_node \
+    the_results_are_combined output_arrives_in_one_piece a_slow_reader_gets_everything \
+    a_long_list_reaches_every_node files_are_made_in_the_sandbox scancel_loses_nothing \
+    scancel_of_an_array_loses_nothing sigkill_loses_nothing the_time_limit_loses_nothing \
+    a_requeue_loses_nothing a_lost_node_requeues_the_job the_first_node_may_be_lost \
+    the_others_outlast_a_lost_node a_busy_batch_prints_each_job_once the_example_runs

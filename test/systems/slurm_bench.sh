@@ -5,7 +5,7 @@
 set -eu
 
 PATH=$BUILD:$PATH
-JOBS=10000 SRUN_JOBS=100 ROUNDS=${BENCH_ROUNDS:-11}
+JOBS=5000 SRUN_JOBS=100 ROUNDS=${BENCH_ROUNDS:-11}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"

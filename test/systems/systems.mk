@@ -5,7 +5,6 @@
 #	check-old-container	also without Landlock, openat2 and close_range
 #	check-programs	many real programs, inside the sandbox and outside; it installs them
 #	check-qemu	on Debian's stock kernel, or on the kernel package that KERNEL_DEB names
-#	check-slurm	--slurm on a cluster of Debian's Slurm, which root starts in private namespaces
 #	check-user	as the user nobody, for those who build as root
 #
 # These make a Debian root below $(ROOTS), for which they have to be run by root:
@@ -53,6 +52,8 @@ check-user: test-programs
 
 ROOTS = $(B)/roots
 
+# --slurm on a cluster of Debian's Slurm, which root starts in private namespaces: its tests, and
+# what a job costs there against a local one and against one srun a job.
 .PHONY: check-slurm bench-slurm
 IN_CLUSTER = BUILD=$(abspath $(O)) sh test/systems/slurm_cluster.sh $(ROOTS)/slurm
 
