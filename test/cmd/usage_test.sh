@@ -155,7 +155,7 @@ examples_on_files() {
 
 examples_on_streams() {
 	seq 50000 >big.csv
-	example big.csv
+	example big.csv.gz
 	gzip -dc big.csv.gz | cmp - big.csv
 	cp big.csv big.log
 	example big.log
