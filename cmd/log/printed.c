@@ -59,6 +59,9 @@ printed_check(struct sidecar *file, const struct joblog *log)
 		warnx("%s has lost the output of jobs that have finished; "
 		      "a resume must add to it with >>, as > empties it",
 		    quoted(name));
+		if (getenv("SLURM_JOB_ID") != NULL)
+			warnx("Slurm empties its output file too, unless sbatch is given "
+			      "--open-mode=append");
 		warnx("to run all the jobs again, remove %s", quoted(log->path));
 		errx(EXIT_TROUBLE, "if you moved that output on purpose, remove %s to go on",
 		    quoted(file->path.data));

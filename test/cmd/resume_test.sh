@@ -415,6 +415,8 @@ an_emptied_file_stops_the_resume() {
 		has err "log.printed' to go on"
 		holds ran a
 	done
+	(export SLURM_JOB_ID=1 && steps) 2>err >o || :
+	has err open-mode=append
 	(steps -j 1) >>moved
 	holds moved "$WHOLE"
 	leaves_only_the_log
