@@ -28,6 +28,7 @@
 #include "once/replay.h"
 #include "output/json.h"
 #include "output/refusals.h"
+#include "output/summary.h"
 #include "output/writer.h"
 #include "run/report.h"
 #include "run/settings.h"
@@ -469,6 +470,7 @@ report(struct once *once)
 		writer_say("%s: %s", reason_kind(job->result.kind), text_string(&reason));
 		text_free(&reason);
 	}
+	summary_announce_leftovers(job, NULL);
 	if (once->options->confine.explain)
 		refusals_advise(&once->refusals, &once->options->confine);
 	json_add(&once->json, job);

@@ -80,18 +80,24 @@ is_worth_naming(struct summary *summary, const weft_outcome *result)
 }
 
 void
-summary_announce(struct summary *summary, struct job *job)
+summary_announce_leftovers(const struct job *job, struct unwritten *owner)
 {
 	size_t leftovers = job->result.leftovers;
 
+	if (leftovers > 0 && job->result.kind != WEFT_ABANDONED &&
+	    job->result.cause != WEFT_CAUSE_QUOTA)
+		writer_remark(owner, "%s: killed %zu leftover process%s", job_name(job), leftovers,
+		    leftovers > 1 ? "es" : "");
+}
+
+void
+summary_announce(struct summary *summary, struct job *job)
+{
 	if (job->kept != NULL || job->given_row != NULL || writer_reader_has_left())
 		return;
 	if (is_worth_naming(summary, &job->result))
 		announce_trouble(summary, job);
-	if (leftovers > 0 && job->result.kind != WEFT_ABANDONED &&
-	    job->result.cause != WEFT_CAUSE_QUOTA)
-		writer_remark(owner_of_remarks(job), "%s: killed %zu leftover process%s",
-		    job_name(job), leftovers, leftovers > 1 ? "es" : "");
+	summary_announce_leftovers(job, owner_of_remarks(job));
 }
 
 void

@@ -18,6 +18,8 @@ struct summary {
 /* These pass over a job of an earlier run.  A change of -1 takes a count back. */
 void summary_announce(struct summary *summary, struct job *job);
 void summary_count(struct summary *summary, const struct job *job, int change);
+/* A part of summary_announce.  The owner is as for writer_remark. */
+void summary_announce_leftovers(const struct job *job, struct unwritten *owner);
 /* Says what the log holds for a later run: old failures, and jobs whose output is kept. */
 void summary_print_standing(uint64_t failures, uint64_t kept);
 void summary_print(const struct summary *summary);
