@@ -7,10 +7,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <termios.h>
 
 #include "support/process.h"
+#include "weft.h"
 
 #define AWAIT "await() { until [ -e \"$1\" ]; do sleep 0.01; done; }; "
 
@@ -260,7 +263,144 @@ START_TEST(a_dry_run_shows_no_control_bytes)
 }
 END_TEST
 
+/* ---- A single command ---- */
+
+static const char *const CONFINEMENTS[] = { "", "--sandbox" };
+
+static void
+start_once(const char *confinement, const char *arguments)
+{
+	char command[512];
+
+	if (*confinement != '\0' &&
+	    !(weft_probe(WEFT_FEATURE_SECCOMP) && weft_probe(WEFT_FEATURE_LANDLOCK)))
+		skip("no seccomp or no Landlock");
+	snprintf(command, sizeof(command), "export OUTER=$(tty); exec weft --once %s %s",
+	    confinement, arguments);
+	start(80, command);
+}
+
+/* Whether the user's terminal edits lines, echoes, makes signals and adds CRs, as it did at first.
+ */
+static bool
+is_cooked(void)
+{
+	struct termios now;
+
+	ck_assert_int_eq(tcgetattr(terminal, &now), 0);
+	return (~now.c_lflag & (ICANON | ECHO | ISIG)) == 0 && (now.c_oflag & OPOST) != 0;
+}
+
+static void
+assert_exits_cooked(int code)
+{
+	ck_assert_int_eq(finish(), W_EXITCODE(code, 0));
+	ck_assert(is_cooked());
+}
+
+START_TEST(a_single_job_has_its_own_terminal)
+{
+	start_once(CONFINEMENTS[_i],
+	    "--env OUTER sh -c '[ $(tty) != $OUTER ] && stty -echo && echo up >/dev/tty && "
+	    "read word && echo got ${#word}; exit 3'");
+	expect("up");
+	type("secret\r");
+	assert_exits_cooked(3);
+	ck_assert_str_eq(screen(80), "up|got 6|");
+}
+END_TEST
+
+START_TEST(a_confined_job_changes_no_other_terminal)
+{
+	start_once("--sandbox", "--env OUTER sh -c 'stty tostop <$OUTER || exit 3'");
+	assert_exits_cooked(3);
+	start_once(
+	    "--sandbox", "--env OUTER --allow-write $OUTER sh -c 'stty tostop <$OUTER || exit 3'");
+	assert_exits_cooked(3);
+}
+END_TEST
+
+START_TEST(an_interrupt_ends_a_single_job_and_weft)
+{
+	start_once(CONFINEMENTS[_i], "--retries 3 sh -c 'echo up; exec sleep 99'");
+	expect("up");
+	EVENTUALLY(!is_cooked());
+	type("\003");
+	assert_interrupted();
+	ck_assert(is_cooked());
+}
+END_TEST
+
+START_TEST(a_single_job_may_catch_the_interrupt)
+{
+	start_once(
+	    CONFINEMENTS[_i], "sh -c 'trap \"exit 7\" INT; echo up; while :; do sleep 0.01; done'");
+	expect("up");
+	type("\003");
+	assert_exits_cooked(7);
+}
+END_TEST
+
+START_TEST(a_single_job_is_suspended_with_weft)
+{
+	start_once(CONFINEMENTS[_i], "sh -c 'echo pid $$ up; read word; echo got $word'");
+	pid_t job = printed_pid();
+
+	EVENTUALLY(!is_cooked());
+	type("\032");
+	EVENTUALLY(control->stops == 1 && process_state(job) == 'T');
+	ck_assert(is_cooked());
+	ck_assert_int_eq(kill(control->weft, SIGCONT), 0);
+	type("it\r");
+	expect("got it");
+	assert_exits_cooked(0);
+}
+END_TEST
+
+START_TEST(a_single_job_learns_of_a_new_size)
+{
+	start_once(CONFINEMENTS[_i],
+	    "sh -c 'trap \"stty size; exit\" WINCH; stty size; while :; do sleep 0.01; done'");
+	expect("24 80");
+	ck_assert_int_eq(
+	    ioctl(terminal, TIOCSWINSZ, &(struct winsize){ .ws_row = 30, .ws_col = 100 }), 0);
+	expect("30 100");
+	assert_exits_cooked(0);
+}
+END_TEST
+
+START_TEST(the_terminal_is_restored_after_a_killed_job)
+{
+	start_once(CONFINEMENTS[_i],
+	    "sh -c 'stty raw -echo; printf \"\\033[?1049h\\033[?25lpid $$ up\"; exec sleep 99'");
+	ck_assert_int_eq(kill(printed_pid(), SIGKILL), 0);
+	assert_exits_cooked(128 + SIGKILL);
+	expect(" up\033[?1049l\033[?25h\r");
+	expect("\nweft: crashed: signal 9");
+}
+END_TEST
+
+START_TEST(a_single_job_in_a_pipeline_gets_the_keys_that_it_asks_for)
+{
+	start_once(CONFINEMENTS[_i],
+	    "sh -c 'echo up >&2; read word </dev/tty; echo $word' </dev/null | tr a-z A-Z");
+	expect("up");
+	type("word\r");
+	expect("WORD");
+	assert_exits_cooked(0);
+}
+END_TEST
+
+#define CONFINED_OR_NOT(test) LOOP(test, COUNT(CONFINEMENTS))
+
 SUITE(ONCE(a_job_that_traps_the_interrupt_runs_again), ONCE(a_second_interrupt_kills_at_once),
     ONCE(suspended_jobs_do_not_time_out), ONCE(a_lost_terminal_ends_the_jobs),
     ONCE(typed_items_run_at_once), LOOP(the_bar_fits_and_leaves_output_whole, COUNT(WIDTHS)),
-    ONCE(a_dry_run_shows_no_control_bytes))
+    ONCE(a_dry_run_shows_no_control_bytes), CONFINED_OR_NOT(a_single_job_has_its_own_terminal),
+    ONCE(a_confined_job_changes_no_other_terminal),
+    CONFINED_OR_NOT(an_interrupt_ends_a_single_job_and_weft),
+    CONFINED_OR_NOT(a_single_job_may_catch_the_interrupt),
+    CONFINED_OR_NOT(a_single_job_is_suspended_with_weft),
+    CONFINED_OR_NOT(a_single_job_learns_of_a_new_size),
+    CONFINED_OR_NOT(the_terminal_is_restored_after_a_killed_job),
+    CONFINED_OR_NOT(a_single_job_in_a_pipeline_gets_the_keys_that_it_asks_for))

@@ -3,7 +3,8 @@
 FUZZ_SECONDS = 20
 FUZZ_TARGETS = $(patsubst test/fuzz/%_test.c,%,$(wildcard test/fuzz/*_test.c))
 
-FUZZ_OF_CMD = blocks joblog list makeflags separator shares sheet slurm template uplink values
+FUZZ_OF_CMD = blocks joblog list makeflags modes separator shares sheet slurm template uplink \
+	values
 FUZZ_OF_LIB = direct module packed questions records trace
 fuzz_programs = $(foreach name,$(1),$(O)/test/fuzz/$(name)_test $(O)/test/fuzz/$(name)_fuzzer)
 
