@@ -304,6 +304,7 @@ START_TEST(a_single_job_has_its_own_terminal)
 	    "--env OUTER sh -c '[ $(tty) != $OUTER ] && stty -echo && echo up >/dev/tty && "
 	    "read word && echo got ${#word}; exit 3'");
 	expect("up");
+	EVENTUALLY(!is_cooked());
 	type("secret\r");
 	assert_exits_cooked(3);
 	ck_assert_str_eq(screen(80), "up|got 6|");
