@@ -17,7 +17,6 @@
 
 enum { BLOCK_SIZE = 1 << 20, MOST_WORKERS = 1024, GZIP_WINDOW = MAX_WBITS + 16, MEMORY_LEVEL = 8 };
 
-/* The worker ends with the task, so the compressor needs no freeing. */
 static int
 compress_block(weft_task *task, void *arg)
 {
@@ -33,8 +32,9 @@ compress_block(weft_task *task, void *arg)
 		zip.avail_out = sizeof(piece);
 		status = deflate(&zip, Z_FINISH);
 		if (weft_write(task, piece, sizeof(piece) - zip.avail_out) == -1)
-			return Z_ERRNO;
+			status = Z_ERRNO;
 	}
+	deflateEnd(&zip);
 	return status == Z_STREAM_END ? 0 : status;
 }
 
