@@ -12,7 +12,7 @@ B = $(patsubst ./%,%,$(TOP)/build)
 O = $(B)
 # What the library and the command link with, as in packaging/debian/control; then the rest.
 LIBRARIES = libbsd-dev libcsv-dev libjansson-dev libseccomp-dev
-PACKAGES = $(LIBRARIES) autoconf bash binutils busybox check cmake fish g++ gcc jq ksh \
+PACKAGES = $(LIBRARIES) autoconf bash binutils busybox check cmake fish g++ gcc groff jq ksh \
 	libarchive-dev libc6-dev libdw1 libjpeg-dev libjpeg-turbo-progs libstb-dev libuv1-dev \
 	libxml2-dev mandoc mksh parallel pkgconf posh procps tzdata yash zip zlib1g-dev zsh
 
@@ -79,7 +79,7 @@ $(B)/config.mk: $(CONFIGURE) | $(SETUP_FIRST)
 	cd $(TOP) && if [ -f config.status ]; then \
 		eval "set -- $$(sh config.status --config)"; $(RUN_CONFIGURE); \
 	else \
-		$(RUN_CONFIGURE); status=$$?; mv config.log build/; rm -f config.status; exit $$status; \
+		$(RUN_CONFIGURE) $(CONFIGURE_FLAGS); status=$$?; mv config.log build/; rm -f config.status; exit $$status; \
 	fi
 
 WARNINGS = -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla \
@@ -110,7 +110,7 @@ EXAMPLES = $(filter-out $(if $(HAVE_ZLIB),,%/pgzip) $(if $(HAVE_STB),,%/images) 
 	$(if $(HAVE_XML),,%/service) $(if $(HAVE_JPEG),,%/jpeg-to-ppm) \
 	$(if $(HAVE_ARCHIVE),,%/unarchive), $(call programs,examples/*.c))
 
-all: $(O)/libweft.a $(O)/$(SHARED) $(O)/$(LOADER) $(O)/weft
+all: $(O)/libweft.a $(O)/$(SHARED) $(O)/$(LOADER) $(if $(HAVE_COMMAND),$(O)/weft)
 objects: $(LIB_OBJECTS) $(O)/lib/loader/main.o $(CMD_OBJECTS)
 
 $(O)/%.o: %.c $(B)/config.mk
@@ -212,10 +212,12 @@ FILL_IN = sed $(foreach name,prefix libdir includedir PC_LIBDIR PC_INCLUDEDIR SO
 	-e 's|@$(name)@|$(subst |,\|,$(subst &,\&,$(strip $($(name)))))|g')
 
 install: all
+ifdef HAVE_COMMAND
 	install -D -m 755 $(O)/weft "$(DESTDIR)$(bindir)/weft"
 	install -D -m 644 cmd/weft.bash "$(DESTDIR)$(BASH_COMPLETION)"
 	install -D -m 644 cmd/weft.zsh "$(DESTDIR)$(ZSH_COMPLETION)"
 	install -D -m 644 cmd/weft.fish "$(DESTDIR)$(FISH_COMPLETION)"
+endif
 	install -D -m 644 include/weft.h "$(DESTDIR)$(includedir)/weft.h"
 	install -d "$(DESTDIR)$(libdir)/pkgconfig" "$(DESTDIR)$(libdir)/cmake/weft"
 	install -m 644 $(O)/libweft.a $(O)/$(SHARED) "$(DESTDIR)$(libdir)"
@@ -287,14 +289,14 @@ SOURCES = $(sort $(wildcard $(foreach directory,cmd cmd/* examples include lib/*
 TIDY_FLAGS = $(ALL_CPPFLAGS) -Ilib -Icmd -Itest $(patsubst -I%,-isystem %,$(STB_CFLAGS) $(XML_CFLAGS))
 
 lint: $(patsubst %,tidy/%,$(filter-out %.h,$(SOURCES)))
-	clang-format --dry-run -Werror $(SOURCES)
+	clang-format --dry-run -Werror $(SOURCES) $(wildcard python/weft/*.[ch])
 	$(if $(MAN_PAGES),mandoc -T lint -W warning $(MAN_PAGES))
 
 tidy/%: %
 	@clang-tidy --quiet $< -- $(if $(filter %.c,$<),-std=c11) $(TIDY_FLAGS) 2>/dev/null
 
 format:
-	clang-format -i $(SOURCES)
+	clang-format -i $(SOURCES) $(wildcard python/weft/*.[ch])
 
 -include $(wildcard $(O)/*/*.d $(O)/*/*/*.d)
 

@@ -56,18 +56,23 @@ WEFT_PACKAGE([BSD], [libbsd], [libbsd-dev])
 WEFT_AT_LEAST([libbsd], [0.11])
 WEFT_PACKAGE([SECCOMP], [libseccomp], [libseccomp-dev])
 WEFT_AT_LEAST([libseccomp], [2.5.1])
-WEFT_PACKAGE([JANSSON], [jansson], [libjansson-dev])
-WEFT_AT_LEAST([jansson], [2.7])
-# libcsv, which only weft(1) uses, has no pkg-config file.
-AC_CHECK_HEADER([csv.h], [AC_CHECK_LIB([csv], [csv_init], [packages="$packages
-CSV_LIBS = -lcsv"; have_csv=yes])])
-AS_IF([test -z "$have_csv"],
-	[AC_MSG_ERROR([libcsv is missing: install libcsv-dev, or run "make setup"])])
+
+AC_ARG_ENABLE([command], [AS_HELP_STRING([--disable-command],
+	[build the library without weft(1), and so without libcsv and Jansson])])
+AS_IF([test "$enable_command" != no], [
+	WEFT_PACKAGE([JANSSON], [jansson], [libjansson-dev])
+	WEFT_AT_LEAST([jansson], [2.7])
+	# libcsv has no pkg-config file.
+	AC_CHECK_HEADER([csv.h], [AC_CHECK_LIB([csv], [csv_init], [packages="$packages
+CSV_LIBS = -lcsv"; have_command=yes])])
+	AS_IF([test -z "$have_command"],
+		[AC_MSG_ERROR([libcsv is missing: install libcsv-dev, or run "make setup"])])
+])
 
 # Loading these libraries takes a tenth of a start of weft(1).
 AC_ARG_ENABLE([archives], [AS_HELP_STRING([--disable-archives],
 	[link weft(1) with shared libraries even where there are static ones])])
-AS_IF([test "$enable_archives" != no], [
+AS_IF([test "$enable_archives" != no && test -n "$have_command"], [
 	AC_MSG_CHECKING([for static libraries for weft(1)])
 	archives="-Wl,-Bstatic -lcsv `$PKG_CONFIG --libs jansson` `$PKG_CONFIG --static --libs libseccomp libbsd` -Wl,-Bdynamic"
 	given_libs=$LIBS LIBS="$archives $LIBS"
@@ -99,6 +104,7 @@ CFLAGS = $CFLAGS
 CPPFLAGS = $CPPFLAGS
 LDFLAGS = $LDFLAGS
 GIVEN_LIBS = $LIBS
+HAVE_COMMAND = $have_command
 CMD_ARCHIVES = $archives
 IS_CROSS = `test "$cross_compiling" = no || echo yes`
 prefix = `test "$prefix" = NONE && echo "$ac_default_prefix" || echo "$prefix"`

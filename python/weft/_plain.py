@@ -1,0 +1,198 @@
+"""The results of confined tasks, in a form that cannot make the caller run code.
+
+Even with a list of classes, pickle lets its writer change those classes and exhaust the reader's
+memory.  So a result is JSON, in which each object is {tag: [parts]}, and a series of buffers, which
+the tags that need one take in turn.
+"""
+
+import array
+import copyreg
+import enum
+import json
+import sys
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import chain
+from typing import Any
+
+from . import _core
+from ._pickling import builtin_base, make_exception
+
+DEEPEST = 200
+BYTES_PER_VALUE = 64
+MOST_COLLISIONS = 100
+
+_NEW = getattr(copyreg, "__newobj__")
+
+
+class Refused(ValueError):
+    """The result has something that is not plain."""
+
+
+def name_of(cls: type) -> str:
+    return f"{cls.__module__}:{cls.__qualname__}"
+
+
+def _refusal(name: str) -> Refused:
+    name = name[:200].replace(":", ".").removeprefix("builtins.")
+    return Refused(f"{ascii(name)} is not plain data; a Sandbox can list it in its classes")
+
+
+class Encoder:
+    """Runs in the worker.  listed has the names of the classes that the caller will accept."""
+
+    def __init__(self, listed: Collection[str]) -> None:
+        self.listed = listed
+        self.buffers: list[Any] = []
+
+    def text(self, value: object) -> bytes:
+        text = json.dumps(self.encode(value, 0), ensure_ascii=False, separators=(",", ":"))
+        return text.encode(errors="surrogatepass")
+
+    def encode(self, value: Any, depth: int) -> object:
+        cls = type(value)
+        if value is None or cls in (bool, float, str) or cls is int and abs(value) < 1 << 64:
+            return value
+        if depth > DEEPEST:
+            raise Refused(f"the result contains itself, or is nested more than {DEEPEST} deep")
+        tag, parts = ("", value) if cls is list else self.take_apart(value, cls)
+        encoded = [self.encode(part, depth + 1) for part in parts]
+        return {tag: encoded} if tag else encoded
+
+    def take_apart(self, value: Any, cls: type) -> tuple[str, Any]:
+        numpy = sys.modules.get("numpy")
+        if cls in (tuple, set, frozenset):
+            return cls.__name__, value
+        if cls is dict:
+            return "dict", chain.from_iterable(value.items())
+        if cls is int:
+            return "int", [hex(value)]
+        if cls is complex:
+            return "complex", [value.real, value.imag]
+        if cls in (bytes, bytearray, array.array):
+            self.buffers.append(value)
+            return cls.__name__, [value.typecode] if cls is array.array else []
+        if numpy and (cls is numpy.ndarray or isinstance(value, numpy.generic)):
+            whole = numpy.asarray(value)
+            if whole.dtype.hasobject:
+                raise Refused("a numpy.ndarray of objects is not plain data")
+            self.buffers.append(numpy.ascontiguousarray(whole).reshape(-1).view("u1"))
+            layout = numpy.lib.format.dtype_to_descr(whole.dtype)
+            return "numpy", [layout, whole.shape, cls is numpy.ndarray]
+        name = name_of(cls)
+        is_standard = cls.__module__.partition(".")[0] in sys.stdlib_module_names
+        if isinstance(value, BaseException) and (is_standard or name in self.listed):
+            _, args, *state = builtin_base(cls).__reduce__(value)
+            args = [self.plain_or_repr(arg) for arg in args]
+            attributes = {key: self.plain_or_repr(item) for key, item in dict(*state).items()}
+            return "exception", [name, args, attributes]
+        if name not in self.listed:
+            raise _refusal(name)
+        if isinstance(value, enum.Enum):
+            return "object", [name, False, (value.value,), None, [], []]
+        maker, args, state, items, pairs = (*value.__reduce_ex__(4), None, None, None)[:5]
+        if maker is not cls and maker is not _NEW:
+            raise Refused(f"{cls.__qualname__} is made by a function, which cannot be listed")
+        is_bare = maker is _NEW
+        return "object", [name, is_bare, args[is_bare:], state, [*(items or ())], [*(pairs or ())]]
+
+    def plain_or_repr(self, value: object) -> object:
+        """A KeyError should stay one, whatever its key was."""
+        try:
+            Encoder(self.listed).encode(value, DEEPEST // 2)
+        except Refused:
+            return repr(value)
+        return value
+
+
+def parse_json(text: memoryview, size: int, hook: Callable[[Any], object] | None = None) -> Any:
+    """Parses a stranger's JSON, unless it would overflow the stack or take far over size bytes."""
+    depth, values = _core.measure_json(text)
+    if depth > 2 * DEEPEST + 2:
+        raise Refused(f"the result is nested more than {DEEPEST} deep")
+    if values * BYTES_PER_VALUE > size:
+        raise Refused(f"the result has over {size // BYTES_PER_VALUE} values; see result_size")
+    return json.loads(str(text, "utf-8", "surrogatepass"), object_hook=hook)
+
+
+def _keys(keys: list[Any]) -> list[Any]:
+    """Numbers can be chosen to have one hash, and then a set takes quadratic time to build."""
+    if len(keys) > MOST_COLLISIONS and max(Counter(map(hash, keys)).values()) > MOST_COLLISIONS:
+        raise Refused(f"the result has more than {MOST_COLLISIONS} keys with the same hash")
+    return keys
+
+
+def _standard_exception(name: str) -> type | None:
+    """Nothing is imported for a stranger, and no exception that steers the caller is made."""
+    module, _, attribute = name.partition(":")
+    package = module.partition(".")[0]
+    if package not in sys.stdlib_module_names or package == "concurrent":
+        return None
+    cls = getattr(sys.modules.get(module), "__dict__", {}).get(attribute)
+    if not isinstance(cls, type) or name_of(cls) != name or not issubclass(cls, Exception):
+        return None
+    return None if issubclass(cls, (StopIteration, StopAsyncIteration)) else cls
+
+
+def _make_object(cls: Any, is_bare: bool, args: Any, state: Any, items: Any, pairs: Any) -> object:
+    value = cls.__new__(cls, *args) if is_bare else cls(*args)
+    if state is not None and hasattr(value, "__setstate__"):
+        value.__setstate__(state)
+    elif state is not None:
+        for attributes in state if isinstance(state, tuple) else [state]:
+            for name, item in (attributes or {}).items():
+                object.__setattr__(value, name, item)
+    for item in items:
+        value.append(item)
+    for key, item in zip(_keys([key for key, _ in pairs]), (item for _, item in pairs)):
+        value[key] = item
+    return value
+
+
+def decode(parts: Iterator[memoryview], classes: Mapping[str, type], size: int) -> Any:
+    """Runs in the caller, on bytes that may be anything.  It can raise any Exception."""
+
+    def build(tagged: dict[str, object]) -> object:
+        match tagged:
+            case {"tuple": list(items)}:
+                return tuple(items)
+            case {"dict": list(items)}:
+                return dict(zip(_keys(items[::2]), items[1::2], strict=True))
+            case {"set": list(items)}:
+                return set(_keys(items))
+            case {"frozenset": list(items)}:
+                return frozenset(_keys(items))
+            case {"int": [str(digits)]}:
+                return int(digits, 16)
+            case {"complex": [float(real), float(imaginary)]}:
+                return complex(real, imaginary)
+            case {"bytes": []}:
+                return bytes(next(parts))
+            case {"bytearray": []}:
+                return bytearray(next(parts))
+            case {"array": [str(typecode)]}:
+                return array.array(typecode, bytes(next(parts)))
+            case {"numpy": [str() | list() as layout, tuple(shape), bool(is_array)]}:
+                import numpy.lib.format
+                # frombuffer refuses the types that hold pointers.
+                dtype = numpy.lib.format.descr_to_dtype(layout)  # type: ignore[no-untyped-call]
+                whole = numpy.frombuffer(next(parts), dtype).reshape(shape)
+                return whole if is_array else whole[()]
+            case {"exception": [str(name), list(args), dict(attributes)]}:
+                cls = classes.get(name) or _standard_exception(name)
+                if cls is None or not issubclass(cls, BaseException):
+                    raise _refusal(name)
+                error = make_exception(cls, args)
+                for key, item in attributes.items():
+                    if not callable(getattr(cls, key, None)) and key != "__dict__":
+                        setattr(error, key, item)
+                return error
+            case {"object": [str(name), bool(is_bare), tuple(args), state, list(items), list(pairs)]}:
+                if name not in classes:
+                    raise _refusal(name)
+                return _make_object(classes[name], is_bare, args, state, items, pairs)
+            case {"refused": [str(reason)]}:
+                raise Refused(reason[:500])
+        raise Refused("the result is garbled")
+
+    return parse_json(next(parts), size, build)

@@ -1,0 +1,142 @@
+"""What runs in the spawner and in its workers."""
+
+import faulthandler
+import gc
+import logging
+import pickle
+import signal
+import sys
+from collections.abc import Callable
+from traceback import format_exception
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from . import _core, _pickling, _plain, _value
+from ._output import Forwarder
+
+
+class Setup(NamedTuple):
+    """The request of the first task, whose process becomes the spawner."""
+
+    prepare: bytes
+    initializer: bytes | None
+    argv: list[str]
+    log: int
+    log_levels: dict[str, int] | None
+    classes: frozenset[str] | None  # that may come back, or None without a sandbox
+
+
+class Worker:
+    def __init__(self, installed: list[str]) -> None:
+        self.installed = installed
+        self.main = vars(sys.modules["__main__"])
+        self.given: dict[str, object] = {}
+        self.classes: frozenset[str] | None = None
+        self.initializer: bytes | None = None
+        self.is_prepared = self.has_begun = False
+        self.serial = 0
+        self.function: Callable[..., object]
+
+    def load(self, data: bytes | memoryview) -> Any:
+        """Loading a function sets its globals.  Those that this process has made its own stay."""
+        own = {name: value for name, value in self.main.items()
+               if self.given.get(name, self) is not value}
+        try:
+            return pickle.loads(data)
+        finally:
+            self.given = {name: value for name, value in self.main.items() if name not in own}
+            self.main.update(own)
+
+    def call_for_effect(self, data: bytes) -> None:
+        function, args = self.load(data)
+        function(*args)
+        # It may have filled in any of the globals that it uses.
+        self.given = {}
+
+    def prepare(self, request: memoryview) -> list[str]:
+        setup: Setup = pickle.loads(request)
+        sys.argv = setup.argv
+        # Whole lines do not mix with those of other tasks, and survive a crash.
+        sys.stdout, sys.stderr = (
+            open(fd, "w", 1, stream.encoding, stream.errors, closefd=False)
+            for fd, stream in [(1, sys.stdout), (2, sys.stderr)])
+        forwarder = Forwarder(setup.log)
+        if setup.log_levels is not None:
+            logging.root.addHandler(forwarder)
+            for name, level in setup.log_levels.items():
+                logging.getLogger(name).setLevel(level)
+        self.call_for_effect(setup.prepare)
+        if setup.classes is not None:
+            forwarder.fd = 2
+        self.initializer, self.is_prepared = setup.initializer, True
+        # A collection in a worker would write to every object, and so copy every page.
+        gc.freeze()
+        self.next_classes = setup.classes
+        return self.installed
+
+    def begin(self) -> None:
+        self.classes = self.next_classes
+        # The module random has seen to its own generator.
+        for module in "numpy.random", "torch":
+            if module in sys.modules:
+                sys.modules[module].seed()
+        if self.initializer is not None:
+            try:
+                self.call_for_effect(self.initializer)
+            except BaseException as error:
+                error.add_note("The executor's initializer raised this, so the task did not run.")
+                raise
+        self.has_begun = True
+
+    def call(self, request: memoryview) -> object:
+        if not self.has_begun:
+            self.begin()
+        serial, size = _pickling.HEADER.unpack_from(request)
+        start = _pickling.HEADER.size
+        if serial != self.serial:
+            self.serial = 0
+            self.function = self.load(request[start:start + size])
+            self.serial = serial
+        args, keywords = self.load(request[start + size:])
+        if keywords is None:
+            return [self.function(*each) for each in args]
+        return self.function(*args, **keywords)
+
+    def pack(self, traceback: str, value: object) -> list[Any]:
+        if self.classes is None:
+            return _value.join(traceback, *_pickling.dump_result(value))
+        encoder = _plain.Encoder(self.classes)
+        try:
+            return _value.join(traceback, [encoder.text(value)], encoder.buffers)
+        except _plain.Refused as refusal:
+            return _value.join(traceback, [b'{"refused":%s}' % encoder.text([str(refusal)])], [])
+
+    def pack_error(self, error: BaseException) -> list[Any]:
+        if isinstance(error, ModuleNotFoundError) and self.classes is not None:
+            error.add_note("A confined task can import only what is installed.  Import any other "
+                           "module in prepare=, or name its directory in Sandbox(read=).")
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_globals is globals():
+            frames = frames.tb_next
+        return self.pack("".join(format_exception(type(error), error, frames)), error)
+
+    def run(self, request: memoryview) -> list[Any]:
+        try:
+            try:
+                result = self.call(request) if self.is_prepared else self.prepare(request)
+            finally:
+                for stream in sys.stdout, sys.stderr:
+                    if not getattr(stream, "closed", True):
+                        stream.flush()
+            return self.pack("", result)
+        except BaseException as error:
+            try:
+                return self.pack_error(error)
+            except Exception as unsendable:
+                return self.pack_error(unsendable)
+
+
+def serve(installed: list[str]) -> None:
+    sys.modules["__main__"] = ModuleType("__main__")
+    faulthandler.register(signal.SIGRTMAX, 0, all_threads=False)
+    _core.serve(Worker(installed).run, signal.SIGRTMAX)
