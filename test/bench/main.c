@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "bench/bench.h"
+#include "bench/survey.h"
 
 enum { DEFAULT_ROUNDS = 9, MAX_ROUNDS = 99 };
 
@@ -134,6 +134,39 @@ hold(const struct contest *contest, int rounds)
 }
 
 static void
+compare(const struct comparison *comparison, size_t count, size_t size, int rounds)
+{
+	const struct contest contest = { .contenders = {
+		                             { comparison->name, comparison->plain, count },
+		                             { comparison->name, comparison->weft, count } } };
+	series times[2];
+
+	use_payload(size);
+	for (int round = 0; round < rounds; round++)
+		run_round(&contest, COUNT(times), times, round);
+	printf("%8zu x %7zu", count, size);
+	print_row(comparison->name, times[1], times[0], NULL, rounds);
+}
+
+/* BENCH_ONLY picks the comparisons whose names contain it. */
+static void
+survey(int rounds)
+{
+	static const struct comparison *const lists[] = { task_comparisons, stream_comparisons,
+		call_comparisons };
+	const char *only = getenv("BENCH_ONLY");
+
+	printf("\nsurvey: each feature, %d rounds\n%8s x %7s %40s  %s\n", rounds, "count", "bytes",
+	    "us each", "time / the plain way (quartiles)");
+	for (size_t i = 0; i < COUNT(lists); i++)
+		for (const struct comparison *each = lists[i]; each->name != NULL; each++)
+			for (size_t j = 0; j < COUNT(each->inputs); j++)
+				if (only == NULL || strstr(each->name, only) != NULL)
+					compare(each, each->inputs[j].count, each->inputs[j].size,
+					    rounds);
+}
+
+static void
 read_gauge(const struct gauge *gauge)
 {
 	pid_t child;
@@ -189,6 +222,8 @@ main(int argc, char **argv)
 	for (size_t i = 0; i < COUNT(gauges); i++)
 		if (is_wanted(gauges[i]->name, argv + 1) && ++parts)
 			read_gauge(gauges[i]);
+	if (is_wanted("survey", argv + 1) && ++parts)
+		survey(rounds);
 	if (parts < argc - 1)
 		errx(2, "no such part among those named");
 	return 0;
