@@ -70,7 +70,8 @@ help_and_manual_cover_the_same_options() {
 	[ "$(weft --help | wc -l)" -le 24 ]
 	same '' "$(weft --help=all | grep '.\{81\}')"
 	weft --help=all | grep -o -e '--[a-z][a-z-]*' | sort -u >help
-	grep -oE '(Fl|\|) -[a-z][a-z-]*' "$SOURCE/man/weft.1" | sed 's/.* /-/' | sort -u >manual
+	cat "$SOURCE/man/weft.1" "$SOURCE/man/weft-compat.7" | grep '^\.\(It \)\{0,1\}Fl ' |
+	    grep -oE '(Fl|[|,]) -[a-z][a-z-]*' | sed 's/.* /-/' | sort -u >manual
 	same '' "$(comm -23 help manual)"
 	same '' "$(comm -3 table manual)"
 }
@@ -125,10 +126,14 @@ example() {
 	rm "$file"
 }
 
+# Each display that begins with a call of weft becomes a file.
 extract_examples() {
-	sed -n '/^\.Sh EXAMPLES/,/^\.Sh [^E]/{ s/\\(aq/'\''/g; s/\\e/\\/g; p; }' "$SOURCE"/man/weft.1 \
-	    "$SOURCE"/man/weft-joblog.7 |
-	    awk '/^\.Ed/ { file = "" } file { print >file } /^\.Bd/ { file = "example." ++count }'
+	for page in weft.1 weft-joblog.7 weft-once.7 weft-results.7 weft-scripts.7; do
+		sed "s/\\\\(aq/'/g; s/\\\\e/\\\\/g" "$SOURCE/man/$page"
+	done | awk '/^\.Ed/ { file = "" }
+	    previous ~ /^\.Bd/ && /(^|\| )weft / { file = "example." ++count }
+	    file { print >file }
+	    { previous = $0 }'
 }
 
 examples_on_files() {
@@ -148,7 +153,10 @@ examples_on_files() {
 	printf 'Sample;Path\r\none;src/b.c\r\n' >samples.csv
 	example samples.csv
 	holds one.fq 'int a;'
-	has 'said/Path/src\_b.c/Sample/one/stdout' one.fq
+	example 'results sizes'
+	holds 'sizes/1/data\_x.txt/stdout' '6 data/x.txt'
+	example 'grep x'
+	holds out 0
 	example 'gzip -{1}'
 	has out "$(printf '9 data/x.txt\t')$(gzip -9 <data/x.txt | wc -c)"
 }
@@ -167,6 +175,10 @@ examples_on_streams() {
 	echo 'echo "a  b" | tr a c' >commands.txt
 	example commands.txt
 	holds out 'c  b'
+	ln -s /bin/echo compress
+	printf 'path,threads,memory\nbig.log,2,1G\n' >sizes.csv
+	example sizes.csv
+	holds out '2 big.log'
 }
 
 examples_with_logs() {
@@ -190,10 +202,12 @@ the_examples_work() {
 	examples_on_files
 	examples_on_streams
 	examples_with_logs
-	same 2 "$(ls example.* | wc -l)"
+	same 3 "$(ls example.* | wc -l)"
 	needs_sandbox
 	example sorted.csv
 	sort big.csv | cmp - sorted.csv
+	example once.csv
+	cmp once.csv sorted.csv
 	mkdir uploads unpacked
 	cp big.csv.gz uploads
 	example uploads
