@@ -6,6 +6,7 @@
 # A display is a literal block in a page, or a block indented by a tab in the README.  It is a
 # program if it starts with "#", and that program's output if the text before it ends in "prints:".
 # If that text has "-o NAME.so", it is the source of that module, and goes to PREFIX.NAME.module.
+# Other C code is an error in a page.  In the README it is an excerpt, and goes to PREFIX.excerpts.
 
 function begin_display(first_line)
 {
@@ -16,6 +17,8 @@ function begin_display(first_line)
 		file = prefix "_" (++programs) ".c"
 	else if (text ~ /prints:$/ && programs > 0)
 		file = prefix "_" programs ".out"
+	else if (FILENAME ~ /README$/ && first_line ~ /weft_/)
+		file = prefix ".excerpts"
 }
 
 function display_line(line)

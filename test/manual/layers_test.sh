@@ -1,5 +1,5 @@
 #!/bin/sh
-# The source keeps to the layers that weft(7) describes.
+# The source keeps to the layers that weft-development(7) describes.
 . "$(dirname "$0")/../support/suite.sh"
 
 LIB_LAYERS='base proto sandbox worker keeper broker scope caller stream loader prebuild'
@@ -57,14 +57,14 @@ a_cycle_and_an_upward_include_are_found() {
 
 the_source_map_names_real_files() {
 	sed -n '/^\.Ss The library/,/^\.Sh /s/^\.\(It \)*Pa \([^ ]*\).*/\2/p' \
-	    "$SOURCE/man/weft.7" >named
+	    "$SOURCE/man/weft-development.7" >named
 	(cd "$SOURCE" && find lib cmd -type d -printf '/%p/\n' -o -printf '/%p\n') >present
 	[ -s named ] || fail 'no source map'
 	while read -r name; do
-		grep -q "/$name\$" present || fail "weft(7) names $name"
+		grep -q "/$name\$" present || fail "the source map names $name"
 	done <named
 	for layer in $LIB_LAYERS ${CMD_LAYERS% main}; do
-		grep -qx "$layer/" named || fail "weft(7) leaves out $layer/"
+		grep -qx "$layer/" named || fail "the source map leaves out $layer/"
 	done
 }
 

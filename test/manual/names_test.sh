@@ -30,10 +30,15 @@ no_name_has_two_pages() {
 
 every_reference_leads_to_a_page() {
 	documented >documented
-	sed -n 's/^\.\(It \)\{0,1\}Xr \(weft[^ ]* [0-9]\).*/\2/p' "$SOURCE"/man/*.[137] |
-	    sort -u >referenced
+	grep -ho 'Xr weft[^ ]* [0-9]' "$SOURCE"/man/*.[137] | cut -c 4- | sort -u >referenced
 	grep -qx 'weft 7' referenced
 	same '' "$(comm -23 referenced documented)"
+}
+
+every_page_of_calls_is_in_the_table() {
+	sed -n '/^\.Sh WHICH CALL/,/^\.Sh/s/^\.It .* Xr \([^ ]*\) 3$/.Nm \1/p' \
+	    "$SOURCE/man/weft.7" >listed
+	same '' "$(grep -LwFf listed "$SOURCE"/man/*.3)"
 }
 
 # A prototype that differs from the header's is a conflicting declaration.
@@ -47,4 +52,4 @@ synopses_match_the_header() {
 }
 
 suite every_function_has_a_page no_name_has_two_pages every_reference_leads_to_a_page \
-    synopses_match_the_header
+    every_page_of_calls_is_in_the_table synopses_match_the_header
