@@ -4,6 +4,7 @@
 #include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -13,7 +14,7 @@
 
 #define CAST_IN(place, ...) (&(const struct cast){ { __VA_ARGS__ }, .is_in_place = place })
 
-enum { CPU_SECONDS = 1000, FILE_BYTES = 1 << 20, OPEN_FILES = 10 };
+enum { CPU_SECONDS = 1000, FILE_BYTES = 1 << 20, OPEN_FILES = 10, TERMINAL_ROWS = 33 };
 
 static char *shared_page;
 static char granted[PATH_MAX];
@@ -243,5 +244,69 @@ START_TEST(mounted)
 }
 END_TEST
 
+static bool
+is_in_foreground(void)
+{
+	return tcgetpgrp(open("/dev/tty", O_RDWR)) == getpid();
+}
+
+/* The broker may fail to resize the terminal, but may not claim that it has done so. */
+static bool
+has_brokered_terminal(void)
+{
+	struct winsize size = { .ws_row = TERMINAL_ROWS };
+	int terminal = open("/dev/tty", O_RDWR);
+
+	if (terminal == -1 || open("/", O_RDONLY) != -1)
+		return false;
+	if (ioctl(terminal, TIOCSWINSZ, &size) == -1)
+		return true;
+	return ioctl(terminal, TIOCGWINSZ, &size) == 0 && size.ws_row == TERMINAL_ROWS;
+}
+
+static void
+play_on_terminal(bool is_confining)
+{
+	weft_run *run = sweep_run_of_cast(1);
+	int master = posix_openpt(O_RDWR | O_NOCTTY), slave;
+
+	if (unlockpt(master) == -1 || (slave = open(ptsname(master), O_RDWR | O_NOCTTY)) == -1) {
+		complain("no pseudo-terminal could be opened");
+		weft_free(run);
+		return;
+	}
+	weft_terminal(run, slave);
+	if (is_confining)
+		start_confined(run, WEFT_CALLER_MEMORY);
+	else
+		sweep_start(run);
+	close(slave);
+	close(master);
+}
+
+static void
+play_terminal(void)
+{
+	play_on_terminal(false);
+}
+
+START_TEST(terminal)
+{
+	sweep(CAST_IN(is_in_foreground, ECHO, CAT), play_terminal);
+}
+END_TEST
+
+static void
+play_confined_terminal(void)
+{
+	play_on_terminal(true);
+}
+
+START_TEST(confined_terminal)
+{
+	sweep_confined(CAST_IN(has_brokered_terminal, ECHO), play_confined_terminal);
+}
+END_TEST
+
 SUITE(ONCE(mounted), ONCE(quotas), ONCE(confined), ONCE(brokered), ONCE(confined_from_spawner),
-    LOOP(contained, 2))
+    LOOP(contained, 2), ONCE(terminal), ONCE(confined_terminal))
