@@ -44,9 +44,10 @@ add_field(void *data, size_t size, void *context)
 	for (size_t i = 0; i < size; i++)
 		if (bytes[i] == '\0')
 			bytes[i] = '\n';
-	text_add(&cells->values, bytes, size);
-	text_putc(&cells->values, '\0');
-	cells->shape.fields++;
+	if (++cells->shape.fields <= MAX_FIELDS) {
+		text_add(&cells->values, bytes, size);
+		text_putc(&cells->values, '\0');
+	}
 	if (size > 0) {
 		cells->shape.filled++;
 		cells->shape.extent = cells->shape.fields;

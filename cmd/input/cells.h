@@ -29,7 +29,7 @@ struct cells {
 	uint64_t lines;
 	size_t bytes; /* of the row, as it was written */
 	struct shape shape;
-	struct text values; /* each ends in a NUL */
+	struct text values; /* of the first MAX_FIELDS; each ends in a NUL */
 };
 
 void cells_init(struct cells *cells, char separator, bool keeps_blanks);

@@ -20,8 +20,11 @@ columns_add(struct text *values, struct span record, const struct separator *sep
 {
 	struct field field = { record, FIELD_PLAIN, true };
 	const char *refusal = NULL;
+	size_t count = 0;
 
 	do {
+		if (++count > MAX_FIELDS)
+			return TOO_MANY_FIELDS;
 		if (separator != NULL)
 			field = separator_take_field(separator, &record);
 		if (field.kind == FIELD_QUOTED_SEPARATOR)

@@ -4,9 +4,11 @@
 
 #include "input/separator.h"
 
-enum { MAX_RECORD_BYTES = 64 << 20 };
+/* A field can be a lone comma in the file, but takes tens of bytes as a job's value. */
+enum { MAX_RECORD_BYTES = 64 << 20, MAX_FIELDS = 1000000 };
 
 #define RECORD_TOO_LONG "a record is longer than 64 MiB; is the delimiter right?"
+#define TOO_MANY_FIELDS "the row has more than a million fields"
 
 enum pull { PULL_READY, PULL_WAIT, PULL_END, PULL_ERROR };
 

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "input/layout.h"
 
@@ -114,11 +115,13 @@ make_row(struct sheet *sheet, struct span line)
 		    cells->shape.line);
 		return (struct row){ { line.data, line.size + 1 }, sheet->refusal.data, false };
 	}
+	if (cells->shape.fields > MAX_FIELDS)
+		return (struct row){ text_span(&cells->values), TOO_MANY_FIELDS, false };
 	if (!is_blank)
 		check_length(sheet);
 	if (sheet->refusal.size > 0)
 		return (struct row){ text_span(&cells->values), sheet->refusal.data, false };
-	fit_to_width(cells, sheet->layout.width);
+	fit_to_width(cells, MIN(sheet->layout.width, MAX_FIELDS));
 	return (struct row){ text_span(&cells->values), NULL, is_blank };
 }
 

@@ -178,7 +178,20 @@ END
 	refuses 'no column is named {raed count}' weft --header : -a table echo '{raed count}'
 }
 
-suite later_sections_are_no_samples a_name_needs_its_header \
+a_row_has_at_most_a_million_fields() {
+	head -c 999999 /dev/zero | tr '\0' , >commas
+	{ printf a && cat commas && printf 'z\nb,' && cat commas && printf 'y\nc' && cat commas; } >table
+	for option in --csv --colsep=,; do
+		exits 1 weft -k "$option" -a table echo {1}{-1}
+		holds out 'az c'
+		has err 'never started: the row has more than a million fields'
+		sed 1d table >wide
+		refuses 'in the header: the row has more than a million fields' \
+		    weft "$option" --header : -a wide echo {1}
+	done
+}
+
+suite later_sections_are_no_samples a_name_needs_its_header a_row_has_at_most_a_million_fields \
     headers_name_columns_and_lists a_row_must_match_its_header saved_tables_give_the_same_jobs \
     the_separator_is_found_or_asked_for a_header_may_leave_columns_unnamed fields_keep_their_text \
     a_bad_row_fails_alone an_open_quote_ends_the_reading rows_are_read_as_they_come \
