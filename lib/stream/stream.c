@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/finally.h"
 #include "base/hooks.h"
+#include "base/self.h"
 
 void *
 stream_new(const struct stream_type *type)
@@ -213,12 +214,13 @@ int
 weft_stream_next(weft_stream *stream, weft_outcome **outcome)
 {
 	struct pulling pulling = { .stream = stream, .step = STEP_WAIT };
-	pid_t self = getpid();
+	pid_t self;
 
 	if (outcome != NULL)
 		*outcome = NULL;
 	if (stream == NULL || outcome == NULL)
 		return fail(EINVAL);
+	self = self_id(&stream->id_checks);
 	if (check_usable(stream, self) == -1 ||
 	    (pulling.outcome = malloc(sizeof(*pulling.outcome))) == NULL)
 		return -1;

@@ -46,6 +46,7 @@ struct weft_stream {
 	/* Only for the stream that the user pulls. */
 	struct wait wait;
 	pid_t owner; /* the process that has pulled it, or its source before that was taken */
+	unsigned id_checks; /* for self_id */
 	bool is_busy;
 };
 

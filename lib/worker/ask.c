@@ -47,7 +47,7 @@ weft_ask(weft_task *task, weft_bytes question, weft_bytes *answer)
 
 	if (task == NULL || (question.data == NULL && question.size > 0))
 		return fail(EINVAL);
-	if (getpid() != task->worker)
+	if (!task_is_in_worker(task))
 		return fail(EPERM);
 	if (!task->parent->image->settings.takes_questions)
 		return fail(ENOTSUP);

@@ -63,7 +63,7 @@ function_call(weft_task *task, const struct packed *packed, weft_bytes input)
 	task_begin(task, packed, input);
 	result = (prepare != NULL ? prepare : packed->fn)(task, packed_arg(packed));
 	task->output_error = flush();
-	if (getpid() != task->worker)
+	if (!task_is_in_worker(task))
 		_exit(result == 0 && task->output_error != 0 ? EXIT_FAILURE : result);
 	if (result == 0 && task->output_error != 0)
 		task_give_up(task, task->output_error);

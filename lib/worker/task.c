@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/self.h"
 #include "worker/direct.h"
 
 void
@@ -12,6 +13,7 @@ task_init(weft_task *task, const struct worker *worker, struct spec_reader *read
 	const struct parent *parent = task->parent = worker->parent;
 
 	task->worker = getpid();
+	task->id_checks = 0;
 	atomic_store(&parent->mailbox->worker, task->worker);
 	task->records = worker->fds[KEEPER_RECORDS];
 	task->value_file = worker->fds[KEEPER_VALUE];
@@ -38,6 +40,12 @@ task_begin(weft_task *task, const struct packed *packed, weft_bytes input)
 	task->size = task->piped = task->sent = task->allocated = task->held = 0;
 	task->uses_file = false;
 	task->parts = NULL;
+}
+
+bool
+task_is_in_worker(weft_task *task)
+{
+	return self_id(&task->id_checks) == task->worker;
 }
 
 unsigned

@@ -11,6 +11,7 @@ struct weft_task {
 	const struct packed *packed;
 	weft_bytes input;
 	pid_t worker;
+	unsigned id_checks;              /* for self_id */
 	int records, value_file, direct; /* the last two may be -1 */
 	int output_error;                /* the errno with which the last task lost output, or 0 */
 	const struct parent *parent;
@@ -36,6 +37,8 @@ struct weft_task {
 
 void task_init(weft_task *task, const struct worker *worker, struct spec_reader *reader);
 void task_begin(weft_task *task, const struct packed *packed, weft_bytes input);
+/* False in a process that the task has forked. */
+bool task_is_in_worker(weft_task *task);
 /* Sets bits in the state of a direct call, and wakes its caller.  Returns the state before. */
 unsigned task_tell_caller(const weft_task *task, unsigned bits);
 /* Before the task sends the scope anything: has a direct call handed over. */

@@ -25,6 +25,8 @@
 #include "worker/stdio.h"
 
 enum { LARGEST_PIPED = 64 << 10, SMALLEST_MAPPED = 32 << 10, LARGEST_RECORD = 1 << 30 };
+enum { GATHERED = 32 << 10 }; /* the room for a value that is written in small pieces */
+enum { SHORT_TEXT = 256 };
 enum { WINDOW = 1 << 20 }; /* how much of the file is mapped or allocated for a write */
 
 struct part {
@@ -186,12 +188,28 @@ write_to_file(weft_task *task, const char *data, size_t size, uint64_t offset)
 
 /* ---- Putting the value together ---- */
 
+/* Not from malloc, where a leak check would count it.  The worker keeps it for later tasks. */
+static void
+widen(weft_task *task)
+{
+	char *room =
+	    mmap(NULL, GATHERED, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (room == MAP_FAILED)
+		return;
+	task->pending = memcpy(room, task->pending, task->held);
+	task->room = GATHERED;
+}
+
 /* For bytes that follow directly on what is pending. */
 static void
 append(weft_task *task, const char *data, size_t size)
 {
 	uint64_t offset = task->sent + task->held;
 
+	if (task->pending == task->small && task->sent > 0 && size < task->room &&
+	    size > task->room - task->held)
+		widen(task);
 	if (size <= task->room - task->held) {
 		memcpy(task->pending + task->held, data, size);
 		task->held += size;
@@ -266,13 +284,17 @@ value_finish(weft_task *task)
 void
 value_post_return(weft_task *task, int result)
 {
-	const struct record value = { RECORD_VALUE, (int32_t)task->held, task->packed->index, 0 };
+	size_t held = task->held;
+	const struct record value = { RECORD_VALUE, (int32_t)held, task->packed->index, 0 };
 	const struct record last = { RECORD_LAST_RETURN, result, task->packed->index, 0 };
 	struct mailbox *mailbox = task->parent->mailbox;
 	char *end = mailbox->last.tail;
 
-	if (task->held > 0)
-		end = mempcpy(mempcpy(end, &value, sizeof(value)), task->pending, task->held);
+	task->held = 0;
+	if (held > SMALL_VALUE_MAX)
+		write_to_pipe(task, task->pending, held);
+	else if (held > 0)
+		end = mempcpy(mempcpy(end, &value, sizeof(value)), task->pending, held);
 	end = mempcpy(end, &last, sizeof(last));
 	atomic_store(&mailbox->size, (unsigned)(end - mailbox->last.tail));
 }
@@ -289,7 +311,7 @@ check_room(weft_task *task, size_t size)
 {
 	if (task == NULL)
 		return fail(EINVAL);
-	if (getpid() != task->worker)
+	if (!task_is_in_worker(task))
 		return fail(EPERM);
 	if (size <= task->parent->image->settings.quota[WEFT_OUTPUT_BYTES] - task->size)
 		return size <= SSIZE_MAX ? 0 : fail(ENOMEM);
@@ -342,11 +364,16 @@ int
 weft_printf(weft_task *task, const char *format, ...)
 {
 	va_list arguments;
-	char *text;
+	char line[SHORT_TEXT], *text;
 	int result;
 
 	if (task == NULL || format == NULL)
 		return fail(EINVAL);
+	va_start(arguments, format);
+	result = vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+	if (result < (int)sizeof(line))
+		return result != -1 ? weft_write(task, line, (size_t)result) : -1;
 	va_start(arguments, format);
 	result = vasprintf(&text, format, arguments);
 	va_end(arguments);

@@ -315,6 +315,24 @@ START_TEST(only_the_original_of_a_forked_task_reports)
 END_TEST
 
 static int
+fork_after_many_writes(weft_task *task, void *arg)
+{
+	for (int i = 0; i < 1000; i++)
+		weft_write(task, "", 0);
+	return return_twice(task, arg);
+}
+
+START_TEST(a_copy_is_told_apart_after_any_number_of_writes)
+{
+	int *copy_error = shared_memory(sizeof(int));
+
+	ASSERT_ONE(new_run(1), SPEC(.fn = fork_after_many_writes, .arg = copy_error), COMPLETED,
+	    "before original");
+	ck_assert_int_eq(*copy_error, EPERM);
+}
+END_TEST
+
+static int
 end_the_thread(weft_task *task, void *arg)
 {
 	pthread_exit(NULL);
@@ -426,6 +444,7 @@ SUITE(ONCE(a_function_sees_memory_as_it_was_when_the_scope_was_forked),
     ONCE(quick_exit_runs_the_tasks_handlers_and_not_the_callers),
     ONCE(the_callers_read_offset_does_not_move_when_tasks_exit),
     ONCE(only_the_original_of_a_forked_task_reports),
+    ONCE(a_copy_is_told_apart_after_any_number_of_writes),
     ONCE(a_task_that_ends_its_thread_does_not_unwind_into_the_caller),
     ONCE(a_task_has_no_controlling_terminal),
     LOOP(garbage_on_a_channel_spoils_that_outcome_and_no_other, COUNT(scribbles)),

@@ -1,5 +1,6 @@
 /* Large inputs and values, which travel as sealed files wherever they can. */
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -100,6 +101,46 @@ START_TEST(every_size_arrives_whole_by_every_way)
 	}
 	weft_account_free(account);
 	free((void *)pattern.data);
+}
+END_TEST
+
+/* Bytes, and texts on both sides of the length that weft_printf formats on its stack. */
+static int
+echo_in_small_pieces(weft_task *task, void *arg)
+{
+	static const size_t steps[] = { 1, 255, 7, 256, 257, 3 };
+	weft_bytes input = weft_input(task);
+
+	for (size_t at = 0, turn = 0, size; at < input.size; at += size, turn++) {
+		const char *piece = (const char *)input.data + at;
+
+		size = MIN(steps[turn % COUNT(steps)], input.size - at);
+		if ((size < 8 ? weft_write(task, piece, size) :
+		                weft_printf(task, "%.*s", (int)size, piece)) == -1)
+			return 1;
+	}
+	return 0;
+}
+
+START_TEST(small_pieces_arrive_whole_by_every_way)
+{
+	static const size_t totals[] = { 300 * KIB, KIB, KIB + 1, 3 * KIB, 20 * KIB, 34 * KIB,
+		64 * KIB, 64 * KIB + 1, 5 };
+	static char text[300 * KIB];
+	weft_run *run = run_for(_i);
+	weft_account *account;
+
+	for (size_t i = 0; i < sizeof(text); i++)
+		text[i] = (char)(1 + i % 251);
+	for (size_t i = 0; i < COUNT(totals); i++)
+		add_spec(run, SPEC(.fn = echo_in_small_pieces, .input = { text, totals[i] }));
+	account = start_run(run);
+	for (size_t i = 0; i < COUNT(totals); i++) {
+		ASSERT_ENDING(weft_at(account, i), COMPLETED);
+		ck_assert_uint_eq(weft_at(account, i)->value.size, totals[i]);
+		ck_assert(memcmp(weft_at(account, i)->value.data, text, totals[i]) == 0);
+	}
+	weft_account_free(account);
 }
 END_TEST
 
@@ -428,6 +469,7 @@ SUITE(ONCE(the_value_of_an_earlier_run_is_inherited_like_any_memory),
     ONCE(a_value_excuses_no_other_memory),
     ONCE(a_value_arrives_though_the_user_can_pass_no_more_descriptors),
     LOOP(every_size_arrives_whole_by_every_way, WAYS), ONCE(they_are_mapped_and_hold_no_descriptor),
+    LOOP(small_pieces_arrive_whole_by_every_way, WAYS),
     LOOP(neither_counts_toward_a_limit_on_memory, 2),
     ONCE(a_value_shares_the_output_quota_to_the_byte),
     LOOP(a_task_can_neither_spoil_nor_leave_bytes_in_the_next_ones_file, ABUSES),

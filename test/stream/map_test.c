@@ -460,6 +460,15 @@ START_TEST(a_forked_copy_can_only_close_and_the_map_goes_on)
 }
 END_TEST
 
+START_TEST(a_forked_copy_is_refused_after_any_number_of_pulls)
+{
+	shared_map = numbers(1001);
+	skip_elements(shared_map, 1000);
+	ck_assert_int_eq(exit_status(fork_caller(pull_and_close_a_copy)), 0);
+	ASSERT_REST(shared_map, "1000 end");
+}
+END_TEST
+
 START_TEST(a_map_of_a_running_source_belongs_to_that_sources_process)
 {
 	weft_stream *lines = shell_lines("seq 3", NULL);
@@ -544,6 +553,7 @@ SUITE(LOOP(workers_and_read_ahead_are_reached_and_kept, COUNT(shapes)),
     ONCE(a_stopped_map_accounts_for_what_it_has_read), LOOP(a_lost_scope_is_no_clean_end, 2),
     ONCE(what_was_read_runs_while_a_pull_blocks), ONCE(an_item_too_large_for_a_task_is_an_element),
     LOOP(an_early_close_leaves_nothing, 2), ONCE(a_forked_copy_can_only_close_and_the_map_goes_on),
+    ONCE(a_forked_copy_is_refused_after_any_number_of_pulls),
     ONCE(a_map_of_a_running_source_belongs_to_that_sources_process),
     ONCE(live_output_reaches_the_watcher),
     LOOP(bad_settings_are_refused_and_the_source_is_closed, 2),
