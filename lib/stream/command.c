@@ -156,6 +156,12 @@ command_pull(weft_stream *stream, struct element *element)
 	return splitter_cut(&command->splitter, element);
 }
 
+static enum step
+command_pull_at_hand(weft_stream *stream, struct element *element)
+{
+	return splitter_cut(&((struct command *)stream)->splitter, element);
+}
+
 static void
 command_watch(const weft_stream *stream, struct wait *wait)
 {
@@ -199,6 +205,7 @@ command_close(weft_stream *stream)
 static const struct stream_type command_type = {
 	.size = sizeof(struct command),
 	.pull = command_pull,
+	.pull_at_hand = command_pull_at_hand,
 	.watch = command_watch,
 	.marshal = command_marshal,
 	.halt = command_halt,

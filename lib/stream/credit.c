@@ -13,7 +13,8 @@ credit_init(struct credit_pool *pool, size_t total)
 static bool
 wants_credit(const struct credit_holder *holder)
 {
-	return !holder->is_idle && holder->held < holder->share;
+	return !holder->is_idle && holder->held < holder->share &&
+	    (!holder->takes_batches || holder->held <= holder->share / 2);
 }
 
 static void

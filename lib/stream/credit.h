@@ -3,6 +3,9 @@
  * pull, and it returns to the pool when the consumer has the element.  A source may hold only its
  * share, so that an idle one cannot take them all.  With fewer credits than sources, every share is
  * one and the sources wait in line.
+ *
+ * A grant costs a system call and a wake-up.  That is far more than cutting a record from bytes
+ * already read, so such a source takes credits in batches, when half of its share has come back.
  */
 #ifndef STREAM_CREDIT_H
 #define STREAM_CREDIT_H
@@ -15,7 +18,7 @@ struct credit_holder {
 	TAILQ_ENTRY(credit_holder) among_members, in_line;
 	size_t held, share;
 	bool is_idle; /* it has no use for credits at present */
-	bool is_in_line;
+	bool is_in_line, takes_batches;
 };
 
 TAILQ_HEAD(credit_holders, credit_holder);

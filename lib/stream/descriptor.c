@@ -25,6 +25,12 @@ descriptor_pull(weft_stream *stream, struct element *element)
 	                             splitter_cut(splitter, element);
 }
 
+static enum step
+descriptor_pull_at_hand(weft_stream *stream, struct element *element)
+{
+	return splitter_cut(&((struct descriptor *)stream)->splitter, element);
+}
+
 static void
 descriptor_watch(const weft_stream *stream, struct wait *wait)
 {
@@ -49,6 +55,7 @@ descriptor_close(weft_stream *stream)
 static const struct stream_type descriptor_type = {
 	.size = sizeof(struct descriptor),
 	.pull = descriptor_pull,
+	.pull_at_hand = descriptor_pull_at_hand,
 	.watch = descriptor_watch,
 	.marshal = descriptor_marshal,
 	.close = descriptor_close,

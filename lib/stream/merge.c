@@ -57,6 +57,7 @@ open_ends(struct merge *merge)
 		if (merge_source_open(end, &merge->stage, merge->sources[i], mode) == -1)
 			return -1;
 		merge->channels[i] = (struct pollfd){ .fd = end->channel, .events = POLLIN };
+		end->holder.takes_batches = merge->sources[i]->type->pull_at_hand != NULL;
 		credit_join(&merge->pool, &end->holder);
 	}
 	merge->running = merge->count;
@@ -126,7 +127,7 @@ crown(struct merge *merge, size_t winner)
 		if (i != winner)
 			dismiss(merge, i);
 	credit_init(&merge->pool, stage_buffer(&merge->stage, merge->count));
-	*holder = (struct credit_holder){ 0 };
+	*holder = (struct credit_holder){ .takes_batches = holder->takes_batches };
 	credit_join(&merge->pool, holder);
 	credit_give(&merge->pool, holder, 1);
 	credit_divide(&merge->pool);

@@ -1,6 +1,7 @@
 #include "stream/merge_worker.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "caller/frames.h"
@@ -16,7 +17,11 @@ struct merge_worker {
 	pid_t worker;
 	enum merge_mode mode;
 	uint32_t credits;
+	size_t batched; /* how much of batch is still to be sent */
 };
+
+/* Small elements that a source has at hand go up in one system call. */
+static char batch[32 << 10];
 
 static int
 send_news(const struct merge_worker *self, enum frame_type type, weft_bytes body)
@@ -43,18 +48,68 @@ send_outcome(const struct merge_worker *self, enum frame_type type, const weft_o
 }
 
 static int
+send_batch(struct merge_worker *self)
+{
+	size_t size = self->batched;
+
+	self->batched = 0;
+	return direct_send_frames(self->channel, batch, size);
+}
+
+static void
+batch_frame(struct merge_worker *self, enum frame_type type, size_t index, weft_bytes body)
+{
+	const struct frame head = { type, (uint32_t)body.size, index };
+
+	memcpy(mempcpy(batch + self->batched, &head, sizeof(head)), body.data, body.size);
+	self->batched += sizeof(head) + body.size;
+}
+
+/* Returns false unless the outcome is a bare value for which the batch has room. */
+static bool
+batch_outcome(struct merge_worker *self, enum frame_type type, const weft_outcome *outcome)
+{
+	const struct conclusion conclusion = outcome_to_conclusion(outcome);
+
+	if (outcome->output.size > 0 || outcome->diagnostics.size > 0 || outcome->trace != NULL ||
+	    2 * sizeof(struct frame) + outcome->value.size + sizeof(conclusion) >
+	        sizeof(batch) - self->batched)
+		return false;
+	if (outcome->value.size > 0)
+		batch_frame(self, FRAME_VALUE, outcome->index, outcome->value);
+	batch_frame(self, type, outcome->index, (weft_bytes){ &conclusion, sizeof(conclusion) });
+	return true;
+}
+
+static int
 send_element(struct merge_worker *self, struct element *element)
 {
+	enum frame_type type = element->is_last ? FRAME_LAST_OUTCOME : FRAME_OUTCOME;
 	weft_outcome *outcome = &element->outcome;
-	int result;
+	int result = 0;
 
 	if (outcome->value.size + outcome->output.size + outcome->diagnostics.size >
 	    self->input->quota)
 		element_spoil(element, WEFT_CAUSE_QUOTA, WEFT_OUTPUT_BYTES);
-	result = send_outcome(self, element->is_last ? FRAME_LAST_OUTCOME : FRAME_OUTCOME, outcome);
+	if (!batch_outcome(self, type, outcome) && (result = send_batch(self)) == 0)
+		result = send_outcome(self, type, outcome);
 	element_clear(element);
 	self->credits--;
 	return result;
+}
+
+/* Nothing stays in the batch during a real pull, which could block or crash. */
+static int
+send_all_at_hand(struct merge_worker *self)
+{
+	const struct stream_type *type = self->source->type;
+	struct element element;
+
+	while (self->credits > 0 && type->pull_at_hand != NULL &&
+	    type->pull_at_hand(self->source, &element) == STEP_ELEMENT)
+		if (send_element(self, &element) == -1)
+			return -1;
+	return send_batch(self);
 }
 
 static int
@@ -110,7 +165,7 @@ pull_once(struct merge_worker *self)
 		return await_source(self) == 0 ? 1 : -1;
 	if (step != STEP_ELEMENT)
 		return step;
-	if (send_element(self, &element) == -1)
+	if (send_element(self, &element) == -1 || send_all_at_hand(self) == -1)
 		return -1;
 	if (self->mode == MERGE_RACING) {
 		if (element.is_last)

@@ -24,6 +24,12 @@ struct marshal;
 struct stream_type {
 	size_t size; /* of the structure that begins with the weft_stream */
 	enum step (*pull)(weft_stream *stream, struct element *element);
+	/*
+	 * Optional, and only straight after a pull that gave an element.  Gives the next if that
+	 * takes no system call and none of the user's code.  Any other answer is left for pull to
+	 * repeat.
+	 */
+	enum step (*pull_at_hand)(weft_stream *stream, struct element *element);
 	void (*watch)(const weft_stream *stream, struct wait *wait);
 	/* Marshals everything that the structure refers to. */
 	void (*marshal)(weft_stream *stream, struct marshal *marshal);

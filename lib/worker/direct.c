@@ -52,6 +52,12 @@ direct_send(int channel, uint64_t index, const struct direct_frame *frames, size
 	return 0;
 }
 
+int
+direct_send_frames(int channel, const void *frames, size_t size)
+{
+	return send_all(channel, &(struct iovec){ (void *)frames, size }, size > 0);
+}
+
 ssize_t
 direct_receive(int channel, void *room, size_t size)
 {

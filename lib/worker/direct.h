@@ -12,8 +12,10 @@ struct direct_frame {
 	weft_bytes body; /* of any size if it is to be stored, and left out if that is 0 */
 };
 
-/* Both wait for the caller. */
+/* All three wait for the caller. */
 int direct_send(int channel, uint64_t index, const struct direct_frame *frames, size_t count);
+/* For frames that are already laid out, each with its head. */
+int direct_send_frames(int channel, const void *frames, size_t size);
 /* Reads once.  EPIPE if the caller has hung up. */
 ssize_t direct_receive(int channel, void *room, size_t size);
 

@@ -224,6 +224,41 @@ START_TEST(the_quota_bounds_each_element_and_not_the_stream)
 }
 END_TEST
 
+/* Empty records, small ones, and some too large to be sent with others. */
+static size_t
+record_size(size_t index)
+{
+	return index % 500 == 499 ? 40000 : index % 97;
+}
+
+START_TEST(records_that_are_sent_together_keep_their_order_up_to_an_error)
+{
+	enum { RECORDS = 3000, LONGEST = 50000 };
+	static char text[LONGEST + 1];
+	int fd = create_file("records", "");
+	weft_stream *stream;
+
+	for (size_t i = 0; i <= RECORDS; i++) {
+		memset(text, 'a' + (int)(i % 26), sizeof(text));
+		dprintf(fd, "%.*s\n", (int)(i < RECORDS ? record_size(i) : sizeof(text)), text);
+	}
+	lseek(fd, 0, SEEK_SET);
+	stream = mergers[_i % 2](STREAMS(weft_stream_records(fd, '\n', LONGEST)),
+	    bounds(0, (int[]){ 1, 7, 2000 }[_i / 2]));
+	for (size_t i = 0; i < RECORDS; i++) {
+		weft_outcome *element = next_element(stream);
+
+		ck_assert_uint_eq(element->index, i);
+		ck_assert_uint_eq(element->value.size, record_size(i));
+		ck_assert_uint_eq(strspn(element->value.data, (char[]){ (char)('a' + i % 26), 0 }),
+		    record_size(i));
+		weft_outcome_free(element);
+	}
+	ASSERT_REST(stream, "EMSGSIZE");
+	close(fd);
+}
+END_TEST
+
 START_TEST(large_elements_arrive_whole)
 {
 	weft_bytes pattern = new_pattern(3 * MIB);
@@ -439,4 +474,5 @@ SUITE(LOOP(every_element_arrives_in_its_sources_order, 4),
     ONCE(too_few_descriptors_are_an_error_and_no_source_is_pulled),
     LOOP(a_race_kills_and_closes_its_losers_before_the_first_element, 2),
     ONCE(a_source_that_is_empty_or_dies_first_cannot_win), ONCE(a_race_without_a_winner_tells_why),
+    LOOP(records_that_are_sent_together_keep_their_order_up_to_an_error, 6),
     ONCE(a_close_race_has_one_winner))
