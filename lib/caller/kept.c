@@ -27,11 +27,22 @@ relabel_event(void *context, const weft_event *event)
 	worker->scope->watcher(worker->scope->context, &relabelled);
 }
 
+/* What calls have touched stays in memory, and would count against a limit on the worker's. */
+static size_t
+page_size_for(const struct settings *settings)
+{
+	bool has_limit =
+	    settings->quota[WEFT_MEMORY_BYTES] != 0 || settings->quota[WEFT_RESIDENT_BYTES] != 0;
+	uint64_t wanted = has_limit ? CALL_PAGE_UNDER_LIMIT : CALL_PAGE_LARGEST;
+
+	return (size_t)MAX(MIN(sealed_most_bytes(), wanted), CALL_PAGE_SMALLEST);
+}
+
 /* The worker could otherwise shrink it, and the caller would die of SIGBUS. */
 static int
 share_page(weft_worker *worker)
 {
-	size_t size = (size_t)MAX(MIN(sealed_most_bytes(), CALL_PAGE_LARGEST), CALL_PAGE_SMALLEST);
+	size_t size = page_size_for(&worker->scope->settings);
 	struct passed_fds passed = { .count = 1, .fds = { sealed_create("weft-calls", size) } };
 	void *page = MAP_FAILED;
 	int result = -1;

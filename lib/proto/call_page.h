@@ -28,7 +28,11 @@ enum {
 	CALL_CALLER_SLEEPS = 1 << 6, /* until a FRAME_READY comes up the direct channel */
 };
 
-enum { CALL_PAGE_LARGEST = 128 << 10, CALL_PAGE_SMALLEST = 512 };
+enum {
+	CALL_PAGE_LARGEST = (2 << 20) + (8 << 10), /* for 1 MiB each way, and the rest of a spec */
+	CALL_PAGE_UNDER_LIMIT = 128 << 10,
+	CALL_PAGE_SMALLEST = 512,
+};
 
 struct call_page {
 	atomic_uint state;

@@ -376,6 +376,41 @@ START_TEST(large_inputs_and_values_come_and_go_within_a_small_memory_limit)
 END_TEST
 
 static int
+echo_by_halves(weft_task *task, void *arg)
+{
+	weft_bytes input = weft_input(task);
+	size_t half = input.size / 2;
+
+	return weft_write(task, input.data, half) == -1 ||
+	    weft_write(task, (const char *)input.data + half, input.size - half) == -1;
+}
+
+START_TEST(sizes_around_that_of_the_shared_memory_arrive_whole)
+{
+	static const size_t sizes[] = { 300 * KIB, MIB, MIB + 4 * KIB - 64, MIB + 4 * KIB, 2 * MIB,
+		5 };
+	weft_fn *const functions[] = { task_echo, echo_in_place, echo_by_halves };
+	weft_bytes pattern = new_pattern(2 * MIB);
+
+	open_worker(new_run(1));
+	for (size_t i = 0; i < COUNT(functions) * COUNT(sizes); i++) {
+		const weft_spec *spec = KEPT(.fn = functions[i % COUNT(functions)],
+		    .input = { pattern.data, sizes[i / COUNT(functions)] });
+		weft_outcome *outcome;
+
+		if (_i == 1)
+			submit_spec(scope, spec);
+		outcome = _i == 1 ? next_outcome(scope) : weft_call(scope, spec);
+		ASSERT_ENDING(outcome, COMPLETED);
+		ck_assert(is_pattern(outcome->value, spec->input.size));
+		weft_outcome_free(outcome);
+	}
+	close_all();
+	free((void *)pattern.data);
+}
+END_TEST
+
+static int
 use_up_descriptors(weft_task *task, void *arg)
 {
 	for (int i = 0; i < 100; i++)
@@ -734,6 +769,7 @@ SUITE(ONCE(live_output_from_after_the_last_task_arrives_when_it_is_closed),
     ONCE(the_timeout_does_not_count_while_it_is_idle),
     ONCE(what_a_task_prints_is_in_its_own_outcome),
     ONCE(large_inputs_and_values_come_and_go_within_a_small_memory_limit),
+    LOOP(sizes_around_that_of_the_shared_memory_arrive_whole, 2),
     ONCE(an_input_needs_no_spare_descriptor_and_is_refused_if_it_cannot_fit),
     ONCE(the_memory_limit_covers_all_its_tasks_together),
     ONCE(nothing_waits_for_a_slot_while_kept_workers_hold_them_all),

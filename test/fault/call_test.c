@@ -61,13 +61,23 @@ play_kept_calls(void)
 
 START_TEST(direct_calls)
 {
-	sweep(CAST(LEFT_ALONE, ECHO, ECHO, FAIL), play_kept_calls);
+	sweep(CAST(LEFT_ALONE, ECHO, BULK, FAIL), play_kept_calls);
 }
 END_TEST
 
+/* Any limit on memory makes the shared memory too small for BULK, which then goes by files. */
+static void
+play_limited_calls(void)
+{
+	weft_run *run = captured_run();
+
+	weft_quota(run, WEFT_MEMORY_BYTES, UINT64_C(1) << 62);
+	give_cast(run, true, judge_call);
+}
+
 START_TEST(kept_calls_that_need_the_scope)
 {
-	sweep(CAST(LEFT_ALONE, BULK, NOISY, RESERVE, ECHO), play_kept_calls);
+	sweep(CAST(LEFT_ALONE, BULK, NOISY, RESERVE, ECHO), play_limited_calls);
 }
 END_TEST
 
