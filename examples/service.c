@@ -250,8 +250,14 @@ open_scope(weft_spawner *spawner)
 	weft_run *run = weft_new();
 	weft_scope *scope;
 
-	/* A call that fails is remembered, and weft_open reports it. */
-	weft_allow_system(sandbox); /* for the modules that convert character sets */
+	/*
+	 * These hold the modules that convert character sets.  weft_allow_system would do too, but
+	 * its dozens of paths would be looked up again for each request, since that has grants of
+	 * its own. A call that fails is remembered, and weft_open reports it.
+	 */
+	weft_allow_path(sandbox, "/usr/lib", WEFT_READ);
+	if (access("/usr/lib64", F_OK) == 0)
+		weft_allow_path(sandbox, "/usr/lib64", WEFT_READ);
 	weft_confine(run, sandbox);
 	weft_spawn_from(run, spawner);
 	weft_limit(run, MIN_SLOTS + weft_default_limit());

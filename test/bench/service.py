@@ -1,18 +1,32 @@
-"""service.py program schema.xsd document.xml requests
+"""service.py service serve requests
 
-Times examples/service, one request at a time, beside libxml2 called in this process, and shows
-what the service's processes hold after the first hundredth of the requests and after the last.
+Times examples/service, one request at a time, beside libxml2 called in this process and the plain
+servers of peers/serve.c.  They take turns, a burst of requests each.  It also shows what the
+service's processes hold after the first burst and after the last.
 """
 
+import contextlib
 import ctypes
 import ctypes.util
 import socket
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+
+BURST = 50
+SCHEMA = """<schema xmlns="http://www.w3.org/2001/XMLSchema">
+<element name="order"><complexType><sequence>
+<element name="item" maxOccurs="unbounded"><complexType><sequence>
+<element name="name" type="string"/><element name="count" type="integer"/>
+</sequence></complexType></element>
+</sequence></complexType></element>
+</schema>"""
+ITEMS = (f"<item><name>article {i}</name><count>{i}</count></item>\n" for i in range(200))
+DOCUMENT = f"<order>\n{''.join(ITEMS)}</order>\n"
 
 
 def in_process(schema_path: Path, document_path: Path) -> Callable[[], None]:
@@ -36,12 +50,12 @@ def in_process(schema_path: Path, document_path: Path) -> Callable[[], None]:
     return validate
 
 
-def over_loopback(port: int, name: str, expected: bytes) -> Callable[[], None]:
+def over_loopback(port: int, name: str) -> Callable[[], None]:
     def ask() -> None:
         with socket.socket() as connection:
             connection.connect(("127.0.0.1", port))
             connection.sendall(f"{name}\n".encode())
-            if not (answer := connection.recv(512)).startswith(expected):
+            if not (answer := connection.recv(512)).startswith(b"valid"):
                 sys.exit(f"{name}: {answer!r}")
 
     return ask
@@ -66,34 +80,52 @@ def copies_of(service: int) -> list[int]:
     return found
 
 
-def main(program: str, schema: Path, document: Path, requests: int) -> None:
-    command = [program, "-p", "0", "-t", "60000", str(schema), str(document.parent)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as service:
+@contextlib.contextmanager
+def serving(*command: str | Path) -> Iterator[tuple[int, int]]:
+    """Gives the server's process id, and the port with which its log begins."""
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
-            assert service.stderr is not None
-            port = int(service.stderr.readline().split()[-1])
-            contenders = {
-                "in this process": in_process(schema, document),
-                "service, refused without a task": over_loopback(port, "..", b"error"),
-                "service": over_loopback(port, document.name, b"valid"),
-            }
-            times: dict[str, list[float]] = {name: [] for name in contenders}
-            for done in range(1, requests + 1):
-                for name, contender in contenders.items():
-                    start = time.perf_counter()
-                    contender()
-                    times[name].append((time.perf_counter() - start) * 1e6)
-                if done in (requests // 100, requests):
-                    time.sleep(1)  # for the worker that was forked in advance to end
-                    print(f"after {done}: {holdings(copies_of(service.pid))}")
+            assert server.stderr is not None
+            yield server.pid, int(server.stderr.readline().split()[-1])
         finally:
-            service.terminate()
+            server.terminate()
+
+
+def measure(contenders: dict[str, Callable[[], None]], service: int, requests: int) -> None:
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for done in range(BURST, requests + 1, BURST):
+        for name, contender in contenders.items():
+            for _ in range(BURST):
+                start = time.perf_counter()
+                contender()
+                times[name].append((time.perf_counter() - start) * 1e6)
+        if done == BURST or done + BURST > requests:
+            time.sleep(1)  # for the last worker to end
+            print(f"after {done}: {holdings(copies_of(service))}")
+    base = statistics.median(next(iter(times.values())))
     for name, series in times.items():
         cuts = statistics.quantiles(series, n=100)
-        print(f"{name}: median {cuts[49]:.0f} us, 99th percentile {cuts[98]:.0f} us")
+        print(
+            f"{name}: median {cuts[49]:.0f} us, ratio {cuts[49] / base:.2f}, "
+            f"99th percentile {cuts[98]:.0f} us"
+        )
+
+
+def main(service: str, floors: str, requests: int) -> None:
+    with contextlib.ExitStack() as stack:
+        directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        (schema := directory / "order.xsd").write_text(SCHEMA)
+        (document := directory / "order.xml").write_text(DOCUMENT)
+        contenders = {"in this process": in_process(schema, document)}
+        for way in ("inline", "kept", "fork"):
+            _, port = stack.enter_context(serving(floors, way, schema, directory))
+            contenders[f"plain server, {way}"] = over_loopback(port, document.name)
+        pid, port = stack.enter_context(serving(service, "-p0", "-t60000", schema, directory))
+        contenders["service"] = over_loopback(port, document.name)
+        measure(contenders, pid, requests)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 5:
+    if len(sys.argv) != 4:
         sys.exit(__doc__)
-    main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]), int(sys.argv[4]))
+    main(sys.argv[1], sys.argv[2], max(int(sys.argv[3]), BURST))
