@@ -34,7 +34,7 @@ struct gauge {
 	void (*print)(void);
 };
 
-extern const struct contest functions, one_core, container, reused, one_task, many_tasks,
+extern const struct contest functions, one_core, container, reused, chunks, one_task, many_tasks,
     many_slots, cancel;
 extern const struct contest commands, results, behind_input, spawner, confined, confined_commands;
 extern const struct contest cold_start, confined_start;
@@ -64,6 +64,9 @@ double time_start(weft_run *run);
 weft_scope *open_waiting_tasks(size_t count);
 void keep_to_one_core(void);
 double bare_fork_loop(size_t count);
+/* The same, with each order and result passing through two more processes, as in a fold. */
+double relayed_fork_loop(size_t count);
+double bare_checks(size_t count);
 double start_plain(size_t count);
 
 #endif

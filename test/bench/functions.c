@@ -84,6 +84,15 @@ fold_plain(size_t count)
 	return time_fold(run_of(write_index, count, SLOTS), count);
 }
 
+static double
+fold_buffered(size_t count)
+{
+	weft_run *run = run_of(write_index, count, SLOTS);
+
+	weft_buffer(run, WEFT_DEFAULT_MAX_BUFFER);
+	return time_fold(run, count);
+}
+
 static int
 pull_nothing(void *left, weft_bytes *item)
 {
@@ -129,8 +138,10 @@ pool_fresh(size_t count)
 const struct contest functions = { "functions", "an empty function, in a fresh process each",
 	.contenders = {
 	    { "bare fork and pipe", bare_fork_loop, 3000 },
+	    { "the same, relayed", relayed_fork_loop, 3000 },
 	    { "weft_start", start_plain, 3000 },
 	    { "weft_fold", fold_plain, 3000 },
+	    { "weft_fold, buffer 16", fold_buffered, 3000 },
 	    { "weft_map_ordered", stream_ordered, 3000 },
 	    { "weft_map_unordered", stream_unordered, 3000 },
 	    { "Pool, one task a child", pool_fresh, 100 },
@@ -208,6 +219,50 @@ const struct contest reused = { "reused", "an empty function, in reused workers"
 	    { "weft_fold, buffer 1024", fold_reused, 300000 },
 	    { "ordered map, buffer 1024", stream_reused, 300000 },
 	    { "Pool", pool_reused, 10000 },
+	} };
+
+enum { CHUNK = 1000 };
+
+static int
+write_chunk(weft_task *task, void *arg)
+{
+	for (size_t i = 0; i < CHUNK; i++)
+		weft_write(task, &(size_t){ weft_index(task) * CHUNK + i }, sizeof(size_t));
+	return 0;
+}
+
+static double
+start_chunks(size_t count)
+{
+	weft_run *run = run_of(write_chunk, count / CHUNK, SLOTS);
+	double start = now();
+	weft_account *account;
+
+	weft_reuse(run, SIZE_MAX);
+	require((account = weft_start(run)) != NULL, "weft_start");
+	for (size_t i = 0; i < count; i++) {
+		weft_bytes value = weft_at(account, i / CHUNK)->value;
+
+		require(
+		    value.size == CHUNK * sizeof(i) && ((const size_t *)value.data)[i % CHUNK] == i,
+		    "an item's value is its index");
+	}
+	weft_account_free(account);
+	return now() - start;
+}
+
+static double
+pool_chunks(size_t count)
+{
+	return python_pool("chunks", count);
+}
+
+const struct contest chunks = { "chunks", "an empty item, against Pool choosing its own chunks",
+	.contenders = {
+	    { "Pool", pool_chunks, 300000 },
+	    { "a task's checks alone", bare_checks, 300000 },
+	    { "weft_start, a task an item", start_reused, 300000 },
+	    { "weft_start, 1,000 a task", start_chunks, 300000 },
 	} };
 
 static double

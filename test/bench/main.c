@@ -206,8 +206,8 @@ int
 main(int argc, char **argv)
 {
 	static const struct contest *const contests[] = { &functions, &one_core, &container,
-		&commands, &reused, &results, &behind_input, &spawner, &prepared, &preparing,
-		&loading, &confined, &confined_commands, &cold_start, &confined_start,
+		&commands, &reused, &chunks, &results, &behind_input, &spawner, &prepared,
+		&preparing, &loading, &confined, &confined_commands, &cold_start, &confined_start,
 		&confined_reused, &private_tmp, &own_grants, &unpacking, &limits, &cancel,
 		&one_task, &kept, &kept_one_core, &calls, &idle_calls, &one_value, &compressing,
 		&decoding, &many_slots, &many_tasks };

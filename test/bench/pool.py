@@ -22,7 +22,8 @@ def main(work: str, slots: int, count: int) -> None:
         if work == "large":
             right = sum(len(r) == len(LARGE) for r in pool.imap_unordered(large, range(count)))
         else:
-            right = sum(r == i for i, r in enumerate(pool.map(identity, range(count), 1)))
+            values = pool.map(identity, range(count), None if work == "chunks" else 1)
+            right = sum(r == i for i, r in enumerate(values))
         print(time.monotonic() - start)
     if right != count:
         sys.exit("wrong results")
