@@ -4,7 +4,14 @@
  * Prints what cksum(1) would for every header under the directory, computing each in a process of
  * its own.  Three more tasks crash, hang and fail on purpose, to show up in the account at the end.
  * With no directory it takes the system's headers, which are thousands, and prints only a few.
+ *
+ * To build it:
+ *
+ *	cc -o checksums checksums.c $(pkg-config --cflags --libs weft)
  */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#define _GNU_SOURCE 1
+
 #include <err.h>
 #include <errno.h>
 #include <fnmatch.h>

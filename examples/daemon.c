@@ -8,7 +8,14 @@
  *
  * A client has one request under way at a time, and is not read from meanwhile, which bounds
  * memory.  The scope is open only while there are clients, and is replaced if it dies.
+ *
+ * To build it:
+ *
+ *	cc -o daemon daemon.c $(pkg-config --cflags --libs weft)
  */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#define _GNU_SOURCE 1
+
 #include <err.h>
 #include <errno.h>
 #include <signal.h>

@@ -4,6 +4,10 @@
  * Decodes each file with stb_image, in a sandbox and under quotas, and prints what came of it.  The
  * decoder gets one open file and can open no other.  With no arguments it first makes a directory
  * of good, truncated and oversized images, "samples", and decodes those.
+ *
+ * To build it:
+ *
+ *	cc -o images images.c $(pkg-config --cflags --libs weft libbsd stb)
  */
 #include <err.h>
 #include <errno.h>

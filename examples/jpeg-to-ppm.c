@@ -3,6 +3,10 @@
  *
  * Writes each JPEG as file.ppm, smaller by a factor of 1, 2, 4 or 8, from several threads.  They
  * call decode_jpeg like any function, but libjpeg runs in a fresh, confined process each time.
+ *
+ * To build it:
+ *
+ *	cc -o jpeg-to-ppm jpeg-to-ppm.c $(pkg-config --cflags --libs weft libbsd libjpeg) -pthread
  */
 #include <err.h>
 #include <errno.h>

@@ -3,6 +3,10 @@
  *
  * Runs the shell commands side by side, and prints each line as it arrives, whole, after the number
  * of its command.  A command that fails is reported, and the others go on.
+ *
+ * To build it:
+ *
+ *	cc -o merge-lines merge-lines.c $(pkg-config --cflags --libs weft)
  */
 #include <err.h>
 #include <stdio.h>

@@ -3,6 +3,10 @@
  *
  * Compresses each block of stdin in a process of its own, and writes the results in order.  Each is
  * a gzip member, and gzip(1) reads a row of members as one file.
+ *
+ * To build it:
+ *
+ *	cc -o pgzip pgzip.c $(pkg-config --cflags --libs weft libbsd zlib)
  */
 #include <bsd/stdlib.h>
 #include <err.h>

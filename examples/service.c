@@ -9,7 +9,14 @@
  * The schema is compiled once, outside this process, and again on SIGHUP.  Each request is parsed
  * in a sandbox that can read that one upload, with bounded time and memory.  Standard error is the
  * log, which begins with the port; -p 0 picks a free one.  SIGUSR1 logs the counters.
+ *
+ * To build it:
+ *
+ *	cc -o service service.c $(pkg-config --cflags --libs weft libxml-2.0)
  */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#define _GNU_SOURCE 1
+
 #include <ctype.h>
 #include <err.h>
 #include <errno.h>

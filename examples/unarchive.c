@@ -3,6 +3,10 @@
  *
  * Lists an archive in any format that libarchive reads, or prints one of its members.  The library
  * keeps its state in a confined worker, which can open no file and asks for each block of input.
+ *
+ * To build it:
+ *
+ *	cc -o unarchive unarchive.c $(pkg-config --cflags --libs weft libbsd libarchive)
  */
 #include <archive.h>
 #include <archive_entry.h>
