@@ -20,6 +20,7 @@
 /* Bounds on a number in decimal, and on the text that declares and uses one variable. */
 enum { NUMBER_BYTES = 24, VARIABLE_BYTES = 40 };
 enum { MAX_ARGUMENT_BYTES = 128 << 10 }; /* that exec takes */
+enum { VARIABLES_IN_GROUP = 32 };
 
 #define RUN_PRELUDE "eval \"$1\"; shift; "
 
@@ -150,20 +151,30 @@ put_word(struct expansion *e)
 }
 
 static void
-put_variables(const struct expansion *e, struct text *out)
+show_variables(const struct expansion *e, struct text *out)
 {
 	size_t count = 0;
 
 	for (const char *value = NULL; next_string(text_span(e->parameters), &value);) {
 		text_printf(out, "weft_%zu=", ++count);
-		if (e->is_shown)
-			quote(out, span_of(value), e->quoting);
-		else
-			text_printf(out, "${%zu}", count);
+		quote(out, span_of(value), e->quoting);
 		text_puts(out, "; ");
 	}
-	if (!e->is_shown && count > 0)
-		text_printf(out, "shift %zu; ", count);
+}
+
+/*
+ * bash and zsh take time in proportion to N to find ${N}, and other shells take time in proportion
+ * to all the arguments to shift them.  So the thousands of values under -X are moved in groups.
+ */
+static void
+put_variables(const struct expansion *e, struct text *out)
+{
+	for (size_t done = 0, size; done < e->parameter_count; done += size) {
+		size = MIN(e->parameter_count - done, VARIABLES_IN_GROUP);
+		for (size_t i = 1; i <= size; i++)
+			text_printf(out, "weft_%zu=${%zu}%s", done + i, i, i < size ? " " : "; ");
+		text_printf(out, "shift %zu; ", size);
+	}
 }
 
 static bool
@@ -183,7 +194,7 @@ put_script(struct expansion e)
 	}
 	e.out = &body;
 	put_word(&e);
-	put_variables(&e, out);
+	(e.is_shown ? show_variables : put_variables)(&e, out);
 	text_add(out, body.data, body.size);
 	text_free(&body);
 }

@@ -105,6 +105,14 @@ shells_are_found_behind_other_programs() {
 
 a_script_keeps_its_own_arguments() {
 	gives 'name 2 one a.c a' weft sh -c 'echo $0 $# "$1" "$2" {.}' name one {} ::: a.c
+	# Values are moved into variables in groups, which these counts end within and between.
+	for count in 31 32 33 64 100; do
+		for shell in sh bash; do
+			command -v $shell >/dev/null || skip "no $shell"
+			seq $count | gives "$(seq -s ' ' $count) 1 own" \
+			    weft -n $count $shell -c 'echo {} $# "$1"' name own
+		done
+	done
 }
 
 evaluated_places_are_refused() {
