@@ -107,9 +107,12 @@ is_held(const struct results *results, struct span place)
 	static struct text owner;
 	struct stat status;
 
+	/* Such places are directories.  Hashing every prefix of a wide row's would be quadratic. */
+	if (results->is_by_values)
+		return results_path_is_directory(place) && has_claim(results, place);
 	if (has_claim(results, place))
 		return true;
-	if (results->is_by_values || !shares_directory(results))
+	if (!shares_directory(results))
 		return false;
 	put_path(&owner, place, FILE_OWNER, false);
 	return fstatat(results->root, owner.data, &status, AT_SYMLINK_NOFOLLOW) == 0;
