@@ -38,7 +38,7 @@ class BuildWithLibrary(build_ext):
 
 setup(
     version=re.findall(r'#define WEFT_VERSION "(.*)"', HEADER.read_text())[0],
-    ext_modules=[Extension("weft._core", ["weft/_core.c", "weft/_serve.c"],
+    ext_modules=[Extension("weft._core", ["weft/_core.c", "weft/_measure.c", "weft/_serve.c"],
                            include_dirs=[str(HEADER.parent)], py_limited_api=True,
                            extra_compile_args=["-fvisibility=hidden"])],
     cmdclass={"build_ext": BuildWithLibrary},

@@ -462,33 +462,6 @@ default_workers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
 	return PyLong_FromLong(weft_default_limit());
 }
 
-/* How deep a JSON text nests and about how many values it has, found without building them. */
-static PyObject *
-measure_json(PyObject *Py_UNUSED(module), PyObject *args)
-{
-	Py_ssize_t depth = 0, deepest = 0, values = 1;
-	bool is_in_string = false;
-	Py_buffer view;
-
-	if (!PyArg_ParseTuple(args, "y*", &view))
-		return NULL;
-	for (Py_ssize_t i = 0; i < view.len; i++) {
-		char c = ((const char *)view.buf)[i];
-
-		if (c == '"') {
-			is_in_string = !is_in_string;
-		} else if (is_in_string) {
-			i += c == '\\';
-		} else {
-			depth += (c == '[' || c == '{') - (c == ']' || c == '}');
-			deepest = Py_MAX(deepest, depth);
-			values += c == ',' || c == '[' || c == '{';
-		}
-	}
-	PyBuffer_Release(&view);
-	return Py_BuildValue("nn", deepest, values);
-}
-
 #define METHOD(type, name, flags)                                                                  \
 	{                                                                                          \
 #name, (PyCFunction)type##_##name, flags, NULL                                     \
@@ -519,6 +492,7 @@ static PyMethodDef engine_methods[] = {
 
 static PyMethodDef functions[] = {
 	{ "default_workers", default_workers, METH_NOARGS, NULL },
+	{ "is_simple", is_simple, METH_O, NULL },
 	{ "measure_json", measure_json, METH_VARARGS, NULL },
 	{ "serve", serve, METH_VARARGS, NULL },
 	{ 0 },

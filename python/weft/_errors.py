@@ -12,6 +12,7 @@ from ._output import printable
 
 _LIMITS = {_core.WEFT_RESIDENT_BYTES: "memory", _core.WEFT_CPU_SECONDS: "cpu_time",
            _core.WEFT_PIDS: "processes", _core.WEFT_OUTPUT_BYTES: "result_size"}
+_FIRST_FRAME = '  File "<string>", line 1 in <module>\n'
 _OWN_FRAME = f'  File "{os.path.dirname(__file__)}/_'
 
 
@@ -68,7 +69,7 @@ def error_of(outcome: _core.Outcome) -> Exception:
         return OSError(code, description)
     error = Timeout(description) if cause == "timeout" else Crashed(description)
     error._outcome = outcome
-    frames = (stack or "").splitlines(keepends=True)[1:]
+    frames = (stack or "").removesuffix(_FIRST_FRAME).splitlines(keepends=True)[1:]
     error.python_stack = "".join(frame for frame in frames if not frame.startswith(_OWN_FRAME))
     if isinstance(error, Crashed):
         error.signal = {"signal": code, "sandbox": SIGSYS}.get(cause)

@@ -7,7 +7,7 @@ import sys
 import time
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from itertools import islice
 from types import FunctionType, TracebackType
@@ -49,6 +49,13 @@ def _limits(timeout: float | None, memory: int | None, cpu_time: float | None,
             _limit("cpu_time", cpu_time, 1000), _limit("processes", processes))
 
 
+def _chunks(iterables: Sequence[Iterable[Any]], size: int) -> Iterator[list[Any]]:
+    """Each chunk has a sequence for each iterable, which pickles faster than one for each call."""
+    calls = iter(iterables[0]) if len(iterables) == 1 else zip(*iterables)
+    while chunk := [*islice(calls, size)]:
+        yield [chunk] if len(iterables) == 1 else [*zip(*chunk)]
+
+
 class _Submitter(concurrent.futures.Executor):
     """Submits tasks to a manager, each with the same limits of its own."""
 
@@ -58,18 +65,17 @@ class _Submitter(concurrent.futures.Executor):
         self._owner = owner
         self._max_workers = manager.workers
 
-    def _submit(self, fn: Callable[..., T], args: object, keywords: object) -> Future[Any]:
+    def _pickle(self, fn: Callable[..., object]) -> list[bytes] | None:
         # Arguments wait to be pickled until their turn comes.  A function cannot, since the
         # variables that it uses may by then be those of the loop's next round.
         try:
-            pickled = self._functions.dump(fn) if isinstance(fn, FunctionType) else None
+            return self._functions.dump(fn) if isinstance(fn, FunctionType) else None
         except Exception:
-            pickled = None  # The manager will fail too, and put the error in the future.
-        return self._manager.add((fn, pickled, (args, keywords), self._limits))
+            return None  # The manager will fail too, and put the error in the future.
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         """Has a worker call fn(*args, **kwargs).  The future's cancel() ends it even as it runs."""
-        return self._submit(fn, args, kwargs)
+        return self._manager.add((fn, self._pickle(fn), (args, kwargs), self._limits))
 
     def map(self, fn: Callable[..., T], *iterables: Iterable[Any], timeout: float | None = None,
             chunksize: int = 1, buffersize: int | None = None) -> Iterator[T]:
@@ -81,8 +87,9 @@ class _Submitter(concurrent.futures.Executor):
         end = None if timeout is None else time.monotonic() + timeout
         size = _count("chunksize", chunksize)
         ahead = None if buffersize is None else _count("buffersize", buffersize)
-        calls = zip(*iterables)
-        tasks = (self._submit(fn, chunk, None) for chunk in iter(lambda: [*islice(calls, size)], []))
+        pickled = self._pickle(fn)
+        tasks = (self._manager.add((fn, pickled, (columns, None), self._limits))
+                 for columns in _chunks(iterables, size))
         futures = deque(islice(tasks, ahead))
 
         def results() -> Iterator[T]:

@@ -202,7 +202,7 @@ class Manager:
             function, pickled, call, limits = task.work
             try:
                 pieces = pickled or _pickling.dump_function(function)
-                request = b"".join(pieces + _pickling.dump_request(call))
+                request = b"".join(pieces + _pickling.dump_arguments(call))
                 index = self.engine.submit(request, limits)
             except BaseException as error:
                 task.settle(error)
@@ -263,7 +263,10 @@ class Manager:
         """The task's exception, or else None and its result."""
         if not has_value:
             return error_of(outcome), None
-        parts = _value.split(memoryview(outcome))  # type: ignore[arg-type]
+        whole = memoryview(outcome)  # type: ignore[arg-type]
+        if sandbox is None and whole[:1] == pickle.PROTO:
+            return None, pickle.loads(whole)
+        parts = _value.split(whole)
         traceback = str(next(parts, b""), errors="replace")
         try:
             if sandbox is None:

@@ -2,6 +2,7 @@
 
 import itertools
 import operator
+import pickle
 import struct
 import sys
 import weakref
@@ -13,7 +14,10 @@ from typing import Any
 
 import cloudpickle
 
-# A request begins with the function's serial number and the size of its pickle.
+from ._core import is_simple
+
+# A request has the function's serial number, the size of its pickle and that pickle; then a byte
+# that says whether the arguments are simple, and their pickle.
 HEADER = struct.Struct("QQ")
 # The modules that have one generator for the whole process, and a method of each.
 GENERATORS = {"random": "random", "numpy.random": "rand"}
@@ -115,6 +119,10 @@ def _dump(pickler: Any, value: object, on_buffer: object = None) -> list[Any]:
 
 def dump_request(value: object) -> list[Any]:
     return _dump(_RequestPickler, value)
+
+
+def dump_arguments(value: object) -> list[Any]:
+    return [b"\1", pickle.dumps(value)] if is_simple(value) else [b"\0", *dump_request(value)]
 
 
 def dump_result(value: object) -> tuple[list[Any], list[Any]]:

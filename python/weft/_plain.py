@@ -1,8 +1,8 @@
 """The results of confined tasks, in a form that cannot make the caller run code.
 
 Even with a list of classes, pickle lets its writer change those classes and exhaust the reader's
-memory.  So a result is JSON, in which each object is {tag: [parts]}, and a series of buffers, which
-the tags that need one take in turn.
+memory.  So a result is JSON, in which whatever JSON lacks is {"": [tag, parts...]}, and a series of
+buffers, which the tags that need one take in turn.
 """
 
 import array
@@ -22,6 +22,11 @@ DEEPEST = 200
 BYTES_PER_VALUE = 64
 MOST_COLLISIONS = 100
 
+_SCALARS = {type(None), bool, float, str}
+_TEXT = {str}
+# Python refuses to turn very long integers into decimals.
+_LARGE = 1 << 64
+_JSON = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
 _NEW = getattr(copyreg, "__newobj__")
 
 
@@ -46,21 +51,23 @@ class Encoder:
         self.buffers: list[Any] = []
 
     def text(self, value: object) -> bytes:
-        text = json.dumps(self.encode(value, 0), ensure_ascii=False, separators=(",", ":"))
-        return text.encode(errors="surrogatepass")
+        return _JSON.encode(self.encode(value, 0)).encode(errors="surrogatepass")
 
     def encode(self, value: Any, depth: int) -> object:
         cls = type(value)
-        if value is None or cls in (bool, float, str) or cls is int and abs(value) < 1 << 64:
+        if cls in _SCALARS or cls is int and -_LARGE < value < _LARGE:
             return value
         if depth > DEEPEST:
             raise Refused(f"the result contains itself, or is nested more than {DEEPEST} deep")
-        tag, parts = ("", value) if cls is list else self.take_apart(value, cls)
-        encoded = [self.encode(part, depth + 1) for part in parts]
-        return {tag: encoded} if tag else encoded
+        depth += 1
+        if cls is dict and "" not in value and _TEXT.issuperset(map(type, value)):
+            return {key: self.encode(item, depth) for key, item in value.items()}
+        if cls is list:
+            return [self.encode(item, depth) for item in value]
+        tag, parts = self.take_apart(value, cls)
+        return {"": [tag] + [self.encode(part, depth) for part in parts]}
 
     def take_apart(self, value: Any, cls: type) -> tuple[str, Any]:
-        numpy = sys.modules.get("numpy")
         if cls in (tuple, set, frozenset):
             return cls.__name__, value
         if cls is dict:
@@ -72,6 +79,7 @@ class Encoder:
         if cls in (bytes, bytearray, array.array):
             self.buffers.append(value)
             return cls.__name__, [value.typecode] if cls is array.array else []
+        numpy = sys.modules.get("numpy")
         if numpy and (cls is numpy.ndarray or isinstance(value, numpy.generic)):
             whole = numpy.asarray(value)
             if whole.dtype.hasobject:
@@ -153,32 +161,34 @@ def decode(parts: Iterator[memoryview], classes: Mapping[str, type], size: int) 
     """Runs in the caller, on bytes that may be anything.  It can raise any Exception."""
 
     def build(tagged: dict[str, object]) -> object:
-        match tagged:
-            case {"tuple": list(items)}:
+        if "" not in tagged:
+            return tagged
+        match tagged[""]:
+            case ["tuple", *items]:
                 return tuple(items)
-            case {"dict": list(items)}:
+            case ["dict", *items]:
                 return dict(zip(_keys(items[::2]), items[1::2], strict=True))
-            case {"set": list(items)}:
+            case ["set", *items]:
                 return set(_keys(items))
-            case {"frozenset": list(items)}:
+            case ["frozenset", *items]:
                 return frozenset(_keys(items))
-            case {"int": [str(digits)]}:
+            case ["int", str(digits)]:
                 return int(digits, 16)
-            case {"complex": [float(real), float(imaginary)]}:
+            case ["complex", float(real), float(imaginary)]:
                 return complex(real, imaginary)
-            case {"bytes": []}:
+            case ["bytes"]:
                 return bytes(next(parts))
-            case {"bytearray": []}:
+            case ["bytearray"]:
                 return bytearray(next(parts))
-            case {"array": [str(typecode)]}:
+            case ["array", str(typecode)]:
                 return array.array(typecode, bytes(next(parts)))
-            case {"numpy": [str() | list() as layout, tuple(shape), bool(is_array)]}:
+            case ["numpy", str() | list() as layout, tuple(shape), bool(is_array)]:
                 import numpy.lib.format
                 # frombuffer refuses the types that hold pointers.
                 dtype = numpy.lib.format.descr_to_dtype(layout)  # type: ignore[no-untyped-call]
                 whole = numpy.frombuffer(next(parts), dtype).reshape(shape)
                 return whole if is_array else whole[()]
-            case {"exception": [str(name), list(args), dict(attributes)]}:
+            case ["exception", str(name), list(args), dict(attributes)]:
                 cls = classes.get(name) or _standard_exception(name)
                 if cls is None or not issubclass(cls, BaseException):
                     raise _refusal(name)
@@ -187,11 +197,11 @@ def decode(parts: Iterator[memoryview], classes: Mapping[str, type], size: int) 
                     if not callable(getattr(cls, key, None)) and key != "__dict__":
                         setattr(error, key, item)
                 return error
-            case {"object": [str(name), bool(is_bare), tuple(args), state, list(items), list(pairs)]}:
+            case ["object", str(name), bool(is_bare), tuple(args), state, list(items), list(pairs)]:
                 if name not in classes:
                     raise _refusal(name)
                 return _make_object(classes[name], is_bare, args, state, items, pairs)
-            case {"refused": [str(reason)]}:
+            case ["refused", str(reason)]:
                 raise Refused(reason[:500])
         raise Refused("the result is garbled")
 

@@ -3,6 +3,8 @@
 They are a series of parts, each behind its size and aligned to 16 bytes, so that an array can stay
 where it arrives.  The first is the text of a traceback, or empty if the task returned.  The second
 is the result or the exception, and the others are its buffers.
+
+A simple result of an unconfined task is its pickle alone.  No size begins as a pickle does.
 """
 
 from collections.abc import Iterator

@@ -3,6 +3,7 @@
 import faulthandler
 import gc
 import logging
+import os
 import pickle
 import signal
 import sys
@@ -32,6 +33,7 @@ class Worker:
         self.main = vars(sys.modules["__main__"])
         self.given: dict[str, object] = {}
         self.classes: frozenset[str] | None = None
+        self.next_classes: frozenset[str] | None = None
         self.initializer: bytes | None = None
         self.is_prepared = self.has_begun = False
         self.serial = 0
@@ -77,9 +79,10 @@ class Worker:
     def begin(self) -> None:
         self.classes = self.next_classes
         # The module random has seen to its own generator.
-        for module in "numpy.random", "torch":
-            if module in sys.modules:
-                sys.modules[module].seed()
+        if "numpy.random" in sys.modules:
+            sys.modules["numpy.random"].seed(memoryview(os.urandom(16)).cast("I"))
+        if "torch" in sys.modules:
+            sys.modules["torch"].seed()
         if self.initializer is not None:
             try:
                 self.call_for_effect(self.initializer)
@@ -97,19 +100,22 @@ class Worker:
             self.serial = 0
             self.function = self.load(request[start:start + size])
             self.serial = serial
-        args, keywords = self.load(request[start + size:])
+        start += size
+        args, keywords = (pickle.loads if request[start] else self.load)(request[start + 1:])
         if keywords is None:
-            return [self.function(*each) for each in args]
+            return [self.function(*each) for each in zip(*args)]
         return self.function(*args, **keywords)
 
     def pack(self, traceback: str, value: object) -> list[Any]:
         if self.classes is None:
+            if not traceback and _core.is_simple(value):
+                return [pickle.dumps(value)]
             return _value.join(traceback, *_pickling.dump_result(value))
         encoder = _plain.Encoder(self.classes)
         try:
             return _value.join(traceback, [encoder.text(value)], encoder.buffers)
         except _plain.Refused as refusal:
-            return _value.join(traceback, [b'{"refused":%s}' % encoder.text([str(refusal)])], [])
+            return _value.join(traceback, [b'{"":["refused",%s]}' % encoder.text(str(refusal))], [])
 
     def pack_error(self, error: BaseException) -> list[Any]:
         if isinstance(error, ModuleNotFoundError) and self.classes is not None:
