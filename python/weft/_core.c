@@ -309,9 +309,12 @@ engine_open(Engine *self, PyObject *args)
 		if ((self->scope = scope) == NULL) {
 			int error = errno;
 			const char *missing = weft_missing(run);
+			PyObject *reason = Py_BuildValue(
+			    "is", error, missing != NULL ? missing : strerror(error));
 
-			PyErr_Format(PyExc_OSError, "cannot start workers: %s",
-			    missing != NULL ? missing : strerror(error));
+			if (reason != NULL)
+				PyErr_SetObject(PyExc_OSError, reason);
+			Py_XDECREF(reason);
 		}
 	}
 	weft_free(run);

@@ -264,11 +264,12 @@ class Manager:
         if not has_value:
             return error_of(outcome), None
         whole = memoryview(outcome)  # type: ignore[arg-type]
-        if sandbox is None and whole[:1] == pickle.PROTO:
-            return None, pickle.loads(whole)
-        parts = _value.split(whole)
-        traceback = str(next(parts, b""), errors="replace")
+        traceback = ""
         try:
+            if sandbox is None and whole[:1] == pickle.PROTO:
+                return None, pickle.loads(whole)
+            parts = _value.split(whole)
+            traceback = str(next(parts, b""), errors="replace")
             if sandbox is None:
                 value = pickle.loads(next(parts), buffers=parts)
             else:

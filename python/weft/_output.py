@@ -43,6 +43,17 @@ def log_levels() -> dict[str, int] | None:
             if logger.level or logger is logging.root}
 
 
+def release_log_files(is_confined: bool) -> None:
+    """Workers inherit no open file.  They open a log again, or if confined, tell the caller."""
+    for logger in _loggers():
+        for handler in list(logger.handlers):
+            if isinstance(handler, logging.FileHandler):
+                handler.close()
+                handler.mode = "a"
+                if is_confined:
+                    logger.removeHandler(handler)
+
+
 class Forwarder(logging.Handler):
     """A worker's root handler."""
 

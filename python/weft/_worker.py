@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from . import _core, _pickling, _plain, _value
-from ._output import Forwarder
+from ._output import Forwarder, release_log_files
 
 
 class Setup(NamedTuple):
@@ -68,6 +68,7 @@ class Worker:
             for name, level in setup.log_levels.items():
                 logging.getLogger(name).setLevel(level)
         self.call_for_effect(setup.prepare)
+        release_log_files(setup.classes is not None)
         if setup.classes is not None:
             forwarder.fd = 2
         self.initializer, self.is_prepared = setup.initializer, True
