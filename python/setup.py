@@ -6,6 +6,7 @@ WEFT_LIBS names the linker's flags for a library that is already built, to use t
 import os
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -23,16 +24,18 @@ class BuildWithLibrary(build_ext):
         super().build_extension(extension)
 
     def build_library(self) -> list[str]:
-        top = Path(self.build_temp).resolve()
-        top.mkdir(parents=True, exist_ok=True)
-        # make cannot take blanks in a path, but can go through a directory that has them.
-        relative = os.path.relpath(top, SOURCE)
-        archive = f"{relative}/build/libweft.a"
-        subprocess.run(["make", "-s", f"-j{os.cpu_count()}", f"TOP={relative}",
-                        "CONFIGURE_FLAGS=--disable-command", archive], cwd=SOURCE, check=True)
+        # make cannot take a blank in a path, so it builds in a copy, where all paths are short.
+        top = Path(self.build_temp, "library")
+        for name in "include", "lib", "packaging":
+            shutil.copytree(SOURCE / name, top / name, dirs_exist_ok=True)
+        for file in SOURCE / "Makefile", *SOURCE.glob("configure*"):
+            shutil.copy2(file, top)
+        archive = "build/libweft.a"
+        subprocess.run(["make", "-s", f"-j{os.cpu_count()}", "CONFIGURE_FLAGS=--disable-command",
+                        archive], cwd=top, check=True)
         settings = (top / "build" / "config.mk").read_text()
         needed = re.findall(r"^(?:SECCOMP|BSD)_LIBS = (.*)", settings, re.MULTILINE)
-        return [str(SOURCE / archive), *shlex.split(" ".join(needed)), "-ldl", "-pthread",
+        return [str(top / archive), *shlex.split(" ".join(needed)), "-ldl", "-pthread",
                 "-Wl,--exclude-libs,ALL", "-Wl,-z,now"]
 
 

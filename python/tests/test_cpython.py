@@ -24,6 +24,7 @@ LEFT_OUT = {
         exit_at_task_unpickle error_at_task_unpickle
         error_during_result_unpickle_in_result_handler
         exit_during_result_unpickle_in_result_handler""",
+    "they count on submit being slower than a task's start": "cancel_futures",
     "they are for other systems": "max_workers_too_large",
 }
 

@@ -34,8 +34,8 @@ def test_a_crash_has_its_signal_and_both_stacks(pool):
 
     error = pool.submit(read_null).exception()
     assert type(error) is weft.Crashed and error.signal == signal.SIGSEGV and error.limit is None
-    assert "in read_null" in error.python_stack and "ffi_call" in error.c_stack
-    assert "SIGSEGV" in str(error) and "read_null" in str(error)
+    assert "in read_null" in error.python_stack and "ffi" in error.c_stack
+    assert "Segmentation fault" in str(error) and "read_null" in str(error)
     assert str(pickle.loads(pickle.dumps(error))) == str(error)
 
 

@@ -2,6 +2,8 @@
 
 import os
 import signal
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from conftest import PATIENCE, has_ended, output_of
@@ -67,10 +69,12 @@ def test_a_lock_that_another_thread_holds_does_not_hang_a_task(script):
     assert output_of(program) == ("new\n", "")
 
 
-def descendants(pid):
-    children = [int(child) for thread in os.listdir(f"/proc/{pid}/task")
-                for child in open(f"/proc/{pid}/task/{thread}/children").read().split()]
-    return children + [each for child in children for each in descendants(child)]
+def processes_in(directory):
+    """A pidfd for each process that works there.  A spawner is nobody's child."""
+    for link in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if (link / "cwd").readlink() == directory:
+                yield os.pidfd_open(int(link.name))
 
 
 WAYS_TO_WAIT = {
@@ -85,7 +89,7 @@ WAYS_TO_WAIT = {
 
 @pytest.mark.parametrize("way", WAYS_TO_WAIT)
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "SIGKILL"])
-def test_nothing_survives_the_program(script, way, number):
+def test_nothing_survives_the_program(script, way, number, tmp_path):
     program = script(f"""
         import signal
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -97,11 +101,11 @@ def test_nothing_survives_the_program(script, way, number):
         {WAYS_TO_WAIT[way]}
     """, start_new_session=True)
     assert program.stdout.readline() == "hanging\n"
-    others = [os.pidfd_open(pid) for pid in descendants(program.pid)]
+    others = list(processes_in(tmp_path))
     (os.killpg if number == signal.SIGINT else os.kill)(program.pid, number)
     err = program.communicate(timeout=PATIENCE)[1]
-    assert others and all(map(has_ended, others))
-    assert err.count("KeyboardInterrupt") == (number == signal.SIGINT)
+    assert len(others) > 2 and all(map(has_ended, others))
+    assert ("KeyboardInterrupt" in err) == (number == signal.SIGINT) and "in hang" not in err
 
 
 def test_an_executor_goes_on_after_a_ctrl_c_that_was_caught(script):

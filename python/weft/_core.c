@@ -309,8 +309,8 @@ engine_open(Engine *self, PyObject *args)
 		if ((self->scope = scope) == NULL) {
 			int error = errno;
 			const char *missing = weft_missing(run);
-			PyObject *reason = Py_BuildValue(
-			    "is", error, missing != NULL ? missing : strerror(error));
+			PyObject *reason =
+			    Py_BuildValue("is", error, missing != NULL ? missing : strerror(error));
 
 			if (reason != NULL)
 				PyErr_SetObject(PyExc_OSError, reason);
@@ -504,7 +504,7 @@ static PyMethodDef functions[] = {
 /* Python keeps functions in pointers to void, which POSIX allows and ISO C does not. */
 #define SLOT(name, function)                                                                       \
 	{                                                                                          \
-		name, __extension__(void *) function                                               \
+		name, __extension__(void *)(function)                                              \
 	}
 
 static PyType_Slot outcome_slots[] = {

@@ -142,8 +142,8 @@ class Executor(_Submitter):
         workers = _core.default_workers() if max_workers is None else max_workers
         reuse = sys.maxsize if max_tasks_per_child is None else max_tasks_per_child
         manager = Manager(
-            min(_count("max_workers", workers), _MOST_WORKERS), _count("max_tasks_per_child", reuse),
-            _limits(timeout, memory, cpu_time, processes),
+            min(_count("max_workers", workers), _MOST_WORKERS),
+            _count("max_tasks_per_child", reuse), _limits(timeout, memory, cpu_time, processes),
             Sandbox() if sandbox is True else sandbox or None, (prepare or tuple, ()),
             None if initializer is None else (initializer, tuple(initargs)))
         super().__init__(manager, Functions(), _NO_LIMITS)

@@ -34,6 +34,7 @@ Call = tuple[Callable[..., object], tuple[object, ...]]
 class Task(Future[Any]):
     """A future that stays pending while it runs, so that it can still be cancelled."""
 
+    _condition: threading.Condition
     index: int | None = None
     size = 0
     was_lost = has_notified = False
@@ -142,7 +143,8 @@ class Manager:
             [""] if self.sandbox else sys.argv, self.log_out, levels,
             frozenset(self.classes) if self.sandbox else None)
         flags = getattr(subprocess, "_args_from_interpreter_flags")()
-        argv = [get_executable(), *flags, "-P", "-c", _SERVE, *map(os.path.abspath, sys.path)]
+        argv = [get_executable(), *flags, "-P", "-c", _SERVE]
+        argv += [os.path.abspath(directory) for directory in sys.path]
         self.engine.start([*map(os.fsencode, argv)], environment_of(self.sandbox))
         self.engine.prepare(pickle.dumps(setup), self.log_out)
         while not (ended := self._take()[0]):

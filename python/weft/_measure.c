@@ -17,7 +17,8 @@ fits(PyObject *value, int *room)
 		return PyObject_Size(value) <= LONGEST_STRING;
 	if (PyTuple_CheckExact(value) || PyList_CheckExact(value)) {
 		for (; at < PyObject_Size(value); at++) {
-			item = (PyList_CheckExact(value) ? PyList_GetItem : PyTuple_GetItem)(value, at);
+			item = (PyList_CheckExact(value) ? PyList_GetItem : PyTuple_GetItem)(
+			    value, at);
 			if (!fits(item, room))
 				return false;
 		}

@@ -52,8 +52,13 @@ def _generator(module: str) -> object:
     return getattr(import_module(module), GENERATORS[module]).__self__
 
 
-def _copy_class(number: int, make: Callable[..., type], args: tuple[object, ...]) -> type:
+def _proxy_class() -> Any:
+    return getattr(sys.modules.get("multiprocessing.managers"), "BaseProxy", ())
+
+
+def _copy_class(number: int, name: str, make: Callable[..., type], args: Iterable[object]) -> type:
     cls = make(*args)
+    cls.__qualname__ = name
     _copies[cls] = number
     return cls
 
@@ -85,13 +90,13 @@ class _RequestPickler(cloudpickle.CloudPickler):  # type: ignore[misc]
             if isinstance(value, type) and rest:
                 number = _numbers.setdefault(value, next(_serials))
                 _originals[number] = value
-                return _copy_class, (number, make, args), *rest
+                return _copy_class, (number, value.__qualname__, make, args), *rest
         elif cls.__name__ in ("Random", "RandomState"):
             # With a copy of the caller's generator, every task would draw the same numbers.
             for module in GENERATORS:
                 if module in sys.modules and value is _generator(module):
                     return _generator, (module,)
-        elif isinstance(value, getattr(sys.modules.get("multiprocessing.managers"), "BaseProxy", ())):
+        elif isinstance(value, _proxy_class()):
             # A proxy counts on the worker having inherited its key.
             make, (*args, options) = value.__reduce__()
             return make, (*args, {**options, "authkey": bytes(value._authkey)})
@@ -106,7 +111,7 @@ class _ResultPickler(cloudpickle.CloudPickler):  # type: ignore[misc]
         if isinstance(value, BaseException) and isinstance(cls.__init__, FunctionType):
             base = builtin_base(cls)
             if cls.__reduce__ is base.__reduce__ and cls.__reduce_ex__ is base.__reduce_ex__:
-                _, args, *state = value.__reduce__()
+                _, args, *state = base.__reduce__(value)
                 return make_exception, (cls, args), *state
         return super().reducer_override(value)
 
@@ -179,11 +184,11 @@ class Functions:
 
     def dump(self, function: Callable[..., object]) -> list[bytes]:
         key = id(getattr(function, "__code__", None))
-        old_constants, old = self._last.get(key, ([], []))
+        known, old = self._last.get(key, ([], []))
         constants: list[object] = []
         if cloudpickle.list_registry_pickle_by_value() or not _list_constants(function, constants):
             constants = []
-        elif len(constants) == len(old_constants) and all(map(operator.is_, constants, old_constants)):
+        elif len(constants) == len(known) and all(map(operator.is_, constants, known)):
             return old
         new = dump_function(function)
         # Many waiting closures over one large object then hold one copy of it.

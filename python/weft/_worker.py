@@ -102,7 +102,8 @@ class Worker:
             self.function = self.load(request[start:start + size])
             self.serial = serial
         start += size
-        args, keywords = (pickle.loads if request[start] else self.load)(request[start + 1:])
+        pickled = request[start + 1:]
+        args, keywords = pickle.loads(pickled) if request[start] else self.load(pickled)
         if keywords is None:
             return [self.function(*each) for each in zip(*args)]
         return self.function(*args, **keywords)
@@ -119,7 +120,8 @@ class Worker:
             return _value.join(traceback, [b'{"":["refused",%s]}' % encoder.text(str(refusal))], [])
 
     def pack_error(self, error: BaseException) -> list[Any]:
-        if isinstance(error, ModuleNotFoundError) and self.classes is not None:
+        is_unreadable = isinstance(error, PermissionError) and str(error.filename).endswith(".py")
+        if self.classes is not None and (is_unreadable or isinstance(error, ModuleNotFoundError)):
             error.add_note("A confined task can import only what is installed.  Import any other "
                            "module in prepare=, or name its directory in Sandbox(read=).")
         frames = error.__traceback__
