@@ -1,5 +1,5 @@
 # Targets: all (the default), setup, demo, check, install, uninstall, lint, format, clean and
-# distclean, with those of the fragments under test/, which weft(7) lists.
+# distclean, with those of the fragments under test/, which weft-development(7) lists.
 # O names the output directory and SANITIZE the sanitizers:
 #
 #	make O=build/asan SANITIZE=address,undefined check

@@ -11,8 +11,9 @@ date=$(git log -1 --format=%cD 2>/dev/null || date -R -r NEWS)
 
 rm -rf "$directory"
 mkdir -p "$tree"
-cp -R Makefile NEWS README cmd configure.ac examples include lib man packaging test "$tree"
+cp -R Makefile NEWS README cmd configure.ac examples include lib man packaging python test "$tree"
 cd "$tree"
+rm -rf python/build python/*.egg-info
 cp -R packaging/debian .
 MAINTAINER=$maintainer awk '/^Maintainer: / { $0 = "Maintainer: " ENVIRON["MAINTAINER"] } 1' \
     packaging/debian/control >debian/control

@@ -3,11 +3,11 @@
 import errno
 import faulthandler
 import os
-import select
 import subprocess
 import sys
 import textwrap
 import time
+from pathlib import Path
 
 import pytest
 
@@ -78,11 +78,14 @@ def wait_until(condition):
         time.sleep(0.01)
 
 
-def has_ended(pidfd):
-    try:
-        return bool(select.select([pidfd], [], [], PATIENCE)[0])
-    finally:
-        os.close(pidfd)
+def wait_for_end(pid):
+    def has_ended():
+        try:
+            return ") Z " in Path(f"/proc/{pid}/stat").read_text()
+        except OSError:
+            return True
+
+    wait_until(has_ended)
 
 
 class Gate:
@@ -111,4 +114,6 @@ class Gate:
 
 @pytest.fixture
 def gate(tmp_path):
-    return Gate(tmp_path)
+    gate = Gate(tmp_path)
+    yield gate
+    gate.open()

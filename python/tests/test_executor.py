@@ -11,7 +11,7 @@ import threading
 import time
 
 import pytest
-from conftest import PATIENCE, has_ended, wait_until
+from conftest import PATIENCE, wait_for_end, wait_until
 
 import weft
 
@@ -96,21 +96,21 @@ def test_asyncio_can_wait_for_a_task_and_cancel_one(pool, gate):
         loop = asyncio.get_running_loop()
         held = loop.run_in_executor(pool, gate.task)
         assert await loop.run_in_executor(pool, pow, 2, 5) == 32
-        worker = os.pidfd_open(gate.entered())
+        worker = gate.entered()
         held.cancel()
         await asyncio.sleep(0)
-        assert has_ended(worker)
+        wait_for_end(worker)
 
     asyncio.run(main())
 
 
 def test_cancel_ends_a_running_task(pool, gate):
     future = pool.submit(gate.task)
-    worker = os.pidfd_open(gate.entered())
+    worker = gate.entered()
     wait_until(future.running)
     assert future.cancel() and future.cancelled()
     assert concurrent.futures.wait([future], PATIENCE).done == {future}
-    assert has_ended(worker)
+    wait_for_end(worker)
     assert pool.submit(abs, -1).result() == 1
 
 

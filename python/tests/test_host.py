@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from conftest import PATIENCE, has_ended, output_of
+from conftest import PATIENCE, output_of, wait_for_end
 
 
 def test_print_arrives_once(script, sandbox):
@@ -70,11 +70,11 @@ def test_a_lock_that_another_thread_holds_does_not_hang_a_task(script):
 
 
 def processes_in(directory):
-    """A pidfd for each process that works there.  A spawner is nobody's child."""
+    """Those that work there, since a spawner is not the child of its maker."""
     for link in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             if (link / "cwd").readlink() == directory:
-                yield os.pidfd_open(int(link.name))
+                yield int(link.name)
 
 
 WAYS_TO_WAIT = {
@@ -104,7 +104,9 @@ def test_nothing_survives_the_program(script, way, number, tmp_path):
     others = list(processes_in(tmp_path))
     (os.killpg if number == signal.SIGINT else os.kill)(program.pid, number)
     err = program.communicate(timeout=PATIENCE)[1]
-    assert len(others) > 2 and all(map(has_ended, others))
+    assert len(others) > 2
+    for pid in others:
+        wait_for_end(pid)
     assert ("KeyboardInterrupt" in err) == (number == signal.SIGINT) and "in hang" not in err
 
 

@@ -30,7 +30,9 @@ write_trial() {
 			cc $linking loads_module.c $(pkg-config --static --cflags --libs weft)
 			[ "$(./a.out)" = 'version 1 of x' ]
 		done
-		apt-get purge -y weft libweft0 libweft-dev
+		apt-get install -y ./python3-weft_*.deb
+		[ "$(python3 -c 'import weft; print(weft.Executor().submit(lambda: 7).result())')" = 7 ]
+		apt-get purge -y weft libweft0 libweft-dev python3-weft
 		[ -z "$(find /usr -name '*weft*')" ]
 	END
 }

@@ -57,6 +57,7 @@ check-abi:
 
 deb:
 	@$(MAKE) setup TOP=$(TOP) PACKAGES='build-essential debhelper pkgconf $(LIBRARIES)'
+	@$(MAKE) setup TOP=$(TOP) PACKAGES='dh-python $(addprefix python3-,dev pip setuptools wheel)'
 	@sh packaging/deb.sh $(B)/deb $(VERSION)
 
 check-deb: deb
