@@ -39,7 +39,8 @@ extern const struct contest functions, one_core, container, reused, chunks, one_
 extern const struct contest commands, results, behind_input, spawner, confined, confined_commands;
 extern const struct contest cold_start, confined_start;
 extern const struct contest limits, confined_reused;
-extern const struct contest private_tmp, own_grants, unpacking, compressing, decoding;
+extern const struct contest private_tmp, own_grants, unpacking, nesting, filling, compressing,
+    decoding;
 extern const struct contest kept, kept_one_core, calls, idle_calls, one_value;
 extern const struct contest prepared, preparing, loading;
 extern const struct gauge watching, overshoot;

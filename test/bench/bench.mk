@@ -18,6 +18,11 @@ $(O)/test/bench/peers/serve: $(O)/test/bench/peers/serve.o $(O)/libweft.a
 bench-service: $(O)/examples/service $(O)/test/bench/peers/serve
 	python3 test/bench/service.py $^ 5000
 
+$(O)/test/bench/peers/spawn: $(O)/test/bench/peers/spawn.o
+	$(LINK)
+
+bench test-programs: $(O)/test/bench/peers/spawn
+
 BENCH_PATH = $(foreach part,. examples test/bench/peers $(dir $(LOADER)),$(abspath $(O)/$(part)):)
 
 bench: $(O)/test/bench/bench $(O)/weft $(O)/$(LOADER) $(O)/test/host/module_1.so $(DECODERS)

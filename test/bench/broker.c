@@ -1,6 +1,16 @@
-/* What private directories, grants for one task, and modes and times cost in the sandbox. */
+/* What private directories, grants for one task, modes, times and depth cost in the sandbox. */
+#include <fcntl.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <seccomp.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include "base/kernel.h"
 #include "bench/bench.h"
 
 static weft_run *
@@ -130,8 +140,117 @@ unpack_confined(size_t count)
 	    "weft --sandbox tar ::: --version", UNPACK("--allow-read . --allow-write ."), count);
 }
 
-const struct contest unpacking = { "unpacking", "tar x, for each small file",
+static void *
+let_all_through(void *context)
+{
+	int listener = *(const int *)context;
+
+	ioctl(listener, SECCOMP_IOW(4, uint64_t),
+	    1UL); /* take turns on one CPU, as the broker does */
+	for (;;) {
+		struct seccomp_notif notice = { 0 };
+
+		if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &notice) == 0)
+			ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND,
+			    &(struct seccomp_notif_resp){
+			        .id = notice.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE });
+	}
+	return NULL;
+}
+
+/* The floor: tar's calls are held up as in the sandbox, but nothing is checked. */
+static double
+unpack_held(size_t count)
+{
+	static const int calls[] = { SCMP_SYS(utimensat), SCMP_SYS(fchown), SCMP_SYS(fchmod) };
+	static int listener;
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	pthread_t thread;
+
+	for (size_t i = 0; i < COUNT(calls); i++)
+		if (seccomp_rule_add(filter, SCMP_ACT_NOTIFY, calls[i], 0) != 0)
+			return SKIPPED;
+	if (seccomp_load(filter) != 0 || (listener = seccomp_notify_fd(filter)) < 0)
+		return SKIPPED;
+	require(pthread_create(&thread, NULL, let_all_through, &listener) == 0, "pthread_create");
+	return unpack_unconfined(count);
+}
+
+const struct contest unpacking = { "unpacking", "tar x, for each small file", "an empty broker",
 	.contenders = {
 	    { "weft", unpack_unconfined, 5000 },
 	    { "weft --allow-write", unpack_confined, 5000 },
+	    { "an empty broker", unpack_held, 5000 },
+	} };
+
+static char nest_top[] = "/tmp/weft-bench-XXXXXX";
+
+static int
+nest(weft_task *task, void *depth)
+{
+	bool is_made = chdir(nest_top) == 0;
+
+	for (size_t i = 0; is_made && i < *(const size_t *)depth; i++)
+		is_made = mkdir("d", S_IRWXU) == 0 && chdir("d") == 0;
+	return !is_made;
+}
+
+/* The floor: Landlock climbs from each new directory to the rule that allows it. */
+static int
+nest_under_one_rule(weft_task *task, void *depth)
+{
+	const uint64_t handled = LANDLOCK_ACCESS_FS_MAKE_DIR;
+	const struct landlock_path_beneath_attr rule = { handled, open(nest_top, O_PATH) };
+	long ruleset = syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0);
+
+	return syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) ==
+	    -1 ||
+	    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == -1 ||
+	    syscall(SYS_landlock_restrict_self, ruleset, 0) == -1 || nest(task, depth);
+}
+
+static double
+time_nesting(weft_run *run, weft_fn *fn, size_t depth, bool has_grant)
+{
+	weft_sandbox *grants = weft_sandbox_new();
+	char removal[64];
+	double taken;
+
+	if (!weft_probe(WEFT_FEATURE_LANDLOCK))
+		return SKIPPED;
+	require(mkdtemp(nest_top) != NULL, "mkdtemp");
+	weft_allow_path(grants, nest_top, WEFT_READ | WEFT_WRITE);
+	taken = time_copies(
+	    run, &(weft_spec){ .fn = fn, .arg = &depth, .grants = has_grant ? grants : NULL }, 1);
+	snprintf(removal, sizeof(removal), "rm -rf %s", nest_top);
+	script_figure("true", removal, 0);
+	return taken;
+}
+
+static double
+nest_unconfined(size_t depth)
+{
+	return time_nesting(weft_new(), nest, depth, false);
+}
+
+static double
+nest_confined(size_t depth)
+{
+	return time_nesting(confine(weft_new(), false), nest, depth, true);
+}
+
+static double
+nest_landlocked(size_t depth)
+{
+	return time_nesting(weft_new(), nest_under_one_rule, depth, false);
+}
+
+const struct contest nesting = { "nesting", "mkdir, for each level", "4,000, Landlock alone",
+	.contenders = {
+	    { "1,000 deep, unconfined", nest_unconfined, 1000 },
+	    { "1,000, confined", nest_confined, 1000 },
+	    { "1,000, Landlock alone", nest_landlocked, 1000 },
+	    { "4,000, unconfined", nest_unconfined, 4000 },
+	    { "4,000, confined", nest_confined, 4000 },
+	    { "4,000, Landlock alone", nest_landlocked, 4000 },
 	} };

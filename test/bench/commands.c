@@ -112,6 +112,52 @@ const struct contest confined_commands = { "confined-commands", "/bin/true in a 
 	    { "xargs and bubblewrap", with_bubblewrap, 200 },
 	} };
 
+/* The tool gets count lines, and must print as many words. */
+static double
+time_lines(const char *tool, size_t count)
+{
+	char script[512];
+	double start = now();
+
+	snprintf(script, sizeof(script), "seq \"$1\" | %s | wc -w", tool);
+	require(script_figure("true", script, count) == (double)count, tool);
+	return now() - start;
+}
+
+/* The slots share a pipe under xargs, which may join two words, so each tool has only one. */
+static double
+fill_by_xargs(size_t count)
+{
+	return time_lines("xargs echo", count);
+}
+
+static double
+fill_by_weft(size_t count)
+{
+	return time_lines("weft -j1 -X echo", count);
+}
+
+static double
+fill_script_by_xargs(size_t count)
+{
+	return time_lines("xargs bash -c 'echo \"$@\"' bash", count);
+}
+
+static double
+fill_script_by_weft(size_t count)
+{
+	return time_lines("weft -j1 -X 'echo {}'", count);
+}
+
+const struct contest filling = { "filling", "echo of many items at once, for each item",
+	"xargs and bash",
+	.contenders = {
+	    { "xargs", fill_by_xargs, 100000 },
+	    { "weft -X", fill_by_weft, 100000 },
+	    { "xargs and bash", fill_script_by_xargs, 100000 },
+	    { "weft -X with a script", fill_script_by_weft, 100000 },
+	} };
+
 /* No stream is a terminal, for which weft would make another, or a file, which it would allow. */
 static void
 silence_streams(void)

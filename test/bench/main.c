@@ -208,9 +208,9 @@ main(int argc, char **argv)
 	static const struct contest *const contests[] = { &functions, &one_core, &container,
 		&commands, &reused, &chunks, &results, &behind_input, &spawner, &prepared,
 		&preparing, &loading, &confined, &confined_commands, &cold_start, &confined_start,
-		&confined_reused, &private_tmp, &own_grants, &unpacking, &limits, &cancel,
-		&one_task, &kept, &kept_one_core, &calls, &idle_calls, &one_value, &compressing,
-		&decoding, &many_slots, &many_tasks };
+		&confined_reused, &private_tmp, &own_grants, &unpacking, &nesting, &filling,
+		&limits, &cancel, &one_task, &kept, &kept_one_core, &calls, &idle_calls, &one_value,
+		&compressing, &decoding, &many_slots, &many_tasks };
 	static const struct gauge *const gauges[] = { &footprint, &idle, &scope_time, &watching,
 		&overshoot, &stream_memory, &longest_call };
 	int rounds = rounds_wanted(), parts = 0;

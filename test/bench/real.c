@@ -44,6 +44,13 @@ gzip_by_weft(size_t count)
 	return time_gzip("true", "weft -j2" GZIP, count);
 }
 
+/* The floor: no search of PATH, no pipes for the output and no supervision. */
+static double
+gzip_by_loop(size_t count)
+{
+	return time_gzip("command -v spawn", "spawn /bin/sh -c 'gzip -c \"$1\" | wc -c' sh", count);
+}
+
 static double
 gzip_by_parallel(size_t count)
 {
@@ -56,6 +63,7 @@ const struct contest compressing = { "compressing", "gzip for each of the system
 	.contenders = {
 	    { "xargs", gzip_by_xargs, 2000 },
 	    { "weft", gzip_by_weft, 2000 },
+	    { "posix_spawn loop", gzip_by_loop, 2000 },
 	    { "GNU parallel", gzip_by_parallel, 2000 },
 	} };
 
