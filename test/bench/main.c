@@ -139,7 +139,7 @@ compare(const struct comparison *comparison, size_t count, size_t size, int roun
 	const struct contest contest = { .contenders = {
 		                             { comparison->name, comparison->plain, count },
 		                             { comparison->name, comparison->weft, count } } };
-	series times[2];
+	series times[2] = { { 0 } };
 
 	use_payload(size);
 	for (int round = 0; round < rounds; round++)
