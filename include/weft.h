@@ -18,7 +18,7 @@
 extern "C" {
 #endif
 
-#define WEFT_VERSION "0.2.0"
+#define WEFT_VERSION "0.3.0"
 
 #define WEFT_DEFAULT_OUTPUT_BYTES (UINT64_C(1) << 30)
 #define WEFT_DEFAULT_CONFINED_PIDS 2048

@@ -14,8 +14,8 @@
 
 # Reserved words become fields.
 /^  there are data member changes:$/ { next }
-/^    type 'uint64_t\[[0-9]+\]' of 'weft_[a-z]+::reserved' changed:$/ { next }
-/^      (type name changed from 'uint64_t\[|array type )/ || /^    and offset changed / { next }
+/^    type 'uint(64|ptr)_t\[[0-9]+\]' of 'weft_[a-z]+::reserved' changed:$/ { next }
+/^      (type name changed from 'uint(64|ptr)_t\[|array type )/ || /^    and offset changed / { next }
 
 {
 	print "Not an addition: " type $0

@@ -12,7 +12,7 @@
 .PHONY: dist check-install distcheck check-hardened check-cross check-abi deb check-deb
 
 DIST = weft-$(VERSION)
-RELEASED = c374ca4
+RELEASED = bb1e663
 CROSS = arm64 i386 ppc64el s390x riscv64
 
 dist: $(CONFIGURE)
