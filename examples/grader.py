@@ -20,21 +20,29 @@ CPU_SECONDS = 2
 # A solution that only sleeps uses no CPU.  This is generous, as a busy machine stretches it.
 SECONDS = 10
 MEMORY = 256 << 20
+ANSWER_SIZE = 8 << 20
 
 
-def run(source: bytes, arguments: list[Any]) -> object:
+def run(source: bytes, arguments: list[Any]) -> str:
     for fd in 1, 2:
         os.dup2(os.open(os.devnull, os.O_WRONLY), fd)
     names: dict[str, Any] = {"__name__": "solution"}
     exec(compile(source, "solution", "exec"), names)
-    # As JSON, a tuple is equal to the list in the tests.
-    return json.loads(json.dumps(names["solve"](*arguments)))
+    return json.dumps(names["solve"](*arguments))
 
 
-def verdict(future: Future[object], expected: object) -> str:
+def is_right(answer: str, expected: object) -> bool:
+    # A solution can change run() as it likes, so the answer may be any plain data.
+    try:
+        return bool(json.loads(answer) == expected)
+    except (RecursionError, TypeError, ValueError):
+        return False
+
+
+def verdict(future: Future[str], expected: object) -> str:
     match future.exception():
         case None:
-            return "passed" if future.result() == expected else "wrong"
+            return "passed" if is_right(future.result(), expected) else "wrong"
         case weft.Timeout() | weft.Crashed(limit="cpu_time"):
             return "too slow"
         case MemoryError() | weft.Crashed(limit="memory" | "result_size"):
@@ -46,7 +54,8 @@ def verdict(future: Future[object], expected: object) -> str:
 def main(tests_path: str, *solutions: str) -> None:
     tests = json.loads(Path(tests_path).read_bytes())
     sources = [Path(solution).read_bytes() for solution in solutions]
-    with weft.Executor(cpu_time=CPU_SECONDS, timeout=SECONDS, memory=MEMORY, sandbox=True) as pool:
+    with weft.Executor(cpu_time=CPU_SECONDS, timeout=SECONDS, memory=MEMORY,
+                       sandbox=weft.Sandbox(result_size=ANSWER_SIZE)) as pool:
         attempts = [[pool.submit(run, source, test["input"]) for test in tests]
                     for source in sources]
         for solution, futures in zip(solutions, attempts):

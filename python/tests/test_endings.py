@@ -88,7 +88,9 @@ def test_each_limit_is_named(pool):
 
 def test_a_limit_of_one_task_replaces_that_of_the_executor():
     with weft.Executor(2, timeout=0.1) as pool:
-        assert pool.limited(timeout=1000).submit(time.sleep, 0.3).result() is None
+        with pool.limited(timeout=1000) as patient:
+            future = patient.submit(time.sleep, 0.3)
+        assert future.result(0) is None
         assert type(pool.submit(time.sleep, 1000).exception()) is weft.Timeout
 
 

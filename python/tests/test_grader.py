@@ -9,6 +9,7 @@ GRADER = Path(__file__).resolve().parents[2] / "examples" / "grader.py"
 SOLUTIONS = {
     "print('noise'); return a + b": "passed",
     "return a * b": "wrong on test 2",
+    "import json; json.dumps = lambda _: [4]": "wrong on test 1",
     "import os; os.abort()": "crashed on test 1",
     "return a +": "crashed on test 1",
     "raise SystemExit": "crashed on test 1",

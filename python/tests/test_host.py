@@ -155,3 +155,15 @@ def test_a_forked_child_leaves_the_executor_alone(script):
             print(os.waitstatus_to_exitcode(os.wait()[1]), pool.submit(abs, -1).result())
     """)
     assert output_of(program)[0] == "7 1\n"
+
+
+def test_tasks_finish_before_a_process_of_multiprocessing_does(script):
+    program = script("""
+        import multiprocessing
+
+        def main():
+            weft.Executor().submit(lambda: time.sleep(0.2) or print("finished"))
+
+        multiprocessing.get_context("fork").Process(target=main).start()
+    """)
+    assert output_of(program) == ("finished\n", "")

@@ -13,6 +13,9 @@ import pickle
 import socket
 import subprocess
 import sys
+import sysconfig
+import traceback
+from pathlib import Path
 
 import pytest
 from conftest import output_of
@@ -96,6 +99,20 @@ def test_a_module_beside_the_program_needs_prepare(script, tmp_path):
     assert "prepare=" in advice and answer == "42"
 
 
+def test_a_project_that_is_installed_for_editing_stays_closed(script, tmp_path):
+    site = Path(sysconfig.get_path("purelib", "posix_user", {"userbase": tmp_path / "base"}))
+    site.mkdir(parents=True)
+    (site / "installed.py").write_text("answer = 42")
+    (site / "project.pth").write_text(str(tmp_path))
+    program = script("""
+        pool = weft.Executor(sandbox=True)
+        print(pool.submit(lambda: __import__("installed").answer).result())
+        print(pool.submit(lambda: open("program.py").read()).exception())
+    """, env={**os.environ, "PYTHONUSERBASE": str(tmp_path / "base"), "PYTHONPATH": os.pathsep.join(
+        [str(site), *sys.path])})
+    assert output_of(program)[0] == "42\n[Errno 13] Permission denied: 'program.py'\n"
+
+
 def test_plain_data_comes_back_exactly():
     value = [None, True, 0, -1 << 200, 1.0, float("inf"), 2j, "é\0\udc80", b"\0", bytearray(b"a"),
              (), (1, [2]), {1}, frozenset([(1, 2)]), {"": ["tuple"]}, {1: 2, "1": {"a": 3}},
@@ -111,6 +128,8 @@ def test_arrays_come_back_exactly():
     assert repr(run(lambda: value)) == repr(value)
     with pytest.raises(weft.BadResult, match="objects"):
         run(numpy.array, [None])
+    with pytest.raises(weft.BadResult, match="type of element"):
+        run(forge_json('{"":["numpy",[["x","(1,1)u1"]],{"":["tuple"]},true]}', b"x"))
 
 
 def test_standard_exceptions_come_back():
@@ -156,9 +175,9 @@ def forge(pieces):
     return task
 
 
-def forge_json(text):
+def forge_json(text, *buffers):
     from weft._value import join
-    return forge(join("", [text.encode()], []))
+    return forge(join("", [text.encode()], buffers))
 
 
 def test_a_forged_result_runs_nothing(tmp_path):
@@ -191,6 +210,8 @@ def test_a_result_cannot_exhaust_the_caller():
         run(lambda: [[]] * 100000, result_size=1 << 20)
     with pytest.raises(weft.BadResult, match="same hash"):
         run(lambda: {n * sys.hash_info.modulus for n in range(1000)})
+    with pytest.raises(weft.BadResult, match="within a frozenset"):
+        run(lambda: frozenset([(frozenset(),)]))
     with pytest.raises(weft.BadResult, match="contains itself"):
         run(endless)
 
@@ -198,4 +219,43 @@ def test_a_result_cannot_exhaust_the_caller():
 def test_a_task_cannot_command_the_terminal_through_its_traceback():
     with pytest.raises(OSError) as caught:
         run(lambda: ctypes.CDLL("\x1b[2J"))
-    assert "\\x1b[2J" in str(caught.value.__cause__) and "\x1b" not in str(caught.value.__cause__)
+    text = "".join(traceback.format_exception(caught.value))
+    assert text.count("\\x1b[2J") >= 2 and "\x1b" not in text
+
+
+def test_a_task_cannot_command_the_terminal_by_printing_or_logging(script):
+    program = script("""
+        import logging, pty
+        logging.basicConfig(format="%(message)s")
+        screen, terminal = pty.openpty()
+        out = os.dup(1)
+        os.dup2(terminal, 1)
+        pool = weft.Executor(sandbox=True)
+        pool.submit(lambda: print("\\33c") or logging.error("\\33c")).result()
+        os.write(out, os.read(screen, 5))
+    """)
+    assert output_of(program) == ("\\x1bc", "\\x1bc\n")
+
+
+def test_a_line_without_end_is_not_held_for_ever(script):
+    program = script("""
+        def task():
+            os.write(1, b"x" * (17 << 20))
+            time.sleep(1000)
+
+        weft.Executor(sandbox=True).submit(task).result()
+    """)
+    assert program.stdout.read(1) == "x"
+
+
+def test_the_fields_of_an_exception_cannot_mislead_python():
+    def forged(name, args, attributes):
+        text = json.dumps({"": ["exception", f"builtins:{name}", args, attributes]})
+        return run(forge_json(text))
+
+    with pytest.raises(weft.BadResult, match="negative"):
+        forged("UnicodeEncodeError", ["ascii", "a", -1 << 45, 1 - (1 << 45), "why"], {})
+    error = forged("UnicodeEncodeError", ["ascii", "a", 0, 1, "why"],
+                   {"object": 1, "start": -9, "add_note": 1})
+    assert (error.object, error.start, callable(error.add_note)) == ("a", 0, True)
+    assert forged("SyntaxError", ["why", ["file", 1, 1, "a", 1, 1 << 30]], {}).end_offset is None

@@ -36,7 +36,8 @@ def test_a_local_class_comes_back_as_itself(pool):
 
 
 def test_what_cannot_be_pickled_fails_its_own_task(pool):
-    for future in pool.submit(id, threading.Lock()), pool.submit(threading.Lock):
+    lock = threading.Lock()
+    for future in pool.submit(id, lock), pool.submit(lambda: lock), pool.submit(threading.Lock):
         with pytest.raises(TypeError, match="pickle"):
             future.result()
     assert pool.submit(abs, -1).result() == 1
@@ -85,3 +86,74 @@ def test_a_module_beside_the_program_is_found(script, tmp_path):
         print(weft.Executor().submit(beside.answer).result())
     """)
     assert output_of(program) == ("42\n", "")
+
+
+def test_what_the_initializer_only_reads_still_follows_the_caller(script):
+    program = script("""
+        from functools import partial
+        scale = 1
+
+        class Settings:
+            rate = 0
+
+        def initialize():
+            Settings.rate = 10 * scale
+
+        def task(number):
+            return Settings.rate + number * scale
+
+        with weft.Executor(1, None, initialize) as pool:
+            futures = []
+            for scale in 1, 2, 3:
+                futures.append(pool.submit(partial(task, 1)))
+        print(*(future.result() for future in futures))
+    """)
+    assert output_of(program) == ("11 12 13\n", "")
+
+
+def test_the_standard_decorators_work_in_a_script(script):
+    program = script("""
+        import dataclasses, functools
+
+        @functools.cache
+        def fibonacci(n):
+            return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+        @dataclasses.dataclass
+        class Square:
+            side: int
+
+            @functools.cached_property
+            def area(self):
+                return self.side ** 2
+
+        with weft.Executor() as pool:
+            print(pool.submit(fibonacci, 80).result())
+            print(*pool.submit(lambda: (dataclasses.asdict(Square(3)), Square(3).area)).result())
+    """)
+    assert output_of(program) == ("23416728348467685\n{'side': 3} 9\n", "")
+
+
+@pytest.mark.parametrize("maker", ["random.Random", "numpy.random.default_rng",
+                                   "numpy.random.RandomState"])
+def test_a_global_generator_gives_each_task_a_repeatable_sequence_of_its_own(script, maker):
+    pytest.importorskip("numpy")
+    program = script(f"""
+        import numpy, random
+        generator = {maker}(1)
+        draws = [list(weft.Executor(2).map(lambda _: generator.random(), range(4))) for _ in "ab"]
+        given = weft.Executor().submit(lambda one: one.random(), generator).result()
+        print(len(set(draws[0])), draws[0] == draws[1], given == generator.random())
+    """)
+    assert output_of(program) == ("4 True True\n", "")
+
+
+def test_the_objects_of_a_manager_can_be_shared(script):
+    program = script("""
+        import multiprocessing
+        with multiprocessing.get_context("fork").Manager() as manager, weft.Executor() as pool:
+            queue = manager.Queue()
+            pool.submit(queue.put, 7).result()
+            print(queue.get())
+    """)
+    assert output_of(program) == ("7\n", "")

@@ -8,7 +8,7 @@ from signal import SIGSYS
 from typing import Any
 
 from . import _core
-from ._output import printable
+from ._plain import printable
 
 _LIMITS = {_core.WEFT_RESIDENT_BYTES: "memory", _core.WEFT_CPU_SECONDS: "cpu_time",
            _core.WEFT_PIDS: "processes", _core.WEFT_OUTPUT_BYTES: "result_size"}

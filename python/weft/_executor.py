@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from itertools import islice
-from types import FunctionType, TracebackType
+from types import TracebackType
 from typing import Any, ParamSpec, Self, TypeVar
 
 from . import _core
@@ -59,23 +59,24 @@ def _chunks(iterables: Sequence[Iterable[Any]], size: int) -> Iterator[list[Any]
 class _Submitter(concurrent.futures.Executor):
     """Submits tasks to a manager, each with the same limits of its own."""
 
-    def __init__(self, manager: Manager, functions: Functions, limits: "_core.Limits",
-                 owner: object = None) -> None:
+    def __init__(self, manager: Manager, functions: Functions, limits: "_core.Limits") -> None:
         self._manager, self._functions, self._limits = manager, functions, limits
-        self._owner = owner
         self._max_workers = manager.workers
 
-    def _pickle(self, fn: Callable[..., object]) -> list[bytes] | None:
+    def _add(self, *work: object) -> Future[Any]:
+        return self._manager.add((*work, self._limits))
+
+    def _pickle(self, fn: Callable[..., object]) -> list[bytes] | Exception:
         # Arguments wait to be pickled until their turn comes.  A function cannot, since the
         # variables that it uses may by then be those of the loop's next round.
         try:
-            return self._functions.dump(fn) if isinstance(fn, FunctionType) else None
-        except Exception:
-            return None  # The manager will fail too, and put the error in the future.
+            return self._functions.dump(fn)
+        except Exception as error:
+            return error  # The manager will put it in the future.
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         """Has a worker call fn(*args, **kwargs).  The future's cancel() ends it even as it runs."""
-        return self._manager.add((fn, self._pickle(fn), (args, kwargs), self._limits))
+        return self._add(fn, self._pickle(fn), (args, kwargs))
 
     def map(self, fn: Callable[..., T], *iterables: Iterable[Any], timeout: float | None = None,
             chunksize: int = 1, buffersize: int | None = None) -> Iterator[T]:
@@ -88,8 +89,7 @@ class _Submitter(concurrent.futures.Executor):
         size = _count("chunksize", chunksize)
         ahead = None if buffersize is None else _count("buffersize", buffersize)
         pickled = self._pickle(fn)
-        tasks = (self._manager.add((fn, pickled, (columns, None), self._limits))
-                 for columns in _chunks(iterables, size))
+        tasks = (self._add(fn, pickled, (columns, None)) for columns in _chunks(iterables, size))
         futures = deque(islice(tasks, ahead))
 
         def results() -> Iterator[T]:
@@ -110,6 +110,28 @@ class _Submitter(concurrent.futures.Executor):
                     futures.pop()
 
         return results()
+
+
+class _Limited(_Submitter):
+    """Its shutdown concerns only the tasks that came in through it."""
+
+    def __init__(self, owner: _Submitter, limits: "_core.Limits") -> None:
+        super().__init__(owner._manager, owner._functions, limits)
+        self._owner = owner
+        self._futures: set[Future[Any]] = set()
+
+    def _add(self, *work: object) -> Future[Any]:
+        future = super()._add(*work)
+        self._futures.add(future)
+        future.add_done_callback(self._futures.discard)
+        return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        futures = self._futures.copy()
+        for future in futures:
+            if cancel_futures and not future.running():
+                future.cancel()
+        concurrent.futures.wait(futures if wait else ())
 
 
 class Executor(_Submitter):
@@ -153,8 +175,7 @@ class Executor(_Submitter):
                 cpu_time: float | None = None,
                 processes: int | None = None) -> concurrent.futures.Executor:
         """A way into this executor for tasks that have these limits in place of its own."""
-        limits = _limits(timeout, memory, cpu_time, processes)
-        return _Submitter(self._manager, self._functions, limits, self)
+        return _Limited(self, _limits(timeout, memory, cpu_time, processes))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """Takes no more tasks.  Those that are running finish, even with cancel_futures."""

@@ -1,6 +1,5 @@
 """The thread that hands an executor's tasks to the library, and their outcomes to their futures."""
 
-import atexit
 import os
 import pickle
 import socket
@@ -17,7 +16,8 @@ from typing import Any
 
 from . import _core, _pickling, _plain, _value
 from ._errors import BadResult, RemoteTraceback, error_of
-from ._output import PIECE, Relay, log_levels, printable
+from ._output import PIECE, Relay, log_levels
+from ._plain import printable
 from ._sandbox import Sandbox, environment_of, rules_of
 from ._worker import Setup
 
@@ -25,8 +25,7 @@ from ._worker import Setup
 TASKS_AHEAD = 512
 BYTES_AHEAD = 64 << 20
 
-_SERVE = ("import sys; installed, sys.path = sys.path, sys.argv[1:]; "
-          "from weft._worker import serve; serve(installed)")
+_SERVE = "import sys; sys.path = sys.argv[1:]; from weft._worker import serve; serve()"
 
 Call = tuple[Callable[..., object], tuple[object, ...]]
 
@@ -74,6 +73,7 @@ class Manager:
         # Their classes have to outlive the results that name them.
         self.calls = prepare, initializer
         self.classes = {_plain.name_of(cls): cls for cls in sandbox.classes} if sandbox else {}
+        self.rules = rules_of(sandbox) if sandbox else None
         self.pid = os.getpid()
         self.lock = threading.RLock()
         self.waiting: deque[Task] = deque()
@@ -87,8 +87,7 @@ class Manager:
         self.engine = _core.Engine()
         self.thread = threading.Thread(target=self._run, name="weft", daemon=True)
         try:
-            installed = self._start_spawner(prepare, initializer)
-            self.rules = rules_of(sandbox, installed) if sandbox else None
+            self._start_spawner(prepare, initializer)
             self._open()
             _running.add(self)
             self.thread.start()
@@ -130,7 +129,7 @@ class Manager:
                 self.close(stop=True)
                 raise
 
-    def _start_spawner(self, prepare: Call, initializer: Call | None) -> Any:
+    def _start_spawner(self, prepare: Call, initializer: Call | None) -> None:
         levels = log_levels()
         if levels is not None:
             self.sockets = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -149,11 +148,10 @@ class Manager:
         self.engine.prepare(pickle.dumps(setup), self.log_out)
         while not (ended := self._take()[0]):
             pass
-        error, installed = self._read(*ended[0][1:], None)
+        error, _ = self._read(*ended[0][1:], None)
         if error is not None:
             raise error
         self.engine.adopt()
-        return installed
 
     def _open(self) -> None:
         result_size = self.sandbox.result_size if self.sandbox else sys.maxsize
@@ -201,9 +199,10 @@ class Manager:
             if task.cancelled():
                 task.work = None
                 continue
-            function, pickled, call, limits = task.work
+            _, pieces, call, limits = task.work
             try:
-                pieces = pickled or _pickling.dump_function(function)
+                if isinstance(pieces, BaseException):
+                    raise pieces
                 request = b"".join(pieces + _pickling.dump_arguments(call))
                 index = self.engine.submit(request, limits)
             except BaseException as error:
@@ -291,9 +290,12 @@ class Manager:
 _running: set[Manager] = set()
 
 
-@atexit.register
 def _finish_all() -> None:
     """Tasks finish before the program does, unless it is ending for a Ctrl-C."""
     error = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
     for manager in list(_running):
         manager.close(wait=True, stop=isinstance(error, KeyboardInterrupt))
+
+
+# Unlike atexit, this also serves in a multiprocessing.Process.  The standard executors use it.
+getattr(threading, "_register_atexit")(_finish_all)

@@ -10,7 +10,7 @@ import os
 import re
 from contextlib import suppress
 
-from ._plain import parse_json
+from ._plain import parse_json, printable
 
 MARK = b"\x1eweft-log "
 PIECE = 1 << 15
@@ -18,12 +18,7 @@ LONGEST_LINE = 1 << 24
 
 _FIELDS = {"name": str, "levelno": int, "levelname": str, "pathname": str, "filename": str,
            "module": str, "lineno": int, "created": float, "msecs": float}
-_CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def printable(text: str) -> str:
-    """The text without the characters that would command a terminal."""
-    return _CONTROLS.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+_RECORD = re.compile(re.escape(MARK) + rb"(.*)\n?")
 
 
 def _loggers() -> list[logging.Logger]:
@@ -119,13 +114,12 @@ class Relay:
                 self._deliver(fd, bytes(self._partial.pop((sender, fd))))
 
     def _deliver(self, fd: int, lines: bytes) -> None:
-        text, *records = [lines] if fd == 1 else lines.split(MARK)
+        text, *rest = [lines] if fd == 1 else _RECORD.split(lines)
         self._print(fd, text)
-        for record in records:
-            line, _, text = record.partition(b"\n")
+        for record, text in zip(rest[::2], rest[1::2]):
             # Neither a forged record nor a handler that fails may end the executor.
             with suppress(Exception):
-                _log(line, fd != 0)
+                _log(record, fd != 0)
             self._print(fd, text)
 
     def _print(self, fd: int, text: bytes) -> None:

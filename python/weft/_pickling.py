@@ -7,7 +7,7 @@ import struct
 import sys
 import weakref
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from importlib import import_module
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType, NoneType
 from typing import Any
@@ -23,12 +23,14 @@ HEADER = struct.Struct("QQ")
 GENERATORS = {"random": "random", "numpy.random": "rand"}
 
 _CONSTANT = {NoneType, bool, int, float, complex, str, bytes, ModuleType}
+_CACHED = type(lru_cache(abs))
 _serials = itertools.count(1)
 # Classes that went to workers as copies.  They come back as their numbers, since loading the copy
 # of a copy would overwrite the methods of the original.
 _numbers: weakref.WeakKeyDictionary[type, int] = weakref.WeakKeyDictionary()
 _originals: weakref.WeakValueDictionary[int, type] = weakref.WeakValueDictionary()
 _copies: weakref.WeakKeyDictionary[type, int] = weakref.WeakKeyDictionary()
+_filled: weakref.WeakSet[type] = weakref.WeakSet()
 
 
 def builtin_base(cls: type) -> Any:
@@ -63,6 +65,17 @@ def _copy_class(number: int, name: str, make: Callable[..., type], args: Iterabl
     return cls
 
 
+def _fill_class(cls: type, recipe: tuple[Callable[..., object], object]) -> None:
+    """Only once, so that what the initializer has put in a class stays there."""
+    if cls not in _filled:
+        recipe[0](cls, recipe[1])
+        _filled.add(cls)
+
+
+def _cached(function: Callable[..., object], parameters: dict[str, Any]) -> object:
+    return lru_cache(**parameters)(function)
+
+
 def _original_class(number: int) -> type:
     return _originals[number]
 
@@ -78,11 +91,25 @@ class _Pieces(list[Any]):
     write = list.append
 
 
-class _RequestPickler(cloudpickle.CloudPickler):  # type: ignore[misc]
+class _Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
+    """Knows the parts of a script that cloudpickle, or Debian's version of it, gets wrong."""
+
+    def reducer_override(self, value: Any) -> Any:
+        cls = type(value)
+        if cls.__name__ == "_FIELD_BASE" and cls.__module__ == "dataclasses":
+            return value.name
+        if cls is _CACHED and not _is_imported(value):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        if cls is cached_property:
+            return cls, (value.func,), {"attrname": value.attrname}
+        return super().reducer_override(value)
+
+
+class _RequestPickler(_Pickler):
     def reducer_override(self, value: Any) -> Any:
         recipe = super().reducer_override(value)
         cls = type(value)
-        if recipe is not NotImplemented:
+        if isinstance(recipe, tuple):
             make, args, *rest = recipe
             # All functions of __main__ share the worker's, or an initializer would be of no use.
             if cls is FunctionType and value.__globals__ is _main_globals():
@@ -90,7 +117,9 @@ class _RequestPickler(cloudpickle.CloudPickler):  # type: ignore[misc]
             if isinstance(value, type) and rest:
                 number = _numbers.setdefault(value, next(_serials))
                 _originals[number] = value
-                return _copy_class, (number, value.__qualname__, make, args), *rest
+                state, _, _, fill = rest
+                return (_copy_class, (number, value.__qualname__, make, args), (fill, state),
+                        None, None, _fill_class)
         elif cls.__name__ in ("Random", "RandomState"):
             # With a copy of the caller's generator, every task would draw the same numbers.
             for module in GENERATORS:
@@ -103,7 +132,7 @@ class _RequestPickler(cloudpickle.CloudPickler):  # type: ignore[misc]
         return recipe
 
 
-class _ResultPickler(cloudpickle.CloudPickler):  # type: ignore[misc]
+class _ResultPickler(_Pickler):
     def reducer_override(self, value: Any) -> Any:
         cls = type(value)
         if isinstance(value, type) and value in _copies:
@@ -170,7 +199,7 @@ def _list_constants(value: Any, found: list[object]) -> bool:
     return all(_list_constants(item, found) for item in (*(value.__defaults__ or ()), *used))
 
 
-def dump_function(function: object) -> list[bytes]:
+def _dump_function(function: object) -> list[bytes]:
     """The first part of a request."""
     pieces = [*map(bytes, dump_request(function))]
     return [HEADER.pack(next(_serials), sum(map(len, pieces))), *pieces]
@@ -190,7 +219,7 @@ class Functions:
             constants = []
         elif len(constants) == len(known) and all(map(operator.is_, constants, known)):
             return old
-        new = dump_function(function)
+        new = _dump_function(function)
         # Many waiting closures over one large object then hold one copy of it.
         new[:len(old)] = [before if before == now else now for before, now in zip(old, new)]
         if new[1:] == old[1:]:

@@ -9,6 +9,7 @@ import array
 import copyreg
 import enum
 import json
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -20,7 +21,8 @@ from ._pickling import builtin_base, make_exception
 
 DEEPEST = 200
 BYTES_PER_VALUE = 64
-MOST_COLLISIONS = 100
+MOST_COLLISIONS = 32
+LAST_COLUMN = 1 << 20
 
 _SCALARS = {type(None), bool, float, str}
 _TEXT = {str}
@@ -28,10 +30,17 @@ _TEXT = {str}
 _LARGE = 1 << 64
 _JSON = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
 _NEW = getattr(copyreg, "__newobj__")
+_ELEMENT = re.compile(r"[<>|][a-zA-Z]\d{1,10}(\[\w{1,16}\])?")
+_ESCAPES = {code: f"\\x{code:02x}" for code in [*range(9), *range(11, 32), *range(127, 160)]}
 
 
 class Refused(ValueError):
     """The result has something that is not plain."""
+
+
+def printable(text: str) -> str:
+    """The text without the characters that would command a terminal."""
+    return text.translate(_ESCAPES)
 
 
 def name_of(cls: type) -> str:
@@ -130,6 +139,26 @@ def _keys(keys: list[Any]) -> list[Any]:
     return keys
 
 
+def _flat(keys: Any) -> Any:
+    """Each level of frozensets would multiply the time that equal hashes cost."""
+    for key in keys:
+        if type(key) is frozenset:
+            raise Refused("the result has a frozenset within a frozenset")
+        if isinstance(key, tuple):
+            _flat(key)
+    return keys
+
+
+def _layout(layout: Any) -> Any:
+    """numpy would take a whole language here, in which a short text can ask for much memory."""
+    if type(layout) is list:
+        for _, element, *_ in layout:
+            _layout(element)
+    elif not _ELEMENT.fullmatch(layout):
+        raise Refused(f"{ascii(layout[:50])} is not a type of element that may come back")
+    return layout
+
+
 def _standard_exception(name: str) -> type | None:
     """Nothing is imported for a stranger, and no exception that steers the caller is made."""
     module, _, attribute = name.partition(":")
@@ -140,6 +169,28 @@ def _standard_exception(name: str) -> type | None:
     if not isinstance(cls, type) or name_of(cls) != name or not issubclass(cls, Exception):
         return None
     return None if issubclass(cls, (StopIteration, StopAsyncIteration)) else cls
+
+
+def _shown(value: Any, levels: int = 1) -> Any:
+    if levels and type(value) in (tuple, list):
+        return type(value)(_shown(item, levels - 1) for item in value)
+    return printable(value) if type(value) is str else value
+
+
+def _make_error(cls: type, args: list[Any], attributes: dict[str, Any]) -> Any:
+    """Python trusts the fields of its own exceptions when it prints them."""
+    error = make_exception(cls, [*map(_shown, args)])
+    for key, item in attributes.items():
+        if isinstance(error, ImportError) and key in ("name", "path"):
+            setattr(error, key, _shown(item))
+        elif not callable(getattr(cls, key, None)):
+            vars(error)[key] = _shown(item)
+    if isinstance(error, UnicodeError) and getattr(error, "start", 0) < 0:
+        raise Refused("the exception has a negative position")
+    if isinstance(error, SyntaxError):
+        if max(abs(error.offset or 0), abs(error.end_offset or 0)) > LAST_COLUMN:
+            error.offset = error.end_offset = None
+    return error
 
 
 def _make_object(cls: Any, is_bare: bool, args: Any, state: Any, items: Any, pairs: Any) -> object:
@@ -171,7 +222,7 @@ def decode(parts: Iterator[memoryview], classes: Mapping[str, type], size: int) 
             case ["set", *items]:
                 return set(_keys(items))
             case ["frozenset", *items]:
-                return frozenset(_keys(items))
+                return frozenset(_keys(_flat(items)))
             case ["int", str(digits)]:
                 return int(digits, 16)
             case ["complex", float(real), float(imaginary)]:
@@ -185,18 +236,14 @@ def decode(parts: Iterator[memoryview], classes: Mapping[str, type], size: int) 
             case ["numpy", str() | list() as layout, tuple(shape), bool(is_array)]:
                 import numpy.lib.format
                 # frombuffer refuses the types that hold pointers.
-                dtype = numpy.lib.format.descr_to_dtype(layout)  # type: ignore[no-untyped-call]
-                whole = numpy.frombuffer(next(parts), dtype).reshape(shape)
+                to_dtype: Any = numpy.lib.format.descr_to_dtype
+                whole = numpy.frombuffer(next(parts), to_dtype(_layout(layout))).reshape(shape)
                 return whole if is_array else whole[()]
             case ["exception", str(name), list(args), dict(attributes)]:
                 cls = classes.get(name) or _standard_exception(name)
                 if cls is None or not issubclass(cls, BaseException):
                     raise _refusal(name)
-                error = make_exception(cls, args)
-                for key, item in attributes.items():
-                    if not callable(getattr(cls, key, None)) and key != "__dict__":
-                        setattr(error, key, item)
-                return error
+                return _make_error(cls, args, attributes)
             case ["object", str(name), bool(is_bare), tuple(args), state, list(items), list(pairs)]:
                 if name not in classes:
                     raise _refusal(name)

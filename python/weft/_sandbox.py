@@ -1,6 +1,7 @@
 """What a confined task may do."""
 
 import os
+import site
 import sys
 from collections.abc import Iterable
 
@@ -8,9 +9,12 @@ from . import _core
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
-# Beside the directories of modules, what it takes to import an extension and to start it.
-_RUNTIME = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", f"{sys.base_prefix}/lib",
-            "/etc/ld.so.cache", "/dev/urandom", "/sys/devices/system/cpu"]
+# What it takes to import a module and to start it.  sys.path would not do, since an editable
+# install puts a whole project there, with its secrets.
+_INSTALLED = [os.path.dirname(os.__file__), *site.getsitepackages(), site.getusersitepackages(),
+              f"{sys.base_prefix}/lib", f"{sys.base_prefix}/share/zoneinfo",
+              "/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib",
+              "/etc/ld.so.cache", "/etc/mime.types", "/dev/urandom", "/sys/devices/system/cpu"]
 # The variables without which the interpreter might not start, or would treat text differently.
 _VARIABLES = (b"LANG=", b"LANGUAGE=", b"LC_", b"TZ=", b"LD_LIBRARY_PATH=", b"PYTHONHOME=",
               b"PYTHONUSERBASE=", b"PYTHONHASHSEED=", b"PYTHONUTF8=", b"PYTHONIOENCODING=")
@@ -48,12 +52,11 @@ class Sandbox:
             raise ValueError("result_size must be greater than 0")
 
 
-def rules_of(sandbox: Sandbox, installed: list[str]) -> "_core.Rules":
-    """installed has the directories that a new interpreter imports from."""
-    runtime = _paths(filter(os.path.exists, installed + _RUNTIME))
+def rules_of(sandbox: Sandbox) -> "_core.Rules":
+    runtime = _paths(filter(os.path.exists, _INSTALLED))
     reading = _core.WEFT_READ | (_core.WEFT_EXECUTE if sandbox.programs else 0)
     if sandbox.programs:
-        runtime += _paths(sys.executable)
+        runtime += _paths(filter(os.path.exists, [sys.executable, f"{sys.prefix}/pyvenv.cfg"]))
     paths = [(path, reading) for path in runtime + sandbox.read]
     paths += [(path, reading | _core.WEFT_WRITE) for path in [b"/dev/null", *sandbox.write]]
     return paths, sandbox.network, sandbox.programs

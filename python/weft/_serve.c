@@ -73,8 +73,9 @@ run_task(weft_task *task, void *Py_UNUSED(arg))
 {
 	PyGILState_STATE state = PyGILState_Ensure();
 	weft_bytes input = weft_input(task);
-	PyObject *pieces = PyObject_CallFunction(run, "N",
-	    PyMemoryView_FromMemory((char *)input.data, (Py_ssize_t)input.size, PyBUF_READ));
+	PyObject *pieces = PyObject_CallFunction(run, "Nn",
+	    PyMemoryView_FromMemory((char *)input.data, (Py_ssize_t)input.size, PyBUF_READ),
+	    (Py_ssize_t)weft_index(task));
 	bool has_failed = pieces == NULL || write_pieces(task, pieces) == -1;
 
 	if (PyErr_Occurred())

@@ -3,17 +3,18 @@
 import faulthandler
 import gc
 import logging
-import os
 import pickle
 import signal
 import sys
 from collections.abc import Callable
 from traceback import format_exception
-from types import ModuleType
+from types import FunctionType, ModuleType, NoneType
 from typing import Any, NamedTuple
 
-from . import _core, _pickling, _plain, _value
+from . import _core, _pickling, _plain, _random, _value
 from ._output import Forwarder, release_log_files
+
+_UNCHANGING = NoneType, int, float, complex, str, bytes, tuple, FunctionType, ModuleType, type
 
 
 class Setup(NamedTuple):
@@ -28,8 +29,7 @@ class Setup(NamedTuple):
 
 
 class Worker:
-    def __init__(self, installed: list[str]) -> None:
-        self.installed = installed
+    def __init__(self) -> None:
         self.main = vars(sys.modules["__main__"])
         self.given: dict[str, object] = {}
         self.classes: frozenset[str] | None = None
@@ -52,10 +52,11 @@ class Worker:
     def call_for_effect(self, data: bytes) -> None:
         function, args = self.load(data)
         function(*args)
-        # It may have filled in any of the globals that it uses.
-        self.given = {}
+        # It may have filled in any list or other object among the globals that it uses.
+        self.given = {name: value for name, value in self.given.items()
+                      if isinstance(value, _UNCHANGING)}
 
-    def prepare(self, request: memoryview) -> list[str]:
+    def prepare(self, request: memoryview, index: int) -> None:
         setup: Setup = pickle.loads(request)
         sys.argv = setup.argv
         # Whole lines do not mix with those of other tasks, and survive a crash.
@@ -75,15 +76,10 @@ class Worker:
         # A collection in a worker would write to every object, and so copy every page.
         gc.freeze()
         self.next_classes = setup.classes
-        return self.installed
 
     def begin(self) -> None:
         self.classes = self.next_classes
-        # The module random has seen to its own generator.
-        if "numpy.random" in sys.modules:
-            sys.modules["numpy.random"].seed(memoryview(os.urandom(16)).cast("I"))
-        if "torch" in sys.modules:
-            sys.modules["torch"].seed()
+        _random.seed_modules()
         if self.initializer is not None:
             try:
                 self.call_for_effect(self.initializer)
@@ -92,7 +88,7 @@ class Worker:
                 raise
         self.has_begun = True
 
-    def call(self, request: memoryview) -> object:
+    def call(self, request: memoryview, index: int) -> object:
         if not self.has_begun:
             self.begin()
         serial, size = _pickling.HEADER.unpack_from(request)
@@ -101,6 +97,7 @@ class Worker:
             self.serial = 0
             self.function = self.load(request[start:start + size])
             self.serial = serial
+            _random.branch(self.main.values(), index)
         start += size
         pickled = request[start + 1:]
         args, keywords = pickle.loads(pickled) if request[start] else self.load(pickled)
@@ -129,10 +126,10 @@ class Worker:
             frames = frames.tb_next
         return self.pack("".join(format_exception(type(error), error, frames)), error)
 
-    def run(self, request: memoryview) -> list[Any]:
+    def run(self, request: memoryview, index: int) -> list[Any]:
         try:
             try:
-                result = self.call(request) if self.is_prepared else self.prepare(request)
+                result = (self.call if self.is_prepared else self.prepare)(request, index)
             finally:
                 for stream in sys.stdout, sys.stderr:
                     if not getattr(stream, "closed", True):
@@ -145,7 +142,7 @@ class Worker:
                 return self.pack_error(unsendable)
 
 
-def serve(installed: list[str]) -> None:
+def serve() -> None:
     sys.modules["__main__"] = ModuleType("__main__")
     faulthandler.register(signal.SIGRTMAX, 0, all_threads=False)
-    _core.serve(Worker(installed).run, signal.SIGRTMAX)
+    _core.serve(Worker().run, signal.SIGRTMAX)
