@@ -101,9 +101,13 @@ class Worker:
         start += size
         pickled = request[start + 1:]
         args, keywords = pickle.loads(pickled) if request[start] else self.load(pickled)
-        if keywords is None:
-            return [self.function(*each) for each in zip(*args)]
-        return self.function(*args, **keywords)
+        function = self.function
+        if keywords is not None:
+            return function(*args, **keywords)
+        # A chunk.  The builtin map would take a StopIteration from the function for the end.
+        if len(args) == 1:
+            return [function(each) for each in args[0]]
+        return [function(*each) for each in zip(*args)]
 
     def pack(self, traceback: str, value: object) -> list[Any]:
         if self.classes is None:
