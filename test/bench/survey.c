@@ -87,7 +87,7 @@ read_child(struct child *child, int pipe)
 double
 plain_children(size_t count, void (*child)(void))
 {
-	struct child children[SLOTS];
+	struct child children[SLOTS] = { { 0 } };
 	struct pollfd pipes[SLOTS];
 	double start = now();
 
@@ -104,6 +104,7 @@ plain_children(size_t count, void (*child)(void))
 				ended++;
 			}
 	}
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): every child has ended, and been freed */
 	return now() - start;
 }
 
