@@ -44,7 +44,7 @@ add_field(void *data, size_t size, void *context)
 	for (size_t i = 0; i < size; i++)
 		if (bytes[i] == '\0')
 			bytes[i] = '\n';
-	if (++cells->shape.fields <= MAX_FIELDS) {
+	if (cells->shape.fields++ <= MAX_FIELDS) {
 		text_add(&cells->values, bytes, size);
 		text_putc(&cells->values, '\0');
 	}

@@ -29,7 +29,8 @@ struct cells {
 	uint64_t lines;
 	size_t bytes; /* of the row, as it was written */
 	struct shape shape;
-	struct text values; /* of the first MAX_FIELDS; each ends in a NUL */
+	/* Each ends in a NUL.  Past MAX_FIELDS one is kept, so that a copy is refused as well. */
+	struct text values;
 };
 
 void cells_init(struct cells *cells, char separator, bool keeps_blanks);

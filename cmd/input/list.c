@@ -23,8 +23,6 @@ columns_add(struct text *values, struct span record, const struct separator *sep
 	size_t count = 0;
 
 	do {
-		if (++count > MAX_FIELDS)
-			return TOO_MANY_FIELDS;
 		if (separator != NULL)
 			field = separator_take_field(separator, &record);
 		if (field.kind == FIELD_QUOTED_SEPARATOR)
@@ -33,6 +31,8 @@ columns_add(struct text *values, struct span record, const struct separator *sep
 			refusal = "a quoted field is not closed" NOT_CSV;
 		text_add(values, field.bytes.data, field.bytes.size);
 		text_putc(values, '\0');
+		if (++count > MAX_FIELDS)
+			return TOO_MANY_FIELDS;
 	} while (!field.last);
 	return refusal;
 }

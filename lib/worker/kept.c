@@ -4,12 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/futex.h"
 #include "worker/function.h"
 #include "worker/value.h"
+
+/* On the way through the scope, a larger value is cheaper in a file than in the pipe. */
+enum { LARGEST_HELD = 128 << 10 };
 
 static struct call_page *
 map_page(weft_task *task)
@@ -97,6 +101,7 @@ static void
 run_from_scope(weft_task *task, struct call_page *page)
 {
 	struct spec_reader *reader = task->reader;
+	size_t room = task->room;
 	struct packed header;
 	int result;
 
@@ -106,6 +111,7 @@ run_from_scope(weft_task *task, struct call_page *page)
 	if (reader->direct != -1)
 		task->direct = reader->direct;
 	task->call = NULL;
+	task->room = MIN(room, LARGEST_HELD);
 	result = function_call(task, reader->packed, reader->input);
 	task->packed = &header;
 	task->direct = task->call_channel;
@@ -113,6 +119,7 @@ run_from_scope(weft_task *task, struct call_page *page)
 	spec_reader_release(reader);
 	return_by_scope(task, result);
 	task->packed = NULL;
+	task->room = room;
 }
 
 static void

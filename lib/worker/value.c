@@ -26,7 +26,6 @@
 
 enum { LARGEST_PIPED = 64 << 10, SMALLEST_MAPPED = 32 << 10, LARGEST_RECORD = 1 << 30 };
 enum { GATHERED = 32 << 10 }; /* the room for a value that is written in small pieces */
-enum { SHORT_TEXT = 256 };
 enum { WINDOW = 1 << 20 }; /* how much of the file is mapped or allocated for a write */
 
 struct part {
@@ -364,16 +363,11 @@ int
 weft_printf(weft_task *task, const char *format, ...)
 {
 	va_list arguments;
-	char line[SHORT_TEXT], *text;
+	char *text;
 	int result;
 
 	if (task == NULL || format == NULL)
 		return fail(EINVAL);
-	va_start(arguments, format);
-	result = vsnprintf(line, sizeof(line), format, arguments);
-	va_end(arguments);
-	if (result < (int)sizeof(line))
-		return result != -1 ? weft_write(task, line, (size_t)result) : -1;
 	va_start(arguments, format);
 	result = vasprintf(&text, format, arguments);
 	va_end(arguments);

@@ -182,9 +182,12 @@ a_row_has_at_most_a_million_fields() {
 	head -c 999999 /dev/zero | tr '\0' , >commas
 	{ printf a && cat commas && printf 'z\nb,' && cat commas && printf 'y\nc' && cat commas; } >table
 	for option in --csv --colsep=,; do
-		exits 1 weft -k "$option" -a table echo {1}{-1}
+		exits 1 weft -k "$option" --joblog "log$option" -a table echo {1}{-1}
 		holds out 'az c'
 		has err 'never started: the row has more than a million fields'
+		weft --status "log$option" --failed --csv >failed || :
+		exits 1 weft --csv -a failed echo {1}{-1}
+		has err 'more than a million fields'
 		sed 1d table >wide
 		refuses 'in the header: the row has more than a million fields' \
 		    weft "$option" --header : -a wide echo {1}
