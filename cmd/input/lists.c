@@ -236,8 +236,8 @@ can_be_read_twice(const struct list_origin *origin)
 static void
 compare_lengths(const struct list_origin *origins, size_t count, const struct lists_rules *rules)
 {
+	static struct lists *volatile trial; /* for the leak checker, if weft exits here */
 	const struct row *rows;
-	struct lists *trial;
 	enum pull pull;
 
 	for (size_t i = 0; i < count; i++)

@@ -60,16 +60,18 @@ allowed_add_fixed(weft_sandbox *sandbox, const struct options *o)
 static void
 resolve_directory(struct allowed_pattern *path, const struct options *o)
 {
+	bool is_hidden;
 	char *typed;
 
 	path->fixed = path_fixed_size(path->word, o->command.syntax);
 	typed = checked(path->fixed > 0 ? strndup(path->word, path->fixed) : strdup("."));
 	if ((path->directory = realpath(typed, NULL)) == NULL)
 		err(EXIT_TROUBLE, "cannot allow %s", quoted(typed));
-	if (o->confine.contain && path_has_scratch_link(typed))
+	is_hidden = o->confine.contain && path_has_scratch_link(typed);
+	free(typed);
+	if (is_hidden)
 		errx(EXIT_TROUBLE, "%s: under --contain, jobs can reach that directory only as %s",
 		    path->option, quoted(path->directory));
-	free(typed);
 }
 
 void
