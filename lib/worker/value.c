@@ -26,7 +26,7 @@
 
 enum { LARGEST_PIPED = 64 << 10, SMALLEST_MAPPED = 32 << 10, LARGEST_RECORD = 1 << 30 };
 enum { GATHERED = 32 << 10 }; /* the room for a value that is written in small pieces */
-enum { WINDOW = 1 << 20 }; /* how much of the file is mapped or allocated for a write */
+enum { WINDOW = 1 << 20 };    /* how much of the file is mapped or allocated for a write */
 
 struct part {
 	struct part *next;
