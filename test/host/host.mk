@@ -64,3 +64,5 @@ check-threads:
 	    $(B)/tsan/test/engine/kept_test
 	@sh test/run.sh $(THREADED_TESTS)
 	@set -e; for name in $(THREADED_KEPT_TESTS); do $(B)/tsan/test/engine/kept_test $$name; done
+
+tidy/test/host/module.c: TIDY_FLAGS += -DVERSION=1

@@ -1,4 +1,4 @@
-/* A module for weft_spawner_load.  MODULE_HABIT in the environment chooses what it does on loading. */
+/* A module for weft_spawner_load.  The variable MODULE_HABIT chooses what it does on loading. */
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -62,7 +62,8 @@ ask(weft_task *task, void *arg)
 {
 	weft_bytes answer;
 
-	return weft_ask(task, weft_input(task), &answer) || weft_write(task, answer.data, answer.size);
+	return weft_ask(task, weft_input(task), &answer) ||
+	    weft_write(task, answer.data, answer.size);
 }
 
 /* Looks for its input, reversed, in all the memory that it can read. */
@@ -81,7 +82,8 @@ search(weft_task *task, void *arg)
 		for (char *at = start; at + wanted.size <= end; at++) {
 			size_t same = 0;
 
-			while (same < wanted.size && at[same] == ((const char *)wanted.data)[wanted.size - 1 - same])
+			while (same < wanted.size &&
+			    at[same] == ((const char *)wanted.data)[wanted.size - 1 - same])
 				same++;
 			found += same == wanted.size;
 		}
