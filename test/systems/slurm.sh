@@ -106,7 +106,9 @@ a_job_submitted_from_a_task_runs_all_its_items() {
 
 a_shell_in_a_step_of_several_tasks_is_refused() {
 	export SHELL=/bin/sh
-	script -qc "srun -n1 --pty weft --slurm -j1 echo ::: 1 2" /dev/null | tr -d '\r\0' >out
+	# At the end of its input, script would type a character, which the terminal may echo.
+	mkfifo keys
+	script -qc "srun -n1 --pty weft --slurm -j1 echo ::: 1 2" /dev/null <>keys | tr -d '\r' >out
 	holds out '1 2'
 	script -qc "srun -N2 --pty sh -c 'weft --slurm echo ::: 1 2'" /dev/null >out
 	has out 'use salloc'
