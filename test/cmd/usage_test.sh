@@ -126,18 +126,18 @@ example() {
 	rm "$file"
 }
 
-# Each display that begins with a call of weft becomes a file.
+# Each display that begins with a call of weft, or with a mkdir for one, becomes a file.
 extract_examples() {
 	for page in weft.1 weft-joblog.7 weft-once.7 weft-results.7 weft-scripts.7; do
 		sed "s/\\\\(aq/'/g; s/\\\\e/\\\\/g" "$SOURCE/man/$page"
 	done | awk '/^\.Ed/ { file = "" }
-	    previous ~ /^\.Bd/ && /(^|\| )weft / { file = "example." ++count }
+	    previous ~ /^\.Bd/ && /^mkdir |(^|\| )weft / { file = "example." ++count }
 	    file { print >file }
 	    { previous = $0 }'
 }
 
 examples_on_files() {
-	mkdir logs src obj data
+	mkdir logs src data
 	echo text >'logs/a b.log'
 	example 'find logs'
 	same text "$(gzip -dc 'logs/a b.log.gz')"
@@ -208,7 +208,7 @@ the_examples_work() {
 	sort big.csv | cmp - sorted.csv
 	example once.csv
 	cmp once.csv sorted.csv
-	mkdir uploads unpacked
+	mkdir uploads
 	cp big.csv.gz uploads
 	example uploads
 	cmp unpacked/big.csv big.csv
