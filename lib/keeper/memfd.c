@@ -16,7 +16,7 @@
 
 struct memfd {
 	ino_t inode;
-	uint64_t bytes;
+	uint64_t size, bytes;
 };
 
 void
@@ -70,7 +70,7 @@ collect(struct buffer *list, int from, const char *path, bool is_charged)
 		    fstatat(directory, entry->d_name, &status, 0) == -1)
 			continue;
 
-		const struct memfd file = { status.st_ino,
+		const struct memfd file = { status.st_ino, (uint64_t)status.st_size,
 			is_charged ? (uint64_t)status.st_blocks * S_BLKSIZE : 0 };
 
 		buffer_append(list, &file, sizeof(file));
@@ -99,7 +99,7 @@ uint64_t
 memfd_total(struct buffer *list, const struct given_files *given)
 {
 	struct memfd *files;
-	uint64_t total = 0;
+	uint64_t total = 0, input = 0;
 	size_t count;
 
 	if (buffer_size(list) == 0)
@@ -107,13 +107,19 @@ memfd_total(struct buffer *list, const struct given_files *given)
 	/* What the run gives to every task, the keeper holds too. */
 	collect(list, AT_FDCWD, "/proc/self/fd", false);
 	for (size_t i = 0; i < given->count; i++)
-		buffer_append(list, &(struct memfd){ given->inodes[i], 0 }, sizeof(struct memfd));
+		buffer_append(
+		    list, &(struct memfd){ .inode = given->inodes[i] }, sizeof(struct memfd));
 	files = (struct memfd *)buffer_data(list);
 	count = buffer_size(list) / sizeof(*files);
 	qsort(files, count, sizeof(*files), compare);
-	for (size_t i = 0; i < count; i++)
-		if (i == 0 || files[i].inode != files[i - 1].inode)
-			total += files[i].bytes;
+	for (size_t i = 0; i < count; i++) {
+		if (i > 0 && files[i].inode == files[i - 1].inode)
+			continue;
+		total += files[i].bytes;
+		/* A kept worker holds its input, which ends in a NUL, until it has mapped it. */
+		if (given->input_size > 0 && files[i].size == given->input_size + 1)
+			input = files[i].bytes;
+	}
 	buffer_free(list);
-	return total;
+	return total - input;
 }

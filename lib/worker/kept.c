@@ -43,7 +43,6 @@ renew_value_file(weft_task *task)
 	struct passed_fds passed;
 	struct stat status;
 
-	fd_close(&task->value_file);
 	if (message_receive(task->reader->fd, &(char){ 0 }, 1, &passed, 0) != 1)
 		task_give_up(task, EPIPE);
 	if (passed.count == 1 && fstat(passed.fds[0], &status) == 0) {
@@ -57,6 +56,9 @@ renew_value_file(weft_task *task)
 static void
 return_by_scope(weft_task *task, int result)
 {
+	/* Once the keeper has let go of the file, whoever still holds it is charged for it. */
+	if (task->uses_file)
+		fd_close(&task->value_file);
 	value_return(task, task->uses_file ? RECORD_FILED_RETURN : RECORD_RETURN, result, 0);
 	if (task->uses_file)
 		renew_value_file(task);
