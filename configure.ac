@@ -106,7 +106,7 @@ LDFLAGS = $LDFLAGS
 GIVEN_LIBS = $LIBS
 HAVE_COMMAND = $have_command
 CMD_ARCHIVES = $archives
-IS_CROSS = `test "$cross_compiling" = no || echo yes`
+IS_CROSS = `test "${host_alias:-$build_alias}" = "$build_alias" || echo yes`
 prefix = `test "$prefix" = NONE && echo "$ac_default_prefix" || echo "$prefix"`
 exec_prefix = `test "$exec_prefix" = NONE && echo '${prefix}' || echo "$exec_prefix"`
 bindir = $bindir
