@@ -29,7 +29,7 @@ $(O)/python/weft/_core.abi3.so: $(call objects,python/weft/*.c) $(O)/libweft.a
 
 # Apt can make the configuration stale, so each of these builds in a make of its own.
 setup-python:
-	@$(MAKE) setup TOP=$(TOP) PACKAGES='$(PYTHON_PACKAGES) flake8 mypy'
+	@$(MAKE) setup TOP=$(TOP) PACKAGES='$(PYTHON_PACKAGES) flake8 mypy python3-typeshed'
 	@$(MAKE) setup TOP=$(TOP) PACKAGES=libpython$(DEBIAN_PYTHON)-testsuite
 
 check-python bench-python fuzz-python lint-python: setup-python

@@ -34,7 +34,9 @@ elif fetch_libraries "$@" >>"$directory/log" 2>&1; then
 	$MAKE WERROR=1 install DESTDIR="$directory/stage"
 	echo "ok $architecture: built and installed for$(readelf -h build/weft | sed -n 's/ *Machine: */ /p')"
 else
+	# Installing the compiler made the configuration stale, and only this machine's can renew it.
+	$MAKE build/config.mk
 	# Debian's cross compilers fall back on /usr/include.
-	$MAKE WERROR=1 O="$directory/objects" CC="$host-gcc" objects
+	$MAKE WERROR=1 O="$directory/objects" CC="$host-gcc" IS_CROSS=yes objects
 	echo "ok $architecture: only compiled, as its libraries could not be had; see $directory/log"
 fi
