@@ -337,13 +337,14 @@ void
 results_add(struct results *results, struct job *job, enum std_stream stream, struct span bytes)
 {
 	const char *place = job->results_place;
+	uint64_t offset = job->streams[stream].received;
 	int directory;
 
 	if (job->unwritten.error != 0)
 		return;
 	if ((directory = path_open_parent(results->root, place, O_NOFOLLOW, false)) == -1 ||
-	    close_keeping_errno(directory,
-	        write_draft(directory, place, stream, bytes, job->streams[stream].received)) == -1)
+	    close_keeping_errno(
+	        directory, write_draft(directory, place, (int)stream, bytes, offset)) == -1)
 		job_lose_output(job, &results->error);
 }
 
