@@ -74,7 +74,9 @@ AC_ARG_ENABLE([archives], [AS_HELP_STRING([--disable-archives],
 	[link weft(1) with shared libraries even where there are static ones])])
 AS_IF([test "$enable_archives" != no && test -n "$have_command"], [
 	AC_MSG_CHECKING([for static libraries for weft(1)])
-	archives="-Wl,-Bstatic -lcsv `$PKG_CONFIG --libs jansson` `$PKG_CONFIG --static --libs libseccomp libbsd` -Wl,-Bdynamic"
+	# An older libbsd asks for libdl, whose static form works only with a static libc.
+	archives=`$PKG_CONFIG --static --libs libseccomp libbsd | sed 's/ -ldl / /'`
+	archives="-Wl,-Bstatic -lcsv `$PKG_CONFIG --libs jansson` $archives -Wl,-Bdynamic"
 	given_libs=$LIBS LIBS="$archives $LIBS"
 	AC_LINK_IFELSE([AC_LANG_PROGRAM([[char csv_init(void), json_object(void), seccomp_init(void), strtonum(void);]],
 		[[return csv_init() + json_object() + seccomp_init() + strtonum();]])],

@@ -103,7 +103,10 @@ lay_out(struct packed *packed, const weft_spec *spec)
 	    spec->arg_size > WEFT_MAX_INPUT_BYTES - text - input)
 		return fail(E2BIG);
 	if (has_limits(&limits) || spec->worker != NULL) {
-		packed->flags |= spec->worker != NULL ? PACKED_TURN : PACKED_LIMITS;
+		if (spec->worker != NULL)
+			packed->flags |= PACKED_TURN;
+		else
+			packed->flags |= PACKED_LIMITS;
 		head += sizeof(limits);
 	}
 	if (spec->weight > 1) {
