@@ -47,11 +47,12 @@ call_landlock(void)
 	ruleset_enforce(-1);
 }
 
+/* capset allocates, and a lack of memory must not be blamed on the filter. */
 static void
 call_capset(void)
 {
 	if (confine_drop_capabilities() == -1)
-		_exit(1);
+		_exit(errno == ENOMEM ? ENOMEM : ENOTSUP);
 }
 
 static void
@@ -85,10 +86,10 @@ call_in_child(void (*make_calls)(void))
 	}
 	if (child == -1 || TEMP_FAILURE_RETRY(waitpid(child, &status, __WALL)) == -1)
 		return -1;
-	return status == 0 ? 0 : fail(ENOTSUP);
+	return status == 0 ? 0 : fail(WIFEXITED(status) ? WEXITSTATUS(status) : ENOTSUP);
 }
 
-/* Fails with ENOTSUP if the calls killed the child, or it found that they do not work. */
+/* Fails with ENOTSUP if the calls killed the child, or with the error that it exited with. */
 static int
 check_harmless(struct trial *trial)
 {
