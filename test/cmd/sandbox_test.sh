@@ -176,12 +176,12 @@ containment_is_suggested_where_it_helps() {
 
 a_link_that_containment_would_hide_is_refused() {
 	needs_sandbox
+	weft --features | grep -q '^containment: yes' || skip 'no containment'
 	case $PWD in /tmp/*) ;; *) skip 'TMPDIR is not in /tmp' ;; esac
 	mkdir -p real/a
 	ln -s real link
 	refuses "only as '$PWD/real'" weft --contain --allow-write "$PWD/link/{}" true ::: a
 	refuses "only as '$PWD/real'" weft --contain --allow-write 'link/{}' true ::: a
-	weft --features | grep -q '^containment: yes' || skip 'no containment'
 	gives '' weft --contain --allow-write "$PWD/.//real/{}" true ::: a
 }
 

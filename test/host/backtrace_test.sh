@@ -112,7 +112,7 @@ only_a_library_loaded_before_the_task_is_read() {
 	need_libdw
 	build
 	build_plug_in one.so
-	build_plug_in two.so -O1
+	build_plug_in two.so -O0
 	./crasher early ./one.so >report
 	says_lines
 	./crasher late ./one.so >report
@@ -150,7 +150,7 @@ a_truncated_library_harms_only_the_task() {
 cxx_names_are_demangled() {
 	need_libdw
 	[ -x "$BUILD/test/host/cxx_host" ] || skip 'no C++ compiler'
-	DIALECT=c++ build -g -fpermissive -w -Wl,--no-as-needed -lstdc++
+	DIALECT=c++ build -g -Wl,--no-as-needed -lstdc++
 	./crasher >report
 	says "^  #0 outer(weft_task\*, void\*) at .*$CALL\$"
 }

@@ -35,7 +35,7 @@ static void *plug_in;
 static int
 use_plug_in(weft_task *task, void *arg)
 {
-	char **argv = arg;
+	char **argv = (char **)arg;
 	weft_fn *fn;
 
 	if (strcmp(argv[1], "swapped") == 0) {
