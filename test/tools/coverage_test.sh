@@ -7,7 +7,7 @@
 
 # Each leaves the file "lines", in which a line has its count and then its text.
 read_gcc() {
-	gcov -t ./"${BUILT:-bugs}"*.gcda | tr -d '*' | cut -d : -f 1,3- >lines
+	gcov -t ./*.gcda | tr -d '*' | cut -d : -f 1,3- >lines
 }
 
 read_clang_gcov() {

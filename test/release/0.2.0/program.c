@@ -78,7 +78,7 @@ main(void)
 	weft_spawner *base = weft_spawner_new();
 	weft_spawner *spawner = weft_spawner_prepare(base, &(weft_spec){ .fn = prepare }, NULL);
 	/* A library that wrote past the end of the first would change the second. */
-	weft_counters counters[2] = { [1].queued = 7 };
+	weft_counters counters[2] = { [1] = { .queued = 7 } };
 	weft_run *run = weft_new();
 	weft_scope *scope;
 	int starts = 0;
