@@ -75,7 +75,7 @@ write_trials() {
 }
 
 alone() {
-	(cd scratch && HOME=$PWD setsid -w timeout -s KILL $((120 * ${CK_TIMEOUT_MULTIPLIER:-1})) \
+	(cd scratch && HOME=$PWD setsid -w timeout -s KILL $((120 * STRETCH)) \
 	    "$@" </dev/null >/dev/null 2>&1) || :
 }
 

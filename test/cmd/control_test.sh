@@ -30,9 +30,9 @@ default_slots_follow_the_allocation() {
 }
 
 every_kind_is_reported() {
-	exits 1 weft -k -j 4 --timeout "${CK_TIMEOUT_MULTIPLIER:-1}s" --joblog log sh -c 'exec $0' ::: true false 'sleep 99' ./none
+	exits 1 weft -k -j 4 --timeout "${STRETCH}s" --joblog log sh -c 'exec $0' ::: true false 'sleep 99' ./none
 	has err "'false': failed: exit status 1"
-	has err "'sleep 99': abandoned: timeout after ${CK_TIMEOUT_MULTIPLIER:-1}s"
+	has err "'sleep 99': abandoned: timeout after ${STRETCH}s"
 	exits 1 weft --shell 'kill -{} $$' ::: KILL
 	holds err "weft: 'KILL': crashed: signal 9 (Killed) weft: 1 job: 0 completed, 1 crashed"
 	same '0:completed:returned 1:failed:returned -1:abandoned:timeout 127:failed:returned' \
@@ -175,7 +175,7 @@ a_background_job_that_runs_out_of_time_is_not_completed() {
 
 leftovers_past_their_linger_are_no_timeout() {
 	script='trap "" TERM; sleep {} & :'
-	limit=${CK_TIMEOUT_MULTIPLIER:-1}
+	limit=$STRETCH
 	exits 0 weft --linger 10ms --timeout "$limit" --grace $((limit + 1)) --joblog log \
 	    --shell "$script" ::: 99
 	same completed:returned "$(logged 10,11)"

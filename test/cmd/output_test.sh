@@ -134,9 +134,8 @@ a_reader_that_leaves_ends_the_run_quietly() {
 }
 
 a_slow_reader_times_no_job_out() {
-	stretch=${CK_TIMEOUT_MULTIPLIER:-1}
-	{ weft -j 1 --timeout $((1500 * stretch))ms head /dev/zero -c ::: 30M || echo failed >&2; } 2>err |
-	    { sleep $((2 * stretch)); wc -c; } >out
+	{ weft -j 1 --timeout $((1500 * STRETCH))ms head /dev/zero -c ::: 30M || echo failed >&2; } 2>err |
+	    { sleep $((2 * STRETCH)); wc -c; } >out
 	holds err ''
 	holds out 31457280
 }

@@ -55,9 +55,8 @@ limits_hold_in_the_sandbox() {
 }
 
 a_slow_reader_uses_up_no_jobs_own_timeout() {
-	stretch=${CK_TIMEOUT_MULTIPLIER:-1}
-	{ weft -j1 --timeout {2} head -c {1} /dev/zero ::: 30M ::: $((2 * stretch)) 2>err; } |
-		{ sleep $((3 * stretch)); wc -c; } >out
+	{ weft -j1 --timeout {2} head -c {1} /dev/zero ::: 30M ::: $((2 * STRETCH)) 2>err; } |
+		{ sleep $((3 * STRETCH)); wc -c; } >out
 	same $((30 << 20)) "$(cat out)"
 	holds err ''
 }

@@ -6,6 +6,8 @@ SOURCE=$(cd "$(dirname "$0")/../.." && pwd)
 BUILD=${BUILD:-$SOURCE/build}
 PATH=$BUILD:$PATH
 SKIPPED=77
+# How many times as long things may take on this machine.  The C tests get it from Check.
+STRETCH=${CK_TIMEOUT_MULTIPLIER:-1}
 # The variable would outrank a program's own path to the library, and may name another copy of weft.
 [ -z "${LD_LIBRARY_PATH:-}" ] || LD_LIBRARY_PATH=$BUILD:$LD_LIBRARY_PATH
 # ONLY picks among this script's tests, and must not reach a suite that one of them runs.
@@ -31,7 +33,7 @@ same() {
 eventually() {
 	tries=0
 	until "$@"; do
-		[ $((tries += 1)) -lt $((3000 * ${CK_TIMEOUT_MULTIPLIER:-1})) ] || fail "never true: $*"
+		[ $((tries += 1)) -lt $((3000 * STRETCH)) ] || fail "never true: $*"
 		sleep 0.02
 	done
 }
